@@ -1,0 +1,54 @@
+package llm
+
+import (
+	"context"
+
+	"github.com/chela-agent/chela/internal/codec"
+)
+
+// A Model answers requests. It is safe for concurrent use.
+type Model interface {
+	Info() Info
+	// Generate returns the next assistant message and passes its pieces to stream
+	// as they arrive, on the calling goroutine. It does not modify req. A reply
+	// that was cut off in transit is an error, never a shorter message. Failures
+	// of the service are an [*Error].
+	Generate(ctx context.Context, req *Request, stream func(Delta)) (Message, error)
+}
+
+// Info describes a model.
+type Info struct {
+	Author
+	// Window is the number of tokens that request and reply may hold together.
+	Window int
+	// MaxTokens is the longest reply.
+	MaxTokens int
+}
+
+// Ref returns the model's name as config spells it.
+func (a Author) Ref() string { return a.Provider + "/" + a.Model }
+
+// A Request is everything that a model sees.
+type Request struct {
+	Tools    []ToolSpec
+	System   string
+	Messages []Message
+	// TextOnly forbids tool calls but keeps the tools in the cached prefix.
+	TextOnly bool
+	// Session is the same for all requests that share a prefix.
+	Session string
+}
+
+// A ToolSpec tells a model about a tool.
+type ToolSpec struct {
+	Name        string
+	Description string
+	Schema      codec.Raw
+}
+
+// A Delta is a piece of a reply in progress.
+type Delta struct {
+	Text string
+	// Restart voids the earlier pieces: the call failed and is being made again.
+	Restart bool
+}

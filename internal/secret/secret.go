@@ -1,0 +1,67 @@
+// Package secret keeps known secrets out of text.
+package secret
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Mask stands where a secret stood.
+const Mask = "[redacted secret]"
+
+// minLength spares placeholders such as "none", which local servers take as keys.
+const minLength = 8
+
+// A Redactor masks the secrets that it was told. Its zero value knows none, and
+// it is safe for concurrent use.
+type Redactor struct {
+	mu    sync.Mutex
+	forms atomic.Pointer[[]string] // longest first, so that no part of one survives
+}
+
+// Add makes values secret from now on.
+func (r *Redactor) Add(values ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	forms := slices.Clone(r.known())
+	for _, value := range values {
+		if len(value) >= minLength && !slices.Contains(forms, value) {
+			forms = append(forms, value)
+		}
+	}
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	r.forms.Store(&forms)
+}
+
+func (r *Redactor) known() []string {
+	if forms := r.forms.Load(); forms != nil {
+		return *forms
+	}
+	return nil
+}
+
+// Redact returns text with every secret masked.
+func (r *Redactor) Redact(text string) string {
+	for _, form := range r.known() {
+		text = strings.ReplaceAll(text, form, Mask)
+	}
+	return text
+}
+
+// Writer returns a writer that redacts each write to w. It suits logs, where one
+// write is one whole record.
+func (r *Redactor) Writer(w io.Writer) io.Writer { return writer{r, w} }
+
+type writer struct {
+	redactor *Redactor
+	to       io.Writer
+}
+
+func (w writer) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.to, w.redactor.Redact(string(p)))
+	return len(p), err
+}

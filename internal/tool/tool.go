@@ -1,0 +1,79 @@
+// Package tool is the vocabulary of tools: what a model can do besides talk.
+package tool
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Tool is an action that a model may ask for. Tools are only ever run by the
+// gate, which has checked the arguments against Schema.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      *jsonschema.Schema
+	// Synonyms maps other spellings of a parameter to the one in Schema.
+	Synonyms map[string]string
+	// ReadOnly says that running the tool twice is harmless. Such calls run side
+	// by side, and run again after a crash; all others run at most once.
+	ReadOnly bool
+	// Run returns the text for the model. An error is shown to the model too,
+	// after any text, and should say how to do better.
+	Run func(ctx context.Context, t *turn.Turn, args codec.Raw) (string, error)
+}
+
+// New makes a tool of a function. The schema follows from the fields of Args:
+// a `jsonschema` tag describes one, and `omitzero` makes it optional. New panics
+// if Args has no JSON schema.
+func New[Args any](name, description string, run func(context.Context, *turn.Turn, Args) (string, error)) *Tool {
+	schema, err := jsonschema.For[Args](nil)
+	if err != nil {
+		panic(fmt.Sprintf("tool %s: %v", name, err))
+	}
+	loosen(schema)
+	return &Tool{Name: name, Description: description, Schema: schema, Run: Typed(run)}
+}
+
+// Typed adapts a function of decoded arguments to one of their JSON.
+func Typed[Args, Result any](f func(context.Context, *turn.Turn, Args) (Result, error)) func(context.Context, *turn.Turn, codec.Raw) (Result, error) {
+	return func(ctx context.Context, t *turn.Turn, raw codec.Raw) (result Result, err error) {
+		var args Args
+		if err := codec.Unmarshal(raw, &args); err != nil {
+			return result, fmt.Errorf("invalid arguments: %w", err)
+		}
+		return f(ctx, t, args)
+	}
+}
+
+// loosen lets unknown arguments through, since skills written for other
+// assistants pass them, and drops the "null" types that only cost tokens.
+func loosen(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	}
+	if len(s.Types) == 2 && s.Types[0] == "null" {
+		s.Type, s.Types = s.Types[1], nil
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil {
+		s.AdditionalProperties = nil
+	}
+	loosen(s.Items)
+	for _, property := range s.Properties {
+		loosen(property)
+	}
+}
+
+// Canonical returns the name under which a tool is known: names ignore letter
+// case, and "bash" means "exec".
+func Canonical(name string) string {
+	if name = strings.ToLower(name); name == "bash" {
+		return "exec"
+	}
+	return name
+}

@@ -1,0 +1,26 @@
+package turn
+
+// An Event is a glimpse of a run in progress. Events are not stored, and a
+// watcher that falls far behind misses some; the [Result] is the truth.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	Text string    `json:"text,omitzero"`
+	// Tool is the name of the tool that starts or ends.
+	Tool   string `json:"tool,omitzero"`
+	Failed bool   `json:"failed,omitzero"`
+}
+
+// An EventKind says what an [Event] reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventText carries the next piece of the model's message.
+	EventText EventKind = "text"
+	// EventRestart voids the text of the message in progress.
+	EventRestart EventKind = "restart"
+	// EventToolStart carries the call's arguments, shortened.
+	EventToolStart EventKind = "tool_start"
+	// EventToolEnd carries the call's result, shortened.
+	EventToolEnd EventKind = "tool_end"
+)

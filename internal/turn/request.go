@@ -1,0 +1,76 @@
+// Package turn is the vocabulary of a turn: one request, from its acceptance to
+// its answer.
+package turn
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/llm"
+)
+
+// MaxTextBytes is the longest message that is accepted.
+const MaxTextBytes = 4 << 20
+
+// A Request asks an agent for one turn. Every source makes the same request, and
+// its JSON form is what the bus carries and the inbox stores.
+type Request struct {
+	// Source identifies the message at its origin. A second request with the same
+	// source is a redelivery and is ignored.
+	Source  string     `json:"source"`
+	Session SessionKey `json:"session"`
+	Text    string     `json:"text"`
+	Time    time.Time  `json:"time"`
+	Origin  Origin     `json:"origin"`
+
+	Sender chat.Sender `json:"sender,omitzero"`
+	Role   Role        `json:"role"`
+	// Address is where the message came from. If it names a chat, the reply is
+	// delivered there; otherwise the caller collects it.
+	Address chat.Address `json:"address,omitzero"`
+	Group   bool         `json:"group,omitzero"`
+
+	// Seed is history for a conversation that is still empty.
+	Seed []llm.Message `json:"seed,omitempty"`
+	// Instructions are the caller's addition to the system prompt.
+	Instructions string `json:"instructions,omitzero"`
+	// Model overrides the agent's model for this turn.
+	Model string `json:"model,omitzero"`
+}
+
+// Run returns the id of the turn that answers r. It follows from the source, so
+// a caller can watch a run before publishing it and find it again after a retry.
+func (r *Request) Run() RunID {
+	sum := sha256.Sum256([]byte(r.Source))
+	return RunID(hex.EncodeToString(sum[:12]))
+}
+
+// Agent returns the id of the agent that r is for.
+func (r *Request) Agent() string { return r.Session.Agent() }
+
+// User identifies the sender across channels.
+func (r *Request) User() string { return r.Address.Channel + ":" + r.Sender.ID }
+
+// Delivers reports whether the reply goes out through a channel.
+func (r *Request) Delivers() bool { return r.Address.Chat != "" }
+
+// A RunID names one turn.
+type RunID string
+
+// An Origin is the kind of source that made a request.
+type Origin string
+
+// FromUser is the origin of what a person sent.
+const FromUser Origin = "user"
+
+// A Role names a set of rights.
+type Role string
+
+// The built-in roles.
+const (
+	Owner  Role = "owner"
+	Member Role = "member"
+	Viewer Role = "viewer"
+)

@@ -1,0 +1,99 @@
+package turn
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chela-agent/chela/internal/llm"
+)
+
+// A Turn is a request that is being answered. After a restart the same request
+// makes a new Turn, which picks up from the journal.
+type Turn struct {
+	Request
+	Claim Claim
+	// Dir is the folder in which the turn's tools work.
+	Dir string
+	// Emit tells whoever watches the run. It never blocks.
+	Emit func(Event)
+}
+
+// A Claim is the right to write a turn's journal.
+type Claim struct {
+	Run          RunID
+	Conversation ConversationID
+	// Fence rises with every claim on the run. A write with an older one fails.
+	Fence int64
+}
+
+// A ConversationID names the history of a session between two resets.
+type ConversationID int64
+
+// A Handler answers a turn. An error that is an [Explainer] reaches the sender in
+// its own words; any other stays in the log.
+type Handler func(context.Context, *Turn) (Outcome, error)
+
+// An Outcome is how a turn ends. It is committed in one transaction.
+type Outcome struct {
+	// Text is for the sender. If it is empty, nothing is delivered.
+	Text string
+	// History closes the conversation's record of the turn, also after an error.
+	History []llm.Message
+	Usage   llm.Usage
+}
+
+// A Status is where a run stands.
+type Status string
+
+// The states of a run.
+const (
+	Queued  Status = "queued"
+	Running Status = "running"
+	Waiting Status = "waiting"
+	Done    Status = "ok"
+	Failed  Status = "error"
+	Stopped Status = "stopped"
+)
+
+// Final reports whether the run is over.
+func (s Status) Final() bool { return s == Done || s == Failed || s == Stopped }
+
+// A Result is what a run came to.
+type Result struct {
+	Run     RunID      `json:"run_id"`
+	Session SessionKey `json:"session_id"`
+	Status  Status     `json:"status"`
+	Text    string     `json:"text"`
+	Usage   llm.Usage  `json:"usage"`
+}
+
+// The reasons for a turn to leave its lane without an answer.
+var (
+	// ErrStopped is the cause of a context that the user's /stop cancelled.
+	ErrStopped = errors.New("stopped by the user")
+	// ErrShutdown is the cause of a context that a shutdown cancelled. The turn
+	// resumes at the next start.
+	ErrShutdown = errors.New("the gateway is shutting down")
+)
+
+// An Explainer is an error that can state its cause and fix in a chat.
+type Explainer interface {
+	error
+	Explain() string
+}
+
+// A Notice is an error whose whole text is fit for the sender.
+type Notice string
+
+func (n Notice) Error() string { return string(n) }
+
+// Explain implements [Explainer].
+func (n Notice) Explain() string { return string(n) }
+
+// Explain returns what the sender may be told about err.
+func Explain(err error) string {
+	if e, ok := errors.AsType[Explainer](err); ok {
+		return e.Explain()
+	}
+	return "Something went wrong on my side. The gateway's log has the details."
+}
