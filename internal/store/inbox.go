@@ -1,0 +1,148 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// ErrFenced is returned to a turn that no longer holds its claim.
+var ErrFenced = errors.New("the turn has ended or was taken over")
+
+// Seen reports whether a run was accepted before.
+func (r Reader) Seen(run turn.RunID) (bool, error) {
+	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM inbox WHERE run = ?)`, run)
+}
+
+// Enqueue puts a request in the inbox, bound to its session's current
+// conversation. The caller has checked that it was not [Reader.Seen].
+func (tx *Tx) Enqueue(req *turn.Request) error {
+	conversation, err := tx.OpenConversation(req.Session, req.User())
+	if err != nil {
+		return err
+	}
+	WorkReady.announce(tx, req.Session)
+	return tx.exec(`INSERT INTO inbox (run, session, conversation, request, status, created_at) VALUES (?, ?, ?, ?, ?, ?)`,
+		req.Run(), req.Session, conversation, asJSON{req}, turn.Queued, tx.now)
+}
+
+// Answer records a request that needs no turn, such as a command, with its reply.
+// The caller has checked that it was not [Reader.Seen].
+func (tx *Tx) Answer(req *turn.Request, status turn.Status, reply string) error {
+	err := tx.exec(`INSERT INTO inbox (run, session, status, created_at) VALUES (?, ?, ?, ?)`, req.Run(), req.Session, status, tx.now)
+	if err != nil {
+		return err
+	}
+	return tx.Finish(req, status, turn.Outcome{Text: reply})
+}
+
+// Work is a claimed request.
+type Work struct {
+	Request turn.Request
+	Claim   turn.Claim
+	Status  turn.Status
+	// Stalls counts the claims that ended without the journal having moved.
+	Stalls int
+	// Stop says that the user has asked for the turn to end.
+	Stop bool
+}
+
+func workColumns(w *Work) []any {
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop}
+}
+
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop FROM inbox
+	WHERE session = ? AND finished_at IS NULL ORDER BY id`
+
+// NextWork returns the session's oldest open request, or [ErrNotFound].
+func (r Reader) NextWork(key turn.SessionKey) (Work, error) {
+	return one(r, workColumns, selectOpenWork+` LIMIT 1`, key)
+}
+
+// OpenWork returns all of the session's open requests, oldest first.
+func (r Reader) OpenWork(key turn.SessionKey) ([]Work, error) {
+	return list(r, workColumns, selectOpenWork, key)
+}
+
+// Claim marks w as running and fences off every earlier claim on it.
+func (tx *Tx) Claim(w *Work) error {
+	w.Status = turn.Running
+	w.Claim.Fence++
+	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ? WHERE run = ?`, w.Status, w.Claim.Fence, w.Stalls, w.Claim.Run)
+}
+
+// Advance is [DB.Update] for a running turn. It fails with [ErrFenced] unless the
+// claim still holds, and notes that the journal has moved.
+func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
+	return db.Update(func(tx *Tx) error {
+		held, err := tx.change(`UPDATE inbox SET stalls = 0 WHERE run = ? AND fence = ? AND finished_at IS NULL`, claim.Run, claim.Fence)
+		if err != nil {
+			return err
+		}
+		if held == 0 {
+			return ErrFenced
+		}
+		return f(tx)
+	})
+}
+
+// Finish ends a run and queues its reply. The request itself is dropped: history
+// has what the model saw of it.
+func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) error {
+	run := req.Run()
+	conversation, err := one(tx.Reader, scalar[turn.ConversationID], `
+		UPDATE inbox SET status = ?, reply = ?, usage = ?, request = '', finished_at = ? WHERE run = ? RETURNING conversation`,
+		status, out.Text, asJSON{out.Usage}, tx.now, run)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Append(conversation, run, out.History...); err != nil {
+		return err
+	}
+	RunEnded.announce(tx, turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage})
+	if out.Text == "" || !req.Delivers() {
+		return nil
+	}
+	return tx.QueueDelivery(run, req.Address, chat.Reply{Text: out.Text})
+}
+
+// Stop drops the session's queued requests and asks its current turn to end. It
+// returns how many runs that affects.
+func (tx *Tx) Stop(key turn.SessionKey) (int, error) {
+	open, err := tx.OpenWork(key)
+	if err != nil {
+		return 0, err
+	}
+	for _, w := range open {
+		if w.Status == turn.Queued {
+			err = tx.Finish(&w.Request, turn.Stopped, turn.Outcome{})
+		} else {
+			// The turn ends itself, so that each of its tool calls gets a result.
+			err = tx.exec(`UPDATE inbox SET stop = 1, status = ? WHERE run = ?`, turn.Running, w.Claim.Run)
+			StopAsked.announce(tx, w.Claim.Run)
+			WorkReady.announce(tx, key)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return len(open), nil
+}
+
+// Result returns where a run stands.
+func (r Reader) Result(run turn.RunID) (turn.Result, error) {
+	return one(r, func(res *turn.Result) []any {
+		return []any{&res.Run, &res.Session, &res.Status, &res.Text, asJSON{&res.Usage}}
+	}, `SELECT run, session, status, reply, usage FROM inbox WHERE run = ?`, run)
+}
+
+// BusySessions lists the sessions with open requests, longest waiting first.
+func (r Reader) BusySessions() ([]turn.SessionKey, error) {
+	return list(r, scalar[turn.SessionKey], `SELECT session FROM inbox WHERE finished_at IS NULL GROUP BY session ORDER BY min(id)`)
+}
+
+// CountOpen returns the number of accepted requests that have no result yet.
+func (r Reader) CountOpen() (int, error) {
+	return one(r, scalar[int], `SELECT count(*) FROM inbox WHERE finished_at IS NULL`)
+}

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"time"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Delivery is a reply that its chat has not confirmed in full.
+type Delivery struct {
+	ID    int64
+	Run   turn.RunID
+	To    chat.Address
+	Reply chat.Reply
+	// Unsent holds the remaining chunks once the first is confirmed, so that an
+	// upgrade that splits differently cannot lose or repeat text.
+	Unsent []chat.Chunk
+	// InFlight says that the next chunk may have been sent. It starts out true,
+	// which spares the usual delivery a commit before its first attempt.
+	InFlight bool
+	Created  time.Time
+}
+
+// QueueDelivery puts a reply in the outbox. run may be empty.
+func (tx *Tx) QueueDelivery(run turn.RunID, to chat.Address, reply chat.Reply) error {
+	DeliveryReady.announce(tx, to)
+	return tx.exec(`INSERT INTO outbox (run, channel, account, chat, thread, reply, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		run, to.Channel, to.Account, to.Chat, to.Thread, asJSON{reply}, tx.now)
+}
+
+const selectDelivery = `SELECT id, run, channel, account, chat, thread, reply, unsent, in_flight, created_at FROM outbox `
+
+func deliveryColumns(d *Delivery) []any {
+	return []any{
+		&d.ID, &d.Run, &d.To.Channel, &d.To.Account, &d.To.Chat, &d.To.Thread,
+		asJSON{&d.Reply}, asJSON{&d.Unsent}, &d.InFlight, asTime{&d.Created},
+	}
+}
+
+// NextDelivery returns a chat's oldest waiting reply, or [ErrNotFound].
+func (r Reader) NextDelivery(to chat.Address) (Delivery, error) {
+	return one(r, deliveryColumns, selectDelivery+`
+		WHERE channel = ? AND account = ? AND chat = ? AND failed_at IS NULL ORDER BY id LIMIT 1`, to.Channel, to.Account, to.Chat)
+}
+
+// FirstDeliveries returns the oldest waiting reply of every chat.
+func (r Reader) FirstDeliveries() ([]Delivery, error) {
+	return list(r, deliveryColumns, selectDelivery+`
+		WHERE id IN (SELECT min(id) FROM outbox WHERE failed_at IS NULL GROUP BY channel, account, chat) ORDER BY id`)
+}
+
+// ConfirmChunk records that a chunk arrived and that unsent remain.
+func (tx *Tx) ConfirmChunk(id int64, unsent []chat.Chunk) error {
+	if len(unsent) == 0 {
+		return tx.exec(`DELETE FROM outbox WHERE id = ?`, id)
+	}
+	return tx.exec(`UPDATE outbox SET unsent = ?, in_flight = 1 WHERE id = ?`, asJSON{unsent}, id)
+}
+
+// SetInFlight records whether a delivery's next chunk may have been sent.
+func (tx *Tx) SetInFlight(id int64, inFlight bool) error {
+	return tx.exec(`UPDATE outbox SET in_flight = ? WHERE id = ?`, inFlight, id)
+}
+
+// FailDelivery sets aside a reply that its chat will never take.
+func (tx *Tx) FailDelivery(id int64, reason string) error {
+	return tx.exec(`UPDATE outbox SET failed_at = ?, error = ? WHERE id = ?`, tx.now, reason, id)
+}
+
+// OutboxCounts says how many replies have not arrived.
+type OutboxCounts struct {
+	Waiting int `json:"waiting"`
+	Failed  int `json:"failed"`
+}
+
+// CountOutbox counts the replies that have not arrived.
+func (r Reader) CountOutbox() (OutboxCounts, error) {
+	return one(r, func(c *OutboxCounts) []any { return []any{&c.Waiting, &c.Failed} },
+		`SELECT count(*) - count(failed_at), count(failed_at) FROM outbox`)
+}

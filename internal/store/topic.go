@@ -1,0 +1,42 @@
+package store
+
+import (
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Topic announces one kind of committed change. An announcement only wakes its
+// listener: the rows are the truth, and a listener scans them when it starts.
+type Topic[T any] struct{ name string }
+
+// The topics.
+var (
+	// WorkReady names a session that may have a turn to run.
+	WorkReady = Topic[turn.SessionKey]{"work"}
+	// StopAsked names a run that should end now.
+	StopAsked = Topic[turn.RunID]{"stop"}
+	// RunEnded carries the result of a run.
+	RunEnded = Topic[turn.Result]{"ended"}
+	// DeliveryReady names a chat that has a reply waiting.
+	DeliveryReady = Topic[chat.Address]{"delivery"}
+	// HistoryGrew names a conversation with new entries.
+	HistoryGrew = Topic[turn.ConversationID]{"history"}
+)
+
+// Listen calls f for each announcement, under the rules of [Tx.AfterCommit].
+func (t Topic[T]) Listen(db *DB, f func(T)) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.listeners[t] = append(db.listeners[t], f)
+}
+
+func (t Topic[T]) announce(tx *Tx, value T) {
+	tx.AfterCommit(func() {
+		tx.w.mu.Lock()
+		listeners := tx.w.listeners[t]
+		tx.w.mu.Unlock()
+		for _, f := range listeners {
+			f.(func(T))(value)
+		}
+	})
+}

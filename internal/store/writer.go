@@ -1,0 +1,172 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// maxBatch bounds how long the first write of a group waits for the last.
+const maxBatch = 256
+
+// ErrClosed is returned for a write to a closed database.
+var ErrClosed = errors.New("the database is closed")
+
+// A Tx is a write transaction. It must not outlive the function that receives it.
+type Tx struct {
+	Reader
+	now   int64
+	after []func()
+	w     *writer
+}
+
+// writer owns the one connection that writes. Writes that wait together share a
+// commit, and so one sync of the disk.
+type writer struct {
+	conn    *sql.Conn
+	reader  Reader
+	jobs    chan *job
+	closing chan struct{}
+	closed  chan struct{}
+
+	mu        sync.Mutex
+	listeners map[any][]any
+}
+
+type job struct {
+	run  func(*Tx) error
+	tx   Tx
+	err  error
+	done chan struct{}
+}
+
+func newWriter(conn *sql.Conn) *writer {
+	w := &writer{
+		conn: conn, reader: newReader(conn), listeners: map[any][]any{},
+		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	go w.serve()
+	return w
+}
+
+// Update runs f in a transaction and returns once its writes are on disk. If f
+// fails, none of them happen. All other writes wait for f, so it must be quick
+// and must not call Update. A write cannot be cancelled: its caller always learns
+// whether it happened.
+func (w *writer) Update(f func(*Tx) error) error {
+	j := &job{run: f, done: make(chan struct{})}
+	select {
+	case w.jobs <- j:
+		<-j.done
+		return j.err
+	case <-w.closing:
+		return ErrClosed
+	}
+}
+
+func (w *writer) serve() {
+	defer close(w.closed)
+	for {
+		select {
+		case first := <-w.jobs:
+			w.finish(w.gather(first))
+		case <-w.closing:
+			return
+		}
+	}
+}
+
+func (w *writer) gather(first *job) []*job {
+	batch := []*job{first}
+	for len(batch) < maxBatch {
+		select {
+		case j := <-w.jobs:
+			batch = append(batch, j)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+func (w *writer) finish(batch []*job) {
+	err := w.commit(batch)
+	for _, j := range batch {
+		if j.err == nil && err != nil {
+			j.err = fmt.Errorf("write to the database: %w", err)
+		}
+		if j.err == nil {
+			for _, f := range j.tx.after {
+				f()
+			}
+		}
+		close(j.done)
+	}
+}
+
+func (w *writer) commit(batch []*job) (err error) {
+	control := &Tx{Reader: w.reader}
+	if err := control.exec("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = control.exec("ROLLBACK") // after a full disk, SQLite has already done so
+		}
+	}()
+	for _, j := range batch {
+		if err := control.exec("SAVEPOINT job"); err != nil {
+			return err
+		}
+		j.tx = Tx{Reader: w.reader, now: time.Now().UnixMilli(), w: w}
+		if j.err = j.attempt(); j.err != nil {
+			if control.exec("ROLLBACK TO job") != nil {
+				return j.err // which took the whole transaction with it
+			}
+		}
+		if err := control.exec("RELEASE job"); err != nil {
+			return err
+		}
+	}
+	return control.exec("COMMIT")
+}
+
+func (j *job) attempt() (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return j.run(&j.tx)
+}
+
+func (w *writer) stop() error {
+	close(w.closing)
+	<-w.closed
+	return errors.Join(w.reader.release(), w.conn.Close())
+}
+
+func (tx *Tx) exec(query string, args ...any) error {
+	_, err := tx.change(query, args...)
+	return err
+}
+
+// change runs a statement and returns how many rows it touched.
+func (tx *Tx) change(query string, args ...any) (int64, error) {
+	stmt, err := tx.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// AfterCommit runs f once the transaction is on disk, before Update returns. It
+// runs on the writer's goroutine, so it must not block or write.
+func (tx *Tx) AfterCommit(f func()) { tx.after = append(tx.after, f) }
