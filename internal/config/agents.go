@@ -1,0 +1,96 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Agents configures who answers.
+type Agents struct {
+	Defaults AgentDefaults `json:"defaults"`
+	List     []Agent       `json:"list"`
+}
+
+// AgentDefaults holds what all agents share, and what one may override.
+type AgentDefaults struct {
+	Workspace              string            `json:"workspace"`
+	Model                  ModelChoice       `json:"model"`
+	UserTimezone           string            `json:"userTimezone" format:"timezone"`
+	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`
+	MaxConcurrent          int               `json:"maxConcurrent" min:"1"`
+	MaxSteps               int               `json:"maxSteps" min:"0"`
+	SkipBootstrap          bool              `json:"skipBootstrap"`
+	BootstrapMaxChars      int               `json:"bootstrapMaxChars" min:"100"`
+	BootstrapTotalMaxChars int               `json:"bootstrapTotalMaxChars" min:"100"`
+	PromptVars             map[string]string `json:"promptVars"`
+}
+
+func (d *AgentDefaults) defaults() {
+	d.Workspace = "workspace"
+	d.TimeoutSeconds, d.MaxConcurrent = 3600, 16
+	d.BootstrapMaxChars, d.BootstrapTotalMaxChars = 20_000, 150_000
+}
+
+// An Agent has its own workspace, model and history.
+type Agent struct {
+	ID        string      `json:"id"`
+	Default   bool        `json:"default"`
+	Name      string      `json:"name"`
+	Workspace string      `json:"workspace"`
+	Model     ModelChoice `json:"model"`
+}
+
+var agentID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
+
+func (a *Agent) check() error {
+	if a.ID = strings.ToLower(a.ID); !agentID.MatchString(a.ID) {
+		return errors.New("an agent needs an id of up to 64 letters, digits, - and _")
+	}
+	return nil
+}
+
+func (a *Agents) check() error {
+	seen := map[string]bool{}
+	for _, agent := range a.List {
+		if seen[agent.ID] {
+			return fmt.Errorf("two agents have the id %q; rename one", agent.ID)
+		}
+		seen[agent.ID] = true
+	}
+	return nil
+}
+
+// AgentList returns every agent with its defaults filled in, the default one first.
+func (c *Config) AgentList() []Agent {
+	agents := append([]Agent(nil), c.Agents.List...)
+	if len(agents) == 0 {
+		agents = []Agent{{ID: "main"}}
+	}
+	for i, agent := range agents {
+		if agent.Default {
+			agents[0], agents[i] = agent, agents[0]
+			break
+		}
+	}
+	for i := range agents {
+		agent := &agents[i]
+		agent.Default = i == 0
+		if agent.Name == "" {
+			agent.Name = "Chela"
+		}
+		if agent.Model.Primary == "" {
+			agent.Model = c.Agents.Defaults.Model
+		}
+		switch {
+		case agent.Workspace != "":
+		case agent.Default:
+			agent.Workspace = c.Agents.Defaults.Workspace
+		default:
+			agent.Workspace = "workspace-" + agent.ID
+		}
+		agent.Workspace = c.Path(agent.Workspace)
+	}
+	return agents
+}

@@ -1,0 +1,86 @@
+// Package config reads chela.json.
+//
+// The structs here are the schema. A field's `json` tag is its key; `enum`, `min`,
+// `max` and `format` tags constrain its value; a type's `defaults` method fills it
+// before it is read, and its `check` method judges it afterwards.
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Config is the whole of chela.json, with defaults applied.
+type Config struct {
+	Env         EnvBlock    `json:"env"`
+	Gateway     Gateway     `json:"gateway"`
+	Models      Models      `json:"models"`
+	Agents      Agents      `json:"agents"`
+	Session     Session     `json:"session"`
+	Channels    Channels    `json:"channels"`
+	Tools       Tools       `json:"tools"`
+	Permissions Permissions `json:"permissions"`
+	Logging     Logging     `json:"logging"`
+
+	// Home is the folder that the config came from.
+	Home string
+	// Vars is the process's environment over .env over the config's own.
+	Vars Vars
+	// Secrets holds the value of every [Secret] in the config.
+	Secrets []string
+}
+
+// A Secret is a string that must never reach a model, a log or a chat.
+type Secret string
+
+// Gateway configures the HTTP server.
+type Gateway struct {
+	Mode string `json:"mode" enum:"local"`
+	Port int    `json:"port" min:"0" max:"65535"`
+	Bind string `json:"bind" enum:"loopback,lan"`
+	Auth struct {
+		Mode  string `json:"mode" enum:"token"`
+		Token Secret `json:"token"`
+	} `json:"auth"`
+	HTTP struct {
+		Endpoints struct {
+			ChatCompletions struct {
+				Enabled bool `json:"enabled"`
+			} `json:"chatCompletions"`
+		} `json:"endpoints"`
+	} `json:"http"`
+	ShutdownSeconds int `json:"shutdownSeconds" min:"0"`
+}
+
+func (g *Gateway) defaults() {
+	g.Port, g.Bind, g.ShutdownSeconds = 18789, "loopback", 20
+	g.HTTP.Endpoints.ChatCompletions.Enabled = true
+}
+
+// Session says how messages are grouped into sessions.
+type Session struct {
+	DMScope turn.DMScope `json:"dmScope" enum:"main,per-peer,per-channel-peer,per-account-channel-peer"`
+}
+
+func (s *Session) defaults() { s.DMScope = turn.ScopeChannelPeer }
+
+// Logging configures the log.
+type Logging struct {
+	Level string `json:"level" enum:"debug,info,warn,error"`
+}
+
+func (l *Logging) defaults() { l.Level = "info" }
+
+// Path resolves a path from the config: "~" is the user's home folder, and a
+// relative path starts at Chela's.
+func (c *Config) Path(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') {
+		return filepath.Join(c.Vars.Get("HOME"), rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(c.Home, path)
+}

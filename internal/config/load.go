@@ -1,0 +1,142 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+// The files of a home folder that a person edits.
+const (
+	FileName = "chela.json"
+	EnvName  = ".env"
+)
+
+const maxIncludeDepth = 10
+
+// Load reads the config of a home folder, which need not exist. environ is the
+// process's environment. The error lists every problem found, one a line.
+func Load(home string, environ []string) (*Config, error) {
+	vars, err := readVars(environ, filepath.Join(home, EnvName))
+	if err != nil {
+		return nil, err
+	}
+	root := &json5.Node{Kind: json5.Object}
+	file := filepath.Join(home, FileName)
+	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
+		if root, err = readTree(home, []string{file}); err != nil {
+			return nil, err
+		}
+	}
+	vars.addBlock(root.Get("env"))
+	c := &Config{Home: home, Vars: vars}
+	d := &decoder{config: c}
+	d.override(root)
+	applyDefaults(reflect.ValueOf(c).Elem())
+	d.decode(root, reflect.ValueOf(c).Elem(), "", "")
+	if len(d.problems) > 0 {
+		return nil, errors.Join(d.problems...)
+	}
+	return c, nil
+}
+
+// readTree parses the last file of chain, which the others have included in turn.
+func readTree(home string, chain []string) (*json5.Node, error) {
+	file := chain[len(chain)-1]
+	text, err := textfile.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	node, err := json5.Parse(file, text)
+	if err != nil {
+		return nil, err
+	}
+	return resolve(home, chain, node)
+}
+
+// resolve replaces every $include below n. An object's own keys apply last.
+func resolve(home string, chain []string, n *json5.Node) (_ *json5.Node, err error) {
+	for i := range n.Items {
+		if n.Items[i], err = resolve(home, chain, n.Items[i]); err != nil {
+			return nil, err
+		}
+	}
+	var included *json5.Node
+	var own []json5.Member
+	for _, m := range n.Members {
+		if m.Key == "$include" {
+			included, err = include(home, chain, m.Value)
+		} else {
+			m.Value, err = resolve(home, chain, m.Value)
+			own = append(own, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if n.Members = own; included != nil && len(own) == 0 {
+		return included, nil
+	}
+	return merge(included, n), nil
+}
+
+func include(home string, chain []string, paths *json5.Node) (merged *json5.Node, err error) {
+	items := paths.Items
+	if paths.Kind != json5.Array {
+		items = []*json5.Node{paths}
+	}
+	for _, item := range items {
+		file := filepath.Clean(item.Text)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(filepath.Dir(chain[len(chain)-1]), file)
+		}
+		var node *json5.Node
+		switch relative, _ := filepath.Rel(home, file); {
+		case item.Kind != json5.String:
+			err = errors.New("expected a path or a list of paths")
+		case !filepath.IsLocal(relative):
+			err = fmt.Errorf("%s is outside %s; move it there", item.Text, home)
+		case slices.Contains(chain, file):
+			err = fmt.Errorf("%s includes itself; remove one of the includes", item.Text)
+		case len(chain) > maxIncludeDepth:
+			err = fmt.Errorf("includes nest deeper than %d files", maxIncludeDepth)
+		default:
+			node, err = readTree(home, append(slices.Clone(chain), file))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: $include: %w", item.Position, err)
+		}
+		merged = merge(merged, node)
+	}
+	return merged, nil
+}
+
+// merge lays over on top of base: objects merge, lists join, and otherwise over wins.
+func merge(base, over *json5.Node) *json5.Node {
+	switch {
+	case base == nil || base.Kind != over.Kind:
+		return over
+	case over.Kind == json5.Array:
+		base.Items = append(base.Items, over.Items...)
+		return base
+	case over.Kind != json5.Object:
+		return over
+	}
+	for _, m := range over.Members {
+		m.Value = merge(base.Get(m.Key), m.Value)
+		put(base, m)
+	}
+	return base
+}
+
+// put sets one member of an object.
+func put(object *json5.Node, m json5.Member) {
+	object.Members = append(slices.DeleteFunc(object.Members, func(old json5.Member) bool { return old.Key == m.Key }), m)
+}

@@ -1,0 +1,109 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+// Vars are environment variables. Chela never adds to its process's own, so that
+// no child can inherit what .env holds.
+type Vars map[string]string
+
+// Get returns a variable's value, or "".
+func (v Vars) Get(name string) string { return v[name] }
+
+// setDefault sets a variable that is missing or empty.
+func (v Vars) setDefault(name, value string) {
+	if v[name] == "" {
+		v[name] = value
+	}
+}
+
+// EnvBlock is the config's own source of variables, the weakest.
+type EnvBlock struct {
+	Vars map[string]string `json:"vars"`
+}
+
+func readVars(environ []string, dotenv string) (Vars, error) {
+	vars := Vars{}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		vars[name] = value
+	}
+	text, err := textfile.Read(dotenv)
+	if errors.Is(err, fs.ErrNotExist) {
+		return vars, nil
+	} else if err != nil {
+		return nil, err
+	}
+	fromFile, err := godotenv.Unmarshal(text)
+	if err != nil {
+		// The parser's message quotes the rest of the file, secrets included.
+		return nil, fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", dotenv, firstBadLine(text))
+	}
+	for name, value := range fromFile {
+		vars.setDefault(name, value)
+	}
+	return vars, nil
+}
+
+// firstBadLine returns the line after the longest beginning of text that parses.
+func firstBadLine(text string) int {
+	lines := strings.SplitAfter(text, "\n")
+	for n := len(lines) - 1; n > 0; n-- {
+		if _, err := godotenv.Unmarshal(strings.Join(lines[:n], "")); err == nil {
+			return n + 1
+		}
+	}
+	return 1
+}
+
+// addBlock takes in the config's env block. Variables may also stand directly in
+// it, and are moved to where the schema has them.
+func (v Vars) addBlock(block *json5.Node) {
+	if block == nil || block.Kind != json5.Object {
+		return
+	}
+	all := &json5.Node{Kind: json5.Object, Position: block.Position}
+	for _, m := range block.Members {
+		if m.Key == "vars" {
+			all.Members = append(all.Members, m.Value.Members...)
+		} else {
+			all.Members = append(all.Members, m)
+		}
+	}
+	for _, m := range all.Members {
+		value, _ := v.Expand(m.Value.Text) // the decoder reports what is missing
+		v.setDefault(m.Key, value)
+	}
+	block.Members = []json5.Member{{Key: "vars", Value: all, Position: block.Position}}
+}
+
+var reference = regexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+
+// Expand replaces each ${NAME} in text, and each $${NAME} with a literal ${NAME}.
+// Names that are unset or empty stay as written and are returned as missing.
+func (v Vars) Expand(text string) (expanded string, missing []string) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	return reference.ReplaceAllStringFunc(text, func(match string) string {
+		if match[1] == '$' {
+			return match[1:]
+		}
+		name := match[2 : len(match)-1]
+		if v[name] == "" {
+			missing = append(missing, name)
+			return match
+		}
+		return v[name]
+	}), missing
+}
