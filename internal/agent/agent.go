@@ -1,0 +1,120 @@
+// Package agent is the loop that answers a turn: ask the model, run the tools that
+// it calls, and ask again.
+//
+// Each step is journalled before the next begins, and the loop takes its position
+// from the journal alone. Resuming after a crash is therefore the same code as
+// running for the first time.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chela-agent/chela/internal/agent/history"
+	"github.com/chela-agent/chela/internal/agent/prompt"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// An Agent answers turns. It holds no state of its own.
+type Agent struct {
+	DB     *store.DB
+	Prompt *prompt.Builder
+	Tools  Toolbox
+	// Model chooses the model of a turn.
+	Model func(*turn.Turn) (llm.Model, error)
+	// MaxSteps caps the model calls of one turn. Zero scales it with the window.
+	MaxSteps int
+	// Timeout caps how long a turn may run without a break.
+	Timeout time.Duration
+}
+
+// A Toolbox offers and runs the tools of a turn.
+type Toolbox interface {
+	Specs(*turn.Turn) []llm.ToolSpec
+	// ReadOnly reports whether calls of a tool may run side by side.
+	ReadOnly(name string) bool
+	// Call returns the call's result, also if the tool failed or was refused. An
+	// error means that the turn cannot go on.
+	Call(context.Context, *turn.Turn, store.CallKey, llm.Call) (llm.Message, error)
+}
+
+// Run is a [turn.Handler].
+func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, a.Timeout, turn.Notice(fmt.Sprintf(
+		"I stopped after %s, the limit for one turn (agents.defaults.timeoutSeconds). Tell me to continue if you want more.", a.Timeout)))
+	defer cancel()
+	model, err := a.Model(t)
+	if err != nil {
+		return turn.Outcome{}, err
+	}
+	r := &run{Agent: a, turn: t, model: model}
+	if err := r.open(); err != nil {
+		return turn.Outcome{}, fmt.Errorf("open the journal: %w", err)
+	}
+	reply, err := r.loop(ctx)
+	if err != nil {
+		return r.abandon(err), err
+	}
+	return r.conclude(reply), nil
+}
+
+// A run is one attempt at a turn.
+type run struct {
+	*Agent
+	turn   *turn.Turn
+	model  llm.Model
+	system string
+	// entries is the conversation, ending with this turn's journal.
+	entries []store.Entry
+}
+
+func (r *run) loop(ctx context.Context) (llm.Message, error) {
+	for {
+		if err := r.runCalls(ctx); err != nil {
+			return llm.Message{}, err // stopped or unsaved; tool failures are results
+		}
+		if reason := r.limitReached(); reason != "" {
+			return r.wrapUp(ctx, reason)
+		}
+		reply, err := r.ask(ctx, r.request())
+		if err != nil {
+			return llm.Message{}, fmt.Errorf("ask the model: %w", err)
+		}
+		if len(reply.Calls) == 0 {
+			return reply, nil
+		}
+		if err := r.record(reply); err != nil {
+			return llm.Message{}, err
+		}
+	}
+}
+
+func (r *run) request() *llm.Request {
+	messages := make([]llm.Message, len(r.entries))
+	for i, entry := range r.entries {
+		messages[i] = entry.Message
+	}
+	return &llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system, Messages: history.Repair(messages), Session: string(r.turn.Session)}
+}
+
+func (r *run) conclude(reply llm.Message) turn.Outcome {
+	out := turn.Outcome{Text: reply.Text, History: []llm.Message{reply}, Usage: r.usage().Plus(reply.Usage)}
+	if reply.Stop == llm.StopLength {
+		out.Text += "\n\n(The reply was cut off at the model's output limit.)"
+	}
+	return out
+}
+
+// abandon closes the record of a turn that ends without an answer, so that the
+// model does not take up the request again at the next turn.
+func (r *run) abandon(cause error) turn.Outcome {
+	note := llm.Message{Role: llm.Assistant, Stop: llm.StopError, Text: "(This turn failed: " + turn.Explain(cause) + ")"}
+	if errors.Is(cause, turn.ErrStopped) {
+		note.Stop, note.Text = llm.StopAborted, "(The user stopped this turn.)"
+	}
+	return turn.Outcome{History: []llm.Message{note}, Usage: r.usage()}
+}

@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+const maxParallelCalls = 8
+
+// runCalls gives a result to every call that the journal has left open. Results
+// are stored in the order of their calls, which is how open ones are recognised.
+func (r *run) runCalls(ctx context.Context) error {
+	journal := r.journal()
+	answered := 0
+	for journal[len(journal)-1-answered].Message.Role == llm.Tool {
+		answered++
+	}
+	asker := journal[len(journal)-1-answered]
+	for calls := asker.Message.Calls; answered < len(calls); {
+		batch := r.nextBatch(calls[answered:])
+		results := make([]llm.Message, len(batch))
+		var group errgroup.Group
+		for i, call := range batch {
+			key := store.CallKey{Entry: asker.ID, Position: answered + i}
+			group.Go(func() (err error) {
+				results[i], err = r.Tools.Call(ctx, r.turn, key, call)
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		r.warnOfRepeats(batch, results)
+		if err := r.record(results...); err != nil {
+			return err
+		}
+		answered += len(batch)
+	}
+	return context.Cause(ctx)
+}
+
+// nextBatch returns the leading calls that may run together. A call with effects
+// runs alone, so that those after it see what it did.
+func (r *run) nextBatch(calls []llm.Call) []llm.Call {
+	n := 0
+	for n < min(len(calls), maxParallelCalls) && r.Tools.ReadOnly(calls[n].Name) {
+		n++
+	}
+	return calls[:max(n, 1)]
+}

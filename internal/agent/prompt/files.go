@@ -1,0 +1,90 @@
+package prompt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/workspace"
+)
+
+var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
+
+// files returns the workspace's part of the prompt and what is wrong with it. A
+// faulty file never fails a turn.
+func (b *Builder) files(private bool) (text string, problems []string) {
+	root, err := os.OpenRoot(b.Workspace)
+	if err != nil {
+		return "", []string{err.Error()}
+	}
+	defer root.Close()
+	var out strings.Builder
+	for _, file := range workspace.Instructions {
+		if file.Private && !private {
+			continue
+		}
+		path := filepath.Join(b.Workspace, file.Name)
+		data, err := workspace.ReadFile(root, file.Name)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				problems = append(problems, fmt.Sprintf("%s is left out of the prompt: %v", path, err))
+			}
+			continue
+		}
+		content, unknown := b.expand(path, textfile.Decode(data))
+		problems = append(problems, unknown...)
+		if content = strings.TrimSpace(content); onlyHeadings(content) {
+			continue
+		}
+		if limit := max(0, min(b.MaxFileBytes, b.MaxTotalBytes-out.Len())); len(content) > limit {
+			problems = append(problems, fmt.Sprintf("%s has %d bytes and the prompt takes %d, so its middle is left out; shorten it or raise agents.defaults.bootstrapMaxChars", path, len(content), limit))
+			content = textfile.Head(content, limit*7/10) + "\n[The middle of " + file.Name + " is left out for length.]\n" + textfile.Tail(content, limit*2/10)
+		}
+		fmt.Fprintf(&out, "\n<file name=%q>\n%s\n</file>\n", file.Name, content)
+	}
+	return out.String(), problems
+}
+
+func onlyHeadings(text string) bool {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return false
+		}
+	}
+	return true
+}
+
+var reference = regexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+
+// expand drops comments and fills in the declared variables. It never reads the
+// environment, where the keys are. An unknown name stays as written.
+func (b *Builder) expand(path, text string) (expanded string, problems []string) {
+	if !strings.Contains(text, "${") && !strings.Contains(text, "<!--") {
+		return text, nil
+	}
+	vars, names := b.variables()
+	text = comment.ReplaceAllStringFunc(text, func(c string) string { return strings.Repeat("\n", strings.Count(c, "\n")) })
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = reference.ReplaceAllStringFunc(line, func(match string) string {
+			if match[1] == '$' {
+				return match[1:]
+			}
+			name := match[2 : len(match)-1]
+			value, declared := vars[name]
+			if !declared {
+				problems = append(problems, fmt.Sprintf("%s:%d: unknown variable %s; declare it in agents.defaults.promptVars, write $%[3]s for the text itself, or %s",
+					path, i+1, match, suggest.Choice(name, names)))
+				return match
+			}
+			return value
+		})
+	}
+	return strings.Join(lines, "\n"), problems
+}

@@ -1,0 +1,84 @@
+package toolbox
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/tool"
+)
+
+// registered is a tool with what is derived from its schema, once.
+type registered struct {
+	*tool.Tool
+	spec      llm.ToolSpec
+	validator func() (*jsonschema.Resolved, error)
+}
+
+func register(t *tool.Tool) (*registered, error) {
+	schema, err := t.Schema.MarshalJSON()
+	return &registered{
+		Tool:      t,
+		spec:      llm.ToolSpec{Name: t.Name, Description: t.Description, Schema: schema},
+		validator: sync.OnceValues(func() (*jsonschema.Resolved, error) { return t.Schema.Resolve(nil) }),
+	}, err
+}
+
+// parse returns a call's arguments as the schema wants them, or a [refusal].
+func (r *registered) parse(call llm.Call) (codec.Raw, error) {
+	if call.Cut {
+		return nil, refusal("Not run: your output ran out before the arguments were complete. Do it in smaller calls.")
+	}
+	var members map[string]codec.Raw
+	if err := codec.Unmarshal([]byte(cmp.Or(strings.TrimSpace(call.Args), "{}")), &members); err != nil {
+		return nil, refusal(fmt.Sprintf("Not run: the arguments are not a JSON object: %s", textfile.Excerpt(call.Args, 200)))
+	}
+	for synonym, name := range r.Synonyms {
+		if value, ok := members[synonym]; ok && members[name] == nil {
+			members[name] = value
+			delete(members, synonym)
+		}
+	}
+	for name, value := range members {
+		if value.Kind() == 'n' { // how models leave out an optional argument
+			delete(members, name)
+		} else if property := r.Schema.Properties[name]; property != nil {
+			members[name] = unquoted(value, property.Type)
+		}
+	}
+	args, err := codec.Marshal(members)
+	if err == nil {
+		err = r.validate(args)
+	}
+	if err != nil {
+		return nil, refusal("Not run: invalid arguments: " + textfile.Excerpt(err.Error(), 500))
+	}
+	return args, nil
+}
+
+// unquoted undoes the quotes that small models put around numbers and the like.
+func unquoted(value codec.Raw, wantType string) codec.Raw {
+	var text string
+	if wantType == "" || wantType == "string" || codec.Unmarshal(value, &text) != nil || !codec.Raw(text).IsValid() {
+		return value
+	}
+	return codec.Raw(text)
+}
+
+func (r *registered) validate(args codec.Raw) error {
+	validator, err := r.validator()
+	if err != nil {
+		return err
+	}
+	var instance any
+	if err := codec.Unmarshal(args, &instance); err != nil {
+		return err
+	}
+	return validator.Validate(instance)
+}

@@ -1,0 +1,67 @@
+// Package files is the tools that read, change and search a turn's folder. They
+// reach nothing outside it, by path or by link.
+package files
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Tools returns the file tools. None returns much more than pageBytes at a time.
+func Tools(pageBytes int) []*tool.Tool {
+	p := pager{pageBytes}
+	return []*tool.Tool{
+		readOnly(define("read", "Read a text file.", p.read)),
+		define("write", "Create or overwrite a file.", write),
+		define("edit", "Replace one exact, unique piece of text in a file.", edit),
+		readOnly(define("ls", "List a folder.", p.list)),
+		readOnly(define("glob", "Find files by name, such as **/*.md.", p.glob)),
+		readOnly(define("grep", "Search files for a regular expression.", p.grep)),
+	}
+}
+
+var synonyms = map[string]string{"file_path": "path", "old_string": "oldText", "new_string": "newText"}
+
+// located is the arguments of a tool that works on one path.
+type located interface{ location() string }
+
+// define makes a tool of a function that gets the open folder and a name within it.
+func define[Args located](name, description string, run func(context.Context, *os.Root, string, Args) (string, error)) *tool.Tool {
+	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
+		name, err := localName(t.Dir, args.location())
+		if err != nil {
+			return "", err
+		}
+		root, err := os.OpenRoot(t.Dir)
+		if err != nil {
+			return "", err
+		}
+		defer root.Close()
+		return run(ctx, root, name, args)
+	})
+	t.Synonyms = synonyms
+	return t
+}
+
+func readOnly(t *tool.Tool) *tool.Tool {
+	t.ReadOnly = true
+	return t
+}
+
+// localName only words the refusal well. It is [os.Root] that confines.
+func localName(dir, path string) (string, error) {
+	name := filepath.Clean(cmp.Or(path, "."))
+	if filepath.IsAbs(name) {
+		name, _ = filepath.Rel(dir, name) // a failure leaves "", which is not local
+	}
+	if name = filepath.ToSlash(name); !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
+		return "", fmt.Errorf("%s is outside the working folder %s; use a path inside it", path, dir)
+	}
+	return name, nil
+}

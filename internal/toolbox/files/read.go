@@ -1,0 +1,59 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/workspace"
+)
+
+// pager holds the tools whose output comes in pages.
+type pager struct{ pageBytes int }
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitzero" jsonschema:"first line, from 1"`
+	Limit  int    `json:"limit,omitzero" jsonschema:"number of lines"`
+	Skip   int    `json:"skip,omitzero" jsonschema:"bytes of the first line to skip"`
+}
+
+func (a readArgs) location() string { return a.Path }
+
+func (p pager) read(_ context.Context, root *os.Root, name string, args readArgs) (string, error) {
+	text, err := readText(root, name)
+	if err != nil || text == "" {
+		return "", err
+	}
+	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
+	first := max(args.Offset, 1) - 1
+	if first >= len(lines) {
+		return "", fmt.Errorf("offset %d is past the end; %s has %d lines", args.Offset, name, len(lines))
+	}
+	skipped := len(textfile.Head(lines[first], max(args.Skip, 0)))
+	if lines[first] = lines[first][skipped:]; len(lines[first]) > p.pageBytes {
+		page := textfile.Head(lines[first], p.pageBytes)
+		return fmt.Sprintf("%s\n[The line goes on: read with offset %d and skip %d.]", page, first+1, skipped+len(page)), nil
+	}
+	var page strings.Builder
+	for i, line := range lines[first:] {
+		if page.Len()+len(line) > p.pageBytes || args.Limit > 0 && i == args.Limit {
+			return fmt.Sprintf("%s[%d lines in all: read on with offset %d.]", &page, len(lines), first+i+1), nil
+		}
+		page.WriteString(line)
+	}
+	return page.String(), nil
+}
+
+func readText(root *os.Root, name string) (string, error) {
+	data, err := workspace.ReadFile(root, name)
+	if err != nil {
+		return "", err
+	}
+	if strings.ContainsRune(textfile.Decode(data[:min(len(data), 8192)]), 0) {
+		return "", fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", name, len(data))
+	}
+	return textfile.Decode(data), nil
+}

@@ -1,0 +1,73 @@
+package workspace
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// MaxFileBytes is the largest file that is read into memory.
+const MaxFileBytes = 64 << 20
+
+// ReadFile returns a regular file's content. It does not wait on a pipe that a
+// command has left in the file's place.
+func ReadFile(root *os.Root, name string) ([]byte, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder; list it with ls", name)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	case info.Size() > MaxFileBytes:
+		return nil, fmt.Errorf("%s is larger than %d MiB; use a command such as head or grep", name, MaxFileBytes>>20)
+	}
+	return io.ReadAll(io.LimitReader(file, MaxFileBytes))
+}
+
+// WriteFile creates or replaces a file and the folders above it. A crash leaves
+// either the old content or the new. The file keeps its mode; a link in its place
+// is replaced, never written through.
+func WriteFile(root *os.Root, name string, data []byte) error {
+	dir := filepath.Dir(name)
+	if err := root.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if info, err := root.Stat(name); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file", name)
+	} else if err == nil {
+		mode = info.Mode().Perm()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	temp := filepath.Join(dir, ".chela-"+rand.Text())
+	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = root.Rename(temp, name)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(temp))
+	}
+	folder, err := root.Open(dir)
+	if err != nil {
+		return err
+	}
+	_ = folder.Sync() // not every system can, and the file is in place
+	return folder.Close()
+}

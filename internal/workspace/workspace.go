@@ -1,0 +1,50 @@
+// Package workspace knows the folders in which agents work.
+package workspace
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+// An Instruction is a file that becomes part of the system prompt.
+type Instruction struct {
+	Name string
+	// Private files enter only the owner's direct chats.
+	Private bool
+}
+
+// Instructions are in the order in which the prompt has them.
+var Instructions = []Instruction{
+	{"AGENTS.md", false}, {"SOUL.md", false}, {"TOOLS.md", false}, {"IDENTITY.md", false},
+	{"USER.md", true}, {"HEARTBEAT.md", true}, {"BOOTSTRAP.md", true}, {"MEMORY.md", true},
+}
+
+//go:embed templates
+var templates embed.FS
+
+// Seed creates a workspace. It writes the starter files only into an empty one, so
+// that a file which the owner deleted stays deleted.
+func Seed(dir string, starterFiles bool) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	existing, err := os.ReadDir(dir)
+	if err != nil || len(existing) > 0 || !starterFiles {
+		return err
+	}
+	for _, file := range Instructions {
+		text, err := templates.ReadFile("templates/" + file.Name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := errors.Join(err, textfile.Write(filepath.Join(dir, file.Name), text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
