@@ -1,0 +1,100 @@
+package channel
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const (
+	codeLife = time.Hour
+	// maxPending and one code a sender keep strangers from filling the list, or
+	// from making the bot talk.
+	maxPending = 3
+	// codeAlphabet has 32 characters, none that looks like another.
+	codeAlphabet = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+)
+
+// OfferPairing sends a stranger a code, unless they have one or too many wait.
+func OfferPairing(tx *store.Tx, m chat.Message) error {
+	if err := tx.ExpirePairings(time.Now().Add(-codeLife)); err != nil {
+		return err
+	}
+	all, err := Pairings(tx.Reader, m.Address.Channel)
+	if err != nil {
+		return err
+	}
+	pending := 0
+	for _, p := range all {
+		if p.Account != m.Address.Account {
+			continue
+		}
+		if p.Role == "" {
+			pending++
+		}
+		if p.Sender == m.Sender.ID || pending == maxPending {
+			return nil
+		}
+	}
+	p := store.Pairing{
+		Channel: m.Address.Channel, Account: m.Address.Account, Chat: m.Address.Chat,
+		Sender: m.Sender.ID, Name: textfile.Excerpt(m.Sender.Name, 64), Code: newCode(),
+	}
+	if err := tx.PutPairing(p); err != nil {
+		return err
+	}
+	return tx.QueueDelivery("", m.Address, chat.Reply{Text: fmt.Sprintf(
+		"I do not know you yet. Your pairing code is `%s`, good for one hour. My owner can let you in with:\n\n```\nchela pairing approve %s %[1]s\n```\nIf you are the owner, add `--role owner`.",
+		p.Code, p.Channel)})
+}
+
+func newCode() string {
+	code := make([]byte, 8)
+	_, _ = rand.Read(code) // never fails
+	for i, b := range code {
+		code[i] = codeAlphabet[int(b)%len(codeAlphabet)]
+	}
+	return string(code)
+}
+
+// Pairings lists the approved and the waiting senders of a service, or of all.
+func Pairings(db store.Reader, service string) (matching []store.Pairing, err error) {
+	all, err := db.Pairings(time.Now().Add(-codeLife))
+	for _, p := range all {
+		if service == "" || strings.EqualFold(p.Channel, service) {
+			matching = append(matching, p)
+		}
+	}
+	return matching, err
+}
+
+// FindPairing returns the pairing with a code, or of an approved sender's id.
+func FindPairing(db store.Reader, service, code string) (store.Pairing, error) {
+	all, err := Pairings(db, service)
+	if err != nil {
+		return store.Pairing{}, err
+	}
+	for _, p := range all {
+		if strings.EqualFold(p.Code, strings.TrimSpace(code)) || p.Role != "" && p.Sender == code {
+			return p, nil
+		}
+	}
+	return store.Pairing{}, turn.Notice(fmt.Sprintf(
+		"No pairing has the code %q. A code lasts one hour: see `chela pairing list`, or have the sender write again.", code))
+}
+
+// Approve lets a sender in with a role, and tells them.
+func Approve(tx *store.Tx, p store.Pairing, role turn.Role) error {
+	p.Role = role
+	if err := tx.PutPairing(p); err != nil {
+		return err
+	}
+	return tx.QueueDelivery("", chat.Address{Channel: p.Channel, Account: p.Account, Chat: p.Chat},
+		chat.Reply{Text: fmt.Sprintf("You are in, as %s. What can I do for you?", role)})
+}

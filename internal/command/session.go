@@ -1,0 +1,76 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Basics returns the commands that every chat has. facts adds lines to /status.
+func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command {
+	return []Command{
+		{Name: "start", Description: "say hello", Run: start},
+		{Name: "new", Description: "start a new conversation, with a first message if you add one", Run: reset},
+		{Name: "reset", Description: "the same as /new", Run: reset},
+		{Name: "stop", Description: "stop what I am doing and drop what is waiting", Run: stop},
+		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call Call) (string, error) {
+			lines, err := status(tx, call)
+			if err != nil {
+				return "", err
+			}
+			more, err := facts(tx.Reader, call.Request)
+			return strings.Join(append(lines, more...), "\n"), err
+		}},
+	}
+}
+
+func start(*store.Tx, Call) (string, error) {
+	return "Hello. Write to me as you would to a person, or send /help for the commands.", nil
+}
+
+func reset(tx *store.Tx, call Call) (string, error) {
+	if err := tx.Reset(call.Session); err != nil || call.Args == "" {
+		return "Started a new conversation.", err
+	}
+	return "", call.Ask(tx, call.Args)
+}
+
+func stop(tx *store.Tx, call Call) (string, error) {
+	stopped, err := tx.Stop(call.Session)
+	switch stopped {
+	case 0:
+		return "Nothing is running.", err
+	case 1:
+		return "Stopped.", err
+	default:
+		return fmt.Sprintf("Stopped, and dropped %d waiting.", stopped-1), err
+	}
+}
+
+func status(tx *store.Tx, call Call) ([]string, error) {
+	open, err := tx.OpenWork(call.Session)
+	if err != nil {
+		return nil, err
+	}
+	state := "idle"
+	if len(open) > 0 {
+		state = fmt.Sprintf("%s, %d more waiting", open[0].Status, len(open)-1)
+	}
+	messages := 0
+	conversation, err := tx.CurrentConversation(call.Session)
+	if err == nil {
+		messages, err = tx.CountEntries(conversation.ID)
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	return []string{
+		fmt.Sprintf("Session: `%s`", call.Session),
+		"State: " + state,
+		fmt.Sprintf("Messages: %d", messages),
+		fmt.Sprintf("Your role: %s", call.Role),
+	}, nil
+}

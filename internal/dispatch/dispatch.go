@@ -1,0 +1,92 @@
+// Package dispatch takes accepted requests to their results: one turn at a time in
+// each session, sessions in parallel, and all of it again after a crash.
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/chela-agent/chela/internal/lanes"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Options configure a [Dispatcher].
+type Options struct {
+	DB      *store.DB
+	Log     *slog.Logger
+	Handler turn.Handler
+	// MaxConcurrent is how many turns run at once.
+	MaxConcurrent int
+}
+
+// A Dispatcher runs the turns in the inbox.
+type Dispatcher struct {
+	Options
+	lanes    *lanes.Lanes[turn.SessionKey]
+	watchers watchers
+	// ctx is the parent of every turn's context.
+	ctx      context.Context
+	shutdown context.CancelCauseFunc
+	// company is held shared by ordinary turns and alone by a suspect one.
+	company sync.RWMutex
+
+	mu      sync.Mutex
+	cancels map[turn.RunID]context.CancelCauseFunc
+}
+
+// New returns a dispatcher that runs whatever is accepted from now on.
+func New(o Options) *Dispatcher {
+	d := &Dispatcher{Options: o, cancels: map[turn.RunID]context.CancelCauseFunc{}}
+	d.ctx, d.shutdown = context.WithCancelCause(context.Background())
+	d.lanes = lanes.New(o.MaxConcurrent, d.step)
+	store.WorkReady.Listen(o.DB, d.lanes.Wake)
+	store.StopAsked.Listen(o.DB, d.stop)
+	store.RunEnded.Listen(o.DB, d.watchers.end)
+	return d
+}
+
+// Recover takes up what an earlier process left unfinished.
+func (d *Dispatcher) Recover() error {
+	sessions, err := d.DB.BusySessions()
+	for _, key := range sessions {
+		d.lanes.Wake(key)
+	}
+	return err
+}
+
+// Accept commits a request to the inbox, unless it is a redelivery.
+func (d *Dispatcher) Accept(req *turn.Request) error {
+	return d.DB.Update(func(tx *store.Tx) error {
+		if seen, err := tx.Seen(req.Run()); seen || err != nil {
+			return err
+		}
+		return tx.Enqueue(req)
+	})
+}
+
+// Close lets accepted work finish until ctx ends. Turns that are then still running
+// are interrupted, and resume at the next start.
+func (d *Dispatcher) Close(ctx context.Context) {
+	d.lanes.Drain(ctx)
+	d.lanes.Close(func() { d.shutdown(turn.ErrShutdown) })
+}
+
+// track returns the context of a run, which a stop cancels.
+func (d *Dispatcher) track(run turn.RunID) context.Context {
+	ctx, cancel := context.WithCancelCause(d.ctx)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cancels[run] = cancel
+	return ctx
+}
+
+func (d *Dispatcher) stop(run turn.RunID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if cancel := d.cancels[run]; cancel != nil {
+		cancel(turn.ErrStopped)
+		delete(d.cancels, run)
+	}
+}

@@ -1,0 +1,90 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/bus"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/secret"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// An Intake is the front door: it routes each message to a session, and then to
+// the command router or the bus.
+type Intake struct {
+	DB       *store.DB
+	Log      *slog.Logger
+	Bus      bus.Bus
+	Commands *command.Router
+	Secrets  *secret.Redactor
+	// Agents lists the agents' ids, the default one first.
+	Agents []string
+	Scope  turn.DMScope
+}
+
+// Submit returns once a request is durable. A [turn.Notice] says why it is refused.
+func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
+	switch {
+	case strings.TrimSpace(req.Text) == "":
+		return turn.Notice("The message is empty. Write something.")
+	case len(req.Text) > turn.MaxTextBytes:
+		return turn.Notice(fmt.Sprintf("The message is longer than %d MiB. Put it in a file in the workspace instead.", turn.MaxTextBytes>>20))
+	case len(req.Session) > 512:
+		return turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
+	case !slices.Contains(in.Agents, req.Agent()):
+		return turn.Notice(fmt.Sprintf("There is no agent %q; %s", req.Agent(), suggest.Choice(req.Agent(), in.Agents)))
+	}
+	req.Text, req.Instructions = in.Secrets.Redact(req.Text), in.Secrets.Redact(req.Instructions)
+	for i := range req.Seed {
+		req.Seed[i].Text = in.Secrets.Redact(req.Seed[i].Text)
+	}
+	if routed, err := in.Commands.Route(req); routed {
+		return err
+	}
+	return in.Bus.Publish(ctx, req)
+}
+
+// Receive takes a message from a chat. A stranger's never reaches a model.
+func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.Message) error {
+	if m.Group {
+		in.Log.Info("ignored a group message", "channel", account.Service, "chat", m.Address.Chat)
+		return nil
+	}
+	role, err := account.Role(in.DB.Reader, m.Sender)
+	if err != nil {
+		return err
+	}
+	if role == "" {
+		in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
+		if account.Access.Policy != channel.PairingPolicy {
+			return nil
+		}
+		return in.DB.Update(func(tx *store.Tx) error { return channel.OfferPairing(tx, m) })
+	}
+	req := &turn.Request{
+		Source:  account.Service + ":" + account.ID + ":" + m.ID,
+		Session: in.Scope.Key(in.Agents[0], m.Address, m.Sender.ID),
+		Text:    m.Text, Time: m.Time, Origin: turn.FromUser,
+		Sender: m.Sender, Role: role, Address: m.Address,
+	}
+	err = in.Submit(ctx, req)
+	if refusal, ok := errors.AsType[turn.Notice](err); ok {
+		// An error would bring the same message back for ever.
+		return in.DB.Update(func(tx *store.Tx) error {
+			if seen, err := tx.Seen(req.Run()); seen || err != nil {
+				return err
+			}
+			return tx.Answer(req, turn.Failed, refusal.Explain())
+		})
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package dispatch
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// maxBacklog bounds what is kept for a watcher that does not keep up.
+const maxBacklog = 8192
+
+// Follow calls start, which makes the run exist, and waits for the run's result.
+// Meanwhile it passes events to observe, which may be nil, on the calling
+// goroutine. A slow observer stalls nothing. The run goes on if ctx ends.
+func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() error, observe func(turn.Event)) (turn.Result, error) {
+	w := &watcher{wantsEvents: observe != nil, wake: make(chan struct{}, 1)}
+	d.watchers.add(run, w)
+	defer d.watchers.remove(run, w)
+	if err := start(); err != nil {
+		return turn.Result{}, err
+	}
+	stored, err := d.DB.Result(run) // a repeated request may have ended long ago
+	if err != nil {
+		return turn.Result{}, err
+	}
+	for {
+		events, result := d.watchers.take(w)
+		for _, e := range events {
+			observe(e)
+		}
+		if result != nil {
+			return *result, nil
+		}
+		if stored.Status.Final() {
+			return stored, nil
+		}
+		select {
+		case <-w.wake:
+		case <-ctx.Done():
+			return stored, context.Cause(ctx)
+		case <-d.ctx.Done():
+			return stored, turn.ErrShutdown
+		}
+	}
+}
+
+type watchers struct {
+	mu    sync.Mutex
+	byRun map[turn.RunID][]*watcher
+}
+
+type watcher struct {
+	wantsEvents bool
+	wake        chan struct{}
+	events      []turn.Event
+	result      *turn.Result
+}
+
+func (ws *watchers) add(run turn.RunID, w *watcher) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byRun == nil {
+		ws.byRun = map[turn.RunID][]*watcher{}
+	}
+	ws.byRun[run] = append(ws.byRun[run], w)
+}
+
+func (ws *watchers) remove(run turn.RunID, w *watcher) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byRun[run] = slices.DeleteFunc(ws.byRun[run], func(other *watcher) bool { return other == w }); len(ws.byRun[run]) == 0 {
+		delete(ws.byRun, run)
+	}
+}
+
+func (ws *watchers) take(w *watcher) (events []turn.Event, result *turn.Result) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	events, w.events = w.events, nil
+	return events, w.result
+}
+
+func (ws *watchers) emit(run turn.RunID, e turn.Event) {
+	ws.tell(run, func(w *watcher) {
+		if w.wantsEvents && len(w.events) < maxBacklog {
+			w.events = append(w.events, e)
+		}
+	})
+}
+
+func (ws *watchers) end(result turn.Result) {
+	ws.tell(result.Run, func(w *watcher) { w.result = &result })
+}
+
+func (ws *watchers) tell(run turn.RunID, update func(*watcher)) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, w := range ws.byRun[run] {
+		update(w)
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -1,0 +1,157 @@
+// Package mirror copies each conversation to a JSONL file in OpenClaw's format.
+// The files are for people and their tools; Chela never relies on them.
+package mirror
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// delay keeps the copying off the path of a turn, and lets one pass serve many.
+const delay = time.Second
+
+// A Mirror keeps the files up to date.
+type Mirror struct {
+	db   *store.DB
+	log  *slog.Logger
+	home string
+	// workspace returns an agent's folder, which a file's header names.
+	workspace func(agent string) string
+
+	flushing sync.Mutex
+
+	mu     sync.Mutex
+	timer  *time.Timer // nil unless a pass is due
+	closed bool
+}
+
+// Start mirrors what is behind, and from then on whatever is added.
+func Start(db *store.DB, log *slog.Logger, home string, workspace func(agent string) string) *Mirror {
+	m := &Mirror{db: db, log: log, home: home, workspace: workspace}
+	store.HistoryGrew.Listen(db, func(turn.ConversationID) { m.schedule() })
+	m.schedule()
+	return m
+}
+
+// Close brings the files up to date and stops.
+func (m *Mirror) Close(context.Context) {
+	m.mu.Lock()
+	if m.closed = true; m.timer != nil {
+		m.timer.Stop()
+	}
+	m.mu.Unlock()
+	m.flush()
+}
+
+func (m *Mirror) schedule() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.timer == nil && !m.closed {
+		m.timer = time.AfterFunc(delay, func() {
+			m.mu.Lock()
+			m.timer = nil
+			m.mu.Unlock()
+			m.flush()
+		})
+	}
+}
+
+func (m *Mirror) flush() {
+	m.flushing.Lock()
+	defer m.flushing.Unlock()
+	behind, err := m.db.Unmirrored()
+	var done []store.Conversation
+	for _, id := range behind {
+		c, copyErr := m.copy(id)
+		if err = errors.Join(err, copyErr); copyErr == nil {
+			done = append(done, c)
+		}
+	}
+	if len(done) > 0 {
+		err = errors.Join(err, m.db.Update(func(tx *store.Tx) error {
+			for _, c := range done {
+				if err := tx.MarkMirrored(c.ID, c.MirroredEntry, c.MirrorStamp); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+	}
+	if err != nil {
+		m.log.Warn("cannot write the JSONL mirror; the database is unaffected", "error", err)
+	}
+}
+
+// Path returns the mirror file of a conversation.
+func Path(home string, c store.Conversation) string {
+	return filepath.Join(home, "agents", c.Session.Agent(), "sessions", c.UUID+".jsonl")
+}
+
+// copy appends what a conversation's file lacks, and returns the new position.
+func (m *Mirror) copy(id turn.ConversationID) (store.Conversation, error) {
+	c, err := m.db.Conversation(id)
+	if err != nil {
+		return c, err
+	}
+	path := Path(m.home, c)
+	if stamp(path) != c.MirrorStamp {
+		c.MirroredEntry = 0 // someone else wrote, or we were killed: check all of it
+	}
+	entries, err := m.db.Entries(id, c.MirroredEntry)
+	if err != nil || len(entries) == 0 {
+		return c, err
+	}
+	lines, err := Render(c, m.workspace(c.Session.Agent()), c.MirroredEntry, entries)
+	if err == nil && c.MirroredEntry == 0 {
+		lines, err = m.missingPart(path, lines)
+	}
+	if err == nil {
+		err = appendTo(path, lines)
+	}
+	c.MirroredEntry, c.MirrorStamp = entries[len(entries)-1].ID, stamp(path)
+	return c, err
+}
+
+// missingPart returns what must be appended to make the file whole. A file that
+// is not the beginning of whole is moved aside.
+func (m *Mirror) missingPart(path string, whole []byte) ([]byte, error) {
+	existing, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return whole, os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if rest, intact := bytes.CutPrefix(whole, existing); intact || err != nil {
+		return rest, err
+	}
+	backup := fmt.Sprintf("%s.bak-%d-%d", path, os.Getpid(), time.Now().UnixMilli())
+	m.log.Warn("a mirror file was damaged and is written anew", "backup", backup)
+	return whole, os.Rename(path, backup)
+}
+
+func appendTo(path string, lines []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(lines)
+	return errors.Join(err, file.Close())
+}
+
+// stamp changes whenever a file does.
+func stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}
