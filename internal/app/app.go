@@ -1,0 +1,161 @@
+// Package app wires Chela's parts into a running whole. It is the only package
+// that knows both the config and the adapters.
+package app
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/secret"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+// Options configure an [App].
+type Options struct {
+	Config *config.Config
+	// Log receives the log.
+	Log io.Writer
+	// Serve makes the process a gateway: it listens on the configured port, connects
+	// the channels and resumes unfinished work. Otherwise it only answers the command
+	// that started it.
+	Serve bool
+	// Network replaces the host's network, in tests.
+	Network Network
+}
+
+// A Network makes and takes connections.
+type Network interface {
+	Listen(network, address string) (net.Listener, error)
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+type hostNetwork struct{ net.Dialer }
+
+func (*hostNetwork) Listen(network, address string) (net.Listener, error) {
+	return net.Listen(network, address)
+}
+
+// An App is a running Chela.
+type App struct {
+	Options
+	lock    *home.Lock
+	started time.Time
+	log     *slog.Logger
+	secrets *secret.Redactor
+	db      *store.DB
+	http    *http.Client
+
+	providers  *provider.Registry
+	agents     []*agentParts // the default one first
+	accounts   []*channel.Account
+	dispatcher *dispatch.Dispatcher
+	intake     *dispatch.Intake
+	methods    rpc.Table
+	client     *rpc.Client
+
+	// closers undo the steps of Start, and run in reverse.
+	closers []func(context.Context)
+	once    sync.Once
+}
+
+// Start brings Chela up in a home folder. It takes the lock over, also on failure.
+func Start(lock *home.Lock, o Options) (*App, error) {
+	if o.Network == nil {
+		o.Network = &hostNetwork{net.Dialer{Timeout: 20 * time.Second}}
+	}
+	a := &App{Options: o, lock: lock, started: time.Now(), secrets: &secret.Redactor{}, methods: rpc.Table{}}
+	a.openLog()
+	a.closeWith(lock.Release)
+	// The order is that of dependence. In reverse it is that of a clean shutdown:
+	// take nothing new, finish turns, send replies, close the database.
+	for _, step := range []func() error{
+		a.openStore,
+		a.openHTTPClient,
+		a.buildProviders,
+		a.buildAgents,
+		a.buildChannels,
+		a.startMirror,
+		a.startOutboxes,
+		a.startServing,
+		a.resume,
+	} {
+		if err := step(); err != nil {
+			a.Close(context.Background())
+			return nil, errors.New(a.secrets.Redact(err.Error()))
+		}
+	}
+	return a, nil
+}
+
+// Client returns a client with the owner's rights.
+func (a *App) Client() *rpc.Client { return a.client }
+
+// Close shuts down. Accepted work gets gateway.shutdownSeconds to finish, or until
+// ctx ends; what is left resumes at the next start.
+func (a *App) Close(ctx context.Context) {
+	a.once.Do(func() {
+		ctx, cancel := context.WithTimeout(ctx, time.Duration(a.Config.Gateway.ShutdownSeconds)*time.Second)
+		defer cancel()
+		for _, closer := range slices.Backward(a.closers) {
+			closer(ctx)
+		}
+	})
+}
+
+func (a *App) onClose(closer func(context.Context)) { a.closers = append(a.closers, closer) }
+
+func (a *App) closeWith(closer func() error) {
+	a.onClose(func(context.Context) {
+		if err := closer(); err != nil {
+			a.log.Error("cannot shut down cleanly", "error", err)
+		}
+	})
+}
+
+// spawn runs f until the app closes.
+func (a *App) spawn(f func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { f(ctx) })
+	a.onClose(func(context.Context) {
+		cancel()
+		running.Wait()
+	})
+}
+
+func (a *App) openLog() {
+	a.secrets.Add(a.Config.Secrets...)
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(a.Config.Logging.Level)) // the schema has checked it
+	a.log = slog.New(slog.NewTextHandler(a.secrets.Writer(a.Log), &slog.HandlerOptions{Level: level}))
+}
+
+func (a *App) openStore() (err error) {
+	if a.db, err = store.Open(filepath.Join(a.Config.Home, "chela.db")); err == nil {
+		a.closeWith(a.db.Close)
+	}
+	return err
+}
+
+func (a *App) openHTTPClient() error {
+	a.http = &http.Client{Transport: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: a.Network.DialContext, ForceAttemptHTTP2: true,
+		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 20 * time.Second,
+	}}
+	a.onClose(func(context.Context) { a.http.CloseIdleConnections() })
+	return nil
+}

@@ -1,0 +1,46 @@
+package app
+
+import (
+	"context"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.StatusReport, err error) {
+	report = gateway.StatusReport{Home: a.Config.Home, Serving: a.Serve, Started: a.started, Problems: a.problems()}
+	for _, parts := range a.agents {
+		report.Agents = append(report.Agents, gateway.AgentStatus{ID: parts.config.ID, Model: parts.config.Model.Primary, Workspace: parts.config.Workspace})
+	}
+	for _, account := range a.accounts {
+		status := account.Status()
+		status.LastError = a.secrets.Redact(status.LastError)
+		report.Channels = append(report.Channels, status)
+	}
+	if report.OpenTurns, err = a.db.CountOpen(); err == nil {
+		report.Outbox, err = a.db.CountOutbox()
+	}
+	return report, err
+}
+
+// problems lists what the owner should fix.
+func (a *App) problems() (problems []string) {
+	for _, parts := range a.agents {
+		problems = append(problems, parts.Prompt.Problems()...)
+	}
+	return problems
+}
+
+// sessionFacts adds to /status.
+func (a *App) sessionFacts(_ store.Reader, req *turn.Request) ([]string, error) {
+	parts := a.agent(req.Agent())
+	facts := []string{"Model: " + parts.config.Model.Primary}
+	if req.Role == turn.Owner {
+		for _, problem := range parts.Prompt.Problems() {
+			facts = append(facts, "Problem: "+problem)
+		}
+	}
+	return facts, nil
+}

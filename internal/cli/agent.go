@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+func (e *env) agentCommand() *cobra.Command {
+	var params gateway.RunParams
+	cmd := &cobra.Command{
+		Use:     "agent TEXT",
+		Short:   "Send one message and print the answer",
+		Example: `  chela agent "what is in my notes?"` + "\n" + `  chela agent --session trip "find a train"`,
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, done, err := e.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer done()
+			params.Message = strings.Join(args, " ")
+			return e.ask(cmd.Context(), client, params)
+		},
+	}
+	cmd.Flags().StringVar(&params.Session, "session", "", "the session's key or name (default: main)")
+	cmd.Flags().StringVar(&params.Agent, "agent", "", "the agent's id")
+	cmd.Flags().StringVar(&params.Model, "model", "", "the model for this message, as provider/model")
+	return cmd
+}
+
+// ask runs one turn and prints it as it happens. An interrupt stops the turn.
+func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams) error {
+	interrupted, release := interruptible(ctx)
+	defer release()
+	defer context.AfterFunc(interrupted, func() {
+		release() // a second interrupt ends the process
+		stop := gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent}
+		if _, err := gateway.AgentRun.Call(ctx, client, stop); err != nil {
+			fmt.Fprintln(e.stderr, "chela: cannot stop the turn:", err)
+		}
+	})()
+
+	out := &turnPrinter{env: e}
+	result, err := gateway.AgentRun.Stream(ctx, client, params, out.show)
+	if err == nil && e.json {
+		err = e.printJSON(result)
+	} else if result.Status == turn.Done {
+		out.print(out.text.Finish(result.Text))
+	}
+	out.endLine()
+	switch {
+	case err != nil || result.Status == turn.Done:
+		return err
+	case result.Status == turn.Stopped:
+		return turn.ErrStopped
+	default:
+		return errors.New(result.Text)
+	}
+}
+
+// A turnPrinter shows text on standard output and tool calls on standard error.
+type turnPrinter struct {
+	*env
+	text    turn.Teleprinter
+	midLine bool
+}
+
+func (p *turnPrinter) show(event turn.Event) {
+	if p.json {
+		return
+	}
+	p.print(p.text.Next(event))
+	if event.Kind == turn.EventToolStart || event.Failed {
+		p.endLine()
+		fmt.Fprintf(p.stderr, "[%s] %s\n", printable(event.Tool), printable(event.Text))
+	}
+}
+
+func (p *turnPrinter) print(text string) {
+	if text = printable(text); text != "" {
+		fmt.Fprint(p.stdout, text)
+		p.midLine = !strings.HasSuffix(text, "\n")
+	}
+}
+
+func (p *turnPrinter) endLine() {
+	if p.midLine {
+		p.print("\n")
+	}
+}

@@ -1,0 +1,96 @@
+// Package cli is the chela command. Results go to standard output and all else to
+// standard error.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/rpc"
+)
+
+// env is what every command works with.
+type env struct {
+	stdout, stderr io.Writer
+	// json asks for results as JSON.
+	json bool
+}
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	e := &env{stdout: os.Stdout, stderr: os.Stderr}
+	root := &cobra.Command{
+		Use:           "chela",
+		Short:         "A self-hosted AI assistant for your chat apps",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().BoolVar(&e.json, "json", false, "print results as JSON")
+	root.AddCommand(
+		e.agentCommand(),
+		e.gatewayCommand(),
+		e.pairingCommand(),
+		e.statusCommand(),
+	)
+	root.SetArgs(args)
+	if err := root.Execute(); err != nil {
+		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// interruptible returns a context that Ctrl-C or a service manager ends.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+}
+
+// report calls a method and prints its result: as JSON if asked, else through show,
+// whose tabs become columns.
+func report[Params, Result any](cmd *cobra.Command, e *env, method rpc.Method[Params, Result], params Params, show func(io.Writer, Result)) error {
+	client, done, err := e.connect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer done()
+	result, err := method.Call(cmd.Context(), client, params)
+	if err != nil {
+		return err
+	}
+	if e.json || show == nil {
+		return e.printJSON(result)
+	}
+	var text strings.Builder
+	show(&text, result)
+	table := tabwriter.NewWriter(e.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, printable(text.String()))
+	return table.Flush()
+}
+
+func (e *env) printJSON(v any) error {
+	data, err := codec.MarshalIndent(v)
+	if err == nil {
+		_, err = fmt.Fprintf(e.stdout, "%s\n", data)
+	}
+	return err
+}
+
+// printable drops control characters, so that no model or sender can drive the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
+}

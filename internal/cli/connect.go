@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/rpc"
+)
+
+// handover is how long a process that is starting or stopping gets to finish.
+const handover = 30 * time.Second
+
+// claimHome locks the home folder, or else finds a holder that satisfies wanted.
+func claimHome(ctx context.Context, dir string, wanted func(home.Holder) bool) (*home.Lock, home.Holder, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, handover, fmt.Errorf("%w (%s) and does not let go; end it, or set CHELA_HOME to another folder", home.ErrHeld, dir))
+	defer cancel()
+	for {
+		lock, err := home.Acquire(dir)
+		if !errors.Is(err, home.ErrHeld) {
+			return lock, home.Holder{}, err
+		}
+		if holder, err := home.FindHolder(dir); err == nil && wanted(holder) {
+			return nil, holder, nil
+		}
+		if err := backoff.Sleep(ctx, 20*time.Millisecond); err != nil {
+			return nil, home.Holder{}, err
+		}
+	}
+}
+
+// connect returns a client of the running gateway. If none runs, this process opens
+// the home folder itself until done is called.
+func (e *env) connect(ctx context.Context) (client *rpc.Client, done func(), err error) {
+	dir, err := home.Locate()
+	if err != nil {
+		return nil, nil, err
+	}
+	lock, holder, err := claimHome(ctx, dir, func(home.Holder) bool { return true })
+	if err != nil {
+		return nil, nil, err
+	}
+	if lock == nil {
+		return &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}, func() {}, nil
+	}
+	a, err := e.start(dir, lock, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	return a.Client(), func() { closeApp(a) }, nil
+}
+
+func (e *env) start(dir string, lock *home.Lock, serve bool) (*app.App, error) {
+	c, err := config.Load(dir, os.Environ())
+	if err != nil {
+		return nil, errors.Join(err, lock.Release())
+	}
+	return app.Start(lock, app.Options{Config: c, Log: e.stderr, Serve: serve})
+}
+
+// closeApp drains the app's work, unless an interrupt says not to wait.
+func closeApp(a *app.App) {
+	ctx, stop := interruptible(context.Background())
+	defer stop()
+	a.Close(ctx)
+}

@@ -1,0 +1,44 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// RunParams are the parameters of [AgentRun].
+type RunParams struct {
+	Message string `json:"message"`
+	// Session is a session's key or bare name. Empty means the main session.
+	Session string `json:"session_id,omitzero"`
+	Agent   string `json:"agent,omitzero"`
+	Model   string `json:"model,omitzero"`
+	// IdempotencyKey makes a repeated call return the first one's result.
+	IdempotencyKey string `json:"idempotency_key,omitzero"`
+}
+
+// AgentRun sends a message or a command and waits for its result.
+var AgentRun = rpc.Method[RunParams, turn.Result]{Name: "agent.run", AnyRole: true}
+
+// ServeAgent adds the methods that run turns.
+func (s *Server) ServeAgent() {
+	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
+		req := newRequest(caller, p.IdempotencyKey, turn.ParseSessionKey(p.Session, cmp.Or(p.Agent, s.Intake.Agents[0])), p.Message)
+		req.Model = p.Model
+		return s.Dispatcher.Follow(ctx, req.Run(), func() error { return s.Intake.Submit(ctx, req) }, caller.Notify)
+	})
+}
+
+func newRequest(caller rpc.Caller, idempotencyKey string, session turn.SessionKey, text string) *turn.Request {
+	return &turn.Request{
+		Source:  fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())),
+		Session: session, Text: text, Time: time.Now(), Origin: turn.FromUser,
+		Sender: chat.Sender{ID: caller.ID}, Role: caller.Role, Address: chat.Address{Channel: "api"},
+	}
+}

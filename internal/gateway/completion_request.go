@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// completionRequest is what Chela reads of an OpenAI request. Sampling settings
+// belong to the agent and are ignored.
+type completionRequest struct {
+	Model    string `json:"model"`
+	User     string `json:"user"`
+	Messages []struct {
+		Role    string    `json:"role"`
+		Content codec.Raw `json:"content"`
+	} `json:"messages"`
+	Tools         []codec.Raw `json:"tools"`
+	Functions     []codec.Raw `json:"functions"`
+	Stream        bool        `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+}
+
+// turnRequest returns the turn that c asks for. With a user, the session has its
+// own history and takes only the last message; without, a throwaway session starts
+// from all of them.
+func (c *completionRequest) turnRequest(header http.Header, caller rpc.Caller, defaultAgent string) (*turn.Request, error) {
+	if len(c.Tools)+len(c.Functions) > 0 {
+		return nil, errors.New("this endpoint runs its own tools and cannot call yours; remove `tools` from the request")
+	}
+	name, agent, _ := strings.Cut(strings.ToLower(cmp.Or(c.Model, "chela")), ":")
+	if name != "chela" && name != "openclaw" {
+		return nil, fmt.Errorf(`the model %q does not exist; use "chela" or "chela:<agent>"`, c.Model)
+	}
+	agent = cmp.Or(agent, strings.ToLower(header.Get("X-Openclaw-Agent-Id")), defaultAgent)
+	messages, instructions, err := c.conversation()
+	if err != nil {
+		return nil, err
+	}
+	last := len(messages) - 1
+	req := newRequest(caller, header.Get("Idempotency-Key"), "", messages[last].Text)
+	switch key := header.Get("X-Openclaw-Session-Key"); {
+	case key != "":
+		req.Session = turn.ParseSessionKey(key, agent)
+	case c.User != "":
+		req.Session = turn.NewSessionKey(agent, "openai-user", c.User)
+	default:
+		req.Session, req.Seed, req.Instructions = turn.NewSessionKey(agent, "openai", string(req.Run())), messages[:last], instructions
+	}
+	return req, nil
+}
+
+func (c *completionRequest) conversation() (messages []llm.Message, instructions string, err error) {
+	var system []string
+	for i, m := range c.Messages {
+		text, err := contentText(m.Content)
+		if err != nil {
+			return nil, "", fmt.Errorf("messages[%d]: %w", i, err)
+		}
+		switch m.Role {
+		case "system", "developer":
+			system = append(system, text)
+		case "user", "assistant":
+			messages = append(messages, llm.Message{Role: llm.Role(m.Role), Text: text})
+		default:
+			return nil, "", fmt.Errorf("messages[%d]: the role %q is not supported; use system, user or assistant", i, m.Role)
+		}
+	}
+	if len(messages) == 0 || messages[len(messages)-1].Role != llm.User {
+		return nil, "", errors.New("`messages` must end with a user message")
+	}
+	return messages, strings.Join(system, "\n\n"), nil
+}
+
+func contentText(content codec.Raw) (text string, err error) {
+	if len(content) == 0 || codec.Unmarshal(content, &text) == nil {
+		return text, nil
+	}
+	var parts []struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}
+	if codec.Unmarshal(content, &parts) != nil {
+		return "", errors.New("content must be a string or a list of parts")
+	}
+	var texts []string
+	for _, part := range parts {
+		if part.Type != "text" {
+			return "", fmt.Errorf("content of type %q is not supported; send text", part.Type)
+		}
+		texts = append(texts, part.Text)
+	}
+	return strings.Join(texts, "\n"), nil
+}

@@ -1,0 +1,33 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+// StatusReport is the result of [Status].
+type StatusReport struct {
+	Home string `json:"home"`
+	// Serving is false if no gateway runs and the CLI answered by itself.
+	Serving   bool               `json:"serving"`
+	Started   time.Time          `json:"startedAt"`
+	Agents    []AgentStatus      `json:"agents"`
+	Channels  []channel.Status   `json:"channels"`
+	OpenTurns int                `json:"openTurns"`
+	Outbox    store.OutboxCounts `json:"outbox"`
+	// Problems lists what the owner should fix.
+	Problems []string `json:"problems"`
+}
+
+// AgentStatus describes one agent.
+type AgentStatus struct {
+	ID        string `json:"id"`
+	Model     string `json:"model"`
+	Workspace string `json:"workspace"`
+}
+
+// Status reports on the whole gateway.
+var Status = rpc.Method[rpc.None, StatusReport]{Name: "status"}
