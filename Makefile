@@ -1,0 +1,26 @@
+# `make test` needs only Go and Node. `make test-full` also installs and starts
+# real servers and models.
+
+LINT_VERSION := 2.12.2
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chela-dev
+LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+
+.PHONY: build lint test test-full
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o chela ./cmd/chela
+
+test: lint
+	go test -race ./...
+
+lint: $(LINT)
+	$(LINT) run --allow-parallel-runners
+	go vet ./...
+
+test-full:
+	TOOLS=$(TOOLS) scripts/test-full
+
+# A prebuilt linter saves minutes of compiling where micromamba is at hand.
+$(LINT):
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --channel conda-forge golangci-lint=$(LINT_VERSION) \
+		|| GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

@@ -1,0 +1,40 @@
+// Package need lets a test say what it needs from the machine.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Full reports whether this is `make test-full`.
+func Full() bool { return os.Getenv("CHELA_TEST_FULL") != "" }
+
+// Missing skips the test with a reason, or fails it in `make test-full`, which must
+// have everything.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if Full() {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// RealServer skips a test that starts a real server, model or browser, unless this
+// is `make test-full`.
+func RealServer(t testing.TB) {
+	t.Helper()
+	if !Full() {
+		t.Skip("needs a real server, model or browser: run `make test-full`")
+	}
+}
+
+// Program returns the path of a program on PATH.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, "%s is not installed", name)
+	}
+	return path
+}
