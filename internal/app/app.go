@@ -85,6 +85,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 	for _, step := range []func() error{
 		a.openStore,
 		a.openHTTPClient,
+		a.startLocalModel,
 		a.buildProviders,
 		a.buildAgents,
 		a.buildChannels,

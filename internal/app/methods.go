@@ -10,6 +10,7 @@ import (
 // serveMethods fills the method table.
 func (a *App) serveMethods(api *gateway.Server) {
 	api.ServeAgent()
+	a.serveModels()
 	gateway.Status.Serve(a.methods, a.status)
 	gateway.ServePairing(a.methods, a.db, []string{"owner", "member", "viewer"})
 }
@@ -18,5 +19,6 @@ func (a *App) serveMethods(api *gateway.Server) {
 func (a *App) commands() []command.Command {
 	return slices.Concat(
 		command.Basics(a.sessionFacts),
+		a.modelCommands(),
 	)
 }

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 const errNoModel = turn.Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")
 
 func (a *App) buildProviders() error {
-	a.providers = &provider.Registry{Providers: map[string]provider.Provider{}, Getenv: a.Config.Vars.Get, HTTP: a.http}
+	a.providers = &provider.Registry{Providers: map[string]provider.Provider{}, Getenv: a.Config.Vars.Get, HTTP: a.http, Meter: a.meter}
 	for name, p := range a.Config.Models.Providers {
 		entry := provider.Provider{API: p.API, BaseURL: p.BaseURL, Key: string(p.APIKey), Header: http.Header{}, Models: map[string]llm.Info{}}
 		for key, value := range p.Headers {
@@ -37,4 +39,13 @@ func (a *App) model(agent config.Agent, t *turn.Turn) (llm.Model, error) {
 		return nil, errNoModel
 	}
 	return a.providers.Model(ref)
+}
+
+func (a *App) serveModels() {}
+
+func (a *App) modelCommands() []command.Command { return nil }
+
+// modelFacts adds to /status.
+func (a *App) modelFacts(_ store.Reader, req *turn.Request) ([]string, error) {
+	return []string{"Model: " + a.agent(req.Agent()).config.Model.Primary}, nil
 }

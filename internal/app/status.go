@@ -34,13 +34,13 @@ func (a *App) problems() (problems []string) {
 }
 
 // sessionFacts adds to /status.
-func (a *App) sessionFacts(_ store.Reader, req *turn.Request) ([]string, error) {
+func (a *App) sessionFacts(db store.Reader, req *turn.Request) ([]string, error) {
 	parts := a.agent(req.Agent())
-	facts := []string{"Model: " + parts.config.Model.Primary}
+	facts, err := a.modelFacts(db, req)
 	if req.Role == turn.Owner {
 		for _, problem := range parts.Prompt.Problems() {
 			facts = append(facts, "Problem: "+problem)
 		}
 	}
-	return facts, nil
+	return facts, err
 }

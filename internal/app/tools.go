@@ -9,12 +9,16 @@ import (
 )
 
 func (a *App) buildGate() (*toolbox.Gate, error) {
+	shellTools, err := a.shellTools()
+	if err != nil {
+		return nil, err
+	}
 	maxResult := a.Config.Tools.MaxResultBytes
 	return toolbox.New(toolbox.Options{
 		DB: a.db, Log: a.log, Secrets: a.secrets, MaxResultBytes: maxResult,
 		Allowed: func(t *turn.Turn, _ string) bool { return t.Role == turn.Owner },
 	}, slices.Concat(
 		files.Tools(maxResult*8/10),
-		a.shellTools(),
+		shellTools,
 	)...)
 }

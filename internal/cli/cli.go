@@ -42,6 +42,9 @@ func Main(args []string) int {
 		e.pairingCommand(),
 		e.statusCommand(),
 	)
+	e.addSetup(root)
+	e.addDoctor(root)
+	e.addModels(root)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))

@@ -15,8 +15,8 @@ type Agents struct {
 
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
+	ModelDefaults
 	Workspace              string            `json:"workspace"`
-	Model                  ModelChoice       `json:"model"`
 	UserTimezone           string            `json:"userTimezone" format:"timezone"`
 	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`
 	MaxConcurrent          int               `json:"maxConcurrent" min:"1"`

@@ -22,6 +22,8 @@ type Config struct {
 	Channels    Channels    `json:"channels"`
 	Tools       Tools       `json:"tools"`
 	Permissions Permissions `json:"permissions"`
+	Skills      Skills      `json:"skills"`
+	LocalModel  LocalModel  `json:"localModel"`
 	Logging     Logging     `json:"logging"`
 
 	// Home is the folder that the config came from.

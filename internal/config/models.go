@@ -21,6 +21,12 @@ type Model struct {
 	Name          string `json:"name"`
 	ContextWindow int    `json:"contextWindow" min:"0"`
 	MaxTokens     int    `json:"maxTokens" min:"0"`
+	Cost          *Cost  `json:"cost"`
+}
+
+// ModelDefaults holds the keys of agents.defaults that choose models.
+type ModelDefaults struct {
+	Model ModelChoice `json:"model"`
 }
 
 // A ModelChoice is "provider/model", or an object that adds fallbacks.

@@ -23,6 +23,8 @@ type Info struct {
 	Window int
 	// MaxTokens is the longest reply.
 	MaxTokens int
+	// Local says that the model is served on this machine.
+	Local bool
 }
 
 // Ref returns the model's name as config spells it.

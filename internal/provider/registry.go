@@ -42,7 +42,16 @@ type Registry struct {
 	Providers map[string]Provider
 	Getenv    func(string) string
 	HTTP      *http.Client
+	// Meter wraps every single model, beneath retries and failover, so that it sees
+	// each call. An error of its own ends the call: it is never retried.
+	Meter func(llm.Model) llm.Model
 }
+
+// A Vendor is a built-in provider that needs a key.
+type Vendor struct{ Name, KeyVar, DefaultModel string }
+
+// Vendors lists the built-in providers that need a key, in order of preference.
+func Vendors() []Vendor { return []Vendor{{"openai", "OPENAI_API_KEY", "gpt-5-mini"}} }
 
 // KeyVars names the variables in which built-in providers look for keys.
 func KeyVars() (names []string) {
@@ -78,5 +87,5 @@ func (r *Registry) Model(ref string) (llm.Model, error) {
 	if e.Key == "" && preset.KeyVar != "" && p.BaseURL == "" {
 		return nil, turn.Notice(fmt.Sprintf("The provider %s needs a key. Set %s or models.providers.%[1]s.apiKey.", name, preset.KeyVar))
 	}
-	return retrying{protocols[e.Model.API](e)}, nil
+	return retrying{r.Meter(protocols[e.Model.API](e))}, nil
 }

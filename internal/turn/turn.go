@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/chela-agent/chela/internal/llm"
 )
@@ -14,6 +15,9 @@ type Turn struct {
 	Claim Claim
 	// Dir is the folder in which the turn's tools work.
 	Dir string
+	// Untrusted says that the conversation has read text from outside, such as a web
+	// page. A tool that brings any in sets it, and the gate makes that last.
+	Untrusted atomic.Bool
 	// Emit tells whoever watches the run. It never blocks.
 	Emit func(Event)
 }

@@ -24,6 +24,10 @@ var Instructions = []Instruction{
 	{"USER.md", true}, {"HEARTBEAT.md", true}, {"BOOTSTRAP.md", true}, {"MEMORY.md", true},
 }
 
+// InstructionDirs hold skills and workflows. Like [Instructions], they steer later
+// turns, so commands cannot change them.
+var InstructionDirs = []string{"skills", "workflows", ".agents"}
+
 //go:embed templates
 var templates embed.FS
 

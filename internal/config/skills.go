@@ -1,0 +1,4 @@
+package config
+
+// Skills configures skills.
+type Skills struct{}
