@@ -49,3 +49,11 @@ func (a *App) modelCommands() []command.Command { return nil }
 func (a *App) modelFacts(_ store.Reader, req *turn.Request) ([]string, error) {
 	return []string{"Model: " + a.agent(req.Agent()).config.Model.Primary}, nil
 }
+
+// utilityModel returns the model for summaries and background work.
+func (a *App) utilityModel(agent config.Agent, t *turn.Turn) (llm.Model, error) {
+	if ref := a.Config.Agents.Defaults.UtilityModel.Primary; ref != "" {
+		return a.providers.Model(ref)
+	}
+	return a.model(agent, t)
+}

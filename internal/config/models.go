@@ -27,6 +27,8 @@ type Model struct {
 // ModelDefaults holds the keys of agents.defaults that choose models.
 type ModelDefaults struct {
 	Model ModelChoice `json:"model"`
+	// UtilityModel writes summaries and does background work.
+	UtilityModel ModelChoice `json:"utilityModel"`
 }
 
 // A ModelChoice is "provider/model", or an object that adds fallbacks.

@@ -17,11 +17,15 @@ type Message struct {
 	Role Role   `json:"role"`
 	Text string `json:"text,omitzero"`
 
+	// Of a user or tool message.
+	Images []Image `json:"images,omitempty"`
+
 	// Of an assistant message.
-	Calls  []Call     `json:"calls,omitempty"`
-	Author Author     `json:"author,omitzero"`
-	Usage  Usage      `json:"usage,omitzero"`
-	Stop   StopReason `json:"stop,omitzero"`
+	Thoughts []Thought  `json:"thoughts,omitempty"`
+	Calls    []Call     `json:"calls,omitempty"`
+	Author   Author     `json:"author,omitzero"`
+	Usage    Usage      `json:"usage,omitzero"`
+	Stop     StopReason `json:"stop,omitzero"`
 
 	// Of a tool message.
 	CallID   string `json:"callId,omitzero"`
@@ -38,6 +42,20 @@ type Call struct {
 	Args string `json:"args"`
 	// Cut says that the model's output ran out before Args was complete.
 	Cut bool `json:"cut,omitzero"`
+	// Signature is the author's seal on the reasoning behind the call.
+	Signature string `json:"signature,omitzero"`
+}
+
+// A Thought is one block of a model's reasoning. It returns unchanged to its author,
+// and no other model sees it.
+type Thought struct {
+	// ID is the author's name for the block, if it gave one.
+	ID   string `json:"id,omitzero"`
+	Text string `json:"text,omitzero"`
+	// Signature is the author's seal on the block, or the block itself in encrypted form.
+	Signature string `json:"signature,omitzero"`
+	// Redacted says that the author withheld the text.
+	Redacted bool `json:"redacted,omitzero"`
 }
 
 // Result returns the tool message that answers c.

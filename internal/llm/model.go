@@ -25,6 +25,10 @@ type Info struct {
 	MaxTokens int
 	// Local says that the model is served on this machine.
 	Local bool
+	// Vision says that the model takes images. Others get a note in place of each.
+	Vision bool
+	// Reasoning says that the model takes a [Level].
+	Reasoning bool
 }
 
 // Ref returns the model's name as config spells it.
@@ -39,6 +43,12 @@ type Request struct {
 	TextOnly bool
 	// Session is the same for all requests that share a prefix.
 	Session string
+	// Think is how hard to reason. Zero leaves it to the model's settings.
+	Think Level
+	// Schema, if set, is the JSON Schema of the reply's text.
+	Schema codec.Raw
+	// MaxTokens, if set, limits the reply further than the model does.
+	MaxTokens int
 }
 
 // A ToolSpec tells a model about a tool.
@@ -51,6 +61,8 @@ type ToolSpec struct {
 // A Delta is a piece of a reply in progress.
 type Delta struct {
 	Text string
+	// Thought is a piece of the reasoning before the reply.
+	Thought string
 	// Restart voids the earlier pieces: the call failed and is being made again.
 	Restart bool
 }
