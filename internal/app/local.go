@@ -1,3 +1,63 @@
 package app
 
-func (a *App) startLocalModel() error { return nil }
+import (
+	"cmp"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/localmodel"
+)
+
+// localHost stands for the child, whose port is not known until it starts.
+const localHost = "local-model.invalid"
+
+// LocalServer returns the child that a config describes, not yet started.
+func LocalServer(c *config.Config) *localmodel.Server {
+	command := c.LocalModel.Command
+	if strings.Contains(command, "/") {
+		command = c.Path(command)
+	}
+	return &localmodel.Server{Dir: filepath.Join(c.Home, "local"), Command: command, Window: c.LocalModel.ContextWindow, Getenv: c.Vars.Get}
+}
+
+// startLocalModel adds the provider "local", unless the config has a server by that
+// name. The child starts with the first request, so that only those who need a model
+// wait for it.
+func (a *App) startLocalModel() error {
+	p := a.Config.Models.Providers[localmodel.Provider]
+	if p.BaseURL != "" {
+		return nil
+	}
+	server := LocalServer(a.Config)
+	a.closeWith(server.Close)
+	a.http.Transport = localRoute{a.http.Transport, server}
+
+	p.BaseURL = "http://" + localHost + "/v1"
+	for _, id := range server.Models() {
+		if !slices.ContainsFunc(p.Models, func(m config.Model) bool { return m.ID == id }) {
+			p.Models = append(p.Models, config.Model{ID: id})
+		}
+	}
+	for i, m := range p.Models {
+		p.Models[i].ContextWindow = cmp.Or(m.ContextWindow, server.Window)
+		p.Models[i].MaxTokens = cmp.Or(m.MaxTokens, server.Window/4)
+		p.Models[i].Cost = cmp.Or(m.Cost, &config.Cost{})
+	}
+	a.Config.Models.Put(localmodel.Provider, p)
+	return nil
+}
+
+// localRoute sends requests for localHost to the child, and all others on.
+type localRoute struct{ other, local http.RoundTripper }
+
+func (r localRoute) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Host == localHost {
+		return r.local.RoundTrip(req)
+	}
+	return r.other.RoundTrip(req)
+}
+
+func (r localRoute) CloseIdleConnections() { (&http.Client{Transport: r.other}).CloseIdleConnections() }

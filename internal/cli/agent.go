@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
@@ -16,17 +18,30 @@ import (
 func (e *env) agentCommand() *cobra.Command {
 	var params gateway.RunParams
 	cmd := &cobra.Command{
-		Use:     "agent TEXT",
-		Short:   "Send one message and print the answer",
-		Example: `  chela agent "what is in my notes?"` + "\n" + `  chela agent --session trip "find a train"`,
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "agent TEXT",
+		Short: "Send one message and print the answer",
+		Example: `  chela agent "what is in my notes?"
+  chela agent --session trip "find a train"
+  cat report.txt | chela agent "summarize"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, done, err := e.connect(cmd.Context())
+			piped, err := e.pipedText(os.Stdin)
+			if err != nil {
+				return err
+			}
+			if params.Message = strings.Trim(strings.Join(args, " ")+"\n\n"+piped, "\n"); strings.TrimSpace(params.Message) == "" {
+				return errors.New(`there is no message; give one, as in: chela agent "hello"`)
+			}
+			client, done, err := e.connectWith(cmd.Context(), func(o *app.Options) error {
+				err := e.unattended(o.Config).UseModel(cmd.Context(), params.Model)
+				if isCommand(params.Message) { // which may need no model
+					return nil
+				}
+				return err
+			})
 			if err != nil {
 				return err
 			}
 			defer done()
-			params.Message = strings.Join(args, " ")
 			return e.ask(cmd.Context(), client, params)
 		},
 	}
@@ -35,6 +50,8 @@ func (e *env) agentCommand() *cobra.Command {
 	cmd.Flags().StringVar(&params.Model, "model", "", "the model for this message, as provider/model")
 	return cmd
 }
+
+func isCommand(message string) bool { return strings.HasPrefix(message, "/") }
 
 // ask runs one turn and prints it as it happens. An interrupt stops the turn.
 func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams) error {

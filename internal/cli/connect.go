@@ -39,6 +39,12 @@ func claimHome(ctx context.Context, dir string, wanted func(home.Holder) bool) (
 // connect returns a client of the running gateway. If none runs, this process opens
 // the home folder itself until done is called.
 func (e *env) connect(ctx context.Context) (client *rpc.Client, done func(), err error) {
+	return e.connectWith(ctx, func(*app.Options) error { return nil })
+}
+
+// connectWith is connect for a command that has something to prepare if it has to
+// open the home folder itself.
+func (e *env) connectWith(ctx context.Context, prepare func(*app.Options) error) (client *rpc.Client, done func(), err error) {
 	dir, err := home.Locate()
 	if err != nil {
 		return nil, nil, err
@@ -50,19 +56,23 @@ func (e *env) connect(ctx context.Context) (client *rpc.Client, done func(), err
 	if lock == nil {
 		return &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}, func() {}, nil
 	}
-	a, err := e.start(dir, lock, false)
+	a, err := e.start(dir, lock, prepare)
 	if err != nil {
 		return nil, nil, err
 	}
 	return a.Client(), func() { closeApp(a) }, nil
 }
 
-func (e *env) start(dir string, lock *home.Lock, serve bool) (*app.App, error) {
+func (e *env) start(dir string, lock *home.Lock, prepare func(*app.Options) error) (*app.App, error) {
 	c, err := config.Load(dir, os.Environ())
+	o := app.Options{Config: c, Log: e.stderr}
+	if err == nil {
+		err = prepare(&o)
+	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Release())
 	}
-	return app.Start(lock, app.Options{Config: c, Log: e.stderr, Serve: serve})
+	return app.Start(lock, o)
 }
 
 // closeApp drains the app's work, unless an interrupt says not to wait.

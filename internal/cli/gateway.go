@@ -40,7 +40,14 @@ func (e *env) runGateway(ctx context.Context) error {
 	if lock == nil {
 		return fmt.Errorf("a gateway is already running on %s (process %d); stop it first, or set CHELA_HOME to another folder", dir, holder.PID)
 	}
-	a, err := e.start(dir, lock, true)
+	a, err := e.start(dir, lock, func(o *app.Options) error {
+		o.Serve = true
+		// Pairing and commands work without a model, so its lack is only reported.
+		if err := e.unattended(o.Config).UseModel(ctx, ""); err != nil {
+			fmt.Fprintln(e.stderr, "chela:", err)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}

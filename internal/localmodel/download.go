@@ -30,16 +30,19 @@ var repository = regexp.MustCompile(`^\w[\w-]*/\w[\w.-]*$`)
 // Any other is one that Ollama pulls, such as "qwen3:4b" or "owner/name:tag".
 func OnHub(model string) bool { return repository.MatchString(model) }
 
-// Has reports whether a model was downloaded. It starts nothing.
-func (s *Server) Has(model string) bool {
-	_, err := os.Stat(s.receipt(model))
-	return err == nil
+// Models lists what was downloaded. It starts nothing.
+func (s *Server) Models() (models []string) {
+	receipts, _ := os.ReadDir(s.receipts()) // absent until the first download
+	for _, receipt := range receipts {
+		if model, err := url.QueryUnescape(receipt.Name()); err == nil {
+			models = append(models, model)
+		}
+	}
+	return models
 }
 
-// receipt lies among the models, so that removing them removes it too.
-func (s *Server) receipt(model string) string {
-	return filepath.Join(s.Dir, "models", "ready-"+url.QueryEscape(model))
-}
+// receipts lie among the models, so that removing those removes them too.
+func (s *Server) receipts() string { return filepath.Join(s.Dir, "models", "ready") }
 
 // Download fetches a model and checks that it accepts tools.
 func (s *Server) Download(ctx context.Context, model string, progress Progress) error {
@@ -60,7 +63,10 @@ func (s *Server) Download(ctx context.Context, model string, progress Progress) 
 	if !slices.Contains(shown.Capabilities, "tools") {
 		return fmt.Errorf("%s cannot call tools; name one that can in localModel.model", model)
 	}
-	return textfile.Write(s.receipt(model), nil)
+	if err := os.MkdirAll(s.receipts(), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(s.receipts(), url.QueryEscape(model)), nil, 0o600)
 }
 
 type modelRequest struct {

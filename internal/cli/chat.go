@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/setup"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A terminalChat is a conversation on standard input and output.
+type terminalChat struct {
+	*env
+	console *console
+	params  gateway.RunParams
+	// unsaved is set while the --model of a first run has yet to answer. Only then
+	// does it become the default, so that a typing error never does.
+	unsaved *setup.Setup
+	log     *os.File
+}
+
+func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
+	c := &terminalChat{env: e, console: e.newConsole(), params: params}
+	defer func() { c.log.Close() }()
+	client, done, err := e.connectWith(ctx, func(o *app.Options) error { return c.prepare(ctx, o) })
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := c.greet(ctx, client); err != nil {
+		return err
+	}
+	return c.converse(ctx, client)
+}
+
+// prepare readies a home that no gateway holds. On a terminal the chat is the gateway.
+func (c *terminalChat) prepare(ctx context.Context, o *app.Options) (err error) {
+	s := newSetup(o.Config, c.console)
+	s.Interactive, s.Save = c.console.interactive(), true
+	if err := s.UseModel(ctx, c.params.Model); err != nil {
+		return err
+	}
+	if s.Model() == "" {
+		c.unsaved, o.Config.Agents.Defaults.Model.Primary = s, c.params.Model
+	}
+	if !s.Interactive {
+		return nil
+	}
+	if g := &o.Config.Gateway; portTaken(g) {
+		fmt.Fprintf(c.stderr, "Port %d is taken, so the HTTP API is on a free one for now; set gateway.port to choose it.\n", g.Port)
+		g.Port = 0
+	}
+	c.log, err = os.OpenFile(filepath.Join(o.Config.Home, "chat.log"), os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+	o.Serve, o.Log = true, c.log
+	return err
+}
+
+func portTaken(g *config.Gateway) bool {
+	host := "127.0.0.1"
+	if g.Bind == "lan" {
+		host = ""
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(g.Port)))
+	return err != nil || listener.Close() != nil
+}
+
+func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
+	if !c.console.interactive() {
+		return nil
+	}
+	status, err := gateway.Status.Call(ctx, client, rpc.None{})
+	if err != nil {
+		return err
+	}
+	model := c.params.Model
+	for _, agent := range status.Agents {
+		if c.params.Agent == "" || c.params.Agent == agent.ID {
+			model = cmp.Or(model, agent.Model, "no model")
+		}
+	}
+	for _, problem := range status.Problems {
+		fmt.Fprintln(c.console, "Warning:", problem)
+	}
+	fmt.Fprintf(c.console, "Chela, with %s. /help lists commands, Ctrl-C stops an answer, Ctrl-D leaves.\n\n", model)
+	return nil
+}
+
+// converse runs a turn for each message. A person carries on after a failed one; a
+// pipe ends there, as its later lines may depend on it.
+func (c *terminalChat) converse(ctx context.Context, client *rpc.Client) error {
+	open, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
+	defer release()
+	for open.Err() == nil {
+		message, err := c.console.message(open)
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, errInterrupted), open.Err() != nil, message == "/exit", message == "/quit":
+			return nil
+		case err != nil:
+			return err
+		case message == "":
+			continue
+		}
+		switch err := c.send(ctx, client, message); {
+		case !c.console.interactive():
+			if err != nil {
+				return err
+			}
+		case errors.Is(err, turn.ErrStopped):
+			fmt.Fprint(c.console, "Stopped.\n\n")
+		case err != nil:
+			fmt.Fprintf(c.console, "chela: %v\n\n", err)
+		default:
+			fmt.Fprintln(c.console)
+		}
+	}
+	return nil
+}
+
+func (c *terminalChat) send(ctx context.Context, client *rpc.Client, message string) error {
+	c.params.Message = message
+	if err := c.ask(ctx, client, c.params); err != nil || c.unsaved == nil || isCommand(message) {
+		return err
+	}
+	s := c.unsaved
+	c.unsaved = nil
+	return s.SaveModel(c.params.Model)
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+const (
+	ctrlC      = 3
+	pasteStart = "\x1b[200~"
+	pasteEnd   = "\x1b[201~"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// A console reads lines from standard input: with editing and history from a
+// terminal, and plainly from anything else. It writes to standard error.
+type console struct {
+	out    io.Writer
+	lines  *bufio.Reader
+	keys   *keyboard
+	editor *term.Terminal // nil without a terminal
+}
+
+func (e *env) newConsole() *console {
+	c := &console{out: e.stderr, lines: bufio.NewReader(os.Stdin)}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+		c.keys = &keyboard{Writer: os.Stderr, in: c.lines}
+		c.editor = term.NewTerminal(c.keys, "")
+	}
+	return c
+}
+
+// keyboard is the editor's terminal. It knows two things that the editor keeps to
+// itself: Ctrl-C from Ctrl-D, and whether a paste is under way. For the second it
+// hands over one byte at a time, so that the editor is never behind.
+type keyboard struct {
+	io.Writer
+	in      *bufio.Reader
+	recent  string
+	pasting bool
+}
+
+func (k *keyboard) Read(p []byte) (int, error) {
+	key, err := k.in.ReadByte()
+	if err != nil {
+		return 0, err
+	}
+	if key == ctrlC && !k.pasting {
+		return 0, errInterrupted
+	}
+	k.recent = k.recent[max(0, len(k.recent)-len(pasteStart)+1):] + string([]byte{key})
+	k.pasting = k.recent == pasteStart || k.pasting && k.recent != pasteEnd
+	p[0] = key
+	return 1, nil
+}
+
+func (c *console) interactive() bool { return c.editor != nil }
+
+func (c *console) Write(p []byte) (int, error) {
+	_, err := io.WriteString(c.out, printable(string(p)))
+	return len(p), err
+}
+
+// message reads what to say next.
+func (c *console) message(ctx context.Context) (string, error) {
+	if !c.interactive() {
+		return await(ctx, c.plainLine)
+	}
+	return c.edit(ctx, func() (string, error) { return c.editedLines("> ") })
+}
+
+// Ask implements [setup.Console].
+func (c *console) Ask(ctx context.Context, question string, hidden bool) (string, error) {
+	if !c.interactive() {
+		fmt.Fprintln(c.out, question)
+		return await(ctx, c.plainLine)
+	}
+	return c.edit(ctx, func() (line string, err error) {
+		if hidden {
+			line, err = c.editor.ReadPassword(question)
+		} else {
+			c.editor.SetPrompt(question)
+			line, err = c.editor.ReadLine()
+		}
+		if errors.Is(err, term.ErrPasteIndicator) {
+			err = nil
+		}
+		return line, err
+	})
+}
+
+func (c *console) plainLine() (string, error) {
+	line, err := c.lines.ReadBytes('\n')
+	if len(line) > 0 { // the last one may lack its end
+		err = nil
+	}
+	return textfile.Decode(line), err
+}
+
+// editedLines reads up to an Enter that was typed, so that a paste is one message.
+func (c *console) editedLines(prompt string) (string, error) {
+	var text strings.Builder
+	for c.editor.SetPrompt(prompt); ; c.editor.SetPrompt("  ") {
+		line, err := c.editor.ReadLine()
+		text.WriteString(line + "\n")
+		// The editor flags only a line that was pasted whole, not one that a paste ends.
+		if !errors.Is(err, term.ErrPasteIndicator) && (err != nil || !c.keys.pasting) {
+			return text.String(), err
+		}
+	}
+}
+
+// edit holds the terminal raw only while it reads, so that Ctrl-C is a signal at
+// all other times.
+func (c *console) edit(ctx context.Context, read func() (string, error)) (line string, err error) {
+	fd := int(os.Stdin.Fd())
+	state, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = c.editor.SetSize(width, height) // it fails only if writing does
+	}
+	c.editor.SetBracketedPasteMode(true)
+	line, err = await(ctx, read)
+	c.editor.SetBracketedPasteMode(false)
+	restoreErr := term.Restore(fd, state)
+	if err != nil {
+		fmt.Fprintln(c.out)
+		return "", err
+	}
+	return line, restoreErr
+}
+
+// await returns a trimmed line. If ctx ends first the read is abandoned, and the
+// console must not be read again.
+func await(ctx context.Context, read func() (string, error)) (string, error) {
+	var line string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		line, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return strings.TrimSpace(line), err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}

@@ -1,0 +1,100 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/joho/godotenv"
+
+	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+// A Change sets one key of chela.json.
+type Change struct {
+	Path []string
+	// Literal is the value, as JSON5.
+	Literal string
+}
+
+// SetString returns the change that sets the key at path to text.
+func SetString(text string, path ...string) Change { return Change{path, json5.Quote(text)} }
+
+// Edit applies changes to a home's chela.json, all or none. Comments, ${VAR} and
+// $include stay as written; a key set here wins over an included one.
+func Edit(home string, changes ...Change) error {
+	file := filepath.Join(home, FileName)
+	return rewrite(file, func(text string) (_ string, err error) {
+		for _, c := range changes {
+			if text, err = json5.Set(file, text, c.Path, c.Literal); err != nil {
+				return "", err
+			}
+		}
+		_, err = json5.Parse(file, text)
+		return text, err
+	})
+}
+
+// SetVar sets a variable in a home's .env, and leaves the rest as written.
+func SetVar(home, name, value string) error {
+	file := filepath.Join(home, EnvName)
+	line := name + "='" + value + "'"
+	old := regexp.MustCompile(`(?m)^[ \t]*(export[ \t]+)?` + regexp.QuoteMeta(name) + `[ \t]*=.*$`)
+	return rewrite(file, func(text string) (string, error) {
+		switch {
+		case old.MatchString(text):
+			text = old.ReplaceAllLiteralString(text, line)
+		case text == "" || strings.HasSuffix(text, "\n"):
+			text += line + "\n"
+		default:
+			text += "\n" + line + "\n"
+		}
+		if vars, err := godotenv.Unmarshal(text); err != nil || vars[name] != value {
+			return "", fmt.Errorf("cannot write %s to %s; set it there by hand", name, file)
+		}
+		return text, nil
+	})
+}
+
+// rewrite replaces a file atomically, one process at a time. It writes through a
+// link and keeps CRLF line ends.
+func rewrite(file string, edit func(string) (string, error)) (err error) {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(file), "config.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	if target, err := filepath.EvalSymlinks(file); err == nil {
+		file = target
+	}
+	data, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	before := textfile.Decode(data)
+	after, err := edit(before)
+	if err != nil || after == before {
+		return err
+	}
+	if bytes.Contains(data, []byte("\r\n")) {
+		after = strings.ReplaceAll(after, "\n", "\r\n")
+	}
+	return textfile.Write(file, []byte(after))
+}
+
+// NewTelegram returns the settings of a bot that is about to be added.
+func NewTelegram() *Telegram {
+	t := &Telegram{}
+	t.defaults()
+	return t
+}
