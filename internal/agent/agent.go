@@ -51,6 +51,7 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	if err != nil {
 		return turn.Outcome{}, err
 	}
+	t.Answerer = model.Info().Author
 	r := &run{Agent: a, turn: t, model: model}
 	if err := r.open(); err != nil {
 		return turn.Outcome{}, fmt.Errorf("open the journal: %w", err)

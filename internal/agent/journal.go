@@ -23,7 +23,9 @@ func (r *run) record(messages ...llm.Message) error {
 	claim := r.turn.Claim
 	var added []store.Entry
 	err := r.DB.Advance(claim, func(tx *store.Tx) (err error) {
-		added, err = tx.Append(claim.Conversation, claim.Run, messages...)
+		if added, err = tx.Append(claim.Conversation, claim.Run, messages...); err == nil && r.turn.Untrusted.Load() {
+			return tx.MarkUntrusted(claim.Conversation)
+		}
 		return err
 	})
 	if err == nil {

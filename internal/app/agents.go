@@ -8,9 +8,12 @@ import (
 
 	"github.com/chela-agent/chela/internal/agent"
 	"github.com/chela-agent/chela/internal/agent/prompt"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/middleware"
 	"github.com/chela-agent/chela/internal/mirror"
+	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/workspace"
 )
@@ -21,26 +24,17 @@ type agentParts struct {
 	*agent.Agent
 }
 
-func (a *App) buildAgents() (err error) {
+func (a *App) buildAgents() error {
 	defaults := a.Config.Agents.Defaults
-	zone := time.Local
-	if defaults.UserTimezone != "" {
-		if zone, err = time.LoadLocation(defaults.UserTimezone); err != nil {
-			return err
-		}
-	}
-	gate, err := a.buildGate()
-	if err != nil {
-		return err
-	}
 	for _, c := range a.Config.AgentList() {
 		if err := workspace.Seed(c.Workspace, !defaults.SkipBootstrap); err != nil {
 			return fmt.Errorf("set up the workspace of agent %s: %w", c.ID, err)
 		}
 		a.agents = append(a.agents, &agentParts{c, &agent.Agent{
-			DB: a.db, Tools: gate,
+			DB: a.db, Tools: a.gate,
 			Prompt: &prompt.Builder{
-				AgentID: c.ID, AgentName: c.Name, Workspace: c.Workspace, Zone: zone, Vars: defaults.PromptVars,
+				AgentID: c.ID, AgentName: c.Name, Workspace: c.Workspace, Zone: a.zone, Vars: defaults.PromptVars,
+				Secrets: a.secrets, SeesMemory: func(role turn.Role) bool { return a.policy.Roles[role].Memory == policy.All },
 				MaxFileBytes: defaults.BootstrapMaxChars, MaxTotalBytes: defaults.BootstrapTotalMaxChars,
 			},
 			Model:    func(t *turn.Turn) (llm.Model, error) { return a.model(c, t) },
@@ -59,14 +53,24 @@ func (a *App) agent(id string) *agentParts {
 	return nil
 }
 
-// runAgent is the innermost [turn.Handler].
-func (a *App) runAgent(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-	parts := a.agent(t.Agent())
-	if parts == nil {
-		return turn.Outcome{}, turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))
+// handler returns all that a turn passes: typing, the middleware, and its agent.
+func (a *App) handler() turn.Handler {
+	return channel.WithTyping(a.accounts, middleware.Chain(middleware.Options{
+		Folder: a.folder, Policy: a.policy,
+		TurnsPerMinute: a.Config.Agents.RateLimitRpm, BannedKeywords: a.Config.Agents.BannedKeywords, RedactPII: a.Config.Agents.RedactPII,
+	}, func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) { return a.agent(t.Agent()).Run(ctx, t) }))
+}
+
+// folder returns where a turn's tools work: the workspace is the owner's alone.
+func (a *App) folder(t *turn.Turn) (string, error) {
+	switch parts := a.agent(t.Agent()); {
+	case parts == nil:
+		return "", turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))
+	case t.Role == turn.Owner:
+		return parts.config.Workspace, nil
+	default:
+		return workspace.Personal(a.Config.Home, t.Agent(), t.User())
 	}
-	t.Dir = parts.config.Workspace
-	return parts.Run(ctx, t)
 }
 
 func (a *App) startMirror() error {

@@ -14,14 +14,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/toolbox"
 )
 
 // Options configure an [App].
@@ -59,7 +62,14 @@ type App struct {
 	db      *store.DB
 	http    *http.Client
 
+	zone *time.Location
+	// configProblems are faults of the config that need not stop the start.
+	configProblems []string
+
 	providers  *provider.Registry
+	policy     *policy.Tools
+	approvals  *approval.Desk
+	gate       *toolbox.Gate
 	agents     []*agentParts // the default one first
 	accounts   []*channel.Account
 	dispatcher *dispatch.Dispatcher
@@ -78,15 +88,19 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		o.Network = &hostNetwork{net.Dialer{Timeout: 20 * time.Second}}
 	}
 	a := &App{Options: o, lock: lock, started: time.Now(), secrets: &secret.Redactor{}, methods: rpc.Table{}}
+	a.zone = o.Config.Zone()
 	a.openLog()
 	a.closeWith(lock.Release)
 	// The order is that of dependence. In reverse it is that of a clean shutdown:
 	// take nothing new, finish turns, send replies, close the database.
 	for _, step := range []func() error{
 		a.openStore,
+		a.auditConfig,
 		a.openHTTPClient,
 		a.startLocalModel,
 		a.buildProviders,
+		a.buildPolicy,
+		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,
 		a.startMirror,

@@ -9,6 +9,8 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/outbox"
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/store"
 )
 
 func (a *App) buildChannels() error {
@@ -22,14 +24,41 @@ func (a *App) buildChannels() error {
 	if err != nil {
 		return fmt.Errorf("telegram: %w", err)
 	}
-	a.addAccount("telegram", c.Channel, bot)
+	return a.addAccount("telegram", c.Channel, bot)
+}
+
+func (a *App) addAccount(service string, c config.Channel, adapter chat.Channel) error {
+	for id, role := range c.UserRoles {
+		if err := a.policy.Roles.Check(role); err != nil {
+			return fmt.Errorf("channels.%s.userRoles.%s: %w", service, id, err)
+		}
+	}
+	access := channel.Access{
+		Policy: channel.DMPolicy(c.DMPolicy), AllowFrom: c.AllowFrom, Roles: c.UserRoles, DefaultRole: a.Config.Permissions.DefaultRole,
+		GroupPolicy: c.GroupPolicy, GroupAllowFrom: c.GroupAllowFrom, Groups: map[string]bool{},
+	}
+	a.policy.Groups[service] = map[string]policy.Rules{}
+	for id, group := range c.Groups {
+		access.Groups[id] = group.RequireMention
+		a.policy.Groups[service][id] = a.rules("group "+id, "", group.Tools)
+	}
+	a.accounts = append(a.accounts, &channel.Account{Service: service, ID: chat.DefaultAccount, Channel: adapter, Access: access})
 	return nil
 }
 
-func (a *App) addAccount(service string, c config.Channel, adapter chat.Channel) {
-	a.accounts = append(a.accounts, &channel.Account{Service: service, ID: chat.DefaultAccount, Channel: adapter, Access: channel.Access{
-		Policy: channel.DMPolicy(c.DMPolicy), AllowFrom: c.AllowFrom, Roles: c.UserRoles, DefaultRole: a.Config.Permissions.DefaultRole,
-	}})
+// owners returns the chats in which an owner can be reached now.
+func (a *App) owners(db store.Reader) (chats []chat.Address, err error) {
+	if !a.Serve {
+		return nil, nil
+	}
+	for _, account := range a.accounts {
+		found, err := account.Owners(db)
+		if err != nil {
+			return nil, err
+		}
+		chats = append(chats, found...)
+	}
+	return chats, nil
 }
 
 func (a *App) startOutboxes() error {

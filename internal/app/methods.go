@@ -3,6 +3,7 @@ package app
 import (
 	"slices"
 
+	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/gateway"
 )
@@ -12,7 +13,11 @@ func (a *App) serveMethods(api *gateway.Server) {
 	api.ServeAgent()
 	a.serveModels()
 	gateway.Status.Serve(a.methods, a.status)
-	gateway.ServePairing(a.methods, a.db, []string{"owner", "member", "viewer"})
+	gateway.ServePairing(a.methods, a.db, a.policy.Roles)
+	gateway.ServeTokens(a.methods, a.db, a.policy.Roles)
+	gateway.ServeApprovals(a.methods, a.db)
+	gateway.ServeAudit(a.methods, a.db)
+	gateway.PolicyExplain.Serve(a.methods, a.explainPolicy)
 }
 
 // commands returns the slash commands.
@@ -20,5 +25,6 @@ func (a *App) commands() []command.Command {
 	return slices.Concat(
 		command.Basics(a.sessionFacts),
 		a.modelCommands(),
+		approval.Commands(),
 	)
 }

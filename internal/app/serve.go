@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,14 +12,12 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/bus"
-	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // GatewayToken returns the token that API clients need.
@@ -49,10 +46,7 @@ func (a *App) startServing() error {
 	api := &gateway.Server{
 		Methods: a.methods, Intake: a.intake, Dispatcher: a.dispatcher,
 		ChatCompletions: a.Config.Gateway.HTTP.Endpoints.ChatCompletions.Enabled,
-		Authenticate: func(given string) (rpc.Caller, bool) {
-			matches := subtle.ConstantTimeCompare([]byte(given), []byte(token)) | subtle.ConstantTimeCompare([]byte(given), []byte(a.client.Token))
-			return rpc.Caller{ID: "owner", Role: turn.Owner}, matches == 1
-		},
+		Authenticate:    gateway.Authenticator(a.db, token, a.client.Token),
 	}
 	a.serveMethods(api)
 	a.serveHTTP(listener, api.Handler())
@@ -62,10 +56,10 @@ func (a *App) startServing() error {
 func (a *App) buildPath() {
 	a.dispatcher = dispatch.New(dispatch.Options{
 		DB: a.db, Log: a.log, MaxConcurrent: a.Config.Agents.Defaults.MaxConcurrent,
-		Handler: channel.WithTyping(a.accounts, a.runAgent),
+		Handler: a.handler(),
 	})
 	a.intake = &dispatch.Intake{
-		DB: a.db, Log: a.log, Secrets: a.secrets, Scope: a.Config.Session.DMScope,
+		DB: a.db, Log: a.log, Secrets: a.secrets, Scope: a.Config.Session.DMScope, Roles: a.policy.Roles,
 		Bus:      bus.Local{Accept: a.dispatcher.Accept},
 		Commands: command.NewRouter(a.db, a.commands()...),
 	}
@@ -116,6 +110,7 @@ func (a *App) resume() error {
 	for _, problem := range a.problems() {
 		a.log.Warn(problem)
 	}
+	a.spawn(a.approvals.Expire)
 	if !a.Serve {
 		return nil
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -26,7 +27,8 @@ func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.Stat
 }
 
 // problems lists what the owner should fix.
-func (a *App) problems() (problems []string) {
+func (a *App) problems() []string {
+	problems := slices.Clone(a.configProblems)
 	for _, parts := range a.agents {
 		problems = append(problems, parts.Prompt.Problems()...)
 	}

@@ -3,6 +3,7 @@ package channel
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,13 +32,65 @@ type Access struct {
 	// Roles gives senders a role by id, which also admits them.
 	Roles       map[string]turn.Role
 	DefaultRole turn.Role
+
+	// GroupPolicy is "open", "disabled", or else limits the bot to Groups.
+	GroupPolicy string
+	// GroupAllowFrom holds the ids of senders who may write in groups only, or "*".
+	GroupAllowFrom []string
+	// Groups says by chat id, or "*", whether the bot answers only when mentioned.
+	Groups map[string]bool
+}
+
+// GroupRole returns the role in which a group message is heard, or "" if it is not.
+// Whoever may write directly keeps their role; others are never owners.
+func (a *Account) GroupRole(db store.Reader, m chat.Message) (turn.Role, error) {
+	onMention, listed := a.Access.Groups[m.Address.Chat]
+	if !listed {
+		onMention, listed = a.Access.Groups["*"]
+	}
+	open := a.Access.GroupPolicy == "open"
+	if a.Access.GroupPolicy == string(Disabled) || !listed && !open || (onMention || !listed) && !m.Mentioned {
+		return "", nil
+	}
+	role, err := a.knownRole(db, m.Sender)
+	if role != "" || err != nil || !open && !a.lists(a.Access.GroupAllowFrom, m.Sender) {
+		return role, err
+	}
+	if a.Access.DefaultRole == turn.Owner {
+		return turn.Member, nil
+	}
+	return a.Access.DefaultRole, nil
+}
+
+// Owners returns the direct chats of the account's owners, as far as they are known by id.
+func (a *Account) Owners(db store.Reader) (chats []chat.Address, err error) {
+	candidates := map[string]string{} // chats by sender
+	for _, id := range slices.AppendSeq(slices.Clone(a.Access.AllowFrom), maps.Keys(a.Access.Roles)) {
+		candidates[a.bareID(id)] = a.bareID(id)
+	}
+	delete(candidates, "*")
+	pairings, err := Pairings(db, a.Service)
+	for _, p := range pairings {
+		candidates[p.Sender] = p.Chat
+	}
+	for _, id := range slices.Sorted(maps.Keys(candidates)) {
+		role, roleErr := a.Role(db, chat.Sender{ID: id})
+		if err = errors.Join(err, roleErr); role == turn.Owner {
+			chats = append(chats, chat.Address{Channel: a.Service, Account: a.ID, Chat: candidates[id]})
+		}
+	}
+	return chats, err
 }
 
 // Role returns the role of a sender, or "" for one who is not let in.
 func (a *Account) Role(db store.Reader, sender chat.Sender) (turn.Role, error) {
-	if a.Access.Policy == Disabled || sender.ID == "" {
+	if a.Access.Policy == Disabled {
 		return "", nil
 	}
+	return a.knownRole(db, sender)
+}
+
+func (a *Account) knownRole(db store.Reader, sender chat.Sender) (turn.Role, error) {
 	for id, role := range a.Access.Roles {
 		if a.bareID(id) == sender.ID {
 			return role, nil
@@ -47,10 +100,14 @@ func (a *Account) Role(db store.Reader, sender chat.Sender) (turn.Role, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
-	if slices.ContainsFunc(a.Access.AllowFrom, func(id string) bool { return id == "*" || a.bareID(id) == sender.ID }) {
+	if a.lists(a.Access.AllowFrom, sender) {
 		return cmp.Or(pairing.Role, a.Access.DefaultRole), nil
 	}
 	return pairing.Role, nil
+}
+
+func (a *Account) lists(ids []string, sender chat.Sender) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return id == "*" || a.bareID(id) == sender.ID })
 }
 
 // bareID drops the service's name that config may put before an id.

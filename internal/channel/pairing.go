@@ -2,6 +2,7 @@ package channel
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -44,9 +45,9 @@ func OfferPairing(tx *store.Tx, m chat.Message) error {
 	}
 	p := store.Pairing{
 		Channel: m.Address.Channel, Account: m.Address.Account, Chat: m.Address.Chat,
-		Sender: m.Sender.ID, Name: textfile.Excerpt(m.Sender.Name, 64), Code: newCode(),
+		Sender: m.Sender.ID, Name: textfile.Excerpt(m.Sender.Name, 64), Code: NewCode(),
 	}
-	if err := tx.PutPairing(p); err != nil {
+	if err := errors.Join(tx.PutPairing(p), audit(tx, "pairing.requested", p.Channel+":"+p.Sender, p)); err != nil {
 		return err
 	}
 	return tx.QueueDelivery("", m.Address, chat.Reply{Text: fmt.Sprintf(
@@ -54,7 +55,17 @@ func OfferPairing(tx *store.Tx, m chat.Message) error {
 		p.Code, p.Channel)})
 }
 
-func newCode() string {
+// Revoke shuts a paired sender out again.
+func Revoke(tx *store.Tx, p store.Pairing, who string) error {
+	return errors.Join(tx.DeletePairing(p), audit(tx, "pairing.revoked", who, p))
+}
+
+func audit(tx *store.Tx, kind, who string, p store.Pairing) error {
+	return tx.Audit(store.AuditRecord{Kind: kind, Who: who, What: strings.TrimSpace(fmt.Sprintf("%s:%s %q %s", p.Channel, p.Sender, p.Name, p.Role))})
+}
+
+// NewCode returns eight random characters that are easy to read and type.
+func NewCode() string {
 	code := make([]byte, 8)
 	_, _ = rand.Read(code) // never fails
 	for i, b := range code {
@@ -89,12 +100,11 @@ func FindPairing(db store.Reader, service, code string) (store.Pairing, error) {
 		"No pairing has the code %q. A code lasts one hour: see `chela pairing list`, or have the sender write again.", code))
 }
 
-// Approve lets a sender in with a role, and tells them.
-func Approve(tx *store.Tx, p store.Pairing, role turn.Role) error {
-	p.Role = role
-	if err := tx.PutPairing(p); err != nil {
+// Approve lets a sender in with the pairing's role, and tells them.
+func Approve(tx *store.Tx, p store.Pairing, who string) error {
+	if err := errors.Join(tx.PutPairing(p), audit(tx, "pairing.approved", who, p)); err != nil {
 		return err
 	}
 	return tx.QueueDelivery("", chat.Address{Channel: p.Channel, Account: p.Account, Chat: p.Chat},
-		chat.Reply{Text: fmt.Sprintf("You are in, as %s. What can I do for you?", role)})
+		chat.Reply{Text: fmt.Sprintf("You are in, as %s. What can I do for you?", p.Role)})
 }

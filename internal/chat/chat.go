@@ -32,8 +32,12 @@ type Message struct {
 	Address Address
 	Sender  Sender
 	Group   bool
-	Text    string
-	Time    time.Time
+	// Mentioned says that a group message is addressed to the bot.
+	Mentioned bool
+	// Forwarded says that someone other than the sender wrote the text.
+	Forwarded bool
+	Text      string
+	Time      time.Time
 }
 
 // A Reply is Markdown on its way to a chat.

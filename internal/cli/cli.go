@@ -38,7 +38,11 @@ func Main(args []string) int {
 	root.PersistentFlags().BoolVar(&e.json, "json", false, "print results as JSON")
 	root.AddCommand(
 		e.agentCommand(),
+		e.approvalsCommand(),
+		e.auditCommand(),
 		e.gatewayCommand(),
+		e.policyCommand(),
+		e.tokensCommand(),
 		e.pairingCommand(),
 		e.statusCommand(),
 	)
@@ -58,23 +62,31 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 }
 
-// report calls a method and prints its result: as JSON if asked, else through show,
-// whose tabs become columns.
-func report[Params, Result any](cmd *cobra.Command, e *env, method rpc.Method[Params, Result], params Params, show func(io.Writer, Result)) error {
+// report calls a method and shows its result.
+func report[Params, Result any](cmd *cobra.Command, e *env, method rpc.Method[Params, Result], params Params, write func(io.Writer, Result)) error {
+	result, err := call(cmd, e, method, params)
+	if err != nil {
+		return err
+	}
+	return show(e, result, write)
+}
+
+func call[Params, Result any](cmd *cobra.Command, e *env, method rpc.Method[Params, Result], params Params) (result Result, err error) {
 	client, done, err := e.connect(cmd.Context())
 	if err != nil {
-		return err
+		return result, err
 	}
 	defer done()
-	result, err := method.Call(cmd.Context(), client, params)
-	if err != nil {
-		return err
-	}
-	if e.json || show == nil {
+	return method.Call(cmd.Context(), client, params)
+}
+
+// show prints a result: as JSON if asked, else through write, whose tabs become columns.
+func show[Result any](e *env, result Result, write func(io.Writer, Result)) error {
+	if e.json || write == nil {
 		return e.printJSON(result)
 	}
 	var text strings.Builder
-	show(&text, result)
+	write(&text, result)
 	table := tabwriter.NewWriter(e.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, printable(text.String()))
 	return table.Flush()

@@ -39,7 +39,7 @@ func reset(tx *store.Tx, call Call) (string, error) {
 }
 
 func stop(tx *store.Tx, call Call) (string, error) {
-	stopped, err := tx.Stop(call.Session)
+	stopped, err := tx.Stop(call.Session, call.User())
 	switch stopped {
 	case 0:
 		return "Nothing is running.", err

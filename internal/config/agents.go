@@ -5,13 +5,20 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Agents configures who answers.
 type Agents struct {
 	Defaults AgentDefaults `json:"defaults"`
 	List     []Agent       `json:"list"`
+	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
+	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
+	BannedKeywords []string `json:"bannedKeywords"`
+	RedactPII      []string `json:"redactPii" enum:"email,phone,card,iban,key"`
 }
+
+func (a *Agents) defaults() { a.RateLimitRpm = 60 }
 
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
@@ -40,6 +47,7 @@ type Agent struct {
 	Name      string      `json:"name"`
 	Workspace string      `json:"workspace"`
 	Model     ModelChoice `json:"model"`
+	Tools     ToolPolicy  `json:"tools"`
 }
 
 var agentID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
@@ -60,6 +68,14 @@ func (a *Agents) check() error {
 		seen[agent.ID] = true
 	}
 	return nil
+}
+
+// Zone returns the owner's time zone: the configured one, else the host's.
+func (c *Config) Zone() *time.Location {
+	if zone, err := time.LoadLocation(c.Agents.Defaults.UserTimezone); err == nil && c.Agents.Defaults.UserTimezone != "" {
+		return zone
+	}
+	return time.Local
 }
 
 // AgentList returns every agent with its defaults filled in, the default one first.

@@ -7,3 +7,13 @@ type Cost struct {
 	CacheRead  float64 `json:"cacheRead" min:"0"`
 	CacheWrite float64 `json:"cacheWrite" min:"0"`
 }
+
+// Budget caps what model calls may use. Zero means no cap.
+type Budget struct {
+	DailyUSD   float64 `json:"dailyUsd" min:"0"`
+	MonthlyUSD float64 `json:"monthlyUsd" min:"0"`
+	// DailyTokens caps remote models whose price is unknown.
+	DailyTokens int `json:"dailyTokens" min:"0"`
+}
+
+func (b *Budget) defaults() { b.DailyUSD, b.DailyTokens = 10, 3_000_000 }

@@ -14,13 +14,25 @@ type Channels struct {
 
 // Channel holds the keys that every channel has.
 type Channel struct {
-	Enabled   bool                 `json:"enabled"`
-	DMPolicy  string               `json:"dmPolicy" enum:"pairing,allowlist,open,disabled"`
-	AllowFrom []string             `json:"allowFrom"`
-	UserRoles map[string]turn.Role `json:"userRoles"`
+	Enabled        bool                 `json:"enabled"`
+	DMPolicy       string               `json:"dmPolicy" enum:"pairing,allowlist,open,disabled"`
+	AllowFrom      []string             `json:"allowFrom"`
+	UserRoles      map[string]turn.Role `json:"userRoles"`
+	GroupPolicy    string               `json:"groupPolicy" enum:"allowlist,open,disabled"`
+	GroupAllowFrom []string             `json:"groupAllowFrom"`
+	// Groups are by chat id, or "*" for all others.
+	Groups map[string]Group `json:"groups"`
 }
 
-func (c *Channel) defaults() { c.Enabled, c.DMPolicy = true, "pairing" }
+// A Group is a group chat in which the bot answers.
+type Group struct {
+	RequireMention bool     `json:"requireMention"`
+	Tools          ToolList `json:"tools"`
+}
+
+func (g *Group) defaults() { g.RequireMention = true }
+
+func (c *Channel) defaults() { c.Enabled, c.DMPolicy, c.GroupPolicy = true, "pairing", "allowlist" }
 
 func (c *Channel) check() error {
 	if c.DMPolicy == "open" && !slices.Contains(c.AllowFrom, "*") {

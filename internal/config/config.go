@@ -22,6 +22,8 @@ type Config struct {
 	Channels    Channels    `json:"channels"`
 	Tools       Tools       `json:"tools"`
 	Permissions Permissions `json:"permissions"`
+	Approvals   Approvals   `json:"approvals"`
+	Budget      Budget      `json:"budget"`
 	Skills      Skills      `json:"skills"`
 	LocalModel  LocalModel  `json:"localModel"`
 	Logging     Logging     `json:"logging"`
@@ -32,10 +34,9 @@ type Config struct {
 	Vars Vars
 	// Secrets holds the value of every [Secret] in the config.
 	Secrets []string
+	// Digests maps each key that was set to a hash of its value, by which a change shows.
+	Digests map[string]string
 }
-
-// A Secret is a string that must never reach a model, a log or a chat.
-type Secret string
 
 // Gateway configures the HTTP server.
 type Gateway struct {

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -81,6 +83,8 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 	switch want := kindOf(v.Type()); {
 	case v.Kind() == reflect.Pointer:
 		v.Set(d.fresh(n, v.Type().Elem(), path, tag).Addr())
+	case n.Kind == json5.Object && v.Type() == reflect.TypeFor[Secret]():
+		d.decodeSecretRef(n, v, path)
 	case n.Kind != want && (want >= json5.Array || n.Kind >= json5.Array):
 		d.fail(n.Position, path, fmt.Errorf("expected %s, found %s", want, n.Kind))
 	case v.Kind() == reflect.Struct:
@@ -99,12 +103,18 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 		if err := d.decodeScalar(n, v, tag); err != nil {
 			d.fail(n.Position, path, err)
 		}
+		d.config.Digests[path] = digest(v)
 	}
 	if c, ok := v.Addr().Interface().(checker); ok && len(d.problems) == before {
 		if err := c.check(); err != nil {
 			d.fail(n.Position, path, err)
 		}
 	}
+}
+
+func digest(v reflect.Value) string {
+	sum := sha256.Sum256(fmt.Append(nil, v))
+	return hex.EncodeToString(sum[:4])
 }
 
 func kindOf(t reflect.Type) json5.Kind {

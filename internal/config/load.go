@@ -36,7 +36,7 @@ func Load(home string, environ []string) (*Config, error) {
 		}
 	}
 	vars.addBlock(root.Get("env"))
-	c := &Config{Home: home, Vars: vars}
+	c := &Config{Home: home, Vars: vars, Secrets: vars.secrets(), Digests: map[string]string{}}
 	d := &decoder{config: c}
 	d.override(root)
 	applyDefaults(reflect.ValueOf(c).Elem())

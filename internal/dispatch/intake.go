@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/suggest"
@@ -29,6 +30,7 @@ type Intake struct {
 	// Agents lists the agents' ids, the default one first.
 	Agents []string
 	Scope  turn.DMScope
+	Roles  policy.Roles
 }
 
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
@@ -43,6 +45,11 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 	case !slices.Contains(in.Agents, req.Agent()):
 		return turn.Notice(fmt.Sprintf("There is no agent %q; %s", req.Agent(), suggest.Choice(req.Agent(), in.Agents)))
 	}
+	if err := in.Roles.Admit(req); err != nil {
+		return errors.Join(in.DB.Update(func(tx *store.Tx) error {
+			return tx.Audit(store.AuditRecord{Kind: "message.denied", Who: req.User(), Session: req.Session, What: "a message", Why: err.Error()})
+		}), err)
+	}
 	req.Text, req.Instructions = in.Secrets.Redact(req.Text), in.Secrets.Redact(req.Instructions)
 	for i := range req.Seed {
 		req.Seed[i].Text = in.Secrets.Redact(req.Seed[i].Text)
@@ -55,26 +62,12 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 
 // Receive takes a message from a chat. A stranger's never reaches a model.
 func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.Message) error {
-	if m.Group {
-		in.Log.Info("ignored a group message", "channel", account.Service, "chat", m.Address.Chat)
-		return nil
-	}
-	role, err := account.Role(in.DB.Reader, m.Sender)
+	req, err := in.Route(account, m)
 	if err != nil {
 		return err
 	}
-	if role == "" {
-		in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
-		if account.Access.Policy != channel.PairingPolicy {
-			return nil
-		}
-		return in.DB.Update(func(tx *store.Tx) error { return channel.OfferPairing(tx, m) })
-	}
-	req := &turn.Request{
-		Source:  account.Service + ":" + account.ID + ":" + m.ID,
-		Session: in.Scope.Key(in.Agents[0], m.Address, m.Sender.ID),
-		Text:    m.Text, Time: m.Time, Origin: turn.FromUser,
-		Sender: m.Sender, Role: role, Address: m.Address,
+	if req.Role == "" {
+		return in.turnAway(account, m)
 	}
 	err = in.Submit(ctx, req)
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
@@ -87,4 +80,37 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		})
 	}
 	return err
+}
+
+// Route returns the request that a chat message makes. It has no role if the sender
+// is not let in.
+func (in *Intake) Route(account *channel.Account, m chat.Message) (req *turn.Request, err error) {
+	req = &turn.Request{
+		Source: account.Service + ":" + account.ID + ":" + m.ID,
+		Text:   m.Text, Time: m.Time, Origin: turn.FromUser, Sender: m.Sender, Address: m.Address, Group: m.Group,
+	}
+	if m.Group {
+		req.Session = turn.NewSessionKey(in.Agents[0], account.Service, "group", m.Address.Chat)
+		req.Role, err = account.GroupRole(in.DB.Reader, m)
+	} else {
+		req.Session = in.Scope.Key(in.Agents[0], m.Address, m.Sender.ID)
+		req.Role, err = account.Role(in.DB.Reader, m.Sender)
+	}
+	// What others write in a shared session is later read with the owner's rights.
+	req.Foreign = m.Forwarded || req.Role != turn.Owner && (m.Group || in.Scope == turn.ScopeMain)
+	return req, err
+}
+
+func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
+	if m.Group {
+		if m.Mentioned {
+			in.Log.Info("ignored a group message: list the group in `groups`, and let the sender in", "channel", account.Service, "group", m.Address.Chat, "sender", m.Sender.ID)
+		}
+		return nil
+	}
+	in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
+	if account.Access.Policy != channel.PairingPolicy {
+		return nil
+	}
+	return in.DB.Update(func(tx *store.Tx) error { return channel.OfferPairing(tx, m) })
 }

@@ -85,6 +85,9 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 		defer d.company.RUnlock()
 	}
 	out, err := d.handle(ctx, w)
+	if errors.Is(err, turn.ErrWaiting) {
+		return nil
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -100,7 +103,9 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	return d.Handler(ctx, &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) { d.watchers.emit(w.Claim.Run, e) }})
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) { d.watchers.emit(w.Claim.Run, e) }}
+	t.Untrusted.Store(w.Untrusted || t.Foreign)
+	return d.Handler(turn.With(ctx, t), t)
 }
 
 // finish commits a turn's end. It holds on to an answer while the database fails,

@@ -39,6 +39,6 @@ func newRequest(caller rpc.Caller, idempotencyKey string, session turn.SessionKe
 	return &turn.Request{
 		Source:  fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())),
 		Session: session, Text: text, Time: time.Now(), Origin: turn.FromUser,
-		Sender: chat.Sender{ID: caller.ID}, Role: caller.Role, Address: chat.Address{Channel: "api"},
+		Sender: chat.Sender{ID: caller.ID}, Role: caller.Role, Address: chat.Address{Channel: turn.APIChannel},
 	}
 }

@@ -3,13 +3,11 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -34,31 +32,23 @@ var (
 )
 
 // ServePairing adds the pairing methods. roles are those that can be given.
-func ServePairing(table rpc.Table, db *store.DB, roles []string) {
+func ServePairing(table rpc.Table, db *store.DB, roles policy.Roles) {
 	PairingList.Serve(table, func(_ context.Context, _ rpc.Caller, p PairingFilter) ([]store.Pairing, error) {
 		return channel.Pairings(db.Reader, p.Channel)
 	})
-	PairingApprove.Serve(table, func(_ context.Context, _ rpc.Caller, p PairingParams) (found store.Pairing, err error) {
-		role := cmp.Or(p.Role, turn.Member)
-		if !slices.Contains(roles, string(role)) {
-			return found, turn.Notice(fmt.Sprintf("There is no role %q; %s", role, suggest.Choice(string(role), roles)))
+	PairingApprove.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p PairingParams) (store.Pairing, error) {
+		found, err := channel.FindPairing(tx.Reader, p.Channel, p.Code)
+		found.Role = cmp.Or(p.Role, turn.Member)
+		if err = cmp.Or(err, roles.Check(found.Role)); err != nil {
+			return found, err
 		}
-		err = db.Update(func(tx *store.Tx) error {
-			if found, err = channel.FindPairing(tx.Reader, p.Channel, p.Code); err != nil {
-				return err
-			}
-			found.Role = role
-			return channel.Approve(tx, found, role)
-		})
-		return found, err
-	})
-	PairingRevoke.Serve(table, func(_ context.Context, _ rpc.Caller, p PairingParams) (found store.Pairing, err error) {
-		err = db.Update(func(tx *store.Tx) error {
-			if found, err = channel.FindPairing(tx.Reader, p.Channel, p.Code); err != nil {
-				return err
-			}
-			return tx.DeletePairing(found)
-		})
-		return found, err
-	})
+		return found, channel.Approve(tx, found, caller.User())
+	}))
+	PairingRevoke.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p PairingParams) (store.Pairing, error) {
+		found, err := channel.FindPairing(tx.Reader, p.Channel, p.Code)
+		if err != nil {
+			return found, err
+		}
+		return found, channel.Revoke(tx, found, caller.User())
+	}))
 }

@@ -21,6 +21,9 @@ type Caller struct {
 	Notify func(turn.Event)
 }
 
+// User identifies the caller as a turn's sender is identified.
+func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
+
 // A Method is the name and types of a call. Server and client share the one value.
 type Method[Params, Result any] struct {
 	Name string

@@ -3,8 +3,12 @@ package secret
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/hex"
 	"io"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,11 +34,25 @@ func (r *Redactor) Add(values ...string) {
 	forms := slices.Clone(r.known())
 	for _, value := range values {
 		if len(value) >= minLength && !slices.Contains(forms, value) {
-			forms = append(forms, value)
+			forms = append(forms, spellings(value)...)
 		}
 	}
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	r.forms.Store(&forms)
+}
+
+// spellings returns the forms in which a secret turns up by accident: in a URL, a
+// quoted string, an HTTP header or a dump. It is no defence against a program that
+// can read the secret, which is why none can.
+func spellings(value string) []string {
+	quoted := strconv.Quote(value)
+	forms := []string{value, url.QueryEscape(value), quoted[1 : len(quoted)-1], hex.EncodeToString([]byte(value))}
+	for shift := range 3 { // base64 depends on where in a group of three the secret starts
+		whole := value[shift : shift+(len(value)-shift)/3*3]
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(whole)))
+	}
+	slices.Sort(forms)
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return len(form) < minLength })
 }
 
 func (r *Redactor) known() []string {

@@ -22,6 +22,15 @@ func (tx *Tx) Enqueue(req *turn.Request) error {
 	if err != nil {
 		return err
 	}
+	if req.Origin == turn.FromUser {
+		// Whoever could have answered, or asked for the call, has moved on.
+		err := tx.denyPending(req.Session, req.User(), "a new message came instead of an answer", func(a Approval) bool {
+			return req.Role == turn.Owner || a.User == req.User()
+		})
+		if err != nil {
+			return err
+		}
+	}
 	WorkReady.announce(tx, req.Session)
 	return tx.exec(`INSERT INTO inbox (run, session, conversation, request, status, created_at) VALUES (?, ?, ?, ?, ?, ?)`,
 		req.Run(), req.Session, conversation, asJSON{req}, turn.Queued, tx.now)
@@ -46,14 +55,17 @@ type Work struct {
 	Stalls int
 	// Stop says that the user has asked for the turn to end.
 	Stop bool
+	// Untrusted says that the conversation has read text from outside.
+	Untrusted bool
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop FROM inbox
-	WHERE session = ? AND finished_at IS NULL ORDER BY id`
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted
+	FROM inbox JOIN conversations c ON c.id = conversation
+	WHERE inbox.session = ? AND finished_at IS NULL ORDER BY inbox.id`
 
 // NextWork returns the session's oldest open request, or [ErrNotFound].
 func (r Reader) NextWork(key turn.SessionKey) (Work, error) {
@@ -87,6 +99,22 @@ func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
 	})
 }
 
+// Suspend makes a running turn wait for [Tx.Resume]. It fails with
+// [turn.ErrStopped] for one that has been told to stop.
+func (tx *Tx) Suspend(run turn.RunID) error {
+	suspended, err := tx.change(`UPDATE inbox SET status = ? WHERE run = ? AND stop = 0`, turn.Waiting, run)
+	if err == nil && suspended == 0 {
+		return turn.ErrStopped
+	}
+	return err
+}
+
+// Resume lets a waiting turn run again.
+func (tx *Tx) Resume(run turn.RunID, key turn.SessionKey) error {
+	WorkReady.announce(tx, key)
+	return tx.exec(`UPDATE inbox SET status = ? WHERE run = ? AND status = ?`, turn.Running, run, turn.Waiting)
+}
+
 // Finish ends a run and queues its reply. The request itself is dropped: history
 // has what the model saw of it.
 func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) error {
@@ -109,7 +137,10 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 
 // Stop drops the session's queued requests and asks its current turn to end. It
 // returns how many runs that affects.
-func (tx *Tx) Stop(key turn.SessionKey) (int, error) {
+func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
+	if err := tx.denyPending(key, who, "the turn was stopped", func(Approval) bool { return true }); err != nil {
+		return 0, err
+	}
 	open, err := tx.OpenWork(key)
 	if err != nil {
 		return 0, err

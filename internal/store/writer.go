@@ -34,13 +34,17 @@ type writer struct {
 
 	mu        sync.Mutex
 	listeners map[any][]any
+	riders    []*job
+	fare      *time.Timer // commits the riders if no other write does
 }
 
 type job struct {
-	run  func(*Tx) error
-	tx   Tx
-	err  error
-	done chan struct{}
+	run func(*Tx) error
+	tx  Tx
+	err error
+	// A job has done if its caller waits, and failed if not.
+	done   chan struct{}
+	failed func(error)
 }
 
 func newWriter(conn *sql.Conn) *writer {
@@ -67,13 +71,37 @@ func (w *writer) Update(f func(*Tx) error) error {
 	}
 }
 
+// Later is Update for a caller that need not wait. f joins the next commit, so it
+// is on disk before any later Update returns, and within a second. failed gets any error.
+func (w *writer) Later(f func(*Tx) error, failed func(error)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.riders = append(w.riders, &job{run: f, failed: failed}); w.fare == nil {
+		w.fare = time.AfterFunc(time.Second, func() { _ = w.Update(func(*Tx) error { return nil }) })
+	}
+}
+
+func (w *writer) takeRiders() (riders []*job) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.fare != nil {
+		w.fare.Stop()
+	}
+	riders, w.riders, w.fare = w.riders, nil, nil
+	return riders
+}
+
 func (w *writer) serve() {
 	defer close(w.closed)
 	for {
 		select {
 		case first := <-w.jobs:
-			w.finish(w.gather(first))
+			batch := w.gather(first)
+			w.finish(append(w.takeRiders(), batch...))
 		case <-w.closing:
+			if riders := w.takeRiders(); len(riders) > 0 {
+				w.finish(riders)
+			}
 			return
 		}
 	}
@@ -103,7 +131,11 @@ func (w *writer) finish(batch []*job) {
 				f()
 			}
 		}
-		close(j.done)
+		if j.done != nil {
+			close(j.done)
+		} else if j.err != nil {
+			j.failed(j.err)
+		}
 	}
 }
 

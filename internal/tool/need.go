@@ -1,16 +1,36 @@
 package tool
 
+import (
+	"net/url"
+	"strings"
+)
+
 // A Need is a permission that only the owner can give.
 type Need struct {
 	// Action completes "May I …" in plain text, and shows all that is being allowed.
-	Action string
+	Action string `json:"action"`
 	// Grant is the key under which the permission can be kept. A need whose grant is
 	// kept is met without asking. Empty means that it cannot be kept.
-	Grant string
+	Grant string `json:"grant,omitzero"`
 	// Lasting makes a plain "yes" keep the grant for the rest of the conversation.
-	Lasting bool
+	Lasting bool `json:"lasting,omitzero"`
 	// AfterUntrusted limits the need to conversations that have read untrusted content.
-	AfterUntrusted bool
+	AfterUntrusted bool `json:"afterUntrusted,omitzero"`
+	// Address is the URL that a fetch would open. The need is met if the model did not
+	// compose it, or if the conversation has been to its host before.
+	Address string `json:"address,omitzero"`
+}
+
+// Risky returns the need of an action that a web page could talk a model into:
+// sending to another recipient, scheduling a task, or changing its instructions.
+func Risky(action string) Need { return Need{Action: action, AfterUntrusted: true} }
+
+// Fetching returns the need of opening an address, which can carry data out.
+func Fetching(address *url.URL) Need {
+	return Need{
+		Action: "open " + address.String() + " and other addresses on its host", Address: address.String(),
+		Grant: HostGrant(strings.ToLower(address.Hostname())), Lasting: true, AfterUntrusted: true,
+	}
 }
 
 // Blocked is the error of a run that was refused something midway. The gate holds

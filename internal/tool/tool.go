@@ -23,6 +23,9 @@ type Tool struct {
 	// ReadOnly says that running the tool twice is harmless. Such calls run side
 	// by side, and run again after a crash; all others run at most once.
 	ReadOnly bool
+	// Untrusted says that the tool's results come from outside, as a web page does.
+	// They must not echo the call's arguments, since links in them count as found.
+	Untrusted bool
 	// Needs says what the owner must allow before the call runs, and may be nil. It
 	// is asked again just before the run, which goes ahead only if all is allowed.
 	Needs func(ctx context.Context, t *turn.Turn, args codec.Raw) ([]Need, error)

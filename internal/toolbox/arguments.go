@@ -33,11 +33,11 @@ func register(t *tool.Tool) (*registered, error) {
 // parse returns a call's arguments as the schema wants them, or a [refusal].
 func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 	if call.Cut {
-		return nil, refusal("Not run: your output ran out before the arguments were complete. Do it in smaller calls.")
+		return nil, notRun("your output ran out before the arguments were complete. Do it in smaller calls.")
 	}
 	var members map[string]codec.Raw
 	if err := codec.Unmarshal([]byte(cmp.Or(strings.TrimSpace(call.Args), "{}")), &members); err != nil {
-		return nil, refusal(fmt.Sprintf("Not run: the arguments are not a JSON object: %s", textfile.Excerpt(call.Args, 200)))
+		return nil, notRun(fmt.Sprintf("the arguments are not a JSON object: %s", textfile.Excerpt(call.Args, 200)))
 	}
 	for synonym, name := range r.Synonyms {
 		if value, ok := members[synonym]; ok && members[name] == nil {
@@ -57,7 +57,7 @@ func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 		err = r.validate(args)
 	}
 	if err != nil {
-		return nil, refusal("Not run: invalid arguments: " + textfile.Excerpt(err.Error(), 500))
+		return nil, notRun("invalid arguments: " + textfile.Excerpt(err.Error(), 500))
 	}
 	return args, nil
 }

@@ -1,4 +1,5 @@
-// Package toolbox is the one gate through which every tool call passes.
+// Package toolbox is the one gate through which every tool call passes: parse,
+// validate, policy, approval, audit, run, redact, truncate.
 package toolbox
 
 import (
@@ -10,12 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/agent/history"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -26,8 +25,8 @@ type Options struct {
 	DB      *store.DB
 	Log     *slog.Logger
 	Secrets *secret.Redactor
-	// Allowed reports whether a turn may see and call a tool.
-	Allowed func(t *turn.Turn, name string) bool
+	// Ask puts a question to the owner and suspends the turn.
+	Ask func(*store.Tx, *turn.Turn, store.Approval) error
 	// MaxResultBytes is how much of a result the model sees.
 	MaxResultBytes int
 }
@@ -57,14 +56,29 @@ func New(o Options, tools ...*tool.Tool) (*Gate, error) {
 
 func (g *Gate) find(name string) *registered { return g.byName[tool.Canonical(name)] }
 
+// Names lists all tools, whoever may use them.
+func (g *Gate) Names() (names []string) {
+	for _, r := range g.tools {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
 // Specs describes the tools that a turn may call.
 func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
 	for _, r := range g.tools {
-		if g.Allowed(t, r.Name) {
+		if filter(t, r.Name) == nil {
 			specs = append(specs, r.spec)
 		}
 	}
 	return specs
+}
+
+func filter(t *turn.Turn, name string) error {
+	if t.Filter == nil {
+		return errors.New("the turn has no tools")
+	}
+	return t.Filter(name)
 }
 
 // ReadOnly reports whether calls of a tool may run side by side.
@@ -73,70 +87,81 @@ func (g *Gate) ReadOnly(name string) bool {
 	return r != nil && r.ReadOnly
 }
 
-// A refusal keeps a call from running. Its text is the call's result.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
+// A passage is one call on its way through the gate.
+type passage struct {
+	*Gate
+	turn *turn.Turn
+	key  store.CallKey
+	call llm.Call
+	// Set as the call is admitted.
+	tool *registered
+	args codec.Raw
+}
 
 // Call passes one call through the gate and returns its result. A refusal or a
-// tool's failure is a result too; an error means that the turn cannot go on.
+// tool's failure is a result too; an error means that the turn cannot go on now.
 func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (llm.Message, error) {
-	r, args, err := g.admit(ctx, t, key, call)
+	p := &passage{Gate: g, turn: t, key: key, call: call}
+	result, err := p.pass(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
-		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Text: string(refused), Failed: true})
-		return call.Result(string(refused), true), nil
-	} else if err != nil {
+		result = call.Result(g.Secrets.Redact(refused.text), true)
+		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return p.audit(tx, "tool.denied", refused.why()) })
+	}
+	if err == nil {
+		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
+	}
+	return result, err
+}
+
+func (p *passage) pass(ctx context.Context) (llm.Message, error) {
+	approval, err := p.lastApproval()
+	if err != nil {
 		return llm.Message{}, err
 	}
-
-	t.Emit(turn.Event{Kind: turn.EventToolStart, Tool: r.Name, Text: textfile.Excerpt(string(args), 200)})
+	if approval.Held != nil {
+		return released(approval), nil
+	}
+	if err := p.admit(ctx, approval); err != nil {
+		return llm.Message{}, err
+	}
+	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Text: textfile.Excerpt(p.Secrets.Redact(string(p.args)), 200)})
 	began := time.Now()
-	text, err := g.run(ctx, t, r, args)
+	text, err := p.run(ctx)
+	blocked, wasBlocked := errors.AsType[*tool.Blocked](err)
+	if wasBlocked {
+		err = blocked.Err
+	}
 	if err != nil {
-		if r.ReadOnly && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+		if p.tool.ReadOnly && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
 			return llm.Message{}, turn.ErrShutdown // it runs again after the restart
 		}
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
 	}
-	result := call.Result(g.fit(t, key, g.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
-	result.Millis = time.Since(began).Milliseconds()
-	t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: r.Name, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
+	result := p.call.Result(p.fit(p.turn, p.key, p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
+	result.ToolName, result.Millis = p.tool.Name, time.Since(began).Milliseconds()
+	if wasBlocked && ctx.Err() == nil {
+		return p.hold(result, blocked.Needs)
+	}
 	return result, nil
 }
 
-// admit decides whether a call runs, and commits its start if it has effects.
-func (g *Gate) admit(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (*registered, codec.Raw, error) {
-	if started, err := g.DB.CallStarted(key); err != nil {
-		return nil, nil, err
-	} else if started {
-		return nil, nil, refusal(history.Interrupted)
-	}
-	if cause := context.Cause(ctx); errors.Is(cause, turn.ErrShutdown) {
-		return nil, nil, cause
-	} else if cause != nil {
-		return nil, nil, refusal("Not run: " + cause.Error())
-	}
-	r := g.find(call.Name)
-	if r == nil || !g.Allowed(t, r.Name) {
-		var names []string
-		for _, spec := range g.Specs(t) {
-			names = append(names, spec.Name)
-		}
-		return nil, nil, refusal(fmt.Sprintf("The tool %q is not available here; %s", call.Name, suggest.Choice(call.Name, names)))
-	}
-	args, err := r.parse(call)
-	if err == nil && !r.ReadOnly {
-		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return tx.StartCall(key) })
-	}
-	return r, args, err
-}
-
-func (g *Gate) run(ctx context.Context, t *turn.Turn, r *registered, args codec.Raw) (text string, err error) {
+func (p *passage) run(ctx context.Context) (text string, err error) {
 	defer func() {
-		if p := recover(); p != nil {
-			g.Log.Error("a tool crashed", "tool", r.Name, "panic", p, "stack", string(debug.Stack()))
+		if cause := recover(); cause != nil {
+			p.Log.Error("a tool crashed", "tool", p.tool.Name, "panic", cause, "stack", string(debug.Stack()))
 			err = errors.New("the tool crashed")
 		}
 	}()
-	return r.Run(ctx, t, args)
+	if p.tool.Untrusted {
+		defer p.turn.Untrusted.Store(true)
+	}
+	return p.tool.Run(ctx, p.turn, p.args)
+}
+
+func (p *passage) audit(tx *store.Tx, kind, why string) error {
+	what := p.Secrets.Redact(p.call.Name + " " + p.call.Args)
+	if short := textfile.Head(what, 2000); short != what {
+		what = fmt.Sprintf("%s… (whole in history entry %d)", short, p.key.Entry)
+	}
+	return tx.Audit(store.AuditRecord{Kind: kind, Who: p.turn.User(), Session: p.turn.Session, What: what, Why: p.Secrets.Redact(why)})
 }

@@ -8,6 +8,8 @@ type Event struct {
 	// Tool is the name of the tool that starts or ends.
 	Tool   string `json:"tool,omitzero"`
 	Failed bool   `json:"failed,omitzero"`
+	// Approval is the id of the approval that is asked for.
+	Approval string `json:"approval,omitzero"`
 }
 
 // An EventKind says what an [Event] reports.
@@ -23,4 +25,8 @@ const (
 	EventToolStart EventKind = "tool_start"
 	// EventToolEnd carries the call's result, shortened.
 	EventToolEnd EventKind = "tool_end"
+	// EventApproval carries the question that the turn now waits on.
+	EventApproval EventKind = "approval"
+	// EventNotice carries a remark of Chela's own, such as a budget warning.
+	EventNotice EventKind = "notice"
 )

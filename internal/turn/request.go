@@ -31,6 +31,11 @@ type Request struct {
 	// delivered there; otherwise the caller collects it.
 	Address chat.Address `json:"address,omitzero"`
 	Group   bool         `json:"group,omitzero"`
+	// Foreign says that the text is not the session owner's own, which makes the
+	// conversation untrusted.
+	Foreign bool `json:"foreign,omitzero"`
+	// Job names the schedule or other standing work that the turn is charged to.
+	Job string `json:"job,omitzero"`
 
 	// Seed is history for a conversation that is still empty.
 	Seed []llm.Message `json:"seed,omitempty"`
@@ -55,6 +60,9 @@ func (r *Request) User() string { return r.Address.Channel + ":" + r.Sender.ID }
 
 // Delivers reports whether the reply goes out through a channel.
 func (r *Request) Delivers() bool { return r.Address.Chat != "" }
+
+// APIChannel is the channel of requests that come over HTTP or from the CLI.
+const APIChannel = "api"
 
 // A RunID names one turn.
 type RunID string

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -15,6 +16,13 @@ type Turn struct {
 	Claim Claim
 	// Dir is the folder in which the turn's tools work.
 	Dir string
+	// Answerer is the model that was chosen for the turn.
+	Answerer llm.Author
+	// Filter returns why the turn may not see or call a tool, or nil if it may. A turn
+	// without one has no tools.
+	Filter func(tool string) error
+	// Guards may refuse a call for its arguments.
+	Guards []func(tool string, args codec.Raw) error
 	// Untrusted says that the conversation has read text from outside, such as a web
 	// page. A tool that brings any in sets it, and the gate makes that last.
 	Untrusted atomic.Bool
@@ -75,6 +83,9 @@ type Result struct {
 var (
 	// ErrStopped is the cause of a context that the user's /stop cancelled.
 	ErrStopped = errors.New("stopped by the user")
+	// ErrWaiting says that the turn has been suspended, and runs again when what it
+	// waits for has happened. Meanwhile it holds its session but no slot.
+	ErrWaiting = errors.New("the turn is waiting")
 	// ErrShutdown is the cause of a context that a shutdown cancelled. The turn
 	// resumes at the next start.
 	ErrShutdown = errors.New("the gateway is shutting down")

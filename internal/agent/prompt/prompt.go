@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -22,6 +23,10 @@ type Builder struct {
 	AgentID, AgentName string
 	Workspace          string
 	Zone               *time.Location
+	// Secrets are kept out of the prompt, should a file hold one.
+	Secrets *secret.Redactor
+	// SeesMemory reports whether a role's direct chats get the owner's private files.
+	SeesMemory func(turn.Role) bool
 	// Vars adds to the variables that workspace files may use.
 	Vars map[string]string
 	// MaxFileBytes and MaxTotalBytes cap what workspace files add to the prompt.
@@ -47,12 +52,12 @@ func (b *Builder) System(t *turn.Turn) string {
 			prompt.WriteString("\n" + text + "\n")
 		}
 	}
-	files, _ := b.files(t.Role == turn.Owner && !t.Group)
+	files, _ := b.files(b.SeesMemory(t.Role) && !t.Group)
 	prompt.WriteString(files)
 	if t.Instructions != "" {
 		prompt.WriteString("\n" + t.Instructions + "\n")
 	}
-	return prompt.String()
+	return b.Secrets.Redact(prompt.String())
 }
 
 // Problems lists what the owner should fix in the workspace's files.

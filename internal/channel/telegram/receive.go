@@ -33,7 +33,7 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 		offset = 0
 		for _, update := range updates {
 			if err := b.handle(ctx, update, receive); err != nil {
-				return fmt.Errorf("store a message: %w", err)
+				return fmt.Errorf("take a message: %w", err)
 			}
 			offset = update.UpdateId + 1
 		}
@@ -43,11 +43,23 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 func (b *Bot) handle(ctx context.Context, update gotgbot.Update, receive chat.Receiver) error {
 	if m := update.Message; m != nil && m.From != nil && !m.From.IsBot {
 		if text := textOf(m); text != "" {
-			return receive(ctx, b.message(fmt.Sprint(m.MessageId), m.Chat, *m.From, text, time.Unix(m.Date, 0)))
+			message := b.message(fmt.Sprint(m.MessageId), m.Chat, *m.From, text, time.Unix(m.Date, 0))
+			if message.Forwarded = m.ForwardOrigin != nil; message.Forwarded {
+				message.Text = "[forwarded] " + text // and so never a command
+			}
+			if message.Group {
+				var err error
+				if message.Mentioned, err = b.addressed(ctx, m); err != nil {
+					return err
+				}
+			}
+			return receive(ctx, message)
 		}
 	}
 	if press := update.CallbackQuery; press != nil && press.Message != nil && press.Data != "" {
-		if err := receive(ctx, b.message("press:"+press.Id, press.Message.GetChat(), press.From, press.Data, time.Now())); err != nil {
+		message := b.message("press:"+press.Id, press.Message.GetChat(), press.From, press.Data, time.Now())
+		message.Mentioned = true
+		if err := receive(ctx, message); err != nil {
 			return err
 		}
 		go func() { _, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.Id, nil) }() // only stops the button's spinner
@@ -64,6 +76,27 @@ func (b *Bot) message(id string, in gotgbot.Chat, from gotgbot.User, text string
 		Text:    text,
 		Time:    at,
 	}
+}
+
+var mention = regexp.MustCompile(`@(\w+)`)
+
+// addressed reports whether a group message names the bot, replies to it, or is a
+// command that names no other.
+func (b *Bot) addressed(ctx context.Context, m *gotgbot.Message) (_ bool, err error) {
+	if b.username == "" {
+		if b.username, err = b.Username(ctx); err != nil {
+			return false, err
+		}
+	}
+	for _, match := range mention.FindAllStringSubmatch(m.GetText(), -1) {
+		if strings.EqualFold(match[1], b.username) {
+			return true, nil
+		}
+	}
+	if quoted := m.ReplyToMessage; quoted != nil && quoted.From != nil && fmt.Sprint(quoted.From.Id) == b.id {
+		return true, nil
+	}
+	return strings.HasPrefix(m.Text, "/") && !addressedCommand.MatchString(m.Text), nil
 }
 
 var addressedCommand = regexp.MustCompile(`^(/\w+)@\w+`)

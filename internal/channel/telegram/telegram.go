@@ -31,6 +31,7 @@ type Options struct {
 type Bot struct {
 	api        *gotgbot.Bot
 	id         string
+	username   string // once a group has needed it
 	chunkLimit int
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
+	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // Tools returns the file tools. None returns much more than pageBytes at a time.
@@ -18,8 +19,8 @@ func Tools(pageBytes int) []*tool.Tool {
 	p := pager{pageBytes}
 	return []*tool.Tool{
 		readOnly(define("read", "Read a text file.", p.read)),
-		define("write", "Create or overwrite a file.", write),
-		define("edit", "Replace one exact, unique piece of text in a file.", edit),
+		changes[writeArgs](define("write", "Create or overwrite a file.", write)),
+		changes[editArgs](define("edit", "Replace one exact, unique piece of text in a file.", edit)),
 		readOnly(define("ls", "List a folder.", p.list)),
 		readOnly(define("glob", "Find files by name, such as **/*.md.", p.glob)),
 		readOnly(define("grep", "Search files for a regular expression.", p.grep)),
@@ -46,6 +47,24 @@ func define[Args located](name, description string, run func(context.Context, *o
 		return run(ctx, root, name, args)
 	})
 	t.Synonyms = synonyms
+	return t
+}
+
+// change is the arguments of a tool that changes one file.
+type change interface {
+	located
+	describe() string
+}
+
+// changes makes a tool ask before untrusted content can rewrite the agent's instructions.
+func changes[Args change](t *tool.Tool) *tool.Tool {
+	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
+		name, err := localName(t.Dir, args.location())
+		if err != nil || !workspace.Steers(t.Dir, name) {
+			return nil, err
+		}
+		return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, %s", name, args.describe()))}, nil
+	})
 	return t
 }
 

@@ -26,6 +26,8 @@ type writeArgs struct {
 
 func (a writeArgs) location() string { return a.Path }
 
+func (a writeArgs) describe() string { return "to read:\n" + a.Content }
+
 func write(_ context.Context, root *os.Root, name string, args writeArgs) (string, error) {
 	if strings.Contains(args.Content, secret.Mask) {
 		return "", errMasked
@@ -45,6 +47,8 @@ type editArgs struct {
 }
 
 func (a editArgs) location() string { return a.Path }
+
+func (a editArgs) describe() string { return "replacing:\n" + a.OldText + "\nwith:\n" + a.NewText }
 
 // edit works on the file's own bytes, so that all else in it stays as it was.
 func edit(_ context.Context, root *os.Root, name string, args editArgs) (string, error) {

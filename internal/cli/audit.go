@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+func (e *env) auditCommand() *cobra.Command {
+	var query gateway.AuditQuery
+	list := func(cmd *cobra.Command, _ []string) error { return report(cmd, e, gateway.AuditList, query, showAudit) }
+	cmd := &cobra.Command{Use: "audit", Short: "Show who did what, and why it was allowed", Args: cobra.NoArgs, RunE: list}
+	sub := &cobra.Command{Use: "list", Short: "List the newest records", Args: cobra.NoArgs, RunE: list}
+	for _, c := range []*cobra.Command{cmd, sub} {
+		c.Flags().StringVar(&query.Kind, "kind", "", "only this kind, such as tool, tool.denied, approval, pairing or config")
+		c.Flags().IntVar(&query.Limit, "limit", 50, "how many records")
+		c.Flags().Int64Var(&query.Before, "before", 0, "only records before this number")
+	}
+	var anchor gateway.AuditAnchor
+	verify := &cobra.Command{Use: "verify", Short: "Check that no record was changed or removed", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		check, err := call(cmd, e, gateway.AuditVerify, anchor)
+		if err == nil {
+			err = show(e, check, func(w io.Writer, c store.AuditCheck) {
+				fmt.Fprintf(w, "%d records are intact. Their head is %s\n", c.Records, c.Head)
+			})
+		}
+		if err == nil && check.Problem != "" {
+			return errors.New("the audit log is damaged: " + check.Problem)
+		}
+		return err
+	}}
+	verify.Flags().StringVar(&anchor.Head, "head", "", "a head from an earlier check, which must still be in the chain")
+	cmd.AddCommand(sub, verify)
+	return cmd
+}
+
+func showAudit(w io.Writer, records []store.AuditRecord) {
+	fmt.Fprintln(w, "#\tTIME\tKIND\tWHO\tWHAT\tWHY")
+	for _, r := range records {
+		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Seq, r.Time.Local().Format(time.DateTime), r.Kind, r.Who, textfile.Excerpt(r.What, 70), textfile.Excerpt(r.Why, 70))
+	}
+}

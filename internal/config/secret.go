@@ -1,0 +1,92 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+// A Secret is a string that must never reach a model, a log or a chat. Config gives
+// it as a string, or as an object that says where to get it.
+type Secret string
+
+type secretRef struct {
+	Source string `json:"source" enum:"env,file,exec"`
+	// ID is the variable's name, the file's path or the command line.
+	ID string `json:"id"`
+	// PassEnv names variables that the command gets besides [commandVars].
+	PassEnv []string `json:"passEnv"`
+}
+
+// commandVars are what password managers need to find their agents.
+var commandVars = []string{"PATH", "HOME", "USER", "LANG", "DISPLAY", "GPG_TTY", "GNUPGHOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"}
+
+const commandTimeout = 30 * time.Second
+
+func (d *decoder) decodeSecretRef(n *json5.Node, v reflect.Value, path string) {
+	var ref secretRef
+	before := len(d.problems)
+	if d.decode(n, reflect.ValueOf(&ref).Elem(), path, ""); len(d.problems) > before {
+		return
+	}
+	value, err := ref.resolve(d.config)
+	if value = strings.TrimSpace(value); err == nil && value == "" {
+		err = fmt.Errorf("%s is empty or not set; put the secret there", ref.ID)
+	}
+	if err != nil {
+		d.fail(n.Position, path, err)
+	}
+	v.SetString(value)
+	d.config.Secrets, d.config.Digests[path] = append(d.config.Secrets, value), digest(v)
+}
+
+func (r secretRef) resolve(c *Config) (string, error) {
+	switch {
+	case r.ID == "" || r.Source == "":
+		return "", errors.New(`a secret is a string, or {source: "env", "file" or "exec", id: the name, path or command}`)
+	case r.Source == "env":
+		return c.Vars.Get(r.ID), nil
+	case r.Source == "file":
+		return textfile.Read(c.Path(r.ID))
+	}
+	words, err := shell.Fields(r.ID, c.Vars.Get)
+	if err != nil || len(words) == 0 {
+		return "", errors.New("expected one program with its arguments; put pipes and the like in a script")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = c.Home, []string{}, time.Second
+	for _, name := range append(r.PassEnv, commandVars...) {
+		if value, ok := c.Vars[name]; ok {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	out, err := cmd.Output()
+	if err != nil { // what it printed may be the secret, so it is not repeated
+		return "", fmt.Errorf("%s failed (%w); run it by hand to see why", words[0], err)
+	}
+	return textfile.Decode(out), nil
+}
+
+var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET_KEY|TOKEN|SECRET|PASSWORD)$`)
+
+// secrets returns the values of variables that are named like secrets.
+func (v Vars) secrets() (values []string) {
+	for name, value := range v {
+		if secretName.MatchString(name) {
+			values = append(values, value)
+		}
+	}
+	return values
+}

@@ -1,0 +1,81 @@
+package gateway
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// ownerID is the caller who holds one of the host's own tokens.
+const ownerID = "owner"
+
+// TokenParams name a token, and the role of a new one.
+type TokenParams struct {
+	Name string    `json:"name"`
+	Role turn.Role `json:"role,omitzero"`
+}
+
+// An IssuedToken is shown once: only its hash is kept.
+type IssuedToken struct {
+	store.Token
+	Secret string `json:"token"`
+}
+
+// The methods that manage API tokens.
+var (
+	TokensCreate = rpc.Method[TokenParams, IssuedToken]{Name: "tokens.create"}
+	TokensList   = rpc.Method[rpc.None, []store.Token]{Name: "tokens.list"}
+	TokensRevoke = rpc.Method[TokenParams, store.Token]{Name: "tokens.revoke"}
+)
+
+var tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// ServeTokens adds the token methods.
+func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
+	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) { return db.Tokens() })
+	TokensCreate.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
+		if !tokenName.MatchString(p.Name) || p.Name == ownerID {
+			return issued, turn.Notice(`A token's name has up to 64 lower-case letters, digits, - and _, and is not "owner".`)
+		}
+		if err := roles.Check(p.Role); err != nil {
+			return issued, err
+		}
+		issued.Secret = home.NewToken()
+		if issued.Token, err = tx.AddToken(p.Name, p.Role, issued.Secret); errors.Is(err, store.ErrNotFound) {
+			return issued, turn.Notice(fmt.Sprintf("A token named %s exists. Revoke it, or choose another name.", p.Name))
+		}
+		return issued, errors.Join(err, auditToken(tx, "token.created", caller, issued.Token))
+	}))
+	TokensRevoke.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (store.Token, error) {
+		token, err := tx.DeleteToken(p.Name)
+		if errors.Is(err, store.ErrNotFound) {
+			return token, turn.Notice(fmt.Sprintf("There is no token %q. See `chela tokens list`.", p.Name))
+		}
+		return token, errors.Join(err, auditToken(tx, "token.revoked", caller, token))
+	}))
+}
+
+func auditToken(tx *store.Tx, kind string, caller rpc.Caller, token store.Token) error {
+	return tx.Audit(store.AuditRecord{Kind: kind, Who: caller.User(), What: fmt.Sprintf("%s, as %s", token.Name, token.Role)})
+}
+
+// Authenticator knows the host's own tokens, and those issued for a role.
+func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.Caller, bool) {
+	return func(given string) (rpc.Caller, bool) {
+		for _, token := range ownerTokens {
+			if subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 {
+				return rpc.Caller{ID: ownerID, Role: turn.Owner}, true
+			}
+		}
+		issued, err := db.TokenOf(given)
+		return rpc.Caller{ID: issued.Name, Role: issued.Role}, err == nil
+	}
+}

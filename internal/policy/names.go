@@ -1,0 +1,62 @@
+// Package policy decides what a turn may use.
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/tool"
+)
+
+// groups may stand for their tools, as "group:<name>".
+var groups = map[string][]string{
+	"fs":         {"read", "write", "edit", "apply_patch", "ls", "glob", "grep"},
+	"runtime":    {"exec", "process"},
+	"sessions":   {"sessions_list", "sessions_history", "sessions_send", "sessions_spawn", "session_status", "subagents", "task"},
+	"memory":     {"memory_search", "memory_get", "memory_save"},
+	"web":        {"web_search", "web_fetch"},
+	"ui":         {"browser", "canvas"},
+	"automation": {"cron", "gateway"},
+	"messaging":  {"message"},
+	"nodes":      {"nodes"},
+}
+
+var profiles = map[string][]string{
+	"minimal":   {"session_status"},
+	"coding":    {"group:fs", "group:runtime", "group:sessions", "group:memory", "image"},
+	"messaging": {"message", "sessions_list", "sessions_history", "sessions_send", "session_status"},
+}
+
+// coreTools are the names that belong to Chela itself, as opposed to a plugin.
+var coreTools = func() (names []string) {
+	for _, group := range groups {
+		names = append(names, group...)
+	}
+	return append(names, "image", "agents_list", "eval")
+}()
+
+// namesTool reports whether any pattern covers a tool: by name, wildcard or group.
+func namesTool(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = tool.Canonical(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(pattern)), "tool:"))
+		switch group, isGroup := strings.CutPrefix(pattern, "group:"); {
+		case !isGroup:
+			return matches(pattern, name)
+		case group == "openclaw":
+			return slices.Contains(coreTools, name)
+		default:
+			return group == "all" || slices.Contains(groups[group], name)
+		}
+	})
+}
+
+// matches ignores letter case and takes * for any text.
+func matches(pattern, name string) bool {
+	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a malformed pattern matches nothing
+	return matched || pattern == "*"
+}
+
+func anyMatches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
+}

@@ -1,0 +1,122 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Rules narrow the tools. Deny wins, and an empty Allow passes all.
+type Rules struct {
+	Profile string
+	Allow   []string
+	// AlsoAllow widens the profile and Allow.
+	AlsoAllow []string
+	Deny      []string
+}
+
+// A Layer is the rules of the whole gateway, or of one agent.
+type Layer struct {
+	Rules
+	// ByProvider is by "provider/model" or "provider". The more exact one applies.
+	ByProvider map[string]Rules
+}
+
+// Tools is the whole tool policy.
+type Tools struct {
+	Global Layer
+	Agents map[string]Layer
+	// Groups is by channel, then by chat id or "*".
+	Groups map[string]map[string]Rules
+	Roles  Roles
+}
+
+// A Removal says which step took a tool away.
+type Removal struct {
+	Step   string `json:"step"`
+	Reason string `json:"reason"`
+}
+
+func (r *Removal) Error() string { return r.Step + ": " + r.Reason }
+
+type step struct {
+	name        string
+	allow, deny []string
+}
+
+// Check returns nil if a turn may use a tool, or else the first step that removes it.
+// No step can give back what an earlier one took.
+func (p *Tools) Check(t *turn.Turn, name string) *Removal {
+	name = tool.Canonical(name)
+	for _, s := range p.steps(t) {
+		if namesTool(s.deny, name) {
+			return &Removal{s.name, "it is denied"}
+		}
+		if len(s.allow) > 0 && !namesTool(s.allow, name) {
+			return &Removal{s.name, "it is not among the allowed tools"}
+		}
+	}
+	if !p.Roles[t.Role].mayUse(name) {
+		return &Removal{fmt.Sprintf("role %s", t.Role), "the role does not list it"}
+	}
+	return nil
+}
+
+func (p *Tools) steps(t *turn.Turn) []step {
+	global, agent := p.Global, p.Agents[t.Agent()]
+	globalProvider, agentProvider := global.forModel(t), agent.forModel(t)
+	var group Rules
+	if chats := p.Groups[t.Address.Channel]; t.Group {
+		var listed bool
+		if group, listed = chats[t.Address.Chat]; !listed {
+			group = chats["*"]
+		}
+	}
+	return []step{
+		profileStep("profile", agent.Rules, global.Rules),
+		profileStep("provider profile", agentProvider, globalProvider),
+		global.step("tools"),
+		globalProvider.step("tools.byProvider"),
+		agent.step("agent tools"),
+		agentProvider.step("agent tools.byProvider"),
+		group.step("chat group"),
+	}
+}
+
+func (l Layer) forModel(t *turn.Turn) (rules Rules) {
+	for key, r := range l.ByProvider {
+		if strings.EqualFold(key, t.Answerer.Ref()) {
+			return r
+		}
+		if strings.EqualFold(key, t.Answerer.Provider) {
+			rules = r
+		}
+	}
+	return rules
+}
+
+// profileStep takes the agent's profile in place of the global one.
+func profileStep(name string, agent, global Rules) step {
+	profile := cmp.Or(agent.Profile, global.Profile)
+	if profiles[profile] == nil {
+		return step{}
+	}
+	return step{name: name + " " + profile, allow: slices.Concat(profiles[profile], agent.AlsoAllow, global.AlsoAllow)}
+}
+
+func (r Rules) step(name string) step {
+	if len(r.Allow) == 0 || r.AllowIgnored() {
+		return step{name: name, deny: r.Deny}
+	}
+	return step{name, slices.Concat(r.Allow, r.AlsoAllow), r.Deny}
+}
+
+// AllowIgnored reports an allow list that names none of Chela's own tools. Such a
+// list is taken to add a plugin's tools, not to remove all others.
+func (r Rules) AllowIgnored() bool {
+	return len(r.Allow) > 0 && !slices.ContainsFunc(coreTools, func(name string) bool { return namesTool(r.Allow, name) })
+}

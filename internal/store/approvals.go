@@ -1,0 +1,120 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Verdict is the answer to an approval.
+type Verdict string
+
+// The verdicts.
+const (
+	Pending       Verdict = ""
+	Allowed       Verdict = "allowed"
+	AllowedAlways Verdict = "always"
+	Denied        Verdict = "denied"
+)
+
+// An Approval is a question to the owner about one tool call.
+type Approval struct {
+	ID           string              `json:"id"`
+	Run          turn.RunID          `json:"run_id"`
+	Session      turn.SessionKey     `json:"session_id"`
+	Conversation turn.ConversationID `json:"-"`
+	Call         CallKey             `json:"-"`
+	Tool         string              `json:"tool"`
+	// User is whose message led to the call.
+	User  string      `json:"user"`
+	Needs []tool.Need `json:"needs"`
+	// Held is the result of a call that ran and was blocked midway, or nil.
+	Held    *llm.Message `json:"-"`
+	Verdict Verdict      `json:"verdict,omitzero"`
+	Reason  string       `json:"reason,omitzero"`
+	Expires time.Time    `json:"expiresAt"`
+}
+
+// Actions says all that the approval would allow, on one line.
+func (a *Approval) Actions() string {
+	var actions []string
+	for _, need := range a.Needs {
+		actions = append(actions, need.Action)
+	}
+	return strings.Join(actions, "; ")
+}
+
+// ApprovalAsked announces a new approval.
+var ApprovalAsked = Topic[string]{"approval"}
+
+const selectApproval = `SELECT id, run, session, conversation, entry, position, tool, user_id, needs, held, verdict, reason, expires_at FROM approvals `
+
+func approvalColumns(a *Approval) []any {
+	return []any{
+		&a.ID, &a.Run, &a.Session, &a.Conversation, &a.Call.Entry, &a.Call.Position, &a.Tool, &a.User,
+		asJSON{&a.Needs}, asJSON{&a.Held}, &a.Verdict, &a.Reason, asTime{&a.Expires},
+	}
+}
+
+// Approval returns an approval by its id, or [ErrNotFound].
+func (r Reader) Approval(id string) (Approval, error) {
+	return one(r, approvalColumns, selectApproval+`WHERE id = ?`, id)
+}
+
+// ApprovalFor returns the newest approval about a call, or [ErrNotFound].
+func (r Reader) ApprovalFor(key CallKey) (Approval, error) {
+	return one(r, approvalColumns, selectApproval+`WHERE entry = ? AND position = ? ORDER BY seq DESC LIMIT 1`, key.Entry, key.Position)
+}
+
+// PendingApprovals returns the unanswered approvals, first to expire first.
+func (r Reader) PendingApprovals() ([]Approval, error) {
+	return list(r, approvalColumns, selectApproval+`WHERE verdict = '' ORDER BY expires_at, seq`)
+}
+
+// AddApproval stores a question and makes its turn wait.
+func (tx *Tx) AddApproval(a *Approval) error {
+	if err := tx.Suspend(a.Run); err != nil {
+		return err
+	}
+	ApprovalAsked.announce(tx, a.ID)
+	err := tx.exec(`
+		INSERT INTO approvals (id, run, session, conversation, entry, position, tool, user_id, needs, held, expires_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.ID, a.Run, a.Session, a.Conversation, a.Call.Entry, a.Call.Position, a.Tool, a.User, asJSON{a.Needs}, asJSON{a.Held}, a.Expires.UnixMilli())
+	if err != nil {
+		return err
+	}
+	return tx.Audit(AuditRecord{Kind: "approval.asked", Who: a.User, Session: a.Session, What: a.ID + ": " + a.Actions()})
+}
+
+// Decide answers a pending approval. Its turn resumes once it has no other.
+func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
+	a.Verdict, a.Reason = verdict, reason
+	if err := tx.exec(`UPDATE approvals SET verdict = ?, reason = ? WHERE id = ?`, verdict, reason, a.ID); err != nil {
+		return err
+	}
+	err := tx.Audit(AuditRecord{Kind: fmt.Sprint("approval.", verdict), Who: who, Session: a.Session, What: a.ID + ": " + a.Actions(), Why: reason})
+	if err != nil {
+		return err
+	}
+	others, err := one(tx.Reader, scalar[bool], `SELECT EXISTS (SELECT 1 FROM approvals WHERE verdict = '' AND run = ?)`, a.Run)
+	if others || err != nil {
+		return err
+	}
+	return tx.Resume(a.Run, a.Session)
+}
+
+// denyPending ends the session's pending approvals that match.
+func (tx *Tx) denyPending(key turn.SessionKey, who, reason string, match func(Approval) bool) error {
+	pending, err := list(tx.Reader, approvalColumns, selectApproval+`WHERE verdict = '' AND session = ?`, key)
+	for _, a := range pending {
+		if err == nil && match(a) {
+			err = tx.Decide(&a, Denied, who, reason)
+		}
+	}
+	return err
+}

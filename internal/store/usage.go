@@ -1,0 +1,68 @@
+package store
+
+import (
+	"math"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Spend is what model calls have used.
+type Spend struct {
+	Calls   int       `json:"calls"`
+	Tokens  llm.Usage `json:"tokens"`
+	Dollars float64   `json:"dollars"`
+	// Unpriced counts the tokens of remote models whose price is unknown.
+	Unpriced int `json:"unpricedTokens"`
+}
+
+// A Payer is who a call is charged to.
+type Payer struct {
+	Agent     string
+	Session   turn.SessionKey
+	User, Job string
+}
+
+// AddUsage adds to a day's spend. day is written as 2006-01-02.
+func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
+	return tx.exec(`
+		INSERT INTO usage (day, agent, session, user_id, job, model, calls, input, output, cache_read, cache_write, cost, unpriced_tokens)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (day, agent, session, user_id, job, model) DO UPDATE SET
+			calls = usage.calls + excluded.calls, input = usage.input + excluded.input, output = usage.output + excluded.output,
+			cache_read = usage.cache_read + excluded.cache_read, cache_write = usage.cache_write + excluded.cache_write,
+			cost = usage.cost + excluded.cost, unpriced_tokens = usage.unpriced_tokens + excluded.unpriced_tokens`,
+		day, p.Agent, p.Session, p.User, p.Job, model,
+		s.Calls, s.Tokens.Input, s.Tokens.Output, s.Tokens.CacheRead, s.Tokens.CacheWrite, int64(math.Round(s.Dollars*1e9)), s.Unpriced)
+}
+
+// A UsageRow is the spend of one day, model, agent, session, user or job.
+type UsageRow struct {
+	Key string `json:"key"`
+	Spend
+}
+
+// UsageGroups are what [Reader.Usage] can sum by.
+var UsageGroups = []string{"day", "model", "agent", "session", "user", "job"}
+
+// Usage sums the spend from a day on, dearest first or by day. Any group that is not
+// in [UsageGroups] makes one row of all. Unless user is empty, only theirs counts.
+func (r Reader) Usage(since, group, user string) ([]UsageRow, error) {
+	return list(r, func(u *UsageRow) []any {
+		return []any{&u.Key, &u.Calls, &u.Tokens.Input, &u.Tokens.Output, &u.Tokens.CacheRead, &u.Tokens.CacheWrite, &u.Dollars, &u.Unpriced}
+	}, `
+		SELECT CASE ? WHEN 'day' THEN day WHEN 'model' THEN model WHEN 'agent' THEN agent WHEN 'session' THEN session
+				WHEN 'user' THEN user_id WHEN 'job' THEN job ELSE '' END,
+			sum(calls), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(cost) / 1e9, sum(unpriced_tokens)
+		FROM usage WHERE day >= ? AND ? IN ('', user_id)
+		GROUP BY 1 ORDER BY CASE ? WHEN 'day' THEN min(day) END, 7 DESC, 3 DESC LIMIT 1000`, group, since, user, group)
+}
+
+// SpendSince sums all of [Reader.Usage].
+func (r Reader) SpendSince(day, user string) (Spend, error) {
+	rows, err := r.Usage(day, "", user)
+	if len(rows) == 0 {
+		return Spend{}, err
+	}
+	return rows[0].Spend, err
+}

@@ -1,0 +1,79 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chela-agent/chela/internal/agent/history"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A refusal keeps a call from running. Its text is the call's result; its cause, if
+// that says more, is for the audit log alone.
+type refusal struct{ text, cause string }
+
+func (r refusal) Error() string { return r.text }
+
+func (r refusal) why() string { return cmp.Or(r.cause, r.text) }
+
+func notRun(why string) refusal { return refusal{"Not run: " + why, why} }
+
+// admit decides whether the call runs, and commits that it does.
+func (p *passage) admit(ctx context.Context, approval store.Approval) error {
+	if started, err := p.DB.CallStarted(p.key); err != nil {
+		return err
+	} else if started {
+		return refusal{history.Interrupted, "it had started before a restart, and is not repeated"}
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, turn.ErrShutdown) {
+		return cause
+	} else if cause != nil {
+		return notRun(cause.Error())
+	}
+	if err := p.identify(); err != nil {
+		return err
+	}
+	needs, err := p.clear(ctx, approval)
+	if err != nil {
+		return err
+	}
+	why := fmt.Sprintf("the role %s may use it", p.turn.Role)
+	if approval.ID != "" {
+		why = "approved as " + approval.ID
+	}
+	return p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
+		err := errors.Join(p.audit(tx, "tool.call", why), p.noteVisits(tx, needs))
+		if err == nil && !p.tool.ReadOnly {
+			err = tx.StartCall(p.key)
+		}
+		return err
+	})
+}
+
+// identify finds the tool and its arguments, if policy lets the turn have them.
+func (p *passage) identify() (err error) {
+	removal := errors.New("there is no such tool")
+	if p.tool = p.find(p.call.Name); p.tool != nil {
+		removal = filter(p.turn, p.tool.Name)
+	}
+	if removal != nil {
+		var names []string
+		for _, spec := range p.Specs(p.turn) {
+			names = append(names, spec.Name)
+		}
+		return refusal{fmt.Sprintf("The tool %q is not available here; %s", p.call.Name, suggest.Choice(p.call.Name, names)), removal.Error()}
+	}
+	if p.args, err = p.tool.parse(p.call); err != nil {
+		return err
+	}
+	for _, guard := range p.turn.Guards {
+		if err := guard(p.tool.Name, p.args); err != nil {
+			return notRun(err.Error())
+		}
+	}
+	return nil
+}
