@@ -63,11 +63,14 @@ func TestANamedModelBecomesTheDefaultOnceItAnswers(t *testing.T) {
 	output, err := in.pipe("hi\n", "--model", "opnai/x")
 	require.Error(t, err)
 	require.Contains(t, output, "openai")
+	require.Contains(t, in.fail("onboard", "--model", "opnai/x"), "openai")
 	require.Empty(t, in.read("chela.json"))
 
 	in.mustPipe("hi\n", "--model", "openai/first")
 	in.mustPipe("hi\n", "--model", "openai/second")
 	require.Contains(t, in.read("chela.json"), `"openai/first"`)
+	in.run("onboard", "--model", "openai/third")
+	require.Contains(t, in.read("chela.json"), `"openai/third"`)
 }
 
 func TestWithNoModelEachWayInSaysWhatToSet(t *testing.T) {

@@ -8,11 +8,16 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/localmodel"
+	"github.com/chela-agent/chela/internal/provider"
 )
 
 // localHost stands for the child, whose port is not known until it starts.
-const localHost = "local-model.invalid"
+const (
+	localHost = "local-model.invalid"
+	localURL  = "http://" + localHost + "/v1"
+)
 
 // LocalServer returns the child that a config describes, not yet started.
 func LocalServer(c *config.Config) *localmodel.Server {
@@ -21,6 +26,21 @@ func LocalServer(c *config.Config) *localmodel.Server {
 		command = c.Path(command)
 	}
 	return &localmodel.Server{Dir: filepath.Join(c.Home, "local"), Command: command, Window: c.LocalModel.ContextWindow, Getenv: c.Vars.Get}
+}
+
+// CheckModel reports a model whose provider is unknown or lacks its key. It makes no
+// request.
+func CheckModel(c *config.Config, ref string) error {
+	r := &provider.Registry{
+		Providers: map[string]provider.Provider{}, Getenv: c.Vars.Get,
+		HTTP: http.DefaultClient, Meter: func(m llm.Model) llm.Model { return m },
+	}
+	for name, p := range c.Models.Providers {
+		r.Providers[name] = provider.Provider{API: p.API, BaseURL: p.BaseURL, Key: string(p.APIKey)}
+	}
+	r.Providers[localmodel.Provider] = provider.Provider{BaseURL: localURL}
+	_, err := r.Model(ref)
+	return err
 }
 
 // startLocalModel adds the provider "local", unless the config has a server by that
@@ -35,7 +55,7 @@ func (a *App) startLocalModel() error {
 	a.closeWith(server.Close)
 	a.http.Transport = localRoute{a.http.Transport, server}
 
-	p.BaseURL = "http://" + localHost + "/v1"
+	p.BaseURL = localURL
 	for _, id := range server.Models() {
 		if !slices.ContainsFunc(p.Models, func(m config.Model) bool { return m.ID == id }) {
 			p.Models = append(p.Models, config.Model{ID: id})

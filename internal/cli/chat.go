@@ -11,11 +11,13 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/localmodel"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/setup"
 	"github.com/chela-agent/chela/internal/turn"
@@ -94,7 +96,11 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	for _, problem := range status.Problems {
 		fmt.Fprintln(c.console, "Warning:", problem)
 	}
-	fmt.Fprintf(c.console, "Chela, with %s. /help lists commands, Ctrl-C stops an answer, Ctrl-D leaves.\n\n", model)
+	fmt.Fprintf(c.console, "Chela, with %s.\n", model)
+	if strings.HasPrefix(model, localmodel.Provider+"/") {
+		fmt.Fprintln(c.console, "The first answer takes longer, while the model loads.")
+	}
+	fmt.Fprint(c.console, "/help lists commands, Ctrl-C stops an answer, Ctrl-D leaves.\n\n")
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/home"
@@ -40,6 +41,11 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 	c, err := config.Load(dir, os.Environ())
 	if err != nil {
 		return err
+	}
+	if o.model != "" {
+		if err := app.CheckModel(c, o.model); err != nil {
+			return err
+		}
 	}
 	s := newSetup(c, e.newConsole())
 	s.Interactive, s.Consent, s.Save = !o.quick, o.yes, true

@@ -81,9 +81,6 @@ func (s *Setup) UseModel(ctx context.Context, wanted string) error {
 
 // SaveModel makes a model the default in chela.json, with other changes.
 func (s *Setup) SaveModel(ref string, with ...config.Change) error {
-	if name, id, _ := strings.Cut(ref, "/"); name == "" || id == "" {
-		return fmt.Errorf(`the model %q has no provider; write it as "provider/model"`, ref)
-	}
 	if err := config.Edit(s.Config.Home, append(with, config.SetString(ref, "agents", "defaults", "model", "primary"))...); err != nil {
 		return fmt.Errorf("save the model: %w", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/localmodel"
@@ -37,10 +38,16 @@ func Start(t testing.TB) string {
 	return "http://" + address
 }
 
-// Program returns the path of Ollama.
+// Program returns the path of Ollama, once no other test is using it: two models
+// that share a few cores run many times slower than one after the other. A test calls
+// this or [Start], once.
 func Program(t testing.TB) string {
 	t.Helper()
-	return installed(t, "CHELA_TEST_OLLAMA")
+	program := installed(t, "CHELA_TEST_OLLAMA")
+	turn := flock.New(program + ".lock")
+	require.NoError(t, turn.Lock())
+	t.Cleanup(func() { require.NoError(t, turn.Unlock()) })
+	return program
 }
 
 // Hub serves [Model] as Hugging Face does, and returns a value for HF_ENDPOINT.
