@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/approval"
+	"github.com/chela-agent/chela/internal/budget"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
@@ -66,6 +67,7 @@ type App struct {
 	// configProblems are faults of the config that need not stop the start.
 	configProblems []string
 
+	budget     *budget.Budget
 	providers  *provider.Registry
 	policy     *policy.Tools
 	approvals  *approval.Desk
@@ -98,6 +100,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.auditConfig,
 		a.openHTTPClient,
 		a.startLocalModel,
+		a.buildBudget,
 		a.buildProviders,
 		a.buildPolicy,
 		a.buildGate,

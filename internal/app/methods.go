@@ -16,6 +16,7 @@ func (a *App) serveMethods(api *gateway.Server) {
 	gateway.ServePairing(a.methods, a.db, a.policy.Roles)
 	gateway.ServeTokens(a.methods, a.db, a.policy.Roles)
 	gateway.ServeApprovals(a.methods, a.db)
+	gateway.ServeUsage(a.methods, a.budget)
 	gateway.ServeAudit(a.methods, a.db)
 	gateway.PolicyExplain.Serve(a.methods, a.explainPolicy)
 }
@@ -26,5 +27,6 @@ func (a *App) commands() []command.Command {
 		command.Basics(a.sessionFacts),
 		a.modelCommands(),
 		approval.Commands(),
+		a.budget.Commands(),
 	)
 }

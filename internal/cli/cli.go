@@ -43,6 +43,8 @@ func Main(args []string) int {
 		e.gatewayCommand(),
 		e.policyCommand(),
 		e.tokensCommand(),
+		e.usageCommand(),
+		e.budgetCommand(),
 		e.pairingCommand(),
 		e.statusCommand(),
 	)

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/budget"
+	"github.com/chela-agent/chela/internal/gateway"
+)
+
+func (e *env) usageCommand() *cobra.Command {
+	var query gateway.UsageQuery
+	cmd := &cobra.Command{
+		Use:   "usage",
+		Short: "Show tokens and cost against the budget",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return report(cmd, e, gateway.UsageCost, query, showUsage) },
+	}
+	cmd.Flags().StringVar(&query.By, "by", "day", "day, model, agent, session, user or job")
+	cmd.Flags().IntVar(&query.Days, "days", 30, "how many days to count")
+	return cmd
+}
+
+func showUsage(w io.Writer, r gateway.UsageReport) {
+	fmt.Fprintf(w, "%s\tCALLS\tIN\tCACHED\tOUT\tCOST\n", strings.ToUpper(r.By))
+	for _, row := range r.Rows {
+		cost := fmt.Sprintf("$%.4f", row.Dollars)
+		if row.Unpriced > 0 {
+			cost += fmt.Sprintf(" and %d tokens at an unknown price", row.Unpriced)
+		}
+		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\t%s\n", cmp.Or(row.Key, "(none)"), row.Calls, row.Tokens.Prompt(), row.Tokens.CacheRead, row.Tokens.Output, cost)
+	}
+	fmt.Fprintln(w)
+	for _, c := range r.Caps {
+		fmt.Fprintln(w, c)
+	}
+}
+
+func (e *env) budgetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "budget [month|tokens] AMOUNT",
+		Short:   "Change a cap until its day or month ends",
+		Example: "  chela budget 20\n  chela budget month 200",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kind, limit, err := budget.ParseLimit(strings.Join(args, " "))
+			if err != nil {
+				return err
+			}
+			return report(cmd, e, gateway.BudgetSet, gateway.BudgetParams{Kind: kind, Limit: limit}, func(w io.Writer, c budget.Cap) { fmt.Fprintln(w, c) })
+		},
+	}
+}

@@ -1,0 +1,61 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chela-agent/chela/internal/budget"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// UsageQuery is the parameters of [UsageCost].
+type UsageQuery struct {
+	// By is one of [store.UsageGroups]. The default is "day".
+	By string `json:"by,omitzero"`
+	// Days counts back from today, which is the first. The default is 30.
+	Days int `json:"days,omitzero"`
+}
+
+// UsageReport is what was spent, and how the caps stand.
+type UsageReport struct {
+	By    string           `json:"by"`
+	Since string           `json:"since"`
+	Rows  []store.UsageRow `json:"rows"`
+	Caps  []budget.Cap     `json:"caps"`
+}
+
+// BudgetParams are the parameters of [BudgetSet].
+type BudgetParams struct {
+	Kind  budget.Kind `json:"kind,omitzero"`
+	Limit float64     `json:"limit"`
+}
+
+// The methods for usage and its caps.
+var (
+	UsageCost = rpc.Method[UsageQuery, UsageReport]{Name: "usage.cost"}
+	BudgetSet = rpc.Method[BudgetParams, budget.Cap]{Name: "budget.set"}
+)
+
+// ServeUsage adds the usage methods.
+func ServeUsage(table rpc.Table, b *budget.Budget) {
+	// A transaction sees the calls that have only just ended.
+	UsageCost.Serve(table, inTx(b.DB, func(tx *store.Tx, _ rpc.Caller, p UsageQuery) (r UsageReport, err error) {
+		if r.By = cmp.Or(p.By, "day"); !slices.Contains(store.UsageGroups, r.By) {
+			return r, turn.Notice(fmt.Sprintf("Usage cannot be grouped by %q; %s", r.By, suggest.Choice(r.By, store.UsageGroups)))
+		}
+		r.Since = time.Now().In(b.Zone).AddDate(0, 0, 1-min(cmp.Or(max(p.Days, 0), 30), 36_500)).Format(time.DateOnly)
+		var capsErr error
+		r.Caps, capsErr = b.Caps(tx.Reader)
+		r.Rows, err = tx.Usage(r.Since, r.By, "")
+		return r, errors.Join(err, capsErr)
+	}))
+	BudgetSet.Serve(table, inTx(b.DB, func(tx *store.Tx, caller rpc.Caller, p BudgetParams) (budget.Cap, error) {
+		return b.Set(tx, cmp.Or(p.Kind, budget.Day), p.Limit, caller.User())
+	}))
+}
