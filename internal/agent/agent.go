@@ -99,7 +99,7 @@ func (r *run) request() *llm.Request {
 	for i, entry := range r.entries {
 		messages[i] = entry.Message
 	}
-	return &llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system, Messages: history.Repair(messages), Session: string(r.turn.Session)}
+	return &llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system, Messages: history.Repair(messages), Session: string(r.turn.Session), Schema: r.turn.Schema}
 }
 
 func (r *run) conclude(reply llm.Message) turn.Outcome {

@@ -36,6 +36,9 @@ func (r *run) relay(d llm.Delta) {
 	if d.Restart {
 		r.turn.Emit(turn.Event{Kind: turn.EventRestart})
 	}
+	if d.Thought != "" {
+		r.turn.Emit(turn.Event{Kind: turn.EventThought, Text: d.Thought})
+	}
 	if d.Text != "" {
 		r.turn.Emit(turn.Event{Kind: turn.EventText, Text: d.Text})
 	}

@@ -15,7 +15,7 @@ func (r *run) open() (err error) {
 	if len(r.entries) == 0 {
 		messages = append(messages, r.turn.Seed...)
 	}
-	return r.record(append(messages, llm.Message{Role: llm.User, Text: r.Prompt.UserText(&r.turn.Request)})...)
+	return r.record(append(messages, llm.Message{Role: llm.User, Text: r.Prompt.UserText(&r.turn.Request), Images: r.turn.Images})...)
 }
 
 // record commits messages to the journal.

@@ -36,7 +36,7 @@ type Intake struct {
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
 func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 	switch {
-	case strings.TrimSpace(req.Text) == "":
+	case strings.TrimSpace(req.Text) == "" && len(req.Images) == 0:
 		return turn.Notice("The message is empty. Write something.")
 	case len(req.Text) > turn.MaxTextBytes:
 		return turn.Notice(fmt.Sprintf("The message is longer than %d MiB. Put it in a file in the workspace instead.", turn.MaxTextBytes>>20))

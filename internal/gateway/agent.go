@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -19,6 +22,11 @@ type RunParams struct {
 	Session string `json:"session_id,omitzero"`
 	Agent   string `json:"agent,omitzero"`
 	Model   string `json:"model,omitzero"`
+	Think   string `json:"think,omitzero"`
+	// Images are data URLs.
+	Images []string `json:"images,omitempty"`
+	// Schema is the JSON Schema that the reply must follow.
+	Schema codec.Raw `json:"schema,omitzero"`
 	// IdempotencyKey makes a repeated call return the first one's result.
 	IdempotencyKey string `json:"idempotency_key,omitzero"`
 }
@@ -30,9 +38,27 @@ var AgentRun = rpc.Method[RunParams, turn.Result]{Name: "agent.run", AnyRole: tr
 func (s *Server) ServeAgent() {
 	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
 		req := newRequest(caller, p.IdempotencyKey, turn.ParseSessionKey(p.Session, cmp.Or(p.Agent, s.Intake.Agents[0])), p.Message)
-		req.Model = p.Model
+		if err := p.choices(req); err != nil {
+			return turn.Result{}, turn.Notice(err.Error())
+		}
 		return s.Dispatcher.Follow(ctx, req.Run(), func() error { return s.Intake.Submit(ctx, req) }, caller.Notify)
 	})
+}
+
+func (p RunParams) choices(req *turn.Request) error {
+	req.Model, req.Think, req.Schema = p.Model, p.Think, p.Schema
+	for i, url := range p.Images {
+		image, err := llm.ParseImageURL(url)
+		if err != nil {
+			return fmt.Errorf("images[%d]: %w", i, err)
+		}
+		req.Images = append(req.Images, image)
+	}
+	if p.Schema != nil && p.Schema.Kind() != '{' {
+		return errors.New("schema must be a JSON Schema object")
+	}
+	_, err := llm.ParseLevel(p.Think)
+	return err
 }
 
 func newRequest(caller rpc.Caller, idempotencyKey string, session turn.SessionKey, text string) *turn.Request {

@@ -47,6 +47,10 @@ type block struct {
 	ID        string    `json:"id,omitzero"`
 	Name      string    `json:"name,omitzero"`
 	Arguments codec.Raw `json:"arguments,omitzero"`
+	Thinking  string    `json:"thinking,omitzero"`
+	Signature string    `json:"thinkingSignature,omitzero"`
+	Data      []byte    `json:"data,omitzero"`
+	MIME      string    `json:"mimeType,omitzero"`
 }
 
 type usage struct {
@@ -83,6 +87,12 @@ func lineID(id store.EntryID) string { return fmt.Sprintf("%08x", int64(id)) }
 func convert(entry store.Entry) message {
 	from := entry.Message
 	to := message{Role: string(from.Role), Timestamp: entry.Time.UnixMilli()}
+	for _, thought := range from.Thoughts {
+		to.Content = append(to.Content, block{Type: "thinking", Thinking: thought.Text, Signature: thought.Signature})
+	}
+	for _, image := range from.Images {
+		to.Content = append(to.Content, block{Type: "image", Data: image.Data, MIME: image.MIME})
+	}
 	if from.Text != "" {
 		to.Content = append(to.Content, block{Type: "text", Text: from.Text})
 	}

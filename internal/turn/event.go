@@ -19,6 +19,8 @@ type EventKind string
 const (
 	// EventText carries the next piece of the model's message.
 	EventText EventKind = "text"
+	// EventThought carries the next piece of the model's reasoning.
+	EventThought EventKind = "thought"
 	// EventRestart voids the text of the message in progress.
 	EventRestart EventKind = "restart"
 	// EventToolStart carries the call's arguments, shortened.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -43,6 +44,11 @@ type Request struct {
 	Instructions string `json:"instructions,omitzero"`
 	// Model overrides the agent's model for this turn.
 	Model string `json:"model,omitzero"`
+	// Think overrides the session's level of reasoning for this turn.
+	Think  string      `json:"think,omitzero"`
+	Images []llm.Image `json:"images,omitempty"`
+	// Schema, if set, is the JSON Schema of the reply.
+	Schema codec.Raw `json:"schema,omitzero"`
 }
 
 // Run returns the id of the turn that answers r. It follows from the source, so
