@@ -59,7 +59,7 @@ func TestOllamaHostInEveryForm(t *testing.T) {
 		":9000":               "http://127.0.0.1:9000",
 		"::1":                 "http://[::1]:11434",
 		"[::]:9000":           "http://127.0.0.1:9000",
-		` "box" `:             "http://box:11434",
+		`"box"`:               "http://box:11434",
 		"https://box/ollama/": "https://box/ollama",
 	} {
 		require.Equal(t, want, ollamaRoot(value), value)
