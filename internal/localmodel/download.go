@@ -70,9 +70,12 @@ func (s *Server) Download(ctx context.Context, model string, progress Progress) 
 }
 
 type modelRequest struct {
-	Model    string            `json:"model"`
-	Files    map[string]string `json:"files,omitzero"`
-	Template string            `json:"template,omitzero"`
+	Model      string            `json:"model"`
+	Files      map[string]string `json:"files,omitzero"`
+	Template   string            `json:"template,omitzero"`
+	Parameters struct {
+		Temperature float64 `json:"temperature"`
+	} `json:"parameters,omitzero"`
 }
 
 // A step is one line of Ollama's account of a pull or an import.

@@ -51,6 +51,7 @@ func (s *Server) importFromHub(ctx context.Context, repo string, progress Progre
 		count.total += f.Size
 	}
 	create := modelRequest{Model: repo, Files: map[string]string{}}
+	create.Parameters.Temperature = 0.2 // at Ollama's 0.8 a small model wanders off
 	for _, f := range files {
 		err := s.getFromHub(ctx, repo+"/resolve/main/"+url.PathEscape(f.Path), func(r io.Reader) error {
 			r = io.TeeReader(r, count)
