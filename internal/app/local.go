@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/localmodel"
 	"github.com/chela-agent/chela/internal/provider"
 )
@@ -31,16 +30,9 @@ func LocalServer(c *config.Config) *localmodel.Server {
 // CheckModel reports a model whose provider is unknown or lacks its key. It makes no
 // request.
 func CheckModel(c *config.Config, ref string) error {
-	r := &provider.Registry{
-		Providers: map[string]provider.Provider{}, Getenv: c.Vars.Get,
-		HTTP: http.DefaultClient, Meter: func(m llm.Model) llm.Model { return m },
-	}
-	for name, p := range c.Models.Providers {
-		r.Providers[name] = provider.Provider{API: p.API, BaseURL: p.BaseURL, Key: string(p.APIKey)}
-	}
+	r := &provider.Registry{Providers: providersFrom(c), Getenv: c.Vars.Get}
 	r.Providers[localmodel.Provider] = provider.Provider{BaseURL: localURL}
-	_, err := r.Model(ref)
-	return err
+	return r.Check(c.Agents.Defaults.Models.Resolve(ref))
 }
 
 // startLocalModel adds the provider "local", unless the config has a server by that

@@ -28,6 +28,31 @@ type completionRequest struct {
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
+	ReasoningEffort string         `json:"reasoning_effort"`
+	ResponseFormat  responseFormat `json:"response_format"`
+}
+
+type responseFormat struct {
+	Type       string `json:"type"`
+	JSONSchema struct {
+		Schema codec.Raw `json:"schema"`
+	} `json:"json_schema"`
+}
+
+// schema returns the JSON Schema of the reply, or nil for free text.
+func (f responseFormat) schema() (codec.Raw, error) {
+	switch f.Type {
+	case "", "text":
+		return nil, nil
+	case "json_object":
+		return codec.Raw(`{"type":"object"}`), nil
+	case "json_schema":
+		if !codec.IsObject(string(f.JSONSchema.Schema)) {
+			return nil, errors.New("response_format.json_schema.schema must be a JSON Schema object")
+		}
+		return f.JSONSchema.Schema, nil
+	}
+	return nil, fmt.Errorf("the response_format %q is not supported; use text, json_object or json_schema", f.Type)
 }
 
 // turnRequest returns the turn that c asks for. With a user, the session has its
@@ -48,6 +73,14 @@ func (c *completionRequest) turnRequest(header http.Header, caller rpc.Caller, d
 	}
 	last := len(messages) - 1
 	req := newRequest(caller, header.Get("Idempotency-Key"), "", messages[last].Text)
+	think, err := llm.ParseLevel(strings.Replace(c.ReasoningEffort, "none", "off", 1))
+	if err != nil {
+		return nil, fmt.Errorf("reasoning_effort: %w", err)
+	}
+	req.Images, req.Think = messages[last].Images, string(think)
+	if req.Schema, err = c.ResponseFormat.schema(); err != nil {
+		return nil, err
+	}
 	switch key := header.Get("X-Openclaw-Session-Key"); {
 	case key != "":
 		req.Session = turn.ParseSessionKey(key, agent)
@@ -62,7 +95,10 @@ func (c *completionRequest) turnRequest(header http.Header, caller rpc.Caller, d
 func (c *completionRequest) conversation() (messages []llm.Message, instructions string, err error) {
 	var system []string
 	for i, m := range c.Messages {
-		text, err := contentText(m.Content)
+		text, images, err := readContent(m.Content)
+		if err == nil && len(images) > 0 && m.Role != "user" {
+			err = errors.New("only a user message can hold images")
+		}
 		if err != nil {
 			return nil, "", fmt.Errorf("messages[%d]: %w", i, err)
 		}
@@ -70,7 +106,7 @@ func (c *completionRequest) conversation() (messages []llm.Message, instructions
 		case "system", "developer":
 			system = append(system, text)
 		case "user", "assistant":
-			messages = append(messages, llm.Message{Role: llm.Role(m.Role), Text: text})
+			messages = append(messages, llm.Message{Role: llm.Role(m.Role), Text: text, Images: images})
 		default:
 			return nil, "", fmt.Errorf("messages[%d]: the role %q is not supported; use system, user or assistant", i, m.Role)
 		}
@@ -81,23 +117,34 @@ func (c *completionRequest) conversation() (messages []llm.Message, instructions
 	return messages, strings.Join(system, "\n\n"), nil
 }
 
-func contentText(content codec.Raw) (text string, err error) {
+func readContent(content codec.Raw) (text string, images []llm.Image, err error) {
 	if len(content) == 0 || codec.Unmarshal(content, &text) == nil {
-		return text, nil
+		return text, nil, nil
 	}
 	var parts []struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
+		Type     string `json:"type"`
+		Text     string `json:"text"`
+		ImageURL struct {
+			URL string `json:"url"`
+		} `json:"image_url"`
 	}
 	if codec.Unmarshal(content, &parts) != nil {
-		return "", errors.New("content must be a string or a list of parts")
+		return "", nil, errors.New("content must be a string or a list of parts")
 	}
 	var texts []string
 	for _, part := range parts {
-		if part.Type != "text" {
-			return "", fmt.Errorf("content of type %q is not supported; send text", part.Type)
+		switch part.Type {
+		case "text":
+			texts = append(texts, part.Text)
+		case "image_url":
+			image, err := llm.ParseImageURL(part.ImageURL.URL)
+			if err != nil {
+				return "", nil, err
+			}
+			images = append(images, image)
+		default:
+			return "", nil, fmt.Errorf("content of type %q is not supported; send text or image_url", part.Type)
 		}
-		texts = append(texts, part.Text)
 	}
-	return strings.Join(texts, "\n"), nil
+	return strings.Join(texts, "\n"), images, nil
 }

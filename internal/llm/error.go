@@ -19,6 +19,8 @@ const (
 	Timeout     Kind = "timeout"
 	NotFound    Kind = "not_found"
 	BadRequest  Kind = "bad_request"
+	// Filtered is a reply that the service's content filter withheld.
+	Filtered Kind = "filtered"
 )
 
 // An Error is a failed model call. The provider classifies it; the core decides.
@@ -66,6 +68,8 @@ func (e *Error) Explain() string {
 		return fmt.Sprintf("The provider %s does not know the model %q. Check its name and the provider's baseUrl.", provider, e.Model.Model)
 	case BadRequest:
 		return fmt.Sprintf("The model %s rejected the request. The gateway's log has its reason.", ref)
+	case Filtered:
+		return fmt.Sprintf("The content filter of %s withheld the reply. Put it another way, or choose another model.", provider)
 	default:
 		return fmt.Sprintf("The provider %s is down or cannot be reached. Try again in a while.", provider)
 	}

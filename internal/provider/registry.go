@@ -1,91 +1,191 @@
-// Package provider turns the name of a model into a model.
+// Package provider turns the names of models into a model that copes: with each
+// one's quirks, with keys that fail, and with services that are down.
 package provider
 
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"maps"
+	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/bedrock"
+	"github.com/chela-agent/chela/internal/provider/ollama"
 	"github.com/chela-agent/chela/internal/provider/openai"
+	"github.com/chela-agent/chela/internal/provider/responses"
 	"github.com/chela-agent/chela/internal/provider/wire"
 	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A Provider is a service that serves models.
+// A Provider is a service that serves models. Zero fields take the values of the
+// built-in provider of the same name.
 type Provider struct {
-	API     string
-	BaseURL string
-	Key     string
-	// KeyVar names the variable that holds the key, if the service needs one.
-	KeyVar string
-	Header http.Header
-	Models map[string]llm.Info
+	API        string
+	BaseURL    string
+	Keys       []string
+	Header     http.Header
+	APIVersion string
+	Region     string
+	// Local says that the service is on this machine, though its address is not loopback.
+	Local    bool
+	Timeouts wire.Timeouts
+	Models   map[string]Settings
 }
 
-var protocols = map[string]func(*wire.Endpoint) llm.Model{openai.API: openai.New}
-
-var presets = map[string]Provider{
-	"openai":   {BaseURL: "https://api.openai.com/v1", KeyVar: "OPENAI_API_KEY"},
-	"ollama":   {BaseURL: "http://127.0.0.1:11434/v1"},
-	"llamacpp": {BaseURL: "http://127.0.0.1:8080/v1"},
-	"lmstudio": {BaseURL: "http://127.0.0.1:1234/v1"},
+// Settings are what the owner says about one model. Zero fields are found out.
+type Settings struct {
+	Window, MaxTokens int
+	Vision, Reasoning *bool
+	Temperature       *float64
+	// ToolMarkup runs the calls that the model writes as <tool_call> text.
+	ToolMarkup bool
 }
 
-// A Registry knows the configured providers and the built-in ones.
+// A Registry knows the configured providers and the built-in ones. Its exported
+// fields do not change once it is in use. [Registry.Check] needs only the first two.
 type Registry struct {
 	Providers map[string]Provider
 	Getenv    func(string) string
 	HTTP      *http.Client
+	Log       *slog.Logger
+	// Redact masks secrets, which include [Registry.Secrets].
+	Redact func(string) string
 	// Meter wraps every single model, beneath retries and failover, so that it sees
 	// each call. An error of its own ends the call: it is never retried.
 	Meter func(llm.Model) llm.Model
+
+	health health
+	models memo[string, *model]
+	shrunk shrunkImages
 }
 
-// A Vendor is a built-in provider that needs a key.
-type Vendor struct{ Name, KeyVar, DefaultModel string }
-
-// Vendors lists the built-in providers that need a key, in order of preference.
-func Vendors() []Vendor { return []Vendor{{"openai", "OPENAI_API_KEY", "gpt-5-mini"}} }
-
-// KeyVars names the variables in which built-in providers look for keys.
-func KeyVars() (names []string) {
+// Secrets lists every credential that the registry may use.
+func (r *Registry) Secrets() []string {
+	secrets := []string{r.Getenv("AWS_SECRET_ACCESS_KEY"), r.Getenv("AWS_SESSION_TOKEN")}
 	for _, p := range presets {
-		if p.KeyVar != "" {
-			names = append(names, p.KeyVar)
+		secrets = append(secrets, r.keysIn(p.keyVar)...)
+	}
+	for _, p := range r.Providers {
+		secrets = append(secrets, p.Keys...)
+	}
+	return secrets
+}
+
+func (r *Registry) keysIn(variable string) []string {
+	if variable == "" {
+		return nil
+	}
+	return strings.Fields(strings.ReplaceAll(r.Getenv(variable)+","+r.Getenv(variable+"S"), ",", " "))
+}
+
+// Check says what keeps the model named "provider/model" from being asked, if
+// anything. It contacts no one.
+func (r *Registry) Check(ref string) error {
+	_, err := r.model(ref)
+	return err
+}
+
+// Chain returns a model that answers with the first of refs that can, reasoning at
+// the given level unless a request has its own. It leaves out those that fail
+// [Registry.Check], and fails if that is all of them.
+func (r *Registry) Chain(think llm.Level, refs ...string) (llm.Model, error) {
+	c := &chain{registry: r, think: think}
+	var problem error
+	for _, ref := range refs {
+		if m, err := r.model(ref); err != nil {
+			r.Log.Warn("a model cannot be used", "model", ref, "error", err)
+			problem = cmp.Or(problem, err)
+		} else if !slices.Contains(c.models, m) {
+			c.models = append(c.models, m)
 		}
 	}
-	return names
+	if len(c.models) == 0 {
+		return nil, problem
+	}
+	return c, nil
 }
 
-// Model returns the model named "provider/model". It retries what may pass.
-func (r *Registry) Model(ref string) (llm.Model, error) {
+func (r *Registry) model(ref string) (*model, error) {
+	if m, ok := r.models.get(ref); ok {
+		return m, nil
+	}
 	name, id, _ := strings.Cut(ref, "/")
 	if id == "" {
 		return nil, turn.Notice(fmt.Sprintf(`The model %q has no provider. Write it as "provider/model".`, ref))
 	}
-	p, preset := r.Providers[name], presets[name]
-	e := &wire.Endpoint{
-		BaseURL: strings.TrimRight(cmp.Or(p.BaseURL, preset.BaseURL), "/"),
-		Key:     cmp.Or(p.Key, r.Getenv(preset.KeyVar)),
-		Header:  p.Header, HTTP: r.HTTP,
-		Timeouts: wire.Timeouts{FirstByte: 5 * time.Minute, Idle: 5 * time.Minute, Total: 30 * time.Minute},
-		Model: llm.Info{
-			Author: llm.Author{API: cmp.Or(p.API, preset.API, openai.API), Provider: name, Model: id},
-			Window: cmp.Or(p.Models[id].Window, 128_000), MaxTokens: cmp.Or(p.Models[id].MaxTokens, 8192),
-		},
+	p, preset := r.Providers[name], presetNamed(name)
+	m := &model{registry: r, settings: p.Models[id], describe: preset.describe, endpoint: wire.Endpoint{
+		Model:   llm.Info{Author: llm.Author{API: cmp.Or(p.API, preset.api, openai.API), Provider: name, Model: id}},
+		BaseURL: strings.TrimRight(cmp.Or(p.BaseURL, preset.baseURL), "/"),
+		Header:  p.Header, HTTP: r.HTTP, Redact: r.Redact, APIVersion: p.APIVersion,
+		Quirks: preset.quirks, Temperature: p.Models[id].Temperature,
+	}}
+	if m.keys = p.Keys; len(m.keys) == 0 {
+		m.keys = r.keysIn(preset.keyVar)
 	}
-	if e.BaseURL == "" {
-		known := slices.AppendSeq(slices.Sorted(maps.Keys(r.Providers)), slices.Values(slices.Sorted(maps.Keys(presets))))
-		return nil, turn.Notice(fmt.Sprintf("The provider %q is unknown. Set models.providers.%[1]s.baseUrl, or %s", name, suggest.Choice(name, known)))
+	e := &m.endpoint
+	r.locate(m, p)
+	switch {
+	case e.BaseURL == "" && e.Model.API == openai.AzureAPI:
+		return nil, turn.Notice(fmt.Sprintf("The provider %s needs the address of your resource. Set AZURE_OPENAI_ENDPOINT or models.providers.%[1]s.baseUrl.", name))
+	case e.BaseURL == "":
+		return nil, turn.Notice(fmt.Sprintf("The provider %q is unknown. Set models.providers.%[1]s.baseUrl, or %s", name, suggest.Choice(name, r.names())))
+	case len(m.keys) == 0 && e.Sign == nil && preset.keyVar != "" && p.BaseURL == "":
+		return nil, turn.Notice(fmt.Sprintf("The provider %s needs a key. Set %s or models.providers.%[1]s.apiKey.", name, preset.keyVar))
+	case len(m.keys) == 0:
+		m.keys = []string{""}
 	}
-	if e.Key == "" && preset.KeyVar != "" && p.BaseURL == "" {
-		return nil, turn.Notice(fmt.Sprintf("The provider %s needs a key. Set %s or models.providers.%[1]s.apiKey.", name, preset.KeyVar))
+	e.Model.Local = p.Local || isLoopback(e.BaseURL)
+	e.Timeouts = timeouts(p.Timeouts, e.Model.Local)
+	m.assume()
+	return r.models.keep(ref, m), nil
+}
+
+// locate settles the addresses that depend on the protocol or the environment.
+func (r *Registry) locate(m *model, p Provider) {
+	switch e := &m.endpoint; e.Model.API {
+	case responses.API:
+		if p.API == "" && p.BaseURL != "" && !strings.HasPrefix(p.BaseURL, presetNamed("openai").baseURL) {
+			e.Model.API = openai.API // what "OpenAI-compatible" means
+		}
+	case openai.AzureAPI:
+		e.BaseURL = cmp.Or(e.BaseURL, strings.TrimRight(r.Getenv("AZURE_OPENAI_ENDPOINT"), "/"))
+	case ollama.API:
+		e.BaseURL, m.describe = ollama.BaseURL(cmp.Or(e.BaseURL, r.Getenv("OLLAMA_HOST"))), ollama.Describe
+	case bedrock.API:
+		region := cmp.Or(p.Region, bedrock.Region(e.BaseURL), r.Getenv("AWS_REGION"), r.Getenv("AWS_DEFAULT_REGION"), "us-east-1")
+		e.BaseURL = cmp.Or(e.BaseURL, "https://bedrock-runtime."+region+".amazonaws.com")
+		if id := r.Getenv("AWS_ACCESS_KEY_ID"); id != "" && len(m.keys) == 0 {
+			e.Sign = bedrock.Signer(region, id, r.Getenv("AWS_SECRET_ACCESS_KEY"), r.Getenv("AWS_SESSION_TOKEN"))
+		}
 	}
-	return retrying{r.Meter(protocols[e.Model.API](e))}, nil
+}
+
+func (r *Registry) names() []string {
+	names := slices.Collect(maps.Keys(r.Providers))
+	for _, p := range presets {
+		names = append(names, p.name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback())
+}
+
+func timeouts(t wire.Timeouts, local bool) wire.Timeouts {
+	firstByte := 5 * time.Minute
+	if local { // it may have to load, and then read the prompt on a CPU
+		firstByte = 10 * time.Minute
+	}
+	return wire.Timeouts{FirstByte: cmp.Or(t.FirstByte, firstByte), Idle: cmp.Or(t.Idle, 5*time.Minute), Total: cmp.Or(t.Total, 30*time.Minute)}
 }

@@ -1,10 +1,9 @@
 package openai
 
 import (
-	"fmt"
+	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
@@ -13,12 +12,13 @@ import (
 
 type chunk struct {
 	Choices []struct {
-		Delta        message `json:"delta"`
-		FinishReason string  `json:"finish_reason"`
+		Delta        delta  `json:"delta"`
+		FinishReason string `json:"finish_reason"`
 	} `json:"choices"`
 	Usage *struct {
 		PromptTokens     int `json:"prompt_tokens"`
 		CompletionTokens int `json:"completion_tokens"`
+		TotalTokens      int `json:"total_tokens"`
 		Details          struct {
 			CachedTokens int `json:"cached_tokens"`
 		} `json:"prompt_tokens_details"`
@@ -26,95 +26,128 @@ type chunk struct {
 	Error *codec.Raw `json:"error"`
 }
 
-// reply assembles a message from its stream.
-type reply struct {
-	endpoint *wire.Endpoint
-	stream   func(llm.Delta)
-
-	text   strings.Builder
-	calls  []*openCall
-	usage  llm.Usage
-	finish string
+type delta struct {
+	Content          codec.Raw  `json:"content"`
+	Refusal          string     `json:"refusal"`
+	Reasoning        string     `json:"reasoning"`
+	ReasoningContent string     `json:"reasoning_content"`
+	ReasoningDetails []detail   `json:"reasoning_details"`
+	ToolCalls        []toolCall `json:"tool_calls"`
 }
 
-type openCall struct {
-	index    *int
-	id, name string
-	args     strings.Builder
+// A detail is OpenRouter's record of another vendor's reasoning.
+type detail struct {
+	Type      string    `json:"type"`
+	Index     int       `json:"index"`
+	Text      string    `json:"text,omitzero"`
+	Signature string    `json:"signature,omitzero"`
+	Rest      codec.Raw `json:",embed"`
+}
+
+type reply struct {
+	wire.Draft
+	indexes []*int // of Calls
+	details []detail
 }
 
 func (r *reply) read(resp *http.Response) error {
-	if err := wire.Events(resp, r.event); err != nil {
+	if err := wire.Events(resp, r.event); err != nil || len(r.details) == 0 {
 		return err
 	}
-	if r.finish == "" {
-		return r.endpoint.Fail(llm.Unavailable, "the stream ended before the reply did")
-	}
-	return nil
+	details, err := codec.Marshal(r.details)
+	r.Thought().ID, r.Thought().Signature = inDetails, string(details)
+	return err
 }
 
 func (r *reply) event(data []byte) error {
 	if string(data) == "[DONE]" {
-		if r.finish == "" { // some servers never give a reason
-			r.finish = "stop"
-		}
+		r.End = cmp.Or(r.End, wire.Complete) // some servers never give a reason
 		return wire.ErrEndOfStream
 	}
-	var c chunk
-	if err := codec.Unmarshal(data, &c); err != nil {
-		return fmt.Errorf("unreadable event: %w", err)
+	c, err := wire.Decode[chunk](data)
+	if err != nil {
+		return err
 	}
 	if c.Error != nil {
-		return r.endpoint.Classify(0, nil, data)
+		return r.Classify(0, nil, data)
 	}
 	if u := c.Usage; u != nil {
-		r.usage = llm.Usage{Input: u.PromptTokens - u.Details.CachedTokens, Output: u.CompletionTokens, CacheRead: u.Details.CachedTokens}
+		// xAI and Google count reasoning only in the total.
+		output := max(u.CompletionTokens, u.TotalTokens-u.PromptTokens)
+		r.Usage = llm.Usage{Input: u.PromptTokens - u.Details.CachedTokens, Output: output, CacheRead: u.Details.CachedTokens}
 	}
 	for _, choice := range c.Choices {
-		if text := choice.Delta.Content; text != "" {
-			r.text.WriteString(text)
-			r.stream(llm.Delta{Text: text})
+		r.addReasoning(choice.Delta)
+		if err := r.addContent(choice.Delta.Content); err != nil {
+			return err
 		}
+		r.Say(choice.Delta.Refusal)
 		for _, fragment := range choice.Delta.ToolCalls {
 			call := r.callFor(fragment)
-			if fragment.Function.Name != "" {
-				call.name = fragment.Function.Name
-			}
-			call.args.WriteString(fragment.Function.Arguments)
+			call.Name = cmp.Or(fragment.Function.Name, call.Name)
+			call.Signature = cmp.Or(fragment.Extra.Google.Signature, call.Signature)
+			call.Args.WriteString(fragment.Function.Arguments)
 		}
-		if choice.FinishReason != "" {
-			r.finish = choice.FinishReason
+		switch choice.FinishReason {
+		case "":
+		case "length", "model_length":
+			r.End = wire.OutOfTokens
+		case "content_filter":
+			r.End = wire.Filtered
+		case "error", "insufficient_system_resource":
+			return r.Fail(llm.Unavailable, "the server gave up: "+choice.FinishReason)
+		default:
+			r.End = wire.Complete
 		}
 	}
 	return nil
+}
+
+func (r *reply) addContent(content codec.Raw) error {
+	parts := make([]part, 1)
+	var err error
+	switch content.Kind() {
+	case '"':
+		err = codec.Unmarshal(content, &parts[0].Text)
+	case '[':
+		err = codec.Unmarshal(content, &parts)
+	}
+	for _, p := range parts {
+		for _, thinking := range p.Thinking {
+			r.Think(thinking.Text)
+		}
+		r.Say(p.Text)
+	}
+	return err
+}
+
+func (r *reply) addReasoning(d delta) {
+	if r.Think(cmp.Or(d.ReasoningContent, d.Reasoning)); d.ReasoningContent != "" {
+		r.Thought().ID = inContent
+	}
+	for _, next := range d.ReasoningDetails {
+		if last := len(r.details) - 1; last >= 0 && next.Type == "reasoning.text" && r.details[last].Type == next.Type && r.details[last].Index == next.Index {
+			r.details[last].Text += next.Text
+			r.details[last].Signature += next.Signature
+		} else {
+			r.details = append(r.details, next)
+		}
+	}
 }
 
 // callFor finds the call that a fragment extends, or starts one. Servers disagree
 // on indexes and ids, so a fragment belongs to the latest call that it contradicts
 // in neither.
-func (r *reply) callFor(f toolCall) *openCall {
-	for _, call := range slices.Backward(r.calls) {
-		if f.ID != "" && f.ID != call.id || f.Index != nil && call.index != nil && *f.Index != *call.index {
+func (r *reply) callFor(f toolCall) *wire.OpenCall {
+	for i, call := range slices.Backward(r.Calls) {
+		if f.ID != "" && f.ID != call.ID || f.Index != nil && r.indexes[i] != nil && *f.Index != *r.indexes[i] {
 			continue
 		}
-		if f.Function.Name != "" && f.Function.Arguments != "" && codec.IsObject(call.args.String()) {
+		if f.Function.Name != "" && f.Function.Arguments != "" && codec.IsObject(call.Args.String()) {
 			break // a server that sends each call whole, with nothing to tell them apart
 		}
 		return call
 	}
-	call := &openCall{index: f.Index, id: f.ID}
-	r.calls = append(r.calls, call)
-	return call
-}
-
-func (r *reply) message() llm.Message {
-	m := llm.Message{Role: llm.Assistant, Text: r.text.String(), Author: r.endpoint.Model.Author, Usage: r.usage, Stop: llm.StopEnd}
-	for _, call := range r.calls {
-		m.Calls = append(m.Calls, llm.Call{ID: call.id, Name: call.name, Args: call.args.String()})
-		m.Stop = llm.StopTools
-	}
-	if r.finish == "length" {
-		m.Stop = llm.StopLength
-	}
-	return m
+	r.indexes = append(r.indexes, f.Index)
+	return r.StartCall(f.ID, "")
 }

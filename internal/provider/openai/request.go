@@ -1,37 +1,10 @@
-// Package openai speaks OpenAI's Chat Completions protocol, which most model
-// servers offer.
 package openai
 
 import (
-	"context"
-	"net/http"
-
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/wire"
 )
-
-// API is the protocol's name in config.
-const API = "openai-completions"
-
-type model struct{ *wire.Endpoint }
-
-// New returns the model behind an endpoint.
-func New(e *wire.Endpoint) llm.Model { return model{e} }
-
-func (m model) Info() llm.Info { return m.Model }
-
-func (m model) Generate(ctx context.Context, req *llm.Request, stream func(llm.Delta)) (llm.Message, error) {
-	header := http.Header{}
-	if m.Key != "" {
-		header.Set("Authorization", "Bearer "+m.Key)
-	}
-	r := reply{endpoint: m.Endpoint, stream: stream}
-	if err := m.Post(ctx, "/chat/completions", header, m.encode(req), r.read); err != nil {
-		return llm.Message{}, err
-	}
-	return r.message(), nil
-}
 
 type request struct {
 	Model         string    `json:"model"`
@@ -41,7 +14,21 @@ type request struct {
 	Stream        bool      `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
+	} `json:"stream_options,omitzero"`
+	MaxTokens           int      `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int      `json:"max_completion_tokens,omitzero"`
+	Temperature         *float64 `json:"temperature,omitzero"`
+	ReasoningEffort     string   `json:"reasoning_effort,omitzero"`
+	ResponseFormat      struct {
+		Type       string `json:"type"`
+		JSONSchema format `json:"json_schema"`
+	} `json:"response_format,omitzero"`
+}
+
+type format struct {
+	Name   string    `json:"name"`
+	Schema codec.Raw `json:"schema"`
+	Strict bool      `json:"strict"`
 }
 
 type tool struct {
@@ -54,10 +41,23 @@ type tool struct {
 }
 
 type message struct {
-	Role       string     `json:"role"`
-	Content    string     `json:"content"`
-	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
-	ToolCallID string     `json:"tool_call_id,omitzero"`
+	Role string `json:"role"`
+	// Content is a string, which every server takes, unless it has images.
+	Content          any        `json:"content"`
+	ReasoningContent *string    `json:"reasoning_content,omitzero"`
+	ReasoningDetails codec.Raw  `json:"reasoning_details,omitzero"`
+	ToolCalls        []toolCall `json:"tool_calls,omitempty"`
+	ToolCallID       string     `json:"tool_call_id,omitzero"`
+}
+
+type part struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitzero"`
+	ImageURL struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
+	// Thinking is where Mistral streams its reasoning.
+	Thinking []part `json:"thinking,omitempty"`
 }
 
 type toolCall struct {
@@ -65,6 +65,11 @@ type toolCall struct {
 	ID       string   `json:"id"`
 	Type     string   `json:"type"`
 	Function function `json:"function"`
+	Extra    struct {
+		Google struct {
+			Signature string `json:"thought_signature"`
+		} `json:"google"`
+	} `json:"extra_content,omitzero"`
 }
 
 type function struct {
@@ -72,9 +77,34 @@ type function struct {
 	Arguments string `json:"arguments"`
 }
 
+// A thought's ID is the field that it came in, and returns in. Servers that use
+// any other field refuse it as input.
+const (
+	inContent = "reasoning_content"
+	inDetails = "reasoning_details"
+)
+
+// Effort is a level in OpenAI's words.
+func Effort(level llm.Level) string {
+	if level == llm.ThinkOff {
+		return "none"
+	}
+	return string(level)
+}
+
 func (m model) encode(req *llm.Request) *request {
-	out := &request{Model: m.Model.Model, Stream: true}
-	out.StreamOptions.IncludeUsage = true
+	out := &request{Model: m.Model.Model, Stream: true, Temperature: m.Temperature, ReasoningEffort: Effort(req.Think)}
+	out.StreamOptions.IncludeUsage = !m.Quirks.Has(wire.NoStreamOptions)
+	switch {
+	case m.Quirks.Has(wire.NoMaxTokens):
+	case m.Quirks.Has(wire.CompletionTokens):
+		out.MaxCompletionTokens = m.MaxTokens(req)
+	default:
+		out.MaxTokens = m.MaxTokens(req)
+	}
+	if len(req.Schema) > 0 {
+		out.ResponseFormat.Type, out.ResponseFormat.JSONSchema = "json_schema", format{"reply", req.Schema, wire.Closed(req.Schema)}
+	}
 	for _, spec := range req.Tools {
 		t := tool{Type: "function"}
 		t.Function.Name, t.Function.Description, t.Function.Parameters = spec.Name, spec.Description, spec.Schema
@@ -87,11 +117,37 @@ func (m model) encode(req *llm.Request) *request {
 		out.Messages = append(out.Messages, message{Role: "system", Content: req.System})
 	}
 	for _, from := range req.Messages {
-		to := message{Role: string(from.Role), Content: from.Text, ToolCallID: from.CallID}
-		for _, call := range from.Calls {
-			to.ToolCalls = append(to.ToolCalls, toolCall{ID: call.ID, Type: "function", Function: function{call.Name, call.Args}})
-		}
-		out.Messages = append(out.Messages, to)
+		out.Messages = append(out.Messages, m.encodeMessage(from))
 	}
 	return out
+}
+
+func (m model) encodeMessage(from llm.Message) message {
+	to := message{Role: string(from.Role), Content: from.Text, ToolCallID: from.CallID}
+	if len(from.Images) > 0 {
+		parts := make([]part, len(from.Images))
+		for i, image := range from.Images {
+			parts[i].Type, parts[i].ImageURL.URL = "image_url", image.URL()
+		}
+		to.Content = append(parts, part{Type: "text", Text: from.Text})
+	}
+	if m.Quirks.Has(wire.ReasoningField) && len(from.Calls) > 0 {
+		to.ReasoningContent = new("")
+	}
+	for _, thought := range from.Thoughts {
+		switch thought.ID {
+		case inContent:
+			to.ReasoningContent = &thought.Text
+		case inDetails:
+			to.ReasoningDetails = codec.Raw(thought.Signature)
+		}
+	}
+	for i, call := range from.Calls {
+		c := toolCall{ID: call.ID, Type: "function", Function: function{call.Name, call.Args}}
+		if c.Extra.Google.Signature = call.Signature; i == 0 && call.Signature == "" && m.Quirks.Has(wire.SignedCalls) {
+			c.Extra.Google.Signature = wire.ForeignSignature
+		}
+		to.ToolCalls = append(to.ToolCalls, c)
+	}
+	return to
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // problem is the union of the error objects that services send.
@@ -19,9 +18,27 @@ type problem struct {
 	Type    string    `json:"type"`
 	Code    codec.Raw `json:"code"` // a word or an HTTP status
 	Error   codec.Raw `json:"error"`
+	Details codec.Raw `json:"details"`
+}
+
+// retryDelay is the pause that Google states in an error's details.
+func (p problem) retryDelay() (delay time.Duration) {
+	var details []struct {
+		RetryDelay string `json:"retryDelay"`
+	}
+	_ = codec.Unmarshal(p.Details, &details) // other services put other things here
+	for _, detail := range details {
+		if d, err := time.ParseDuration(detail.RetryDelay); err == nil {
+			delay = d
+		}
+	}
+	return delay
 }
 
 func parseProblem(body []byte) (p problem) {
+	if list := []codec.Raw(nil); codec.Unmarshal(body, &list) == nil && len(list) == 1 {
+		return parseProblem(list[0])
+	}
 	if codec.Unmarshal(body, &p) != nil {
 		if codec.Unmarshal(body, &p.Message) != nil {
 			p.Message = string(body)
@@ -47,14 +64,19 @@ var kindByCode = map[string]llm.Kind{
 	"invalid_api_key":           llm.Auth,
 	"authentication_error":      llm.Auth,
 	"model_not_found":           llm.NotFound,
+	"content_filter":            llm.Filtered,
 }
 
 // Some causes have no code of their own. Wording decides only between the
 // meanings that one status can have.
 var (
-	saysOverflow = regexp.MustCompile(`(?i)prompt is too long|maximum context length|context (window|size|limit)|input is too long|maximum number of tokens allowed|maximum prompt length`)
-	saysNoCredit = regexp.MustCompile(`(?i)credit balance is too low`)
-	saysWindow   = regexp.MustCompile(`(?i)(hour|dai|week|month)ly.*limit|usage (limit|window)|per minute|resets? (at|in)`)
+	saysOverflow = regexp.MustCompile(`(?i)prompt is too long|maximum context length|context (window|size|limit|length)|input is too long|maximum number of tokens allowed|maximum prompt length`)
+	saysNoCredit = regexp.MustCompile(`(?i)credit balance is too low|reached your specified .*usage limits`)
+	saysBadKey   = regexp.MustCompile(`(?i)API key not valid|API key expired|incorrect API key`)
+	saysNoModel  = regexp.MustCompile(`(?i)model identifier is invalid|not a valid model|invalid model|model not exist`)
+	// llama.cpp answers 500 to what it was not started for.
+	saysUnable = regexp.MustCompile(`(?i)input is not supported|requires --jinja`)
+	saysWindow = regexp.MustCompile(`(?i)(hour|dai|week|month)ly.*limit|usage (limit|window)|per minute|resets? (at|in)`)
 )
 
 // Classify turns a failure's answer into an error. For an error inside a stream,
@@ -65,8 +87,8 @@ func (e *Endpoint) Classify(status int, header http.Header, body []byte) *llm.Er
 	if inner, err := strconv.Atoi(code); err == nil && status == 0 {
 		status = inner
 	}
-	err := e.Fail(cmp.Or(kindByCode[code], kindByCode[p.Type], kindByStatus(status, p.Message)), textfile.Excerpt(p.Message, 500))
-	err.Status, err.RetryAfter = status, retryAfter(header)
+	err := e.Fail(cmp.Or(kindByCode[code], kindByCode[p.Type], kindByStatus(status, p.Message)), p.Message)
+	err.Status, err.RetryAfter = status, cmp.Or(retryAfter(header), p.retryDelay())
 	return err
 }
 
@@ -80,12 +102,20 @@ func kindByStatus(status int, message string) llm.Kind {
 		return llm.RateLimit
 	case status == http.StatusPaymentRequired:
 		return llm.Billing
-	case status == http.StatusNotFound:
+	case status == http.StatusNotFound || status/100 == 3:
 		return llm.NotFound
 	case status == http.StatusRequestTimeout || status == http.StatusGatewayTimeout:
 		return llm.Timeout
-	case status < 400 || status >= 500:
+	case status == 0 && saysOverflow.MatchString(message):
+		return llm.Overflow
+	case saysUnable.MatchString(message):
+		return llm.BadRequest
+	case status < 400 || status >= 500 || status == http.StatusFailedDependency:
 		return llm.Unavailable
+	case saysBadKey.MatchString(message):
+		return llm.Auth
+	case saysNoModel.MatchString(message):
+		return llm.NotFound
 	case saysNoCredit.MatchString(message):
 		return llm.Billing
 	case status == http.StatusRequestEntityTooLarge || saysOverflow.MatchString(message):

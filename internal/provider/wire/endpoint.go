@@ -4,17 +4,16 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"time"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
-
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // maxReplyBytes ends a stream from a server that never stops.
@@ -29,7 +28,36 @@ type Endpoint struct {
 	Header   http.Header
 	HTTP     *http.Client
 	Timeouts Timeouts
+	// Redact masks secrets in what the service says back.
+	Redact func(string) string
+
+	Quirks      Quirk
+	Temperature *float64
+	// APIVersion chooses Azure's dated API.
+	APIVersion string
+	// Sign, if set, signs each request once it is complete.
+	Sign func(req *http.Request, body []byte) error
 }
+
+// Info implements half of [llm.Model] for the protocols that embed an endpoint.
+func (e *Endpoint) Info() llm.Info { return e.Model }
+
+// MaxTokens is the longest reply that req allows.
+func (e *Endpoint) MaxTokens(req *llm.Request) int {
+	return min(cmp.Or(req.MaxTokens, e.Model.MaxTokens), e.Model.MaxTokens)
+}
+
+// KeyHeader returns a header that holds the key, if there is one.
+func (e *Endpoint) KeyHeader(name, prefix string) http.Header {
+	header := http.Header{}
+	if e.Key != "" {
+		header.Set(name, prefix+e.Key)
+	}
+	return header
+}
+
+// Bearer returns the key as a bearer token.
+func (e *Endpoint) Bearer() http.Header { return e.KeyHeader("Authorization", "Bearer ") }
 
 // Timeouts limit a call. They are separate because a local model may think for
 // minutes before its first byte, while a stream that stalls later is dead.
@@ -39,7 +67,7 @@ type Timeouts struct {
 
 // Fail returns an error of the endpoint's model.
 func (e *Endpoint) Fail(kind llm.Kind, detail string) *llm.Error {
-	return &llm.Error{Kind: kind, Model: e.Model.Author, Detail: detail}
+	return &llm.Error{Kind: kind, Model: e.Model.Author, Detail: textfile.Excerpt(e.Redact(detail), 500)}
 }
 
 // Post sends body as JSON and passes a successful response to read. Every error
@@ -49,6 +77,26 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, bo
 	if err != nil {
 		return e.Fail(llm.BadRequest, err.Error())
 	}
+	return e.do(ctx, http.MethodPost, path, header, data, read)
+}
+
+// Get decodes the JSON at path into v.
+func (e *Endpoint) Get(ctx context.Context, path string, v any) error {
+	return e.do(ctx, http.MethodGet, path, e.Bearer(), nil, Into(v))
+}
+
+// Into returns a reader of a response that is one JSON value.
+func Into(v any) func(*http.Response) error {
+	return func(resp *http.Response) error {
+		data, err := io.ReadAll(resp.Body)
+		if err != nil {
+			return err
+		}
+		return codec.Unmarshal(data, v)
+	}
+}
+
+func (e *Endpoint) do(ctx context.Context, method, path string, header http.Header, data []byte, read func(*http.Response) error) error {
 	ctx, cancelTotal := context.WithTimeoutCause(ctx, e.Timeouts.Total, e.Fail(llm.Timeout, "the reply took longer than the total limit"))
 	defer cancelTotal()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -56,13 +104,18 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, bo
 	watchdog := time.AfterFunc(e.Timeouts.FirstByte, func() { cancel(e.Fail(llm.Timeout, "the server went silent")) })
 	defer watchdog.Stop()
 
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.BaseURL+path, bytes.NewReader(data))
+	req, err := http.NewRequestWithContext(ctx, method, e.BaseURL+path, bytes.NewReader(data))
 	if err != nil {
 		return e.Fail(llm.BadRequest, err.Error())
 	}
 	req.Header.Set("Content-Type", "application/json")
 	maps.Copy(req.Header, header)
 	maps.Copy(req.Header, e.Header)
+	if e.Sign != nil {
+		if err := e.Sign(req, data); err != nil {
+			return e.Fail(llm.Auth, err.Error())
+		}
+	}
 
 	err = e.exchange(req, watchdog, read)
 	switch {
@@ -76,7 +129,10 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, bo
 }
 
 func (e *Endpoint) exchange(req *http.Request, watchdog *time.Timer, read func(*http.Response) error) error {
-	resp, err := e.HTTP.Do(req)
+	// A redirect would carry a key in a vendor's own header to any host.
+	client := *e.HTTP
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	resp, err := client.Do(req)
 	if err != nil {
 		return err
 	}
@@ -109,20 +165,4 @@ func (w *watched) Read(p []byte) (int, error) {
 		w.watchdog.Reset(w.idle)
 	}
 	return n, err
-}
-
-// ErrEndOfStream is what an event handler returns for the protocol's last event.
-var ErrEndOfStream = errors.New("end of stream")
-
-// Events passes the data of each server-sent event to handle.
-func Events(resp *http.Response, handle func(data []byte) error) error {
-	events := ssestream.NewDecoder(resp)
-	for events.Next() {
-		if err := handle(bytes.TrimSpace(events.Event().Data)); errors.Is(err, ErrEndOfStream) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return events.Err()
 }

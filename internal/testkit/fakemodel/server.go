@@ -3,20 +3,21 @@
 package fakemodel
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/backoff"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
+
+// imageTokens is what any image counts for.
+const imageTokens = 1000
 
 // Key is the API key that tests give the fake.
 const Key = "sk-fake-0123456789abcdef"
@@ -24,7 +25,12 @@ const Key = "sk-fake-0123456789abcdef"
 // A Request is what the fake was asked, in no protocol's terms.
 type Request struct {
 	llm.Request
-	Model  string
+	// API is the protocol's name in config, and URL the path and query.
+	API, URL    string
+	Model       string
+	Temperature *float64
+	// Window is Ollama's num_ctx.
+	Window int
 	Header http.Header
 	Body   []byte
 	Time   time.Time
@@ -42,55 +48,14 @@ func (r Request) ToolNames() (names []string) {
 }
 
 // Tokens is the size of the request, as the fake counts and reports it.
-func (r Request) Tokens() int { return len(r.Body) / 4 }
-
-// A Reply is one scripted answer.
-type Reply struct {
-	Text  string
-	Calls []llm.Call
-	// Length ends the reply as if the output limit was reached.
-	Length bool
-	// Usage replaces the usage that follows from the request's size.
-	Usage llm.Usage
-	// Delay passes before the first byte.
-	Delay time.Duration
-	// Cut drops the connection before the last piece of the reply.
-	Cut bool
-
-	// Status, if set, answers with Header and Body instead of a reply.
-	Status int
-	Header http.Header
-	Body   string
-}
-
-// Say is a reply of text.
-func Say(text string) Reply { return Reply{Text: text} }
-
-// Call is a reply that calls one tool. args is JSON.
-func Call(name, args string) Reply { return Reply{Calls: []llm.Call{{Name: name, Args: args}}} }
-
-// Exec is a reply that runs a shell command.
-func Exec(command string) Reply {
-	args, _ := codec.Marshal(map[string]string{"command": command})
-	return Call("exec", string(args))
-}
-
-// Events is a reply of exactly these server-sent events.
-func Events(data ...string) Reply {
-	return Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: "data: " + strings.Join(data, "\n\ndata: ") + "\n\n"}
-}
-
-var stamp = regexp.MustCompile(`^\[[^\]]*\] `)
-
-// Unstamped returns a user message without the time that Chela puts before it.
-func Unstamped(text string) string { return stamp.ReplaceAllString(text, "") }
-
-// Echo answers a user with "echo: " and their text, and a tool with "result: " and its.
-func Echo(r Request) Reply {
-	if r.Last().Role == llm.Tool {
-		return Say("result: " + r.Last().Text)
+func (r Request) Tokens() int {
+	tokens := len(r.Body) / 4
+	for _, m := range r.Messages {
+		for _, image := range m.Images {
+			tokens += imageTokens - len(image.Data)/3
+		}
 	}
-	return Say("echo: " + Unstamped(r.Last().Text))
+	return tokens
 }
 
 // A Server is an [http.Handler]. Its zero value answers with [Echo].
@@ -138,38 +103,28 @@ func (s *Server) locked(f func()) {
 	f()
 }
 
-// A protocol is one vendor's way to ask and answer.
-type protocol interface {
-	decode(*Request) error
-	refuse(w http.ResponseWriter, reason string)
-	overflow(w http.ResponseWriter, tokens, window int)
-	// events returns the pieces of a streamed reply, and how many end it.
-	events(Request, Reply) (pieces []string, closing int)
-}
-
-func protocolFor(r *http.Request) protocol {
-	if strings.HasSuffix(r.URL.Path, "/chat/completions") {
-		return openAI{}
-	}
-	return nil
-}
-
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	p := protocolFor(r)
+	if s.describe(w, r) {
+		return
+	}
+	api, p := protocolFor(r.URL.Path)
 	body, err := io.ReadAll(r.Body)
 	if p == nil || err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	req := Request{Header: r.Header, Body: body, Time: time.Now()}
-	if err := p.decode(&req); err != nil {
+	req := Request{API: api, URL: r.URL.RequestURI(), Header: r.Header, Body: body, Time: time.Now()}
+	if err = p.decode(&req); err == nil {
+		err = checkConversation(&req)
+	}
+	if err != nil {
 		s.locked(func() { s.refusals = append(s.refusals, err.Error()) })
-		p.refuse(w, err.Error())
+		http.Error(w, p.refusal(err.Error()), http.StatusBadRequest)
 		return
 	}
 	reply, window := s.next(req)
 	if window > 0 {
-		p.overflow(w, req.Tokens(), window)
+		http.Error(w, p.overflow(req.Tokens(), window), http.StatusBadRequest)
 		return
 	}
 	if backoff.Sleep(r.Context(), reply.Delay) != nil {
@@ -181,16 +136,31 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, reply.Body)
 		return
 	}
-	pieces, closing := p.events(req, reply)
+	out := p.stream(req, reply)
 	if reply.Cut {
-		pieces = pieces[:len(pieces)-closing-1]
+		out.pieces = out.pieces[:len(out.pieces)-out.closing-1]
 		defer panic(http.ErrAbortHandler)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, piece := range pieces {
+	w.Header().Set("Content-Type", cmp.Or(out.contentType, "text/event-stream"))
+	for _, piece := range out.pieces {
 		_, _ = io.WriteString(w, piece)
 		_ = http.NewResponseController(w).Flush()
 	}
+}
+
+// describe answers the ways in which local servers tell their window.
+func (s *Server) describe(w http.ResponseWriter, r *http.Request) bool {
+	var window int
+	s.locked(func() { window = cmp.Or(s.window, 131_072) })
+	switch r.URL.Path {
+	case "/api/show":
+		fmt.Fprintf(w, `{"capabilities":["completion","tools","vision","thinking"],"model_info":{"general.architecture":"llama","llama.context_length":%d}}`, window)
+	case "/props":
+		fmt.Fprintf(w, `{"default_generation_settings":{"n_ctx":%d},"modalities":{"vision":true}}`, window)
+	default:
+		return false
+	}
+	return true
 }
 
 // next returns the reply to a request, or the window that it exceeds.
@@ -208,6 +178,9 @@ func (s *Server) next(req Request) (reply Reply, exceeded int) {
 			respond = s.respond
 		}
 	})
+	if req.Window > 0 && req.Tokens() > req.Window {
+		exceeded = req.Window
+	}
 	reply = respond(req)
 	reply.Calls = slices.Clone(reply.Calls)
 	for i := range reply.Calls {
@@ -219,15 +192,4 @@ func (s *Server) next(req Request) (reply Reply, exceeded int) {
 		reply.Usage = llm.Usage{Input: req.Tokens(), Output: 1 + len(reply.Text)/4}
 	}
 	return reply, exceeded
-}
-
-// halves cuts text in two, as a stream would.
-func halves(text string) []string {
-	runes := []rune(text)
-	return slices.DeleteFunc([]string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}, func(s string) bool { return s == "" })
-}
-
-func quote(text string) string {
-	data, _ := codec.Marshal(text)
-	return string(data)
 }

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// backToDefault is the argument that undoes a choice.
+const backToDefault = "default"
+
+func (a *App) modelCommands() []command.Command {
+	return []command.Command{
+		{Name: "model", Description: "show the models, or choose one for this session", Run: a.chooseModel},
+		{Name: "think", Description: "show or set how hard the model reasons", Run: a.chooseThink},
+	}
+}
+
+func (a *App) chooseModel(tx *store.Tx, call command.Call) (string, error) {
+	if call.Args == "" {
+		lines, err := a.modelFacts(tx.Reader, call.Request)
+		lines = append(lines, "", "Choose with /model and a name, or go back with /model default:")
+		for _, ref := range a.configuredModels() {
+			line := "- `" + ref + "`"
+			if alias := a.Config.Agents.Defaults.Models[ref].Alias; alias != "" {
+				line += " or `" + alias + "`"
+			}
+			lines = append(lines, line)
+		}
+		return strings.Join(lines, "\n"), err
+	}
+	return a.changeChoice(tx, call, func(choice *store.ModelChoice) (err error) {
+		if choice.Model = ""; !strings.EqualFold(call.Args, backToDefault) {
+			choice.Model, err = a.pickModel(call.Args, call.Role)
+		}
+		return err
+	})
+}
+
+func (a *App) chooseThink(tx *store.Tx, call command.Call) (string, error) {
+	if call.Args == "" {
+		lines, err := a.modelFacts(tx.Reader, call.Request)
+		return strings.Join(append(lines, "", "Choose with /think and off, minimal, low, medium, high, xhigh or default."), "\n"), err
+	}
+	return a.changeChoice(tx, call, func(choice *store.ModelChoice) (err error) {
+		if choice.Think = ""; strings.EqualFold(call.Args, backToDefault) {
+			return nil
+		}
+		if choice.Think, err = llm.ParseLevel(call.Args); err != nil {
+			return turn.Notice(err.Error() + ".")
+		}
+		return nil
+	})
+}
+
+// changeChoice edits the session's choice, and replies with what holds now.
+func (a *App) changeChoice(tx *store.Tx, call command.Call, change func(*store.ModelChoice) error) (string, error) {
+	choice, err := tx.ModelChoice(call.Session)
+	if err != nil {
+		return "", err
+	}
+	if err := change(&choice); err != nil {
+		return "", err
+	}
+	if err := tx.ChooseModel(call.Session, call.User(), choice); err != nil {
+		return "", err
+	}
+	lines, err := a.modelFacts(tx.Reader, &turn.Request{Session: call.Session})
+	return strings.Join(lines, "\n"), err
+}
+
+// modelFacts adds to /status.
+func (a *App) modelFacts(db store.Reader, req *turn.Request) ([]string, error) {
+	choice, err := a.choice(db, a.agent(req.Agent()).config, req)
+	return []string{"Model: " + cmp.Or(choice.Model, "none"), fmt.Sprint("Thinking: ", cmp.Or(choice.Think, "the model's default"))}, err
+}

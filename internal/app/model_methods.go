@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+func (a *App) serveModels() {
+	gateway.ModelsList.Serve(a.methods, func(ctx context.Context, _ rpc.Caller, _ rpc.None) (gateway.ModelsReport, error) {
+		return a.reportModels(func(ref string) gateway.ModelReport { return a.describeModel(ctx, ref) }), nil
+	})
+	gateway.ModelsStatus.Serve(a.methods, func(ctx context.Context, _ rpc.Caller, p gateway.ModelsStatusParams) (gateway.ModelsReport, error) {
+		return a.reportModels(func(ref string) gateway.ModelReport { return a.modelStatus(ctx, ref, p.Probe) }), nil
+	})
+}
+
+// reportModels reports on all models at once, because each may wait for its server.
+func (a *App) reportModels(report func(ref string) gateway.ModelReport) gateway.ModelsReport {
+	refs := a.configuredModels()
+	models := make([]gateway.ModelReport, len(refs))
+	var all sync.WaitGroup
+	for i, ref := range refs {
+		all.Go(func() { models[i] = report(ref) })
+	}
+	all.Wait()
+	return gateway.ModelsReport{Models: models}
+}
+
+func (a *App) describeModel(ctx context.Context, ref string) gateway.ModelReport {
+	provider, id, _ := strings.Cut(ref, "/")
+	info, err := a.providers.Describe(ctx, ref)
+	report := gateway.ModelReport{
+		ID: id, Name: id, Provider: provider, Alias: a.Config.Agents.Defaults.Models[ref].Alias, API: info.API,
+		ContextWindow: info.Window, MaxTokens: info.MaxTokens, Reasoning: info.Reasoning, Vision: info.Vision, Local: info.Local,
+	}
+	for _, m := range a.Config.Models.Providers[provider].Models {
+		if m.ID == id && m.Name != "" {
+			report.Name = m.Name
+		}
+	}
+	if err != nil {
+		report.Problem = turn.Explain(err)
+	}
+	return report
+}
+
+func (a *App) modelStatus(ctx context.Context, ref string, probe bool) gateway.ModelReport {
+	report := a.describeModel(ctx, ref)
+	keys, err := a.providers.Status(ctx, ref, probe)
+	if err != nil {
+		report.Problem = turn.Explain(err)
+	}
+	for _, key := range keys {
+		k := gateway.KeyReport{Number: key.Number, CoolingUntil: key.Until}
+		if problem := key.Problem; problem != nil {
+			k.Failure, k.Problem, k.Detail = problem.Kind, problem.Explain(), problem.Detail
+		} else if probe {
+			k.ProbeMillis = new(key.Latency.Milliseconds())
+		}
+		report.Keys = append(report.Keys, k)
+	}
+	return report
+}

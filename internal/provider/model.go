@@ -1,0 +1,140 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/ollama"
+	"github.com/chela-agent/chela/internal/provider/wire"
+)
+
+const (
+	defaultWindow    = 128_000
+	defaultMaxTokens = 8192
+	// defaultOllamaWindow holds the prompt and some work, in a laptop's memory.
+	defaultOllamaWindow = 16_384
+
+	describeTimeout = 3 * time.Second
+	// A server may be started again with another window, or be up by now.
+	describeEvery, describeAgain = 5 * time.Minute, 5 * time.Second
+)
+
+// A model is one model of one provider, with what has been learned about it.
+type model struct {
+	registry *Registry
+	settings Settings
+	keys     []string      // one empty key if it needs none
+	endpoint wire.Endpoint // lacks the key
+	describe describer
+
+	learned atomic.Uint32 // of wire.Quirk
+	served  atomic.Pointer[served]
+	// refused holds the images and signatures that the model would not take.
+	refused memo[digest, wire.Quirk]
+	warned  memo[string, bool]
+}
+
+// served is the server's own word on a model.
+type served struct {
+	info  llm.Info
+	stale time.Time
+}
+
+// assume fills in what the model's name and settings tell.
+func (m *model) assume() {
+	info := &m.endpoint.Model
+	family, window := familyOf(info.Model), defaultWindow
+	if info.API == ollama.API {
+		window, _ = strconv.Atoi(m.registry.Getenv("OLLAMA_CONTEXT_LENGTH")) // if it is no number, neither did Ollama take it
+		family.window, window = 0, cmp.Or(max(window, 0), defaultOllamaWindow)
+	}
+	info.Window = cmp.Or(m.settings.Window, family.window, window)
+	info.MaxTokens = cmp.Or(family.maxTokens, defaultMaxTokens)
+	info.Vision, info.Reasoning = !family.blind, !family.direct
+	m.endpoint.Quirks |= protocols[info.API].quirks | family.quirks
+	if m.settings.MaxTokens == 0 && family.maxTokens == 0 && m.describe == nil {
+		m.endpoint.Quirks |= wire.NoMaxTokens // a guess could exceed the whole window
+	}
+}
+
+// info describes the model, and asks its server first if that can tell.
+func (m *model) info(ctx context.Context) llm.Info {
+	info := m.endpoint.Model
+	if m.describe != nil {
+		info = m.askServer(ctx)
+	}
+	learned := wire.Quirk(m.learned.Load())
+	info.MaxTokens = cmp.Or(m.settings.MaxTokens, min(info.MaxTokens, info.Window/4))
+	info.Vision = *cmp.Or(m.settings.Vision, &info.Vision) && !learned.Has(wire.NoImages)
+	info.Reasoning = *cmp.Or(m.settings.Reasoning, &info.Reasoning) && !learned.Has(wire.NoReasoning)
+	return info
+}
+
+func (m *model) askServer(ctx context.Context) llm.Info {
+	last := cmp.Or(m.served.Load(), &served{info: m.endpoint.Model})
+	if time.Now().Before(last.stale) {
+		return last.info
+	}
+	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	defer cancel()
+	e := m.endpoint
+	e.Key = m.keys[0]
+	info, err := m.describe(ctx, &e)
+	next := &served{info, time.Now().Add(describeEvery)}
+	if err != nil || info.Window == 0 { // the call itself will tell what is wrong
+		next = &served{last.info, time.Now().Add(describeAgain)}
+	} else if m.settings.Window > 0 {
+		next.info.Window = min(info.Window, m.settings.Window)
+	}
+	m.served.Store(next)
+	return next.info
+}
+
+// generate asks with one key. When the model refuses something that it can do
+// without, it asks again without, and remembers that if it helps.
+func (m *model) generate(ctx context.Context, key int, req *llm.Request, out *relay) (llm.Message, error) {
+	e := m.endpoint
+	e.Model, e.Key = m.info(ctx), m.keys[key]
+	e.Quirks |= wire.Quirk(m.learned.Load())
+	if req.MaxTokens > 0 && !wire.Quirk(m.learned.Load()).Has(wire.NoMaxTokens) {
+		e.Quirks &^= wire.NoMaxTokens
+	}
+	for known := e.Quirks; ; {
+		if e.Quirks.Has(wire.NoTemperature) {
+			e.Temperature = nil
+		}
+		e.Model.Reasoning = e.Model.Reasoning && !e.Quirks.Has(wire.NoReasoning)
+		fitted := m.fit(&e, req)
+		reply, err := m.withoutMarkup(ctx, m.registry.Meter(protocols[e.Model.API].open(&e)), fitted, out)
+		if err == nil {
+			m.learn(e.Quirks&^known, req)
+			if len(req.Schema) > 0 {
+				reply.Text = unfenced(reply.Text)
+			}
+			return reply, nil
+		}
+		refusal, ok := errors.AsType[*llm.Error](err)
+		if !ok {
+			return reply, err
+		}
+		remedy := remedyFor(refusal, &e, fitted)
+		if remedy == 0 {
+			return reply, err
+		}
+		m.registry.Log.Info("the model refused part of a request; asking again without it", "error", err)
+		e.Quirks |= remedy
+	}
+}
+
+// warnOnce logs what would else be said at every step.
+func (m *model) warnOnce(message, subject string) {
+	if _, said := m.warned.get(message + subject); !said {
+		m.warned.keep(message+subject, true)
+		m.registry.Log.Warn(message, "model", m.endpoint.Model.Ref(), "about", subject)
+	}
+}

@@ -1,0 +1,114 @@
+package wire
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/llm"
+)
+
+// A Draft is a reply that is being assembled from its stream.
+type Draft struct {
+	*Endpoint
+	Stream func(llm.Delta)
+
+	Thoughts []*OpenThought
+	Calls    []*OpenCall
+	Usage    llm.Usage
+	// End is how the service said that the reply ended.
+	End  Ending
+	text strings.Builder
+}
+
+// An Ending is the last word of a stream.
+type Ending int
+
+// The endings. A stream that has none was cut.
+const (
+	Complete Ending = iota + 1
+	OutOfTokens
+	Filtered
+)
+
+// An OpenThought is a thought whose text is still arriving.
+type OpenThought struct {
+	llm.Thought
+	text strings.Builder
+}
+
+// An OpenCall is a call whose arguments are still arriving.
+type OpenCall struct {
+	ID, Name, Signature string
+	Args                strings.Builder
+}
+
+// Say adds to the reply's text.
+func (d *Draft) Say(text string) {
+	if text != "" {
+		d.text.WriteString(text)
+		d.Stream(llm.Delta{Text: text})
+	}
+}
+
+// StartThought opens the next thought.
+func (d *Draft) StartThought(t llm.Thought) {
+	d.Thoughts = append(d.Thoughts, &OpenThought{Thought: t})
+}
+
+// Thought returns the newest thought, and opens one if there is none.
+func (d *Draft) Thought() *OpenThought {
+	if len(d.Thoughts) == 0 {
+		d.StartThought(llm.Thought{})
+	}
+	return d.Thoughts[len(d.Thoughts)-1]
+}
+
+// Think adds to the newest thought.
+func (d *Draft) Think(text string) {
+	if text != "" {
+		d.Thought().text.WriteString(text)
+		d.Stream(llm.Delta{Thought: text})
+	}
+}
+
+// StartCall opens the next call.
+func (d *Draft) StartCall(id, name string) *OpenCall {
+	call := &OpenCall{ID: id, Name: name}
+	d.Calls = append(d.Calls, call)
+	return call
+}
+
+// Finish returns the reply, given how reading its stream went.
+func (d *Draft) Finish(err error) (llm.Message, error) {
+	switch {
+	case err != nil:
+		return llm.Message{}, err
+	case d.End == 0:
+		return llm.Message{}, d.Fail(llm.Unavailable, "the stream ended before the reply did")
+	case d.End == Filtered:
+		return llm.Message{Usage: d.Usage}, d.Fail(llm.Filtered, "the content filter withheld the reply")
+	}
+	m := llm.Message{Role: llm.Assistant, Text: d.text.String(), Author: d.Model.Author, Usage: d.Usage, Stop: llm.StopEnd}
+	for _, open := range d.Thoughts {
+		open.Text = open.text.String()
+		m.Thoughts = append(m.Thoughts, open.Thought)
+	}
+	for _, open := range d.Calls {
+		call := llm.Call{ID: open.ID, Name: open.Name, Args: open.Args.String(), Signature: open.Signature}
+		if call.ID == "" {
+			call.ID = NewCallID()
+		}
+		// No arguments are an empty object, unless the output ran out before them.
+		if call.Args == "" && d.End == Complete {
+			call.Args = "{}"
+		}
+		m.Calls, m.Stop = append(m.Calls, call), llm.StopTools
+	}
+	if d.End == OutOfTokens {
+		m.Stop = llm.StopLength
+	}
+	return m, nil
+}
+
+// NewCallID names a call that its model left unnamed.
+func NewCallID() string { return "call_" + rand.Text()[:16] }

@@ -1,0 +1,72 @@
+package fakemodel
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
+)
+
+// A Reply is one scripted answer.
+type Reply struct {
+	Thoughts []Thought
+	Text     string
+	Calls    []llm.Call
+	// Length ends the reply as if the output limit was reached.
+	Length bool
+	// Usage replaces the usage that follows from the request's size.
+	Usage llm.Usage
+	// Delay passes before the first byte.
+	Delay time.Duration
+	// Cut drops the connection before the last piece of the reply.
+	Cut bool
+
+	// Status, if set, answers with Header and Body instead of a reply.
+	Status int
+	Header http.Header
+	Body   string
+}
+
+// A Thought is reasoning, which the fake signs where the protocol can.
+type Thought struct {
+	Text               string
+	Redacted, Unsigned bool
+}
+
+// Say is a reply of text.
+func Say(text string) Reply { return Reply{Text: text} }
+
+// Call is a reply that calls one tool. args is JSON.
+func Call(name, args string) Reply { return Reply{Calls: []llm.Call{{Name: name, Args: args}}} }
+
+// Exec is a reply that runs a shell command.
+func Exec(command string) Reply {
+	args, _ := codec.Marshal(map[string]string{"command": command})
+	return Call("exec", string(args))
+}
+
+// Events is a reply of exactly these server-sent events.
+func Events(data ...string) Reply {
+	return Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: "data: " + strings.Join(data, "\n\ndata: ") + "\n\n"}
+}
+
+var stamp = regexp.MustCompile(`^\[[^\]]*\] `)
+
+// Unstamped returns a user message without the time that Chela puts before it.
+func Unstamped(text string) string { return stamp.ReplaceAllString(text, "") }
+
+// Echo answers a user with "echo: " and their text, and a tool with "result: " and its.
+func Echo(r Request) Reply {
+	if r.Last().Role == llm.Tool {
+		return Say("result: " + r.Last().Text)
+	}
+	return Say("echo: " + Unstamped(r.Last().Text))
+}
+
+// Fail is an answer of the given status, whose error says message.
+func Fail(status int, message string) Reply {
+	return Reply{Status: status, Body: `{"error":{"message":` + quote(message) + `}}`}
+}
