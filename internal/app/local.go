@@ -10,12 +10,13 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/localmodel"
 	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/provider/ollama"
 )
 
 // localHost stands for the child, whose port is not known until it starts.
 const (
 	localHost = "local-model.invalid"
-	localURL  = "http://" + localHost + "/v1"
+	localURL  = "http://" + localHost
 )
 
 // LocalServer returns the child that a config describes, not yet started.
@@ -47,7 +48,7 @@ func (a *App) startLocalModel() error {
 	a.closeWith(server.Close)
 	a.http.Transport = localRoute{a.http.Transport, server}
 
-	p.BaseURL = localURL
+	p.API, p.BaseURL = ollama.API, localURL
 	for _, id := range server.Models() {
 		if !slices.ContainsFunc(p.Models, func(m config.Model) bool { return m.ID == id }) {
 			p.Models = append(p.Models, config.Model{ID: id})

@@ -2,12 +2,9 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/provider/ollama"
 )
 
 // probeLimit is how long a running server gets to name its models.
@@ -75,35 +73,12 @@ func (s server) ask(ctx context.Context, c *config.Config, client *http.Client) 
 	if configured.BaseURL != "" {
 		root = strings.TrimSuffix(strings.TrimRight(configured.BaseURL, "/"), "/v1")
 	} else if host := c.Vars.Get("OLLAMA_HOST"); host != "" && s.provider == "ollama" {
-		root = ollamaRoot(host)
-		f.baseURL = root + "/v1"
+		root = ollama.BaseURL(host)
+		f.baseURL = root
 	}
 	f.model = s.pick(probe{ctx, client, root, string(configured.APIKey)})
 	f.source = "from the " + s.title + " that is running"
 	return f
-}
-
-// ollamaRoot reads OLLAMA_HOST, in which scheme, host and port are each optional. As
-// it also tells the server where to listen, it may name every interface.
-func ollamaRoot(value string) string {
-	value = strings.Trim(value, ` "'`)
-	port := ""
-	if !strings.Contains(value, "://") {
-		if ip := net.ParseIP(value); ip != nil && ip.To4() == nil {
-			value = "[" + value + "]"
-		}
-		value, port = "http://"+value, "11434"
-	}
-	u, err := url.Parse(value)
-	if err != nil {
-		return value
-	}
-	host := u.Hostname()
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	u.Host = strings.TrimSuffix(net.JoinHostPort(host, cmp.Or(u.Port(), port)), ":")
-	return strings.TrimRight(u.String(), "/")
 }
 
 type probe struct {

@@ -52,16 +52,3 @@ func TestDiscoveryOrder(t *testing.T) {
 	network["127.0.0.1:1234/api/v0/models"] = "<html>"
 	require.Zero(t, find())
 }
-
-func TestOllamaHostInEveryForm(t *testing.T) {
-	for value, want := range map[string]string{
-		"0.0.0.0":             "http://127.0.0.1:11434",
-		":9000":               "http://127.0.0.1:9000",
-		"::1":                 "http://[::1]:11434",
-		"[::]:9000":           "http://127.0.0.1:9000",
-		`"box"`:               "http://box:11434",
-		"https://box/ollama/": "https://box/ollama",
-	} {
-		require.Equal(t, want, ollamaRoot(value), value)
-	}
-}

@@ -53,7 +53,7 @@ func (s *Setup) UseModel(ctx context.Context, wanted string) error {
 		wanted = s.Model()
 	}
 	if wanted != "" {
-		return s.prepare(ctx, wanted)
+		return s.prepare(ctx, s.Config.Agents.Defaults.Models.Resolve(wanted))
 	}
 	f, ok := discover(ctx, s.Config, s.HTTP)
 	if !ok {
