@@ -1,16 +1,75 @@
 package app
 
 import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/netguard"
 	"github.com/chela-agent/chela/internal/sandbox"
+	"github.com/chela-agent/chela/internal/sandbox/proxy"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox/shell"
 )
 
+// Sandbox returns the sandbox that a config describes.
+func Sandbox(c *config.Config) *sandbox.Sandbox {
+	limits := c.Tools.Exec.Limits
+	o := sandbox.Options{
+		Path: cmp.Or(c.Vars.Get("PATH"), "/usr/local/bin:/usr/bin:/bin"), UserHome: c.Vars.Get("HOME"), Hidden: []string{c.Home},
+		Limits: sandbox.Limits{
+			CPUSeconds: limits.CPUSeconds, Processes: limits.Processes,
+			MemoryBytes: limits.MemoryMB << 20, FileBytes: limits.FileMB << 20, TempBytes: limits.TmpMB << 20,
+		},
+	}
+	if level := c.Tools.Exec.Sandbox; level != "auto" {
+		o.Level = sandbox.Level(level)
+	}
+	for _, agent := range c.AgentList() {
+		o.Hidden = append(o.Hidden, agent.Workspace)
+	}
+	return sandbox.New(o)
+}
+
 func (a *App) shellTools() ([]*tool.Tool, error) {
+	exec := a.Config.Tools.Exec
 	return shell.Tools(shell.Options{
-		Sandbox: &sandbox.Sandbox{Path: "/usr/local/bin:/usr/bin:/bin"},
-		Timeout: time.Duration(a.Config.Tools.Exec.TimeoutSec) * time.Second,
+		Sandbox:     Sandbox(a.Config),
+		Timeout:     time.Duration(exec.TimeoutSec) * time.Second,
+		OutputBytes: exec.Limits.OutputMB << 20,
+		Homes:       filepath.Join(a.Config.Home, "sandbox"),
+		Guard:       &netguard.Guard{Dialer: a.Network, Allowed: convert(exec.Network.AllowRanges, config.AddressRange.Prefix)},
+		Hosts:       convert(exec.Network.AllowHosts, func(p config.HostPattern) string { return string(p) }),
+		Granted:     a.granted,
+		Owner:       ownerExtras(a.Config),
 	}), nil
+}
+
+func ownerExtras(c *config.Config) shell.Extras {
+	folders := c.Tools.Exec.Folders
+	extras := shell.Extras{Read: convert(folders.Read, c.Path), Write: convert(folders.Write, c.Path), Env: map[string]string{}}
+	for _, name := range slices.Sorted(maps.Keys(c.Skills.Entries)) {
+		skill := c.Skills.Entries[name]
+		if !skill.Enabled {
+			continue
+		}
+		for variable, value := range skill.Env {
+			extras.Env[variable] = string(value)
+		}
+		if skill.APIKey != "" && len(skill.Hosts) > 0 {
+			hosts := convert(skill.Hosts, func(h config.KeyHost) string { return string(h) })
+			extras.Keys = append(extras.Keys, proxy.Key{Name: skill.KeyVariable(name), Value: string(skill.APIKey), Hosts: hosts})
+		}
+	}
+	return extras
+}
+
+func convert[From, To any](list []From, f func(From) To) (converted []To) {
+	for _, item := range list {
+		converted = append(converted, f(item))
+	}
+	return converted
 }

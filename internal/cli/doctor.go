@@ -1,5 +1,117 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func (e *env) addDoctor(*cobra.Command) {}
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/sandbox/checkup"
+)
+
+type doctorReport struct {
+	Sandbox checkup.Report `json:"sandbox"`
+	// Warnings are settings that do not do what they seem to.
+	Warnings []string `json:"warnings"`
+}
+
+func (e *env) addDoctor(root *cobra.Command) {
+	doctor := &cobra.Command{
+		Use:   "doctor",
+		Short: "Try what the sandbox really enforces on this host",
+		Args:  cobra.NoArgs,
+		RunE:  e.doctor,
+	}
+	// The doctor runs this in the sandbox, which may have no other program that dials.
+	doctor.AddCommand(&cobra.Command{
+		Use:    "dial NETWORK ADDRESS",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			conn, err := net.DialTimeout(args[0], args[1], 5*time.Second)
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		},
+	})
+	root.AddCommand(doctor)
+}
+
+func (e *env) doctor(cmd *cobra.Command, _ []string) error {
+	dir, err := home.Locate()
+	if err != nil {
+		return err
+	}
+	c, err := config.Load(dir, os.Environ())
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	r := doctorReport{Warnings: configWarnings(c)}
+	if r.Sandbox, err = checkup.Run(cmd.Context(), app.Sandbox(c).Options, []string{self, "doctor", "dial"}); err != nil {
+		return err
+	}
+	if e.json {
+		return e.printJSON(r)
+	}
+	_, err = fmt.Fprint(e.stdout, printable(r.String()))
+	return err
+}
+
+func configWarnings(c *config.Config) (warnings []string) {
+	for _, folder := range slices.Concat(c.Tools.Exec.Folders.Read, c.Tools.Exec.Folders.Write) {
+		if _, err := os.Stat(c.Path(folder)); err != nil {
+			warnings = append(warnings, fmt.Sprintf("tools.exec.folders: %v; create it or take it off the list", err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Skills.Entries)) {
+		skill := c.Skills.Entries[name]
+		if skill.Enabled && skill.APIKey != "" && len(skill.Hosts) == 0 {
+			warnings = append(warnings, fmt.Sprintf("skills.entries.%s.apiKey is not used; list the hosts that it is for in skills.entries.%[1]s.hosts", name))
+		}
+		if skill.Enabled && len(skill.Env) > 0 {
+			warnings = append(warnings, fmt.Sprintf("skills.entries.%s.env can be read by the model; a key is safer as apiKey with hosts", name))
+		}
+	}
+	return warnings
+}
+
+func (r doctorReport) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Sandbox level: %s\n", r.Sandbox.Level)
+	for line := range strings.Lines(r.Sandbox.Refused) {
+		fmt.Fprintf(&text, "  not %s\n", strings.TrimSpace(line))
+	}
+	fixes := []string{r.Sandbox.Fix}
+	for _, check := range r.Sandbox.Checks {
+		if check.OK {
+			fmt.Fprintf(&text, "  yes  %s\n", check.Name)
+			continue
+		}
+		fmt.Fprintf(&text, "  NO   %s: %s\n", check.Name, check.Detail)
+		if !slices.Contains(fixes, check.Fix) {
+			fixes = append(fixes, check.Fix)
+		}
+	}
+	for _, fix := range fixes {
+		if fix != "" {
+			fmt.Fprintf(&text, "Fix: %s\n", fix)
+		}
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&text, "Warning: %s\n", warning)
+	}
+	return text.String()
+}

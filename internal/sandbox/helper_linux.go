@@ -1,123 +1,139 @@
 package sandbox
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
+	"syscall"
 
-	seccomp "github.com/elastic/go-seccomp-bpf"
-	"github.com/landlock-lsm/go-landlock/landlock"
 	"golang.org/x/sys/unix"
 
 	"github.com/chela-agent/chela/internal/codec"
 )
 
-// Init turns the process into the helper if it was started as one, and then never
+// The gateway starts a supervisor, which stays outside the rules and watches. That
+// starts a confiner, which takes the rules upon itself and becomes the command.
+const (
+	supervisorName = "chela-sandbox"
+	confinerName   = "chela-confine"
+)
+
+// Init turns the process into a helper if it was started as one, and then never
 // returns.
 func Init() {
-	if os.Args[0] != helperName {
+	role, ok := map[string]func(plan, line) (int, error){supervisorName: supervise, confinerName: confine}[os.Args[0]]
+	if !ok {
 		return
 	}
-	runtime.LockOSThread() // capabilities belong to the thread that starts the shell
-	err := helper()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		os.Exit(exit.ExitCode())
-	} else if err != nil {
+	runtime.LockOSThread() // capabilities, Landlock and seccomp belong to a thread
+	l, err := openLine(3)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(126)
 	}
-	os.Exit(0)
-}
-
-// helper is process 1 of the new namespaces: when it ends, everything in them does.
-func helper() error {
-	input, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		return err
-	}
 	var p plan
-	if err := codec.Unmarshal(input, &p); err != nil {
-		return err
+	code := 0
+	text, err := bufio.NewReader(l).ReadBytes('\n')
+	if err == nil {
+		err = codec.Unmarshal(text, &p)
 	}
-	if err := buildRoot(p.Workspace); err != nil {
-		return fmt.Errorf("mount: %w", err)
+	if err == nil {
+		code, err = role(p, l)
 	}
-	if err := restrict(p.Workspace); err != nil {
-		return err
+	if err != nil {
+		fmt.Fprint(l, err)
+		code = 126
 	}
-	shell := exec.Command("/bin/sh", "-c", p.Script)
-	shell.Dir, shell.Env, shell.Stdout, shell.Stderr = p.Dir, p.Env, os.Stdout, os.Stderr
-	return shell.Run()
+	syscall.Exit(code) // os.Exit would linger for a second under the race detector
 }
 
-var (
-	system  = []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/passwd", "/etc/group", "/etc/localtime"}
-	devices = []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}
-)
+// A line connects a helper to its parent. The plan goes down it. Up come a zero byte
+// once the helper is ready, perhaps with a file, and the text of any error.
+type line struct{ *net.UnixConn }
 
-func buildRoot(workspace string) error {
-	for _, step := range []func() error{
-		func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") },
-		func() error { return unix.Mount("tmpfs", "/tmp", "tmpfs", unix.MS_NOSUID, "") },
-		func() error {
-			return errors.Join(os.Mkdir("/tmp/host", 0o700), os.Mkdir("/tmp/proc", 0o755), os.Mkdir("/tmp/tmp", 0o777))
-		},
-		func() error {
-			return unix.Mount("proc", "/tmp/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
-		},
-		func() error { return unix.PivotRoot("/tmp", "/tmp/host") },
-		func() error { return bind(unix.MOUNT_ATTR_RDONLY, system...) },
-		func() error { return bind(0, append(devices, workspace)...) },
-		func() error { return unix.Unmount("/host", unix.MNT_DETACH) },
-		func() error { return os.Chdir("/") },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
+func openLine(fd int) (line, error) {
+	file := os.NewFile(uintptr(fd), "line")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return line{}, err
+	}
+	return line{conn.(*net.UnixConn)}, nil
+}
+
+func (l line) ready(fds ...int) error {
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	_, _, err := l.WriteMsgUnix([]byte{0}, rights, nil)
+	return err
+}
+
+func (l line) awaitReady() (*os.File, error) {
+	first, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, err := l.ReadMsgUnix(first, rights)
+	if err != nil {
+		return nil, fmt.Errorf("the sandbox's helper ended early: %w", err)
+	} else if first[0] != 0 {
+		rest, _ := io.ReadAll(l)
+		return nil, errors.New(string(first) + string(rest))
+	}
+	messages, err := unix.ParseSocketControlMessage(rights[:n])
+	if len(messages) == 0 {
+		return nil, err
+	}
+	fds, err := unix.ParseUnixRights(&messages[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "passed"), nil
+}
+
+func (l line) hangUp() { _ = l.CloseWrite() }
+
+// lastWords waits for the helper to let go of the line, and returns its error.
+func (l line) lastWords() error {
+	if text, _ := io.ReadAll(l); len(text) > 0 {
+		return errors.New(string(text))
 	}
 	return nil
 }
 
-func bind(attributes uint64, paths ...string) error {
-	for _, path := range paths {
-		info, err := os.Stat("/host" + path)
-		if err != nil {
-			continue // this host has no such thing
-		}
-		if info.IsDir() {
-			err = os.MkdirAll(path, 0o755)
-		} else {
-			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
-		}
-		err = errors.Join(err, unix.Mount("/host"+path, path, "", unix.MS_BIND|unix.MS_REC, ""),
-			unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID}))
-		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	return nil
+func helperCommand(name string) *exec.Cmd {
+	return &exec.Cmd{Path: "/proc/self/exe", Args: []string{name}, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 }
 
-func restrict(workspace string) error {
-	for c := range uintptr(64) {
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
-			return err
-		}
+// startHelper returns once the helper is ready, with the file that it passed up.
+func startHelper(cmd *exec.Cmd, p plan) (l line, passed *os.File, err error) {
+	text, err := codec.Marshal(p)
+	if err != nil {
+		return l, nil, err
 	}
-	var none [2]unix.CapUserData
-	return errors.Join(
-		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-		landlock.V5.BestEffort().RestrictPaths(landlock.RODirs("/"), landlock.RWDirs(workspace, "/tmp").WithRefer(), landlock.RWFiles(devices...)),
-		seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
-			DefaultAction: seccomp.ActionAllow,
-			Syscalls: []seccomp.SyscallGroup{{Action: seccomp.ActionErrno, Names: []string{
-				"socket", "io_uring_setup", "ptrace", "process_vm_readv", "process_vm_writev", "mount", "unshare", "setns", "bpf", "keyctl",
-			}}},
-		}}),
-	)
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return l, nil, err
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "line")
+	defer theirs.Close()
+	if l, err = openLine(pair[0]); err != nil {
+		return l, nil, err
+	}
+	cmd.ExtraFiles = []*os.File{theirs}
+	if err = cmd.Start(); err != nil {
+		return l, nil, errors.Join(err, l.Close())
+	}
+	theirs.Close()
+	if _, err = l.Write(append(text, '\n')); err == nil {
+		passed, err = l.awaitReady()
+	}
+	if err != nil {
+		_, _ = l.Close(), cmd.Wait()
+	}
+	return l, passed, err
 }

@@ -2,19 +2,17 @@ package shell
 
 import "fmt"
 
-const (
-	headBytes = 8 << 20
-	tailBytes = 64 << 10
-)
+const tailBytes = 64 << 10
 
 // capture keeps the beginning and the end of a command's output, however long.
 type capture struct {
+	limit      int
 	head, tail []byte
 	dropped    int
 }
 
 func (c *capture) Write(p []byte) (int, error) {
-	room := min(headBytes-len(c.head), len(p))
+	room := min(c.limit-len(c.head), len(p))
 	c.head = append(c.head, p[:room]...)
 	c.tail = append(c.tail, p[room:]...)
 	if extra := len(c.tail) - tailBytes; extra > 0 {

@@ -1,0 +1,236 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/elastic/go-seccomp-bpf/arch"
+	"golang.org/x/sys/unix"
+)
+
+// The broker changes files on a command's behalf.
+//
+// Neither Landlock nor a mount can say "anything in this folder but a file of that
+// name", whether it exists or not. So Landlock makes the workspace read-only, and
+// seccomp hands each call that would change a file to the broker, which judges it by
+// the view and makes it itself. It acts on its own copy of the arguments and on the
+// very files that it judged, so a command gains nothing by changing either meanwhile.
+// A call that it hands back to the kernel is still under Landlock.
+
+// brokersReads reports whether a writable folder has a hidden one in it. Landlock then
+// knows only the entries that were there at the start.
+func (p plan) brokersReads() bool {
+	for path, a := range p.View.Rules {
+		if p.Level == Landlock && a != hidden && path != "/usr" && p.View.hidesBeneath(path) {
+			return true
+		}
+	}
+	return false
+}
+
+// The kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
+type (
+	notification struct {
+		id        uint64
+		thread, _ uint32
+		number, _ uint32
+		_         uint64
+		args      [6]uint64
+	}
+	response struct {
+		id    uint64
+		_     int64
+		errno int32
+		flags uint32
+	}
+	fileResponse struct {
+		id                    uint64
+		flags, fd, _, fdFlags uint32
+	}
+)
+
+// What a handler returns instead of a result.
+var (
+	errHandBack = errors.New("left to the kernel")
+	errAnswered = errors.New("answered with a file")
+)
+
+// A call is a system call whose thread waits for the answer.
+type call struct {
+	notification
+	*plan
+	requests *os.File
+	opened   []int
+}
+
+// serveBroker returns only if it fails.
+func serveBroker(requests *os.File, p plan) error {
+	runtime.LockOSThread()
+	machine, err := arch.GetInfo("")
+	if err = errors.Join(err, dropCapabilities()); err != nil {
+		return err
+	}
+	unix.Umask(0) // each caller's own applies
+	// Only a hint, to hand over without a trip through the scheduler.
+	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		c := &call{plan: &p, requests: requests}
+		switch err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); {
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT): // the caller was interrupted
+		case err != nil:
+			return fmt.Errorf("the sandbox's broker failed: %w", err)
+		default:
+			c.answer(brokered[machine.SyscallNumbers[int(c.number)]](c))
+			for _, fd := range c.opened {
+				closeFD(fd)
+			}
+		}
+	}
+}
+
+func (c *call) ioctl(request uintptr, arg unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, c.requests.Fd(), request, uintptr(arg)); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func (c *call) answer(err error) {
+	r := response{id: c.id}
+	switch errno, isErrno := errors.AsType[unix.Errno](err); {
+	case errors.Is(err, errAnswered):
+		return
+	case errors.Is(err, errHandBack):
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case isErrno:
+		r.errno = -int32(errno)
+	case err != nil:
+		r.errno = -int32(unix.EIO)
+	}
+	for errors.Is(c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)), unix.EINTR) {
+		continue // any other failure means that the caller is gone
+	}
+}
+
+// answerOpen makes the outcome of an open the call's own.
+func (c *call) answerOpen(path string, flags int, mode uint32) error {
+	fd, err := unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
+	}
+	if err != nil {
+		return err
+	}
+	defer closeFD(fd)
+	// A signal in the midst of this request would answer the call with descriptor 0.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, before unix.Sigset_t
+	all.Val[0] = ^all.Val[0]
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &all, &before); err != nil {
+		return err
+	}
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
+	r := fileResponse{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, fd: uint32(fd), fdFlags: uint32(flags & unix.O_CLOEXEC)}
+	if err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&r)); err != nil {
+		return err
+	}
+	return errAnswered
+}
+
+func (c *call) int(arg int) int { return int(int32(c.args[arg])) }
+
+// read copies from the caller's memory, and stops short at an unmapped page.
+func (c *call) read(arg int, into []byte) (int, error) {
+	address, page := uintptr(c.args[arg]), uintptr(os.Getpagesize())
+	first := min(int(page-address%page), len(into))
+	local := unix.Iovec{Base: &into[0]}
+	local.SetLen(len(into))
+	return unix.ProcessVMReadv(int(c.thread), []unix.Iovec{local},
+		[]unix.RemoteIovec{{Base: address, Len: first}, {Base: address + uintptr(first), Len: len(into) - first}}, 0)
+}
+
+func (c *call) text(arg int) (string, error) {
+	buffer := make([]byte, unix.PathMax)
+	n, err := c.read(arg, buffer)
+	if err != nil {
+		return "", err
+	}
+	text, _, ended := bytes.Cut(buffer[:n], []byte{0})
+	if !ended {
+		return "", unix.ENAMETOOLONG
+	}
+	return string(text), nil
+}
+
+// A name says which arguments hold a folder's descriptor and a path from there.
+type name struct{ dir, path int }
+
+// absent stands for an argument that a call does not have.
+const absent = -1
+
+// locate returns a path that means to the broker what n means to the caller.
+func (c *call) locate(n name) (string, error) {
+	own := fmt.Sprintf("/proc/%d/", c.thread)
+	start := own + "cwd"
+	if n.dir != absent && c.int(n.dir) != unix.AT_FDCWD {
+		start = fmt.Sprintf("%sfd/%d", own, c.int(n.dir))
+	}
+	if n.path == absent {
+		return start, nil
+	}
+	path, err := c.text(n.path)
+	switch {
+	case err != nil:
+		return "", err
+	case path == "":
+		return "", unix.ENOENT
+	case path[0] != '/':
+		return start + "/" + path, nil
+	}
+	for _, alias := range [][2]string{
+		{"/proc/self/", own}, {"/dev/fd/", own + "fd/"}, {"/dev/stdout", own + "fd/1"}, {"/dev/stderr", own + "fd/2"},
+		{"/dev/shm/", c.Temp + "/"}, // the host's is shared with other programs
+	} {
+		if rest, ok := strings.CutPrefix(path, alias[0]); ok {
+			return alias[1] + rest, nil
+		}
+	}
+	return path, nil
+}
+
+// A target is a file that is held open while it is judged and used.
+type target struct {
+	// handle leads to it whatever is renamed meanwhile, and real is where it lies.
+	handle, real string
+	kind         uint32
+}
+
+// file finds the existing file at a path.
+func (c *call) file(path string, flags int) (target, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+	if err != nil {
+		return target{}, err
+	}
+	c.opened = append(c.opened, fd)
+	t := target{handle: fmt.Sprintf("/proc/self/fd/%d", fd), kind: fileType(fd)}
+	t.real, err = os.Readlink(t.handle)
+	return t, err
+}
+
+// entry finds a place in a folder, which may be vacant. A link there is not followed.
+func (c *call) entry(path string) (target, error) {
+	path = strings.TrimRight(path, "/")
+	cut := strings.LastIndexByte(path, '/') + 1
+	base := path[cut:]
+	if base == "" || base == "." || base == ".." {
+		return target{}, errHandBack // nothing can be made or removed under these names
+	}
+	dir, err := c.file(path[:cut], unix.O_DIRECTORY)
+	return target{handle: dir.handle + "/" + base, real: strings.TrimSuffix(dir.real, "/") + "/" + base}, err
+}

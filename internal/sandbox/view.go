@@ -1,0 +1,164 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type access int
+
+const (
+	hidden access = iota
+	readable
+	writable
+)
+
+// A view is the file system as one command may use it. Its paths have no links in them.
+type view struct {
+	// Rules give the access at and beneath a path. The deepest one decides.
+	Rules  map[string]access
+	Frozen []string
+	// Aliases are the other names under which paths were given.
+	Aliases map[string]string
+}
+
+// view takes what the system shows to every command, and adds what c is given.
+func (s *Sandbox) view(c Command, system []string) (view, error) {
+	v := view{Rules: map[string]access{}, Aliases: map[string]string{}}
+	if home := resolve(s.UserHome); filepath.Dir(home) != home {
+		v.add(hidden, home)
+	}
+	v.add(hidden, "/usr/local/etc")
+	v.add(readable, system...)
+	given := slices.Concat(c.Write, []string{c.Workspace, c.Home})
+	for _, path := range s.toolchains().paths {
+		if !slices.ContainsFunc(given, func(dir string) bool { return dir != "" && Within(resolve(path), resolve(dir)) }) {
+			v.add(readable, path)
+		}
+	}
+	v.add(readable, c.Read...)
+	v.add(writable, c.Write...)
+	v.add(hidden, s.Hidden...)
+	v.add(writable, c.Workspace, c.Home)
+	if !exists(c.Workspace) {
+		return v, fmt.Errorf("the working folder %s does not exist; create it", c.Workspace)
+	}
+	for _, path := range c.Frozen {
+		v.freeze(path)
+	}
+	return v, nil
+}
+
+func (v *view) add(a access, paths ...string) {
+	for _, path := range paths {
+		if real := resolve(path); filepath.IsAbs(path) && (a == hidden || exists(real)) {
+			v.Rules[real] = a
+			if real != filepath.Clean(path) && a != hidden {
+				v.Aliases[filepath.Clean(path)] = real
+			}
+		}
+	}
+}
+
+// freeze also takes in each link on the way to path or beneath it, with its target.
+func (v *view) freeze(path string) {
+	real := follow(path, func(link string) { v.Frozen = append(v.Frozen, link) })
+	if slices.Contains(v.Frozen, real) {
+		return
+	}
+	v.Frozen = append(v.Frozen, real)
+	if v.access(real) == hidden {
+		return
+	}
+	_ = filepath.WalkDir(real, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&fs.ModeSymlink != 0 {
+			v.freeze(path)
+		}
+		return nil
+	})
+}
+
+func (v *view) access(path string) access {
+	for {
+		if a, ok := v.Rules[path]; ok {
+			return a
+		}
+		parent := filepath.Dir(path)
+		if parent == path {
+			return hidden
+		}
+		path = parent
+	}
+}
+
+// mayWrite reports whether the content or mode of path may change. It ignores letter
+// case where that refuses more, since some file systems do.
+func (v *view) mayWrite(path string) bool {
+	return v.access(path) == writable && !slices.ContainsFunc(v.Frozen, func(frozen string) bool { return withinFold(path, frozen) })
+}
+
+// mayReplace reports whether path may be removed, moved or made a link, which must
+// not carry off or redirect anything that has a rule of its own.
+func (v *view) mayReplace(path string) bool {
+	beneath := func(other string) bool { return withinFold(other, path) }
+	for ruled := range v.Rules {
+		if beneath(ruled) {
+			return false
+		}
+	}
+	return v.mayWrite(path) && !slices.ContainsFunc(v.Frozen, beneath)
+}
+
+// hidesBeneath reports whether something beneath dir is hidden.
+func (v *view) hidesBeneath(dir string) bool {
+	for path, a := range v.Rules {
+		if a == hidden && Within(path, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// paths returns the paths of the rules, each before those beneath it.
+func (v *view) paths() []string { return slices.Sorted(maps.Keys(v.Rules)) }
+
+// Within reports whether path is dir or lies beneath it. Both must be clean.
+func Within(path, dir string) bool {
+	const separator = string(filepath.Separator)
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
+}
+
+func withinFold(path, dir string) bool { return Within(strings.ToLower(path), strings.ToLower(dir)) }
+
+func resolve(path string) string { return follow(path, func(string) {}) }
+
+const maxLinks = 40
+
+// follow resolves the links in a path that need not exist, and reports each.
+func follow(path string, visit func(link string)) string {
+	if !strings.HasPrefix(path, "/") {
+		return path
+	}
+	done, rest := "/", path
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(done, name)
+		target, err := os.Readlink(next)
+		if err != nil || links == maxLinks {
+			done = next
+			continue
+		}
+		visit(next)
+		if links, rest = links+1, target+"/"+rest; filepath.IsAbs(target) {
+			done = "/"
+		}
+	}
+	return done
+}
