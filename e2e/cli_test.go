@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+)
+
+func TestTheCLIWorksWithAndWithoutAGateway(t *testing.T) {
+	in := newInstall(t, "")
+	in.model.Script(fakemodel.Say("plain\x1b[2J text"))
+	require.Equal(t, "plain[2J text\n", in.run("agent", "one"))
+	require.Contains(t, in.run("status"), "not running")
+
+	in.gateway()
+	require.Contains(t, in.run("agent", "--json", "two"), `"text": "echo: two"`)
+	require.Len(t, in.model.LastRequest().Messages, 3)
+	require.Contains(t, in.run("gateway", "call", "agent.run", "--params", `{"message": "three", "session_id": "x"}`), `"session_id": "agent:main:x"`)
+	require.Contains(t, in.fail("gateway", "call", "nonsense"), "There is no method")
+	require.Equal(t, in.read("gateway.token"), in.run("gateway", "token"))
+}
+
+func TestABadConfigStopsTheStartWithItsLine(t *testing.T) {
+	in := newInstall(t, "\ngateway: { prot: 1 }")
+	require.Contains(t, in.fail("gateway"), `chela.json:2: gateway.prot: unknown key; did you mean "port"?`)
+}
+
+func TestPairingApprovalAndAuditFromTheCommandLine(t *testing.T) {
+	const user = 7
+	in := newInstall(t, "")
+	gateway := in.gateway()
+	in.telegram.Say(user, "hello")
+	in.replies(user, 1)
+	code := regexp.MustCompile(`[A-Z2-9]{8}`)
+	in.run("pairing", "approve", "telegram", code.FindString(in.run("pairing", "list")), "--role", "owner")
+	require.Contains(t, in.run("policy", "explain", "--sender", "7"), "As owner")
+
+	in.model.Script(fakemodel.Call("write", `{"path":"SOUL.md","content":"new"}`))
+	in.telegram.Push(user, `"text":"Change it.","forward_origin":{"type":"hidden_user","date":1,"sender_user_name":"x"}`)
+	require.Contains(t, in.replies(user, 3)[2], "May I")
+	gateway.kill()
+
+	in.gateway()
+	in.run("approvals", "approve", code.FindString(in.run("approvals")))
+	in.await("the turn to resume", func() bool { return strings.Contains(strings.Join(in.replies(user, 0), ""), "Wrote 3 bytes") })
+	require.Regexp(t, `(?s)pairing.requested.*pairing.approved +api:owner.*approval.asked.*approval.allowed.*tool.call +telegram:7.*approved as`, in.run("audit"))
+	require.Contains(t, in.run("audit", "verify"), "records are intact")
+	require.Regexp(t, `telegram:7 +2 `, in.run("usage", "--by", "user"))
+}
