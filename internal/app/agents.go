@@ -34,7 +34,7 @@ func (a *App) buildAgents() error {
 			DB: a.db, Tools: a.gate,
 			Prompt: &prompt.Builder{
 				AgentID: c.ID, AgentName: c.Name, Workspace: c.Workspace, Zone: a.zone, Vars: defaults.PromptVars,
-				Secrets: a.secrets, SeesMemory: func(role turn.Role) bool { return a.policy.Roles[role].Memory == policy.All },
+				Sections: a.sections, Secrets: a.secrets, SeesMemory: func(role turn.Role) bool { return a.policy.Roles[role].Memory == policy.All },
 				MaxFileBytes: defaults.BootstrapMaxChars, MaxTotalBytes: defaults.BootstrapTotalMaxChars,
 			},
 			Model:    func(t *turn.Turn) (llm.Model, error) { return a.model(c, t) },

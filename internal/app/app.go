@@ -17,15 +17,19 @@ import (
 	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/budget"
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Options configure an [App].
@@ -79,6 +83,16 @@ type App struct {
 	methods    rpc.Table
 	client     *rpc.Client
 
+	// What the features add, before the gate and the agents are built from it.
+	tools []*tool.Tool
+	slash []command.Command
+	// sections add to the system prompt. See [prompt.Builder].
+	sections []func(*turn.Turn) string
+	// checks list what the owner should fix.
+	checks []func() []string
+	// beforeCompaction gets the text of history that is about to be summarized.
+	beforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
+
 	// closers undo the steps of Start, and run in reverse.
 	closers []func(context.Context)
 	once    sync.Once
@@ -103,6 +117,11 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.buildBudget,
 		a.buildProviders,
 		a.buildPolicy,
+		a.addFiles,
+		a.addShell,
+		a.addMemory,
+		a.addWeb,
+		a.addSkills,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,

@@ -28,5 +28,6 @@ func (a *App) commands() []command.Command {
 		a.modelCommands(),
 		approval.Commands(),
 		a.budget.Commands(),
+		a.slash,
 	)
 }

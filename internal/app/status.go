@@ -29,6 +29,9 @@ func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.Stat
 // problems lists what the owner should fix.
 func (a *App) problems() []string {
 	problems := slices.Clone(a.configProblems)
+	for _, check := range a.checks {
+		problems = append(problems, check()...)
+	}
 	for _, parts := range a.agents {
 		problems = append(problems, parts.Prompt.Problems()...)
 	}

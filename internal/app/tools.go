@@ -1,26 +1,24 @@
 package app
 
 import (
-	"slices"
 	"time"
 
 	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/toolbox"
-	"github.com/chela-agent/chela/internal/toolbox/files"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func (a *App) buildGate() error {
-	shellTools, err := a.shellTools()
-	if err != nil {
-		return err
-	}
+func (a *App) addShell() error {
+	tools, err := a.shellTools()
+	a.tools = append(a.tools, tools...)
+	return err
+}
+
+func (a *App) buildGate() (err error) {
 	a.approvals = &approval.Desk{DB: a.db, Log: a.log, Owners: a.owners, Timeout: time.Duration(a.Config.Approvals.TimeoutMinutes) * time.Minute}
-	maxResult := a.Config.Tools.MaxResultBytes
-	a.gate, err = toolbox.New(toolbox.Options{DB: a.db, Log: a.log, Secrets: a.secrets, Ask: a.approvals.Ask, MaxResultBytes: maxResult}, slices.Concat(
-		files.Tools(maxResult*8/10),
-		shellTools,
-	)...)
+	a.gate, err = toolbox.New(toolbox.Options{
+		DB: a.db, Log: a.log, Secrets: a.secrets, Ask: a.approvals.Ask, MaxResultBytes: a.Config.Tools.MaxResultBytes,
+	}, a.tools...)
 	return err
 }
 

@@ -51,6 +51,8 @@ func Main(args []string) int {
 	e.addSetup(root)
 	e.addDoctor(root)
 	e.addModels(root)
+	e.addMemory(root)
+	e.addSkills(root)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))

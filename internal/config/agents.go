@@ -12,6 +12,7 @@ import (
 type Agents struct {
 	Defaults AgentDefaults `json:"defaults"`
 	List     []Agent       `json:"list"`
+	Backend  Backend       `json:"backend"`
 	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
 	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
 	BannedKeywords []string `json:"bannedKeywords"`
@@ -23,6 +24,7 @@ func (a *Agents) defaults() { a.RateLimitRpm = 60 }
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
 	ModelDefaults
+	MemorySearch           MemorySearch      `json:"memorySearch"`
 	Workspace              string            `json:"workspace"`
 	UserTimezone           string            `json:"userTimezone" format:"timezone"`
 	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`

@@ -22,6 +22,8 @@ type Config struct {
 	Channels    Channels    `json:"channels"`
 	Tools       Tools       `json:"tools"`
 	Permissions Permissions `json:"permissions"`
+	Browser     Browser     `json:"browser"`
+	Canvas      Canvas      `json:"canvasHost"`
 	Approvals   Approvals   `json:"approvals"`
 	Budget      Budget      `json:"budget"`
 	Skills      Skills      `json:"skills"`

@@ -10,6 +10,7 @@ import (
 type Tools struct {
 	ToolPolicy
 	Exec Exec `json:"exec"`
+	Web  Web  `json:"web"`
 	// MaxResultBytes is how much of one result the model sees at a time.
 	MaxResultBytes int `json:"maxResultBytes" min:"1000"`
 }

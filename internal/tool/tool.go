@@ -23,6 +23,8 @@ type Tool struct {
 	// ReadOnly says that running the tool twice is harmless. Such calls run side
 	// by side, and run again after a crash; all others run at most once.
 	ReadOnly bool
+	// OnDemand keeps the schema out of the prompt until the model looks it up.
+	OnDemand bool
 	// Untrusted says that the tool's results come from outside, as a web page does.
 	// They must not echo the call's arguments, since links in them count as found.
 	Untrusted bool

@@ -1,0 +1,8 @@
+package app
+
+import "github.com/chela-agent/chela/internal/toolbox/files"
+
+func (a *App) addFiles() error {
+	a.tools = append(a.tools, files.Tools(a.Config.Tools.MaxResultBytes*8/10)...)
+	return nil
+}

@@ -1,0 +1,4 @@
+package config
+
+// MemorySearch configures memory.
+type MemorySearch struct{}
