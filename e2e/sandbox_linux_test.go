@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,4 +100,24 @@ func TestASkillUsesAKeyThatItCannotRead(t *testing.T) {
 	out := in.commandOutput(`{ curl -sS --noproxy '' -H "Authorization: Bearer $WEATHER_API_KEY" ` + service.URL + `; env; } | tr a-z A-Z`)
 	require.Contains(t, out, "TRUE BEARER CHELA-KEY-WEATHER_API_KEY-PLACEHOLDER")
 	require.NotContains(t, out, strings.ToUpper(key))
+}
+
+func TestChelasHomeCannotBeAWorkspace(t *testing.T) {
+	in := newInstall(t, `agents: { defaults: { workspace: "." } }`)
+	require.Contains(t, in.fail("agent", "hi"), "give it a folder of its own")
+}
+
+func TestANewHostIsAskedAboutOnce(t *testing.T) {
+	need.Program(t, "curl")
+	page := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the page") }))
+	in, _ := sandboxedInstall(t, sandbox.Namespaces, `network: { allowRanges: ["127.0.0.1"] }`, "")
+	// In a variable, so that only the proxy can learn of the host.
+	fetch := "url=" + page + "; curl -s --noproxy '' $url"
+	in.model.Script(fakemodel.Exec(fetch), fakemodel.Exec(fetch), fakemodel.Say("done"))
+	in.gateway()
+	in.telegram.Say(owner, "fetch")
+	require.Contains(t, in.replies(owner, 1)[0], "connect to 127.0.0.1")
+	in.telegram.Say(owner, "/approve")
+	in.await("the turn to end", func() bool { return slices.Contains(in.replies(owner, 1), "done") })
+	require.Equal(t, "the page", in.model.LastRequest().Last().Text)
 }

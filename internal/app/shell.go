@@ -2,7 +2,9 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -35,6 +37,12 @@ func Sandbox(c *config.Config) *sandbox.Sandbox {
 }
 
 func (a *App) shellTools() ([]*tool.Tool, error) {
+	home, _ := os.Stat(a.Config.Home)
+	for _, agent := range a.Config.AgentList() {
+		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
+			return nil, fmt.Errorf("the workspace of agent %s is Chela's home, which holds your keys; give it a folder of its own", agent.ID)
+		}
+	}
 	exec := a.Config.Tools.Exec
 	return shell.Tools(shell.Options{
 		Sandbox:     Sandbox(a.Config),

@@ -54,8 +54,6 @@ func mountView(v view, ownTmp bool) error {
 		var err error
 		switch a := v.Rules[path]; {
 		case path == privateTemp || path == "/tmp" && ownTmp:
-		case path == "/":
-			err = errors.New("the whole root cannot be given to commands; name the folders that they need")
 		case a == hidden:
 			err = cover(path)
 		case a == readable:

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/chela-agent/chela/internal/sandbox"
 	"github.com/chela-agent/chela/internal/testkit/need"
@@ -129,6 +130,24 @@ func TestOrdinaryShellWorkRuns(t *testing.T) {
 	})
 }
 
+func TestACommandCanHaveATerminal(t *testing.T) {
+	atEachLevel(t, func(h *host) {
+		master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+		require.NoError(h, err)
+		defer master.Close()
+		require.NoError(h, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+		number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
+		require.NoError(h, err)
+		terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+		require.NoError(h, err)
+		defer terminal.Close()
+		_, err = master.WriteString("typed\n")
+		require.NoError(h, err)
+		h.Stdin, h.Terminal = terminal, true
+		require.Equal(h, "typed", h.works("head -1 /dev/tty"))
+	})
+}
+
 func TestToolchainsRun(t *testing.T) {
 	for program, script := range map[string]string{
 		"git":     "git init -q . && echo x > f && git add f && git -c user.name=n -c user.email=n@localhost commit -qm 42 && git gc -q && git log --format=%s",
@@ -223,6 +242,11 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
 		pid := fmt.Sprint(other.Process.Pid)
 		h.refuses("kill -0 "+pid, "cat /proc/"+pid+"/environ", "cat /proc/"+pid+"/cmdline", "prlimit --nofile=9 --pid "+pid, "cat /proc/$PPID/environ", "unshare -U true")
+		for _, folder := range []string{"/", "/proc"} {
+			h.Read = []string{folder}
+			_, err := h.try("true")
+			require.ErrorContains(h, err, "the gateway's memory")
+		}
 	})
 }
 

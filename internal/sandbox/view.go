@@ -48,6 +48,11 @@ func (s *Sandbox) view(c Command, system []string) (view, error) {
 	if !exists(c.Workspace) {
 		return v, fmt.Errorf("the working folder %s does not exist; create it", c.Workspace)
 	}
+	for path, a := range v.Rules {
+		if a != hidden && (path == "/" || Within(path, "/proc")) {
+			return v, fmt.Errorf("%s would show commands the gateway's memory; give them only the folders that they need", path)
+		}
+	}
 	for _, path := range c.Frozen {
 		v.freeze(path)
 	}
