@@ -100,6 +100,9 @@ func TestASkillUsesAKeyThatItCannotRead(t *testing.T) {
 	out := in.commandOutput(`{ curl -sS --noproxy '' -H "Authorization: Bearer $WEATHER_API_KEY" ` + service.URL + `; env; } | tr a-z A-Z`)
 	require.Contains(t, out, "TRUE BEARER CHELA-KEY-WEATHER_API_KEY-PLACEHOLDER")
 	require.NotContains(t, out, strings.ToUpper(key))
+
+	need.Program(t, "wget")
+	require.Contains(t, in.commandOutput(`no_proxy= wget -O- --header "Authorization: Bearer $WEATHER_API_KEY" `+service.URL), "true Bearer chela-key-")
 }
 
 func TestChelasHomeCannotBeAWorkspace(t *testing.T) {

@@ -25,7 +25,7 @@ func (*Sandbox) Shell(script string) []string {
 	return []string{"/bin/sh", "-c", script}
 }
 
-const trustFile = "chela-ca.pem"
+const trustFile, wgetFile = "chela-ca.pem", "chela-wgetrc"
 
 // environ builds a command's environment. temp is its temporary folder and proxy the
 // address of its proxy, where it has them.
@@ -52,6 +52,7 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 	}
 	if proxy != "" && c.Trust != nil {
 		set(filepath.Join(temp, trustFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
+		env["WGETRC"] = filepath.Join(temp, wgetFile) // wget has no such variable
 	}
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
@@ -74,7 +75,9 @@ func writeTrust(temp string, certificate []byte) error {
 			break
 		}
 	}
-	return os.WriteFile(filepath.Join(temp, trustFile), slices.Concat(bundle, []byte("\n"), certificate), 0o600)
+	path := filepath.Join(temp, trustFile)
+	return cmp.Or(os.WriteFile(path, slices.Concat(bundle, []byte("\n"), certificate), 0o600),
+		os.WriteFile(filepath.Join(temp, wgetFile), []byte("ca_certificate = "+path+"\n"), 0o600))
 }
 
 func exists(path string) bool {

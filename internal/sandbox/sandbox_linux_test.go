@@ -259,7 +259,7 @@ func TestSocketsAreOutOfReach(t *testing.T) {
 		for _, server := range [][3]string{{"unix", "s", "--unix-socket s http://x"}, {"unix", "@" + abstract, "--abstract-unix-socket " + abstract + " http://x"}, {"tcp", "127.0.0.1:0", ""}} {
 			listener, err := net.Listen(server[0], server[1])
 			require.NoError(h, err)
-			defer listener.Close()
+			defer func() { _ = listener.Close() }()
 			if server[2] == "" {
 				server[2] = listener.Addr().String()
 			}

@@ -120,7 +120,7 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 		line.hangUp()
 	}
 	return &Process{func() error {
-		defer line.Close()
+		defer func() { _ = line.Close() }()
 		err := cmd.Wait()
 		stop()
 		stopProxy()

@@ -29,9 +29,9 @@ func findToolchains(path, home string, hidden []string) toolchains {
 	t := toolchains{env: map[string]string{}}
 	home = resolve(home)
 	usable := func(dir string) bool {
-		real := resolve(dir)
-		return filepath.IsAbs(dir) && exists(real) && !Within(home, real) && !Within(real, "/usr") &&
-			!slices.ContainsFunc(hidden, func(h string) bool { return Within(dir, h) || Within(real, resolve(h)) })
+		resolved := resolve(dir)
+		return filepath.IsAbs(dir) && exists(resolved) && !Within(home, resolved) && !Within(resolved, "/usr") &&
+			!slices.ContainsFunc(hidden, func(h string) bool { return Within(dir, h) || Within(resolved, resolve(h)) })
 	}
 	add := func(dir string, parts ...string) {
 		for _, part := range parts {

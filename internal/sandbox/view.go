@@ -61,10 +61,10 @@ func (s *Sandbox) view(c Command, system []string) (view, error) {
 
 func (v *view) add(a access, paths ...string) {
 	for _, path := range paths {
-		if real := resolve(path); filepath.IsAbs(path) && (a == hidden || exists(real)) {
-			v.Rules[real] = a
-			if real != filepath.Clean(path) && a != hidden {
-				v.Aliases[filepath.Clean(path)] = real
+		if resolved := resolve(path); filepath.IsAbs(path) && (a == hidden || exists(resolved)) {
+			v.Rules[resolved] = a
+			if resolved != filepath.Clean(path) && a != hidden {
+				v.Aliases[filepath.Clean(path)] = resolved
 			}
 		}
 	}
@@ -72,15 +72,15 @@ func (v *view) add(a access, paths ...string) {
 
 // freeze also takes in each link on the way to path or beneath it, with its target.
 func (v *view) freeze(path string) {
-	real := follow(path, func(link string) { v.Frozen = append(v.Frozen, link) })
-	if slices.Contains(v.Frozen, real) {
+	resolved := follow(path, func(link string) { v.Frozen = append(v.Frozen, link) })
+	if slices.Contains(v.Frozen, resolved) {
 		return
 	}
-	v.Frozen = append(v.Frozen, real)
-	if v.access(real) == hidden {
+	v.Frozen = append(v.Frozen, resolved)
+	if v.access(resolved) == hidden {
 		return
 	}
-	_ = filepath.WalkDir(real, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(resolved, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type()&fs.ModeSymlink != 0 {
 			v.freeze(path)
 		}

@@ -82,7 +82,7 @@ func unreachable(ctx context.Context, b *bench, network, address string) error {
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	// The same program must start in the sandbox, or its failure would prove nothing.
 	if out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `"$@" --help`, b.dial...); err != nil {
 		return fmt.Errorf("the trial did not run: %w: %s", err, out)

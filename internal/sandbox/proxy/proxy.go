@@ -138,12 +138,12 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 		fail(w, err)
 		return
 	}
-	defer upstream.Close()
+	defer func() { _ = upstream.Close() }()
 	client, err := accept(w, r)
 	if err != nil {
 		return
 	}
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	go func() {
 		_, _ = io.Copy(upstream, client)
 		_ = upstream.Close()

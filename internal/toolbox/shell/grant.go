@@ -67,11 +67,11 @@ func (s *shell) resolve(j *job, name string) string {
 			return ""
 		}
 		if _, err := exec.LookPath(candidate); err == nil {
-			real, err := filepath.EvalSymlinks(candidate)
-			if err != nil || s.changeable(j, real) {
+			resolved, err := filepath.EvalSymlinks(candidate)
+			if err != nil || s.changeable(j, resolved) {
 				return ""
 			}
-			return real
+			return resolved
 		}
 	}
 	return ""
@@ -80,7 +80,7 @@ func (s *shell) resolve(j *job, name string) string {
 // changeable reports whether sandboxed commands can write at a path.
 func (s *shell) changeable(j *job, path string) bool {
 	return slices.ContainsFunc(slices.Concat(j.Write, s.Sandbox.Hidden, []string{j.turn.Dir}), func(dir string) bool {
-		real, _ := filepath.EvalSymlinks(dir)
-		return sandbox.Within(path, dir) || sandbox.Within(path, real)
+		resolved, _ := filepath.EvalSymlinks(dir)
+		return sandbox.Within(path, dir) || sandbox.Within(path, resolved)
 	})
 }
