@@ -50,7 +50,7 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 		set("localhost,127.0.0.1,::1", "no_proxy", "NO_PROXY")
 		env["NODE_USE_ENV_PROXY"] = "1"
 	}
-	if proxy != "" && c.Trust != nil {
+	if proxy != "" && len(c.Trust) > 0 {
 		set(filepath.Join(temp, trustFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
 		env["WGETRC"] = filepath.Join(temp, wgetFile) // wget has no such variable
 	}
@@ -66,7 +66,7 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 
 // writeTrust leaves the system's certificates and one more in a temporary folder.
 func writeTrust(temp string, certificate []byte) error {
-	if certificate == nil {
+	if len(certificate) == 0 {
 		return nil
 	}
 	var bundle []byte

@@ -312,3 +312,15 @@ func TestLimitsHold(t *testing.T) {
 		}
 	})
 }
+
+func TestACommandWithoutKeysLeavesNoCertificate(t *testing.T) {
+	atEachLevel(t, func(h *host) {
+		require.Empty(h, h.works("ls -A $TMPDIR"))
+		h.Chdir(h.TempDir())
+		h.Unconfined = true
+		h.works("true")
+		left, err := os.ReadDir(".")
+		require.NoError(h, err)
+		require.Empty(h, left)
+	})
+}
