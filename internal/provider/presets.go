@@ -104,7 +104,7 @@ var families = []family{
 	{pattern: `gpt-[5-9]`, window: 272_000, maxTokens: 32_000},
 	{pattern: `(^|/)o[134](-|$)`, window: 200_000, maxTokens: 32_000},
 	{pattern: `gemini-2`, window: 1_048_576, maxTokens: 32_000, quirks: wire.PlainSchemas | wire.BudgetThinking},
-	{pattern: `gemini`, window: 1_048_576, maxTokens: 32_000, quirks: wire.PlainSchemas},
+	{pattern: `gemini`, window: 1_048_576, maxTokens: 32_000, quirks: wire.PlainSchemas | wire.SignedCalls},
 	{pattern: `grok-4`, window: 256_000, maxTokens: 32_000},
 	{pattern: `deepseek-(chat|reasoner|v)`, window: 128_000, maxTokens: 8192, blind: true},
 	{pattern: `qwen3?-(plus|max|flash)`, window: 131_072, maxTokens: 8192, blind: true},

@@ -78,11 +78,16 @@ func (r *Registry) Secrets() []string {
 	return secrets
 }
 
-func (r *Registry) keysIn(variable string) []string {
+func (r *Registry) keysIn(variable string) (keys []string) {
 	if variable == "" {
 		return nil
 	}
-	return strings.Fields(strings.ReplaceAll(r.Getenv(variable)+","+r.Getenv(variable+"S"), ",", " "))
+	for key := range strings.FieldsSeq(strings.ReplaceAll(r.Getenv(variable)+","+r.Getenv(variable+"S"), ",", " ")) {
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Check says what keeps the model named "provider/model" from being asked, if

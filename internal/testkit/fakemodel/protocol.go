@@ -28,11 +28,11 @@ func protocolFor(path string) (api string, p protocol) {
 		return "openai-completions", openAI{}
 	case strings.HasSuffix(path, "/v1/responses"):
 		return "openai-responses", responses{}
-	case path == "/v1/messages":
+	case strings.HasSuffix(path, "/v1/messages"):
 		return "anthropic-messages", anthropic{}
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		return "google-generative-ai", gemini{}
-	case path == "/api/chat":
+	case strings.HasSuffix(path, "/api/chat"):
 		return "ollama", ollama{}
 	case strings.HasSuffix(path, "/converse-stream"):
 		return "bedrock-converse-stream", bedrock{}
