@@ -2,10 +2,13 @@ package app
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -32,21 +35,38 @@ func (a *App) reportModels(report func(ref string) gateway.ModelReport) gateway.
 }
 
 func (a *App) describeModel(ctx context.Context, ref string) gateway.ModelReport {
-	provider, id, _ := strings.Cut(ref, "/")
+	name, id, _ := strings.Cut(ref, "/")
 	info, err := a.providers.Describe(ctx, ref)
 	report := gateway.ModelReport{
-		ID: id, Name: id, Provider: provider, Alias: a.Config.Agents.Defaults.Models[ref].Alias, API: info.API,
+		ID: id, Name: id, Provider: name, Alias: a.Config.Agents.Defaults.Models[ref].Alias, API: info.API,
 		ContextWindow: info.Window, MaxTokens: info.MaxTokens, Reasoning: info.Reasoning, Vision: info.Vision, Local: info.Local,
 	}
-	for _, m := range a.Config.Models.Providers[provider].Models {
+	for _, m := range a.Config.Models.Providers[name].Models {
 		if m.ID == id && m.Name != "" {
 			report.Name = m.Name
 		}
+	}
+	if err == nil {
+		err = a.checkWindow(info)
 	}
 	if err != nil {
 		report.Problem = turn.Explain(err)
 	}
 	return report
+}
+
+// checkWindow reports a model that is too small for the prompt of an agent that uses it.
+func (a *App) checkWindow(info llm.Info) error {
+	for _, agent := range a.agents {
+		if !slices.Contains(a.resolveModels(agent.config.Model.List()), info.Ref()) {
+			continue
+		}
+		t := &turn.Turn{Request: turn.Request{Session: turn.NewSessionKey(agent.config.ID, "main"), Role: turn.Owner}, Dir: agent.config.Workspace}
+		if err := provider.CheckWindow(info, &llm.Request{System: agent.Prompt.System(t), Tools: agent.Tools.Specs(t)}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a *App) modelStatus(ctx context.Context, ref string, probe bool) gateway.ModelReport {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -196,4 +197,18 @@ func TestCompletionsTakeImagesASchemaAndAnEffort(t *testing.T) {
 		require.Regexp(t, "^400.*send PNG, JPEG, GIF or WebP", post("data:image/png;base64,aGk=", ""))
 		require.Regexp(t, "^400.*use text, json_object or json_schema", post(picture.URL(), `,"response_format":{"type":"yaml"}`))
 	})
+}
+
+func TestAWindowThatCannotHoldThePromptIsNamedAsTheCause(t *testing.T) {
+	settings := fmt.Sprintf(`models: { providers: { ollama: { baseUrl: %q, models: [{ id: "m", contextWindow: 200 }] } } }, agents: { defaults: { model: "ollama/m" } }`, apptest.ModelURL)
+	apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
+		const cause = "ollama/m is served with a window of 200. Raise its contextWindow"
+		require.Contains(t, apptest.Call(c, gateway.ModelsList, rpc.None{}).Models[0].Problem, cause)
+		require.Contains(t, c.Ask("hello").Text, cause)
+	})
+}
+
+func TestAClashOfAliasesIsAConfigError(t *testing.T) {
+	_, err := config.Load(t.TempDir(), []string{`CHELA__AGENTS__DEFAULTS__MODELS={"a/x": {alias: "Fast"}, "b/y": {alias: "fast"}}`})
+	require.ErrorContains(t, err, `a/x and b/y both have the alias "fast"`)
 }

@@ -75,8 +75,11 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 		}
 		reply, err := c.registry.attempt(ctx, next.route, req, out)
 		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok || failure.Kind == llm.Overflow || failure.Kind == llm.Filtered {
+		switch {
+		case !ok || failure.Kind == llm.Filtered:
 			return reply, err
+		case failure.Kind == llm.Overflow:
+			return reply, cmp.Or(CheckWindow(next.info(ctx), req), err)
 		}
 		c.registry.Log.Warn("a model call failed", "key", next.key+1, "error", err)
 		causes[slices.Index(c.models, next.model)] = failure

@@ -44,11 +44,12 @@ func TestRealServers(t *testing.T) {
 
 // converse holds a real server to what the fake promises of it.
 func converse(t *testing.T, name, baseURL string, window int) {
+	var log strings.Builder
 	registry := &provider.Registry{
 		Providers: map[string]provider.Provider{name: {BaseURL: baseURL, Models: map[string]provider.Settings{
 			localmodel.Model: {Window: window, MaxTokens: 40, Temperature: new(0.0)},
 		}}},
-		Getenv: func(string) string { return "" }, HTTP: http.DefaultClient, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Getenv: func(string) string { return "" }, HTTP: http.DefaultClient, Log: slog.New(slog.NewTextHandler(&log, nil)),
 		Redact: func(s string) string { return s }, Meter: func(m llm.Model) llm.Model { return m },
 	}
 	model, err := registry.Chain(llm.ThinkLow, name+"/"+localmodel.Model)
@@ -79,6 +80,7 @@ func converse(t *testing.T, name, baseURL string, window int) {
 	long := []llm.Message{user(strings.Repeat("one two ", realWindow)), {Role: llm.Assistant, Text: "Noted."}, question}
 	_, err = model.Generate(t.Context(), &llm.Request{Messages: long}, func(llm.Delta) {})
 	require.Equal(t, llm.Overflow, llm.KindOf(err), "%v", err)
+	require.NotContains(t, log.String(), "a model call failed")
 }
 
 // weightsIn returns the GGUF file that Ollama made of the model.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -173,8 +174,10 @@ func TestEachTakesAnEmptyAnswerForAFailure(t *testing.T) {
 
 func TestEachReportsOverflowWithoutRetrying(t *testing.T) {
 	onEach(t, func(t *testing.T, w *world, s service) {
-		w.SetWindow(20)
-		_, err := w.try(hello(), s.ref, "groq/other")
+		w.SetWindow(500)
+		req := hello()
+		req.Messages[0].Text = strings.Repeat("word ", 500)
+		_, err := w.try(req, s.ref, "groq/other")
 		require.Equal(t, llm.Overflow, llm.KindOf(err))
 		require.Len(t, w.Requests(), 1)
 	})

@@ -117,6 +117,10 @@ func (e *Endpoint) do(ctx context.Context, method, path string, header http.Head
 		}
 	}
 
+	// This header is not sent. It lets net/http take a new connection when the server
+	// has closed a kept one, as llama.cpp does after each stream.
+	req.Header["Idempotency-Key"] = nil
+
 	err = e.exchange(req, watchdog, read)
 	switch {
 	case err == nil || llm.KindOf(err) != "":
