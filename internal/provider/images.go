@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"image"
-	_ "image/gif" // the formats of llm.NewImage
+	_ "image/gif" // for image.Decode
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // for image.Decode
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // for image.Decode
 
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/wire"

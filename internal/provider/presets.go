@@ -48,6 +48,7 @@ type preset struct {
 var presets = []preset{
 	{name: "anthropic", api: anthropic.API, baseURL: "https://api.anthropic.com", keyVar: "ANTHROPIC_API_KEY", defaultModel: "claude-sonnet-5-5"},
 	{name: "openai", api: responses.API, baseURL: "https://api.openai.com/v1", keyVar: "OPENAI_API_KEY", defaultModel: "gpt-5.4-mini"},
+	// Only v1beta serves the previews and the "latest" names.
 	{name: "google", api: gemini.API, baseURL: "https://generativelanguage.googleapis.com/v1beta", keyVar: "GEMINI_API_KEY", defaultModel: "gemini-flash-latest"},
 	{name: "openrouter", baseURL: "https://openrouter.ai/api/v1", keyVar: "OPENROUTER_API_KEY", defaultModel: "openrouter/auto"},
 	{name: "xai", baseURL: "https://api.x.ai/v1", keyVar: "XAI_API_KEY", defaultModel: "grok-4.3"},

@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
-	"github.com/chela-agent/chela/internal/provider/wire"
 	"github.com/chela-agent/chela/internal/testkit/localmodel"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
@@ -36,7 +36,7 @@ func TestRealServers(t *testing.T) {
 		resp, err := http.Get(root + "/api/ps")
 		require.NoError(t, err)
 		defer resp.Body.Close()
-		require.NoError(t, wire.Into(&running)(resp))
+		require.NoError(t, json.UnmarshalRead(resp.Body, &running))
 		require.Equal(t, realWindow, running.Models[0].Window)
 	})
 	t.Run("llamacpp", func(t *testing.T) { converse(t, "llamacpp", startLlamaServer(t, weightsIn(t, root)), 0) })
@@ -91,7 +91,7 @@ func weightsIn(t *testing.T, root string) string {
 	var shown struct {
 		Modelfile string `json:"modelfile"`
 	}
-	require.NoError(t, wire.Into(&shown)(resp))
+	require.NoError(t, json.UnmarshalRead(resp.Body, &shown))
 	return regexp.MustCompile(`(?m)^FROM (.+)$`).FindStringSubmatch(shown.Modelfile)[1]
 }
 

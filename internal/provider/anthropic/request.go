@@ -38,7 +38,7 @@ type request struct {
 	Messages    []message `json:"messages"`
 	Stream      bool      `json:"stream"`
 	Temperature *float64  `json:"temperature,omitzero"`
-	Reasoning   `json:",embed"`
+	Reasoning
 }
 
 type typed struct {

@@ -55,9 +55,9 @@ func Describe(ctx context.Context, e *wire.Endpoint) (llm.Info, error) {
 		Facts        map[string]codec.Raw `json:"model_info"`
 	}
 	info := e.Model
-	err := e.Post(ctx, "/api/show", e.Bearer(), struct {
+	err := e.Query(ctx, "/api/show", struct {
 		Model string `json:"model"`
-	}{info.Model}, wire.Into(&shown))
+	}{info.Model}, &shown)
 	var architecture string
 	var trained int
 	if codec.Unmarshal(shown.Facts["general.architecture"], &architecture) == nil &&

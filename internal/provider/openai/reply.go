@@ -41,7 +41,7 @@ type detail struct {
 	Index     int       `json:"index"`
 	Text      string    `json:"text,omitzero"`
 	Signature string    `json:"signature,omitzero"`
-	Rest      codec.Raw `json:",embed"`
+	Rest      codec.Raw `json:",embed"` //nolint:staticcheck // it does not know this option of JSON v2
 }
 
 type reply struct {

@@ -129,7 +129,8 @@ func (m model) encodeMessage(from llm.Message) message {
 		for i, image := range from.Images {
 			parts[i].Type, parts[i].ImageURL.URL = "image_url", image.URL()
 		}
-		to.Content = append(parts, part{Type: "text", Text: from.Text})
+		parts = append(parts, part{Type: "text", Text: from.Text})
+		to.Content = parts
 	}
 	if m.Quirks.Has(wire.ReasoningField) && len(from.Calls) > 0 {
 		to.ReasoningContent = new("")

@@ -27,7 +27,7 @@ func DescribeLlamaCpp(ctx context.Context, e *wire.Endpoint) (llm.Info, error) {
 			Vision bool `json:"vision"`
 		} `json:"modalities"`
 	}
-	err := atRoot(*e).Get(ctx, "/props?model="+url.QueryEscape(e.Model.Model), &props)
+	err := atRoot(*e).Query(ctx, "/props?model="+url.QueryEscape(e.Model.Model), nil, &props)
 	info := e.Model
 	info.Window, info.Vision = props.Settings.Window, props.Modalities.Vision
 	return info, err
@@ -51,7 +51,7 @@ func describeListed(ctx context.Context, e *wire.Endpoint, path string) (llm.Inf
 			LMStudio int    `json:"loaded_context_length"`
 		} `json:"data"`
 	}
-	err := atRoot(*e).Get(ctx, path, &list)
+	err := atRoot(*e).Query(ctx, path, nil, &list)
 	info := e.Model
 	info.Window = 0
 	for _, m := range list.Data {

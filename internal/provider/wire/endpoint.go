@@ -80,20 +80,19 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, bo
 	return e.do(ctx, http.MethodPost, path, header, data, read)
 }
 
-// Get decodes the JSON at path into v.
-func (e *Endpoint) Get(ctx context.Context, path string, v any) error {
-	return e.do(ctx, http.MethodGet, path, e.Bearer(), nil, Into(v))
-}
-
-// Into returns a reader of a response that is one JSON value.
-func Into(v any) func(*http.Response) error {
-	return func(resp *http.Response) error {
+// Query decodes the JSON at path into answer. It posts question, unless that is nil.
+func (e *Endpoint) Query(ctx context.Context, path string, question, answer any) error {
+	read := func(resp *http.Response) error {
 		data, err := io.ReadAll(resp.Body)
 		if err != nil {
 			return err
 		}
-		return codec.Unmarshal(data, v)
+		return codec.Unmarshal(data, answer)
 	}
+	if question != nil {
+		return e.Post(ctx, path, e.Bearer(), question, read)
+	}
+	return e.do(ctx, http.MethodGet, path, e.Bearer(), nil, read)
 }
 
 func (e *Endpoint) do(ctx context.Context, method, path string, header http.Header, data []byte, read func(*http.Response) error) error {

@@ -29,7 +29,7 @@ func TestAKeptConnectionThatTheServerDropsIsNoFailure(t *testing.T) {
 		}
 		for range 2 {
 			var answer string
-			require.NoError(t, e.Post(t.Context(), "/", nil, "ping", wire.Into(&answer)))
+			require.NoError(t, e.Query(t.Context(), "/", "ping", &answer))
 			require.Equal(t, "pong", answer)
 			synctest.Wait()
 		}
