@@ -31,7 +31,7 @@ func TestMessages(t *testing.T) {
 			asked.OfText.CacheControl, failed.OfToolResult.CacheControl = mark, mark
 			answered.OfToolResult.IsError = anthropic.ToolResultBlockParam{}.IsError
 			params := anthropic.MessageNewParams{
-				Model: anthropic.Model(model), MaxTokens: maxTokens,
+				Model: model, MaxTokens: maxTokens,
 				System:       []anthropic.TextBlockParam{{Text: system, CacheControl: mark}},
 				OutputConfig: anthropic.OutputConfigParam{Format: anthropic.JSONOutputFormatParam{Schema: decoded[object](t, schema)}},
 				Tools: []anthropic.ToolUnionParam{{OfTool: &anthropic.ToolParam{

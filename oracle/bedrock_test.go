@@ -26,12 +26,11 @@ func TestConverseStream(t *testing.T) {
 		})
 		out, err := client.ConverseStream(t.Context(), converseInput(t, &tr))
 		require.NoError(t, err)
-		defer out.GetStream().Close()
 		var m llm.Message
 		for event := range out.GetStream().Events() {
 			addEvent(&m, event)
 		}
-		require.NoError(t, out.GetStream().Err())
+		require.NoError(t, out.GetStream().Close())
 		return m
 	})
 }

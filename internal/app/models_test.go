@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"io"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -211,4 +212,13 @@ func TestAWindowThatCannotHoldThePromptIsNamedAsTheCause(t *testing.T) {
 func TestAClashOfAliasesIsAConfigError(t *testing.T) {
 	_, err := config.Load(t.TempDir(), []string{`CHELA__AGENTS__DEFAULTS__MODELS={"a/x": {alias: "Fast"}, "b/y": {alias: "fast"}}`})
 	require.ErrorContains(t, err, `a/x and b/y both have the alias "fast"`)
+}
+
+func TestALocalServerThatIsNotInstalledIsNamedAsTheCause(t *testing.T) {
+	apptest.Run(t, `agents: { defaults: { model: "local/m" } }`, func(t *testing.T, c *apptest.Chela) {
+		if _, err := exec.LookPath("ollama"); err == nil {
+			t.Skip("Ollama is installed")
+		}
+		require.Contains(t, c.Ask("hello").Text, "Ollama is not installed")
+	})
 }

@@ -33,6 +33,8 @@ type Error struct {
 	Detail string
 	// RetryAfter is the pause that the service asked for, or zero.
 	RetryAfter time.Duration
+	// Advice, if set, explains the failure better than its kind does.
+	Advice string
 }
 
 func (e *Error) Error() string {
@@ -49,6 +51,9 @@ func (e *Error) Transient() bool {
 
 // Explain gives the cause and the fix in words fit for a chat.
 func (e *Error) Explain() string {
+	if e.Advice != "" {
+		return e.Advice
+	}
 	provider, ref := e.Model.Provider, e.Model.Ref()
 	switch e.Kind {
 	case Auth:

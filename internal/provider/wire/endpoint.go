@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // maxReplyBytes ends a stream from a server that never stops.
@@ -121,11 +123,15 @@ func (e *Endpoint) do(ctx context.Context, method, path string, header http.Head
 	req.Header["Idempotency-Key"] = nil
 
 	err = e.exchange(req, watchdog, read)
-	switch {
+	switch notice, explained := errors.AsType[turn.Notice](err); {
 	case err == nil || llm.KindOf(err) != "":
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case explained: // by a transport that had to start the server, and could not
+		failure := e.Fail(llm.NotFound, string(notice))
+		failure.Advice = failure.Detail
+		return failure
 	default:
 		return e.Fail(llm.Unavailable, err.Error())
 	}
