@@ -1,0 +1,91 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/memory"
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+	"github.com/chela-agent/chela/internal/workspace"
+)
+
+// shelves decides who may recall what.
+type shelves struct {
+	app    *App
+	memory *memory.Memory
+}
+
+func (s shelves) ofTurn(t *turn.Turn) (memory.Shelf, error) { return s.of(&t.Request) }
+
+func (s shelves) named(caller rpc.Caller, p gateway.MemoryShelf) (memory.Shelf, error) {
+	return s.of(&turn.Request{
+		Session: turn.ParseSessionKey(p.Session, cmp.Or(strings.ToLower(p.Agent), s.app.agents[0].config.ID)),
+		Role:    caller.Role, Sender: chat.Sender{ID: caller.ID}, Address: chat.Address{Channel: turn.APIChannel},
+	})
+}
+
+func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
+	agent, user := req.Agent(), req.User()
+	parts := s.app.agent(agent)
+	if parts == nil {
+		return shelf, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", agent))
+	}
+	if req.Group || isGroupSession(req.Session) {
+		return s.memory.SessionShelf(req.Session), nil
+	}
+	// The main session is the owner's, whoever happened to write in it first.
+	main := turn.NewSessionKey(agent, turn.MainSession)
+	shelf = memory.Shelf{Agent: agent, Holder: user, Recalls: func(p store.Past) bool {
+		return p.User == user && p.Session != main && !isGroupSession(p.Session)
+	}}
+	switch s.app.policy.Roles[req.Role].Memory {
+	case policy.Own:
+		shelf.Tier = memory.UserTier
+		shelf.Dir, err = workspace.Personal(s.app.Config.Home, agent, user)
+	case policy.All:
+		shelf.Tier, shelf.Dir = memory.AgentTier, parts.config.Workspace
+		if req.Role == turn.Owner {
+			owners := map[string]bool{user: true}
+			shelf.Holder, shelf.Recalls = string(turn.Owner), func(p store.Past) bool {
+				if _, known := owners[p.User]; !known {
+					owners[p.User] = s.isOwner(p.User)
+				}
+				return p.Session == main || owners[p.User] && !isGroupSession(p.Session)
+			}
+		}
+	default:
+		err = memory.ErrNoShelf
+	}
+	return shelf, err
+}
+
+// isGroupSession also holds for a turn that enters a group's session over the API.
+func isGroupSession(key turn.SessionKey) bool {
+	parts := strings.Split(string(key), ":")
+	return len(parts) > 4 && parts[2] != turn.APIChannel && parts[3] == "group"
+}
+
+// isOwner reports whether a user is known to be an owner now.
+func (s shelves) isOwner(user string) bool {
+	service, id, _ := strings.Cut(user, ":")
+	if service == turn.APIChannel {
+		tokens, _ := s.app.db.Tokens()
+		return id == string(turn.Owner) || slices.ContainsFunc(tokens, func(t store.Token) bool { return t.Name == id && t.Role == turn.Owner })
+	}
+	for _, account := range s.app.accounts {
+		if account.Service != service {
+			continue
+		}
+		if role, err := account.Role(s.app.db.Reader, chat.Sender{ID: id}); err == nil && role == turn.Owner {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,36 @@
+package budget
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+// MeterEmbedder is [Budget.Meter] for embeddings.
+func (b *Budget) MeterEmbedder(e llm.Embedder) llm.Embedder { return meteredEmbedder{e, b} }
+
+type meteredEmbedder struct {
+	llm.Embedder
+	budget *Budget
+}
+
+func (m meteredEmbedder) Embed(ctx context.Context, purpose llm.Purpose, texts []string) (llm.Embeddings, error) {
+	charge, estimate := m.budget.tariffOf(m.Info()), 0
+	for _, text := range texts {
+		estimate += llm.EstimateTokens(text)
+	}
+	hold := charge(llm.Usage{Input: estimate * 3 / 2})
+	if err := m.budget.reserve(ctx, hold); err != nil {
+		return llm.Embeddings{}, err
+	}
+	var spent store.Spend
+	defer func() { m.budget.settle(ctx, m.Info().Ref(), hold, spent) }()
+
+	result, err := m.Embedder.Embed(ctx, purpose, texts)
+	if err == nil || ctx.Err() != nil || llm.KindOf(err) == llm.Timeout {
+		spent = charge(llm.Usage{Input: cmp.Or(result.Tokens, estimate)})
+	}
+	return result, err
+}

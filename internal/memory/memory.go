@@ -1,0 +1,134 @@
+// Package memory keeps what an assistant should not forget: notes in Markdown files,
+// and past conversations.
+//
+// Whoever asks has one [Shelf], and each shelf has an index file of its own, so no
+// query can stray into another person's memory. An index is opened and brought up to
+// date when it is searched. Between searches nothing runs and nothing is held.
+package memory
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/memory/index"
+	"github.com/chela-agent/chela/internal/secret"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Memory serves all shelves. Its exported fields do not change once it is in use.
+type Memory struct {
+	// Dir holds the indexes, and copies of notes from before they were rewritten.
+	Dir     string
+	DB      *store.DB
+	Log     *slog.Logger
+	Secrets *secret.Redactor
+	// Zone says when a day's note begins.
+	Zone *time.Location
+	// ShelfOf returns the shelf of a turn, or [ErrNoShelf].
+	ShelfOf func(*turn.Turn) (Shelf, error)
+
+	// Notes and Conversations say what is searched.
+	Notes, Conversations      bool
+	ChunkTokens, ChunkOverlap int
+	Ranking                   Ranking
+	// Embedder is nil for search by keywords alone.
+	Embedder llm.Embedder
+	// SetupProblem says why there is no Embedder, if one was asked for.
+	SetupProblem string
+	// CachedQueries is how many queries' vectors a shelf keeps.
+	CachedQueries int
+
+	// inUse maps an index to a channel that closes when its user is done.
+	inUse sync.Map
+	// writing orders changes to notes.
+	writing sync.Mutex
+	outage  atomic.Pointer[outage]
+}
+
+// ErrNoShelf is the error for someone whose role has no memory.
+const ErrNoShelf = turn.Notice("This role has no memory. The owner can set its memory to \"own\" in permissions.roles.")
+
+// A Tier says whose a shelf's notes are.
+type Tier string
+
+// The tiers.
+const (
+	AgentTier   Tier = "agent"
+	UserTier    Tier = "user"
+	SessionTier Tier = "session"
+)
+
+// A Shelf is all that one asker may recall.
+type Shelf struct {
+	Agent string
+	Tier  Tier
+	// Holder tells the shelf from the agent's others of its tier.
+	Holder string
+	// Dir holds MEMORY.md and memory/. It need not exist.
+	Dir string
+	// Recalls reports whether a conversation of the agent is on the shelf.
+	Recalls func(store.Past) bool
+}
+
+func (s Shelf) name() string {
+	sum := sha256.Sum256([]byte(s.Holder))
+	return filepath.Join(s.Agent, fmt.Sprintf("%s-%x", s.Tier, sum[:12]))
+}
+
+// SessionShelf returns the shelf of a session that several people share.
+func (m *Memory) SessionShelf(key turn.SessionKey) Shelf {
+	s := Shelf{Agent: key.Agent(), Tier: SessionTier, Holder: string(key), Recalls: func(p store.Past) bool { return p.Session == key }}
+	s.Dir = filepath.Join(m.Dir, "notes", s.name())
+	return s
+}
+
+func (m *Memory) indexPath(s Shelf) string { return filepath.Join(m.Dir, "index", s.name()+".sqlite") }
+
+// lock waits for the sole use of a shelf's index.
+func (m *Memory) lock(ctx context.Context, s Shelf) (unlock func(), err error) {
+	done := make(chan struct{})
+	for {
+		other, taken := m.inUse.LoadOrStore(s.name(), done)
+		if !taken {
+			return func() { m.inUse.Delete(s.name()); close(done) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// An open shelf has an index that is up to date.
+type open struct {
+	*Memory
+	index *index.Index
+	// pasts are the shelf's conversations, by path.
+	pasts map[string]store.Past
+	// problems name the notes that could not be read.
+	problems []string
+}
+
+func (m *Memory) with(ctx context.Context, s Shelf, f func(*open) error) error {
+	unlock, err := m.lock(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return index.With(m.indexPath(s), func(x *index.Index) error {
+		o := &open{Memory: m, index: x}
+		if err := o.update(ctx, s); err != nil {
+			return fmt.Errorf("update the memory index: %w", err)
+		}
+		return f(o)
+	})
+}

@@ -1,0 +1,96 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/chela-agent/chela/internal/memory/index"
+)
+
+// chunksPerCommit bounds the memory that indexing takes, and the work that a stop loses.
+const chunksPerCommit = 2000
+
+// An update brings an index in line with the notes and conversations.
+type update struct {
+	*open
+	// unseen holds the stamps of the indexed documents that have not turned up yet.
+	unseen  map[string]string
+	changes []index.Change
+	chunks  int
+}
+
+func (o *open) update(ctx context.Context, s Shelf) (err error) {
+	u := &update{open: o}
+	if u.unseen, err = o.index.Stamps(); err != nil {
+		return err
+	}
+	if o.Notes {
+		err = u.notes(ctx, s)
+	}
+	if o.Conversations && err == nil {
+		err = u.conversations(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
+	for path := range u.unseen {
+		u.changes = append(u.changes, index.Change{Path: path})
+	}
+	if o.Embedder != nil { // vectors outlast a start without the key
+		err = o.index.UseSpace(o.Secrets.Redact(o.Embedder.Space()))
+	}
+	return errors.Join(err, o.index.Apply(u.changes))
+}
+
+func (u *update) add(ctx context.Context, change index.Change) error {
+	u.changes = append(u.changes, change)
+	if u.chunks += len(change.Chunks); u.chunks < chunksPerCommit {
+		return nil
+	}
+	err := u.index.Apply(u.changes)
+	u.changes, u.chunks = nil, 0
+	return errors.Join(err, context.Cause(ctx))
+}
+
+// stamp begins with the settings, so that changing them cuts every document anew.
+func (u *update) stamp(state int64) string {
+	return fmt.Sprintf("%d/%d %d", u.ChunkTokens, u.ChunkOverlap, state)
+}
+
+func (u *update) notes(ctx context.Context, s Shelf) error {
+	root, err := os.OpenRoot(s.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	for path, info := range notesIn(root, u.leaveOut) {
+		stamp := fmt.Sprint(u.stamp(info.ModTime().UnixNano()), " ", info.Size())
+		if stamp == u.unseen[path] {
+			delete(u.unseen, path)
+			continue
+		}
+		if time.Since(info.ModTime()).Abs() < 2*time.Second {
+			stamp += " fresh" // another edit could still get the same time, so look again
+		}
+		text, err := u.read(root, path)
+		if err != nil {
+			u.leaveOut(path, err)
+			continue
+		}
+		delete(u.unseen, path)
+		if err := u.add(ctx, index.Change{Path: path, Stamp: stamp, Chunks: u.cut(text, dayOf(path))}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *update) leaveOut(path string, err error) {
+	u.problems = append(u.problems, fmt.Sprintf("%s is left out of memory: %v", path, err))
+}

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Past is the part of a conversation that finished turns have written.
+type Past struct {
+	ID      turn.ConversationID
+	UUID    string
+	Session turn.SessionKey
+	// User began the session.
+	User      string
+	Untrusted bool
+	Last      EntryID
+}
+
+// Pasts lists an agent's conversations.
+func (r Reader) Pasts(agent string) ([]Past, error) {
+	return list(r, func(p *Past) []any { return []any{&p.ID, &p.UUID, &p.Session, &p.User, &p.Untrusted, &p.Last} }, `
+		SELECT c.id, c.uuid, c.session, s.user_id, c.untrusted, coalesce((
+			SELECT min(e.id) - 1 FROM inbox i JOIN entries e ON e.conversation = c.id AND e.run = i.run
+			WHERE i.session = c.session AND i.finished_at IS NULL AND i.conversation = c.id), c.last_entry)
+		FROM conversations c JOIN sessions s ON s.key = c.session WHERE s.agent = ?`, agent)
+}
+
+// Spoken returns at most limit entries of a past after the given one: those in which
+// a person or the assistant says something.
+func (r Reader) Spoken(p Past, after EntryID, limit int) ([]Entry, error) {
+	return list(r, entryColumns, `
+		SELECT id, run, message, created_at FROM entries WHERE conversation = ? AND id > ? AND id <= ?
+		AND message ->> 'role' IN ('user', 'assistant') AND message ->> 'text' <> '' ORDER BY id LIMIT ?`, p.ID, after, p.Last, limit)
+}
