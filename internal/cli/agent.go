@@ -57,16 +57,23 @@ func isCommand(message string) bool { return strings.HasPrefix(message, "/") }
 func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams) error {
 	interrupted, release := interruptible(ctx)
 	defer release()
-	defer context.AfterFunc(interrupted, func() {
+	stop := func() {
 		release() // a second interrupt ends the process
-		stop := gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent}
-		if _, err := gateway.AgentRun.Call(ctx, client, stop); err != nil {
+		if _, err := gateway.AgentRun.Call(ctx, client, gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent}); err != nil {
 			fmt.Fprintln(e.stderr, "chela: cannot stop the turn:", err)
 		}
-	})()
+	}
+	defer context.AfterFunc(interrupted, stop)()
 
-	out := &turnPrinter{env: e}
-	result, err := gateway.AgentRun.Stream(ctx, client, params, out.show)
+	out, asking := &turnPrinter{env: e}, &asker{env: e, client: client}
+	result, err := gateway.AgentRun.Stream(ctx, client, params, func(event turn.Event) {
+		asking.dismiss() // the turn has moved on, so it was answered elsewhere
+		if out.show(event); event.Kind == turn.EventApproval {
+			out.endLine()
+			asking.ask(ctx, event)
+		}
+	})
+	asking.dismiss()
 	if err == nil && e.json {
 		err = e.printJSON(result)
 	} else if result.Status == turn.Done {
@@ -98,6 +105,9 @@ func (p *turnPrinter) show(event turn.Event) {
 	if event.Kind == turn.EventToolStart || event.Failed {
 		p.endLine()
 		fmt.Fprintf(p.stderr, "[%s] %s\n", printable(event.Tool), printable(event.Text))
+	} else if event.Kind == turn.EventNotice {
+		p.endLine()
+		fmt.Fprintln(p.stderr, printable(event.Text))
 	}
 }
 
