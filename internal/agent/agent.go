@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/chela-agent/chela/internal/agent/history"
@@ -22,10 +23,17 @@ import (
 // An Agent answers turns. It holds no state of its own.
 type Agent struct {
 	DB     *store.DB
+	Log    *slog.Logger
 	Prompt *prompt.Builder
 	Tools  Toolbox
 	// Model chooses the model of a turn.
 	Model func(*turn.Turn) (llm.Model, error)
+	// UtilityModel chooses the model that writes summaries.
+	UtilityModel func(*turn.Turn) (llm.Model, error)
+	// KeepRecentTokens is the most history that a compaction leaves as it is.
+	KeepRecentTokens int
+	// BeforeCompaction, if set, gets history that is about to be summarized.
+	BeforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
 	// MaxSteps caps the model calls of one turn. Zero scales it with the window.
 	MaxSteps int
 	// Timeout caps how long a turn may run without a break.
@@ -35,8 +43,8 @@ type Agent struct {
 // A Toolbox offers and runs the tools of a turn.
 type Toolbox interface {
 	Specs(*turn.Turn) []llm.ToolSpec
-	// ReadOnly reports whether calls of a tool may run side by side.
-	ReadOnly(name string) bool
+	// ReadOnly reports whether a call may run beside others.
+	ReadOnly(llm.Call) bool
 	// Call returns the call's result, also if the tool failed or was refused. An
 	// error means that the turn cannot go on.
 	Call(context.Context, *turn.Turn, store.CallKey, llm.Call) (llm.Message, error)
@@ -51,10 +59,17 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	if err != nil {
 		return turn.Outcome{}, err
 	}
-	t.Answerer = model.Info().Author
-	r := &run{Agent: a, turn: t, model: model}
-	if err := r.open(); err != nil {
-		return turn.Outcome{}, fmt.Errorf("open the journal: %w", err)
+	t.Answerer, t.Window = model.Info().Author, model.Info().Window
+	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t)}
+	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
+	}
+	if t.Chore != "" {
+		text, err := r.chore(ctx)
+		return turn.Outcome{Text: text}, err
+	}
+	if err := r.begin(); err != nil {
+		return turn.Outcome{}, err
 	}
 	reply, err := r.loop(ctx)
 	if err != nil {
@@ -69,8 +84,11 @@ type run struct {
 	turn   *turn.Turn
 	model  llm.Model
 	system string
-	// entries is the conversation, ending with this turn's journal.
-	entries []store.Entry
+	// window ends with this turn's journal.
+	window history.Window
+	// futile counts the compactions that got nowhere, and obstacle says why.
+	futile   int
+	obstacle error
 }
 
 func (r *run) loop(ctx context.Context) (llm.Message, error) {
@@ -81,7 +99,7 @@ func (r *run) loop(ctx context.Context) (llm.Message, error) {
 		if reason := r.limitReached(); reason != "" {
 			return r.wrapUp(ctx, reason)
 		}
-		reply, err := r.ask(ctx, r.request())
+		reply, err := r.askWithin(ctx, func(*llm.Request) {})
 		if err != nil {
 			return llm.Message{}, fmt.Errorf("ask the model: %w", err)
 		}
@@ -92,14 +110,6 @@ func (r *run) loop(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, err
 		}
 	}
-}
-
-func (r *run) request() *llm.Request {
-	messages := make([]llm.Message, len(r.entries))
-	for i, entry := range r.entries {
-		messages[i] = entry.Message
-	}
-	return &llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system, Messages: history.Repair(messages), Session: string(r.turn.Session), Schema: r.turn.Schema}
 }
 
 func (r *run) conclude(reply llm.Message) turn.Outcome {

@@ -39,6 +39,11 @@ func (r *run) runCalls(ctx context.Context) error {
 			return err
 		}
 		answered += len(batch)
+		if steered, err := r.steer(calls[answered:]); err != nil {
+			return err
+		} else if steered {
+			break
+		}
 	}
 	return context.Cause(ctx)
 }
@@ -47,7 +52,7 @@ func (r *run) runCalls(ctx context.Context) error {
 // runs alone, so that those after it see what it did.
 func (r *run) nextBatch(calls []llm.Call) []llm.Call {
 	n := 0
-	for n < min(len(calls), maxParallelCalls) && r.Tools.ReadOnly(calls[n].Name) {
+	for n < min(len(calls), maxParallelCalls) && r.Tools.ReadOnly(calls[n]) {
 		n++
 	}
 	return calls[:max(n, 1)]

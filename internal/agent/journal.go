@@ -3,44 +3,62 @@ package agent
 import (
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
-// open loads the conversation and, unless an earlier attempt did, adds the request.
-func (r *run) open() (err error) {
-	r.system = r.Prompt.System(r.turn)
-	if r.entries, err = r.DB.Entries(r.turn.Claim.Conversation, 0); err != nil || len(r.journal()) > 0 {
+// begin adds the request to the conversation, unless an earlier attempt did.
+func (r *run) begin() error {
+	if len(r.journal()) > 0 {
+		return nil
+	}
+	request := r.userMessage(&r.turn.Request)
+	if err := r.checkFits(request); err != nil {
 		return err
 	}
 	var messages []llm.Message
-	if len(r.entries) == 0 {
+	if len(r.window.Entries) == 0 && r.window.Summary == "" {
 		messages = append(messages, r.turn.Seed...)
 	}
-	return r.record(append(messages, llm.Message{Role: llm.User, Text: r.Prompt.UserText(&r.turn.Request), Images: r.turn.Images})...)
+	return r.record(append(messages, request)...)
+}
+
+func (r *run) userMessage(req *turn.Request) llm.Message {
+	return llm.Message{Role: llm.User, Text: r.Prompt.UserText(req), Images: req.Images}
 }
 
 // record commits messages to the journal.
 func (r *run) record(messages ...llm.Message) error {
+	return r.commit(func(*store.Tx) ([]llm.Message, error) { return messages, nil })
+}
+
+// commit journals the messages that f returns, together with what f writes.
+func (r *run) commit(f func(*store.Tx) ([]llm.Message, error)) error {
 	claim := r.turn.Claim
 	var added []store.Entry
-	err := r.DB.Advance(claim, func(tx *store.Tx) (err error) {
+	err := r.DB.Advance(claim, func(tx *store.Tx) error {
+		messages, err := f(tx)
+		if err != nil {
+			return err
+		}
 		if added, err = tx.Append(claim.Conversation, claim.Run, messages...); err == nil && r.turn.Untrusted.Load() {
 			return tx.MarkUntrusted(claim.Conversation)
 		}
 		return err
 	})
 	if err == nil {
-		r.entries = append(r.entries, added...)
+		r.window.Entries = append(r.window.Entries, added...)
 	}
 	return err
 }
 
 // journal returns the entries that this turn has written, in any attempt.
 func (r *run) journal() []store.Entry {
-	start := len(r.entries)
-	for start > 0 && r.entries[start-1].Run == r.turn.Claim.Run {
+	entries := r.window.Entries
+	start := len(entries)
+	for start > 0 && entries[start-1].Run == r.turn.Claim.Run {
 		start--
 	}
-	return r.entries[start:]
+	return entries[start:]
 }
 
 func (r *run) usage() (total llm.Usage) {

@@ -88,10 +88,10 @@ func (r *run) limitReached() string {
 func (r *run) wrapUp(ctx context.Context, reason string) (llm.Message, error) {
 	notice := "I stopped because " + reason + ".\n\n"
 	r.relay(llm.Delta{Text: notice})
-	req := r.request()
-	req.TextOnly = true
-	req.Messages[len(req.Messages)-1].Text += "\n\n[No more tools: " + reason + ". Tell the user what is done and what remains.]"
-	reply, err := r.ask(ctx, req)
+	reply, err := r.askWithin(ctx, func(req *llm.Request) {
+		req.TextOnly = true
+		req.Messages[len(req.Messages)-1].Text += "\n\n[No more tools: " + reason + ". Tell the user what is done and what remains.]"
+	})
 	if ctx.Err() != nil {
 		return reply, context.Cause(ctx)
 	}

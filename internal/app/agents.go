@@ -12,7 +12,6 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/middleware"
-	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/workspace"
@@ -31,13 +30,15 @@ func (a *App) buildAgents() error {
 			return fmt.Errorf("set up the workspace of agent %s: %w", c.ID, err)
 		}
 		a.agents = append(a.agents, &agentParts{c, &agent.Agent{
-			DB: a.db, Tools: a.gate,
+			DB: a.db, Log: a.log, Tools: a.gate,
 			Prompt: &prompt.Builder{
 				AgentID: c.ID, AgentName: c.Name, Workspace: c.Workspace, Zone: a.zone, Vars: defaults.PromptVars,
 				Sections: a.sections, Secrets: a.secrets, SeesMemory: func(role turn.Role) bool { return a.policy.Roles[role].Memory == policy.All },
 				MaxFileBytes: defaults.BootstrapMaxChars, MaxTotalBytes: defaults.BootstrapTotalMaxChars,
 			},
-			Model:    func(t *turn.Turn) (llm.Model, error) { return a.model(c, t) },
+			Model:            func(t *turn.Turn) (llm.Model, error) { return a.model(c, t) },
+			UtilityModel:     func(t *turn.Turn) (llm.Model, error) { return a.utilityModel(c, t) },
+			KeepRecentTokens: defaults.Compaction.KeepRecentTokens, BeforeCompaction: a.beforeCompaction,
 			MaxSteps: defaults.MaxSteps,
 			Timeout:  time.Duration(defaults.TimeoutSeconds) * time.Second,
 		}})
@@ -71,14 +72,4 @@ func (a *App) folder(t *turn.Turn) (string, error) {
 	default:
 		return workspace.Personal(a.Config.Home, t.Agent(), t.User())
 	}
-}
-
-func (a *App) startMirror() error {
-	a.onClose(mirror.Start(a.db, a.log, a.Config.Home, func(id string) string {
-		if parts := a.agent(id); parts != nil {
-			return parts.config.Workspace
-		}
-		return ""
-	}).Close)
-	return nil
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/secret"
+	"github.com/chela-agent/chela/internal/sessions"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox"
@@ -75,6 +76,7 @@ type App struct {
 	providers  *provider.Registry
 	policy     *policy.Tools
 	approvals  *approval.Desk
+	sessions   *sessions.Keeper
 	gate       *toolbox.Gate
 	agents     []*agentParts // the default one first
 	accounts   []*channel.Account
@@ -122,6 +124,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.addMemory,
 		a.addWeb,
 		a.addSkills,
+		a.addCanvas,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,

@@ -61,7 +61,7 @@ func TestJSONRPC(t *testing.T) {
 			`{"jsonrpc":"2.0","id":1,"method":"agent.run"}`:                                                 `-32602.*empty`,
 			`{"jsonrpc":"2.0","id":1,"method":"statsu"}`:                                                    `-32601.*did you mean`,
 			`{"jsonrpc":"2.0","method":"status"}`:                                                           `^$`,
-			` [{"jsonrpc":"2.0","id":1,"method":"pairing.list"},{"jsonrpc":"2.0","method":"status"},7]`:     `^\[\{"jsonrpc":"2.0","id":1,"result":\[\]\},\{"jsonrpc":"2.0","id":null,"error":\{"code":-32600`,
+			`[ {"jsonrpc":"2.0","id":1,"method":"pairing.list"},{"jsonrpc":"2.0","method":"status"},7]`:     `^\[\{"jsonrpc":"2.0","id":1,"result":\[\]\},\{"jsonrpc":"2.0","id":null,"error":\{"code":-32600`,
 			`{`: `"id":null,"error":\{"code":-32700`,
 		} {
 			require.Regexp(t, want, request(t, c, "POST /rpc", body).body, body)

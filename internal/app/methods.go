@@ -17,6 +17,7 @@ func (a *App) serveMethods(api *gateway.Server) {
 	gateway.ServeTokens(a.methods, a.db, a.policy.Roles)
 	gateway.ServeApprovals(a.methods, a.db)
 	gateway.ServeUsage(a.methods, a.budget)
+	gateway.ServeSessions(a.methods, a.sessions, a.policy.Roles, a.intake.Agents[0])
 	gateway.ServeAudit(a.methods, a.db)
 	gateway.PolicyExplain.Serve(a.methods, a.explainPolicy)
 }
@@ -26,6 +27,7 @@ func (a *App) commands() []command.Command {
 	return slices.Concat(
 		command.Basics(a.sessionFacts),
 		a.modelCommands(),
+		[]command.Command{a.dispatcher.Queue.Command()},
 		approval.Commands(),
 		a.budget.Commands(),
 		a.slash,

@@ -68,6 +68,7 @@ func TestATurnThatNeverMovesIsRetriedAloneThenSetAside(t *testing.T) {
 		}
 		c.Kill()
 		c.Start()
+		c.Pass(time.Second)
 		received := c.Received(owner)
 		require.Len(t, received, 2)
 		require.Contains(t, received[0], "set your last message aside")

@@ -56,7 +56,7 @@ func (a *App) startServing() error {
 func (a *App) buildPath() {
 	a.dispatcher = dispatch.New(dispatch.Options{
 		DB: a.db, Log: a.log, MaxConcurrent: a.Config.Agents.Defaults.MaxConcurrent,
-		Handler: a.handler(),
+		Handler: a.handler(), Queue: a.queue(), Stale: a.stale(),
 	})
 	a.intake = &dispatch.Intake{
 		DB: a.db, Log: a.log, Secrets: a.secrets, Scope: a.Config.Session.DMScope, Roles: a.policy.Roles,
@@ -114,6 +114,7 @@ func (a *App) resume() error {
 	if !a.Serve {
 		return nil
 	}
+	a.startMaintenance()
 	if err := a.dispatcher.Recover(); err != nil {
 		return err
 	}

@@ -63,6 +63,9 @@ type Chunk struct {
 	Repeat bool `json:"-"`
 }
 
+// ForwardedNote opens the text of a message that its sender did not write.
+const ForwardedNote = "[forwarded] "
+
 // RepeatNote opens a chunk that the reader may already have.
 const RepeatNote = "(possible repeat)\n"
 

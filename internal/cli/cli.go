@@ -42,6 +42,7 @@ func Main(args []string) int {
 		e.auditCommand(),
 		e.gatewayCommand(),
 		e.policyCommand(),
+		e.sessionsCommand(),
 		e.tokensCommand(),
 		e.usageCommand(),
 		e.budgetCommand(),

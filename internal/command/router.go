@@ -3,6 +3,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -32,11 +33,17 @@ type Call struct {
 	Args string
 }
 
-// Ask turns the command into an ordinary message with the given text, whose answer
-// takes the place of the command's reply.
-func (c Call) Ask(tx *store.Tx, text string) error {
+// maxAsked bounds the queue that commands can build, as they pass no other cap.
+const maxAsked = 50
+
+// Ask turns the command into a message or a chore for the session's lane, whose
+// answer takes the place of the command's reply.
+func (c Call) Ask(tx *store.Tx, text string, chore turn.Chore) error {
+	if open, err := tx.OpenWork(c.Session); err != nil || len(open) > maxAsked {
+		return cmp.Or[error](err, turn.Notice("Too much is waiting in this session. Try again later, or send /stop."))
+	}
 	req := *c.Request
-	req.Text = text
+	req.Text, req.Chore = text, chore
 	return tx.Enqueue(&req)
 }
 

@@ -16,6 +16,8 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 		{Name: "new", Description: "start a new conversation, with a first message if you add one", Run: reset},
 		{Name: "reset", Description: "the same as /new", Run: reset},
 		{Name: "stop", Description: "stop what I am doing and drop what is waiting", Run: stop},
+		{Name: "context", Description: "show what fills the model's window", Run: chore(turn.ShowContext)},
+		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: chore(turn.Compact)},
 		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call Call) (string, error) {
 			lines, err := status(tx, call)
 			if err != nil {
@@ -27,6 +29,10 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 	}
 }
 
+func chore(kind turn.Chore) func(*store.Tx, Call) (string, error) {
+	return func(tx *store.Tx, call Call) (string, error) { return "", call.Ask(tx, call.Args, kind) }
+}
+
 func start(*store.Tx, Call) (string, error) {
 	return "Hello. Write to me as you would to a person, or send /help for the commands.", nil
 }
@@ -35,10 +41,11 @@ func reset(tx *store.Tx, call Call) (string, error) {
 	if err := tx.Reset(call.Session); err != nil || call.Args == "" {
 		return "Started a new conversation.", err
 	}
-	return "", call.Ask(tx, call.Args)
+	return "", call.Ask(tx, call.Args, "")
 }
 
 func stop(tx *store.Tx, call Call) (string, error) {
+	tx.StopBackground(call.Session)
 	stopped, err := tx.Stop(call.Session, call.User())
 	switch stopped {
 	case 0:

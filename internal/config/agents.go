@@ -34,10 +34,13 @@ type AgentDefaults struct {
 	BootstrapMaxChars      int               `json:"bootstrapMaxChars" min:"100"`
 	BootstrapTotalMaxChars int               `json:"bootstrapTotalMaxChars" min:"100"`
 	PromptVars             map[string]string `json:"promptVars"`
+	Compaction             struct {
+		KeepRecentTokens int `json:"keepRecentTokens" min:"0"`
+	} `json:"compaction"`
 }
 
 func (d *AgentDefaults) defaults() {
-	d.Workspace = "workspace"
+	d.Workspace, d.Compaction.KeepRecentTokens = "workspace", 20_000
 	d.TimeoutSeconds, d.MaxConcurrent = 3600, 16
 	d.BootstrapMaxChars, d.BootstrapTotalMaxChars = 20_000, 150_000
 }

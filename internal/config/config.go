@@ -8,8 +8,6 @@ package config
 import (
 	"path/filepath"
 	"strings"
-
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Config is the whole of chela.json, with defaults applied.
@@ -19,6 +17,7 @@ type Config struct {
 	Models      Models      `json:"models"`
 	Agents      Agents      `json:"agents"`
 	Session     Session     `json:"session"`
+	Messages    Messages    `json:"messages"`
 	Channels    Channels    `json:"channels"`
 	Tools       Tools       `json:"tools"`
 	Permissions Permissions `json:"permissions"`
@@ -63,13 +62,6 @@ func (g *Gateway) defaults() {
 	g.Port, g.Bind, g.ShutdownSeconds = 18789, "loopback", 20
 	g.HTTP.Endpoints.ChatCompletions.Enabled = true
 }
-
-// Session says how messages are grouped into sessions.
-type Session struct {
-	DMScope turn.DMScope `json:"dmScope" enum:"main,per-peer,per-channel-peer,per-account-channel-peer"`
-}
-
-func (s *Session) defaults() { s.DMScope = turn.ScopeChannelPeer }
 
 // Logging configures the log.
 type Logging struct {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"crypto/sha256"
+	"encoding"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -153,6 +154,9 @@ func (d *decoder) decodeScalar(n *json5.Node, v reflect.Value, tag reflect.Struc
 	text, missing := d.config.Vars.Expand(n.Text)
 	if len(missing) > 0 {
 		return fmt.Errorf("the variable %s is not set; set it in the environment or in %s", missing[0], filepath.Join(d.config.Home, EnvName))
+	}
+	if parser, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return parser.UnmarshalText([]byte(text))
 	}
 	switch v.Kind() {
 	case reflect.String:

@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/chela-agent/chela/internal/lanes"
 	"github.com/chela-agent/chela/internal/store"
@@ -19,6 +21,9 @@ type Options struct {
 	Handler turn.Handler
 	// MaxConcurrent is how many turns run at once.
 	MaxConcurrent int
+	Queue         Queue
+	// Stale reports whether a session last used at a time should start afresh. It may be nil.
+	Stale func(lastUsed time.Time) bool
 }
 
 // A Dispatcher runs the turns in the inbox.
@@ -31,6 +36,8 @@ type Dispatcher struct {
 	shutdown context.CancelCauseFunc
 	// company is held shared by ordinary turns and alone by a suspect one.
 	company sync.RWMutex
+	// closing says that no more messages are coming, so none is worth waiting for.
+	closing atomic.Bool
 
 	mu      sync.Mutex
 	cancels map[turn.RunID]context.CancelCauseFunc
@@ -62,13 +69,15 @@ func (d *Dispatcher) Accept(req *turn.Request) error {
 		if seen, err := tx.Seen(req.Run()); seen || err != nil {
 			return err
 		}
-		return tx.Enqueue(req)
+		return d.enqueue(tx, *req)
 	})
 }
 
 // Close lets accepted work finish until ctx ends. Turns that are then still running
 // are interrupted, and resume at the next start.
 func (d *Dispatcher) Close(ctx context.Context) {
+	d.closing.Store(true)
+	d.lanes.WakeAll()
 	d.lanes.Drain(ctx)
 	d.lanes.Close(func() { d.shutdown(turn.ErrShutdown) })
 }

@@ -50,10 +50,7 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 			return tx.Audit(store.AuditRecord{Kind: "message.denied", Who: req.User(), Session: req.Session, What: "a message", Why: err.Error()})
 		}), err)
 	}
-	req.Text, req.Instructions = in.Secrets.Redact(req.Text), in.Secrets.Redact(req.Instructions)
-	for i := range req.Seed {
-		req.Seed[i].Text = in.Secrets.Redact(req.Seed[i].Text)
-	}
+	req.Rewrite(in.Secrets.Redact)
 	if routed, err := in.Commands.Route(req); routed {
 		return err
 	}

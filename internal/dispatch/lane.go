@@ -25,6 +25,12 @@ const (
 
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
+	// A look first spares the writer, and any error shows again in the claim.
+	if open, err := d.DB.OpenWork(key); err == nil && len(open) == 0 {
+		return lanes.Idle
+	} else if wait := debounce(open); wait > 0 && !d.closing.Load() {
+		return wait
+	}
 	ctx, work, err := d.claim(key)
 	if err == nil && work == nil {
 		return lanes.Idle
@@ -44,14 +50,13 @@ func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 
 // claim takes the session's oldest request. work is nil if nothing can run.
 func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, err error) {
-	if _, err := d.DB.NextWork(key); errors.Is(err, store.ErrNotFound) {
-		return nil, nil, nil // and the writer was not disturbed
-	}
 	err = d.DB.Update(func(tx *store.Tx) error {
-		w, err := tx.NextWork(key)
-		if errors.Is(err, store.ErrNotFound) || w.Status == turn.Waiting {
-			return nil
-		} else if err != nil {
+		open, err := tx.OpenWork(key)
+		if err != nil || len(open) == 0 || open[0].Status == turn.Waiting {
+			return err
+		}
+		w, err := collect(tx, open)
+		if err != nil {
 			return err
 		}
 		// Tracking starts inside the transaction, so that no stop falls in between.
@@ -105,6 +110,9 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	}()
 	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) { d.watchers.emit(w.Claim.Run, e) }}
 	t.Untrusted.Store(w.Untrusted || t.Foreign)
+	if t.Notice != "" {
+		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})
+	}
 	return d.Handler(turn.With(ctx, t), t)
 }
 

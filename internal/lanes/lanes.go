@@ -3,6 +3,8 @@ package lanes
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -59,6 +61,16 @@ func (l *Lanes[K]) Wake(key K) {
 		l.enqueue(key)
 	}
 	l.launch()
+}
+
+// WakeAll cuts every pause short.
+func (l *Lanes[K]) WakeAll() {
+	l.mu.Lock()
+	keys := slices.Collect(maps.Keys(l.lanes))
+	l.mu.Unlock()
+	for _, key := range keys {
+		l.Wake(key)
+	}
 }
 
 func (l *Lanes[K]) enqueue(key K) {

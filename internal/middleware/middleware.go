@@ -38,8 +38,8 @@ func Chain(o Options, agent turn.Handler) turn.Handler {
 		before(o.capabilityFilter),
 		before(o.subagentGate),
 		o.Interpreter,
-		before(newRateLimit(o.TurnsPerMinute).check),
-		before(o.contentFilter),
+		screen(newRateLimit(o.TurnsPerMinute).check),
+		screen(o.contentFilter),
 		redactPII(o.RedactPII),
 	}, o.User...)) {
 		if wrap != nil {
@@ -59,6 +59,15 @@ func before(step func(*turn.Turn) error) Middleware {
 			return next(ctx, t)
 		}
 	}
+}
+
+// screen makes middleware of a check on messages: the turn's own, and any that join
+// the turn later.
+func screen(check func(req *turn.Request, resumed bool) error) Middleware {
+	return before(func(t *turn.Turn) error {
+		t.Screens = append(t.Screens, func(req *turn.Request) error { return check(req, false) })
+		return check(&t.Request, t.Claim.Fence > 1)
+	})
 }
 
 func (o Options) channelContext(t *turn.Turn) (err error) {
@@ -90,11 +99,11 @@ func (o Options) subagentGate(t *turn.Turn) error {
 	return nil
 }
 
-func (o Options) contentFilter(t *turn.Turn) error {
+func (o Options) contentFilter(t *turn.Request, _ bool) error {
 	if len(o.BannedKeywords) == 0 {
 		return nil
 	}
-	texts := []string{t.Text, t.Instructions}
+	texts := append([]string{t.Text, t.Instructions}, t.Skipped...)
 	for _, m := range t.Seed {
 		texts = append(texts, m.Text)
 	}

@@ -35,10 +35,11 @@ func redactPII(kinds []string) Middleware {
 	redact := newRedactor(kinds)
 	return func(next turn.Handler) turn.Handler {
 		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-			t.Text, t.Instructions, t.Seed = redact(t.Text), redact(t.Instructions), slices.Clone(t.Seed)
-			for i := range t.Seed {
-				t.Seed[i].Text = redact(t.Seed[i].Text)
-			}
+			t.Rewrite(redact)
+			t.Screens = append(t.Screens, func(req *turn.Request) error {
+				req.Rewrite(redact)
+				return nil
+			})
 			emit := t.Emit
 			t.Emit = func(e turn.Event) {
 				if e.Kind == turn.EventApproval || e.Kind == turn.EventNotice {

@@ -23,8 +23,7 @@ func newRateLimit(perMinute int) *rateLimit {
 	return &rateLimit{perMinute: perMinute, buckets: map[string]*rate.Limiter{}}
 }
 
-func (r *rateLimit) check(t *turn.Turn) error {
-	resumed := t.Claim.Fence > 1
+func (r *rateLimit) check(t *turn.Request, resumed bool) error {
 	if r.perMinute == 0 || t.Role == turn.Owner || resumed || r.take(t.User()) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -20,11 +21,16 @@ type header struct {
 }
 
 type line struct {
-	Type      string  `json:"type"`
-	ID        string  `json:"id"`
-	ParentID  *string `json:"parentId"`
-	Timestamp string  `json:"timestamp"`
-	Message   message `json:"message"`
+	Type      string   `json:"type"`
+	ID        string   `json:"id"`
+	ParentID  *string  `json:"parentId"`
+	Timestamp string   `json:"timestamp"`
+	Message   *message `json:"message,omitzero"`
+
+	// Of a compaction.
+	Summary          string `json:"summary,omitzero"`
+	FirstKeptEntryID string `json:"firstKeptEntryId,omitzero"`
+	TokensBefore     int    `json:"tokensBefore,omitzero"`
 }
 
 type message struct {
@@ -58,28 +64,42 @@ type usage struct {
 	TotalTokens int `json:"totalTokens"`
 }
 
-// Render returns the lines of the entries that follow parent. With no parent, they
-// begin with the file's header.
-func Render(c store.Conversation, cwd string, parent store.EntryID, entries []store.Entry) (lines []byte, err error) {
-	var records []any
-	if parent == 0 {
-		records = append(records, header{"session", 3, c.UUID, c.Created.Format(isoMillis), cwd, string(c.Session)})
+// Render returns the lines that follow an entry, and the last entry in them. After
+// none, they begin with the file's header.
+func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte, last store.EntryID, err error) {
+	entries, err := m.db.Entries(c.ID, after)
+	checkpoints, checkpointsErr := m.db.Checkpoints(c.ID, after)
+	err = errors.Join(err, checkpointsErr)
+	write := func(record any) {
+		data, marshalErr := codec.Marshal(record)
+		lines, err = append(append(lines, data...), '\n'), errors.Join(err, marshalErr)
+	}
+	var parent *string
+	if last = after; after == 0 {
+		write(header{"session", 3, c.UUID, c.Created.Format(isoMillis), m.workspace(c.Session.Agent()), string(c.Session)})
+	} else {
+		parent = new(lineID(after))
+	}
+	chain := func(l line) {
+		l.ParentID, parent = parent, &l.ID
+		write(l)
 	}
 	for _, entry := range entries {
-		l := line{Type: "message", ID: lineID(entry.ID), Timestamp: entry.Time.Format(isoMillis), Message: convert(entry)}
-		if parent != 0 {
-			l.ParentID = new(lineID(parent))
+		for ; len(checkpoints) > 0 && checkpoints[0].Through < entry.ID; checkpoints = checkpoints[1:] {
+			if p := checkpoints[0]; p.Compacted > 0 {
+				if p.First > p.Through { // it kept nothing, so what follows is the first kept
+					p.First = entry.ID
+				}
+				chain(line{
+					Type: "compaction", ID: fmt.Sprintf("c%07x", p.ID), Timestamp: p.Time.Format(isoMillis),
+					Summary: p.Summary, FirstKeptEntryID: lineID(p.First), TokensBefore: p.Compacted,
+				})
+			}
 		}
-		records, parent = append(records, l), entry.ID
+		chain(line{Type: "message", ID: lineID(entry.ID), Timestamp: entry.Time.Format(isoMillis), Message: new(convert(entry))})
+		last = entry.ID
 	}
-	for _, record := range records {
-		data, err := codec.Marshal(record)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(append(lines, data...), '\n')
-	}
-	return lines, nil
+	return lines, last, err
 }
 
 func lineID(id store.EntryID) string { return fmt.Sprintf("%08x", int64(id)) }

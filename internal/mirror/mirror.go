@@ -93,9 +93,20 @@ func (m *Mirror) flush() {
 	}
 }
 
-// Path returns the mirror file of a conversation.
-func Path(home string, c store.Conversation) string {
-	return filepath.Join(home, "agents", c.Session.Agent(), "sessions", c.UUID+".jsonl")
+func (m *Mirror) path(c store.Conversation) string {
+	return filepath.Join(m.home, "agents", c.Session.Agent(), "sessions", c.UUID+".jsonl")
+}
+
+// Remove deletes the file of a conversation that is gone, and any backups of it.
+func (m *Mirror) Remove(c store.Conversation) (err error) {
+	m.flushing.Lock()
+	defer m.flushing.Unlock()
+	dir := filepath.Dir(m.path(c))
+	names, _ := fs.Glob(os.DirFS(dir), c.UUID+".jsonl*") // the pattern is well-formed
+	for _, name := range names {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+	}
+	return err
 }
 
 // copy appends what a conversation's file lacks, and returns the new position.
@@ -104,22 +115,18 @@ func (m *Mirror) copy(id turn.ConversationID) (store.Conversation, error) {
 	if err != nil {
 		return c, err
 	}
-	path := Path(m.home, c)
+	path := m.path(c)
 	if stamp(path) != c.MirrorStamp {
 		c.MirroredEntry = 0 // someone else wrote, or we were killed: check all of it
 	}
-	entries, err := m.db.Entries(id, c.MirroredEntry)
-	if err != nil || len(entries) == 0 {
-		return c, err
-	}
-	lines, err := Render(c, m.workspace(c.Session.Agent()), c.MirroredEntry, entries)
+	lines, last, err := m.Render(c, c.MirroredEntry)
 	if err == nil && c.MirroredEntry == 0 {
 		lines, err = m.missingPart(path, lines)
 	}
 	if err == nil {
 		err = appendTo(path, lines)
 	}
-	c.MirroredEntry, c.MirrorStamp = entries[len(entries)-1].ID, stamp(path)
+	c.MirroredEntry, c.MirrorStamp = last, stamp(path)
 	return c, err
 }
 

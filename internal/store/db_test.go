@@ -80,10 +80,10 @@ func TestAnOlderClaimCanWriteNothing(t *testing.T) {
 	db, _ := openTemp(t)
 	require.NoError(t, enqueue(db, "a", "hi"))
 	claim := func() turn.Claim {
-		w, err := db.NextWork("agent:main:main")
+		open, err := db.OpenWork("agent:main:main")
 		require.NoError(t, err)
-		require.NoError(t, db.Update(func(tx *Tx) error { return tx.Claim(&w) }))
-		return w.Claim
+		require.NoError(t, db.Update(func(tx *Tx) error { return tx.Claim(&open[0]) }))
+		return open[0].Claim
 	}
 	older, newer := claim(), claim()
 	require.ErrorIs(t, db.Advance(older, func(*Tx) error { return nil }), ErrFenced)

@@ -12,11 +12,11 @@ type EntryID int64
 
 // An Entry is a stored message.
 type Entry struct {
-	ID EntryID
+	ID EntryID `json:"id"`
 	// Run is the turn that wrote it, if any did.
-	Run     turn.RunID
-	Message llm.Message
-	Time    time.Time
+	Run     turn.RunID  `json:"run_id"`
+	Message llm.Message `json:"message"`
+	Time    time.Time   `json:"time"`
 }
 
 func entryColumns(e *Entry) []any { return []any{&e.ID, &e.Run, asJSON{&e.Message}, asTime{&e.Time}} }

@@ -22,7 +22,7 @@ func (tx *Tx) Enqueue(req *turn.Request) error {
 	if err != nil {
 		return err
 	}
-	if req.Origin == turn.FromUser {
+	if req.Origin == turn.FromUser && req.Chore == "" {
 		// Whoever could have answered, or asked for the call, has moved on.
 		err := tx.denyPending(req.Session, req.User(), "a new message came instead of an answer", func(a Approval) bool {
 			return req.Role == turn.Owner || a.User == req.User()
@@ -65,12 +65,7 @@ func workColumns(w *Work) []any {
 
 const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted
 	FROM inbox JOIN conversations c ON c.id = conversation
-	WHERE inbox.session = ? AND finished_at IS NULL ORDER BY inbox.id`
-
-// NextWork returns the session's oldest open request, or [ErrNotFound].
-func (r Reader) NextWork(key turn.SessionKey) (Work, error) {
-	return one(r, workColumns, selectOpenWork+` LIMIT 1`, key)
-}
+	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`
 
 // OpenWork returns all of the session's open requests, oldest first.
 func (r Reader) OpenWork(key turn.SessionKey) ([]Work, error) {
@@ -129,6 +124,9 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 		return err
 	}
 	RunEnded.announce(tx, turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage})
+	if err := tx.finishFollowers(turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text}); err != nil {
+		return err
+	}
 	if out.Text == "" || !req.Delivers() {
 		return nil
 	}
@@ -160,6 +158,9 @@ func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
 	}
 	return len(open), nil
 }
+
+// StopBackground asks whatever a session has left running between turns to end.
+func (tx *Tx) StopBackground(key turn.SessionKey) { SessionStopped.announce(tx, key) }
 
 // Result returns where a run stands.
 func (r Reader) Result(run turn.RunID) (turn.Result, error) {

@@ -15,6 +15,8 @@ var (
 	WorkReady = Topic[turn.SessionKey]{"work"}
 	// StopAsked names a run that should end now.
 	StopAsked = Topic[turn.RunID]{"stop"}
+	// SessionStopped names a session in which everything should end now.
+	SessionStopped = Topic[turn.SessionKey]{"session stopped"}
 	// RunEnded carries the result of a run.
 	RunEnded = Topic[turn.Result]{"ended"}
 	// DeliveryReady names a chat that has a reply waiting.

@@ -58,7 +58,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 func (p *passage) identify() (err error) {
 	removal := errors.New("there is no such tool")
 	if p.tool = p.find(p.call.Name); p.tool != nil {
-		removal = filter(p.turn, p.tool.Name)
+		removal = p.filter(p.turn, p.tool.Name)
 	}
 	if removal != nil {
 		var names []string

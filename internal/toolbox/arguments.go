@@ -57,7 +57,11 @@ func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 		err = r.validate(args)
 	}
 	if err != nil {
-		return nil, notRun("invalid arguments: " + textfile.Excerpt(err.Error(), 500))
+		refused := notRun("invalid arguments: " + textfile.Excerpt(err.Error(), 500))
+		if r.OnDemand {
+			refused.text += "\n\n" + r.manual()
+		}
+		return nil, refused
 	}
 	return args, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,7 @@ type Gate struct {
 // New returns a gate to the tools, which it offers in the order given.
 func New(o Options, tools ...*tool.Tool) (*Gate, error) {
 	g := &Gate{Options: o, byName: map[string]*registered{}}
-	for _, t := range tools {
+	for _, t := range append(slices.Clone(tools), g.lookupTool()) {
 		r, err := register(t)
 		if err != nil {
 			return nil, fmt.Errorf("tool %s: %w", t.Name, err)
@@ -49,7 +50,9 @@ func New(o Options, tools ...*tool.Tool) (*Gate, error) {
 		if g.find(t.Name) != nil {
 			return nil, fmt.Errorf("two tools are named %s", t.Name)
 		}
-		g.tools, g.byName[tool.Canonical(t.Name)] = append(g.tools, r), r
+		if g.byName[tool.Canonical(t.Name)] = r; t.Name != lookupName {
+			g.tools = append(g.tools, r)
+		}
 	}
 	return g, nil
 }
@@ -67,23 +70,26 @@ func (g *Gate) Names() (names []string) {
 // Specs describes the tools that a turn may call.
 func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
 	for _, r := range g.tools {
-		if filter(t, r.Name) == nil {
+		if !r.OnDemand && g.filter(t, r.Name) == nil {
 			specs = append(specs, r.spec)
 		}
 	}
-	return specs
+	return append(specs, g.lookupSpecs(t)...)
 }
 
-func filter(t *turn.Turn, name string) error {
+func (g *Gate) filter(t *turn.Turn, name string) error {
 	if t.Filter == nil {
 		return errors.New("the turn has no tools")
+	}
+	if name == lookupName { // which finds only what the turn may use
+		return nil
 	}
 	return t.Filter(name)
 }
 
-// ReadOnly reports whether calls of a tool may run side by side.
-func (g *Gate) ReadOnly(name string) bool {
-	r := g.find(name)
+// ReadOnly reports whether a call may run beside others.
+func (g *Gate) ReadOnly(call llm.Call) bool {
+	r := g.find(unwrap(call).Name)
 	return r != nil && r.ReadOnly
 }
 
@@ -101,6 +107,7 @@ type passage struct {
 // Call passes one call through the gate and returns its result. A refusal or a
 // tool's failure is a result too; an error means that the turn cannot go on now.
 func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (llm.Message, error) {
+	call = unwrap(call)
 	p := &passage{Gate: g, turn: t, key: key, call: call}
 	result, err := p.pass(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
@@ -126,7 +133,8 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 	}
 	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Text: textfile.Excerpt(p.Secrets.Redact(string(p.args)), 200)})
 	began := time.Now()
-	text, err := p.run(ctx)
+	var images []llm.Image
+	text, err := p.run(tool.Attaching(ctx, &images))
 	blocked, wasBlocked := errors.AsType[*tool.Blocked](err)
 	if wasBlocked {
 		err = blocked.Err
@@ -138,7 +146,7 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
 	}
 	result := p.call.Result(p.fit(p.turn, p.key, p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
-	result.ToolName, result.Millis = p.tool.Name, time.Since(began).Milliseconds()
+	result.ToolName, result.Images, result.Millis = p.tool.Name, images, time.Since(began).Milliseconds()
 	if wasBlocked && ctx.Err() == nil {
 		return p.hold(result, blocked.Needs)
 	}

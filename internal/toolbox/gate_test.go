@@ -41,10 +41,10 @@ func newBench(t *testing.T, tools ...*tool.Tool) *bench {
 	b := &bench{T: t, db: db, gate: gate, turn: &turn.Turn{Dir: t.TempDir(), Emit: func(turn.Event) {}, Filter: func(string) error { return nil }}}
 	b.turn.Request = turn.Request{Source: "test", Session: "agent:main:main", Role: turn.Owner}
 	require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.Enqueue(&b.turn.Request) }))
-	work, err := db.NextWork(b.turn.Session)
+	open, err := db.OpenWork(b.turn.Session)
 	require.NoError(t, err)
-	require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.Claim(&work) }))
-	b.turn.Claim = work.Claim
+	require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.Claim(&open[0]) }))
+	b.turn.Claim = open[0].Claim
 	return b
 }
 

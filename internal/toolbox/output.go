@@ -22,10 +22,11 @@ const (
 // fit shortens a long result to its head and tail, and leaves the whole in the
 // turn's folder, where the read tool pages through it.
 func (g *Gate) fit(t *turn.Turn, key store.CallKey, text string) string {
-	if len(text) <= g.MaxResultBytes {
+	limit := t.ResultBytes(g.MaxResultBytes)
+	if len(text) <= limit {
 		return text
 	}
-	head, tail := textfile.Head(text, g.MaxResultBytes*6/10), textfile.Tail(text, g.MaxResultBytes*2/10)
+	head, tail := textfile.Head(text, limit*6/10), textfile.Tail(text, limit*2/10)
 	name := path.Join(outputDir, fmt.Sprintf("%d-%d.txt", key.Entry, key.Position))
 	rest := fmt.Sprintf("All of it is in %s: grep it, or read it from offset %d.", name, strings.Count(head, "\n")+1)
 	if err := keep(t.Dir, name, text); err != nil {

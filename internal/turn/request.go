@@ -38,6 +38,17 @@ type Request struct {
 	// Job names the schedule or other standing work that the turn is charged to.
 	Job string `json:"job,omitzero"`
 
+	// Chore, if set, asks for housekeeping instead of an answer.
+	Chore Chore `json:"chore,omitzero"`
+	// Queued is how the request waits, if it found its session busy.
+	Queued QueueMode `json:"queued,omitzero"`
+	// NotBefore is when its sender can be taken to have finished typing.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Skipped holds the beginnings of earlier messages that a full queue let go.
+	Skipped []string `json:"skipped,omitempty"`
+	// Notice is for the sender to see before the answer.
+	Notice string `json:"notice,omitzero"`
+
 	// Seed is history for a conversation that is still empty.
 	Seed []llm.Message `json:"seed,omitempty"`
 	// Instructions are the caller's addition to the system prompt.
@@ -66,6 +77,26 @@ func (r *Request) User() string { return r.Address.Channel + ":" + r.Sender.ID }
 
 // Delivers reports whether the reply goes out through a channel.
 func (r *Request) Delivers() bool { return r.Address.Chat != "" }
+
+// Rewrite passes all of the sender's text through f.
+func (r *Request) Rewrite(f func(string) string) {
+	r.Text, r.Instructions = f(r.Text), f(r.Instructions)
+	for i := range r.Seed {
+		r.Seed[i].Text = f(r.Seed[i].Text)
+	}
+	for i := range r.Skipped {
+		r.Skipped[i] = f(r.Skipped[i])
+	}
+}
+
+// A Chore is work on a conversation that is not part of it.
+type Chore string
+
+// The chores.
+const (
+	Compact     Chore = "compact"
+	ShowContext Chore = "context"
+)
 
 // APIChannel is the channel of requests that come over HTTP or from the CLI.
 const APIChannel = "api"

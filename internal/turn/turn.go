@@ -18,6 +18,10 @@ type Turn struct {
 	Dir string
 	// Answerer is the model that was chosen for the turn.
 	Answerer llm.Author
+	// Window is the size of its context, in tokens.
+	Window int
+	// Screens check and may rewrite a message that joins the turn while it runs.
+	Screens []func(*Request) error
 	// Filter returns why the turn may not see or call a tool, or nil if it may. A turn
 	// without one has no tools.
 	Filter func(tool string) error
@@ -28,6 +32,15 @@ type Turn struct {
 	Untrusted atomic.Bool
 	// Emit tells whoever watches the run. It never blocks.
 	Emit func(Event)
+}
+
+// ResultBytes lowers a limit on one tool result to what suits the model's window:
+// about a fifth of it.
+func (t *Turn) ResultBytes(limit int) int {
+	if t.Window == 0 {
+		return limit
+	}
+	return min(limit, max(t.Window*3/4, 1000))
 }
 
 // A Claim is the right to write a turn's journal.

@@ -75,6 +75,9 @@ func (b *Builder) UserText(req *turn.Request) string {
 	if req.Sender.Name != "" {
 		facts += fmt.Sprintf(", from %q", textfile.Excerpt(req.Sender.Name, 64))
 	}
+	if len(req.Skipped) > 0 {
+		return fmt.Sprintf("[%s] (Too many messages came at once. Of these earlier ones you have only the start; say so if it matters: %q)\n%s", facts, req.Skipped, req.Text)
+	}
 	return "[" + facts + "] " + req.Text
 }
 

@@ -45,7 +45,7 @@ func (b *Bot) handle(ctx context.Context, update gotgbot.Update, receive chat.Re
 		if text := textOf(m); text != "" {
 			message := b.message(fmt.Sprint(m.MessageId), m.Chat, *m.From, text, time.Unix(m.Date, 0))
 			if message.Forwarded = m.ForwardOrigin != nil; message.Forwarded {
-				message.Text = "[forwarded] " + text // and so never a command
+				message.Text = chat.ForwardedNote + text // and so never a command
 			}
 			if message.Group {
 				var err error

@@ -14,9 +14,9 @@ import (
 	"github.com/chela-agent/chela/internal/workspace"
 )
 
-// Tools returns the file tools. None returns much more than pageBytes at a time.
-func Tools(pageBytes int) []*tool.Tool {
-	p := pager{pageBytes}
+// Tools returns the file tools. They page their output to stay within maxResultBytes.
+func Tools(maxResultBytes int) []*tool.Tool {
+	p := pager{maxResultBytes}
 	return []*tool.Tool{
 		readOnly(define("read", "Read a text file.", p.read)),
 		changes[writeArgs](define("write", "Create or overwrite a file.", write)),
@@ -44,7 +44,7 @@ func define[Args located](name, description string, run func(context.Context, *o
 			return "", err
 		}
 		defer root.Close()
-		return run(ctx, root, name, args)
+		return run(turn.With(ctx, t), root, name, args)
 	})
 	t.Synonyms = synonyms
 	return t

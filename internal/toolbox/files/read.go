@@ -7,11 +7,16 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // pager holds the tools whose output comes in pages.
-type pager struct{ pageBytes int }
+type pager struct{ maxResultBytes int }
+
+func (p pager) pageBytes(ctx context.Context) int {
+	return turn.From(ctx).ResultBytes(p.maxResultBytes) * 8 / 10
+}
 
 type readArgs struct {
 	Path   string `json:"path"`
@@ -22,24 +27,24 @@ type readArgs struct {
 
 func (a readArgs) location() string { return a.Path }
 
-func (p pager) read(_ context.Context, root *os.Root, name string, args readArgs) (string, error) {
+func (p pager) read(ctx context.Context, root *os.Root, name string, args readArgs) (string, error) {
 	text, err := readText(root, name)
 	if err != nil || text == "" {
 		return "", err
 	}
 	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
-	first := max(args.Offset, 1) - 1
+	first, limit := max(args.Offset, 1)-1, p.pageBytes(ctx)
 	if first >= len(lines) {
 		return "", fmt.Errorf("offset %d is past the end; %s has %d lines", args.Offset, name, len(lines))
 	}
 	skipped := len(textfile.Head(lines[first], max(args.Skip, 0)))
-	if lines[first] = lines[first][skipped:]; len(lines[first]) > p.pageBytes {
-		page := textfile.Head(lines[first], p.pageBytes)
+	if lines[first] = lines[first][skipped:]; len(lines[first]) > limit {
+		page := textfile.Head(lines[first], limit)
 		return fmt.Sprintf("%s\n[The line goes on: read with offset %d and skip %d.]", page, first+1, skipped+len(page)), nil
 	}
 	var page strings.Builder
 	for i, line := range lines[first:] {
-		if page.Len()+len(line) > p.pageBytes || args.Limit > 0 && i == args.Limit {
+		if page.Len()+len(line) > limit || args.Limit > 0 && i == args.Limit {
 			return fmt.Sprintf("%s[%d lines in all: read on with offset %d.]", &page, len(lines), first+i+1), nil
 		}
 		page.WriteString(line)

@@ -43,8 +43,8 @@ type listArgs struct {
 
 func (a listArgs) location() string { return a.Path }
 
-func (p pager) list(_ context.Context, root *os.Root, name string, _ listArgs) (string, error) {
-	out := listing{limit: p.pageBytes}
+func (p pager) list(ctx context.Context, root *os.Root, name string, _ listArgs) (string, error) {
+	out := listing{limit: p.pageBytes(ctx)}
 	err := fs.WalkDir(root.FS(), name, func(at string, entry fs.DirEntry, err error) error {
 		if err != nil || at == name && entry.IsDir() {
 			return err
@@ -72,7 +72,7 @@ type globArgs struct {
 func (a globArgs) location() string { return a.Path }
 
 func (p pager) glob(ctx context.Context, root *os.Root, name string, args globArgs) (string, error) {
-	out := listing{limit: p.pageBytes}
+	out := listing{limit: p.pageBytes(ctx)}
 	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, out.add))
 }
 
@@ -93,7 +93,7 @@ func (p pager) grep(ctx context.Context, root *os.Root, name string, args grepAr
 	if err != nil {
 		return "", fmt.Errorf("%w; put a backslash before characters meant literally", err)
 	}
-	out := listing{limit: p.pageBytes}
+	out := listing{limit: p.pageBytes(ctx)}
 	return out.result("No line matches.", walk(ctx, root, name, args.Glob, func(file string) error {
 		text, _ := readText(root, file) // binary and unreadable files have no lines
 		number := 0

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/sessions"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+func (e *env) sessionsCommand() *cobra.Command {
+	ref := func(args []string) gateway.SessionRef {
+		return gateway.SessionRef{Key: strings.Join(args[:min(1, len(args))], "")}
+	}
+	done := func(what string) func(io.Writer, store.Session) {
+		return func(w io.Writer, s store.Session) { fmt.Fprintf(w, "%s %s.\n", what, s.Key) }
+	}
+
+	var filter store.SessionFilter
+	list := &cobra.Command{Use: "list [NAME]", Short: "List sessions, last used first", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		filter.Search = ref(args).Key
+		return report(cmd, e, gateway.SessionsList, filter, showSessions)
+	}}
+	list.Flags().StringVar(&filter.Agent, "agent", "", "only this agent's")
+	list.Flags().StringVar(&filter.User, "user", "", "only this user's, such as telegram:123456789")
+	list.Flags().IntVar(&filter.Limit, "limit", 50, "how many")
+	list.Flags().IntVar(&filter.Offset, "offset", 0, "how many to skip")
+
+	var history gateway.HistoryQuery
+	view := &cobra.Command{Use: "show [KEY]", Short: "Show the end of a conversation", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		history.SessionRef = ref(args)
+		return report(cmd, e, gateway.SessionsHistory, history, func(w io.Writer, h gateway.History) {
+			fmt.Fprintf(w, "# %s %s\n\n%s", h.Key, h.Label, sessions.Markdown(h.Entries))
+		})
+	}}
+	view.Flags().IntVar(&history.Limit, "limit", 50, "how many messages")
+
+	var query gateway.SearchQuery
+	search := &cobra.Command{Use: "search TEXT", Short: "Find text in all conversations", Args: cobra.MinimumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		query.Query = strings.Join(args, " ")
+		return report(cmd, e, gateway.SessionsSearch, query, showHits)
+	}}
+	search.Flags().StringVar(&query.Key, "session", "", "only in this session")
+	search.Flags().IntVar(&query.Limit, "limit", 20, "how many messages")
+
+	var format string
+	export := &cobra.Command{Use: "export [KEY]", Short: "Print all of a session", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+		text, err := call(cmd, e, gateway.SessionsExport, gateway.ExportQuery{SessionRef: ref(args), Format: format})
+		if err != nil {
+			return err
+		} else if e.json {
+			return e.printJSON(text)
+		}
+		_, err = io.WriteString(e.stdout, printable(text))
+		return err
+	}}
+	export.Flags().StringVar(&format, "format", "markdown", "markdown or jsonl")
+
+	cmd := &cobra.Command{Use: "sessions", Short: "List, search, export and remove conversations"}
+	cmd.AddCommand(list, view, search, export,
+		&cobra.Command{Use: "rename KEY LABEL", Short: "Give a session a label", Args: cobra.MinimumNArgs(2), RunE: func(cmd *cobra.Command, args []string) error {
+			return report(cmd, e, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: ref(args), Label: new(strings.Join(args[1:], " "))}, done("Renamed"))
+		}},
+		&cobra.Command{Use: "reset KEY", Short: "Start a new conversation and keep the old one", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+			return report(cmd, e, gateway.SessionsReset, ref(args), done("Reset"))
+		}},
+		&cobra.Command{Use: "delete KEY", Short: "Delete a session and all its conversations, for good", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+			return report(cmd, e, gateway.SessionsDelete, ref(args), done("Deleted"))
+		}},
+	)
+	return cmd
+}
+
+func showSessions(w io.Writer, all []store.Session) {
+	fmt.Fprintln(w, "KEY\tUSER\tLAST USED\tLABEL")
+	for _, s := range all {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Key, s.User, ago(s.Updated), s.Label)
+	}
+}
+
+func showHits(w io.Writer, hits []sessions.Hit) {
+	if len(hits) == 0 {
+		fmt.Fprintln(w, "No message has that text.")
+	}
+	for _, h := range hits {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", h.Session, h.Time.Local().Format("2006-01-02 15:04"), h.Role, h.Excerpt)
+	}
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// QueueSettings returns what /queue has set for a session.
+func (r Reader) QueueSettings(key turn.SessionKey) (turn.QueueSettings, error) {
+	s, err := one(r, func(s *turn.QueueSettings) []any { return []any{asJSON{s}} }, `SELECT queue FROM sessions WHERE key = ?`, key)
+	if errors.Is(err, ErrNotFound) {
+		return s, nil
+	}
+	return s, err
+}
+
+// SetQueueSettings stores the settings of a session that exists.
+func (tx *Tx) SetQueueSettings(key turn.SessionKey, s turn.QueueSettings) error {
+	return tx.exec(`UPDATE sessions SET queue = ? WHERE key = ?`, asJSON{s}, key)
+}
+
+// Revise replaces a request that is still queued, and reports whether it was.
+func (tx *Tx) Revise(req *turn.Request) (bool, error) {
+	n, err := tx.change(`UPDATE inbox SET request = ? WHERE run = ? AND status = ?`, asJSON{req}, req.Run(), turn.Queued)
+	return n > 0, err
+}
+
+// Follow makes a request that is still queued end with another's turn, and reports
+// whether it was.
+func (tx *Tx) Follow(leader turn.RunID, req *turn.Request) (bool, error) {
+	n, err := tx.change(`UPDATE inbox SET leader = ?, status = ? WHERE run = ? AND status = ?`, leader, turn.Running, req.Run(), turn.Queued)
+	return n > 0, err
+}
+
+// Steer hands a request that is still queued to a running turn, and reports whether
+// it was. One that is to have a turn of its own as well stays, with a note that keeps
+// the model from acting on it twice.
+func (tx *Tx) Steer(leader turn.RunID, req *turn.Request) (bool, error) {
+	if req.Queued != turn.SteerBacklog {
+		return tx.Follow(leader, req)
+	}
+	later := *req
+	later.Queued, later.Text = turn.Followup, "(You saw this during your last turn. Do only what is left of it.)\n"+req.Text
+	return tx.Revise(&later)
+}
+
+func (tx *Tx) finishFollowers(result turn.Result) error {
+	followers, err := list(tx.Reader, scalar[turn.RunID], `
+		UPDATE inbox SET status = ?, reply = ?, request = '', leader = '', finished_at = ? WHERE leader = ? AND leader <> '' RETURNING run`,
+		result.Status, result.Text, tx.now, result.Run)
+	for _, result.Run = range followers {
+		RunEnded.announce(tx, result)
+	}
+	return err
+}

@@ -1,0 +1,37 @@
+package turn
+
+import "bytes"
+
+// A QueueMode says what becomes of a message that finds its session busy.
+type QueueMode string
+
+// The modes.
+const (
+	// Collect makes one later turn of all that wait.
+	Collect QueueMode = "collect"
+	// Followup gives each a turn of its own.
+	Followup QueueMode = "followup"
+	// Steer joins the running turn at its next tool boundary, or else follows it.
+	Steer QueueMode = "steer"
+	// SteerBacklog steers, and has a turn of its own as well.
+	SteerBacklog QueueMode = "steer-backlog"
+	// Interrupt stops the running turn.
+	Interrupt QueueMode = "interrupt"
+)
+
+// QueueSettings say how a session's messages wait. A zero field is one not chosen.
+type QueueSettings struct {
+	Mode       QueueMode `json:"mode,omitzero"`
+	DebounceMs *int      `json:"debounceMs,omitzero"`
+	Cap        int       `json:"cap,omitzero"`
+	// Drop is what a full queue lets go: "summarize", "old" or "new".
+	Drop string `json:"drop,omitzero"`
+}
+
+// CanJoin reports whether r may become part of another request's turn: the same
+// person asks, with the same rights, in the same place and for the same kind of answer.
+func (r *Request) CanJoin(other *Request) bool {
+	return r.Origin == FromUser && other.Origin == FromUser && r.Chore == "" && other.Chore == "" &&
+		r.Role == other.Role && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
+		r.Model == other.Model && r.Think == other.Think && bytes.Equal(r.Schema, other.Schema)
+}
