@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -106,4 +107,18 @@ func TestWhatCameFromOutsideStaysUntrustedInMemory(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNoFileToolOrCommandReachesAnotherPersonsMemory(t *testing.T) {
+	apptest.Run(t, `permissions: {roles: {member: {tools: ["group:fs", "group:memory", "exec"], memory: "own"}}}`, func(t *testing.T, c *apptest.Chela) {
+		useMemory(c, owner, "memory_save", `{"text":"a zeppelin or two","path":"MEMORY.md"}`)
+		useMemory(c, owner, "memory_save", `{"old":" or two"}`)
+		paths := []string{filepath.Join(c.Workspace, "MEMORY.md"), apptest.Call(c, gateway.MemoryStatus, gateway.MemoryShelf{}).Index}
+		copies, _ := filepath.Glob(filepath.Join(c.Home, "memory/copies/main/*/*/*"))
+		require.Len(t, copies, 1)
+		for _, path := range append(paths, copies...) {
+			require.Contains(t, useMemory(c, apptest.Member, "read", `{"path":"`+path+`"}`), "outside the working folder")
+			require.Regexp(t, "No such file|denied|not permitted", useMemory(c, apptest.Member, "exec", `{"command":"grep -c zeppelin `+path+`"}`))
+		}
+	})
 }

@@ -119,7 +119,7 @@ func TestALinkPullsInNothingFromOutside(t *testing.T) {
 func TestCommonWordsStillRank(t *testing.T) {
 	f := newFixture(t)
 	f.write("memory/a.md", "# old\nteam meeting budget\n# old\nholiday budget plan\n")
-	f.write("memory/b.md", strings.Repeat("# note\nteam meeting today\n", 3100))
+	f.write("memory/b.md", strings.Repeat("# note\nteam meeting today\n", 1100))
 	require.Contains(t, f.search("team budget").Hits[0].Text, "team meeting budget")
 	require.Len(t, f.search("team meeting").Hits, 6)
 }

@@ -152,5 +152,5 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 		return "", err
 	}
 	// The old text leaves the index now, and not at the next search.
-	return "Changed " + name + ". Past conversations may still mention the old text.", m.with(ctx, s, func(*open) error { return nil })
+	return "Changed " + name + ". Past conversations may still mention the old text.", m.with(ctx, s, func(o *open) error { return o.index.Compact() })
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/memory/index"
@@ -17,14 +19,17 @@ const chunksPerCommit = 2000
 // An update brings an index in line with the notes and conversations.
 type update struct {
 	*open
+	settings string
 	// unseen holds the stamps of the indexed documents that have not turned up yet.
 	unseen  map[string]string
 	changes []index.Change
 	chunks  int
+	// compact is set by a bulk of new chunks, and by a deleted conversation.
+	compact bool
 }
 
 func (o *open) update(ctx context.Context, s Shelf) (err error) {
-	u := &update{open: o}
+	u := &update{open: o, settings: fmt.Sprintf("%d/%d", o.ChunkTokens, o.ChunkOverlap)}
 	if u.unseen, err = o.index.Stamps(); err != nil {
 		return err
 	}
@@ -39,11 +44,15 @@ func (o *open) update(ctx context.Context, s Shelf) (err error) {
 	}
 	for path := range u.unseen {
 		u.changes = append(u.changes, index.Change{Path: path})
+		u.compact = u.compact || strings.HasPrefix(path, conversationDir)
 	}
 	if o.Embedder != nil { // vectors outlast a start without the key
 		err = o.index.UseSpace(o.Secrets.Redact(o.Embedder.Space()))
 	}
-	return errors.Join(err, o.index.Apply(u.changes))
+	if err = errors.Join(err, o.index.Apply(u.changes)); err != nil || !u.compact {
+		return err
+	}
+	return o.index.Compact()
 }
 
 func (u *update) add(ctx context.Context, change index.Change) error {
@@ -52,14 +61,12 @@ func (u *update) add(ctx context.Context, change index.Change) error {
 		return nil
 	}
 	err := u.index.Apply(u.changes)
-	u.changes, u.chunks = nil, 0
+	u.changes, u.chunks, u.compact = nil, 0, true
 	return errors.Join(err, context.Cause(ctx))
 }
 
 // stamp begins with the settings, so that changing them cuts every document anew.
-func (u *update) stamp(state int64) string {
-	return fmt.Sprintf("%d/%d %d", u.ChunkTokens, u.ChunkOverlap, state)
-}
+func (u *update) stamp(state int64) string { return u.settings + " " + strconv.FormatInt(state, 10) }
 
 func (u *update) notes(ctx context.Context, s Shelf) error {
 	root, err := os.OpenRoot(s.Dir)
@@ -70,7 +77,7 @@ func (u *update) notes(ctx context.Context, s Shelf) error {
 	}
 	defer root.Close()
 	for path, info := range notesIn(root, u.leaveOut) {
-		stamp := fmt.Sprint(u.stamp(info.ModTime().UnixNano()), " ", info.Size())
+		stamp := u.stamp(info.ModTime().UnixNano()) + " " + strconv.FormatInt(info.Size(), 10)
 		if stamp == u.unseen[path] {
 			delete(u.unseen, path)
 			continue

@@ -59,6 +59,10 @@ func (x *Index) Apply(changes []Change) error {
 	})
 }
 
+// Compact makes searches faster, and wipes the words of removed chunks from the file,
+// where they linger unfindable. Its time grows with the index.
+func (x *Index) Compact() error { return x.exec(`INSERT INTO words (words) VALUES ('optimize')`) }
+
 func (x *Index) apply(change Change, stems stemmer) (err error) {
 	old := map[string][]Chunk{}
 	if !change.Append {
@@ -81,11 +85,15 @@ func (x *Index) apply(change Change, stems stemmer) (err error) {
 			return err
 		}
 	}
-	for _, gone := range old {
-		for _, c := range gone {
-			if err := x.exec(`DELETE FROM chunks WHERE id = ?`, c.ID); err != nil {
-				return err
-			}
+	var gone []int64
+	for _, chunks := range old {
+		for _, c := range chunks {
+			gone = append(gone, c.ID)
+		}
+	}
+	if gone != nil { // at once, since FTS5 would write a segment for each statement
+		if err := x.exec(`DELETE FROM chunks WHERE id IN (SELECT value FROM json_each(?))`, idList(gone)); err != nil {
+			return err
 		}
 	}
 	if change.Stamp == "" {

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/chela-agent/chela/internal/codec"
 )
 
 // FTS5 takes time for every row that it ranks, and a common word is in most rows. So
@@ -16,7 +14,7 @@ const (
 	// sampledRows is how many of a term's rows are counted before the rest is estimated.
 	sampledRows = 200
 	// rankedRows is how many rows FTS5 is given to rank.
-	rankedRows = 3000
+	rankedRows = 1000
 	// The constants of BM25, as FTS5 has them.
 	k1, b = 1.2, 0.75
 )
@@ -59,14 +57,10 @@ func (x *Index) Search(query string, vector Vector, n int) ([]Match, error) {
 		}
 		ids = append(ids, near...)
 	}
-	wanted, err := codec.Marshal(ids)
-	if err != nil {
-		return nil, err
-	}
 	matches, err := list(x, func(m *Match) []any { return append(chunkColumns(&m.Chunk), &m.Terms, &m.Similarity) }, `
 		SELECT `+chunkFields+`, w.terms, CASE WHEN length(v.vector) = length(?1) THEN max(0, 1 - vec_distance_cosine(v.vector, ?1)) END
 		FROM chunks c CROSS JOIN words w ON w.rowid = c.id LEFT JOIN vectors v ON v.id = c.id
-		WHERE c.id IN (SELECT value FROM json_each(?2))`, []byte(vector), string(wanted))
+		WHERE c.id IN (SELECT value FROM json_each(?2))`, []byte(vector), idList(ids))
 	score(matches, terms, chunks, length/chunks)
 	return matches, err
 }

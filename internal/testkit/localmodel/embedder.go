@@ -1,13 +1,18 @@
 package localmodel
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/localmodel"
 )
 
@@ -24,11 +29,27 @@ func StartEmbedder(t testing.TB) string {
 	address, err := server.Address(t.Context())
 	require.NoError(t, err)
 
-	require.NoError(t, os.CopyFS(filepath.Join(dir, "source"), os.DirFS(installed(t, "CHELA_TEST_EMBEDDER"))))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "Modelfile"), []byte("FROM ./source\n"), 0o600))
-	create := exec.CommandContext(t.Context(), program, "create", Embedder)
-	create.Dir, create.Env = dir, []string{"HOME=" + dir, "OLLAMA_HOST=" + address}
-	output, err := create.CombinedOutput()
-	require.NoError(t, err, string(output))
+	post := func(path string, body []byte) {
+		resp, err := http.Post("http://"+address+path, "application/json", bytes.NewReader(body))
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		answer, err := io.ReadAll(resp.Body)
+		require.NoError(t, err)
+		require.Less(t, resp.StatusCode, http.StatusMultipleChoices, string(answer))
+	}
+	// `ollama create` would lose the folder of 1_Pooling/config.json.
+	source, digests := os.DirFS(installed(t, "CHELA_TEST_EMBEDDER")), map[string]string{}
+	require.NoError(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(source, name)
+		digests[name] = fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+		post("/api/blobs/"+digests[name], data)
+		return err
+	}))
+	files, err := codec.Marshal(digests)
+	require.NoError(t, err)
+	post("/api/create", fmt.Appendf(nil, `{"model":%q,"files":%s,"stream":false}`, Embedder, files))
 	return "http://" + address
 }
