@@ -1,0 +1,31 @@
+package web
+
+import (
+	"net/url"
+
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// plainPathBytes is the longest path that passes for the name of a page.
+const plainPathBytes = 80
+
+// Found reports whether a person, a page or a search gave a conversation an address.
+type Found func(t *turn.Turn, address string) (bool, error)
+
+// Opening returns the need of opening an address. An earlier visit to its host does
+// not excuse a composed one that has room for data, since the page that asks for a
+// file is most likely on that very host.
+func (found Found) Opening(t *turn.Turn, address *url.URL) ([]tool.Need, error) {
+	need := tool.Fetching(address)
+	if address.RawQuery != "" || address.User != nil || len(address.Path)+len(address.Fragment) > plainPathBytes {
+		given, err := found(t, need.Address)
+		if err != nil {
+			return nil, err
+		}
+		if !given {
+			need.Address = ""
+		}
+	}
+	return []tool.Need{need}, nil
+}
