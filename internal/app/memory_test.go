@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +42,7 @@ func TestNobodyRecallsAnotherPersonsMemory(t *testing.T) {
 					require.Equal(t, other == name, strings.Contains(string(c.Model.LastRequest().Body), kind+other))
 				}
 			}
-			paths[name] = found[strings.Index(found, "sessions/"):][:len("sessions/")+36]
+			paths[name] = regexp.MustCompile(`sessions/[\w-]+`).FindString(found)
 		}
 		for name, chat := range chats {
 			for other, path := range paths {
@@ -120,5 +121,37 @@ func TestNoFileToolOrCommandReachesAnotherPersonsMemory(t *testing.T) {
 			require.Contains(t, useMemory(c, apptest.Member, "read", `{"path":"`+path+`"}`), "outside the working folder")
 			require.Regexp(t, "No such file|denied|not permitted", useMemory(c, apptest.Member, "exec", `{"command":"grep -c zeppelin `+path+`"}`))
 		}
+	})
+}
+
+func TestACompactionSavesFactsToItsOwnTier(t *testing.T) {
+	apptest.Run(t, `agents: {defaults: {compaction: {keepRecentTokens: 500}}}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(func(r fakemodel.Request) fakemodel.Reply {
+			if strings.Contains(r.System, "will still matter") {
+				return fakemodel.Say("- owns a zeppelin")
+			}
+			return fakemodel.Say("noted")
+		})
+		compact := func(chat int64) {
+			for range 6 {
+				c.Chat(chat, strings.Repeat("talk ", 600))
+			}
+			require.Contains(t, c.Chat(chat, "/compact"), "Compacted")
+		}
+		compact(apptest.Member)
+		require.Contains(t, useMemory(c, apptest.Member, "memory_search", `{"query":"zeppelin"}`), "memory/2000-01-01.md:1-1")
+		require.Empty(t, c.ReadFile("memory/2000-01-01.md"))
+		compact(owner)
+		require.Equal(t, "- owns a zeppelin\n", c.ReadFile("memory/2000-01-01.md"))
+		require.Empty(t, c.ReadFile("MEMORY.md"))
+	})
+}
+
+func TestADeletedSessionIsNoLongerRecalled(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Ask("my zeppelin")
+		require.NotEmpty(t, recall(c, "zeppelin").Hits)
+		apptest.Call(c, gateway.SessionsDelete, gateway.SessionRef{Key: "main"})
+		require.Empty(t, recall(c, "zeppelin").Hits)
 	})
 }

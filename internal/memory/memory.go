@@ -92,13 +92,13 @@ func (m *Memory) SessionShelf(key turn.SessionKey) Shelf {
 
 func (m *Memory) indexPath(s Shelf) string { return filepath.Join(m.Dir, "index", s.name()+".sqlite") }
 
-// lock waits for the sole use of a shelf's index.
-func (m *Memory) lock(ctx context.Context, s Shelf) (unlock func(), err error) {
+// lock waits for the sole use of an index.
+func (m *Memory) lock(ctx context.Context, path string) (unlock func(), err error) {
 	done := make(chan struct{})
 	for {
-		other, taken := m.inUse.LoadOrStore(s.name(), done)
+		other, taken := m.inUse.LoadOrStore(path, done)
 		if !taken {
-			return func() { m.inUse.Delete(s.name()); close(done) }, nil
+			return func() { m.inUse.Delete(path); close(done) }, nil
 		}
 		select {
 		case <-other.(chan struct{}):
@@ -119,7 +119,7 @@ type open struct {
 }
 
 func (m *Memory) with(ctx context.Context, s Shelf, f func(*open) error) error {
-	unlock, err := m.lock(ctx, s)
+	unlock, err := m.lock(ctx, m.indexPath(s))
 	if err != nil {
 		return err
 	}

@@ -187,6 +187,10 @@ func TestConversationsAreIndexedOnceAndLeaveWithTheirSession(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "#502 user: my zeppelin\n#504 assistant: a fine zeppelin indeed\n", text)
 
+	unused := f.SessionShelf("agent:main:main")
+	_, err = f.Status(t.Context(), unused)
+	require.NoError(t, err)
+
 	raw, err := sql.Open("sqlite", "file:"+path+"?_pragma=foreign_keys(on)")
 	require.NoError(t, err)
 	_, err = raw.Exec(`DELETE FROM sessions`)
@@ -194,4 +198,8 @@ func TestConversationsAreIndexedOnceAndLeaveWithTheirSession(t *testing.T) {
 	require.NoError(t, raw.Close())
 	require.Empty(t, f.paths("zeppelin"))
 	require.NotContains(t, f.content(f.indexPath(f.shelf)), "zeppelin")
+
+	require.Contains(t, f.content(f.indexPath(unused)), "zeppelin")
+	require.NoError(t, f.Prune(t.Context(), "main"))
+	require.NotContains(t, f.content(f.indexPath(unused)), "zeppelin")
 }

@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/chela-agent/chela/internal/memory/index"
 )
@@ -27,7 +28,7 @@ func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
 		status.Model = m.Embedder.Info().Ref()
 	}
 	err := m.with(ctx, s, func(o *open) (err error) {
-		status.Conversations, status.Problems = len(o.pasts), append(o.problems, m.Problems()...)
+		status.Conversations, status.Problems = len(o.pasts), slices.Concat(o.problems, m.Problems())
 		status.Size, err = o.index.Size()
 		return err
 	})
@@ -38,7 +39,7 @@ func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
 // anew is set. A failure of embeddings is among the problems of the status.
 func (m *Memory) Reindex(ctx context.Context, s Shelf, anew bool) (Status, error) {
 	if anew {
-		unlock, err := m.lock(ctx, s)
+		unlock, err := m.lock(ctx, m.indexPath(s))
 		if err != nil {
 			return Status{}, err
 		}
@@ -46,6 +47,9 @@ func (m *Memory) Reindex(ctx context.Context, s Shelf, anew bool) (Status, error
 		if unlock(); err != nil {
 			return Status{}, err
 		}
+	}
+	if err := m.Prune(ctx, s.Agent); err != nil {
+		return Status{}, err
 	}
 	for done := m.Embedder == nil; !done; { // in rounds, between which others may search
 		err := m.with(ctx, s, func(o *open) (err error) {
