@@ -1,8 +1,15 @@
 package app
 
-import "github.com/chela-agent/chela/internal/toolbox/files"
+import (
+	"github.com/chela-agent/chela/internal/backend"
+	"github.com/chela-agent/chela/internal/toolbox/files"
+)
+
+func (a *App) files() backend.Backend {
+	return backend.Backend{Kind: backend.Kind(a.Config.Agents.Backend.Backend), DB: a.db}
+}
 
 func (a *App) addFiles() error {
-	a.tools = append(a.tools, files.Tools(a.Config.Tools.MaxResultBytes)...)
+	a.tools = append(a.tools, files.Tools(a.files(), a.Config.Tools.MaxResultBytes)...)
 	return nil
 }

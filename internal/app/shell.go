@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/netguard"
 	"github.com/chela-agent/chela/internal/sandbox"
@@ -42,6 +43,9 @@ func (a *App) shellTools() ([]*tool.Tool, error) {
 		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
 			return nil, fmt.Errorf("the workspace of agent %s is Chela's home, which holds your keys; give it a folder of its own", agent.ID)
 		}
+	}
+	if a.files().Kind != backend.LocalShell {
+		return nil, nil
 	}
 	exec := a.Config.Tools.Exec
 	return shell.Tools(shell.Options{

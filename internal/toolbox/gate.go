@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/secret"
@@ -30,6 +31,8 @@ type Options struct {
 	Ask func(*store.Tx, *turn.Turn, store.Approval) error
 	// MaxResultBytes is how much of a result the model sees.
 	MaxResultBytes int
+	// Files keeps the whole of a longer one.
+	Files backend.Backend
 }
 
 // A Gate checks, runs and records tool calls.

@@ -2,16 +2,14 @@ package toolbox
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workspace"
 )
 
 const (
@@ -29,7 +27,7 @@ func (g *Gate) fit(t *turn.Turn, key store.CallKey, text string) string {
 	head, tail := textfile.Head(text, limit*6/10), textfile.Tail(text, limit*2/10)
 	name := path.Join(outputDir, fmt.Sprintf("%d-%d.txt", key.Entry, key.Position))
 	rest := fmt.Sprintf("All of it is in %s: grep it, or read it from offset %d.", name, strings.Count(head, "\n")+1)
-	if err := keep(t.Dir, name, text); err != nil {
+	if err := g.keep(t, name, text); err != nil {
 		g.Log.Warn("cannot keep a long tool result", "error", err)
 		rest = "Ask for less at a time."
 	}
@@ -37,19 +35,17 @@ func (g *Gate) fit(t *turn.Turn, key store.CallKey, text string) string {
 }
 
 // keep saves one result and clears out old ones.
-func keep(dir, name, text string) error {
-	root, err := os.OpenRoot(dir)
+func (g *Gate) keep(t *turn.Turn, name, text string) error {
+	folder, err := g.Files.Open(t)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	if info, err := root.Stat(outputDir); err == nil && info.IsDir() {
-		old, _ := fs.ReadDir(root.FS(), outputDir) // what cannot be cleared stays
-		for _, entry := range old {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > outputLife {
-				_ = root.Remove(path.Join(outputDir, entry.Name()))
-			}
+	defer func() { _ = folder.Close() }()
+	old, _ := folder.List(outputDir) // what cannot be cleared stays
+	for _, entry := range old {
+		if time.Since(entry.Modified) > outputLife {
+			_ = folder.Apply(backend.Change{Name: path.Join(outputDir, entry.Name), Remove: true})
 		}
 	}
-	return workspace.WriteFile(root, name, []byte(text))
+	return folder.Apply(backend.Change{Name: name, Data: []byte(text)})
 }

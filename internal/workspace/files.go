@@ -8,15 +8,31 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
 // MaxFileBytes is the largest file that is read into memory.
 const MaxFileBytes = 64 << 20
 
+// Changing is held from reading a file to writing it back, so that two sessions that
+// change one file do not lose each other's change.
+var Changing sync.Mutex
+
 // ReadFile returns a regular file's content. It does not wait on a pipe that a
 // command has left in the file's place.
-func ReadFile(root *os.Root, name string) ([]byte, error) {
+func ReadFile(root *os.Root, name string) ([]byte, error) { return read(root, name, nil) }
+
+// ReadUnlinked is [ReadFile] for a name that must not itself be a link.
+func ReadUnlinked(root *os.Root, name string) ([]byte, error) {
+	seen, err := root.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	return read(root, name, seen)
+}
+
+func read(root *os.Root, name string, want fs.FileInfo) ([]byte, error) {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -26,6 +42,8 @@ func ReadFile(root *os.Root, name string) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case want != nil && !os.SameFile(want, info):
+		return nil, fmt.Errorf("%s is a link; use the path that it leads to", name)
 	case info.IsDir():
 		return nil, fmt.Errorf("%s is a folder; list it with ls", name)
 	case !info.Mode().IsRegular():

@@ -6,45 +6,52 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // Tools returns the file tools. They page their output to stay within maxResultBytes.
-func Tools(maxResultBytes int) []*tool.Tool {
+func Tools(b backend.Backend, maxResultBytes int) []*tool.Tool {
 	p := pager{maxResultBytes}
 	return []*tool.Tool{
-		readOnly(define("read", "Read a text file.", p.read)),
-		changes[writeArgs](define("write", "Create or overwrite a file.", write)),
-		changes[editArgs](define("edit", "Replace one exact, unique piece of text in a file.", edit)),
-		readOnly(define("ls", "List a folder.", p.list)),
-		readOnly(define("glob", "Find files by name, such as **/*.md.", p.glob)),
-		readOnly(define("grep", "Search files for a regular expression.", p.grep)),
+		readOnly(define(b, "read", "Read a text file.", p.read)),
+		changes[writeArgs](define(b, "write", "Create or overwrite a file.", write)),
+		changes[editArgs](define(b, "edit", "Replace one exact, unique piece of text in a file.", edit)),
+		readOnly(define(b, "ls", "List a folder.", p.list)),
+		readOnly(define(b, "glob", "Find files by name, such as **/*.md.", p.glob)),
+		readOnly(define(b, "grep", "Search files for a regular expression.", p.grep)),
+		patchTool(b),
 	}
 }
 
 var synonyms = map[string]string{"file_path": "path", "old_string": "oldText", "new_string": "newText"}
 
+// A folder is a turn's files, and the path by which the model knows them.
+type folder struct {
+	backend.Folder
+	path string
+}
+
 // located is the arguments of a tool that works on one path.
 type located interface{ location() string }
 
 // define makes a tool of a function that gets the open folder and a name within it.
-func define[Args located](name, description string, run func(context.Context, *os.Root, string, Args) (string, error)) *tool.Tool {
+func define[Args located](b backend.Backend, name, description string, run func(context.Context, folder, string, Args) (string, error)) *tool.Tool {
 	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
 		name, err := localName(t.Dir, args.location())
 		if err != nil {
 			return "", err
 		}
-		root, err := os.OpenRoot(t.Dir)
+		files, err := b.Open(t)
 		if err != nil {
 			return "", err
 		}
-		defer root.Close()
-		return run(turn.With(ctx, t), root, name, args)
+		defer func() { _ = files.Close() }()
+		return run(turn.With(ctx, t), folder{files, t.Dir}, name, args)
 	})
 	t.Synonyms = synonyms
 	return t
@@ -73,7 +80,7 @@ func readOnly(t *tool.Tool) *tool.Tool {
 	return t
 }
 
-// localName only words the refusal well. It is [os.Root] that confines.
+// localName only words the refusal well. It is the backend that confines.
 func localName(dir, path string) (string, error) {
 	name := filepath.Clean(cmp.Or(path, "."))
 	if filepath.IsAbs(name) {

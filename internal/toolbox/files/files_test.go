@@ -9,20 +9,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// folder makes a working folder with files, beside one with a secret.
-func folder(t *testing.T, files map[string]string) (dir string, use func(name, args string) string) {
+// workFolder makes a working folder with files, beside one with a secret.
+func workFolder(t *testing.T, files map[string]string) (dir string, use func(name, args string) string) {
 	dir = filepath.Join(t.TempDir(), "work")
 	files["../outside/secret.txt"] = "hidden"
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
-	tools := Tools(125)
+	tools := Tools(backend.Backend{}, 125)
 	return dir, func(name, args string) string {
 		i := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == name })
 		text, err := tools[i].Run(t.Context(), &turn.Turn{Dir: dir}, codec.Raw(args))
@@ -34,7 +35,7 @@ func folder(t *testing.T, files map[string]string) (dir string, use func(name, a
 }
 
 func TestNothingOutsideIsReached(t *testing.T) {
-	dir, use := folder(t, map[string]string{"a.txt": "a"})
+	dir, use := workFolder(t, map[string]string{"a.txt": "a"})
 	outside := filepath.Join(dir, "../outside")
 	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "door")))
 	require.NoError(t, os.Symlink("../outside/secret.txt", filepath.Join(dir, "link")))
@@ -52,7 +53,7 @@ func TestNothingOutsideIsReached(t *testing.T) {
 }
 
 func TestReadPagesAndDecodes(t *testing.T) {
-	_, use := folder(t, map[string]string{"crlf": "\ufeffone\r\ntwo\r\nthree\r\n", "utf16": "\xff\xfeh\x00i\x00", "binary": "\x00\x01", "long": strings.Repeat("123456789\n", 15)})
+	_, use := workFolder(t, map[string]string{"crlf": "\ufeffone\r\ntwo\r\nthree\r\n", "utf16": "\xff\xfeh\x00i\x00", "binary": "\x00\x01", "long": strings.Repeat("123456789\n", 15)})
 	require.Equal(t, "one\ntwo\nthree", use("read", `{"path":"crlf"}`))
 	require.Equal(t, "two\n[3 lines in all: read on with offset 3.]", use("read", `{"path":"crlf","offset":2,"limit":1}`))
 	require.Equal(t, "hi", use("read", `{"path":"utf16"}`))
@@ -63,7 +64,7 @@ func TestReadPagesAndDecodes(t *testing.T) {
 }
 
 func TestEditKeepsEverythingElse(t *testing.T) {
-	dir, use := folder(t, map[string]string{"run.sh": "\ufeffone\r\ntwo\r\n\xe9 two\r\n"})
+	dir, use := workFolder(t, map[string]string{"run.sh": "\ufeffone\r\ntwo\r\n\xe9 two\r\n"})
 	require.Contains(t, use("edit", `{"path":"run.sh","oldText":"two","newText":"x"}`), "occurs 2 times")
 	require.Contains(t, use("edit", `{"path":"run.sh","oldText":"four","newText":"x"}`), "is not in")
 	require.Equal(t, "Edited run.sh.", use("edit", `{"path":"run.sh","oldText":"one\ntwo","newText":"1\n2"}`))
@@ -76,7 +77,7 @@ func TestEditKeepsEverythingElse(t *testing.T) {
 }
 
 func TestSearch(t *testing.T) {
-	_, use := folder(t, map[string]string{"a.md": "Milk\n", "n/b.md": "eggs\nmilk\n", "n/c.txt": "milk", ".git/d.md": "milk"})
+	_, use := workFolder(t, map[string]string{"a.md": "Milk\n", "n/b.md": "eggs\nmilk\n", "n/c.txt": "milk", ".git/d.md": "milk"})
 	require.Equal(t, ".git/\na.md (5 bytes)\nn/\n", use("ls", `{}`))
 	require.Equal(t, "a.md\nn/b.md\n", use("glob", `{"pattern":"*.md"}`))
 	require.Equal(t, "n/b.md\nn/c.txt\n", use("glob", `{"pattern":"n/*"}`))

@@ -3,12 +3,10 @@ package files
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // pager holds the tools whose output comes in pages.
@@ -27,7 +25,7 @@ type readArgs struct {
 
 func (a readArgs) location() string { return a.Path }
 
-func (p pager) read(ctx context.Context, root *os.Root, name string, args readArgs) (string, error) {
+func (p pager) read(ctx context.Context, root folder, name string, args readArgs) (string, error) {
 	text, err := readText(root, name)
 	if err != nil || text == "" {
 		return "", err
@@ -52,8 +50,8 @@ func (p pager) read(ctx context.Context, root *os.Root, name string, args readAr
 	return page.String(), nil
 }
 
-func readText(root *os.Root, name string) (string, error) {
-	data, err := workspace.ReadFile(root, name)
+func readText(root folder, name string) (string, error) {
+	data, err := root.Read(name)
 	if err != nil {
 		return "", err
 	}

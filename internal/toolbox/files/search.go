@@ -2,15 +2,16 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -43,25 +44,26 @@ type listArgs struct {
 
 func (a listArgs) location() string { return a.Path }
 
-func (p pager) list(ctx context.Context, root *os.Root, name string, _ listArgs) (string, error) {
+func (p pager) list(ctx context.Context, root folder, name string, _ listArgs) (string, error) {
 	out := listing{limit: p.pageBytes(ctx)}
-	err := fs.WalkDir(root.FS(), name, func(at string, entry fs.DirEntry, err error) error {
-		if err != nil || at == name && entry.IsDir() {
-			return err
+	entry, err := root.Stat(name)
+	entries := []backend.Entry{entry}
+	if err == nil && entry.Mode.IsDir() {
+		entries, err = root.List(name)
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, entry := range entries {
+		line := entry.Name + "/"
+		if !entry.Mode.IsDir() {
+			line = fmt.Sprintf("%s (%d bytes)", entry.Name, entry.Size)
 		}
-		if entry.IsDir() {
-			if err := out.add(entry.Name() + "/"); err != nil {
-				return err
-			}
-			return fs.SkipDir
+		if out.add(line) != nil {
+			break
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		return out.add(fmt.Sprintf("%s (%d bytes)", entry.Name(), info.Size()))
-	})
-	return out.result("The folder is empty.", err)
+	}
+	return out.result("The folder is empty.", nil)
 }
 
 type globArgs struct {
@@ -71,7 +73,7 @@ type globArgs struct {
 
 func (a globArgs) location() string { return a.Path }
 
-func (p pager) glob(ctx context.Context, root *os.Root, name string, args globArgs) (string, error) {
+func (p pager) glob(ctx context.Context, root folder, name string, args globArgs) (string, error) {
 	out := listing{limit: p.pageBytes(ctx)}
 	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, out.add))
 }
@@ -85,7 +87,7 @@ type grepArgs struct {
 
 func (a grepArgs) location() string { return a.Path }
 
-func (p pager) grep(ctx context.Context, root *os.Root, name string, args grepArgs) (string, error) {
+func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs) (string, error) {
 	if args.IgnoreCase {
 		args.Pattern = "(?i)" + args.Pattern
 	}
@@ -112,8 +114,8 @@ func (p pager) grep(ctx context.Context, root *os.Root, name string, args grepAr
 
 // walk visits the files below start that match a pattern, or all for "". A pattern
 // without a slash matches at any depth.
-func walk(ctx context.Context, root *os.Root, start, pattern string, visit func(file string) error) error {
-	if pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.Name()+"/"), "./"); pattern == "" {
+func walk(ctx context.Context, root folder, start, pattern string, visit func(file string) error) error {
+	if pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.path+"/"), "./"); pattern == "" {
 		pattern = "*"
 	}
 	if !strings.Contains(pattern, "/") {
@@ -122,19 +124,35 @@ func walk(ctx context.Context, root *os.Root, start, pattern string, visit func(
 	if !doublestar.ValidatePattern(pattern) {
 		return fmt.Errorf("%q is not a file pattern; close every [ and {", pattern)
 	}
-	return fs.WalkDir(root.FS(), start, func(at string, entry fs.DirEntry, err error) error {
+	var enter func(at string, entry backend.Entry) error
+	enter = func(at string, entry backend.Entry) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case err != nil && at == start:
-			return err
-		case err != nil || at != start && entry.IsDir() && skipped[path.Base(at)]:
-			return fs.SkipDir
-		case !entry.IsDir() && doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(at, start+"/")):
+		case !entry.Mode.IsDir() && doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(at, start+"/")):
 			return visit(at)
+		case !entry.Mode.IsDir() || at != start && skipped[entry.Name]:
+			return nil
+		}
+		entries, err := root.List(at)
+		if err != nil && at == start {
+			return err
+		}
+		for _, entry := range entries {
+			if err := enter(path.Join(at, entry.Name), entry); err != nil {
+				return err
+			}
 		}
 		return nil
-	})
+	}
+	entry, err := root.Stat(start)
+	if err == nil {
+		err = enter(start, entry)
+	}
+	if errors.Is(err, fs.SkipAll) {
+		return nil
+	}
+	return err
 }
 
 // skipped folders are searched only when named.

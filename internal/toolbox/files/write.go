@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"sync"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/workspace"
 )
-
-// changing keeps two sessions that edit one file from losing each other's change.
-var changing sync.Mutex
 
 // errMasked keeps a file that was read with its keys masked from being written
 // back without them.
@@ -28,13 +24,13 @@ func (a writeArgs) location() string { return a.Path }
 
 func (a writeArgs) describe() string { return "to read:\n" + a.Content }
 
-func write(_ context.Context, root *os.Root, name string, args writeArgs) (string, error) {
+func write(_ context.Context, root folder, name string, args writeArgs) (string, error) {
 	if strings.Contains(args.Content, secret.Mask) {
 		return "", errMasked
 	}
-	changing.Lock()
-	defer changing.Unlock()
-	if err := workspace.WriteFile(root, name, []byte(args.Content)); err != nil {
+	workspace.Changing.Lock()
+	defer workspace.Changing.Unlock()
+	if err := root.Apply(backend.Change{Name: name, Data: []byte(args.Content)}); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(args.Content), name), nil
@@ -51,13 +47,13 @@ func (a editArgs) location() string { return a.Path }
 func (a editArgs) describe() string { return "replacing:\n" + a.OldText + "\nwith:\n" + a.NewText }
 
 // edit works on the file's own bytes, so that all else in it stays as it was.
-func edit(_ context.Context, root *os.Root, name string, args editArgs) (string, error) {
+func edit(_ context.Context, root folder, name string, args editArgs) (string, error) {
 	if strings.Contains(args.NewText, secret.Mask) {
 		return "", errMasked
 	}
-	changing.Lock()
-	defer changing.Unlock()
-	data, err := workspace.ReadFile(root, name)
+	workspace.Changing.Lock()
+	defer workspace.Changing.Unlock()
+	data, err := root.Read(name)
 	if err != nil {
 		return "", err
 	}
@@ -77,7 +73,7 @@ func edit(_ context.Context, root *os.Root, name string, args editArgs) (string,
 	case n > 1:
 		return "", fmt.Errorf("oldText occurs %d times in %s; include more of the text around it", n, name)
 	}
-	if err := workspace.WriteFile(root, name, []byte(strings.Replace(text, before, after, 1))); err != nil {
+	if err := root.Apply(backend.Change{Name: name, Data: []byte(strings.Replace(text, before, after, 1))}); err != nil {
 		return "", err
 	}
 	return "Edited " + name + ".", nil

@@ -1,0 +1,47 @@
+package backend
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+func TestAnUntrustedTurnWritesThroughNoLink(t *testing.T) {
+	who := &turn.Turn{Dir: t.TempDir()}
+	require.NoError(t, os.Mkdir(filepath.Join(who.Dir, "skills"), 0o700))
+	require.NoError(t, os.Symlink("skills", filepath.Join(who.Dir, "notes")))
+	write := func() error {
+		folder, err := Backend{}.Open(who)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, folder.Close()) }()
+		return folder.Apply(Change{Name: "notes/x/SKILL.md"})
+	}
+	who.Untrusted.Store(true)
+	require.ErrorContains(t, write(), "notes is a link")
+	require.NoDirExists(t, filepath.Join(who.Dir, "skills/x"))
+	who.Untrusted.Store(false)
+	require.NoError(t, write())
+	require.FileExists(t, filepath.Join(who.Dir, "skills/x/SKILL.md"))
+}
+
+func TestARefusalOfTheDatabaseUndoesTheDisk(t *testing.T) {
+	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
+	require.NoError(t, err)
+	folder, err := Backend{Store, db}.OpenAt(Place{Dir: t.TempDir()})
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = folder.Close(), db.Close() })
+	require.NoError(t, folder.Apply(Change{Name: "SOUL.md", Data: []byte("old"), Mode: 0o666}))
+	err = folder.Apply(Change{Name: "SOUL.md"}, Change{Name: "memory/new.md"}, Change{Name: "small"}, Change{Name: "big", Data: make([]byte, maxFileBytes+1)})
+	require.ErrorContains(t, err, "larger than 16 MiB")
+	entries, err := folder.List(".")
+	require.NoError(t, err)
+	require.Len(t, entries, 1)
+	require.Equal(t, int64(3), entries[0].Size)
+	require.Equal(t, fs.FileMode(0o666), entries[0].Mode)
+}

@@ -1,0 +1,99 @@
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/workspace"
+)
+
+type disk struct {
+	root  *os.Root
+	place Place
+}
+
+func (d *disk) Close() error { return d.root.Close() }
+
+func (d *disk) Read(name string) ([]byte, error) {
+	if !d.place.ReadNoLinks {
+		return workspace.ReadFile(d.root, name)
+	}
+	dir, err := d.descend(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return workspace.ReadUnlinked(dir, path.Base(name))
+}
+
+func (d *disk) Stat(name string) (Entry, error) {
+	info, err := d.root.Stat(name)
+	if err != nil {
+		return Entry{}, err
+	}
+	return entryOf(info), nil
+}
+
+func (d *disk) List(name string) (entries []Entry, err error) {
+	// Opening a pipe would wait for its writer.
+	if entry, err := d.Stat(name); err != nil {
+		return nil, err
+	} else if !entry.Mode.IsDir() {
+		return nil, notFolder(name)
+	}
+	found, err := fs.ReadDir(d.root.FS(), name)
+	for _, entry := range found {
+		if info, err := entry.Info(); err == nil { // else it has just gone
+			entries = append(entries, entryOf(info))
+		}
+	}
+	return entries, err
+}
+
+func entryOf(info fs.FileInfo) Entry {
+	return Entry{Name: info.Name(), Size: info.Size(), Mode: info.Mode(), Modified: info.ModTime()}
+}
+
+// descend opens a folder one step at a time, and checks that no step was a link.
+func (d *disk) descend(name string) (*os.Root, error) {
+	dir, err := d.root.OpenRoot(".")
+	for part := range strings.SplitSeq(name, "/") {
+		if err != nil {
+			break
+		}
+		parent := dir
+		dir, err = openChild(parent, part)
+		parent.Close()
+	}
+	return dir, err
+}
+
+func openChild(parent *os.Root, name string) (*os.Root, error) {
+	seen, err := parent.Lstat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case seen.Mode()&fs.ModeSymlink != 0:
+		return nil, fmt.Errorf("%s is a link; use the path that it leads to", name)
+	case !seen.IsDir():
+		return nil, notFolder(name)
+	}
+	child, err := parent.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := child.Stat("."); err != nil || !os.SameFile(seen, opened) {
+		return nil, errors.Join(fmt.Errorf("%s was replaced just now; try again", name), child.Close())
+	}
+	return child, nil
+}
+
+func notFolder(name string) error {
+	return fmt.Errorf("%s is a file, not a folder; choose another path", name)
+}
+
+func notFile(name string) error { return fmt.Errorf("%s is a folder; name a file", name) }
