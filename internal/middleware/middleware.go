@@ -76,12 +76,7 @@ func (o Options) channelContext(t *turn.Turn) (err error) {
 }
 
 func (o Options) capabilityFilter(t *turn.Turn) error {
-	t.Filter = func(name string) error {
-		if removal := o.Policy.Check(t, name); removal != nil {
-			return removal
-		}
-		return nil
-	}
+	t.Filter = o.Policy.Filter(t)
 	return nil
 }
 

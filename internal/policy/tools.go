@@ -66,6 +66,16 @@ func (p *Tools) Check(t *turn.Turn, name string) *Removal {
 	return nil
 }
 
+// Filter returns [Tools.Check] as a turn's filter.
+func (p *Tools) Filter(t *turn.Turn) func(name string) error {
+	return func(name string) error {
+		if removal := p.Check(t, name); removal != nil {
+			return removal
+		}
+		return nil
+	}
+}
+
 func (p *Tools) steps(t *turn.Turn) []step {
 	global, agent := p.Global, p.Agents[t.Agent()]
 	globalProvider, agentProvider := global.forModel(t), agent.forModel(t)
