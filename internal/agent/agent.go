@@ -44,7 +44,7 @@ type Agent struct {
 type Toolbox interface {
 	Specs(*turn.Turn) []llm.ToolSpec
 	// ReadOnly reports whether a call may run beside others.
-	ReadOnly(llm.Call) bool
+	ReadOnly(*turn.Turn, llm.Call) bool
 	// Call returns the call's result, also if the tool failed or was refused. An
 	// error means that the turn cannot go on.
 	Call(context.Context, *turn.Turn, store.CallKey, llm.Call) (llm.Message, error)
@@ -52,8 +52,12 @@ type Toolbox interface {
 
 // Run is a [turn.Handler].
 func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.Timeout, turn.Notice(fmt.Sprintf(
-		"I stopped after %s, the limit for one turn (agents.defaults.timeoutSeconds). Tell me to continue if you want more.", a.Timeout)))
+	timeout, setting := a.Timeout, "agents.defaults.timeoutSeconds"
+	if own := time.Duration(t.TimeoutSeconds) * time.Second; own > 0 && own < timeout {
+		timeout, setting = own, "the timeout that it was started with"
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, turn.Notice(fmt.Sprintf(
+		"I stopped after %s, the limit for one turn (%s). Tell me to continue if you want more.", timeout, setting)))
 	defer cancel()
 	model, err := a.Model(t)
 	if err != nil {
@@ -63,6 +67,9 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t)}
 	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
 		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
+	}
+	if t.Chore == turn.Invoke {
+		return r.invoke(ctx)
 	}
 	if t.Chore != "" {
 		text, err := r.chore(ctx)

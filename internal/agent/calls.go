@@ -52,7 +52,7 @@ func (r *run) runCalls(ctx context.Context) error {
 // runs alone, so that those after it see what it did.
 func (r *run) nextBatch(calls []llm.Call) []llm.Call {
 	n := 0
-	for n < min(len(calls), maxParallelCalls) && r.Tools.ReadOnly(calls[n]) {
+	for n < min(len(calls), maxParallelCalls) && r.Tools.ReadOnly(r.turn, calls[n]) {
 		n++
 	}
 	return calls[:max(n, 1)]

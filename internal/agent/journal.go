@@ -23,7 +23,7 @@ func (r *run) begin() error {
 }
 
 func (r *run) userMessage(req *turn.Request) llm.Message {
-	return llm.Message{Role: llm.User, Text: r.Prompt.UserText(req), Images: req.Images}
+	return llm.Message{Role: llm.User, Text: r.Prompt.UserText(req), Images: req.Images, Relayed: req.Origin == turn.FromEvent}
 }
 
 // record commits messages to the journal.

@@ -87,7 +87,9 @@ type App struct {
 
 	// What the features add, before the gate and the agents are built from it.
 	tools []*tool.Tool
-	slash []command.Command
+	// toolSources have the tools that come and go.
+	toolSources []toolbox.Source
+	slash       []command.Command
 	// sections add to the system prompt. See [prompt.Builder].
 	sections []func(*turn.Turn) string
 	// checks list what the owner should fix.

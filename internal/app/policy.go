@@ -87,7 +87,7 @@ func (a *App) explainPolicy(_ context.Context, _ rpc.Caller, p gateway.PolicyQue
 	}
 	t.Answerer = model.Info().Author
 	report = gateway.PolicyReport{Role: t.Role, Agent: t.Agent(), Model: t.Answerer.Ref()}
-	for _, name := range a.gate.Names() {
+	for _, name := range a.gate.Names(t) {
 		report.Tools = append(report.Tools, gateway.ToolVerdict{Name: name, RemovedBy: a.policy.Check(t, name)})
 	}
 	return report, nil

@@ -17,7 +17,7 @@ func (a *App) addShell() error {
 func (a *App) buildGate() (err error) {
 	a.approvals = &approval.Desk{DB: a.db, Log: a.log, Owners: a.owners, Timeout: time.Duration(a.Config.Approvals.TimeoutMinutes) * time.Minute}
 	a.gate, err = toolbox.New(toolbox.Options{
-		DB: a.db, Log: a.log, Secrets: a.secrets, Ask: a.approvals.Ask, Files: a.files(), MaxResultBytes: a.Config.Tools.MaxResultBytes,
+		DB: a.db, Log: a.log, Secrets: a.secrets, Ask: a.approvals.Ask, Files: a.files(), Sources: a.toolSources, MaxResultBytes: a.Config.Tools.MaxResultBytes,
 	}, a.tools...)
 	return err
 }

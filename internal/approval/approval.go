@@ -42,7 +42,7 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 	}
 	tx.AfterCommit(func() { t.Emit(event) })
 
-	if t.Role == turn.Owner && t.Delivers() && !t.Group {
+	if t.Role == turn.Owner && t.Address.Chat != "" && !t.Group {
 		return tx.QueueDelivery(a.Run, t.Address, message(a, ""))
 	}
 	if t.Delivers() && t.Origin == turn.FromUser {

@@ -45,7 +45,9 @@ func reset(tx *store.Tx, call Call) (string, error) {
 }
 
 func stop(tx *store.Tx, call Call) (string, error) {
-	tx.StopBackground(call.Session)
+	if err := tx.StopBackground(call.Session); err != nil {
+		return "", err
+	}
 	stopped, err := tx.Stop(call.Session, call.User())
 	switch stopped {
 	case 0:

@@ -108,7 +108,15 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) { d.watchers.emit(w.Claim.Run, e) }}
+	if w.Request.Chore == turn.Note {
+		return turn.Outcome{History: w.Request.Seed}, nil
+	}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) {
+		d.watchers.emit(w.Claim.Run, e)
+		if root := w.Request.Delegation.Root; root != "" && (e.Kind == turn.EventApproval || e.Kind == turn.EventNotice) {
+			d.watchers.emit(root, e)
+		}
+	}}
 	t.Untrusted.Store(w.Untrusted || t.Foreign)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})

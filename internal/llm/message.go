@@ -20,6 +20,9 @@ type Message struct {
 	// Of a user or tool message.
 	Images []Image `json:"images,omitempty"`
 
+	// Relayed marks a user message that passes on what a model or its command wrote.
+	Relayed bool `json:"relayed,omitzero"`
+
 	// Of an assistant message.
 	Thoughts []Thought  `json:"thoughts,omitempty"`
 	Calls    []Call     `json:"calls,omitempty"`

@@ -63,6 +63,9 @@ func (p *Tools) Check(t *turn.Turn, name string) *Removal {
 	if !p.Roles[t.Role].mayUse(name) {
 		return &Removal{fmt.Sprintf("role %s", t.Role), "the role does not list it"}
 	}
+	if t.Only != nil && !namesTool(t.Only, name) {
+		return &Removal{"delegation", "the work was not given it"}
+	}
 	return nil
 }
 

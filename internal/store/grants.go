@@ -46,7 +46,10 @@ func (tx *Tx) MarkUntrusted(id turn.ConversationID) error {
 // or in a successful result of one of the named tools.
 func (r Reader) Mentioned(id turn.ConversationID, text string, tools []string) (bool, error) {
 	return one(r, scalar[bool], `
-		SELECT EXISTS (SELECT 1 FROM entries WHERE conversation = ? AND instr(message ->> 'text', ?) > 0 AND (
-			message ->> 'role' = 'user' OR
-			message ->> 'failed' IS NULL AND message ->> 'toolName' IN (SELECT value FROM json_each(?))))`, id, text, asJSON{tools})
+		SELECT EXISTS (SELECT 1 FROM (
+			SELECT message FROM entries WHERE conversation = ? UNION ALL
+			SELECT result FROM steps JOIN entries ON entries.id = entry WHERE conversation = ?
+		) AS said WHERE instr(message ->> 'text', ?) > 0 AND (
+			message ->> 'role' = 'user' AND message ->> 'relayed' IS NULL OR
+			message ->> 'failed' IS NULL AND message ->> 'toolName' IN (SELECT value FROM json_each(?))))`, id, id, text, asJSON{tools})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
@@ -123,14 +124,17 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 	if _, err := tx.Append(conversation, run, out.History...); err != nil {
 		return err
 	}
-	RunEnded.announce(tx, turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage})
+	result := turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage}
+	RunEnded.announce(tx, result)
 	if err := tx.finishFollowers(turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text}); err != nil {
 		return err
 	}
-	if out.Text == "" || !req.Delivers() {
-		return nil
+	if text := turn.Spoken(out.Text); text != "" && req.Delivers() {
+		if err := tx.QueueDelivery(run, req.Address, chat.Reply{Text: text}); err != nil {
+			return err
+		}
 	}
-	return tx.QueueDelivery(run, req.Address, chat.Reply{Text: out.Text})
+	return Finishing.run(tx, Ending{req, conversation, result})
 }
 
 // Stop drops the session's queued requests and asks its current turn to end. It
@@ -143,7 +147,8 @@ func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, w := range open {
+	open = slices.DeleteFunc(open, func(w Work) bool { return w.Request.Chore == turn.Note })
+	for _, w := range slices.Backward(open) {
 		if w.Status == turn.Queued {
 			err = tx.Finish(&w.Request, turn.Stopped, turn.Outcome{})
 		} else {
@@ -160,7 +165,10 @@ func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
 }
 
 // StopBackground asks whatever a session has left running between turns to end.
-func (tx *Tx) StopBackground(key turn.SessionKey) { SessionStopped.announce(tx, key) }
+func (tx *Tx) StopBackground(key turn.SessionKey) error {
+	SessionStopped.announce(tx, key)
+	return Stopping.run(tx, key)
+}
 
 // Result returns where a run stands.
 func (r Reader) Result(run turn.RunID) (turn.Result, error) {

@@ -23,6 +23,9 @@ type Tool struct {
 	// ReadOnly says that running the tool twice is harmless. Such calls run side
 	// by side, and run again after a crash; all others run at most once.
 	ReadOnly bool
+	// Resumable says that the tool journals its own steps, and so runs again after a
+	// crash or after returning [turn.ErrWaiting].
+	Resumable bool
 	// OnDemand keeps the schema out of the prompt until the model looks it up.
 	OnDemand bool
 	// Untrusted says that the tool's results come from outside, as a web page does.

@@ -47,7 +47,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 	}
 	return p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
 		err := errors.Join(p.audit(tx, "tool.call", why), p.noteVisits(tx, needs))
-		if err == nil && !p.tool.ReadOnly {
+		if err == nil && !p.tool.repeatable() {
 			err = tx.StartCall(p.key)
 		}
 		return err
@@ -57,7 +57,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 // identify finds the tool and its arguments, if policy lets the turn have them.
 func (p *passage) identify() (err error) {
 	removal := errors.New("there is no such tool")
-	if p.tool = p.find(p.call.Name); p.tool != nil {
+	if p.tool = p.find(p.turn, p.call.Name); p.tool != nil {
 		removal = p.filter(p.turn, p.tool.Name)
 	}
 	if removal != nil {

@@ -77,7 +77,7 @@ func (p *passage) met(need tool.Need) (bool, error) {
 		return visited, err
 	}
 	var sources []string
-	for _, r := range p.tools {
+	for _, r := range p.all(p.turn) {
 		if r.Untrusted {
 			sources = append(sources, r.Name)
 		}

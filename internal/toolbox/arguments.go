@@ -30,6 +30,9 @@ func register(t *tool.Tool) (*registered, error) {
 	}, err
 }
 
+// repeatable reports whether a call that was cut short may run again.
+func (r *registered) repeatable() bool { return r.ReadOnly || r.Resumable }
+
 // parse returns a call's arguments as the schema wants them, or a [refusal].
 func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 	if call.Cut {

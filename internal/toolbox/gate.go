@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,47 +31,29 @@ type Options struct {
 	// MaxResultBytes is how much of a result the model sees.
 	MaxResultBytes int
 	// Files keeps the whole of a longer one.
-	Files backend.Backend
+	Files   backend.Backend
+	Sources []Source
 }
 
 // A Gate checks, runs and records tool calls.
 type Gate struct {
 	Options
-	tools  []*registered
-	byName map[string]*registered
+	fixed  *Set
+	lookup *registered
 }
 
 // New returns a gate to the tools, which it offers in the order given.
-func New(o Options, tools ...*tool.Tool) (*Gate, error) {
-	g := &Gate{Options: o, byName: map[string]*registered{}}
-	for _, t := range append(slices.Clone(tools), g.lookupTool()) {
-		r, err := register(t)
-		if err != nil {
-			return nil, fmt.Errorf("tool %s: %w", t.Name, err)
-		}
-		if g.find(t.Name) != nil {
-			return nil, fmt.Errorf("two tools are named %s", t.Name)
-		}
-		if g.byName[tool.Canonical(t.Name)] = r; t.Name != lookupName {
-			g.tools = append(g.tools, r)
-		}
+func New(o Options, tools ...*tool.Tool) (g *Gate, err error) {
+	g = &Gate{Options: o}
+	if g.fixed, err = NewSet(tools...); err == nil {
+		g.lookup, err = register(g.lookupTool())
 	}
-	return g, nil
-}
-
-func (g *Gate) find(name string) *registered { return g.byName[tool.Canonical(name)] }
-
-// Names lists all tools, whoever may use them.
-func (g *Gate) Names() (names []string) {
-	for _, r := range g.tools {
-		names = append(names, r.Name)
-	}
-	return names
+	return g, err
 }
 
 // Specs describes the tools that a turn may call.
 func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
-	for _, r := range g.tools {
+	for _, r := range g.all(t) {
 		if !r.OnDemand && g.filter(t, r.Name) == nil {
 			specs = append(specs, r.spec)
 		}
@@ -91,8 +72,8 @@ func (g *Gate) filter(t *turn.Turn, name string) error {
 }
 
 // ReadOnly reports whether a call may run beside others.
-func (g *Gate) ReadOnly(call llm.Call) bool {
-	r := g.find(unwrap(call).Name)
+func (g *Gate) ReadOnly(t *turn.Turn, call llm.Call) bool {
+	r := g.find(t, unwrap(call).Name)
 	return r != nil && r.ReadOnly
 }
 
@@ -102,6 +83,8 @@ type passage struct {
 	turn *turn.Turn
 	key  store.CallKey
 	call llm.Call
+	// caller is the call that this one is a step of, or nil.
+	caller *Frame
 	// Set as the call is admitted.
 	tool *registered
 	args codec.Raw
@@ -111,7 +94,7 @@ type passage struct {
 // tool's failure is a result too; an error means that the turn cannot go on now.
 func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (llm.Message, error) {
 	call = unwrap(call)
-	p := &passage{Gate: g, turn: t, key: key, call: call}
+	p := &passage{Gate: g, turn: t, key: key, call: call, caller: FrameOf(ctx)}
 	result, err := p.pass(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		result = call.Result(g.Secrets.Redact(refused.text), true)
@@ -129,7 +112,9 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 		return llm.Message{}, err
 	}
 	if approval.Held != nil {
-		return released(approval), nil
+		result := released(approval)
+		result.Failed = result.Failed || p.forProgram() // which cannot read the note
+		return result, nil
 	}
 	if err := p.admit(ctx, approval); err != nil {
 		return llm.Message{}, err
@@ -143,12 +128,15 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 		err = blocked.Err
 	}
 	if err != nil {
-		if p.tool.ReadOnly && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+		if errors.Is(err, turn.ErrWaiting) {
+			return llm.Message{}, err
+		}
+		if p.tool.repeatable() && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
 			return llm.Message{}, turn.ErrShutdown // it runs again after the restart
 		}
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
 	}
-	result := p.call.Result(p.fit(p.turn, p.key, p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
+	result := p.call.Result(p.shorten(p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
 	result.ToolName, result.Images, result.Millis = p.tool.Name, images, time.Since(began).Milliseconds()
 	if wasBlocked && ctx.Err() == nil {
 		return p.hold(result, blocked.Needs)
@@ -166,8 +154,15 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 	if p.tool.Untrusted {
 		defer p.turn.Untrusted.Store(true)
 	}
-	return p.tool.Run(ctx, p.turn, p.args)
+	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn}
+	if p.caller != nil {
+		frame.Depth = p.caller.Depth + 1
+	}
+	return p.tool.Run(context.WithValue(ctx, frameKey{}, frame), p.turn, p.args)
 }
+
+// forProgram reports whether a program reads the result, and no model.
+func (p *passage) forProgram() bool { return p.caller != nil || p.turn.Chore == turn.Invoke }
 
 func (p *passage) audit(tx *store.Tx, kind, why string) error {
 	what := p.Secrets.Redact(p.call.Name + " " + p.call.Args)

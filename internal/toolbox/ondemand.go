@@ -30,7 +30,7 @@ var relaySpec = llm.ToolSpec{
 
 // onDemand returns the tools of a turn whose schemas the prompt lacks.
 func (g *Gate) onDemand(t *turn.Turn) []*registered {
-	return slices.DeleteFunc(slices.Clone(g.tools), func(r *registered) bool { return !r.OnDemand || g.filter(t, r.Name) != nil })
+	return slices.DeleteFunc(slices.Clone(g.all(t)), func(r *registered) bool { return !r.OnDemand || g.filter(t, r.Name) != nil })
 }
 
 // lookupSpecs returns the two tools that reach the others, if there are any.
@@ -39,7 +39,7 @@ func (g *Gate) lookupSpecs(t *turn.Turn) []llm.ToolSpec {
 	if len(others) == 0 {
 		return nil
 	}
-	spec := g.find(lookupName).spec
+	spec := g.lookup.spec
 	var names []string
 	for i, size := 0, 0; i < len(others); i++ {
 		if size += len(others[i].Name) + 2; size > maxListedBytes {

@@ -17,6 +17,19 @@ const (
 	outputLife = 7 * 24 * time.Hour
 )
 
+// maxProgramBytes is how much of a result a script gets.
+const maxProgramBytes = 1 << 20
+
+func (p *passage) shorten(text string) string {
+	if !p.forProgram() {
+		return p.fit(p.turn, p.key, text)
+	}
+	if len(text) > maxProgramBytes {
+		return textfile.Head(text, maxProgramBytes) + "\n[Cut at 1 MiB.]"
+	}
+	return text
+}
+
 // fit shortens a long result to its head and tail, and leaves the whole in the
 // turn's folder, where the read tool pages through it.
 func (g *Gate) fit(t *turn.Turn, key store.CallKey, text string) string {

@@ -31,7 +31,7 @@ type QueueSettings struct {
 // CanJoin reports whether r may become part of another request's turn: the same
 // person asks, with the same rights, in the same place and for the same kind of answer.
 func (r *Request) CanJoin(other *Request) bool {
-	return r.Origin == FromUser && other.Origin == FromUser && r.Chore == "" && other.Chore == "" &&
+	return r.Origin == other.Origin && r.Chore == "" && other.Chore == "" &&
 		r.Role == other.Role && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
 		r.Model == other.Model && r.Think == other.Think && bytes.Equal(r.Schema, other.Schema)
 }

@@ -35,6 +35,17 @@ type Request struct {
 	// Foreign says that the text is not the session owner's own, which makes the
 	// conversation untrusted.
 	Foreign bool `json:"foreign,omitzero"`
+	// Silent keeps the reply from the chat: whoever started the work decides what
+	// becomes of it.
+	Silent bool `json:"silent,omitzero"`
+	// Only, unless it is nil, names the only tools that the turn may have.
+	Only []string `json:"only,omitzero"`
+	// Delegation is set for the turn of a subagent.
+	Delegation Delegation `json:"delegation,omitzero"`
+	// TimeoutSeconds, if set, lowers the agent's limit on the turn.
+	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
+	// Call is the tool call of an [Invoke].
+	Call llm.Call `json:"call,omitzero"`
 	// Job names the schedule or other standing work that the turn is charged to.
 	Job string `json:"job,omitzero"`
 
@@ -76,7 +87,7 @@ func (r *Request) Agent() string { return r.Session.Agent() }
 func (r *Request) User() string { return r.Address.Channel + ":" + r.Sender.ID }
 
 // Delivers reports whether the reply goes out through a channel.
-func (r *Request) Delivers() bool { return r.Address.Chat != "" }
+func (r *Request) Delivers() bool { return r.Address.Chat != "" && !r.Silent }
 
 // Rewrite passes all of the sender's text through f.
 func (r *Request) Rewrite(f func(string) string) {
@@ -96,6 +107,10 @@ type Chore string
 const (
 	Compact     Chore = "compact"
 	ShowContext Chore = "context"
+	// Note adds the request's Seed to history.
+	Note Chore = "note"
+	// Invoke makes the request's Call without a model. Its result is the reply.
+	Invoke Chore = "invoke"
 )
 
 // APIChannel is the channel of requests that come over HTTP or from the CLI.
@@ -103,12 +118,6 @@ const APIChannel = "api"
 
 // A RunID names one turn.
 type RunID string
-
-// An Origin is the kind of source that made a request.
-type Origin string
-
-// FromUser is the origin of what a person sent.
-const FromUser Origin = "user"
 
 // A Role names a set of rights.
 type Role string

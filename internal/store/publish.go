@@ -1,0 +1,75 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Publish accepts work that Chela itself has decided on, in the transaction of that
+// decision. Publishing the same source twice is harmless.
+func (tx *Tx) Publish(req *turn.Request) error {
+	if seen, err := tx.Seen(req.Run()); seen || err != nil {
+		return err
+	}
+	return tx.Enqueue(req)
+}
+
+// Inherit gives a session's conversation the grants that another has.
+func (tx *Tx) Inherit(key turn.SessionKey, from turn.ConversationID) error {
+	to, err := tx.CurrentConversation(key)
+	if err != nil {
+		return err
+	}
+	return tx.exec(`
+		INSERT INTO grants (agent, key, conversation, action)
+		SELECT agent, key, ?, action FROM grants WHERE agent = ? AND conversation = ? AND conversation <> 0
+		ON CONFLICT DO NOTHING`, to.ID, key.Agent(), from)
+}
+
+// A Telling is text for a person that no turn of their own session produced.
+type Telling struct {
+	// Run is the run whose delivery it is.
+	Run turn.RunID
+	// To holds the chat, if there is one, and the session that remembers the text.
+	To turn.Request
+	// Why tells the model where Text came from.
+	Why, Text string
+	Untrusted bool
+}
+
+// Tell sends text at once, and adds it to the history of the chat's session, so that
+// the person can refer to it. If that session is busy, the record waits its turn.
+func (tx *Tx) Tell(t Telling) error {
+	if t.To.Address.Chat != "" {
+		if err := tx.QueueDelivery(t.Run, t.To.Address, chat.Reply{Text: t.Text}); err != nil {
+			return err
+		}
+	}
+	note := t.To.Authority()
+	note.Source, note.Origin, note.Chore, note.Silent = "note:"+string(t.Run), turn.FromEvent, turn.Note, true
+	note.Seed = []llm.Message{{Role: llm.User, Text: "(" + t.Why + ")", Relayed: true}, {Role: llm.Assistant, Text: t.Text, Stop: llm.StopEnd}}
+	open, err := tx.OpenWork(note.Session)
+	if err != nil {
+		return err
+	}
+	conversation, err := tx.OpenConversation(note.Session, note.User())
+	if err == nil && t.Untrusted {
+		err = tx.MarkUntrusted(conversation)
+	}
+	if Told.announce(tx, t); err != nil || len(open) > 0 {
+		return errors.Join(err, tx.Publish(&note))
+	}
+	_, err = tx.Append(conversation, note.Run(), note.Seed...)
+	return err
+}
+
+// Told carries each [Telling], for clients that have no chat to receive it in.
+var Told = Topic[Telling]{"told"}
+
+// Untrusted reports whether a conversation has read text from outside.
+func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
+	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted)`, id)
+}

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"github.com/chela-agent/chela/internal/llm"
+)
+
+// firstStep is above the position of any call that a model makes.
+const firstStep = 1 << 20
+
+// A Step is a call that a script makes.
+type Step struct {
+	Key CallKey
+	// Result is nil until the step has finished.
+	Result *llm.Message
+}
+
+func stepColumns(s *Step) []any { return []any{&s.Key.Entry, &s.Key.Position, asJSON{&s.Result}} }
+
+// Step returns the named step of a call, or [ErrNotFound].
+func (r Reader) Step(parent CallKey, name string) (Step, error) {
+	return one(r, stepColumns, `SELECT entry, position, result FROM steps WHERE entry = ? AND parent = ? AND name = ?`, parent.Entry, parent.Position, name)
+}
+
+// AddStep gives a new step its key.
+func (tx *Tx) AddStep(parent CallKey, name string) (Step, error) {
+	return one(tx.Reader, stepColumns, `
+		INSERT INTO steps (entry, position, parent, name) SELECT ?, coalesce(max(position) + 1, ?), ?, ? FROM steps WHERE entry = ?
+		RETURNING entry, position, result`, parent.Entry, firstStep, parent.Position, name, parent.Entry)
+}
+
+// FinishStep stores a step's result.
+func (tx *Tx) FinishStep(key CallKey, result llm.Message) error {
+	return tx.exec(`UPDATE steps SET result = ? WHERE entry = ? AND position = ?`, asJSON{result}, key.Entry, key.Position)
+}
