@@ -16,6 +16,7 @@ test: lint
 lint: $(LINT)
 	$(LINT) run --allow-parallel-runners
 	go vet ./...
+	cd oracle && $(LINT) run --allow-parallel-runners && go vet ./...
 
 test-full:
 	TOOLS=$(TOOLS) scripts/test-full

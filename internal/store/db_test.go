@@ -38,9 +38,10 @@ func TestOneFailedWriteDoesNotTakeItsGroupAlong(t *testing.T) {
 		all.Go(func() {
 			err := db.Update(func(tx *Tx) error {
 				err := tx.Enqueue(&turn.Request{Source: fmt.Sprint(i), Session: "agent:main:main"})
-				if i%3 == 1 {
+				switch i % 3 {
+				case 1:
 					panic("boom")
-				} else if i%3 == 2 {
+				case 2:
 					return errors.New("refused")
 				}
 				return err
