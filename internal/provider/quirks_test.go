@@ -94,6 +94,7 @@ func TestGeminiGetsPlainSchemasAndSkipsAToolThatHasNone(t *testing.T) {
 					"tags":{"type":"array"},
 					"$ref":{"anyOf":[{"type":"null"},{"type":"integer","enum":[1,2]}]},
 					"mode":{"oneOf":[{"const":"a"},{"const":"b"}]},
+					"env":{"type":"object","description":"Variables","additionalProperties":{"type":"string"}},
 					"any":true}}`)},
 		}
 		w.ask(req, "google/gemini-3.5-flash")
@@ -104,6 +105,7 @@ func TestGeminiGetsPlainSchemasAndSkipsAToolThatHasNone(t *testing.T) {
 			"tags":{"type":"array","items":{"type":"string"}},
 			"$ref":{"type":"integer"},
 			"mode":{"type":"string","enum":["a","b"]},
+			"env":{"type":"string","description":"Variables (a JSON object, written as text)"},
 			"any":{"type":"string"}}}`, string(w.LastRequest().Tools[0].Schema))
 		require.Equal(t, 1, strings.Count(w.log.String(), "tree: it refers to itself"))
 		require.Contains(t, w.log.String(), "leads nowhere")

@@ -3,6 +3,7 @@ package toolbox
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -52,7 +53,7 @@ func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 		if value.Kind() == 'n' { // how models leave out an optional argument
 			delete(members, name)
 		} else if property := r.Schema.Properties[name]; property != nil {
-			members[name] = unquoted(value, property.Type)
+			members[name] = unquoted(value, property)
 		}
 	}
 	args, err := codec.Marshal(members)
@@ -69,13 +70,30 @@ func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 	return args, nil
 }
 
-// unquoted undoes the quotes that small models put around numbers and the like.
-func unquoted(value codec.Raw, wantType string) codec.Raw {
-	var text string
-	if wantType == "" || wantType == "string" || codec.Unmarshal(value, &text) != nil || !codec.Raw(text).IsValid() {
+// unquoted undoes the quotes that small models put around numbers and the like, and
+// Gemini around an object that declares no properties.
+func unquoted(value codec.Raw, want *jsonschema.Schema) codec.Raw {
+	if want == nil || want.Type == "" && want.Types == nil || want.Type == "string" || slices.Contains(want.Types, "string") {
 		return value
 	}
-	return codec.Raw(text)
+	if text := ""; codec.Unmarshal(value, &text) == nil && codec.Raw(text).IsValid() {
+		value = codec.Raw(text)
+	}
+	var members map[string]codec.Raw
+	var items []codec.Raw
+	switch {
+	case value.Kind() == '{' && len(want.Properties) > 0 && codec.Unmarshal(value, &members) == nil:
+		for name, member := range members {
+			members[name] = unquoted(member, want.Properties[name])
+		}
+		value, _ = codec.Marshal(members) // it was just read
+	case value.Kind() == '[' && codec.Unmarshal(value, &items) == nil:
+		for i, item := range items {
+			items[i] = unquoted(item, want.Items)
+		}
+		value, _ = codec.Marshal(items)
+	}
+	return value
 }
 
 func (r *registered) validate(args codec.Raw) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/tool"
@@ -100,7 +102,7 @@ func unwrap(call llm.Call) llm.Call {
 		Arguments codec.Raw `json:"arguments"`
 	}
 	if tool.Canonical(call.Name) == relayName && codec.Unmarshal([]byte(call.Args), &inner) == nil && inner.Name != "" {
-		call.Name, call.Args = inner.Name, string(unquoted(inner.Arguments, "object"))
+		call.Name, call.Args = inner.Name, string(unquoted(inner.Arguments, &jsonschema.Schema{Type: "object"}))
 	}
 	return call
 }

@@ -48,7 +48,7 @@ func Schema(schema codec.Raw) (codec.Raw, error) {
 		return nil, err
 	}
 	n.Type = "object"
-	n.complete()
+	n.complete(true)
 	return codec.Marshal(n)
 }
 
@@ -167,7 +167,7 @@ func (n *node) or(other *node) {
 }
 
 // complete gives every node a type, and only what goes with that type.
-func (n *node) complete() {
+func (n *node) complete(root bool) {
 	switch {
 	case n.Type != "" && n.Type != "null":
 	case len(n.Properties) > 0:
@@ -177,6 +177,9 @@ func (n *node) complete() {
 	default:
 		n.Type = "string"
 	}
+	if n.Type == "object" && len(n.Properties) == 0 && !root { // Gemini refuses it; the gate reads the text back
+		n.Type, n.Description = "string", strings.TrimSpace(n.Description+" (a JSON object, written as text)")
+	}
 	if n.Type != "string" {
 		n.Enum = nil
 	}
@@ -185,13 +188,13 @@ func (n *node) complete() {
 	}
 	if items := cmp.Or(n.Items, &node{}); n.Type == "array" {
 		n.Items = items
-		items.complete()
+		items.complete(false)
 	} else {
 		n.Items = nil
 	}
 	slices.Sort(n.Required)
 	n.Required = slices.DeleteFunc(slices.Compact(n.Required), func(name string) bool { return n.Properties[name] == nil })
 	for _, property := range n.Properties {
-		property.complete()
+		property.complete(false)
 	}
 }

@@ -74,7 +74,9 @@ func checkConversation(r *Request) error {
 }
 
 // checkPlain holds a schema to the part of the language that Gemini takes.
-func checkPlain(schema codec.Raw) error {
+func checkPlain(schema codec.Raw) error { return checkPlainNode(schema, false) }
+
+func checkPlainNode(schema codec.Raw, nested bool) error {
 	var s struct {
 		Type        string               `json:"type"`
 		Description string               `json:"description"`
@@ -89,12 +91,15 @@ func checkPlain(schema codec.Raw) error {
 	if s.Type == "" || s.Type == "array" && s.Items == nil {
 		return errors.New("type or items: missing field")
 	}
+	if nested && s.Type == "object" && len(s.Properties) == 0 {
+		return errors.New("properties: should be non-empty for OBJECT type")
+	}
 	if slices.ContainsFunc(s.Required, func(name string) bool { return s.Properties[name] == nil }) {
 		return errors.New("required: property is not defined")
 	}
 	for _, inner := range append(slices.Collect(maps.Values(s.Properties)), s.Items) {
 		if inner != nil {
-			if err := checkPlain(inner); err != nil {
+			if err := checkPlainNode(inner, true); err != nil {
 				return err
 			}
 		}
