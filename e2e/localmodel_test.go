@@ -36,7 +36,7 @@ func TestARealModelIsDownloadedAnswersAndDiesWithChela(t *testing.T) {
 
 	log := in.read("local/ollama.log")
 	gateway := in.gateway()
-	in.run("pairing", "list")
+	require.Regexp(t, `local/\S+ +- +8192 +local\n`, in.run("models", "list"))
 	require.Equal(t, log, in.read("local/ollama.log"), "only a turn starts the child")
 	in.answers()
 

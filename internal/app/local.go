@@ -46,7 +46,7 @@ func (a *App) startLocalModel() error {
 	}
 	server := LocalServer(a.Config)
 	a.closeWith(server.Close)
-	a.http.Transport = localRoute{a.http.Transport, server}
+	a.http.Transport = localRoute{a.http.Transport, localmodel.Thrifty{Server: server}}
 
 	p.API, p.BaseURL = ollama.API, localURL
 	for _, id := range server.Models() {

@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -30,20 +27,6 @@ var repository = regexp.MustCompile(`^\w[\w-]*/\w[\w.-]*$`)
 // Any other is one that Ollama pulls, such as "qwen3:4b" or "owner/name:tag".
 func OnHub(model string) bool { return repository.MatchString(model) }
 
-// Models lists what was downloaded. It starts nothing.
-func (s *Server) Models() (models []string) {
-	receipts, _ := os.ReadDir(s.receipts()) // absent until the first download
-	for _, receipt := range receipts {
-		if model, err := url.QueryUnescape(receipt.Name()); err == nil {
-			models = append(models, model)
-		}
-	}
-	return models
-}
-
-// receipts lie among the models, so that removing those removes them too.
-func (s *Server) receipts() string { return filepath.Join(s.Dir, "models", "ready") }
-
 // Download fetches a model and checks that it accepts tools.
 func (s *Server) Download(ctx context.Context, model string, progress Progress) error {
 	fetch := s.pull
@@ -53,9 +36,7 @@ func (s *Server) Download(ctx context.Context, model string, progress Progress) 
 	if err := fetch(ctx, model, progress); err != nil {
 		return fmt.Errorf("download %s: %w; check the name and your connection, or name another in localModel.model", model, err)
 	}
-	var shown struct {
-		Capabilities []string `json:"capabilities"`
-	}
+	var shown receipt
 	err := s.call(ctx, "/api/show", modelRequest{Model: model}, func(r io.Reader) error { return json.UnmarshalRead(r, &shown) })
 	if err != nil {
 		return err
@@ -63,10 +44,7 @@ func (s *Server) Download(ctx context.Context, model string, progress Progress) 
 	if !slices.Contains(shown.Capabilities, "tools") {
 		return fmt.Errorf("%s cannot call tools; name one that can in localModel.model", model)
 	}
-	if err := os.MkdirAll(s.receipts(), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(s.receipts(), url.QueryEscape(model)), nil, 0o600)
+	return s.keep(model, shown)
 }
 
 type modelRequest struct {

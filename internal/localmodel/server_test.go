@@ -75,6 +75,19 @@ func TestOnlyAWholePullOfAToolCallerCounts(t *testing.T) {
 	require.Equal(t, []string{"me/good:1b"}, s.Models())
 }
 
+func TestADownloadedModelIsDescribedWithoutStartingTheChild(t *testing.T) {
+	s := newServer(t)
+	require.NoError(t, s.Download(t.Context(), "me/good:1b", func(int64, int64) {}))
+	require.NoError(t, s.Close())
+	s.Command = filepath.Join(s.Dir, "gone")
+	resp, err := (&http.Client{Transport: localmodel.Thrifty{Server: s}}).Post("http://any/api/show", "application/json", strings.NewReader(`{"model":"me/good:1b"}`))
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	shown, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	require.JSONEq(t, `{"capabilities":["completion","tools"]}`, string(shown))
+}
+
 func TestTheChildInheritsNoSecretAndComesBackOnDemand(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "hunter2")
 	t.Setenv("OLLAMA_HOST", "0.0.0.0")
