@@ -62,11 +62,15 @@ func (a *App) handler() turn.Handler {
 	}, func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) { return a.agent(t.Agent()).Run(ctx, t) }))
 }
 
-// folder returns where a turn's tools work: the workspace is the owner's alone.
+// folder returns where a turn's tools work: the workspace is the owner's alone. What a
+// tool reads in a group enters a history that all its members share, so there each
+// speaker has a folder that holds nothing from their direct chats.
 func (a *App) folder(t *turn.Turn) (string, error) {
 	switch parts := a.agent(t.Agent()); {
 	case parts == nil:
 		return "", turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))
+	case t.Group || isGroupSession(t.Session):
+		return workspace.Personal(a.Config.Home, t.Agent(), t.User()+" in "+string(t.Session))
 	case t.Role == turn.Owner:
 		return parts.config.Workspace, nil
 	default:

@@ -22,6 +22,7 @@ import (
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/memory"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -77,6 +78,7 @@ type App struct {
 	policy     *policy.Tools
 	approvals  *approval.Desk
 	sessions   *sessions.Keeper
+	memory     *memory.Memory
 	gate       *toolbox.Gate
 	agents     []*agentParts // the default one first
 	accounts   []*channel.Account

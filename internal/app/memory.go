@@ -19,6 +19,7 @@ func (a *App) addMemory() error {
 		Notes: slices.Contains(c.Sources, "memory"), Conversations: slices.Contains(c.Sources, "sessions"),
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: rankingFrom(c),
 	}
+	a.memory = m
 	shelves := shelves{a, m}
 	m.ShelfOf = shelves.ofTurn
 	gateway.ServeMemory(a.methods, m, shelves.named)

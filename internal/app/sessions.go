@@ -13,7 +13,7 @@ import (
 )
 
 func (a *App) startMirror() error {
-	a.sessions = &sessions.Keeper{DB: a.db, Log: a.log, Mirror: mirror.Start(a.db, a.log, a.Config.Home, func(id string) string {
+	a.sessions = &sessions.Keeper{DB: a.db, Log: a.log, Memory: a.memory, Mirror: mirror.Start(a.db, a.log, a.Config.Home, func(id string) string {
 		if parts := a.agent(id); parts != nil {
 			return parts.config.Workspace
 		}

@@ -73,7 +73,9 @@ type Place struct {
 // Space returns the space of a turn. No two people share one, except owners.
 func (b Backend) Space(t *turn.Turn) store.Space {
 	s := store.Space{Agent: t.Agent()}
-	if t.Role != turn.Owner {
+	if t.Group {
+		s.Person = t.User() + " in " + string(t.Session)
+	} else if t.Role != turn.Owner {
 		s.Person = t.User()
 	}
 	if b.Kind == State {

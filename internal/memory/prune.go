@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/memory/index"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Prune wipes deleted conversations from all of an agent's indexes. No search would
@@ -22,6 +23,22 @@ func (m *Memory) Prune(ctx context.Context, agent string) (err error) {
 		}
 	}
 	return err
+}
+
+// DropSession removes the notes of a deleted session with their copies, and wipes its
+// conversations from every index.
+func (m *Memory) DropSession(ctx context.Context, key turn.SessionKey) error {
+	s := m.SessionShelf(key)
+	unlock, err := m.lock(ctx, m.indexPath(s))
+	if err != nil {
+		return err
+	}
+	err = errors.Join(os.RemoveAll(s.Dir), os.RemoveAll(filepath.Join(m.Dir, "copies", s.name())))
+	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
+		err = errors.Join(err, os.RemoveAll(m.indexPath(s)+suffix))
+	}
+	unlock()
+	return errors.Join(err, m.Prune(ctx, s.Agent))
 }
 
 func (m *Memory) prune(ctx context.Context, agent, path string) error {

@@ -40,6 +40,7 @@ func (k *Keeper) Maintain(ctx context.Context, r Retention) {
 func (k *Keeper) sweep(ctx context.Context, r Retention) error {
 	all, err := k.DB.Holdings()
 	kept, size, over := map[turn.SessionKey]bool{}, int64(0), 0
+	thinned := map[string]bool{}
 	for i, h := range all {
 		var why string
 		switch size += h.Bytes; {
@@ -55,7 +56,11 @@ func (k *Keeper) sweep(ctx context.Context, r Retention) error {
 		}
 		if over++; r.Enforce && ctx.Err() == nil {
 			err = errors.Join(err, k.retire(h, r.ArchiveDir, "session.maintenance."+why))
+			thinned[h.Session.Agent()] = true
 		}
+	}
+	for agent := range thinned {
+		err = errors.Join(err, k.Memory.Prune(ctx, agent))
 	}
 	if over > 0 && !r.Enforce {
 		k.Log.Warn(`conversations are over the limits of session.maintenance; the mode "enforce" clears them out`, "count", over)

@@ -24,6 +24,15 @@ type Keeper struct {
 	DB     *store.DB
 	Log    *slog.Logger
 	Mirror *mirror.Mirror
+	Memory Memory
+}
+
+// Memory is where a conversation's text is kept besides, for recall.
+type Memory interface {
+	// Prune wipes the conversations of an agent that are gone.
+	Prune(ctx context.Context, agent string) error
+	// DropSession does that, and removes the session's own notes.
+	DropSession(ctx context.Context, key turn.SessionKey) error
 }
 
 // A Hit is a message that has the text that was searched for.
@@ -106,9 +115,12 @@ func Markdown(entries []store.Entry) string {
 
 const errBusy = turn.Notice("That session has a turn open. Send it /stop, or wait, and try again.")
 
-// Delete removes a session with all its conversations and their mirror files.
+// Delete removes a session with all its conversations, their mirror files and its memory.
 func (k *Keeper) Delete(key turn.SessionKey, who string) error {
-	return k.remove(key, who, "", func(tx *store.Tx) ([]store.Conversation, error) { return tx.Conversations(key) })
+	if err := k.remove(key, who, "", func(tx *store.Tx) ([]store.Conversation, error) { return tx.Conversations(key) }); err != nil {
+		return err
+	}
+	return k.Memory.DropSession(context.Background(), key) // the rows are gone, so this must not stop halfway
 }
 
 // remove deletes the conversations that pick returns, unless their session is busy.
