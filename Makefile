@@ -5,20 +5,25 @@ LINT_VERSION := 2.12.2
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chela-dev
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build lint test test-full
+.PHONY: build lint lint-main lint-oracle test test-full
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o chela ./cmd/chela
 
-test: lint
+test: lint-main
 	go test -race ./...
 
-lint: $(LINT)
+lint: lint-main lint-oracle
+
+lint-main: $(LINT)
 	$(LINT) run --allow-parallel-runners
 	go vet ./...
+
+# This downloads and compiles four vendors' SDKs, so it goes with the slow tests.
+lint-oracle: $(LINT)
 	cd oracle && $(LINT) run --allow-parallel-runners && go vet ./...
 
-test-full:
+test-full: lint-oracle
 	TOOLS=$(TOOLS) scripts/test-full
 
 # A prebuilt linter saves minutes of compiling where micromamba is at hand.
