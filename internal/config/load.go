@@ -70,7 +70,10 @@ func resolve(home string, chain []string, n *json5.Node) (_ *json5.Node, err err
 	}
 	var included *json5.Node
 	var own []json5.Member
-	for _, m := range n.Members {
+	for i, m := range n.Members {
+		if first := slices.IndexFunc(n.Members[:i], func(earlier json5.Member) bool { return earlier.Key == m.Key }); first >= 0 {
+			return nil, fmt.Errorf("%s: %s: this key is already on line %d; join the two, or one would be lost", m.Position, m.Key, n.Members[first].Line)
+		}
 		if m.Key == "$include" {
 			included, err = include(home, chain, m.Value)
 		} else {

@@ -50,6 +50,7 @@ b' } }, /* more */
 func TestErrorsNameFileLineKeyAndFix(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n gateway: {\n  prot: 1 } }":                    `~/chela.json:3: gateway.prot: unknown key; did you mean "port"?`,
+		"{agents: {},\n agents: {}}":                       `~/chela.json:2: agents: this key is already on line 1; join the two, or one would be lost`,
 		"{gateway: {port: 70000}}":                         `~/chela.json:1: gateway.port: 70000 is too large; the most is 65535`,
 		"{gateway: {port: 'abc', bind: []}}":               "~/chela.json:1: gateway.port: expected a number, found \"abc\"\n~/chela.json:1: gateway.bind: expected a string, found a list",
 		"{session: {dmScope: 'per-pear'}}":                 `~/chela.json:1: session.dmScope: "per-pear" is not allowed; did you mean "per-peer"?`,
