@@ -29,6 +29,26 @@ func TestABadConfigStopsTheStartWithItsLine(t *testing.T) {
 	require.Contains(t, in.fail("gateway"), `chela.json:2: gateway.prot: unknown key; did you mean "port"?`)
 }
 
+func TestAMistypedCommandFailsAndSaysWhatToWrite(t *testing.T) {
+	in := newInstall(t, "")
+	require.Contains(t, in.fail("sessions", "delte", "main"), `did you mean "delete"?`)
+	require.Contains(t, in.fail("audit", "verfy"), `did you mean "verify"?`)
+	require.Contains(t, in.fail("sessions", "rename", "main"), "write: chela sessions rename KEY LABEL\n")
+	require.Contains(t, in.fail("pairing", "revoke", "telegram", "7"), `"7" is neither paired nor waiting`)
+	require.Contains(t, in.run("sessions"), "Available Commands")
+	require.Contains(t, in.run("audit", "--kind", "nonsense"), "No records match")
+	require.Regexp(t, `^chela version \S+\n$`, in.run("--version"))
+}
+
+func TestStatusNamesAnUnusableModelAndAMisspeltDenial(t *testing.T) {
+	in := newInstall(t, `agents: {defaults: {utilityModel: "anthropic/x"}}, tools: {deny: ["exce", "group:wbe", "bash", "mcp__*", "acme_deploy"]}`)
+	status := in.run("status")
+	require.Regexp(t, `anthropic/x cannot be used.*ANTHROPIC_API_KEY`, status)
+	require.Contains(t, status, `"exce" names no tool; did you mean "exec"?`)
+	require.Contains(t, status, `did you mean "group:web"?`)
+	require.Equal(t, 3, strings.Count(status, "Problem"), status)
+}
+
 func TestPairingApprovalAndAuditFromTheCommandLine(t *testing.T) {
 	const user = 7
 	in := newInstall(t, "")

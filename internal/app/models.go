@@ -78,10 +78,7 @@ func (a *App) pickModel(name string, role turn.Role) (string, error) {
 
 // configuredModels lists every model that the config names, those in use first.
 func (a *App) configuredModels() []string {
-	var inUse, listed []string
-	for _, agent := range a.agents {
-		inUse = append(inUse, agent.config.Model.List()...)
-	}
+	var listed []string
 	for name, p := range a.Config.Models.Providers {
 		for _, m := range p.Models {
 			listed = append(listed, name+"/"+m.ID)
@@ -90,7 +87,16 @@ func (a *App) configuredModels() []string {
 	defaults := &a.Config.Agents.Defaults
 	listed = slices.AppendSeq(listed, maps.Keys(defaults.Models))
 	slices.Sort(listed)
-	return a.resolveModels(slices.Concat(inUse, defaults.UtilityModel.List(), listed))
+	return a.resolveModels(append(a.modelsInUse(), listed...))
+}
+
+// modelsInUse returns the agents' models with their fallbacks, and the utility model.
+func (a *App) modelsInUse() []string {
+	var names []string
+	for _, agent := range a.agents {
+		names = append(names, agent.config.Model.List()...)
+	}
+	return a.resolveModels(append(names, a.Config.Agents.Defaults.UtilityModel.List()...))
 }
 
 // resolveModels replaces aliases, and drops blanks and repeats.

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -49,6 +50,12 @@ func (a *App) rules(where, profile string, c config.ToolList) policy.Rules {
 	rules := policy.Rules{Profile: profile, Allow: c.Allow, AlsoAllow: c.AlsoAllow, Deny: c.Deny}
 	if rules.AllowIgnored() {
 		a.configProblems = append(a.configProblems, fmt.Sprintf(`the allow list of %s names no built-in tool and is ignored; check its spelling, or write deny: ["*"] to remove all`, where))
+	}
+	if len(c.Deny) > 0 { // where a slip leaves a tool switched on
+		a.checks = append(a.checks, func() []string {
+			installed := convert(a.tools, func(t *tool.Tool) string { return t.Name })
+			return convert(policy.Misspelt(c.Deny, append(installed, "tool_search", "tool_call")), func(p string) string { return "in the deny list of " + where + ", " + p })
+		})
 	}
 	return rules
 }

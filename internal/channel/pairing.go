@@ -97,7 +97,7 @@ func FindPairing(db store.Reader, service, code string) (store.Pairing, error) {
 		}
 	}
 	return store.Pairing{}, turn.Notice(fmt.Sprintf(
-		"No pairing has the code %q. A code lasts one hour: see `chela pairing list`, or have the sender write again.", code))
+		"%q is neither paired nor waiting. A code lasts one hour: see `chela pairing list`, or have the sender write again.", code))
 }
 
 // Approve lets a sender in with the pairing's role, and tells them.

@@ -42,6 +42,10 @@ func (e *env) auditCommand() *cobra.Command {
 }
 
 func showAudit(w io.Writer, records []store.AuditRecord) {
+	if len(records) == 0 {
+		fmt.Fprintln(w, "No records match. `chela audit` lists the newest of every kind.")
+		return
+	}
 	fmt.Fprintln(w, "#\tTIME\tKIND\tWHO\tWHAT\tWHY")
 	for _, r := range records {
 		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Seq, r.Time.Local().Format(time.DateTime), r.Kind, r.Who, textfile.Excerpt(r.What, 70), textfile.Excerpt(r.Why, 70))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -32,6 +33,7 @@ func Main(args []string) int {
 	root := &cobra.Command{
 		Use:           "chela",
 		Short:         "A self-hosted AI assistant for your chat apps",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -54,12 +56,21 @@ func Main(args []string) int {
 	e.addModels(root)
 	e.addMemory(root)
 	e.addSkills(root)
+	explainMistakes(root)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))
 		return 1
 	}
 	return 0
+}
+
+// version is the tag or commit that the Go tool stamped into the binary.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
 }
 
 // interruptible returns a context that Ctrl-C or a service manager ends.
