@@ -80,6 +80,7 @@ type App struct {
 	sessions   *sessions.Keeper
 	memory     *memory.Memory
 	gate       *toolbox.Gate
+	skills     skillShelves
 	agents     []*agentParts // the default one first
 	accounts   []*channel.Account
 	dispatcher *dispatch.Dispatcher

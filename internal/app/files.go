@@ -10,6 +10,6 @@ func (a *App) files() backend.Backend {
 }
 
 func (a *App) addFiles() error {
-	a.tools = append(a.tools, files.Tools(a.files(), a.Config.Tools.MaxResultBytes)...)
+	a.tools = append(a.tools, files.Tools(a.files(), &a.skills, a.Config.Tools.MaxResultBytes)...)
 	return nil
 }

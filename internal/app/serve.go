@@ -63,6 +63,7 @@ func (a *App) buildPath() {
 		Bus:      bus.Local{Accept: a.dispatcher.Accept},
 		Commands: command.NewRouter(a.db, a.commands()...),
 	}
+	a.intake.Commands.Fallback = a.skills.ownCommand
 	for _, parts := range a.agents {
 		a.intake.Agents = append(a.intake.Agents, parts.config.ID)
 	}

@@ -16,13 +16,14 @@ import (
 	"github.com/chela-agent/chela/internal/sandbox/proxy"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox/shell"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Sandbox returns the sandbox that a config describes.
 func Sandbox(c *config.Config) *sandbox.Sandbox {
 	limits := c.Tools.Exec.Limits
 	o := sandbox.Options{
-		Path: cmp.Or(c.Vars.Get("PATH"), "/usr/local/bin:/usr/bin:/bin"), UserHome: c.Vars.Get("HOME"), Hidden: []string{c.Home},
+		Path: commandPath(c), UserHome: c.Vars.Get("HOME"), Hidden: []string{c.Home},
 		Limits: sandbox.Limits{
 			CPUSeconds: limits.CPUSeconds, Processes: limits.Processes,
 			MemoryBytes: limits.MemoryMB << 20, FileBytes: limits.FileMB << 20, TempBytes: limits.TmpMB << 20,
@@ -35,6 +36,10 @@ func Sandbox(c *config.Config) *sandbox.Sandbox {
 		o.Hidden = append(o.Hidden, agent.Workspace)
 	}
 	return sandbox.New(o)
+}
+
+func commandPath(c *config.Config) string {
+	return cmp.Or(c.Vars.Get("PATH"), "/usr/local/bin:/usr/bin:/bin")
 }
 
 func (a *App) shellTools() ([]*tool.Tool, error) {
@@ -56,13 +61,20 @@ func (a *App) shellTools() ([]*tool.Tool, error) {
 		Guard:       &netguard.Guard{Dialer: a.Network, Allowed: convert(exec.Network.AllowRanges, config.AddressRange.Prefix)},
 		Hosts:       convert(exec.Network.AllowHosts, func(p config.HostPattern) string { return string(p) }),
 		Granted:     a.granted,
-		Owner:       ownerExtras(a.Config),
+		Owner:       a.ownerExtras,
 	}), nil
 }
 
-func ownerExtras(c *config.Config) shell.Extras {
-	folders := c.Tools.Exec.Folders
+func (a *App) ownerExtras(t *turn.Turn) shell.Extras {
+	c, folders := a.Config, a.Config.Tools.Exec.Folders
 	extras := shell.Extras{Read: convert(folders.Read, c.Path), Write: convert(folders.Write, c.Path), Env: map[string]string{}}
+	extras.Frozen = append(convert(c.Skills.Load.ExtraDirs, c.Path), c.Path("~/.agents/skills"))
+	primaryEnv := map[string]string{}
+	for _, skill := range a.skills.visible(&t.Request) {
+		if primaryEnv[skill.Key] = cmp.Or(skill.PrimaryEnv, primaryEnv[skill.Key]); skill.Eligible && skill.Dir != "" {
+			extras.Read = append(extras.Read, skill.Dir)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Skills.Entries)) {
 		skill := c.Skills.Entries[name]
 		if !skill.Enabled {
@@ -73,7 +85,7 @@ func ownerExtras(c *config.Config) shell.Extras {
 		}
 		if skill.APIKey != "" && len(skill.Hosts) > 0 {
 			hosts := convert(skill.Hosts, func(h config.KeyHost) string { return string(h) })
-			extras.Keys = append(extras.Keys, proxy.Key{Name: skill.KeyVariable(name), Value: string(skill.APIKey), Hosts: hosts})
+			extras.Keys = append(extras.Keys, proxy.Key{Name: skill.KeyVariable(name, primaryEnv[name]), Value: string(skill.APIKey), Hosts: hosts})
 		}
 	}
 	return extras

@@ -49,6 +49,9 @@ func (c Call) Ask(tx *store.Tx, text string, chore turn.Chore) error {
 
 // A Router knows the commands.
 type Router struct {
+	// Fallback, if set, is asked about a name that no command has, and may return nil.
+	Fallback func(req *turn.Request, name string) func(*store.Tx, Call) (string, error)
+
 	db       *store.DB
 	commands []Command
 }
@@ -71,7 +74,7 @@ func (r *Router) Route(req *turn.Request) (bool, error) {
 		return false, nil
 	}
 	call := Call{Request: req, Args: text[len(match[0]):]}
-	err := r.commit(call, turn.Done, r.find(strings.ToLower(match[1]), req.Role))
+	err := r.commit(call, turn.Done, r.find(strings.ToLower(match[1]), req))
 	if refusal, ok := errors.AsType[turn.Explainer](err); ok {
 		err = r.commit(call, turn.Failed, func(*store.Tx, Call) (string, error) { return refusal.Explain(), nil })
 	}
@@ -94,9 +97,9 @@ func (r *Router) commit(call Call, status turn.Status, run func(*store.Tx, Call)
 	})
 }
 
-func (r *Router) find(name string, role turn.Role) func(*store.Tx, Call) (string, error) {
+func (r *Router) find(name string, req *turn.Request) func(*store.Tx, Call) (string, error) {
 	var names []string
-	for _, c := range r.available(role) {
+	for _, c := range r.available(req.Role) {
 		if c.Name == name {
 			return c.Run
 		}
@@ -105,6 +108,10 @@ func (r *Router) find(name string, role turn.Role) func(*store.Tx, Call) (string
 	refusal := fmt.Sprintf("There is no command /%s; %s", name, suggest.Choice("/"+name, names))
 	if slices.ContainsFunc(r.commands, func(c Command) bool { return c.Name == name }) {
 		refusal = "Only the owner can use /" + name + "."
+	} else if r.Fallback != nil {
+		if run := r.Fallback(req, name); run != nil {
+			return run
+		}
 	}
 	return func(*store.Tx, Call) (string, error) { return "", turn.Notice(refusal) }
 }

@@ -82,6 +82,8 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 	}
 	before := len(d.problems)
 	switch want := kindOf(v.Type()); {
+	case v.Kind() == reflect.Interface:
+		v.Set(reflect.ValueOf(d.decodeAny(n, path)))
 	case v.Kind() == reflect.Pointer:
 		v.Set(d.fresh(n, v.Type().Elem(), path, tag).Addr())
 	case n.Kind == json5.Object && v.Type() == reflect.TypeFor[Secret]():

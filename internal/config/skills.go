@@ -10,8 +10,18 @@ import (
 
 // Skills configures skills.
 type Skills struct {
+	AllowBundled []string `json:"allowBundled"`
+	Load         struct {
+		ExtraDirs []string `json:"extraDirs"`
+		Watch     bool     `json:"watch"`
+	} `json:"load"`
+	Limits struct {
+		MaxSkillsPromptChars int `json:"maxSkillsPromptChars" min:"0"`
+	} `json:"limits"`
 	Entries map[string]SkillEntry `json:"entries"`
 }
+
+func (s *Skills) defaults() { s.Load.Watch, s.Limits.MaxSkillsPromptChars = true, 5000 }
 
 // A SkillEntry holds the owner's settings for one skill.
 type SkillEntry struct {
@@ -22,8 +32,8 @@ type SkillEntry struct {
 	Hosts     []KeyHost `json:"hosts"`
 	// Env enters the owner's commands as it is, so they can read it.
 	Env map[string]Secret `json:"env"`
-	// Config is the skill's own.
-	Config map[string]string `json:"config"`
+	// Config is the skill's own, in any shape.
+	Config map[string]any `json:"config"`
 }
 
 func (e *SkillEntry) defaults() { e.Enabled = true }
@@ -43,8 +53,8 @@ func (e *SkillEntry) check() error {
 }
 
 // KeyVariable returns the variable that holds the placeholder of the named skill's key.
-func (e SkillEntry) KeyVariable(skill string) string {
-	return cmp.Or(e.APIKeyEnv, strings.ToUpper(notInVariable.ReplaceAllString(skill, "_"))+"_API_KEY")
+func (e SkillEntry) KeyVariable(skill, primaryEnv string) string {
+	return cmp.Or(e.APIKeyEnv, primaryEnv, strings.ToUpper(notInVariable.ReplaceAllString(skill, "_"))+"_API_KEY")
 }
 
 // A KeyHost is a [HostPattern], after "http://" if the key may travel unencrypted.

@@ -132,11 +132,6 @@ func (l *Library) read(source Source, file string, p parsed) Status {
 	return p.status
 }
 
-// Usable returns the eligible skills. All but the bundled ones are the owner's alone.
-func (l *Library) Usable(owner bool) []Status {
-	return slices.DeleteFunc(slices.Clone(l.List()), func(s Status) bool { return !s.Eligible || !owner && s.Source != Bundled })
-}
-
 //go:embed bundled
 var bundledFiles embed.FS
 
@@ -195,4 +190,12 @@ func CommandName(name string) string {
 		}
 		return r
 	}, strings.ToLower(name))
+}
+
+// Names lists the names of skills.
+func Names(skills []Status) (names []string) {
+	for _, s := range skills {
+		names = append(names, s.Name)
+	}
+	return names
 }

@@ -1,5 +1,5 @@
 // Package files is the tools that read, change and search a turn's folder. They
-// reach nothing outside it, by path or by link.
+// reach nothing outside it, by path or by link, except to read skills.
 package files
 
 import (
@@ -15,15 +15,17 @@ import (
 )
 
 // Tools returns the file tools. They page their output to stay within maxResultBytes.
-func Tools(b backend.Backend, maxResultBytes int) []*tool.Tool {
-	p := pager{maxResultBytes}
+// skills may be nil.
+func Tools(b backend.Backend, skills Skills, maxResultBytes int) []*tool.Tool {
+	p, own := pager{maxResultBytes}, ownFolder(b)
+	readable := own.orSkills(skills)
 	return []*tool.Tool{
-		readOnly(define(b, "read", "Read a text file.", p.read)),
-		changes[writeArgs](define(b, "write", "Create or overwrite a file.", write)),
-		changes[editArgs](define(b, "edit", "Replace one exact, unique piece of text in a file.", edit)),
-		readOnly(define(b, "ls", "List a folder.", p.list)),
-		readOnly(define(b, "glob", "Find files by name, such as **/*.md.", p.glob)),
-		readOnly(define(b, "grep", "Search files for a regular expression.", p.grep)),
+		readOnly(p.withSkills(skills, define(readable, "read", "Read a text file.", p.read))),
+		changes[writeArgs](define(own, "write", "Create or overwrite a file.", write)),
+		changes[editArgs](define(own, "edit", "Replace one exact, unique piece of text in a file.", edit)),
+		readOnly(define(readable, "ls", "List a folder.", p.list)),
+		readOnly(define(readable, "glob", "Find files by name, such as **/*.md.", p.glob)),
+		readOnly(define(readable, "grep", "Search files for a regular expression.", p.grep)),
 		patchTool(b),
 	}
 }
@@ -34,24 +36,22 @@ var synonyms = map[string]string{"file_path": "path", "old_string": "oldText", "
 type folder struct {
 	backend.Folder
 	path string
+	// prefix turns a name into a path that works from the turn's folder.
+	prefix string
 }
 
 // located is the arguments of a tool that works on one path.
 type located interface{ location() string }
 
 // define makes a tool of a function that gets the open folder and a name within it.
-func define[Args located](b backend.Backend, name, description string, run func(context.Context, folder, string, Args) (string, error)) *tool.Tool {
+func define[Args located](open opener, name, description string, run func(context.Context, folder, string, Args) (string, error)) *tool.Tool {
 	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
-		name, err := localName(t.Dir, args.location())
+		root, name, err := open(t, args.location())
 		if err != nil {
 			return "", err
 		}
-		files, err := b.Open(t)
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = files.Close() }()
-		return run(turn.With(ctx, t), folder{files, t.Dir}, name, args)
+		defer func() { _ = root.Close() }()
+		return run(turn.With(ctx, t), root, name, args)
 	})
 	t.Synonyms = synonyms
 	return t

@@ -23,7 +23,7 @@ func workFolder(t *testing.T, files map[string]string) (dir string, use func(nam
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
-	tools := Tools(backend.Backend{}, 125)
+	tools := Tools(backend.Backend{}, nil, 125)
 	return dir, func(name, args string) string {
 		i := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == name })
 		text, err := tools[i].Run(t.Context(), &turn.Turn{Dir: dir}, codec.Raw(args))

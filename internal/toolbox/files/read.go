@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -27,8 +29,37 @@ func (a readArgs) location() string { return a.Path }
 
 func (p pager) read(ctx context.Context, root folder, name string, args readArgs) (string, error) {
 	text, err := readText(root, name)
-	if err != nil || text == "" {
+	if err != nil {
 		return "", err
+	}
+	return p.page(ctx, name, text, args)
+}
+
+// withSkills lets the read tool load skills by name.
+func (p pager) withSkills(skills Skills, read *tool.Tool) *tool.Tool {
+	if skills == nil {
+		return read
+	}
+	readFile := read.Run
+	read.Run = func(ctx context.Context, t *turn.Turn, raw codec.Raw) (string, error) {
+		var args readArgs
+		if err := codec.Unmarshal(raw, &args); err != nil {
+			return "", err
+		}
+		text, ok, err := skills.Load(t, args.Path)
+		if !ok {
+			return readFile(ctx, t, raw)
+		} else if err != nil {
+			return "", err
+		}
+		return p.page(turn.With(ctx, t), args.Path, text, args)
+	}
+	return read
+}
+
+func (p pager) page(ctx context.Context, name, text string, args readArgs) (string, error) {
+	if text == "" {
+		return "", nil
 	}
 	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
 	first, limit := max(args.Offset, 1)-1, p.pageBytes(ctx)

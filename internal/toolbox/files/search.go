@@ -75,7 +75,7 @@ func (a globArgs) location() string { return a.Path }
 
 func (p pager) glob(ctx context.Context, root folder, name string, args globArgs) (string, error) {
 	out := listing{limit: p.pageBytes(ctx)}
-	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, out.add))
+	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, func(file string) error { return out.add(root.prefix + file) }))
 }
 
 type grepArgs struct {
@@ -103,7 +103,7 @@ func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs
 			number++
 			line = strings.TrimSuffix(line, "\n")
 			if at := pattern.FindStringIndex(line); at != nil {
-				if err := out.add(fmt.Sprintf("%s:%d:%s", file, number, textfile.Tail(line[:at[0]], 150)+textfile.Head(line[at[0]:], 350))); err != nil {
+				if err := out.add(fmt.Sprintf("%s:%d:%s", root.prefix+file, number, textfile.Tail(line[:at[0]], 150)+textfile.Head(line[at[0]:], 350))); err != nil {
 					return err
 				}
 			}

@@ -35,15 +35,17 @@ type Options struct {
 	// Granted reports whether the owner has given a turn a grant.
 	Granted func(t *turn.Turn, grant string) bool
 
-	// Owner is what only the owner's commands get.
-	Owner Extras
+	// Owner returns what only the owner's commands get.
+	Owner func(*turn.Turn) Extras
 }
 
 // Extras are what a sandboxed command has besides its working folder.
 type Extras struct {
 	Read, Write []string
-	Env         map[string]string
-	Keys        []proxy.Key
+	// Frozen paths cannot be changed, even in a writable folder.
+	Frozen []string
+	Env    map[string]string
+	Keys   []proxy.Key
 }
 
 type execArgs struct {
@@ -92,7 +94,7 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 		j.outside = "outside the sandbox, which has no network on this host"
 	}
 	if t.Role == turn.Owner {
-		j.Extras = s.Owner
+		j.Extras = s.Owner(t)
 	} else if j.outside != "" {
 		return nil, fmt.Errorf("this command would run %s, and only the owner's may", j.outside)
 	}
@@ -143,7 +145,7 @@ func (s *shell) confine(c *sandbox.Command, j *job) (way *proxy.Proxy, err error
 	if c.Home, err = s.home(j.turn.Dir); err != nil {
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
-	c.Read, c.Write, c.Frozen = j.Read, j.Write, instructions(j.turn.Dir)
+	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
 	c.Env = map[string]string{}
 	maps.Copy(c.Env, j.Extras.Env)
 	way = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}

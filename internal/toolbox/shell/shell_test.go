@@ -23,6 +23,8 @@ import (
 
 func init() { sandbox.Init() }
 
+func always(e Extras) func(*turn.Turn) Extras { return func(*turn.Turn) Extras { return e } }
+
 func newShell(t *testing.T, level sandbox.Level) (*shell, *turn.Turn) {
 	box := sandbox.New(sandbox.Options{Level: level, Path: "/usr/bin:/bin", UserHome: t.TempDir()})
 	if got, why := box.Detect(); got != level {
@@ -31,7 +33,7 @@ func newShell(t *testing.T, level sandbox.Level) (*shell, *turn.Turn) {
 	return &shell{Options{
 		Sandbox: box, Timeout: time.Minute, OutputBytes: 1 << 20, Homes: t.TempDir(),
 		Guard:   &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
-		Granted: func(*turn.Turn, string) bool { return false },
+		Granted: func(*turn.Turn, string) bool { return false }, Owner: always(Extras{}),
 	}, proxy.NewAuthority}, &turn.Turn{Request: turn.Request{Role: turn.Owner}, Dir: t.TempDir()}
 }
 
@@ -85,7 +87,7 @@ func TestAGrantCoversOneStaticCommand(t *testing.T) {
 
 func TestLeavingTheSandboxIsTheOwnersAndShowsAll(t *testing.T) {
 	s, who := newShell(t, sandbox.Landlock)
-	s.Owner.Env = map[string]string{"SKILL": "dummy"}
+	s.Owner = always(Extras{Env: map[string]string{"SKILL": "dummy"}})
 	t.Setenv("INHERITED", "dummy")
 	args := execArgs{Command: "env #\u202e\r", Workdir: "/", Env: map[string]string{"A": "b"}, Elevated: true}
 	needs, err := s.needs(t.Context(), who, args)
@@ -109,7 +111,7 @@ func TestLeavingTheSandboxIsTheOwnersAndShowsAll(t *testing.T) {
 func TestOnlyTheOwnerGetsFoldersAndKeys(t *testing.T) {
 	s, who := newShell(t, sandbox.Namespaces)
 	granted := t.TempDir()
-	s.Owner = Extras{Write: []string{granted}, Env: map[string]string{"PLAIN": "plain"}, Keys: []proxy.Key{{Name: "KEY", Value: "dummy"}}}
+	s.Owner = always(Extras{Write: []string{granted}, Env: map[string]string{"PLAIN": "plain"}, Keys: []proxy.Key{{Name: "KEY", Value: "dummy"}}})
 	args := execArgs{Command: "echo $PLAIN $KEY; touch " + granted + "/f 2> /dev/null"}
 	out, err := s.exec(t.Context(), who, args)
 	require.NoError(t, err)

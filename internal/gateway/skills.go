@@ -1,0 +1,21 @@
+package gateway
+
+import (
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/skill"
+)
+
+// SkillsStatus lists an agent's skills, usable or not.
+var SkillsStatus = rpc.Method[SkillsQuery, SkillsReport]{Name: "skills.status"}
+
+// A SkillsQuery names an agent, if not the default one.
+type SkillsQuery struct {
+	Agent string `json:"agentId,omitzero"`
+}
+
+// A SkillsReport has the keys of OpenClaw's.
+type SkillsReport struct {
+	Workspace  string         `json:"workspaceDir"`
+	ManagedDir string         `json:"managedSkillsDir"`
+	Skills     []skill.Status `json:"skills"`
+}
