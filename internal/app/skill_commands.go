@@ -52,7 +52,7 @@ func (s *skillShelves) run(tx *store.Tx, call command.Call, name string) (string
 			return "", err
 		}
 		req := *call.Request
-		req.Call, call.Request = &llm.Call{Name: k.Tool, Args: string(args)}, &req
+		req.Call, call.Request = llm.Call{Name: k.Tool, Args: string(args)}, &req
 		return "", call.Ask(tx, req.Text, turn.Invoke)
 	}
 	text, err := s.instructions(call.Request, k)
