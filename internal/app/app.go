@@ -31,6 +31,7 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/toolbox/browser"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -79,6 +80,7 @@ type App struct {
 	approvals  *approval.Desk
 	sessions   *sessions.Keeper
 	memory     *memory.Memory
+	browser    *browser.Browser
 	gate       *toolbox.Gate
 	skills     skillShelves
 	agents     []*agentParts // the default one first
@@ -128,6 +130,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.addShell,
 		a.addMemory,
 		a.addWeb,
+		a.addBrowser,
 		a.addSkills,
 		a.addCanvas,
 		a.buildGate,
@@ -136,6 +139,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.startMirror,
 		a.startOutboxes,
 		a.startServing,
+		a.serveBrowserControl,
 		a.resume,
 	} {
 		if err := step(); err != nil {

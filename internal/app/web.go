@@ -15,11 +15,15 @@ import (
 )
 
 func (a *App) addWeb() error {
-	resolver, _ := a.Network.(netguard.Resolver)
-	guard := &netguard.Guard{Dialer: a.Network, Resolver: resolver, Allowed: convert(a.Config.Tools.Exec.Network.AllowRanges, config.AddressRange.Prefix)}
-	a.addFetch(guard)
+	a.addFetch(a.guard())
 	a.addSearch()
 	return nil
+}
+
+// guard returns the dialer for addresses that a model or a page chooses.
+func (a *App) guard() *netguard.Guard {
+	resolver, _ := a.Network.(netguard.Resolver)
+	return &netguard.Guard{Dialer: a.Network, Resolver: resolver, Allowed: convert(a.Config.Tools.Exec.Network.AllowRanges, config.AddressRange.Prefix)}
 }
 
 func (a *App) addFetch(guard *netguard.Guard) {

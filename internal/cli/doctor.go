@@ -19,14 +19,32 @@ import (
 
 type doctorReport struct {
 	Sandbox checkup.Report `json:"sandbox"`
+	Browser browserReport  `json:"browser"`
 	// Warnings are settings that do not do what they seem to.
 	Warnings []string `json:"warnings"`
+}
+
+// browserReport has the program that was found, or else the reason.
+type browserReport struct {
+	Path    string `json:"path,omitzero"`
+	Problem string `json:"problem,omitzero"`
+}
+
+func findBrowser(c *config.Config) browserReport {
+	if !c.Browser.Enabled {
+		return browserReport{Problem: "turned off by browser.enabled"}
+	}
+	path, err := app.FindBrowser(c)
+	if err != nil {
+		return browserReport{Problem: err.Error()}
+	}
+	return browserReport{Path: path}
 }
 
 func (e *env) addDoctor(root *cobra.Command) {
 	doctor := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try what the sandbox really enforces on this host",
+		Short: "Try what the sandbox really enforces on this host, and look for a browser",
 		Args:  cobra.NoArgs,
 		RunE:  e.doctor,
 	}
@@ -59,7 +77,7 @@ func (e *env) doctor(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	r := doctorReport{Warnings: configWarnings(c)}
+	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c)}
 	if r.Sandbox, err = checkup.Run(cmd.Context(), app.Sandbox(c).Options, []string{self, "doctor", "dial"}); err != nil {
 		return err
 	}
@@ -110,6 +128,7 @@ func (r doctorReport) String() string {
 			fmt.Fprintf(&text, "Fix: %s\n", fix)
 		}
 	}
+	fmt.Fprintf(&text, "Browser: %s%s\n", r.Browser.Path, r.Browser.Problem)
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", warning)
 	}
