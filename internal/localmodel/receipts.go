@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -48,19 +49,28 @@ func (s *Server) keep(model string, r receipt) error {
 	return os.WriteFile(s.receiptOf(model), data, 0o600)
 }
 
-// Thrifty is a transport to a [Server] that describes a downloaded model from its
-// receipt, so that listing models does not start the child.
+// Thrifty is a transport to a [Server] that describes models from their receipts while
+// the child is not running, so that listing them does not start it.
 type Thrifty struct{ *Server }
 
-// RoundTrip answers /api/show if it can, and passes all else on.
+// RoundTrip answers /api/show in the place of a child that is not running.
 func (t Thrifty) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Path != "/api/show" || t.running() {
+		return t.Server.RoundTrip(req)
+	}
+	defer req.Body.Close()
 	var asked modelRequest
-	if req.URL.Path == "/api/show" && req.GetBody != nil {
-		if body, err := req.GetBody(); err == nil && json.UnmarshalRead(body, &asked) == nil {
-			if data, _ := os.ReadFile(t.receiptOf(asked.Model)); len(data) > 0 {
-				return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(data)), Request: req}, req.Body.Close()
+	if err := json.UnmarshalRead(req.Body, &asked); err != nil {
+		return nil, err
+	}
+	for _, model := range t.Models() {
+		if strings.TrimSuffix(model, ":latest") == strings.TrimSuffix(asked.Model, ":latest") {
+			data, err := os.ReadFile(t.receiptOf(model))
+			if err != nil {
+				return nil, err
 			}
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data))}, nil
 		}
 	}
-	return t.Server.RoundTrip(req)
+	return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
 }

@@ -105,6 +105,12 @@ func (s *Server) Address(ctx context.Context) (string, error) {
 	return c.address, nil
 }
 
+func (s *Server) running() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.child != nil && s.child.alive()
+}
+
 // Close ends the child, if one runs, with all that it has started.
 func (s *Server) Close() error {
 	s.mu.Lock()

@@ -80,12 +80,15 @@ func TestADownloadedModelIsDescribedWithoutStartingTheChild(t *testing.T) {
 	require.NoError(t, s.Download(t.Context(), "me/good:1b", func(int64, int64) {}))
 	require.NoError(t, s.Close())
 	s.Command = filepath.Join(s.Dir, "gone")
-	resp, err := (&http.Client{Transport: localmodel.Thrifty{Server: s}}).Post("http://any/api/show", "application/json", strings.NewReader(`{"model":"me/good:1b"}`))
-	require.NoError(t, err)
-	defer resp.Body.Close()
-	shown, err := io.ReadAll(resp.Body)
-	require.NoError(t, err)
-	require.JSONEq(t, `{"capabilities":["completion","tools"]}`, string(shown))
+	for model, want := range map[string]string{"me/good:1b": `{"capabilities":["completion","tools"]}`, "absent": ""} {
+		resp, err := (&http.Client{Transport: localmodel.Thrifty{Server: s}}).Post("http://any/api/show", "application/json", strings.NewReader(`{"model":"`+model+`"}`))
+		require.NoError(t, err)
+		shown, err := io.ReadAll(resp.Body)
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		require.Equal(t, want, string(shown))
+		require.Equal(t, want == "", resp.StatusCode == http.StatusNotFound)
+	}
 }
 
 func TestTheChildInheritsNoSecretAndComesBackOnDemand(t *testing.T) {
