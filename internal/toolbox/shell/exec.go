@@ -1,4 +1,4 @@
-// Package shell is the tool that runs commands.
+// Package shell is the tools that run commands.
 package shell
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Options configure the exec tool.
+// Options configure the tools.
 type Options struct {
 	Sandbox *sandbox.Sandbox
 	// Timeout applies to a command that names none.
@@ -28,6 +28,9 @@ type Options struct {
 	OutputBytes int
 	// Homes is where each working folder gets a $HOME, which keeps tools' caches.
 	Homes string
+
+	// Jobs keeps the commands that go on in the background.
+	Jobs *Jobs
 
 	Guard *netguard.Guard
 	// Hosts are patterns for the hosts that need no approval.
@@ -49,11 +52,14 @@ type Extras struct {
 }
 
 type execArgs struct {
-	Command  string            `json:"command"`
-	Workdir  string            `json:"workdir,omitzero"`
-	Env      map[string]string `json:"env,omitzero"`
-	Timeout  float64           `json:"timeout,omitzero" jsonschema:"seconds"`
-	Elevated bool              `json:"elevated,omitzero" jsonschema:"run outside the sandbox; asks the owner"`
+	Command    string            `json:"command"`
+	Workdir    string            `json:"workdir,omitzero"`
+	Env        map[string]string `json:"env,omitzero"`
+	Timeout    float64           `json:"timeout,omitzero" jsonschema:"seconds"`
+	Elevated   bool              `json:"elevated,omitzero" jsonschema:"run outside the sandbox; asks the owner"`
+	Background bool              `json:"background,omitzero" jsonschema:"return at once with a job for the process tool"`
+	YieldMs    float64           `json:"yieldMs,omitzero" jsonschema:"become a job after this long"`
+	PTY        bool              `json:"pty,omitzero"`
 }
 
 type shell struct {
@@ -61,12 +67,12 @@ type shell struct {
 	authority func() (*proxy.Authority, error)
 }
 
-// Tools returns the exec tool.
+// Tools returns the tools exec and process.
 func Tools(o Options) []*tool.Tool {
 	s := &shell{o, sync.OnceValues(proxy.NewAuthority)}
 	exec := tool.New("exec", "Run a shell command in a sandbox that sees only the working folder and installed programs.", s.exec)
 	exec.Needs = tool.Typed(s.needs)
-	return []*tool.Tool{exec}
+	return []*tool.Tool{exec, s.processTool()}
 }
 
 // A job is one call, as both its needs and its run see it.
@@ -101,43 +107,96 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 	return j, nil
 }
 
-func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
+// A launch is a job that is ready to start.
+type launch struct {
+	*job
+	command sandbox.Command
+	timeout time.Duration
+	// way is nil outside the sandbox.
+	way *proxy.Proxy
+}
+
+func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 	j, err := s.plan(t, args)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("the workdir %s is not a folder; create it or leave it out", j.Workdir)
+		return nil, fmt.Errorf("the workdir %s is not a folder; create it or leave it out", j.Workdir)
 	}
-	timeout := s.Timeout
+	l := &launch{job: j, timeout: s.Timeout, command: sandbox.Command{Args: s.Sandbox.Shell(j.Command), Workspace: t.Dir, Dir: j.Workdir, Env: map[string]string{}}}
 	if args.Timeout > 0 {
-		timeout = time.Duration(min(args.Timeout, 86_400) * float64(time.Second))
+		l.timeout = time.Duration(min(args.Timeout, 86_400) * float64(time.Second))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the command was killed after %s; pass a longer timeout if it needs one", timeout))
-	defer cancel()
-	out := &capture{limit: s.OutputBytes}
-	c := sandbox.Command{Args: s.Sandbox.Shell(j.Command), Workspace: t.Dir, Dir: j.Workdir, Env: args.Env, Stdout: out, Stderr: out}
-	if j.outside != "" {
-		c.Unconfined = true
-		if j.script.usesNetwork() { // all that can be known without the proxy
-			t.Untrusted.Store(true)
-		}
-		err := s.Sandbox.Run(ctx, c)
-		return out.String(), err
+	if args.PTY {
+		l.command.Env["TERM"] = "xterm"
 	}
+	if l.command.Unconfined = j.outside != ""; !l.command.Unconfined {
+		l.way, err = s.confine(&l.command, j)
+	}
+	maps.Copy(l.command.Env, args.Env)
+	return l, err
+}
 
-	way, err := s.confine(&c, j)
+func (l *launch) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, l.timeout, fmt.Errorf("the command was killed after %s; pass a longer timeout if it needs one", l.timeout))
+}
+
+// untrusted reports whether the command's output may come from outside.
+func (l *launch) untrusted() bool {
+	if l.way == nil {
+		return l.script.usesNetwork() // all that can be known without the proxy
+	}
+	return l.way.Received()
+}
+
+func (l *launch) refused() []string {
+	if l.way == nil {
+		return nil
+	}
+	return l.way.Refused()
+}
+
+func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
+	l, err := s.prepare(t, args)
 	if err != nil {
 		return "", err
 	}
-	err = s.Sandbox.Run(ctx, c)
-	if way.Received() {
+	// A turn that could not look after a job waits for the command instead.
+	if (args.Background || args.YieldMs > 0) && t.Filter != nil && t.Filter(processName) == nil {
+		return s.background(ctx, t, l)
+	}
+	text, err := s.foreground(ctx, l)
+	return text, l.outcome(ctx, t, l.refused(), err)
+}
+
+func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
+	if l.PTY {
+		p, err := s.start(l)
+		if err != nil {
+			return "", err
+		}
+		defer context.AfterFunc(ctx, func() { p.kill(context.Cause(ctx)) })()
+		<-p.done
+		return p.log.news(), p.err
+	}
+	ctx, cancel := l.limit(ctx)
+	defer cancel()
+	out := &capture{limit: s.OutputBytes}
+	l.command.Stdout, l.command.Stderr = out, out
+	err := s.Sandbox.Run(ctx, l.command)
+	return out.String(), err
+}
+
+// outcome tells the gate what the command's output brings with it.
+func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
+	if l.untrusted() {
 		t.Untrusted.Store(true)
 	}
-	if refused := way.Refused(); len(refused) > 0 && ctx.Err() == nil {
-		return out.String(), &tool.Blocked{Needs: hostNeeds(refused), Err: err}
+	if len(refused) > 0 && ctx.Err() == nil {
+		return &tool.Blocked{Needs: hostNeeds(refused), Err: err}
 	}
-	return out.String(), err
+	return err
 }
 
 // confine gives a command its folders, keys and proxy.
@@ -146,7 +205,6 @@ func (s *shell) confine(c *sandbox.Command, j *job) (way *proxy.Proxy, err error
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
-	c.Env = map[string]string{}
 	maps.Copy(c.Env, j.Extras.Env)
 	way = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
 	if j.level == sandbox.Seatbelt { // whose proxy is on the host's own loopback
@@ -161,7 +219,6 @@ func (s *shell) confine(c *sandbox.Command, j *job) (way *proxy.Proxy, err error
 	for _, key := range j.Keys {
 		c.Env[key.Name] = key.Placeholder()
 	}
-	maps.Copy(c.Env, j.execArgs.Env)
 	c.Proxy, c.ProxyPassword = way.Serve, way.Password
 	return way, nil
 }
