@@ -2,6 +2,10 @@ package app_test
 
 import (
 	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -78,5 +82,49 @@ func TestAPatchToInstructionsAsksAfterUntrustedContent(t *testing.T) {
 		c.Model.Script(fakemodel.Call("apply_patch", patchOf("*** Update File: page.md\n*** Move to: skills/x/SKILL.md")))
 		require.Contains(t, c.Chat(owner, "do it"), "change my instructions in skills/x/SKILL.md")
 		require.Empty(t, c.ReadFile("skills/x/SKILL.md"))
+	})
+}
+
+func TestLinksAndMistakenPathsAreExplained(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("d/t.md", "one")
+		c.WriteFile("blob", "a\x00")
+		require.NoError(t, os.Symlink("d/t.md", filepath.Join(c.Workspace, "link.md")))
+		require.NoError(t, os.Symlink("../base.json", filepath.Join(c.Workspace, "out")))
+		for _, step := range [][3]string{
+			{"edit", `{"path":"link.md","oldText":"one","newText":"two"}`, "it is a link to d/t.md; change that file"},
+			{"apply_patch", patchOf("*** Update File: link.md\n-one\n+two"), "it is a link to d/t.md"},
+			{"apply_patch", patchOf("*** Delete File: d"), "a patch names files"},
+			{"read", `{"path":"link.md"}`, "^one$"},
+			{"read", `{"path":"out"}`, "leads out of the folder"},
+			{"read", `{"path":"nope"}`, "nope does not exist; look"},
+			{"ls", `{}`, `link.md \(a link\)`},
+			{"write", `{"path":"new/","content":""}`, "names a folder"},
+			{"glob", `{"pattern":"d/*","path":"d"}`, "^d/t.md\n$"},
+			{"glob", `{"pattern":"../*"}`, "leaves the folder"},
+			{"grep", `{"pattern":"a","path":"blob"}`, "is a binary file"},
+		} {
+			require.Regexp(t, step[2], toolResult(c, owner, step[0], step[1]), step[1])
+		}
+	})
+}
+
+func TestAWorkspaceBehindALinkAnswersToItsRealPath(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("a.txt", "here")
+		moved := filepath.Join(c.Home, "moved")
+		require.NoError(t, os.Rename(c.Workspace, moved))
+		require.NoError(t, os.Symlink(moved, c.Workspace))
+		require.Equal(t, "here", toolResult(c, owner, "read", fmt.Sprintf(`{"path":%q}`, moved+"/a.txt")))
+	})
+}
+
+func TestReadShowsAnImage(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		var picture strings.Builder
+		require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 40, 40))))
+		c.WriteFile("chart.png", picture.String())
+		toolResult(c, owner, "read", `{"path":"chart.png"}`)
+		require.Len(t, c.Model.LastRequest().Last().Images, 1)
 	})
 }

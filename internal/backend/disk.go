@@ -20,7 +20,8 @@ func (d *disk) Close() error { return d.root.Close() }
 
 func (d *disk) Read(name string) ([]byte, error) {
 	if !d.place.ReadNoLinks {
-		return workspace.ReadFile(d.root, name)
+		data, err := workspace.ReadFile(d.root, name)
+		return data, d.explain(name, err)
 	}
 	dir, err := d.descend(path.Dir(name))
 	if err != nil {
@@ -33,9 +34,20 @@ func (d *disk) Read(name string) ([]byte, error) {
 func (d *disk) Stat(name string) (Entry, error) {
 	info, err := d.root.Stat(name)
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, d.explain(name, err)
 	}
 	return entryOf(info), nil
+}
+
+// explain rewords the refusal to leave the root, for which package os exports no value.
+func (d *disk) explain(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, escape := d.root.Stat(".."); errors.Is(err, errors.Unwrap(escape)) {
+		return fmt.Errorf("%s goes through a link that is absolute or leads out of the folder; use a real path inside it", name)
+	}
+	return err
 }
 
 func (d *disk) List(name string) (entries []Entry, err error) {

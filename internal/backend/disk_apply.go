@@ -22,7 +22,7 @@ func (d *disk) applyWith(changes []Change, last func() error) (err error) {
 	defer func() { err = errors.Join(err, b.finish(err == nil)) }()
 	for _, c := range changes {
 		if err := b.stage(c); err != nil {
-			return fmt.Errorf("cannot change %s: %w", c.Name, err)
+			return fmt.Errorf("cannot change %s: %w", c.Name, d.explain(c.Name, err))
 		}
 	}
 	for _, s := range b.swaps {
@@ -89,6 +89,9 @@ func (b *batch) stage(c Change) error {
 		_, err := dir.Lstat(s.name)
 		return err
 	}
+	if target, err := dir.Readlink(s.name); err == nil {
+		return fmt.Errorf("it is a link to %s; change that file instead", target)
+	}
 	if info, err := b.root.Stat(c.Name); err == nil {
 		c.Mode = cmp.Or(c.Mode, info.Mode())
 	} else if !errors.Is(err, fs.ErrNotExist) {
@@ -106,7 +109,8 @@ func (b *batch) stage(c Change) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// swap puts the new file in place. A link there is replaced, never written through.
+// swap puts the new file in place. A link that has just appeared there is replaced,
+// never written through.
 func (s *swap) swap() error {
 	if info, err := s.dir.Lstat(s.name); err == nil {
 		if info.IsDir() {

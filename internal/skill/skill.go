@@ -108,7 +108,7 @@ type metadata struct {
 
 // Parse reads a SKILL.md. A skill that has no name takes its folder's.
 func Parse(folder string, data []byte) (s Skill, body string, err error) {
-	text := textfile.Decode(data)
+	text := strings.ReplaceAll(textfile.Decode(data), "\r", "\n")
 	parts := fenced.FindStringSubmatch(text)
 	if parts == nil {
 		return s, "", errors.New("it has no front matter; begin it with name: and description: between two lines of ---")

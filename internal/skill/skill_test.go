@@ -23,7 +23,7 @@ func TestASkillReadsTheSameHoweverItWasSaved(t *testing.T) {
 	const text = "---\nname: 天気\ndescription: Use when: it's asked\n  or implied\nuser-invocable: \"false\"\nmetadata:\n  { \"clawdbot\": {\n    \"requires\": {\"bins\": [\"a\",], env: KEY},\n  }, }\n---\n\nOne\n---\nTwo\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
-	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), wide, "\n" + strings.Replace(text, "---", "--- ", 2)} {
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), wide, "\n" + strings.Replace(text, "---", "--- ", 2)} {
 		s, body, err := Parse("folder", []byte(saved))
 		require.NoError(t, err)
 		require.Equal(t, Skill{Name: "天気", Key: "天気", Description: "Use when: it's asked or implied", Requires: Requirements{Bins: words{"a"}, Env: words{"KEY"}}}, s)

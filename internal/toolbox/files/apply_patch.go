@@ -119,6 +119,8 @@ func (d *draft) get(name string) (backend.Change, error) {
 		return backend.Change{Remove: true}, nil
 	} else if err != nil {
 		return backend.Change{}, err
+	} else if entry.Mode.IsDir() {
+		return backend.Change{}, fmt.Errorf("%s is a folder; a patch names files, one by one", name)
 	}
 	data, err := d.folder.Read(name)
 	return backend.Change{Data: data, Mode: entry.Mode}, err

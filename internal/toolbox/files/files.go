@@ -5,10 +5,13 @@ package files
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/chela-agent/chela/internal/backend"
+	"github.com/chela-agent/chela/internal/sandbox"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/workspace"
@@ -20,7 +23,7 @@ func Tools(b backend.Backend, skills Skills, maxResultBytes int) []*tool.Tool {
 	p, own := pager{maxResultBytes}, ownFolder(b)
 	readable := own.orSkills(skills)
 	return []*tool.Tool{
-		readOnly(p.withSkills(skills, define(readable, "read", "Read a text file.", p.read))),
+		readOnly(p.withSkills(skills, define(readable, "read", "Read a text file or an image.", p.read))),
 		changes[writeArgs](define(own, "write", "Create or overwrite a file.", write)),
 		changes[editArgs](define(own, "edit", "Replace one exact, unique piece of text in a file.", edit)),
 		readOnly(define(readable, "ls", "List a folder.", p.list)),
@@ -51,7 +54,11 @@ func define[Args located](open opener, name, description string, run func(contex
 			return "", err
 		}
 		defer func() { _ = root.Close() }()
-		return run(turn.With(ctx, t), root, name, args)
+		text, err := run(turn.With(ctx, t), root, name, args)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%s does not exist; look for it with ls or glob", args.location())
+		}
+		return text, err
 	})
 	t.Synonyms = synonyms
 	return t
@@ -84,6 +91,10 @@ func readOnly(t *tool.Tool) *tool.Tool {
 func localName(dir, path string) (string, error) {
 	name := filepath.Clean(cmp.Or(path, "."))
 	if filepath.IsAbs(name) {
+		// Commands know the folder by its real path.
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && sandbox.Within(name, resolved) {
+			dir = resolved
+		}
 		name, _ = filepath.Rel(dir, name) // a failure leaves "", which is not local
 	}
 	if name = filepath.ToSlash(name); !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {

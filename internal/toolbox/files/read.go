@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -28,8 +29,16 @@ type readArgs struct {
 func (a readArgs) location() string { return a.Path }
 
 func (p pager) read(ctx context.Context, root folder, name string, args readArgs) (string, error) {
-	text, err := readText(root, name)
+	data, err := root.Read(name)
 	if err != nil {
+		return "", err
+	}
+	text, err := asText(name, data)
+	if err != nil {
+		if image, notImage := llm.NewImage(data); notImage == nil {
+			tool.Attach(ctx, image)
+			return "[An image, attached.]", nil
+		}
 		return "", err
 	}
 	return p.page(ctx, name, text, args)
@@ -86,6 +95,10 @@ func readText(root folder, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return asText(name, data)
+}
+
+func asText(name string, data []byte) (string, error) {
 	if strings.ContainsRune(textfile.Decode(data[:min(len(data), 8192)]), 0) {
 		return "", fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", name, len(data))
 	}

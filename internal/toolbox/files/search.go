@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -56,7 +57,9 @@ func (p pager) list(ctx context.Context, root folder, name string, _ listArgs) (
 	}
 	for _, entry := range entries {
 		line := entry.Name + "/"
-		if !entry.Mode.IsDir() {
+		if entry.Mode&fs.ModeSymlink != 0 {
+			line = entry.Name + " (a link)"
+		} else if !entry.Mode.IsDir() {
 			line = fmt.Sprintf("%s (%d bytes)", entry.Name, entry.Size)
 		}
 		if out.add(line) != nil {
@@ -97,7 +100,10 @@ func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs
 	}
 	out := listing{limit: p.pageBytes(ctx)}
 	return out.result("No line matches.", walk(ctx, root, name, args.Glob, func(file string) error {
-		text, _ := readText(root, file) // binary and unreadable files have no lines
+		text, err := readText(root, file)
+		if err != nil && file == name { // others that are binary or unreadable are passed over
+			return err
+		}
 		number := 0
 		for line := range strings.Lines(text) {
 			number++
@@ -124,12 +130,19 @@ func walk(ctx context.Context, root folder, start, pattern string, visit func(fi
 	if !doublestar.ValidatePattern(pattern) {
 		return fmt.Errorf("%q is not a file pattern; close every [ and {", pattern)
 	}
+	if slices.Contains(strings.Split(pattern, "/"), "..") || path.IsAbs(pattern) {
+		return fmt.Errorf("the pattern %q leaves the folder that is searched; name that in path", pattern)
+	}
+	// Models write a pattern from the start of the search, or from the top.
+	matches := func(file string) bool {
+		return doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(file, start+"/")) || doublestar.MatchUnvalidated(pattern, file)
+	}
 	var enter func(at string, entry backend.Entry) error
 	enter = func(at string, entry backend.Entry) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case !entry.Mode.IsDir() && doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(at, start+"/")):
+		case !entry.Mode.IsDir() && matches(at):
 			return visit(at)
 		case !entry.Mode.IsDir() || at != start && skipped[entry.Name]:
 			return nil

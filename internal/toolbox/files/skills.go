@@ -2,9 +2,12 @@ package files
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/turn"
+	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // Skills are what a turn may read besides its folder.
@@ -36,6 +39,10 @@ func (own opener) orSkills(skills Skills) opener {
 		return own
 	}
 	return func(t *turn.Turn, path string) (folder, string, error) {
+		name, err := localName(t.Dir, path)
+		if top, _, _ := strings.Cut(name, "/"); err == nil && !slices.Contains(workspace.InstructionDirs, top) {
+			return own(t, path) // which spares most calls a look at the skills
+		}
 		whole := path
 		if !filepath.IsAbs(whole) {
 			whole = filepath.Join(t.Dir, path)

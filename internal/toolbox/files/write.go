@@ -27,6 +27,8 @@ func (a writeArgs) describe() string { return "to read:\n" + a.Content }
 func write(_ context.Context, root folder, name string, args writeArgs) (string, error) {
 	if strings.Contains(args.Content, secret.Mask) {
 		return "", errMasked
+	} else if strings.HasSuffix(args.Path, "/") {
+		return "", fmt.Errorf("%s names a folder; write a file in it, which creates it too", args.Path)
 	}
 	workspace.Changing.Lock()
 	defer workspace.Changing.Unlock()

@@ -11,7 +11,11 @@ import (
 var (
 	envelopeStart = regexp.MustCompile(`^(\s*\*\*\* Begin Patch|\*\*\* (Add|Update|Delete) File:)`)
 	gitHeader     = regexp.MustCompile(`^diff --git ("a/.*"|a/.*|\S+) ("b/.*"|b/.*|\S+)$`)
-	gitDetail     = regexp.MustCompile(`^(rename from|rename to|copy from|new file mode|deleted file mode|new mode|Binary files|GIT binary) (.*)`)
+	// gitVersion follows "-- " at the end of a mailed patch.
+	gitVersion = regexp.MustCompile(`^\d+\.\d+`)
+	// epoch is the time that "diff -N" gives a missing file, in any zone.
+	epoch     = regexp.MustCompile(`\t(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? `)
+	gitDetail = regexp.MustCompile(`^(rename from|rename to|copy from|new file mode|deleted file mode|new mode|Binary files|GIT binary) (.*)`)
 )
 
 // envelope reads a line of the "*** Begin Patch" format. What lies around the
@@ -76,7 +80,7 @@ func (p *parser) unified(line string) error {
 		}
 		p.git = false
 		p.startHunk(line)
-	case strings.HasPrefix(line, "```"):
+	case strings.HasPrefix(line, "```"), line == "-- " && p.at+1 < len(p.lines) && gitVersion.MatchString(p.lines[p.at+1]):
 		p.hunk = nil
 	case p.hunk != nil && (strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "Index: ")):
 		p.file, p.hunk = nil, nil
@@ -120,11 +124,19 @@ func (p *parser) gitDetail(line string) error {
 
 // paths returns the names in a pair of headers, without git's a/ and b/.
 func paths(from, to string) (string, string) {
-	from, to = unquote(from), unquote(to)
+	from, to = present(from), present(to)
 	if (from == "" || strings.HasPrefix(from, "a/")) && (to == "" || strings.HasPrefix(to, "b/")) {
 		return strings.TrimPrefix(from, "a/"), strings.TrimPrefix(to, "b/")
 	}
 	return from, to
+}
+
+// present returns the name in a header, or "" for a file that is not there.
+func present(header string) string {
+	if epoch.MatchString(header) {
+		return ""
+	}
+	return unquote(header)
 }
 
 func unquote(name string) string {

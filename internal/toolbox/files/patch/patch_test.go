@@ -95,3 +95,12 @@ func FuzzAnAppliedPatchLosesNoAddedLine(f *testing.F) {
 		}
 	})
 }
+
+func TestPatchesAsDiffAndGitWriteThem(t *testing.T) {
+	const now, never = "\t2026-03-01 10:00:00.123 +0100\n", "\t1970-01-01 01:00:00.000000000 +0100\n"
+	files, err := Parse("--- a/new" + never + "+++ b/new" + now + "@@ -0,0 +1 @@\n+n\n" +
+		"diff -ruN a/old b/old\n--- a/old" + now + "+++ b/old" + never + "@@ -1 +0,0 @@\n-o\n-- \n2.39.5\n\n")
+	require.NoError(t, err)
+	require.Equal(t, []string{"", "new", "old", ""}, []string{files[0].From, files[0].To, files[1].From, files[1].To})
+	require.Equal(t, []string{"-o"}, files[1].Hunks[0].Lines)
+}
