@@ -115,11 +115,12 @@ func (d *draft) get(name string) (backend.Change, error) {
 		return d.changes[i], nil
 	}
 	entry, err := d.folder.Stat(name)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return backend.Change{Remove: true}, nil
-	} else if err != nil {
+	case err != nil:
 		return backend.Change{}, err
-	} else if entry.Mode.IsDir() {
+	case entry.Mode.IsDir():
 		return backend.Change{}, fmt.Errorf("%s is a folder; a patch names files, one by one", name)
 	}
 	data, err := d.folder.Read(name)
