@@ -7,9 +7,11 @@ import (
 
 	"github.com/chela-agent/chela/internal/cli"
 	"github.com/chela-agent/chela/internal/sandbox"
+	"github.com/chela-agent/chela/internal/script"
 )
 
 func main() {
 	sandbox.Init()
+	script.Init()
 	os.Exit(cli.Main(os.Args[1:]))
 }

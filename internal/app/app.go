@@ -20,12 +20,15 @@ import (
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/heartbeat"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/memory"
+	"github.com/chela-agent/chela/internal/middleware"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/schedule"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/sessions"
 	"github.com/chela-agent/chela/internal/store"
@@ -85,6 +88,9 @@ type App struct {
 	skills     skillShelves
 	agents     []*agentParts // the default one first
 	accounts   []*channel.Account
+	scheduler  *schedule.Scheduler
+	hearts     map[string]*heartbeat.Heart // by agent
+	routes     *dispatch.Routes
 	dispatcher *dispatch.Dispatcher
 	intake     *dispatch.Intake
 	methods    rpc.Table
@@ -97,6 +103,13 @@ type App struct {
 	slash       []command.Command
 	// sections add to the system prompt. See [prompt.Builder].
 	sections []func(*turn.Turn) string
+	// wrappers surround the agent, inside the built-in middleware.
+	wrappers    []middleware.Middleware
+	interpreter middleware.Middleware
+	// httpRoutes are served beside the API, by pattern.
+	httpRoutes map[string]http.Handler
+	// clocks run for as long as a gateway serves.
+	clocks []func(context.Context)
 	// checks list what the owner should fix.
 	checks []func() []string
 	// beforeCompaction gets the text of history that is about to be summarized.
@@ -112,7 +125,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 	if o.Network == nil {
 		o.Network = &hostNetwork{net.Dialer{Timeout: 20 * time.Second}}
 	}
-	a := &App{Options: o, lock: lock, started: time.Now(), secrets: &secret.Redactor{}, methods: rpc.Table{}}
+	a := &App{Options: o, lock: lock, started: time.Now(), secrets: &secret.Redactor{}, methods: rpc.Table{}, httpRoutes: map[string]http.Handler{}}
 	a.zone = o.Config.Zone()
 	a.openLog()
 	a.closeWith(lock.Release)
@@ -126,6 +139,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.buildBudget,
 		a.buildProviders,
 		a.buildPolicy,
+		a.buildRoutes,
 		a.addFiles,
 		a.addShell,
 		a.addMemory,
@@ -133,6 +147,11 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.addBrowser,
 		a.addSkills,
 		a.addCanvas,
+		a.addCron,
+		a.addHeartbeats,
+		a.addHooks,
+		a.addSubagents,
+		a.addScripts,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,

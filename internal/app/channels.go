@@ -43,6 +43,7 @@ func (a *App) addAccount(service string, c config.Channel, adapter chat.Channel)
 		a.policy.Groups[service][id] = a.rules("group "+id, "", group.Tools)
 	}
 	a.accounts = append(a.accounts, &channel.Account{Service: service, ID: chat.DefaultAccount, Channel: adapter, Access: access})
+	a.routes.Accounts = a.accounts
 	return nil
 }
 

@@ -69,7 +69,7 @@ func (a *App) explainPolicy(_ context.Context, _ rpc.Caller, p gateway.PolicyQue
 			return report, turn.Notice("That channel is not set up. See `chela status`, or ask about a role instead of a sender.")
 		}
 		account := a.accounts[i]
-		req, err := a.intake.Route(account, chat.Message{
+		req, err := a.intake.Route(a.db.Reader, account, chat.Message{
 			Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: p.Group},
 			Sender:  chat.Sender{ID: p.Sender}, Group: p.Group != "", Mentioned: true,
 		})

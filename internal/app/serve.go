@@ -44,7 +44,7 @@ func (a *App) startServing() error {
 
 	a.buildPath()
 	api := &gateway.Server{
-		Methods: a.methods, Intake: a.intake, Dispatcher: a.dispatcher,
+		Methods: a.methods, Routes: a.httpRoutes, Intake: a.intake, Dispatcher: a.dispatcher,
 		ChatCompletions: a.Config.Gateway.HTTP.Endpoints.ChatCompletions.Enabled,
 		Authenticate:    gateway.Authenticator(a.db, token, a.client.Token),
 	}
@@ -59,14 +59,11 @@ func (a *App) buildPath() {
 		Handler: a.handler(), Queue: a.queue(), Stale: a.stale(),
 	})
 	a.intake = &dispatch.Intake{
-		DB: a.db, Log: a.log, Secrets: a.secrets, Scope: a.Config.Session.DMScope, Roles: a.policy.Roles,
+		DB: a.db, Log: a.log, Secrets: a.secrets, Routes: a.routes, Roles: a.policy.Roles,
 		Bus:      bus.Local{Accept: a.dispatcher.Accept},
 		Commands: command.NewRouter(a.db, a.commands()...),
 	}
 	a.intake.Commands.Fallback = a.skills.ownCommand
-	for _, parts := range a.agents {
-		a.intake.Agents = append(a.intake.Agents, parts.config.ID)
-	}
 }
 
 func (a *App) listen() (net.Listener, error) {
@@ -118,6 +115,9 @@ func (a *App) resume() error {
 	a.startMaintenance()
 	if err := a.dispatcher.Recover(); err != nil {
 		return err
+	}
+	for _, clock := range a.clocks {
+		a.spawn(clock)
 	}
 	for _, account := range a.accounts {
 		a.spawn(func(ctx context.Context) { account.Listen(ctx, a.log, a.intake.Receive) })

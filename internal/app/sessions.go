@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/lanes"
 	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/sessions"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -20,6 +22,18 @@ func (a *App) startMirror() error {
 		return ""
 	})}
 	a.onClose(a.sessions.Mirror.Close)
+	trimmer := lanes.New(1, func(key turn.SessionKey) time.Duration {
+		if err := a.sessions.Trim(key); err != nil {
+			a.log.Warn("cannot clear out the old runs of a job", "session", key, "error", err)
+		}
+		return lanes.Idle
+	})
+	store.RunEnded.Listen(a.db, func(r turn.Result) {
+		if sessions.Recurs(r.Session) {
+			trimmer.Wake(r.Session)
+		}
+	})
+	a.onClose(func(context.Context) { trimmer.Close(func() {}) })
 	return nil
 }
 

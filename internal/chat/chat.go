@@ -32,6 +32,9 @@ type Message struct {
 	Address Address
 	Sender  Sender
 	Group   bool
+	// Space is the server or team that the chat is in, and Badges are the sender's roles there.
+	Space  string
+	Badges []string
 	// Mentioned says that a group message is addressed to the bot.
 	Mentioned bool
 	// Forwarded says that someone other than the sender wrote the text.

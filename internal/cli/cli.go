@@ -40,8 +40,10 @@ func Main(args []string) int {
 	root.PersistentFlags().BoolVar(&e.json, "json", false, "print results as JSON")
 	root.AddCommand(
 		e.agentCommand(),
+		e.agentsCommand(),
 		e.approvalsCommand(),
 		e.auditCommand(),
+		e.cronCommand(),
 		e.gatewayCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),

@@ -1,9 +1,10 @@
 package config
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,7 +13,10 @@ import (
 type Agents struct {
 	Defaults AgentDefaults `json:"defaults"`
 	List     []Agent       `json:"list"`
-	Backend  Backend       `json:"backend"`
+	// Entries are more agents, by id.
+	Entries   map[string]Agent    `json:"entries"`
+	Subagents map[string]Subagent `json:"subagents"`
+	Backend   Backend             `json:"backend"`
 	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
 	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
 	BannedKeywords []string `json:"bannedKeywords"`
@@ -25,6 +29,8 @@ func (a *Agents) defaults() { a.RateLimitRpm = 60 }
 type AgentDefaults struct {
 	ModelDefaults
 	MemorySearch           MemorySearch      `json:"memorySearch"`
+	Heartbeat              Heartbeat         `json:"heartbeat"`
+	Subagents              SubagentLimits    `json:"subagents"`
 	Workspace              string            `json:"workspace"`
 	UserTimezone           string            `json:"userTimezone" format:"timezone"`
 	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`
@@ -53,20 +59,34 @@ type Agent struct {
 	Workspace string      `json:"workspace"`
 	Model     ModelChoice `json:"model"`
 	Tools     ToolPolicy  `json:"tools"`
+	Heartbeat *Heartbeat  `json:"heartbeat"`
+	Subagents struct {
+		// AllowAgents names the other agents that this one may hand work to, or "*".
+		AllowAgents []string `json:"allowAgents"`
+	} `json:"subagents"`
 }
 
 var agentID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
 
-func (a *Agent) check() error {
-	if a.ID = strings.ToLower(a.ID); !agentID.MatchString(a.ID) {
-		return errors.New("an agent needs an id of up to 64 letters, digits, - and _")
+func checkAgentID(a *Agent) error {
+	if a.ID = strings.ToLower(a.ID); !agentID.MatchString(a.ID) || a.ID == "default" {
+		return fmt.Errorf(`an agent needs an id of up to 64 letters, digits, - and _, other than "default"; %q is not one`, a.ID)
 	}
 	return nil
 }
 
 func (a *Agents) check() error {
 	seen := map[string]bool{}
-	for _, agent := range a.List {
+	for _, id := range slices.Sorted(maps.Keys(a.Entries)) {
+		agent := a.Entries[id]
+		agent.ID = id
+		a.List = append(a.List, agent)
+	}
+	for i := range a.List {
+		agent := &a.List[i]
+		if err := checkAgentID(agent); err != nil {
+			return err
+		}
 		if seen[agent.ID] {
 			return fmt.Errorf("two agents have the id %q; rename one", agent.ID)
 		}

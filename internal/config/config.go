@@ -16,7 +16,12 @@ type Config struct {
 	Gateway     Gateway     `json:"gateway"`
 	Models      Models      `json:"models"`
 	Agents      Agents      `json:"agents"`
+	Bindings    []Binding   `json:"bindings"`
 	Session     Session     `json:"session"`
+	Cron        Cron        `json:"cron"`
+	Hooks       Hooks       `json:"hooks"`
+	Interpreter Interpreter `json:"interpreter"`
+	Workflows   Workflows   `json:"workflows"`
 	Messages    Messages    `json:"messages"`
 	Channels    Channels    `json:"channels"`
 	Tools       Tools       `json:"tools"`

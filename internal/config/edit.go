@@ -20,7 +20,7 @@ import (
 // A Change sets one key of chela.json.
 type Change struct {
 	Path []string
-	// Literal is the value, as JSON5.
+	// Literal is the value, as JSON5. If it is empty, the key is removed.
 	Literal string
 }
 
@@ -33,13 +33,31 @@ func Edit(home string, changes ...Change) error {
 	file := filepath.Join(home, FileName)
 	return rewrite(file, func(text string) (_ string, err error) {
 		for _, c := range changes {
-			if text, err = json5.Set(file, text, c.Path, c.Literal); err != nil {
+			found := true
+			if c.Literal == "" {
+				text, found, err = json5.Unset(file, text, c.Path)
+			} else {
+				text, err = json5.Set(file, text, c.Path, c.Literal)
+			}
+			if err != nil {
 				return "", err
+			} else if !found {
+				return "", fmt.Errorf("%s does not set %s; if an included file does, remove it there", file, strings.Join(c.Path, "."))
 			}
 		}
 		_, err = json5.Parse(file, text)
 		return text, err
 	})
+}
+
+// readOwnFile parses a home's chela.json, without what that includes.
+func readOwnFile(home string) (*json5.Node, error) {
+	file := filepath.Join(home, FileName)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return json5.Parse(file, textfile.Decode(data))
 }
 
 // SetVar sets a variable in a home's .env, and leaves the rest as written.

@@ -14,9 +14,11 @@ import (
 
 // Session says how messages are grouped into sessions, and how long those are kept.
 type Session struct {
-	DMScope     turn.DMScope `json:"dmScope" enum:"main,per-peer,per-channel-peer,per-account-channel-peer"`
-	Reset       Reset        `json:"reset"`
-	Maintenance Maintenance  `json:"maintenance"`
+	DMScope turn.DMScope `json:"dmScope" enum:"main,per-peer,per-channel-peer,per-account-channel-peer"`
+	// IdentityLinks lists, by a person's name, the "channel:id" senders that are them.
+	IdentityLinks map[string][]string `json:"identityLinks"`
+	Reset         Reset               `json:"reset"`
+	Maintenance   Maintenance         `json:"maintenance"`
 }
 
 func (s *Session) defaults() { s.DMScope = turn.ScopeChannelPeer }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/bus"
@@ -15,7 +14,6 @@ import (
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -27,10 +25,8 @@ type Intake struct {
 	Bus      bus.Bus
 	Commands *command.Router
 	Secrets  *secret.Redactor
-	// Agents lists the agents' ids, the default one first.
-	Agents []string
-	Scope  turn.DMScope
-	Roles  policy.Roles
+	*Routes
+	Roles policy.Roles
 }
 
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
@@ -42,8 +38,9 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 		return turn.Notice(fmt.Sprintf("The message is longer than %d MiB. Put it in a file in the workspace instead.", turn.MaxTextBytes>>20))
 	case len(req.Session) > 512:
 		return turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
-	case !slices.Contains(in.Agents, req.Agent()):
-		return turn.Notice(fmt.Sprintf("There is no agent %q; %s", req.Agent(), suggest.Choice(req.Agent(), in.Agents)))
+	}
+	if err := in.CheckAgent(req.Agent()); err != nil {
+		return err
 	}
 	if err := in.Roles.Admit(req); err != nil {
 		return errors.Join(in.DB.Update(func(tx *store.Tx) error {
@@ -59,7 +56,7 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 
 // Receive takes a message from a chat. A stranger's never reaches a model.
 func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.Message) error {
-	req, err := in.Route(account, m)
+	req, err := in.Route(in.DB.Reader, account, m)
 	if err != nil {
 		return err
 	}
@@ -77,25 +74,6 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		})
 	}
 	return err
-}
-
-// Route returns the request that a chat message makes. It has no role if the sender
-// is not let in.
-func (in *Intake) Route(account *channel.Account, m chat.Message) (req *turn.Request, err error) {
-	req = &turn.Request{
-		Source: account.Service + ":" + account.ID + ":" + m.ID,
-		Text:   m.Text, Time: m.Time, Origin: turn.FromUser, Sender: m.Sender, Address: m.Address, Group: m.Group,
-	}
-	if m.Group {
-		req.Session = turn.NewSessionKey(in.Agents[0], account.Service, "group", m.Address.Chat)
-		req.Role, err = account.GroupRole(in.DB.Reader, m)
-	} else {
-		req.Session = in.Scope.Key(in.Agents[0], m.Address, m.Sender.ID)
-		req.Role, err = account.Role(in.DB.Reader, m.Sender)
-	}
-	// What others write in a shared session is later read with the owner's rights.
-	req.Foreign = m.Forwarded || req.Role != turn.Owner && (m.Group || in.Scope == turn.ScopeMain)
-	return req, err
 }
 
 func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {

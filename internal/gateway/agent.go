@@ -37,7 +37,12 @@ var AgentRun = rpc.Method[RunParams, turn.Result]{Name: "agent.run", AnyRole: tr
 // ServeAgent adds the methods that run turns.
 func (s *Server) ServeAgent() {
 	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
-		req := newRequest(caller, p.IdempotencyKey, turn.ParseSessionKey(p.Session, cmp.Or(p.Agent, s.Intake.Agents[0])), p.Message)
+		req := newRequest(caller, p.IdempotencyKey, "", p.Message)
+		usual, err := s.Intake.AgentFor(s.Intake.DB.Reader, chat.Message{Address: req.Address, Sender: req.Sender})
+		if err != nil {
+			return turn.Result{}, err
+		}
+		req.Session = turn.ParseSessionKey(p.Session, cmp.Or(p.Agent, usual))
 		if err := p.choices(req); err != nil {
 			return turn.Result{}, turn.Notice(err.Error())
 		}

@@ -26,6 +26,8 @@ type Server struct {
 	Authenticate func(token string) (rpc.Caller, bool)
 	// ChatCompletions turns the OpenAI-style endpoints on.
 	ChatCompletions bool
+	// Routes are further handlers, by pattern, which check a secret of their own.
+	Routes map[string]http.Handler
 }
 
 type handler func(http.ResponseWriter, *http.Request, rpc.Caller, codec.Raw)
@@ -36,6 +38,9 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, codec.Raw(`{"ok":true}`))
 	})
+	for pattern, handler := range s.Routes {
+		mux.Handle(pattern, handler)
+	}
 	mux.Handle("POST /rpc", s.guard(s.Methods.Respond))
 	if s.ChatCompletions {
 		mux.Handle("POST /v1/chat/completions", s.guard(s.complete))

@@ -15,7 +15,7 @@ import (
 )
 
 // ownerID is the caller who holds one of the host's own tokens.
-const ownerID = "owner"
+const ownerID = turn.HostSender
 
 // TokenParams name a token, and the role of a new one.
 type TokenParams struct {

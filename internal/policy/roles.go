@@ -51,11 +51,12 @@ func (r Roles) Check(role turn.Role) error {
 	return turn.Notice(fmt.Sprintf("There is no role %q; define it in permissions.roles, or %s", role, suggest.Choice(string(role), names)))
 }
 
-// workflowPrefix starts the name of every tool that runs a workflow.
-const workflowPrefix = "workflow_"
+// WorkflowPrefix starts the name of every tool that runs a workflow.
+const WorkflowPrefix = "workflow_"
 
-func (r Rights) mayUse(name string) bool {
-	if workflow, ok := strings.CutPrefix(name, workflowPrefix); ok {
+// MayUse reports whether the role lists a tool.
+func (r Rights) MayUse(name string) bool {
+	if workflow, ok := strings.CutPrefix(name, WorkflowPrefix); ok {
 		return anyMatches(r.Workflows, workflow)
 	}
 	if namesTool([]string{"group:memory"}, name) && r.Memory != Own && r.Memory != All {

@@ -60,7 +60,7 @@ func (p *Tools) Check(t *turn.Turn, name string) *Removal {
 			return &Removal{s.name, "it is not among the allowed tools"}
 		}
 	}
-	if !p.Roles[t.Role].mayUse(name) {
+	if !p.Roles[t.Role].MayUse(name) {
 		return &Removal{fmt.Sprintf("role %s", t.Role), "the role does not list it"}
 	}
 	if t.Only != nil && !namesTool(t.Only, name) {

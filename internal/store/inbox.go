@@ -129,12 +129,26 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 	if err := tx.finishFollowers(turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text}); err != nil {
 		return err
 	}
-	if text := turn.Spoken(out.Text); text != "" && req.Delivers() {
-		if err := tx.QueueDelivery(run, req.Address, chat.Reply{Text: text}); err != nil {
-			return err
-		}
+	end := Ending{req, conversation, result}
+	if err := tx.reply(end); err != nil {
+		return err
 	}
-	return Finishing.run(tx, Ending{req, conversation, result})
+	return Finishing.run(tx, end)
+}
+
+func (tx *Tx) reply(e Ending) error {
+	switch text := turn.Spoken(e.Text); {
+	case text == "":
+	case e.Request.Delivers():
+		return tx.QueueDelivery(e.Run, e.Request.Address, chat.Reply{Text: text})
+	case e.Request.ReplyTo != nil:
+		if e.Status == turn.Failed {
+			text = "Work in the background (" + e.Request.Job + ") failed. " + text
+		}
+		untrusted, err := tx.Untrusted(e.Conversation)
+		return errors.Join(err, tx.Tell(Telling{e.Run, *e.Request.ReplyTo, "Work in the background has ended: " + e.Request.Job, text, untrusted || e.Request.Foreign}))
+	}
+	return nil
 }
 
 // Stop drops the session's queued requests and asks its current turn to end. It
@@ -149,19 +163,33 @@ func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
 	}
 	open = slices.DeleteFunc(open, func(w Work) bool { return w.Request.Chore == turn.Note })
 	for _, w := range slices.Backward(open) {
-		if w.Status == turn.Queued {
-			err = tx.Finish(&w.Request, turn.Stopped, turn.Outcome{})
-		} else {
-			// The turn ends itself, so that each of its tool calls gets a result.
-			err = tx.exec(`UPDATE inbox SET stop = 1, status = ? WHERE run = ?`, turn.Running, w.Claim.Run)
-			StopAsked.announce(tx, w.Claim.Run)
-			WorkReady.announce(tx, key)
-		}
-		if err != nil {
+		if err := tx.stop(&w); err != nil {
 			return 0, err
 		}
 	}
 	return len(open), nil
+}
+
+// StopRun is [Tx.Stop] for one of a session's runs, and reports whether that was open.
+func (tx *Tx) StopRun(key turn.SessionKey, run turn.RunID, who string) (bool, error) {
+	if err := tx.denyPending(key, who, "the turn was stopped", func(a Approval) bool { return a.Run == run }); err != nil {
+		return false, err
+	}
+	open, err := tx.OpenWork(key)
+	if i := slices.IndexFunc(open, func(w Work) bool { return w.Claim.Run == run }); i >= 0 {
+		return true, tx.stop(&open[i])
+	}
+	return false, err
+}
+
+func (tx *Tx) stop(w *Work) error {
+	if w.Status == turn.Queued {
+		return tx.Finish(&w.Request, turn.Stopped, turn.Outcome{})
+	}
+	// The turn ends itself, so that each of its tool calls gets a result.
+	StopAsked.announce(tx, w.Claim.Run)
+	WorkReady.announce(tx, w.Request.Session)
+	return tx.exec(`UPDATE inbox SET stop = 1, status = ? WHERE run = ?`, turn.Running, w.Claim.Run)
 }
 
 // StopBackground asks whatever a session has left running between turns to end.

@@ -17,8 +17,8 @@ func (tx *Tx) Publish(req *turn.Request) error {
 	return tx.Enqueue(req)
 }
 
-// Inherit gives a session's conversation the grants that another has.
-func (tx *Tx) Inherit(key turn.SessionKey, from turn.ConversationID) error {
+// inherit gives a session's conversation the grants that another has.
+func (tx *Tx) inherit(key turn.SessionKey, from turn.ConversationID) error {
 	to, err := tx.CurrentConversation(key)
 	if err != nil {
 		return err
@@ -72,4 +72,25 @@ var Told = Topic[Telling]{"told"}
 // Untrusted reports whether a conversation has read text from outside.
 func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
 	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted)`, id)
+}
+
+// PublishFresh publishes req in a new conversation of its session. That keeps the
+// grants of the one before it, or else those of first, so that standing work does
+// not ask the owner the same thing each time.
+func (tx *Tx) PublishFresh(req *turn.Request, first turn.ConversationID) error {
+	if seen, err := tx.Seen(req.Run()); seen || err != nil {
+		return err
+	}
+	if last, err := tx.CurrentConversation(req.Session); err == nil {
+		first = last.ID
+	} else if !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return errors.Join(tx.Reset(req.Session), tx.Enqueue(req), tx.inherit(req.Session, first))
+}
+
+// ForgetRuns drops the inbox rows of a conversation's finished runs. It is for
+// sources that never repeat.
+func (tx *Tx) ForgetRuns(id turn.ConversationID) error {
+	return tx.exec(`DELETE FROM inbox WHERE finished_at IS NOT NULL AND run IN (SELECT run FROM entries WHERE conversation = ?)`, id)
 }

@@ -34,6 +34,11 @@ func (r Reader) TokenOf(secret string) (Token, error) {
 	return one(r, tokenColumns, `SELECT name, role, created_at FROM tokens WHERE hash = ?`, tokenHash(secret))
 }
 
+// CallerRole returns the role of an API caller, or "" if they have none now.
+func (r Reader) CallerRole(name string) (turn.Role, error) {
+	return one(r, scalar[turn.Role], `SELECT coalesce((SELECT role FROM tokens WHERE name = ?), '')`, name)
+}
+
 // Tokens lists the issued tokens.
 func (r Reader) Tokens() ([]Token, error) {
 	return list(r, tokenColumns, `SELECT name, role, created_at FROM tokens ORDER BY name`)

@@ -99,3 +99,6 @@ func (f *Frame) step(name StepName, run func(store.CallKey) (llm.Message, error)
 		return err
 	})
 }
+
+// Redact removes secrets from text that leaves a tool other than as its result.
+func (f *Frame) Redact(text string) string { return f.gate.Secrets.Redact(text) }

@@ -76,3 +76,12 @@ func CutToken(text, token string) (rest string, found bool) {
 	}
 	return text, false
 }
+
+// The first parts of the keys of sessions in which no person writes.
+const (
+	CronSession      = "cron"
+	HeartbeatSession = "heartbeat"
+	HookSession      = "hook"
+	SubagentSession  = "subagent"
+	WorkflowSession  = "workflow"
+)

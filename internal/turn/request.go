@@ -38,6 +38,8 @@ type Request struct {
 	// Silent keeps the reply from the chat: whoever started the work decides what
 	// becomes of it.
 	Silent bool `json:"silent,omitzero"`
+	// ReplyTo is the chat and session that a silent request's reply is meant for.
+	ReplyTo *Request `json:"replyTo,omitzero"`
 	// Only, unless it is nil, names the only tools that the turn may have.
 	Only []string `json:"only,omitzero"`
 	// Delegation is set for the turn of a subagent.
@@ -115,6 +117,9 @@ const (
 
 // APIChannel is the channel of requests that come over HTTP or from the CLI.
 const APIChannel = "api"
+
+// HostSender is the sender who holds one of the host's own tokens.
+const HostSender = "owner"
 
 // A RunID names one turn.
 type RunID string

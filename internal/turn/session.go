@@ -51,6 +51,11 @@ func (k SessionKey) Agent() string {
 	return agent
 }
 
+// Of returns the same line of conversation with another agent.
+func (k SessionKey) Of(agent string) SessionKey {
+	return SessionKey("agent:" + agent + strings.TrimPrefix(string(k), "agent:"+k.Agent()))
+}
+
 // A DMScope says which direct messages share a session.
 type DMScope string
 

@@ -25,6 +25,8 @@ type Turn struct {
 	// Filter returns why the turn may not see or call a tool, or nil if it may. A turn
 	// without one has no tools.
 	Filter func(tool string) error
+	// Scriptable reports whether a script may call a tool. It is nil without an interpreter.
+	Scriptable func(tool string) bool
 	// Guards may refuse a call for its arguments.
 	Guards []func(tool string, args codec.Raw) error
 	// Untrusted says that the conversation has read text from outside, such as a web

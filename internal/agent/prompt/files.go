@@ -51,9 +51,21 @@ func (b *Builder) files(private bool) (text string, problems []string) {
 	return out.String(), problems
 }
 
+// HasChecklist reports whether HEARTBEAT.md has anything to do.
+func (b *Builder) HasChecklist() bool {
+	root, err := os.OpenRoot(b.Workspace)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	data, _ := workspace.ReadFile(root, "HEARTBEAT.md") // Problems reports a faulty one
+	return !onlyHeadings(comment.ReplaceAllString(textfile.Decode(data), ""))
+}
+
+// onlyHeadings reports whether a text has just headings, rules and empty list items.
 func onlyHeadings(text string) bool {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		if line = strings.Trim(line, " \t\r\n-*+[]"); line != "" && line[0] != '#' {
 			return false
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/sandbox"
+	"github.com/chela-agent/chela/internal/script"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/memnet"
@@ -29,7 +30,10 @@ import (
 )
 
 // The test binary is its own sandbox helper.
-func init() { sandbox.Init() }
+func init() {
+	sandbox.Init()
+	script.Init()
+}
 
 // The Telegram users that the base config knows, and one that it does not.
 const (

@@ -1,0 +1,126 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+type toolArgs struct {
+	Action string `json:"action"`
+	Job    Spec   `json:"job,omitzero"`
+	JobID  string `json:"jobId,omitzero"`
+}
+
+// The shape of a job is told in words, at a third of the size of its schema.
+const jobShape = `{name, schedule: {at: "20m" or "2027-01-31 09:00"} | {everyMs} | {expr: cron, tz?}, payload: {kind: "reminder", text} (sent as is)` +
+	` | {kind: "agentTurn", message} (a task for you, with no chat history) | {kind: "watch", command, message} (wakes you when the command's output changes)` +
+	` | {kind: "workflow", workflow, input}, enabled?}`
+
+// Tool returns the cron tool.
+func (s *Scheduler) Tool() *tool.Tool {
+	return &tool.Tool{
+		Name: "cron", Description: "Schedule reminders and tasks. Times are the user's local time. Nothing happens later unless you add a job.",
+		Schema: &jsonschema.Schema{Type: "object", Required: []string{"action"}, Properties: map[string]*jsonschema.Schema{
+			"action": {Type: "string", Enum: []any{"add", "list", "update", "remove", "run", "runs", "status"}},
+			"job":    {Type: "object", Description: jobShape},
+			"jobId":  {Type: "string"},
+		}},
+		Synonyms: map[string]string{"id": "jobId", "job_id": "jobId", "patch": "job"},
+		Needs:    tool.Typed(s.needs),
+		Run:      tool.Typed(s.runTool),
+	}
+}
+
+func author(t *turn.Turn) Author { return Author{t.Authority(), t.Claim} }
+
+// needs lets only a reminder to the same chat pass unasked after untrusted content.
+func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {
+	spec := args.Job
+	if args.Action == "update" || args.Action == "run" {
+		job, err := find(s.DB.Reader, author(t), args.JobID)
+		if err != nil {
+			return nil, err
+		}
+		spec = job.patched(spec)
+	} else if args.Action != "add" {
+		return nil, nil
+	}
+	if err := spec.complete(); err != nil {
+		return nil, err
+	}
+	switch p := spec.Payload; {
+	case p.Kind == Watch && t.Filter("exec") != nil:
+		return nil, refuse("A watch runs a command, and this conversation may not.")
+	case p.Kind == Workflow && t.Filter(policy.WorkflowPrefix+p.Workflow) != nil:
+		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
+	case p.Kind == Reminder && !spec.Delivery.elsewhere():
+		return nil, nil
+	}
+	shown, err := codec.Marshal(Spec{Schedule: spec.Schedule, Payload: spec.Payload, Delivery: spec.Delivery})
+	return []tool.Need{tool.Risky(fmt.Sprintf("%s the scheduled job %s", args.Action, shown))}, err
+}
+
+func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (text string, err error) {
+	by := author(t)
+	switch args.Action {
+	case "list", "status":
+		return s.listing(s.DB.Reader, by)
+	case "runs":
+		return s.history(s.DB.Reader, by, args.JobID)
+	}
+	err = s.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {
+		text, err = s.change(tx, by, args)
+		return err
+	})
+	return text, err
+}
+
+func (s *Scheduler) change(tx *store.Tx, by Author, args toolArgs) (_ string, err error) {
+	var job Job
+	verb := "Scheduled "
+	switch args.Action {
+	case "add":
+		job, err = s.Add(tx, by, args.Job)
+	case "update":
+		job, err = s.Update(tx, by, args.JobID, args.Job)
+	case "run":
+		verb = "Started "
+		job, err = s.RunNow(tx, by, args.JobID)
+	default:
+		job, err = s.Remove(tx, by, args.JobID)
+		return "Removed " + markdown.Literal(job.Name) + ".", err
+	}
+	if err != nil {
+		return "", err
+	}
+	return verb + job.Summary() + ".", nil
+}
+
+func (s *Scheduler) listing(db store.Reader, by Author) (string, error) {
+	all, err := s.List(db, by)
+	var lines []string
+	for _, job := range all {
+		lines = append(lines, job.Summary())
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "Nothing is scheduled."), err
+}
+
+func (s *Scheduler) history(db store.Reader, by Author, id string) (string, error) {
+	runs, err := s.Runs(db, by, id, 10)
+	var lines []string
+	for _, r := range runs {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s: %s, delivery %s. %s", When{TZ: s.Zone.String()}.local(r.StartedMs), r.Job, r.Status, r.Delivery, r.Summary)))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "It has not run yet."), err
+}
