@@ -16,6 +16,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/budget"
+	"github.com/chela-agent/chela/internal/canvas"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
@@ -84,6 +85,7 @@ type App struct {
 	sessions   *sessions.Keeper
 	memory     *memory.Memory
 	browser    *browser.Browser
+	canvas     *canvas.Canvas
 	gate       *toolbox.Gate
 	skills     skillShelves
 	agents     []*agentParts // the default one first
@@ -158,6 +160,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.startMirror,
 		a.startOutboxes,
 		a.startServing,
+		a.serveCanvas,
 		a.serveBrowserControl,
 		a.resume,
 	} {

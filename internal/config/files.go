@@ -8,4 +8,12 @@ type Backend struct {
 func (b *Backend) defaults() { b.Backend = "local_shell" }
 
 // Canvas configures the server of pages that the agent writes.
-type Canvas struct{}
+type Canvas struct {
+	Enabled bool `json:"enabled"`
+	// Port is 0 for the one after the gateway's.
+	Port int `json:"port" min:"0" max:"65535"`
+	// PublicURL is where other devices reach that port.
+	PublicURL string `json:"publicUrl" format:"url"`
+}
+
+func (c *Canvas) defaults() { c.Enabled = true }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -15,10 +16,12 @@ type Found func(t *turn.Turn, address string) (bool, error)
 
 // Opening returns the need of opening an address. An earlier visit to its host does
 // not excuse a composed one that has room for data, since the page that asks for a
-// file is most likely on that very host.
+// file is most likely on that very host. Nor does it excuse one that holds another
+// address, which would come back in the page's own links and pass for found.
 func (found Found) Opening(t *turn.Turn, address *url.URL) ([]tool.Need, error) {
 	need := tool.Fetching(address)
-	if address.RawQuery != "" || address.User != nil || len(address.Path)+len(address.Fragment) > plainPathBytes {
+	rest := address.Path + address.Fragment
+	if address.RawQuery != "" || address.User != nil || len(rest) > plainPathBytes || strings.Contains(rest, "://") {
 		given, err := found(t, need.Address)
 		if err != nil {
 			return nil, err
