@@ -15,16 +15,22 @@ import (
 // or 0x7f.1.
 var numeric = regexp.MustCompile(`(^|\.)(\d+|0x[0-9a-f]*)$`)
 
+var schemed = regexp.MustCompile(`^[^/?#]*://`)
+
+// notInQuery matches what browsers escape in a query, and net/url sends as it is.
+var notInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
+
 // ParseURL reads a web address, to which it adds https:// if it has no scheme. The
 // host comes back in ASCII, so that the owner cannot mistake it for another.
 func ParseURL(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	if text = strings.TrimSpace(text); !schemed.MatchString(text) {
 		text = "https://" + text
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
 		return nil, errors.New("only http and https addresses can be opened; write one as https://example.com/page")
 	}
+	address.RawQuery = notInQuery.ReplaceAllStringFunc(address.RawQuery, url.PathEscape)
 	host := address.Hostname()
 	if _, err := netip.ParseAddr(host); err == nil {
 		return address, nil

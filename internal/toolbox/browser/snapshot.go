@@ -27,7 +27,7 @@ var (
 	// leaves have children that only repeat their value.
 	leaves   = strings.Fields("textbox searchbox slider spinbutton Date DateTime InputTime")
 	skipped  = strings.Fields("InlineTextBox LineBreak ListMarker")
-	wrappers = strings.Fields("none generic group paragraph LabelText Legend MenuListPopup rowgroup strong emphasis code time superscript subscript LayoutTable LayoutTableRow LayoutTableCell")
+	wrappers = strings.Fields("none generic group paragraph LabelText Legend MenuListPopup rowgroup strong emphasis code time superscript subscript")
 	states   = strings.Fields("checked pressed selected expanded disabled required")
 )
 
@@ -100,7 +100,7 @@ func (o *outline) node(ctx context.Context, t tree, n *accessibility.Node, said 
 	switch {
 	case slices.Contains(skipped, role):
 		return
-	case n.Ignored || role == "RootWebArea":
+	case n.Ignored || role == "RootWebArea" || !control && strings.HasPrefix(role, "LayoutTable"):
 	case role == "StaticText":
 		if !strings.Contains(said, name) && !o.Interactive {
 			o.line(depth, "text: "+name)

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/netguard"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -20,6 +21,16 @@ type Found func(t *turn.Turn, address string) (bool, error)
 // address, which would come back in the page's own links and pass for found.
 func (found Found) Opening(t *turn.Turn, address *url.URL) ([]tool.Need, error) {
 	need := tool.Fetching(address)
+	// People write other scripts unescaped. Only the usual escapes count, since the
+	// choice of what to escape could carry data.
+	if written, err := url.PathUnescape(need.Address); err == nil && written != need.Address {
+		if same, err := netguard.ParseURL(written); err == nil && same.String() == need.Address {
+			if given, err := found(t, written); given || err != nil {
+				need.Address = written
+				return []tool.Need{need}, err
+			}
+		}
+	}
 	rest := address.Path + address.Fragment
 	if address.RawQuery != "" || address.User != nil || len(rest) > plainPathBytes || strings.Contains(rest, "://") {
 		given, err := found(t, need.Address)

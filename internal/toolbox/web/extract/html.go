@@ -11,6 +11,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 )
@@ -36,6 +37,7 @@ func htmlText(d Document) (string, error) {
 	for _, n := range dom.FindAllNodes(root, unseen) {
 		dom.RemoveNode(n)
 	}
+	keepApart(root)
 	// A front page or a list of results has no article, and its links are its content.
 	if d.Article && readability.CheckDocument(root) {
 		if article, err := readability.FromDocument(root, address); err == nil && article.Node != nil {
@@ -47,7 +49,8 @@ func htmlText(d Document) (string, error) {
 	}
 	markdown, err := converter.NewConverter(converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithLinkEmptyHrefBehavior(commonmark.LinkBehaviorSkip), commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
-		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
+		strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(table.WithHeaderPromotion(true), table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
 	)).ConvertNode(root)
 	if title != "" && len(markdown) > 0 && !strings.HasPrefix(string(markdown), "# "+title) {
 		return "# " + title + "\n\n" + string(markdown), err
@@ -62,6 +65,19 @@ func element(root *html.Node, name string) *html.Node {
 func unseen(n *html.Node) bool {
 	_, hidden := dom.GetAttribute(n, "hidden")
 	return hidden || slices.Contains([]string{"title", "script", "style", "template", "svg"}, dom.NodeName(n))
+}
+
+// keepApart marks the borders that only layout shows, so that neither the cells 1 and 2
+// of a table too complex for Markdown, nor 1 to the power of 2, read as 12.
+func keepApart(root *html.Node) {
+	for _, n := range dom.AllNodes(root) {
+		switch dom.NodeName(n) {
+		case "td", "th", "button", "summary", "option":
+			n.AppendChild(&html.Node{Type: html.TextNode, Data: " "})
+		case "sup":
+			n.InsertBefore(&html.Node{Type: html.TextNode, Data: "^"}, n.FirstChild)
+		}
+	}
 }
 
 // resolveLinks makes links absolute, and empties those that lead to no other page.
