@@ -12,8 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/budget"
 	"github.com/chela-agent/chela/internal/canvas"
@@ -73,6 +75,9 @@ type App struct {
 	secrets *secret.Redactor
 	db      *store.DB
 	http    *http.Client
+
+	activity *activity.Monitor
+	ready    atomic.Bool
 
 	zone *time.Location
 	// configProblems are faults of the config that need not stop the start.
@@ -135,6 +140,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 	// take nothing new, finish turns, send replies, close the database.
 	for _, step := range []func() error{
 		a.openStore,
+		a.watchActivity,
 		a.auditConfig,
 		a.openHTTPClient,
 		a.startLocalModel,
@@ -163,6 +169,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.serveCanvas,
 		a.serveBrowserControl,
 		a.resume,
+		a.becomeReady,
 	} {
 		if err := step(); err != nil {
 			a.Close(context.Background())
@@ -208,15 +215,8 @@ func (a *App) spawn(f func(context.Context)) {
 	})
 }
 
-func (a *App) openLog() {
-	a.secrets.Add(a.Config.Secrets...)
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(a.Config.Logging.Level)) // the schema has checked it
-	a.log = slog.New(slog.NewTextHandler(a.secrets.Writer(a.Log), &slog.HandlerOptions{Level: level}))
-}
-
 func (a *App) openStore() (err error) {
-	if a.db, err = store.Open(filepath.Join(a.Config.Home, "chela.db")); err == nil {
+	if a.db, err = store.Open(filepath.Join(a.Config.Home, store.FileName)); err == nil {
 		a.closeWith(a.db.Close)
 	}
 	return err

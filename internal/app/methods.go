@@ -18,6 +18,7 @@ func (a *App) serveMethods(api *gateway.Server) {
 	gateway.ServeApprovals(a.methods, a.db)
 	gateway.ServeUsage(a.methods, a.budget)
 	gateway.ServeSessions(a.methods, a.sessions, a.policy.Roles, a.intake.Agents[0])
+	api.ServeOperations(a.operations())
 	gateway.ServeAudit(a.methods, a.db)
 	gateway.PolicyExplain.Serve(a.methods, a.explainPolicy)
 }

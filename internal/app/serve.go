@@ -63,6 +63,7 @@ func (a *App) buildPath() {
 		Bus:      bus.Local{Accept: a.dispatcher.Accept},
 		Commands: command.NewRouter(a.db, a.commands()...),
 	}
+	a.intake.Ignored = a.activity.Ignored
 	a.intake.Commands.Fallback = a.skills.ownCommand
 }
 

@@ -20,6 +20,12 @@ func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.Stat
 		status.LastError = a.secrets.Redact(status.LastError)
 		report.Channels = append(report.Channels, status)
 	}
+	if report.Activity, err = a.activity.Report(); err != nil {
+		return report, err
+	}
+	for i, loss := range report.Activity.Dropped {
+		report.Activity.Dropped[i].Reason = a.secrets.Redact(loss.Reason)
+	}
 	if report.OpenTurns, err = a.db.CountOpen(); err == nil {
 		report.Outbox, err = a.db.CountOutbox()
 	}

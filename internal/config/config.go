@@ -71,9 +71,12 @@ func (g *Gateway) defaults() {
 // Logging configures the log.
 type Logging struct {
 	Level string `json:"level" enum:"debug,info,warn,error"`
+	// MaxFileBytes is the size at which the log file is set aside, and KeepFiles how many of those stay.
+	MaxFileBytes int `json:"maxFileBytes" min:"1000"`
+	KeepFiles    int `json:"keepFiles" min:"1" max:"1000"`
 }
 
-func (l *Logging) defaults() { l.Level = "info" }
+func (l *Logging) defaults() { l.Level, l.MaxFileBytes, l.KeepFiles = "info", 10_000_000, 4 }
 
 // Path resolves a path from the config: "~" is the user's home folder, and a
 // relative path starts at Chela's.

@@ -27,6 +27,8 @@ type Intake struct {
 	Secrets  *secret.Redactor
 	*Routes
 	Roles policy.Roles
+	// Ignored is told of each chat message that reaches no session, and why.
+	Ignored func(m chat.Message, reason string)
 }
 
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
@@ -78,14 +80,19 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 
 func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
 	if m.Group {
-		if m.Mentioned {
+		if !m.Mentioned {
+			in.Ignored(m, "the bot was not mentioned, or the group or sender is not let in; see `groups` and `groupPolicy`")
+		} else {
+			in.Ignored(m, "the group or its sender "+m.Sender.ID+" is not let in; see `groups` and `groupAllowFrom`")
 			in.Log.Info("ignored a group message: list the group in `groups`, and let the sender in", "channel", account.Service, "group", m.Address.Chat, "sender", m.Sender.ID)
 		}
 		return nil
 	}
 	in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
 	if account.Access.Policy != channel.PairingPolicy {
+		in.Ignored(m, fmt.Sprintf("dmPolicy %q does not let the sender %s in", account.Access.Policy, m.Sender.ID))
 		return nil
 	}
+	in.Ignored(m, "the sender "+m.Sender.ID+" is not paired; see `chela pairing list`")
 	return in.DB.Update(func(tx *store.Tx) error { return channel.OfferPairing(tx, m) })
 }

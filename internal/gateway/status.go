@@ -3,6 +3,7 @@ package gateway
 import (
 	"time"
 
+	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -18,6 +19,7 @@ type StatusReport struct {
 	Channels  []channel.Status   `json:"channels"`
 	OpenTurns int                `json:"openTurns"`
 	Outbox    store.OutboxCounts `json:"outbox"`
+	Activity  activity.Report    `json:"activity"`
 	// Problems lists what the owner should fix.
 	Problems []string `json:"problems"`
 }

@@ -53,7 +53,12 @@ func (r Reader) FirstDeliveries() ([]Delivery, error) {
 // ConfirmChunk records that a chunk arrived and that unsent remain.
 func (tx *Tx) ConfirmChunk(id int64, unsent []chat.Chunk) error {
 	if len(unsent) == 0 {
-		return tx.exec(`DELETE FROM outbox WHERE id = ?`, id)
+		chats, err := list(tx.Reader, func(to *chat.Address) []any { return []any{&to.Channel, &to.Account, &to.Chat} },
+			`DELETE FROM outbox WHERE id = ? RETURNING channel, account, chat`, id)
+		for _, to := range chats {
+			Delivered.announce(tx, to)
+		}
+		return err
 	}
 	return tx.exec(`UPDATE outbox SET unsent = ?, in_flight = 1 WHERE id = ?`, asJSON{unsent}, id)
 }

@@ -21,6 +21,8 @@ var (
 	RunEnded = Topic[turn.Result]{"ended"}
 	// DeliveryReady names a chat that has a reply waiting.
 	DeliveryReady = Topic[chat.Address]{"delivery"}
+	// Delivered names a chat that has confirmed the whole of a reply.
+	Delivered = Topic[chat.Address]{"delivered"}
 	// HistoryGrew names a conversation with new entries.
 	HistoryGrew = Topic[turn.ConversationID]{"history"}
 )
