@@ -45,7 +45,7 @@ func present(t *testing.T, c *apptest.Chela, user int64, target string) string {
 }
 
 func TestCanvasLinksOnEveryBackend(t *testing.T) {
-	onEveryBackend(t, func(t *testing.T, c *apptest.Chela, kind string) {
+	onEveryBackend(t, func(t *testing.T, c *apptest.Chela, _ string) {
 		toolResult(c, owner, "apply_patch", patchOf("*** Add File: canvas/app/index.html\n+mine\n*** Add File: canvas/app/js/a.js\n+code\n"+
 			"*** Add File: canvas/app/.env\n+key\n*** Add File: canvas/计划 1.html\n+plan\n*** Add File: diary.md\n+secret"))
 		toolResult(c, apptest.Member, "write", `{"path":"canvas/app/index.html","content":"theirs"}`)

@@ -10,7 +10,7 @@ import (
 
 func TestAnAddressHasOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		" news.test/a?b=c#d ":       "https://news.test/a?b=c#d",
+		"news.test/a?b=c d#e":       "https://news.test/a?b=c%20d#e",
 		"HTTP://News.TEST.:8080/A":  "http://news.test:8080/A",
 		"https://bücher.test/":      "https://xn--bcher-kva.test/",
 		"http://[2001:db8::1]:81/x": "http://[2001:db8::1]:81/x",

@@ -84,7 +84,9 @@ func TestNothingOnAPageReachesAPrivateAddress(t *testing.T) {
 			reached.Add(1)
 		}
 	}()
-	w.HandleFunc("/away", func(out http.ResponseWriter, r *http.Request) { http.Redirect(out, r, r.FormValue("to"), http.StatusFound) })
+	w.HandleFunc("/away", func(out http.ResponseWriter, r *http.Request) {
+		http.Redirect(out, r, r.FormValue("to"), http.StatusFound)
+	})
 	w.page("/{$}", strings.NewReplacer("PORT", port, "UDP", udp.LocalAddr().String()).Replace(`
 		<img src="http://127.0.0.1:PORT/"><img src="http://2130706433:PORT/"><img src="http://[::ffff:127.0.0.1]:PORT/">
 		<script src="http://private.test:PORT/"></script><iframe src="http://127.0.0.1:PORT/"></iframe>

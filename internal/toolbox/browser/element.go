@@ -105,7 +105,7 @@ func (e element) call(ctx context.Context, function string, args ...any) (codec.
 	if outcome.ExceptionDetails != nil {
 		return nil, errors.New(strings.TrimPrefix(thrown(outcome.ExceptionDetails), "Error: "))
 	}
-	return codec.Raw(outcome.Result.Value), nil
+	return outcome.Result.Value, nil
 }
 
 // reachable scrolls to an element, and throws if a click would land on another.

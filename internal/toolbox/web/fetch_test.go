@@ -77,7 +77,7 @@ func TestAnAddressWorksAsAPersonWroteIt(t *testing.T) {
 		echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
 		defer c.Net.Site("news", echo)()
 		defer c.Net.Site("wiki", echo)()
-		require.Contains(t, fetch(c, "10.0.0.5/?from=http://news.test"), "10.0.0.5 is at")
+		require.Contains(t, fetch(c, " 10.0.0.5/?from=http://news.test "), "10.0.0.5 is at")
 		require.Equal(t, "/?q=two%20words", fetch(c, "http://news.test/?q=two words"))
 		require.Equal(t, "/%E8%9F%B9?q=%C3%A9", fetch(c, "http://wiki.test/蟹?q=é"), "no approval is needed")
 	})
