@@ -69,7 +69,7 @@ func (a *App) folder(t *turn.Turn) (string, error) {
 	switch parts := a.agent(t.Agent()); {
 	case parts == nil:
 		return "", turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))
-	case t.Group || isGroupSession(t.Session):
+	case t.Group || t.Session.IsGroup():
 		return workspace.Personal(a.Config.Home, t.Agent(), t.User()+" in "+string(t.Session))
 	case t.Role == turn.Owner:
 		return parts.config.Workspace, nil

@@ -37,13 +37,13 @@ func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
 	if parts == nil {
 		return shelf, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", agent))
 	}
-	if req.Group || isGroupSession(req.Session) {
+	if req.Group || req.Session.IsGroup() {
 		return s.memory.SessionShelf(req.Session), nil
 	}
 	// The main session is the owner's, whoever happened to write in it first.
 	main := turn.NewSessionKey(agent, turn.MainSession)
 	shelf = memory.Shelf{Agent: agent, Holder: user, Recalls: func(p store.Past) bool {
-		return p.User == user && p.Session != main && !isGroupSession(p.Session)
+		return p.User == user && p.Session != main && !p.Session.IsGroup()
 	}}
 	switch s.app.policy.Roles[req.Role].Memory {
 	case policy.Own:
@@ -57,19 +57,13 @@ func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
 				if _, known := owners[p.User]; !known {
 					owners[p.User] = s.isOwner(p.User)
 				}
-				return p.Session == main || owners[p.User] && !isGroupSession(p.Session)
+				return p.Session == main || owners[p.User] && !p.Session.IsGroup()
 			}
 		}
 	default:
 		err = memory.ErrNoShelf
 	}
 	return shelf, err
-}
-
-// isGroupSession also holds for a turn that enters a group's session over the API.
-func isGroupSession(key turn.SessionKey) bool {
-	parts := strings.Split(string(key), ":")
-	return len(parts) > 4 && parts[2] != turn.APIChannel && parts[3] == "group"
 }
 
 // isOwner reports whether a user is known to be an owner now.

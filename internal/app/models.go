@@ -85,6 +85,10 @@ func (a *App) configuredModels() []string {
 		}
 	}
 	defaults := &a.Config.Agents.Defaults
+	for _, kind := range a.Config.Agents.Subagents {
+		listed = append(listed, kind.Model)
+	}
+	listed = append(listed, defaults.Subagents.Model, defaults.Heartbeat.Model)
 	listed = slices.AppendSeq(listed, maps.Keys(defaults.Models))
 	slices.Sort(listed)
 	return a.resolveModels(append(a.modelsInUse(), listed...))

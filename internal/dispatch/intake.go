@@ -49,6 +49,7 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 			return tx.Audit(store.AuditRecord{Kind: "message.denied", Who: req.User(), Session: req.Session, What: "a message", Why: err.Error()})
 		}), err)
 	}
+	req.Group = req.Group || req.Session.IsGroup() // whose history its members can ask about
 	req.Rewrite(in.Secrets.Redact)
 	if routed, err := in.Commands.Route(req); routed {
 		return err

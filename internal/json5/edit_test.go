@@ -94,3 +94,18 @@ func leaves(t *rapid.T, source string) map[string]string {
 	walk("", root)
 	return found
 }
+
+func TestUnsetRemovesOneValueAndKeepsTheRest(t *testing.T) {
+	for _, c := range []struct{ source, path, want string }{
+		{"{\n  a: 1, // one\n  'b': { x: 2 },\n  c: 3\n}", "b", "{\n  a: 1, // one\n  c: 3\n}"},
+		{"{ a: 1, /* , */ b: 2 }", "b", "{ a: 1, /* , */ }"},
+		{"{ a: 1, b: 2 }", "a", "{ b: 2 }"},
+		{"{ l: [ {id: 1} /* x */ , {id: 2} ] }", "l.0", "{ l: [ {id: 2} ] }"},
+		{"{ a: 1 }", "a.b", "{ a: 1 }"},
+	} {
+		got, found, err := json5.Unset("f", c.source, strings.Split(c.path, "."))
+		require.NoError(t, err)
+		require.Equal(t, c.want, got)
+		require.Equal(t, c.want != c.source, found)
+	}
+}

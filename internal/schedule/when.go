@@ -134,12 +134,8 @@ func nextOnTheClock(schedule cron.Schedule, t time.Time) time.Time {
 		return schedule.Next(change.Add(-shift - time.Second))
 	}
 	// By the old offset, does a time of the job fall in the gap?
-	if skipped := schedule.Next(change.Add(-time.Second).In(time.FixedZone("", before))); skipped.Sub(change) < shift {
-		if t.Before(change) {
-			return change
-		} else if next.Equal(skipped) && !schedule.Next(next.Add(-time.Second)).Equal(next) {
-			return schedule.Next(next)
-		}
+	if skipped := schedule.Next(change.Add(-time.Second).In(time.FixedZone("", before))); skipped.Sub(change) < shift && t.Before(change) {
+		return change
 	}
 	return next
 }

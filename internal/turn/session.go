@@ -51,6 +51,12 @@ func (k SessionKey) Agent() string {
 	return agent
 }
 
+// IsGroup reports whether the session is that of a chat with several people.
+func (k SessionKey) IsGroup() bool {
+	parts := strings.Split(string(k), ":")
+	return len(parts) > 4 && parts[2] != APIChannel && (parts[3] == "group" || parts[3] == "channel")
+}
+
 // Of returns the same line of conversation with another agent.
 func (k SessionKey) Of(agent string) SessionKey {
 	return SessionKey("agent:" + agent + strings.TrimPrefix(string(k), "agent:"+k.Agent()))

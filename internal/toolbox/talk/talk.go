@@ -57,13 +57,8 @@ func Tools(o Options) []*tool.Tool {
 
 // sees reports whether a turn may look into a session. In a group it sees no other.
 func (o Options) sees(t *turn.Turn, s store.Session) bool {
-	mine := o.Roles[t.Role].Sessions == policy.All || s.User == t.User() && !isGroup(s.Key)
+	mine := o.Roles[t.Role].Sessions == policy.All || s.User == t.User() && !s.Key.IsGroup()
 	return s.Key == t.Session || mine && !t.Group && (s.Agent == t.Agent() || slices.Contains(o.Subagents.Peers(t.Agent()), s.Agent))
-}
-
-func isGroup(key turn.SessionKey) bool {
-	parts := strings.Split(string(key), ":")
-	return len(parts) > 4 && (parts[3] == "group" || parts[3] == "channel")
 }
 
 func (o Options) find(t *turn.Turn, key turn.SessionKey) (store.Session, error) {
@@ -171,7 +166,7 @@ func (o Options) send(ctx context.Context, t *turn.Turn, args sendArgs) (string,
 	if err != nil {
 		return "", err
 	}
-	shared := isGroup(to.Key) || to.User != t.User() && to.User != turn.APIChannel+":"+turn.HostSender
+	shared := to.Key.IsGroup() || to.User != t.User() && to.User != turn.APIChannel+":"+turn.HostSender
 	return o.Subagents.Send(ctx, t, delegate.Message{To: to.Key, Text: args.Message, Shared: shared, Wait: args.Timeout == nil || *args.Timeout > 0})
 }
 
