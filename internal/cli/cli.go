@@ -52,6 +52,10 @@ func Main(args []string) int {
 		e.budgetCommand(),
 		e.pairingCommand(),
 		e.statusCommand(),
+		e.healthCommand(),
+		e.logsCommand(),
+		e.backupCommand(),
+		e.restoreCommand(),
 	)
 	e.addSetup(root)
 	e.addDoctor(root)

@@ -22,6 +22,8 @@ type doctorReport struct {
 	Browser browserReport  `json:"browser"`
 	// Warnings are settings that do not do what they seem to.
 	Warnings []string `json:"warnings"`
+	// Findings are faults of the files, the service and the running gateway.
+	Findings []finding `json:"findings"`
 }
 
 // browserReport has the program that was found, or else the reason.
@@ -44,10 +46,11 @@ func findBrowser(c *config.Config) browserReport {
 func (e *env) addDoctor(root *cobra.Command) {
 	doctor := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try what the sandbox really enforces on this host, and look for a browser",
+		Short: "Check the config, files, database and service, and try what the sandbox enforces",
 		Args:  cobra.NoArgs,
-		RunE:  e.doctor,
 	}
+	fix := doctor.Flags().Bool("fix", false, "mend what can be mended without loss")
+	doctor.RunE = func(cmd *cobra.Command, _ []string) error { return e.doctor(cmd, *fix) }
 	// The doctor runs this in the sandbox, which may have no other program that dials.
 	doctor.AddCommand(&cobra.Command{
 		Use:    "dial NETWORK ADDRESS",
@@ -64,7 +67,7 @@ func (e *env) addDoctor(root *cobra.Command) {
 	root.AddCommand(doctor)
 }
 
-func (e *env) doctor(cmd *cobra.Command, _ []string) error {
+func (e *env) doctor(cmd *cobra.Command, fix bool) error {
 	dir, err := home.Locate()
 	if err != nil {
 		return err
@@ -77,7 +80,7 @@ func (e *env) doctor(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c)}
+	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c), Findings: examineHome(cmd.Context(), dir, fix)}
 	if r.Sandbox, err = checkup.Run(cmd.Context(), app.Sandbox(c).Options, []string{self, "doctor", "dial"}); err != nil {
 		return err
 	}
@@ -131,6 +134,9 @@ func (r doctorReport) String() string {
 	fmt.Fprintf(&text, "Browser: %s%s\n", r.Browser.Path, r.Browser.Problem)
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&text, "Warning: %s\n", warning)
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintln(&text, f)
 	}
 	return text.String()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -20,13 +21,15 @@ func (e *env) gatewayCommand() *cobra.Command {
 		Use:   "gateway",
 		Short: "Run the gateway in the foreground: channels and the HTTP API",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return e.runGateway(cmd.Context()) },
 	}
+	quiet := cmd.Flags().Bool("quiet", false, "log only to the log file")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return e.runGateway(cmd.Context(), *quiet) }
+	cmd.AddCommand(e.serviceCommands()...)
 	cmd.AddCommand(e.callCommand(), e.gatewayTokenCommand())
 	return cmd
 }
 
-func (e *env) runGateway(ctx context.Context) error {
+func (e *env) runGateway(ctx context.Context, quiet bool) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	dir, err := home.Locate()
@@ -41,7 +44,9 @@ func (e *env) runGateway(ctx context.Context) error {
 		return fmt.Errorf("a gateway is already running on %s (process %d); stop it first, or set CHELA_HOME to another folder", dir, holder.PID)
 	}
 	a, err := e.start(dir, lock, func(o *app.Options) error {
-		o.Serve = true
+		if o.Serve = true; quiet {
+			o.Log = io.Discard
+		}
 		// Pairing and commands work without a model, so its lack is only reported.
 		if err := e.unattended(o.Config).UseModel(ctx, ""); err != nil {
 			fmt.Fprintln(e.stderr, "chela:", err)

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 func (e *env) statusCommand() *cobra.Command {
@@ -33,12 +36,19 @@ func showStatus(w io.Writer, s gateway.StatusReport) {
 		fmt.Fprintf(w, "Agent %s\t%s, in %s\n", agent.ID, cmp.Or(agent.Model, "no model"), agent.Workspace)
 	}
 	for _, c := range s.Channels {
-		fmt.Fprintf(w, "Channel %s\tlast message %s\n", c.Channel, ago(c.LastMessage))
+		name := strings.TrimSuffix(c.Channel+":"+c.Account, ":"+chat.DefaultAccount)
+		fmt.Fprintf(w, "Channel %s\tlast message in %s, out %s\n", name, ago(c.LastMessage), ago(s.Activity.LastReplies[c.Channel+":"+c.Account]))
 		if c.LastError != "" {
 			fmt.Fprintf(w, "\tlast error %s: %s\n", ago(c.ErrorAt), c.LastError)
 		}
 	}
 	fmt.Fprintf(w, "Turns\t%d open\nReplies\t%d waiting, %d refused by their chat\n", s.OpenTurns, s.Outbox.Waiting, s.Outbox.Failed)
+	for _, stuck := range s.Activity.Stuck {
+		fmt.Fprintf(w, "%s\t%s last moved %s, and is %s\n", map[bool]string{true: "Waiting", false: "Stuck"}[stuck.Waiting], stuck.Where, ago(stuck.Since), stuck.Doing)
+	}
+	for _, loss := range s.Activity.Dropped {
+		fmt.Fprintf(w, "Dropped\t%s, %s, %s: %s\n", ago(loss.Time), loss.Where, loss.Kind, textfile.Excerpt(loss.Reason, 200))
+	}
 	for _, problem := range s.Problems {
 		fmt.Fprintf(w, "Problem\t%s\n", problem)
 	}
@@ -46,7 +56,7 @@ func showStatus(w io.Writer, s gateway.StatusReport) {
 
 func ago(t time.Time) string {
 	if t.IsZero() {
-		return "never"
+		return "not since the start"
 	}
 	return time.Since(t).Round(time.Second).String() + " ago"
 }
