@@ -4,14 +4,11 @@ package app
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"path/filepath"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +25,7 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/memory"
 	"github.com/chela-agent/chela/internal/middleware"
+	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -38,6 +36,7 @@ import (
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/toolbox"
 	"github.com/chela-agent/chela/internal/toolbox/browser"
+	"github.com/chela-agent/chela/internal/toolbox/shell"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -50,6 +49,9 @@ type Options struct {
 	// the channels and resumes unfinished work. Otherwise it only answers the command
 	// that started it.
 	Serve bool
+	// Load, if set, reads the config again, and Watch has that done whenever its files change.
+	Load  func() (*config.Config, error)
+	Watch bool
 	// Network replaces the host's network, in tests.
 	Network Network
 }
@@ -66,42 +68,56 @@ func (*hostNetwork) Listen(network, address string) (net.Listener, error) {
 	return net.Listen(network, address)
 }
 
-// An App is a running Chela.
-type App struct {
-	Options
-	lock    *home.Lock
-	started time.Time
-	log     *slog.Logger
-	secrets *secret.Redactor
-	db      *store.DB
-	http    *http.Client
+// core is what lasts for as long as the process runs, whatever the config becomes.
+type core struct {
+	lock     *home.Lock
+	started  time.Time
+	log      *slog.Logger
+	logLevel slog.LevelVar
+	secrets  *secret.Redactor
 
-	activity *activity.Monitor
-	ready    atomic.Bool
+	activity   *activity.Monitor
+	ready      atomic.Bool
+	mirror     *mirror.Mirror
+	jobs       *shell.Jobs
+	listener   net.Listener
+	dispatcher *dispatch.Dispatcher
+	client     *rpc.Client
+
+	lifecycle
+}
+
+// An App is a running Chela, as one state of the config describes it. A changed
+// config makes a new App on the same core, and turns under way finish with the old.
+type App struct {
+	*core
+	Options
+	generation
+	db   *store.DB
+	http *http.Client
 
 	zone *time.Location
 	// configProblems are faults of the config that need not stop the start.
 	configProblems []string
 
-	budget     *budget.Budget
-	providers  *provider.Registry
-	policy     *policy.Tools
-	approvals  *approval.Desk
-	sessions   *sessions.Keeper
-	memory     *memory.Memory
-	browser    *browser.Browser
-	canvas     *canvas.Canvas
-	gate       *toolbox.Gate
-	skills     skillShelves
-	agents     []*agentParts // the default one first
-	accounts   []*channel.Account
-	scheduler  *schedule.Scheduler
-	hearts     map[string]*heartbeat.Heart // by agent
-	routes     *dispatch.Routes
-	dispatcher *dispatch.Dispatcher
-	intake     *dispatch.Intake
-	methods    rpc.Table
-	client     *rpc.Client
+	budget    *budget.Budget
+	providers *provider.Registry
+	policy    *policy.Tools
+	approvals *approval.Desk
+	sessions  *sessions.Keeper
+	memory    *memory.Memory
+	browser   *browser.Browser
+	canvas    *canvas.Canvas
+	gate      *toolbox.Gate
+	skills    skillShelves
+	agents    []*agentParts // the default one first
+	accounts  []*channel.Account
+	scheduler *schedule.Scheduler
+	hearts    map[string]*heartbeat.Heart // by agent
+	routes    *dispatch.Routes
+	intake    *dispatch.Intake
+	methods   rpc.Table
+	web       http.Handler
 
 	// What the features add, before the gate and the agents are built from it.
 	tools []*tool.Tool
@@ -121,28 +137,20 @@ type App struct {
 	checks []func() []string
 	// beforeCompaction gets the text of history that is about to be summarized.
 	beforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
-
-	// closers undo the steps of Start, and run in reverse.
-	closers []func(context.Context)
-	once    sync.Once
 }
 
-// Start brings Chela up in a home folder. It takes the lock over, also on failure.
-func Start(lock *home.Lock, o Options) (*App, error) {
-	if o.Network == nil {
-		o.Network = &hostNetwork{net.Dialer{Timeout: 20 * time.Second}}
-	}
-	a := &App{Options: o, lock: lock, started: time.Now(), secrets: &secret.Redactor{}, methods: rpc.Table{}, httpRoutes: map[string]http.Handler{}}
-	a.zone = o.Config.Zone()
-	a.openLog()
-	a.closeWith(lock.Release)
-	// The order is that of dependence. In reverse it is that of a clean shutdown:
-	// take nothing new, finish turns, send replies, close the database.
-	for _, step := range []func() error{
-		a.openStore,
-		a.watchActivity,
-		a.auditConfig,
-		a.openHTTPClient,
+// The steps of a start, in the order of dependence. In reverse that is the order of a
+// clean shutdown: take nothing new, finish turns, send replies, close the database.
+
+// opening runs once.
+func (a *App) opening() []step {
+	return []step{a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openPort}
+}
+
+// building runs for each config, and must disturb nothing that runs: the config may
+// yet be refused.
+func (a *App) building() []step {
+	return []step{
 		a.startLocalModel,
 		a.buildBudget,
 		a.buildProviders,
@@ -151,6 +159,7 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.addFiles,
 		a.addShell,
 		a.addMemory,
+		a.addSessions,
 		a.addWeb,
 		a.addBrowser,
 		a.addSkills,
@@ -160,60 +169,21 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 		a.addHooks,
 		a.addSubagents,
 		a.addScripts,
+		a.addConfigMethods,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,
-		a.startMirror,
-		a.startOutboxes,
-		a.startServing,
-		a.serveCanvas,
-		a.serveBrowserControl,
-		a.resume,
-		a.becomeReady,
-	} {
-		if err := step(); err != nil {
-			a.Close(context.Background())
-			return nil, errors.New(a.secrets.Redact(err.Error()))
-		}
+		a.buildAPI,
 	}
-	return a, nil
+}
+
+// sending runs once a config is in force, after that of the last one is undone.
+func (a *App) sending() []step {
+	return []step{a.auditConfig, a.startOutboxes, a.serveCanvas, a.serveBrowserControl}
 }
 
 // Client returns a client with the owner's rights.
 func (a *App) Client() *rpc.Client { return a.client }
-
-// Close shuts down. Accepted work gets gateway.shutdownSeconds to finish, or until
-// ctx ends; what is left resumes at the next start.
-func (a *App) Close(ctx context.Context) {
-	a.once.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, time.Duration(a.Config.Gateway.ShutdownSeconds)*time.Second)
-		defer cancel()
-		for _, closer := range slices.Backward(a.closers) {
-			closer(ctx)
-		}
-	})
-}
-
-func (a *App) onClose(closer func(context.Context)) { a.closers = append(a.closers, closer) }
-
-func (a *App) closeWith(closer func() error) {
-	a.onClose(func(context.Context) {
-		if err := closer(); err != nil {
-			a.log.Error("cannot shut down cleanly", "error", err)
-		}
-	})
-}
-
-// spawn runs f until the app closes.
-func (a *App) spawn(f func(context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { f(ctx) })
-	a.onClose(func(context.Context) {
-		cancel()
-		running.Wait()
-	})
-}
 
 func (a *App) openStore() (err error) {
 	if a.db, err = store.Open(filepath.Join(a.Config.Home, store.FileName)); err == nil {

@@ -11,7 +11,7 @@ import (
 
 const lastConfig = store.State[map[string]string]("config.digests")
 
-// auditConfig records which keys differ from the last start. It names no value.
+// auditConfig records which keys have changed. It names no value.
 func (a *App) auditConfig() error {
 	before, err := lastConfig.Get(a.db.Reader)
 	now := a.Config.Digests

@@ -9,11 +9,8 @@ import (
 	"time"
 )
 
-// port returns the gateway's port, which for gateway.port 0 is known once it listens.
+// port returns the gateway's port.
 func (a *App) port() int {
-	if a.Config.Gateway.Port != 0 {
-		return a.Config.Gateway.Port
-	}
 	port, _ := strconv.Atoi(a.client.URL[strings.LastIndex(a.client.URL, ":")+1:])
 	return port
 }

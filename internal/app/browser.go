@@ -33,12 +33,18 @@ func (a *App) addBrowser() error {
 	if !c.Enabled {
 		return nil
 	}
-	a.browser = browser.New(browser.Options{
+	o := browser.Options{
 		Executable: browserExecutable(a.Config), Dir: filepath.Join(a.Config.Home, "browser"), Getenv: a.Config.Vars.Get,
 		Headless: c.Headless, NoSandbox: c.NoSandbox, Evaluate: c.EvaluateEnabled, Guard: a.guard(), Log: a.log,
 		Timeout: time.Duration(c.TimeoutSeconds) * time.Second, Idle: time.Duration(c.IdleMinutes) * time.Minute,
+	}
+	a.browser = keep(a, "browser", []any{c, a.Config.Tools.Exec.Network}, func() (*browser.Browser, func() error) {
+		b := browser.New(o)
+		return b, func() error {
+			b.Close()
+			return nil
+		}
 	})
-	a.onClose(func(context.Context) { a.browser.Close() })
 	a.tools = append(a.tools, a.browser.Tool(browser.ToolOptions{Found: a.found, Files: a.files(), MaxResultBytes: a.Config.Tools.MaxResultBytes}))
 	return nil
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 
 	"github.com/chela-agent/chela/internal/budget"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
 )
 
 func (a *App) buildBudget() error {
@@ -17,11 +19,12 @@ func (a *App) buildBudget() error {
 		}
 	}
 	caps := a.Config.Budget
-	a.budget = budget.New(budget.Options{
-		DB: a.db, Log: a.log, Zone: a.zone, Prices: prices, Owners: a.owners,
+	o := budget.Options{
+		DB: a.db, Log: a.log, Zone: a.zone, Prices: prices, Owners: func(db store.Reader) ([]chat.Address, error) { return a.now().owners(db) },
 		Limits: map[budget.Kind]float64{budget.Day: caps.DailyUSD, budget.Month: caps.MonthlyUSD, budget.Tokens: float64(caps.DailyTokens)},
-	})
+	}
+	a.budget = keep(a, "budget", []any{prices, caps, a.zone.String()}, func() (*budget.Budget, func() error) { return budget.New(o), nil })
 	return nil
 }
 
-func (a *App) meter(m llm.Model) llm.Model { return a.budget.Meter(m) }
+func (a *App) meter(m llm.Model) llm.Model { return a.now().budget.Meter(m) }

@@ -44,9 +44,11 @@ func (a *App) startLocalModel() error {
 	if p.BaseURL != "" {
 		return nil
 	}
-	server := LocalServer(a.Config)
-	a.closeWith(server.Close)
-	a.http.Transport = localRoute{a.http.Transport, localmodel.Thrifty{Server: server}}
+	server := keep(a, "local model", a.Config.LocalModel, func() (*localmodel.Server, func() error) {
+		server := LocalServer(a.Config)
+		return server, server.Close
+	})
+	a.http = &http.Client{Transport: localRoute{a.http.Transport, localmodel.Thrifty{Server: server}}}
 
 	p.API, p.BaseURL = ollama.API, localURL
 	for _, id := range server.Models() {

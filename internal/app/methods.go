@@ -28,7 +28,7 @@ func (a *App) commands() []command.Command {
 	return slices.Concat(
 		command.Basics(a.sessionFacts),
 		a.modelCommands(),
-		[]command.Command{a.dispatcher.Queue.Command()},
+		[]command.Command{a.queue().Command()},
 		approval.Commands(),
 		a.budget.Commands(),
 		a.slash,

@@ -15,9 +15,8 @@ import (
 func (a *App) openLog() {
 	a.secrets.Add(a.Config.Secrets...)
 	c := a.Config.Logging
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(c.Level)) // the schema has checked it
-	options := &slog.HandlerOptions{Level: level}
+	a.setLogLevel()
+	options := &slog.HandlerOptions{Level: &a.logLevel}
 	handlers := []slog.Handler{slog.NewTextHandler(a.secrets.Writer(a.Log), options)}
 	if a.Serve {
 		file := &logfile.File{Dir: logfile.Dir(a.Config.Home), MaxBytes: int64(c.MaxFileBytes), Keep: c.KeepFiles}
@@ -25,6 +24,10 @@ func (a *App) openLog() {
 		a.closeWith(file.Close)
 	}
 	a.log = slog.New(slog.NewMultiHandler(handlers...))
+}
+
+func (a *App) setLogLevel() {
+	_ = a.logLevel.UnmarshalText([]byte(a.Config.Logging.Level)) // the schema has checked it
 }
 
 func (a *App) watchActivity() error {

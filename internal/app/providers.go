@@ -13,7 +13,10 @@ import (
 )
 
 func (a *App) buildProviders() error {
-	a.providers = &provider.Registry{Providers: providersFrom(a.Config), Getenv: a.Config.Vars.Get, HTTP: a.http, Log: a.log, Redact: a.secrets.Redact, Meter: a.meter}
+	providers := providersFrom(a.Config)
+	a.providers = keep(a, "providers", []any{providers, a.Config.Vars, a.Config.LocalModel}, func() (*provider.Registry, func() error) {
+		return &provider.Registry{Providers: providers, Getenv: a.Config.Vars.Get, HTTP: a.http, Log: a.log, Redact: a.secrets.Redact, Meter: a.meter}, nil
+	})
 	a.secrets.Add(a.providers.Secrets()...)
 	return nil
 }

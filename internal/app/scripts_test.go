@@ -26,10 +26,10 @@ func TestAScriptCallsToolsWithinItsLimits(t *testing.T) {
 			`const t = await tools.readFile({path: "a.txt"}); console.log("read", {n: 1}); [t.includes("alpha")]`: "[true]\n\nConsole:\nread {\"n\":1}",
 			`try { await tools.exec({command: "ls"}) } catch (e) { return e.message.slice(0, 21) }`:               "exec is not available",
 			`[typeof require, typeof fetch, typeof std, typeof os] + "x".repeat(200)`:                             "undefined,undefined,undefined,undefinedxx",
-			"\nnull.x":                       "TypeError: cannot read property 'x' of null (line 2)",
-			`for (;;) await tools.ls({})`:    "more than its 3 steps",
+			"\nnull.x":                         "TypeError: cannot read property 'x' of null (line 2)",
+			`for (;;) await tools.ls({})`:      "more than its 3 steps",
 			`"x".repeat(5e7).split("").length`: "ran out of memory",
-			`for (;;) {}`:                    "computed for more than 3000 ms",
+			`for (;;) {}`:                      "computed for more than 3000 ms",
 		} {
 			require.Contains(t, evaluate(c, owner, code), want, code)
 		}

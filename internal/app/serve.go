@@ -28,18 +28,26 @@ func GatewayToken(c *config.Config) (string, error) {
 	return home.Token(c.Home)
 }
 
-// startServing opens the path of a message, and the HTTP way into it.
-func (a *App) startServing() error {
-	token, err := GatewayToken(a.Config)
-	if err != nil {
-		return err
-	}
+// openPort takes the port, on which nothing is answered until startServing.
+func (a *App) openPort() error {
 	listener, err := a.listen()
 	if err != nil {
 		return err
 	}
+	a.listener = listener
+	a.onClose(func(context.Context) { _ = listener.Close() }) // after a start that failed
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	a.client = &rpc.Client{URL: "http://127.0.0.1:" + port, Token: home.NewToken(), HTTP: a.http}
+	a.dispatcher = dispatch.New(a.db, a.log)
+	return nil
+}
+
+// buildAPI makes the path of a message, and the HTTP way into it.
+func (a *App) buildAPI() error {
+	token, err := GatewayToken(a.Config)
+	if err != nil {
+		return err
+	}
 	a.secrets.Add(token, a.client.Token)
 
 	a.buildPath()
@@ -49,15 +57,22 @@ func (a *App) startServing() error {
 		Authenticate:    gateway.Authenticator(a.db, token, a.client.Token),
 	}
 	a.serveMethods(api)
-	a.serveHTTP(listener, api.Handler())
+	a.web = api.Handler()
+	return nil
+}
+
+func (a *App) startServing() error {
+	a.serveHTTP(a.listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.now().web.ServeHTTP(w, r) }))
+	if a.Serve {
+		if err := a.dispatcher.Recover(); err != nil {
+			return err
+		}
+		a.log.Info("the gateway is running", "url", a.client.URL, "home", a.Config.Home, "channels", len(a.accounts))
+	}
 	return a.lock.Announce(home.Holder{PID: os.Getpid(), URL: a.client.URL, Token: a.client.Token, Serving: a.Serve})
 }
 
 func (a *App) buildPath() {
-	a.dispatcher = dispatch.New(dispatch.Options{
-		DB: a.db, Log: a.log, MaxConcurrent: a.Config.Agents.Defaults.MaxConcurrent,
-		Handler: a.handler(), Queue: a.queue(), Stale: a.stale(),
-	})
 	a.intake = &dispatch.Intake{
 		DB: a.db, Log: a.log, Secrets: a.secrets, Routes: a.routes, Roles: a.policy.Roles,
 		Bus:      bus.Local{Accept: a.dispatcher.Accept},
@@ -104,7 +119,7 @@ func (a *App) serveHTTP(listener net.Listener, handler http.Handler) {
 	})
 }
 
-// resume takes up unfinished work and starts listening to the channels.
+// resume starts the clocks, and listening to the channels.
 func (a *App) resume() error {
 	for _, problem := range a.problems() {
 		a.log.Warn(problem)
@@ -114,15 +129,11 @@ func (a *App) resume() error {
 		return nil
 	}
 	a.startMaintenance()
-	if err := a.dispatcher.Recover(); err != nil {
-		return err
-	}
 	for _, clock := range a.clocks {
 		a.spawn(clock)
 	}
 	for _, account := range a.accounts {
 		a.spawn(func(ctx context.Context) { account.Listen(ctx, a.log, a.intake.Receive) })
 	}
-	a.log.Info("the gateway is running", "url", a.client.URL, "home", a.Config.Home, "channels", len(a.accounts))
 	return nil
 }

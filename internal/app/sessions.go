@@ -15,13 +15,20 @@ import (
 )
 
 func (a *App) startMirror() error {
-	a.sessions = &sessions.Keeper{DB: a.db, Log: a.log, Memory: a.memory, Mirror: mirror.Start(a.db, a.log, a.Config.Home, func(id string) string {
-		if parts := a.agent(id); parts != nil {
-			return parts.config.Workspace
+	a.mirror = mirror.Start(a.db, a.log, a.Config.Home, func(id string) string {
+		for _, agent := range a.now().Config.AgentList() {
+			if agent.ID == id {
+				return agent.Workspace
+			}
 		}
 		return ""
-	})}
-	a.onClose(a.sessions.Mirror.Close)
+	})
+	a.onClose(a.mirror.Close)
+	return nil
+}
+
+func (a *App) addSessions() error {
+	a.sessions = &sessions.Keeper{DB: a.db, Log: a.log, Memory: a.memory, Mirror: a.mirror}
 	trimmer := lanes.New(1, func(key turn.SessionKey) time.Duration {
 		if err := a.sessions.Trim(key); err != nil {
 			a.log.Warn("cannot clear out the old runs of a job", "session", key, "error", err)

@@ -43,6 +43,14 @@ func commandPath(c *config.Config) string {
 	return cmp.Or(c.Vars.Get("PATH"), "/usr/local/bin:/usr/bin:/bin")
 }
 
+func (a *App) openJobs() error {
+	a.jobs = &shell.Jobs{DB: a.db, Log: a.log, Redact: a.secrets.Redact, Brief: !a.Serve}
+	if a.onClose(func(context.Context) { a.jobs.Close() }); a.Serve {
+		return a.db.ReportLostBackground()
+	}
+	return nil
+}
+
 func (a *App) shellTools() ([]*tool.Tool, error) {
 	home, _ := os.Stat(a.Config.Home)
 	for _, agent := range a.Config.AgentList() {
@@ -53,20 +61,13 @@ func (a *App) shellTools() ([]*tool.Tool, error) {
 	if a.files().Kind != backend.LocalShell {
 		return nil, nil
 	}
-	jobs := &shell.Jobs{DB: a.db, Log: a.log, Redact: a.secrets.Redact, Brief: !a.Serve}
-	a.onClose(func(context.Context) { jobs.Close() })
-	if a.Serve {
-		if err := a.db.ReportLostBackground(); err != nil {
-			return nil, err
-		}
-	}
 	exec := a.Config.Tools.Exec
 	return shell.Tools(shell.Options{
 		Sandbox:     Sandbox(a.Config),
 		Timeout:     time.Duration(exec.TimeoutSec) * time.Second,
 		OutputBytes: exec.Limits.OutputMB << 20,
 		Homes:       filepath.Join(a.Config.Home, "sandbox"),
-		Jobs:        jobs,
+		Jobs:        a.jobs,
 		Guard:       &netguard.Guard{Dialer: a.Network, Allowed: convert(exec.Network.AllowRanges, config.AddressRange.Prefix)},
 		Hosts:       convert(exec.Network.AllowHosts, func(p config.HostPattern) string { return string(p) }),
 		Granted:     a.granted,

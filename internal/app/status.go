@@ -34,7 +34,7 @@ func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.Stat
 
 // problems lists what the owner should fix.
 func (a *App) problems() []string {
-	problems := slices.Clone(a.configProblems)
+	problems := slices.Concat(a.Config.Warnings, a.configProblems, a.reloadProblems())
 	for _, ref := range a.modelsInUse() {
 		if err := a.providers.Check(ref); err != nil {
 			problems = append(problems, ref+" cannot be used. "+turn.Explain(err))

@@ -43,6 +43,7 @@ func Main(args []string) int {
 		e.agentsCommand(),
 		e.approvalsCommand(),
 		e.auditCommand(),
+		e.configCommand(),
 		e.cronCommand(),
 		e.gatewayCommand(),
 		e.policyCommand(),

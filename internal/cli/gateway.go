@@ -44,8 +44,16 @@ func (e *env) runGateway(ctx context.Context, quiet bool) error {
 		return fmt.Errorf("a gateway is already running on %s (process %d); stop it first, or set CHELA_HOME to another folder", dir, holder.PID)
 	}
 	a, err := e.start(dir, lock, func(o *app.Options) error {
-		if o.Serve = true; quiet {
+		if quiet {
 			o.Log = io.Discard
+		}
+		o.Serve, o.Watch = true, true
+		o.Load = func() (*config.Config, error) {
+			c, err := config.Load(dir, os.Environ())
+			if err == nil && c.AgentList()[0].Model.Primary == "" {
+				_ = e.unattended(c).UseModel(ctx, "") // status reports the lack of one
+			}
+			return c, err
 		}
 		// Pairing and commands work without a model, so its lack is only reported.
 		if err := e.unattended(o.Config).UseModel(ctx, ""); err != nil {

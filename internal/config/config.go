@@ -40,6 +40,10 @@ type Config struct {
 	Vars Vars
 	// Secrets holds the value of every [Secret] in the config.
 	Secrets []string
+	// Files holds the text of each file that was read, by its path.
+	Files map[string]string
+	// Warnings are about keys that are passed over.
+	Warnings []string
 	// Digests maps each key that was set to a hash of its value, by which a change shows.
 	Digests map[string]string
 }

@@ -144,6 +144,8 @@ func (d *decoder) decodeStruct(n *json5.Node, v reflect.Value, path string) {
 	for _, m := range n.Members {
 		if field, ok := fields[m.Key]; ok {
 			d.decode(m.Value, v.FieldByIndex(field.Index), join(path, m.Key), field.Tag)
+		} else if why, ok := retired[join(path, m.Key)]; ok {
+			d.config.Warnings = append(d.config.Warnings, fmt.Sprintf("%s: %s has no effect, since %s; remove it", m.Position, join(path, m.Key), why))
 		} else if m.Key != "$schema" {
 			d.fail(m.Position, join(path, m.Key), errors.New("unknown key; "+suggest.Choice(m.Key, names)))
 		}

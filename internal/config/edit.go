@@ -30,24 +30,26 @@ func SetString(text string, path ...string) Change { return Change{path, json5.Q
 // Edit applies changes to a home's chela.json, all or none. Comments, ${VAR} and
 // $include stay as written; a key set here wins over an included one.
 func Edit(home string, changes ...Change) error {
-	file := filepath.Join(home, FileName)
-	return rewrite(file, func(text string) (_ string, err error) {
-		for _, c := range changes {
-			found := true
-			if c.Literal == "" {
-				text, found, err = json5.Unset(file, text, c.Path)
-			} else {
-				text, err = json5.Set(file, text, c.Path, c.Literal)
-			}
-			if err != nil {
-				return "", err
-			} else if !found {
-				return "", fmt.Errorf("%s does not set %s; if an included file does, remove it there", file, strings.Join(c.Path, "."))
-			}
+	return rewrite(filepath.Join(home, FileName), func(text string) (string, error) { return Apply(text, changes...) })
+}
+
+// Apply returns the text of a chela.json with changes made.
+func Apply(text string, changes ...Change) (_ string, err error) {
+	for _, c := range changes {
+		found := true
+		if c.Literal == "" {
+			text, found, err = json5.Unset(FileName, text, c.Path)
+		} else {
+			text, err = json5.Set(FileName, text, c.Path, c.Literal)
 		}
-		_, err = json5.Parse(file, text)
-		return text, err
-	})
+		if err != nil {
+			return "", err
+		} else if !found {
+			return "", fmt.Errorf("%s does not set %s; if an included file does, remove it there", FileName, strings.Join(c.Path, "."))
+		}
+	}
+	_, err = json5.Parse(FileName, text)
+	return text, err
 }
 
 // readOwnFile parses a home's chela.json, without what that includes.

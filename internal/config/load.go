@@ -24,19 +24,45 @@ const maxIncludeDepth = 10
 // Load reads the config of a home folder, which need not exist. environ is the
 // process's environment. The error lists every problem found, one a line.
 func Load(home string, environ []string) (*Config, error) {
-	vars, err := readVars(environ, filepath.Join(home, EnvName))
+	return (&source{home, map[string]string{}}).load(environ)
+}
+
+// Check returns what [Load] would, if chela.json had the given text.
+func Check(home string, environ []string, text string) (*Config, error) {
+	return (&source{home, map[string]string{filepath.Join(home, FileName): text}}).load(environ)
+}
+
+// A source reads the files of a home, each once.
+type source struct {
+	home  string
+	files map[string]string
+}
+
+func (s *source) read(file string) (text string, err error) {
+	text, known := s.files[file]
+	if !known {
+		if text, err = textfile.Read(file); err == nil {
+			s.files[file] = text
+		}
+	}
+	return text, err
+}
+
+func (s *source) load(environ []string) (*Config, error) {
+	home := s.home
+	vars, err := readVars(environ, filepath.Join(home, EnvName), s.read)
 	if err != nil {
 		return nil, err
 	}
 	root := &json5.Node{Kind: json5.Object}
 	file := filepath.Join(home, FileName)
-	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
-		if root, err = readTree(home, []string{file}); err != nil {
+	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) || s.files[file] != "" {
+		if root, err = readTree(s, []string{file}); err != nil {
 			return nil, err
 		}
 	}
 	vars.addBlock(root.Get("env"))
-	c := &Config{Home: home, Vars: vars, Secrets: vars.secrets(), Digests: map[string]string{}}
+	c := &Config{Home: home, Files: s.files, Vars: vars, Secrets: vars.secrets(), Digests: map[string]string{}}
 	d := &decoder{config: c}
 	d.override(root)
 	applyDefaults(reflect.ValueOf(c).Elem())
@@ -48,9 +74,9 @@ func Load(home string, environ []string) (*Config, error) {
 }
 
 // readTree parses the last file of chain, which the others have included in turn.
-func readTree(home string, chain []string) (*json5.Node, error) {
+func readTree(s *source, chain []string) (*json5.Node, error) {
 	file := chain[len(chain)-1]
-	text, err := textfile.Read(file)
+	text, err := s.read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +84,13 @@ func readTree(home string, chain []string) (*json5.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return resolve(home, chain, node)
+	return resolve(s, chain, node)
 }
 
 // resolve replaces every $include below n. An object's own keys apply last.
-func resolve(home string, chain []string, n *json5.Node) (_ *json5.Node, err error) {
+func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error) {
 	for i := range n.Items {
-		if n.Items[i], err = resolve(home, chain, n.Items[i]); err != nil {
+		if n.Items[i], err = resolve(s, chain, n.Items[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -75,9 +101,9 @@ func resolve(home string, chain []string, n *json5.Node) (_ *json5.Node, err err
 			return nil, fmt.Errorf("%s: %s: this key is already on line %d; join the two, or one would be lost", m.Position, m.Key, n.Members[first].Line)
 		}
 		if m.Key == "$include" {
-			included, err = include(home, chain, m.Value)
+			included, err = include(s, chain, m.Value)
 		} else {
-			m.Value, err = resolve(home, chain, m.Value)
+			m.Value, err = resolve(s, chain, m.Value)
 			own = append(own, m)
 		}
 		if err != nil {
@@ -90,7 +116,7 @@ func resolve(home string, chain []string, n *json5.Node) (_ *json5.Node, err err
 	return merge(included, n), nil
 }
 
-func include(home string, chain []string, paths *json5.Node) (merged *json5.Node, err error) {
+func include(s *source, chain []string, paths *json5.Node) (merged *json5.Node, err error) {
 	items := paths.Items
 	if paths.Kind != json5.Array {
 		items = []*json5.Node{paths}
@@ -101,17 +127,17 @@ func include(home string, chain []string, paths *json5.Node) (merged *json5.Node
 			file = filepath.Join(filepath.Dir(chain[len(chain)-1]), file)
 		}
 		var node *json5.Node
-		switch relative, _ := filepath.Rel(home, file); {
+		switch relative, _ := filepath.Rel(s.home, file); {
 		case item.Kind != json5.String:
 			err = errors.New("expected a path or a list of paths")
 		case !filepath.IsLocal(relative):
-			err = fmt.Errorf("%s is outside %s; move it there", item.Text, home)
+			err = fmt.Errorf("%s is outside %s; move it there", item.Text, s.home)
 		case slices.Contains(chain, file):
 			err = fmt.Errorf("%s includes itself; remove one of the includes", item.Text)
 		case len(chain) > maxIncludeDepth:
 			err = fmt.Errorf("includes nest deeper than %d files", maxIncludeDepth)
 		default:
-			node, err = readTree(home, append(slices.Clone(chain), file))
+			node, err = readTree(s, append(slices.Clone(chain), file))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: $include: %w", item.Position, err)

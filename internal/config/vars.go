@@ -10,7 +10,6 @@ import (
 	"github.com/joho/godotenv"
 
 	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // Vars are environment variables. Chela never adds to its process's own, so that
@@ -32,13 +31,13 @@ type EnvBlock struct {
 	Vars map[string]string `json:"vars"`
 }
 
-func readVars(environ []string, dotenv string) (Vars, error) {
+func readVars(environ []string, dotenv string, read func(string) (string, error)) (Vars, error) {
 	vars := Vars{}
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		vars[name] = value
 	}
-	text, err := textfile.Read(dotenv)
+	text, err := read(dotenv)
 	if errors.Is(err, fs.ErrNotExist) {
 		return vars, nil
 	} else if err != nil {

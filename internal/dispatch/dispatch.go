@@ -14,10 +14,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Options configure a [Dispatcher].
-type Options struct {
-	DB      *store.DB
-	Log     *slog.Logger
+// Settings say how turns run. A turn keeps those that it began with.
+type Settings struct {
 	Handler turn.Handler
 	// MaxConcurrent is how many turns run at once.
 	MaxConcurrent int
@@ -28,7 +26,9 @@ type Options struct {
 
 // A Dispatcher runs the turns in the inbox.
 type Dispatcher struct {
-	Options
+	DB       *store.DB
+	Log      *slog.Logger
+	settings atomic.Pointer[Settings]
 	lanes    *lanes.Lanes[turn.SessionKey]
 	watchers watchers
 	// ctx is the parent of every turn's context.
@@ -43,15 +43,22 @@ type Dispatcher struct {
 	cancels map[turn.RunID]context.CancelCauseFunc
 }
 
-// New returns a dispatcher that runs whatever is accepted from now on.
-func New(o Options) *Dispatcher {
-	d := &Dispatcher{Options: o, cancels: map[turn.RunID]context.CancelCauseFunc{}}
+// New returns a dispatcher that runs whatever is accepted from now on, once it has
+// its settings.
+func New(db *store.DB, log *slog.Logger) *Dispatcher {
+	d := &Dispatcher{DB: db, Log: log, cancels: map[turn.RunID]context.CancelCauseFunc{}}
 	d.ctx, d.shutdown = context.WithCancelCause(context.Background())
-	d.lanes = lanes.New(o.MaxConcurrent, d.step)
-	store.WorkReady.Listen(o.DB, d.lanes.Wake)
-	store.StopAsked.Listen(o.DB, d.stop)
-	store.RunEnded.Listen(o.DB, d.watchers.end)
+	d.lanes = lanes.New(0, d.step)
+	store.WorkReady.Listen(db, d.lanes.Wake)
+	store.StopAsked.Listen(db, d.stop)
+	store.RunEnded.Listen(db, d.watchers.end)
 	return d
+}
+
+// Configure sets or changes the settings.
+func (d *Dispatcher) Configure(s Settings) {
+	d.settings.Store(&s)
+	d.lanes.SetLimit(s.MaxConcurrent)
 }
 
 // Recover takes up what an earlier process left unfinished.

@@ -121,7 +121,7 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})
 	}
-	return d.Handler(turn.With(ctx, t), t)
+	return d.settings.Load().Handler(turn.With(ctx, t), t)
 }
 
 // finish commits a turn's end. It holds on to an answer while the database fails,

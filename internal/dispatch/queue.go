@@ -48,7 +48,7 @@ func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
 		}
 		return tx.Enqueue(&req)
 	}
-	s, err := d.Queue.settings(tx.Reader, &req)
+	s, err := d.settings.Load().Queue.settings(tx.Reader, &req)
 	if err != nil {
 		return err
 	}
@@ -134,11 +134,12 @@ func collect(tx *store.Tx, open []store.Work) (store.Work, error) {
 
 // resetIfStale starts a new conversation if the config asks for timed resets.
 func (d *Dispatcher) resetIfStale(tx *store.Tx, req *turn.Request) error {
-	if d.Stale == nil {
+	stale := d.settings.Load().Stale
+	if stale == nil {
 		return nil
 	}
 	session, err := tx.Session(req.Session)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !d.Stale(session.Updated) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !stale(session.Updated) {
 		return nil
 	}
 	req.Notice = "Some time has passed, so this starts a new conversation. The old one is kept and can be searched."

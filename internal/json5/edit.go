@@ -1,7 +1,9 @@
 package json5
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -23,9 +25,14 @@ func Set(file, source string, path []string, literal string) (string, error) {
 		}
 		return Set(file, source+"{\n}\n", path, literal)
 	}
-	for ; len(path) > 0 && node.Kind == Object; path = path[1:] {
-		child := node.Get(path[0])
-		if child == nil {
+	for ; len(path) > 0 && (node.Kind == Object || node.Kind == Array); path = path[1:] {
+		child := node.child(path[0])
+		if _, err := strconv.Atoi(path[0]); child == nil && node.Kind == Array {
+			if err != nil {
+				break
+			}
+			return "", fmt.Errorf("%s: the list has %d items, so there is no item %s; set the whole list", node.Position, len(node.Items), path[0])
+		} else if child == nil {
 			return addMember(source, node, path, literal), nil
 		}
 		node = child

@@ -63,6 +63,14 @@ func (l *Lanes[K]) Wake(key K) {
 	l.launch()
 }
 
+// SetLimit changes how many steps run at once. None that runs is cut short.
+func (l *Lanes[K]) SetLimit(limit int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.limit = limit
+	l.launch()
+}
+
 // WakeAll cuts every pause short.
 func (l *Lanes[K]) WakeAll() {
 	l.mu.Lock()

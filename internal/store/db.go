@@ -25,6 +25,7 @@ type DB struct {
 	Reader
 	*writer
 	readPool, writePool *sql.DB
+	isView              bool
 }
 
 // Open opens or creates the database at path and brings its schema up to date.

@@ -20,17 +20,10 @@ var (
 )
 
 // Add makes f part of every such change. Its error undoes the change.
-func (h Hook[T]) Add(db *DB, f func(*Tx, T) error) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.listeners[h] = append(db.listeners[h], f)
-}
+func (h Hook[T]) Add(db *DB, f func(*Tx, T) error) { db.listen(h, f) }
 
 func (h Hook[T]) run(tx *Tx, value T) error {
-	tx.w.mu.Lock()
-	hooks := tx.w.listeners[h]
-	tx.w.mu.Unlock()
-	for _, f := range hooks {
+	for _, f := range tx.w.listening(h) {
 		if err := f.(func(*Tx, T) error)(tx, value); err != nil {
 			return err
 		}

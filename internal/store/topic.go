@@ -28,18 +28,11 @@ var (
 )
 
 // Listen calls f for each announcement, under the rules of [Tx.AfterCommit].
-func (t Topic[T]) Listen(db *DB, f func(T)) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.listeners[t] = append(db.listeners[t], f)
-}
+func (t Topic[T]) Listen(db *DB, f func(T)) { db.listen(t, f) }
 
 func (t Topic[T]) announce(tx *Tx, value T) {
 	tx.AfterCommit(func() {
-		tx.w.mu.Lock()
-		listeners := tx.w.listeners[t]
-		tx.w.mu.Unlock()
-		for _, f := range listeners {
+		for _, f := range tx.w.listening(t) {
 			f.(func(T))(value)
 		}
 	})

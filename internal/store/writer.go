@@ -33,7 +33,8 @@ type writer struct {
 	closed  chan struct{}
 
 	mu        sync.Mutex
-	listeners map[any][]any
+	listeners map[any][]listener
+	inForce   *DB
 	riders    []*job
 	fare      *time.Timer // commits the riders if no other write does
 }
@@ -49,7 +50,7 @@ type job struct {
 
 func newWriter(conn *sql.Conn) *writer {
 	w := &writer{
-		conn: conn, reader: newReader(conn), listeners: map[any][]any{},
+		conn: conn, reader: newReader(conn), listeners: map[any][]listener{},
 		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	go w.serve()

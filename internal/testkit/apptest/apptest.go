@@ -118,9 +118,18 @@ func (c *Chela) Start() {
 	require.NoError(c.t, err)
 	lock, err := home.Acquire(c.Home)
 	require.NoError(c.t, err)
-	c.app, err = app.Start(lock, app.Options{Config: settings, Log: &c.log, Serve: true, Network: c.Net})
+	load := func() (*config.Config, error) { return config.Load(c.Home, c.Env) }
+	started, err := app.Start(lock, app.Options{Config: settings, Load: load, Log: &c.log, Serve: true, Network: c.Net})
 	require.NoError(c.t, err)
+	c.app = started
 	synctest.Wait()
+}
+
+// Reconfigure changes the settings of the running gateway.
+func (c *Chela) Reconfigure(settings string) error {
+	c.Configure(settings)
+	defer synctest.Wait()
+	return c.app.Reload()
 }
 
 // Stop shuts the gateway down cleanly.

@@ -1,0 +1,80 @@
+package config
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/json5"
+)
+
+// Revise replaces a home's chela.json with what edit makes of it, if that would load.
+// A config that was faulty before may stay so in other places, or it could not be
+// mended one key at a time. Masks are put back first.
+func Revise(home string, environ []string, edit func(text string) (string, error)) error {
+	return rewrite(filepath.Join(home, FileName), func(before string) (string, error) {
+		after, err := edit(before)
+		if err == nil {
+			after, err = Unmasked(after, before)
+		}
+		if err != nil {
+			return "", err
+		}
+		if _, err = Check(home, environ, after); err != nil {
+			_, known := Check(home, environ, before)
+			if old := faults(known); len(faults(err)) < len(old) && !slices.ContainsFunc(faults(err), func(f string) bool { return !slices.Contains(old, f) }) {
+				return after, nil
+			}
+		}
+		return after, err
+	})
+}
+
+// faults lists the problems of a load without their lines, which an edit moves.
+func faults(err error) (found []string) {
+	if err == nil {
+		return nil
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		_, fault, _ := strings.Cut(line, ": ")
+		found = append(found, fault)
+	}
+	return found
+}
+
+// Patch returns the changes that a merge patch asks of text: objects merge, null
+// removes, and anything else replaces.
+func Patch(text, patch string) (changes []Change, err error) {
+	root, err := json5.Parse("the patch", patch)
+	existing, textErr := json5.Parse(FileName, text)
+	if err = errors.Join(err, textErr); err != nil {
+		return nil, err
+	} else if root.Kind != json5.Object {
+		return nil, errors.New("a patch must be an object")
+	}
+	var walk func(n, old *json5.Node, path []string)
+	walk = func(n, old *json5.Node, path []string) {
+		switch {
+		case n.Kind == json5.Null && old == nil:
+		case n.Kind == json5.Null:
+			changes = append(changes, Change{Path: path})
+		case n.Kind == json5.Object && old != nil && old.Kind == json5.Object:
+			for _, m := range n.Members {
+				walk(m.Value, old.Get(m.Key), append(slices.Clone(path), m.Key))
+			}
+		default:
+			changes = append(changes, Change{path, patch[n.Start:n.End]})
+		}
+	}
+	walk(root, existing, nil)
+	return changes, nil
+}
+
+// Environ returns variables in the form of the process's.
+func (v Vars) Environ() (environ []string) {
+	for name, value := range v {
+		environ = append(environ, name+"="+value)
+	}
+	return environ
+}

@@ -1,0 +1,92 @@
+package config
+
+import (
+	"encoding"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/codec"
+)
+
+// Schema returns the JSON Schema of chela.json, with its defaults. A secret is marked
+// writeOnly. It does not know that any value may be written as "${VAR}".
+func Schema() *jsonschema.Schema {
+	v := reflect.New(reflect.TypeFor[Config]()).Elem()
+	applyDefaults(v)
+	s := schemaOf(v, "")
+	s.Schema = "https://json-schema.org/draft/2020-12/schema"
+	return s
+}
+
+func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
+	t := v.Type()
+	element := func() *jsonschema.Schema {
+		fresh := reflect.New(t.Elem()).Elem()
+		applyDefaults(fresh)
+		return schemaOf(fresh, tag)
+	}
+	s := &jsonschema.Schema{}
+	switch {
+	case t == reflect.TypeFor[Secret]():
+		return &jsonschema.Schema{Types: []string{"string", "object"}, WriteOnly: true}
+	case isText(t):
+		s.Types = []string{"string", "number"}
+	case t.Kind() == reflect.Pointer:
+		return element()
+	case t.Kind() == reflect.Interface:
+		return s
+	case t.Kind() == reflect.Map:
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: element()}
+	case t.Kind() == reflect.Slice:
+		s.Type, s.Items = "array", element()
+	case t.Kind() == reflect.Struct:
+		names, fields := keys(t)
+		s.Type, s.Properties, s.PropertyOrder = "object", map[string]*jsonschema.Schema{}, names
+		for name, field := range fields {
+			s.Properties[name] = schemaOf(v.FieldByIndex(field.Index), field.Tag)
+		}
+		if _, short := v.Addr().Interface().(shorthander); short {
+			s.Type, s.Types = "", []string{"object", "string"}
+		}
+		return s
+	default:
+		constrain(s, v, tag)
+	}
+	if !v.IsZero() {
+		data, _ := codec.Marshal(plain(v, "")) // which holds only JSON's kinds
+		s.Default = data
+	}
+	return s
+}
+
+func constrain(s *jsonschema.Schema, v reflect.Value, tag reflect.StructTag) {
+	switch {
+	case v.Kind() == reflect.Bool:
+		s.Type = "boolean"
+	case v.CanInt():
+		s.Type = "integer"
+	case v.CanFloat():
+		s.Type = "number"
+	case tag.Get("enum") != "":
+		s.Type = "string"
+		for choice := range strings.SplitSeq(tag.Get("enum"), ",") {
+			s.Enum = append(s.Enum, choice)
+		}
+	default:
+		s.Types = []string{"string", "number"} // as ids often are
+	}
+	if low, err := strconv.ParseFloat(tag.Get("min"), 64); err == nil {
+		s.Minimum = &low
+	}
+	if high, err := strconv.ParseFloat(tag.Get("max"), 64); err == nil {
+		s.Maximum = &high
+	}
+}
+
+// isText reports whether a type has its own way of being written.
+func isText(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
