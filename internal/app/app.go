@@ -20,6 +20,8 @@ import (
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/heartbeat"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/llm"
@@ -80,7 +82,9 @@ type core struct {
 	ready      atomic.Bool
 	mirror     *mirror.Mirror
 	jobs       *shell.Jobs
-	listener   net.Listener
+	listeners  []net.Listener
+	publicPort int
+	hub        *socket.Hub
 	dispatcher *dispatch.Dispatcher
 	client     *rpc.Client
 
@@ -117,7 +121,7 @@ type App struct {
 	routes    *dispatch.Routes
 	intake    *dispatch.Intake
 	methods   rpc.Table
-	web       http.Handler
+	api       *gateway.Server
 
 	// What the features add, before the gate and the agents are built from it.
 	tools []*tool.Tool

@@ -5,15 +5,11 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 )
 
 // port returns the gateway's port.
-func (a *App) port() int {
-	port, _ := strconv.Atoi(a.client.URL[strings.LastIndex(a.client.URL, ":")+1:])
-	return port
-}
+func (a *App) port() int { return a.publicPort }
 
 // serveBeside serves on a port beside the gateway's, until stop is called.
 func (a *App) serveBeside(host string, port int, handler http.Handler) (stop func(), err error) {

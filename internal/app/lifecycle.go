@@ -123,7 +123,7 @@ func (a *App) run(undo *closers, steps ...step) error {
 
 // takeOver puts a in force, between two transactions.
 func (a *App) takeOver() error {
-	settings := dispatch.Settings{MaxConcurrent: a.Config.Agents.Defaults.MaxConcurrent, Handler: a.handler(), Queue: a.queue(), Stale: a.stale()}
+	settings := dispatch.Settings{Observe: a.hub.Observe, MaxConcurrent: a.Config.Agents.Defaults.MaxConcurrent, Handler: a.handler(), Queue: a.queue(), Stale: a.stale()}
 	return a.db.Switch(func() {
 		a.current.Store(a)
 		a.dispatcher.Configure(settings)

@@ -151,7 +151,7 @@ func TestADeletedSessionIsNoLongerRecalled(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		c.Ask("my zeppelin")
 		require.NotEmpty(t, recall(c, "zeppelin").Hits)
-		apptest.Call(c, gateway.SessionsDelete, gateway.SessionRef{Key: "main"})
+		apptest.Call(c, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: gateway.SessionRef{Key: "main"}})
 		require.Empty(t, recall(c, "zeppelin").Hits)
 	})
 }

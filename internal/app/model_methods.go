@@ -14,7 +14,7 @@ import (
 )
 
 func (a *App) serveModels() {
-	gateway.ModelsList.Serve(a.methods, func(ctx context.Context, _ rpc.Caller, _ rpc.None) (gateway.ModelsReport, error) {
+	gateway.ModelsList.Serve(a.methods, func(ctx context.Context, _ rpc.Caller, _ gateway.AgentRef) (gateway.ModelsReport, error) {
 		return a.reportModels(func(ref string) gateway.ModelReport { return a.describeModel(ctx, ref) }), nil
 	})
 	gateway.ModelsStatus.Serve(a.methods, func(ctx context.Context, _ rpc.Caller, p gateway.ModelsStatusParams) (gateway.ModelsReport, error) {

@@ -17,7 +17,6 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -145,7 +144,7 @@ func TestAnEmptyReplyIsAskedAgainOnceAndThenReported(t *testing.T) {
 
 func TestModelsAreListedAndProbedWithoutShowingAKey(t *testing.T) {
 	apptest.Run(t, severalModels, func(t *testing.T, c *apptest.Chela) {
-		listed := apptest.Call(c, gateway.ModelsList, rpc.None{}).Models
+		listed := apptest.Call(c, gateway.ModelsList, gateway.AgentRef{}).Models
 		require.Len(t, listed, 4)
 		require.Equal(t, gateway.ModelReport{
 			ID: "deepseek-reasoner", Name: "Deep", Provider: "deepseek", API: "openai-completions",
@@ -204,7 +203,7 @@ func TestAWindowThatCannotHoldThePromptIsNamedAsTheCause(t *testing.T) {
 	settings := fmt.Sprintf(`models: { providers: { ollama: { baseUrl: %q, models: [{ id: "m", contextWindow: 200 }] } } }, agents: { defaults: { model: "ollama/m" } }`, apptest.ModelURL)
 	apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
 		const cause = "ollama/m is served with a window of 200. Raise its contextWindow"
-		require.Contains(t, apptest.Call(c, gateway.ModelsList, rpc.None{}).Models[0].Problem, cause)
+		require.Contains(t, apptest.Call(c, gateway.ModelsList, gateway.AgentRef{}).Models[0].Problem, cause)
 		require.Contains(t, c.Ask("hello").Text, cause)
 	})
 }

@@ -50,7 +50,7 @@ func TestDeletingAGroupsSessionLeavesNothingOfItInMemory(t *testing.T) {
 		useMemory(c, -owner, "memory_save", `{"old":" or two"}`)
 		useMemory(c, -owner, "memory_search", `{"query":"zeppelin"}`)
 		require.Len(t, memoryFilesWith(t, c, "zeppelin"), 3)
-		apptest.Call(c, gateway.SessionsDelete, gateway.SessionRef{Key: "agent:main:telegram:group:-1001"})
+		apptest.Call(c, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: gateway.SessionRef{Key: "agent:main:telegram:group:-1001"}})
 		require.Empty(t, memoryFilesWith(t, c, "zeppelin"))
 		require.NotEmpty(t, recall(c, "balloon").Hits)
 	})
@@ -58,7 +58,9 @@ func TestDeletingAGroupsSessionLeavesNothingOfItInMemory(t *testing.T) {
 
 func TestARemovedConversationLeavesTheIndexWithoutASearch(t *testing.T) {
 	for name, remove := range map[string]func(*apptest.Chela){
-		"deleted":   func(c *apptest.Chela) { apptest.Call(c, gateway.SessionsDelete, gateway.SessionRef{Key: "main"}) },
+		"deleted": func(c *apptest.Chela) {
+			apptest.Call(c, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: gateway.SessionRef{Key: "main"}})
+		},
 		"timed out": func(c *apptest.Chela) { c.Pass(7 * time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {

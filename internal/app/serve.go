@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -9,65 +10,76 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/bus"
 	"github.com/chela-agent/chela/internal/command"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
-// GatewayToken returns the token that API clients need.
-func GatewayToken(c *config.Config) (string, error) {
-	if token := string(c.Gateway.Auth.Token); token != "" {
-		return token, nil
+// openPort takes the port, on which nothing is answered until startServing. With TLS
+// the CLI gets a plain port of its own on loopback, so that it needs no certificate.
+func (a *App) openPort() (err error) {
+	host, secure := "127.0.0.1", a.Serve && a.Config.Gateway.TLS.Enabled
+	if a.Serve {
+		if a.publicPort = a.Config.Gateway.Port; a.Config.Gateway.Bind == "lan" {
+			host = ""
+		}
 	}
-	return home.Token(c.Home)
-}
-
-// openPort takes the port, on which nothing is answered until startServing.
-func (a *App) openPort() error {
-	listener, err := a.listen()
-	if err != nil {
+	if a.publicPort, err = a.listen(host, a.publicPort); err != nil {
 		return err
 	}
-	a.listener = listener
-	a.onClose(func(context.Context) { _ = listener.Close() }) // after a start that failed
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	a.client = &rpc.Client{URL: "http://127.0.0.1:" + port, Token: home.NewToken(), HTTP: a.http}
+	local := a.publicPort
+	if secure {
+		if a.listeners[0], err = a.withTLS(a.listeners[0]); err == nil {
+			local, err = a.listen("127.0.0.1", 0)
+		}
+	}
+	a.client = &rpc.Client{URL: fmt.Sprint("http://127.0.0.1:", local), Token: home.NewToken(), HTTP: a.http}
+	a.hub = socket.NewHub(a.db, func() *gateway.Server { return a.now().api })
 	a.dispatcher = dispatch.New(a.db, a.log)
-	return nil
+	return err
 }
 
-// buildAPI makes the path of a message, and the HTTP way into it.
-func (a *App) buildAPI() error {
-	token, err := GatewayToken(a.Config)
+// listen adds a listener, and returns its port.
+func (a *App) listen(host string, port int) (int, error) {
+	listener, err := a.Network.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
-		return err
+		return 0, fmt.Errorf("%w; stop the program on that port (OpenClaw uses it too), or set gateway.port", err)
 	}
-	a.secrets.Add(token, a.client.Token)
+	a.listeners = append(a.listeners, listener)
+	a.onClose(func(context.Context) { _ = listener.Close() }) // after a start that failed
+	_, taken, _ := net.SplitHostPort(listener.Addr().String())
+	return strconv.Atoi(taken)
+}
 
-	a.buildPath()
-	api := &gateway.Server{
-		Methods: a.methods, Routes: a.httpRoutes, Intake: a.intake, Dispatcher: a.dispatcher,
-		ChatCompletions: a.Config.Gateway.HTTP.Endpoints.ChatCompletions.Enabled,
-		Authenticate:    gateway.Authenticator(a.db, token, a.client.Token),
+// withTLS reads the certificate for each connection, so that a renewed one needs no restart.
+func (a *App) withTLS(plain net.Listener) (net.Listener, error) {
+	c := a.Config.Gateway.TLS
+	load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(a.Config.Path(c.CertPath), a.Config.Path(c.KeyPath))
+		if err != nil {
+			return nil, fmt.Errorf("%w; set gateway.tls.certPath and gateway.tls.keyPath to a certificate and its key, in PEM", err)
+		}
+		return &pair, nil
 	}
-	a.serveMethods(api)
-	a.web = api.Handler()
-	return nil
+	_, err := load(nil)
+	return tls.NewListener(plain, &tls.Config{GetCertificate: load}), err
 }
 
 func (a *App) startServing() error {
-	a.serveHTTP(a.listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.now().web.ServeHTTP(w, r) }))
+	a.serveHTTP()
 	if a.Serve {
 		if err := a.dispatcher.Recover(); err != nil {
 			return err
 		}
-		a.log.Info("the gateway is running", "url", a.client.URL, "home", a.Config.Home, "channels", len(a.accounts))
+		scheme := map[bool]string{false: "http", true: "https"}[a.Config.Gateway.TLS.Enabled]
+		a.log.Info("the gateway is running", "url", fmt.Sprint(scheme, "://127.0.0.1:", a.publicPort), "home", a.Config.Home, "channels", len(a.accounts))
 	}
 	return a.lock.Announce(home.Holder{PID: os.Getpid(), URL: a.client.URL, Token: a.client.Token, Serving: a.Serve})
 }
@@ -82,35 +94,27 @@ func (a *App) buildPath() {
 	a.intake.Commands.Fallback = a.skills.ownCommand
 }
 
-func (a *App) listen() (net.Listener, error) {
-	host, port := "127.0.0.1", 0
-	if a.Serve {
-		if port = a.Config.Gateway.Port; a.Config.Gateway.Bind == "lan" {
-			host = ""
-		}
-	}
-	listener, err := a.Network.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-	if err != nil {
-		return nil, fmt.Errorf("%w; stop the program on that port (OpenClaw uses it too), or set gateway.port", err)
-	}
-	return listener, nil
-}
-
-func (a *App) serveHTTP(listener net.Listener, handler http.Handler) {
+func (a *App) serveHTTP() {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: a.hub, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 	}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
+	var serving sync.WaitGroup
+	for _, listener := range a.listeners {
+		serving.Go(func() { _ = server.Serve(listener) }) // until it is closed
+	}
 	a.onClose(func(ctx context.Context) {
 		// Callers that wait get their answers, or learn that their turn was cut short.
-		err := errors.Join(a.lock.Withdraw(), listener.Close())
+		err := a.lock.Withdraw()
+		for _, listener := range a.listeners {
+			err = errors.Join(err, listener.Close())
+		}
 		a.dispatcher.Close(ctx)
 		a.http.CloseIdleConnections()
 		grace, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		if <-served; server.Shutdown(grace) != nil {
+		a.hub.Close(grace)
+		if serving.Wait(); server.Shutdown(grace) != nil {
 			err = errors.Join(err, server.Close())
 		}
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -23,7 +22,7 @@ func askIn(c *apptest.Chela, session, text string) {
 }
 
 func sessionNames(c *apptest.Chela) (names []string) {
-	for _, s := range apptest.Call(c, gateway.SessionsList, store.SessionFilter{}) {
+	for _, s := range apptest.Call(c, gateway.SessionsList, gateway.SessionQuery{}).Sessions {
 		names = append(names, strings.TrimPrefix(string(s.Key), "agent:main:"))
 	}
 	return names
@@ -34,20 +33,20 @@ func TestASessionsLife(t *testing.T) {
 		main := gateway.SessionRef{Key: "main"}
 		result(c, "ls", "{}")
 		c.Ask("Die ÜBUNG ist am Freitag")
-		apptest.Call(c, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: main, Label: new("Plans"), Metadata: map[string]codec.Raw{"a": codec.Raw(`{"b":1}`), "c": codec.Raw("2")}})
+		apptest.Call(c, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: main, Label: gateway.Setting{Text: "Plans", Given: true}, Metadata: map[string]codec.Raw{"a": codec.Raw(`{"b":1}`), "c": codec.Raw("2")}})
 		apptest.Call(c, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: main, Metadata: map[string]codec.Raw{"c": codec.Raw("null")}})
-		found := apptest.Call(c, gateway.SessionsList, store.SessionFilter{Search: "plan", User: "api:owner"})
+		found := apptest.Call(c, gateway.SessionsList, gateway.SessionQuery{Search: "plan", User: "api:owner"}).Sessions
 		require.Len(t, found, 1)
 		require.Equal(t, map[string]codec.Raw{"a": codec.Raw(`{"b":1}`)}, found[0].Metadata)
 		require.Equal(t, "echo: Die ÜBUNG ist am Freitag", apptest.Call(c, gateway.SessionsHistory, gateway.HistoryQuery{Limit: 1}).Entries[0].Message.Text)
 
-		apptest.Call(c, gateway.SessionsReset, main)
+		apptest.Call(c, gateway.SessionsReset, gateway.SessionReset{SessionRef: main})
 		require.Empty(t, apptest.Call(c, gateway.SessionsHistory, gateway.HistoryQuery{}).Entries)
 		require.Len(t, apptest.Call(c, gateway.SessionsSearch, gateway.SearchQuery{Query: "übung"}), 2)
 		require.Regexp(t, "(?s)Calls `ls`.*`ls` took 0 ms.*Freitag", apptest.Call(c, gateway.SessionsExport, gateway.ExportQuery{}))
 
 		c.Pass(2 * time.Second)
-		apptest.Call(c, gateway.SessionsDelete, main)
+		apptest.Call(c, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: main})
 		require.Empty(t, sessionNames(c))
 		require.Empty(t, apptest.Call(c, gateway.SessionsSearch, gateway.SearchQuery{Query: "übung"}))
 		files, _ := filepath.Glob(filepath.Join(c.Home, "agents/main/sessions/*"))
@@ -61,13 +60,13 @@ func TestAMembersTokenSeesOnlyItsOwnSessions(t *testing.T) {
 		c.Ask("a private word")
 		client := c.Client()
 		client.Token = apptest.Call(c, gateway.TokensCreate, gateway.TokenParams{Name: "app", Role: turn.Member}).Secret
-		listed, err := gateway.SessionsList.Call(t.Context(), client, store.SessionFilter{User: "api:owner"})
+		listed, err := gateway.SessionsList.Call(t.Context(), client, gateway.SessionQuery{User: "api:owner"})
 		require.NoError(t, err)
-		require.Empty(t, listed)
+		require.Empty(t, listed.Sessions)
 		hits, err := gateway.SessionsSearch.Call(t.Context(), client, gateway.SearchQuery{Query: "private"})
 		require.NoError(t, err)
 		require.Empty(t, hits)
-		_, err = gateway.SessionsDelete.Call(t.Context(), client, gateway.SessionRef{Key: "agent:main:main"})
+		_, err = gateway.SessionsDelete.Call(t.Context(), client, gateway.SessionDelete{SessionRef: gateway.SessionRef{Key: "agent:main:main"}})
 		require.ErrorContains(t, err, "There is no session agent:main:api:app:main")
 	})
 }

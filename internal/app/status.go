@@ -10,7 +10,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.StatusReport, err error) {
+func (a *App) status(ctx context.Context, caller rpc.Caller, _ rpc.None) (report gateway.StatusReport, err error) {
 	report = gateway.StatusReport{Home: a.Config.Home, Serving: a.Serve, Started: a.started, Problems: a.problems()}
 	for _, parts := range a.agents {
 		report.Agents = append(report.Agents, gateway.AgentStatus{ID: parts.config.ID, Model: parts.config.Model.Primary, Workspace: parts.config.Workspace})
@@ -25,6 +25,9 @@ func (a *App) status(context.Context, rpc.Caller, rpc.None) (report gateway.Stat
 	}
 	for i, loss := range report.Activity.Dropped {
 		report.Activity.Dropped[i].Reason = a.secrets.Redact(loss.Reason)
+	}
+	if report.Overview, err = a.api.Overview(ctx, caller); err != nil {
+		return report, err
 	}
 	if report.OpenTurns, err = a.db.CountOpen(); err == nil {
 		report.Outbox, err = a.db.CountOutbox()

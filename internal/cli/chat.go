@@ -99,7 +99,7 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	fmt.Fprintf(c.console, "Chela, with %s.\n", model)
 	if strings.HasPrefix(model, localmodel.Provider+"/") {
 		fmt.Fprintln(c.console, "The first answer takes longer, while the model loads.")
-	} else if models, err := gateway.ModelsList.Call(ctx, client, rpc.None{}); err == nil {
+	} else if models, err := gateway.ModelsList.Call(ctx, client, gateway.AgentRef{}); err == nil {
 		for _, m := range models.Models {
 			if m.Provider+"/"+m.ID == model && m.Problem != "" {
 				fmt.Fprintln(c.console, "Warning:", m.Problem)

@@ -45,6 +45,7 @@ func Main(args []string) int {
 		e.auditCommand(),
 		e.configCommand(),
 		e.cronCommand(),
+		e.devicesCommand(),
 		e.gatewayCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/rpc"
 )
 
 const noModels = "No model is set. Run `chela onboard`."
@@ -21,7 +20,7 @@ func (e *env) addModels(root *cobra.Command) {
 		Short: "List the configured models and what each can do",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.ModelsList, rpc.None{}, showModels)
+			return report(cmd, e, gateway.ModelsList, gateway.AgentRef{}, showModels)
 		},
 	}
 	var params gateway.ModelsStatusParams

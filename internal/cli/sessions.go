@@ -4,23 +4,23 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/sessions"
-	"github.com/chela-agent/chela/internal/store"
 )
 
 func (e *env) sessionsCommand() *cobra.Command {
 	ref := func(args []string) gateway.SessionRef {
 		return gateway.SessionRef{Key: strings.Join(args[:min(1, len(args))], "")}
 	}
-	done := func(what string) func(io.Writer, store.Session) {
-		return func(w io.Writer, s store.Session) { fmt.Fprintf(w, "%s %s.\n", what, s.Key) }
+	done := func(what string) func(io.Writer, gateway.SessionChange) {
+		return func(w io.Writer, s gateway.SessionChange) { fmt.Fprintf(w, "%s %s.\n", what, s.Key) }
 	}
 
-	var filter store.SessionFilter
+	var filter gateway.SessionQuery
 	list := &cobra.Command{Use: "list [NAME]", Short: "List sessions, last used first", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		filter.Search = ref(args).Key
 		return report(cmd, e, gateway.SessionsList, filter, showSessions)
@@ -63,22 +63,28 @@ func (e *env) sessionsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sessions", Short: "List, search, export and remove conversations"}
 	cmd.AddCommand(list, view, search, export,
 		&cobra.Command{Use: "rename KEY LABEL", Short: "Give a session a label", Args: cobra.MinimumNArgs(2), RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: ref(args), Label: new(strings.Join(args[1:], " "))}, done("Renamed"))
+			if _, err := call(cmd, e, gateway.SessionsResolve, gateway.ResolveQuery{SessionRef: ref(args)}); err != nil {
+				return err // or the patch would create it
+			}
+			label := gateway.Setting{Text: strings.Join(args[1:], " "), Given: true}
+			return report(cmd, e, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: ref(args), Label: label}, done("Renamed"))
 		}},
 		&cobra.Command{Use: "reset KEY", Short: "Start a new conversation and keep the old one", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.SessionsReset, ref(args), done("Reset"))
+			return report(cmd, e, gateway.SessionsReset, gateway.SessionReset{SessionRef: ref(args)}, done("Reset"))
 		}},
 		&cobra.Command{Use: "delete KEY", Short: "Delete a session and all its conversations, for good", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.SessionsDelete, ref(args), done("Deleted"))
+			return report(cmd, e, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: ref(args)}, func(w io.Writer, s gateway.SessionDeleted) {
+				fmt.Fprintf(w, "Deleted %s.\n", s.Key)
+			})
 		}},
 	)
 	return cmd
 }
 
-func showSessions(w io.Writer, all []store.Session) {
+func showSessions(w io.Writer, list gateway.SessionList) {
 	fmt.Fprintln(w, "KEY\tUSER\tLAST USED\tLABEL")
-	for _, s := range all {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Key, s.User, ago(s.Updated), s.Label)
+	for _, s := range list.Sessions {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Key, s.User, ago(time.UnixMilli(s.Updated)), s.Label)
 	}
 }
 

@@ -81,6 +81,20 @@ func (r *Router) Route(req *turn.Request) (bool, error) {
 	return true, err
 }
 
+// OwnerCommand returns the name of the owner's command that text is, or "".
+func (r *Router) OwnerCommand(text string) string {
+	match := syntax.FindStringSubmatch(strings.TrimSpace(text))
+	if match == nil || !slices.ContainsFunc(r.commands, func(c Command) bool { return c.OwnerOnly && strings.EqualFold(c.Name, match[1]) }) {
+		return ""
+	}
+	return strings.ToLower(match[1])
+}
+
+// Available returns the commands that a role has.
+func (r *Router) Available(role turn.Role) []Command {
+	return slices.DeleteFunc(slices.Clone(r.commands), func(c Command) bool { return c.OwnerOnly && role != turn.Owner })
+}
+
 func (r *Router) commit(call Call, status turn.Status, run func(*store.Tx, Call) (string, error)) error {
 	return r.db.Update(func(tx *store.Tx) error {
 		if seen, err := tx.Seen(call.Run()); seen || err != nil {
@@ -99,7 +113,7 @@ func (r *Router) commit(call Call, status turn.Status, run func(*store.Tx, Call)
 
 func (r *Router) find(name string, req *turn.Request) func(*store.Tx, Call) (string, error) {
 	var names []string
-	for _, c := range r.available(req.Role) {
+	for _, c := range r.Available(req.Role) {
 		if c.Name == name {
 			return c.Run
 		}
@@ -116,13 +130,10 @@ func (r *Router) find(name string, req *turn.Request) func(*store.Tx, Call) (str
 	return func(*store.Tx, Call) (string, error) { return "", turn.Notice(refusal) }
 }
 
-func (r *Router) available(role turn.Role) []Command {
-	return slices.DeleteFunc(slices.Clone(r.commands), func(c Command) bool { return c.OwnerOnly && role != turn.Owner })
-}
 
 func (r *Router) help(_ *store.Tx, call Call) (string, error) {
 	var lines []string
-	for _, c := range r.available(call.Role) {
+	for _, c := range r.Available(call.Role) {
 		lines = append(lines, "/"+c.Name+": "+c.Description)
 	}
 	return strings.Join(lines, "\n"), nil

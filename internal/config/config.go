@@ -62,14 +62,26 @@ type Gateway struct {
 			ChatCompletions struct {
 				Enabled bool `json:"enabled"`
 			} `json:"chatCompletions"`
+			Responses struct {
+				Enabled bool `json:"enabled"`
+			} `json:"responses"`
 		} `json:"endpoints"`
 	} `json:"http"`
+	ControlUI struct {
+		// AllowedOrigins are the pages, besides the gateway's own, that may open a socket.
+		AllowedOrigins []string `json:"allowedOrigins"`
+	} `json:"controlUi"`
+	TLS struct {
+		Enabled  bool   `json:"enabled"`
+		CertPath string `json:"certPath"`
+		KeyPath  string `json:"keyPath"`
+	} `json:"tls"`
 	ShutdownSeconds int `json:"shutdownSeconds" min:"0"`
 }
 
 func (g *Gateway) defaults() {
 	g.Port, g.Bind, g.ShutdownSeconds = 18789, "loopback", 20
-	g.HTTP.Endpoints.ChatCompletions.Enabled = true
+	g.HTTP.Endpoints.ChatCompletions.Enabled, g.HTTP.Endpoints.Responses.Enabled = true, true
 }
 
 // Logging configures the log.

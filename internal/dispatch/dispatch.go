@@ -22,6 +22,9 @@ type Settings struct {
 	Queue         Queue
 	// Stale reports whether a session last used at a time should start afresh. It may be nil.
 	Stale func(lastUsed time.Time) bool
+	// Observe, if set, is called as any turn starts or resumes, and returns a receiver
+	// of its events. Neither may block.
+	Observe func(*turn.Request) func(turn.Event)
 }
 
 // A Dispatcher runs the turns in the inbox.

@@ -111,7 +111,12 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if w.Request.Chore == turn.Note {
 		return turn.Outcome{History: w.Request.Seed}, nil
 	}
+	observe := func(turn.Event) {}
+	if start := d.settings.Load().Observe; start != nil {
+		observe = start(&w.Request)
+	}
 	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) {
+		observe(e)
 		d.watchers.emit(w.Claim.Run, e)
 		if root := w.Request.Delegation.Root; root != "" && (e.Kind == turn.EventApproval || e.Kind == turn.EventNotice) {
 			d.watchers.emit(root, e)

@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -27,27 +28,138 @@ type RunParams struct {
 	Images []string `json:"images,omitempty"`
 	// Schema is the JSON Schema that the reply must follow.
 	Schema codec.Raw `json:"schema,omitzero"`
-	// IdempotencyKey makes a repeated call return the first one's result.
-	IdempotencyKey string `json:"idempotency_key,omitzero"`
+	Style
 }
 
-// AgentRun sends a message or a command and waits for its result.
-var AgentRun = rpc.Method[RunParams, turn.Result]{Name: "agent.run", AnyRole: true}
+// A Style is how a caller waits for a run.
+type Style struct {
+	// IdempotencyKey makes a repeated call return the first one's result.
+	IdempotencyKey string `json:"idempotency_key,omitzero"`
+	// Wait, if false, returns as soon as the request is durable.
+	Wait *bool `json:"wait,omitzero"`
+	// TimeoutMs ends the wait, not the run.
+	TimeoutMs int `json:"timeout_ms,omitzero"`
+	// Stream asks for events before the result.
+	Stream bool `json:"stream,omitzero"`
+}
+
+// WaitParams name a run, by either key.
+type WaitParams struct {
+	Run      string `json:"runId,omitzero"`
+	RunSnake string `json:"run_id,omitzero"`
+	// TimeoutMs is 30,000 unless it is given. Zero only looks.
+	TimeoutMs      *int `json:"timeoutMs,omitzero"`
+	TimeoutMsSnake *int `json:"timeout_ms,omitzero"`
+}
+
+// WaitResult is the result of [AgentRun] with OpenClaw's keys besides.
+type WaitResult struct {
+	turn.Result
+	Name    string `json:"runId"`
+	Started int64  `json:"startedAt"`
+	Ended   int64  `json:"endedAt,omitzero"`
+}
+
+// TimedOut is the status of a run that had not ended when its caller stopped waiting.
+const TimedOut turn.Status = "timeout"
+
+// The methods that run turns.
+var (
+	AgentRun = rpc.Method[RunParams, turn.Result]{
+		Name: "agent.run", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Send a message or a command, and get its result",
+	}
+	AgentWait = rpc.Method[WaitParams, WaitResult]{Name: "agent.wait", Scope: rpc.Write, AnyRole: true, Summary: "Wait for a run, or fetch the result of an old one"}
+)
 
 // ServeAgent adds the methods that run turns.
 func (s *Server) ServeAgent() {
 	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
-		req := newRequest(caller, p.IdempotencyKey, "", p.Message)
-		usual, err := s.Intake.AgentFor(s.Intake.DB.Reader, chat.Message{Address: req.Address, Sender: req.Sender})
-		if err != nil {
-			return turn.Result{}, err
-		}
-		req.Session = turn.ParseSessionKey(p.Session, cmp.Or(p.Agent, usual))
+		req := newRequest(caller, p.IdempotencyKey, s.parseKey(p.Session, p.Agent), p.Message)
 		if err := p.choices(req); err != nil {
 			return turn.Result{}, turn.Notice(err.Error())
 		}
-		return s.Dispatcher.Follow(ctx, req.Run(), func() error { return s.Intake.Submit(ctx, req) }, caller.Notify)
+		return s.run(ctx, caller, req, p.Style)
 	})
+	AgentWait.Serve(s.Methods, s.wait)
+}
+
+func (s *Server) run(ctx context.Context, caller rpc.Caller, req *turn.Request, style Style) (turn.Result, error) {
+	var observe func(turn.Event)
+	if style.Stream || caller.Streaming {
+		if observe = caller.Notify; observe == nil {
+			return turn.Result{}, turn.Notice("To stream over HTTP, send the header `Accept: application/x-ndjson`.")
+		}
+	}
+	if style.Wait != nil && !*style.Wait {
+		if err := s.submit(ctx, caller, req, nil); err != nil {
+			return turn.Result{}, err
+		}
+		return s.db().Result(req.Run())
+	}
+	limit := time.Duration(-1)
+	if style.TimeoutMs > 0 {
+		limit = duration(style.TimeoutMs)
+	}
+	return s.follow(ctx, req.Run(), limit, func() error { return s.submit(ctx, caller, req, nil) }, observe)
+}
+
+// follow waits for a run, without end if limit is negative.
+func (s *Server) follow(ctx context.Context, run turn.RunID, limit time.Duration, start func() error, observe func(turn.Event)) (turn.Result, error) {
+	const errTimedOut = turn.Notice("timed out")
+	if limit >= 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errTimedOut)
+		defer cancel()
+	}
+	result, err := s.Dispatcher.Follow(ctx, run, start, observe)
+	if errors.Is(err, errTimedOut) {
+		result.Status, err = TimedOut, nil
+	}
+	return result, err
+}
+
+func duration(ms int) time.Duration { return time.Duration(min(max(ms, 0), 1<<31)) * time.Millisecond }
+
+// submit makes a request durable. A command in it needs the scope that its method would.
+func (s *Server) submit(ctx context.Context, caller rpc.Caller, req *turn.Request, interim any) (err error) {
+	switch name := s.Intake.Commands.OwnerCommand(req.Text); {
+	case name == "" || caller.Role != turn.Owner: // whom the command itself refuses
+	case name == "approve" || name == "deny" || name == "approvals":
+		err = caller.Need(rpc.Approvals)
+	default:
+		err = caller.Need(rpc.Admin)
+	}
+	if err != nil {
+		return err
+	}
+	if err = s.Intake.Submit(ctx, req); err == nil && caller.Socket != nil {
+		caller.Socket.Accepted(interim)
+	}
+	return err
+}
+
+func (s *Server) wait(ctx context.Context, caller rpc.Caller, p WaitParams) (w WaitResult, err error) {
+	w.Name = cmp.Or(p.Run, p.RunSnake)
+	known, err := s.findRun(caller, w.Name)
+	if err != nil {
+		return w, err
+	}
+	if w.Result, err = s.follow(ctx, known.Run, duration(*cmp.Or(p.TimeoutMs, p.TimeoutMsSnake, new(30_000))), func() error { return nil }, nil); err == nil {
+		w.Started, w.Ended, err = s.db().RunTimes(known.Run)
+	}
+	return w, err
+}
+
+// findRun knows a run by its id, or by the idempotency key that the caller gave it.
+func (s *Server) findRun(caller rpc.Caller, name string) (turn.Result, error) {
+	result, err := s.db().Result(newRequest(caller, name, "", "").Run())
+	if errors.Is(err, store.ErrNotFound) {
+		result, err = s.db().Result(turn.RunID(name))
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && !s.Sees(caller, result.Session) {
+		return turn.Result{}, turn.Notice(fmt.Sprintf("There is no run %q. Give the id that its call returned.", name))
+	}
+	return result, err
 }
 
 func (p RunParams) choices(req *turn.Request) error {

@@ -57,15 +57,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 	if c.Stream {
 		observe = stream.observe
 	}
-	result, err := s.Dispatcher.Follow(r.Context(), req.Run(), func() error {
-		err := s.Intake.Submit(r.Context(), req)
-		if err == nil {
-			// A client that tried again would run the turn's commands again.
-			w.Header().Set("X-Should-Retry", "false")
-		}
-		return err
-	}, observe)
-
+	result, err := s.followOnce(w, r, req, observe)
 	switch status, problem := failureOf(result, err); {
 	case problem != "" && stream.started:
 		stream.send(newAPIError(status, problem))
@@ -78,6 +70,18 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 		answer.Usage = usageOf(result.Usage)
 		writeJSON(w, http.StatusOK, answer)
 	}
+}
+
+// followOnce runs a turn for a client that would otherwise repeat it after an error,
+// and its commands with it.
+func (s *Server) followOnce(w http.ResponseWriter, r *http.Request, req *turn.Request, observe func(turn.Event)) (turn.Result, error) {
+	return s.Dispatcher.Follow(r.Context(), req.Run(), func() error {
+		err := s.Intake.Submit(r.Context(), req)
+		if err == nil {
+			w.Header().Set("X-Should-Retry", "false")
+		}
+		return err
+	}, observe)
 }
 
 func failureOf(result turn.Result, err error) (status int, problem string) {

@@ -16,20 +16,22 @@ import (
 // completionRequest is what Chela reads of an OpenAI request. Sampling settings
 // belong to the agent and are ignored.
 type completionRequest struct {
-	Model    string `json:"model"`
-	User     string `json:"user"`
-	Messages []struct {
-		Role    string    `json:"role"`
-		Content codec.Raw `json:"content"`
-	} `json:"messages"`
-	Tools         []codec.Raw `json:"tools"`
-	Functions     []codec.Raw `json:"functions"`
-	Stream        bool        `json:"stream"`
+	Model         string         `json:"model"`
+	User          string         `json:"user"`
+	Messages      []inputMessage `json:"messages"`
+	Tools         []codec.Raw    `json:"tools"`
+	Functions     []codec.Raw    `json:"functions"`
+	Stream        bool           `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 	ReasoningEffort string         `json:"reasoning_effort"`
 	ResponseFormat  responseFormat `json:"response_format"`
+}
+
+type inputMessage struct {
+	Role    string    `json:"role"`
+	Content codec.Raw `json:"content"`
 }
 
 type responseFormat struct {
@@ -122,11 +124,9 @@ func readContent(content codec.Raw) (text string, images []llm.Image, err error)
 		return text, nil, nil
 	}
 	var parts []struct {
-		Type     string `json:"type"`
-		Text     string `json:"text"`
-		ImageURL struct {
-			URL string `json:"url"`
-		} `json:"image_url"`
+		Type     string    `json:"type"`
+		Text     string    `json:"text"`
+		ImageURL codec.Raw `json:"image_url"`
 	}
 	if codec.Unmarshal(content, &parts) != nil {
 		return "", nil, errors.New("content must be a string or a list of parts")
@@ -134,10 +134,16 @@ func readContent(content codec.Raw) (text string, images []llm.Image, err error)
 	var texts []string
 	for _, part := range parts {
 		switch part.Type {
-		case "text":
+		case "text", "input_text", "output_text":
 			texts = append(texts, part.Text)
-		case "image_url":
-			image, err := llm.ParseImageURL(part.ImageURL.URL)
+		case "image_url", "input_image":
+			var at struct {
+				URL string `json:"url"`
+			}
+			if codec.Unmarshal(part.ImageURL, &at.URL) != nil {
+				_ = codec.Unmarshal(part.ImageURL, &at) // or else the missing URL is reported
+			}
+			image, err := llm.ParseImageURL(at.URL)
 			if err != nil {
 				return "", nil, err
 			}

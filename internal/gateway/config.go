@@ -53,12 +53,12 @@ type (
 
 // The config methods.
 var (
-	ConfigGet    = rpc.Method[rpc.None, ConfigReport]{Name: "config.get"}
-	ConfigSchema = rpc.Method[rpc.None, ConfigSchemaReport]{Name: "config.schema"}
-	ConfigSet    = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.set"}
-	ConfigApply  = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.apply"}
-	ConfigPatch  = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.patch"}
-	ConfigReload = rpc.Method[rpc.None, ConfigApplied]{Name: "config.reload"}
+	ConfigGet    = rpc.Method[rpc.None, ConfigReport]{Name: "config.get", Summary: "Read the config, without its secrets"}
+	ConfigSchema = rpc.Method[rpc.None, ConfigSchemaReport]{Name: "config.schema", Scope: rpc.Read, Summary: "Return the config's JSON Schema"}
+	ConfigSet    = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.set", Summary: "Replace the config"}
+	ConfigApply  = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.apply", Summary: "Replace the config"}
+	ConfigPatch  = rpc.Method[ConfigWrite, ConfigApplied]{Name: "config.patch", Summary: "Merge a change into the config"}
+	ConfigReload = rpc.Method[rpc.None, ConfigApplied]{Name: "config.reload", Summary: "Read the config's files again"}
 )
 
 // Configuration is what the config methods work on.
@@ -71,6 +71,7 @@ type Configuration struct {
 
 // ServeConfig adds the config methods.
 func ServeConfig(table rpc.Table, c Configuration) {
+	serveAgentEdits(table, c)
 	ConfigGet.Serve(table, c.get)
 	ConfigSchema.Serve(table, func(context.Context, rpc.Caller, rpc.None) (ConfigSchemaReport, error) {
 		schema, err := config.Schema().MarshalJSON()
@@ -124,13 +125,17 @@ func (c Configuration) write(edit func(text, raw string) (string, error)) func(c
 		if err != nil {
 			return ConfigApplied{}, turn.Notice(c.Redact(err.Error()))
 		}
-		applied, err := c.apply()
-		if err != nil { // or the next start would fail
-			err = errors.Join(err, config.Revise(c.Config.Home, c.Config.Vars.Environ(), func(string) (string, error) { return before, nil }))
-			_, _ = c.Apply() // which only clears the problem
-		}
-		return applied, err
+		return c.applyOrRestore(before)
 	}
+}
+
+func (c Configuration) applyOrRestore(before string) (ConfigApplied, error) {
+	applied, err := c.apply()
+	if err != nil { // or the next start would fail
+		err = errors.Join(err, config.Revise(c.Config.Home, c.Config.Vars.Environ(), func(string) (string, error) { return before, nil }))
+		_, _ = c.Apply() // which only clears the problem
+	}
+	return applied, err
 }
 
 func (c Configuration) apply() (ConfigApplied, error) {

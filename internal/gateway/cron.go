@@ -103,15 +103,15 @@ type (
 
 // The cron methods. Anyone but an owner reaches only their own jobs.
 var (
-	CronList   = rpc.Method[JobQuery, JobList]{Name: "cron.list", AnyRole: true}
-	CronStatus = rpc.Method[rpc.None, CronReport]{Name: "cron.status", AnyRole: true}
-	CronAdd    = rpc.Method[schedule.Spec, schedule.Job]{Name: "cron.add", AnyRole: true}
-	CronUpdate = rpc.Method[JobPatch, schedule.Job]{Name: "cron.update", AnyRole: true}
-	CronRemove = rpc.Method[JobRef, JobDone]{Name: "cron.remove", AnyRole: true}
-	CronRun    = rpc.Method[JobStart, JobDone]{Name: "cron.run", AnyRole: true}
-	CronRuns   = rpc.Method[RunQuery, RunList]{Name: "cron.runs", AnyRole: true}
+	CronList   = rpc.Method[JobQuery, JobList]{Name: "cron.list", Scope: rpc.Read, AnyRole: true, Summary: "List scheduled jobs"}
+	CronStatus = rpc.Method[rpc.None, CronReport]{Name: "cron.status", Scope: rpc.Read, AnyRole: true, Summary: "Count the jobs, and say when the next is due"}
+	CronAdd    = rpc.Method[schedule.Spec, schedule.Job]{Name: "cron.add", AnyRole: true, Summary: "Schedule a job"}
+	CronUpdate = rpc.Method[JobPatch, schedule.Job]{Name: "cron.update", AnyRole: true, Summary: "Change a job"}
+	CronRemove = rpc.Method[JobRef, JobDone]{Name: "cron.remove", AnyRole: true, Summary: "Remove a job"}
+	CronRun    = rpc.Method[JobStart, JobDone]{Name: "cron.run", AnyRole: true, Summary: "Run a job now"}
+	CronRuns   = rpc.Method[RunQuery, RunList]{Name: "cron.runs", Scope: rpc.Read, AnyRole: true, Summary: "List past runs"}
 	// Wake tells the default agent's heartbeat of an event.
-	Wake = rpc.Method[WakeParams, JobDone]{Name: "wake"}
+	Wake = rpc.Method[WakeParams, JobDone]{Name: "wake", Scope: rpc.Write, Summary: "Tell the heartbeat of an event"}
 )
 
 type cronMethods struct {

@@ -9,9 +9,9 @@ import (
 
 // The methods of memory.
 var (
-	MemorySearch  = rpc.Method[MemoryQuery, memory.Results]{Name: "memory.search"}
-	MemoryStatus  = rpc.Method[MemoryShelf, memory.Status]{Name: "memory.status"}
-	MemoryReindex = rpc.Method[MemoryReindexParams, memory.Status]{Name: "memory.reindex"}
+	MemorySearch  = rpc.Method[MemoryQuery, memory.Results]{Name: "memory.search", Scope: rpc.Read, Summary: "Search memory"}
+	MemoryStatus  = rpc.Method[MemoryShelf, memory.Status]{Name: "memory.status", Scope: rpc.Read, Summary: "Report on memory's index"}
+	MemoryReindex = rpc.Method[MemoryReindexParams, memory.Status]{Name: "memory.reindex", Summary: "Index memory again"}
 )
 
 // A MemoryShelf names the memory that the owner has in direct chats, or else in a

@@ -8,10 +8,10 @@ import (
 )
 
 // ModelsList describes every model that the config names.
-var ModelsList = rpc.Method[rpc.None, ModelsReport]{Name: "models.list"}
+var ModelsList = rpc.Method[AgentRef, ModelsReport]{Name: "models.list", Scope: rpc.Read, Summary: "Describe the configured models"}
 
 // ModelsStatus also reports how each model's keys stand.
-var ModelsStatus = rpc.Method[ModelsStatusParams, ModelsReport]{Name: "models.status"}
+var ModelsStatus = rpc.Method[ModelsStatusParams, ModelsReport]{Name: "models.status", Summary: "Also report on their keys; a probe is paid for"}
 
 // ModelsStatusParams are the parameters of [ModelsStatus].
 type ModelsStatusParams struct {

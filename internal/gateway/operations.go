@@ -12,7 +12,7 @@ import (
 )
 
 // LogsTail returns the end of the log, or what follows a cursor.
-var LogsTail = rpc.Method[logfile.Query, logfile.Page]{Name: "logs.tail"}
+var LogsTail = rpc.Method[logfile.Query, logfile.Page]{Name: "logs.tail", Scope: rpc.Read, Summary: "Read the end of the log"}
 
 // Operations is what supervisors and monitors ask about.
 type Operations struct {

@@ -26,9 +26,9 @@ type PairingParams struct {
 
 // The methods that let senders in.
 var (
-	PairingList    = rpc.Method[PairingFilter, []store.Pairing]{Name: "pairing.list"}
-	PairingApprove = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.approve"}
-	PairingRevoke  = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.revoke"}
+	PairingList    = rpc.Method[PairingFilter, []store.Pairing]{Name: "pairing.list", Scope: rpc.Pairing, Summary: "List paired and waiting senders"}
+	PairingApprove = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.approve", Summary: "Let a sender in"}
+	PairingRevoke  = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.revoke", Scope: rpc.Pairing, Summary: "Shut a sender out"}
 )
 
 // ServePairing adds the pairing methods. roles are those that can be given.

@@ -65,17 +65,18 @@ type ToolVerdict struct {
 
 // The methods for approvals, policy and the audit log.
 var (
-	ApprovalsList    = rpc.Method[rpc.None, []store.Approval]{Name: "approvals.list"}
-	ApprovalsResolve = rpc.Method[ApprovalAnswer, store.Approval]{Name: "approvals.resolve"}
-	GrantsList       = rpc.Method[rpc.None, []store.Grant]{Name: "grants.list"}
-	GrantsRevoke     = rpc.Method[GrantRef, store.Grant]{Name: "grants.revoke"}
-	AuditList        = rpc.Method[AuditQuery, []store.AuditRecord]{Name: "audit.list"}
-	AuditVerify      = rpc.Method[AuditAnchor, store.AuditCheck]{Name: "audit.verify"}
-	PolicyExplain    = rpc.Method[PolicyQuery, PolicyReport]{Name: "policy.explain"}
+	ApprovalsList    = rpc.Method[rpc.None, []store.Approval]{Name: "approvals.list", Scope: rpc.Approvals, Summary: "List what waits for approval, in full"}
+	ApprovalsResolve = rpc.Method[ApprovalAnswer, store.Approval]{Name: "approvals.resolve", Scope: rpc.Approvals, Summary: "Answer with `allowed`, `always` or `denied`, and a reason"}
+	GrantsList       = rpc.Method[rpc.None, []store.Grant]{Name: "grants.list", Scope: rpc.Approvals, Summary: "List the answers that were kept"}
+	GrantsRevoke     = rpc.Method[GrantRef, store.Grant]{Name: "grants.revoke", Scope: rpc.Approvals, Summary: "Forget a kept answer"}
+	AuditList        = rpc.Method[AuditQuery, []store.AuditRecord]{Name: "audit.list", Scope: rpc.Read, Summary: "Read the audit log"}
+	AuditVerify      = rpc.Method[AuditAnchor, store.AuditCheck]{Name: "audit.verify", Scope: rpc.Read, Summary: "Check the audit log's chain"}
+	PolicyExplain    = rpc.Method[PolicyQuery, PolicyReport]{Name: "policy.explain", Scope: rpc.Read, Summary: "Say which tools a sender has, and what removed the others"}
 )
 
 // ServeApprovals adds the methods that answer approvals and manage what was kept.
 func ServeApprovals(table rpc.Table, db *store.DB) {
+	serveExecApprovals(table, db)
 	ApprovalsList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Approval, error) { return db.PendingApprovals() })
 	ApprovalsResolve.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p ApprovalAnswer) (store.Approval, error) {
 		if p.Verdict != store.Allowed && p.Verdict != store.AllowedAlways && p.Verdict != store.Denied {

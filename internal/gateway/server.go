@@ -3,15 +3,20 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 const maxBodyBytes = 16 << 20
@@ -24,16 +29,56 @@ type Server struct {
 	Dispatcher *dispatch.Dispatcher
 	// Authenticate returns the holder of a token, if it is one.
 	Authenticate func(token string) (rpc.Caller, bool)
-	// ChatCompletions turns the OpenAI-style endpoints on.
-	ChatCompletions bool
+	// LocalToken is the CLI's, which works however many wrong ones have been tried.
+	LocalToken string
+	Logins     *Logins
+	// Origins are the pages, besides the gateway's own, that may open a socket.
+	Origins []string
+	// ChatCompletions and Responses turn the OpenAI-style endpoints on.
+	ChatCompletions, Responses bool
+	// Serving is false in a process that only answers the command that started it.
+	Serving          bool
+	Home, ConfigPath string
+	// Agents has the default one first.
+	Agents []AgentFacts
+	Models Models
+	// Tools returns those that a request's turn could call.
+	Tools func(*turn.Request) []*tool.Tool
 	// Routes are further handlers, by pattern, which check a secret of their own.
 	Routes map[string]http.Handler
+
+	build sync.Once
+	mux   http.Handler
+}
+
+// Models knows which model answers where.
+type Models struct {
+	// Choice returns what a session's next turn would use.
+	Choice func(store.Reader, turn.SessionKey) (store.ModelChoice, error)
+	// Pick returns the model that someone means by a name.
+	Pick func(name string, role turn.Role) (string, error)
+	// Window returns a model's context in tokens, or zero.
+	Window func(ctx context.Context, ref string) int
+}
+
+func (s *Server) db() *store.DB { return s.Intake.DB }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.build.Do(func() { s.mux = s.routes() })
+	s.mux.ServeHTTP(w, r)
+}
+
+// Bearer returns the token in a request's header, or "".
+func Bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
 }
 
 type handler func(http.ResponseWriter, *http.Request, rpc.Caller, codec.Raw)
 
-// Handler returns the routes.
-func (s *Server) Handler() http.Handler {
+func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, codec.Raw(`{"ok":true}`))
@@ -44,8 +89,14 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /rpc", s.guard(s.Methods.Respond))
 	if s.ChatCompletions {
 		mux.Handle("POST /v1/chat/completions", s.guard(s.complete))
+	}
+	if s.Responses {
+		mux.Handle("POST /v1/responses", s.guard(s.respond))
+	}
+	if s.ChatCompletions || s.Responses {
 		mux.Handle("GET /v1/models", s.guard(s.listModels))
 	}
+	mux.Handle("POST /tools/invoke", s.guard(s.invoke))
 	mux.Handle("/", s.guard(func(w http.ResponseWriter, r *http.Request, _ rpc.Caller, _ codec.Raw) {
 		writeError(w, http.StatusNotFound, fmt.Sprintf("There is no %s %s. See docs/api.md for the routes.", r.Method, r.URL.Path))
 	}))
@@ -54,12 +105,12 @@ func (s *Server) Handler() http.Handler {
 
 func (s *Server) guard(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		caller, ok := rpc.Caller{}, false
-		if token = strings.TrimSpace(token); strings.EqualFold(scheme, "Bearer") && token != "" {
-			caller, ok = s.Authenticate(token)
-		}
-		if !ok {
+		caller, err := s.Login(r.RemoteAddr, Bearer(r))
+		if errors.Is(err, ErrLockedOut) {
+			w.Header().Set("Retry-After", "300")
+			writeError(w, http.StatusTooManyRequests, err.Error())
+			return
+		} else if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
 			return
@@ -91,7 +142,7 @@ type apiError struct {
 	Error struct {
 		Message string `json:"message"`
 		Type    string `json:"type"`
-	} `json:"error"`
+	} `json:"error,omitzero"`
 }
 
 func newAPIError(status int, message string) (e apiError) {

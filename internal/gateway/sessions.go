@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/sessions"
 	"github.com/chela-agent/chela/internal/store"
@@ -16,113 +13,105 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-const maxMetadataBytes = 16 << 10
+// The parameters and results of the methods that read one session.
+type (
+	// SessionRef names a session by its key or bare name.
+	SessionRef struct {
+		Key   string `json:"key"`
+		Agent string `json:"agentId,omitzero"`
+	}
+	// HistoryQuery is the parameters of [SessionsHistory].
+	HistoryQuery struct {
+		SessionRef
+		Before store.EntryID `json:"before,omitzero"`
+		Limit  int           `json:"limit,omitzero"`
+	}
+	// History is a session with the end of its current conversation.
+	History struct {
+		store.Session
+		Entries []store.Entry `json:"entries"`
+	}
+	// SearchQuery is the parameters of [SessionsSearch].
+	SearchQuery struct {
+		Query string `json:"query"`
+		Key   string `json:"key,omitzero"`
+		Limit int    `json:"limit,omitzero"`
+	}
+	// ExportQuery is the parameters of [SessionsExport].
+	ExportQuery struct {
+		SessionRef
+		Format string `json:"format,omitzero"`
+	}
+	// PreviewQuery is the parameters of [SessionsPreview].
+	PreviewQuery struct {
+		Keys     []string `json:"keys"`
+		Limit    int      `json:"limit,omitzero"`
+		MaxChars int      `json:"maxChars,omitzero"`
+	}
+	// Previews is the result of [SessionsPreview].
+	Previews struct {
+		Time     int64     `json:"ts"`
+		Previews []Preview `json:"previews"`
+	}
+	// A Preview has the status "ok", "empty" or "missing".
+	Preview struct {
+		Key    string        `json:"key"`
+		Status string        `json:"status"`
+		Items  []PreviewItem `json:"items"`
+	}
+	// A PreviewItem is the start of a message.
+	PreviewItem struct {
+		Role string `json:"role"`
+		Text string `json:"text"`
+	}
+)
 
-// SessionRef names a session by its key or bare name.
-type SessionRef struct {
-	Key string `json:"key"`
-}
-
-// HistoryQuery is the parameters of [SessionsHistory].
-type HistoryQuery struct {
-	SessionRef
-	Before store.EntryID `json:"before,omitzero"`
-	Limit  int           `json:"limit,omitzero"`
-}
-
-// History is a session with the end of its current conversation.
-type History struct {
-	store.Session
-	Entries []store.Entry `json:"entries"`
-}
-
-// SearchQuery is the parameters of [SessionsSearch].
-type SearchQuery struct {
-	Query string `json:"query"`
-	Key   string `json:"key,omitzero"`
-	Limit int    `json:"limit,omitzero"`
-}
-
-// SessionPatch is the parameters of [SessionsPatch].
-type SessionPatch struct {
-	SessionRef
-	Label *string `json:"label,omitzero"`
-	// Metadata is laid over the session's. A null removes its key.
-	Metadata map[string]codec.Raw `json:"metadata,omitempty"`
-}
-
-// ExportQuery is the parameters of [SessionsExport].
-type ExportQuery struct {
-	SessionRef
-	Format string `json:"format,omitzero"`
-}
-
-// The session methods. A role whose reach is its own sessions sees only those.
+// The methods that read sessions. A role whose reach is its own sessions sees only those.
 var (
-	SessionsList    = rpc.Method[store.SessionFilter, []store.Session]{Name: "sessions.list", AnyRole: true}
-	SessionsHistory = rpc.Method[HistoryQuery, History]{Name: "sessions.history", AnyRole: true}
-	SessionsSearch  = rpc.Method[SearchQuery, []sessions.Hit]{Name: "sessions.search", AnyRole: true}
-	SessionsPatch   = rpc.Method[SessionPatch, store.Session]{Name: "sessions.patch", AnyRole: true}
-	SessionsExport  = rpc.Method[ExportQuery, string]{Name: "sessions.export", AnyRole: true}
-	SessionsReset   = rpc.Method[SessionRef, store.Session]{Name: "sessions.reset", AnyRole: true}
-	SessionsDelete  = rpc.Method[SessionRef, store.Session]{Name: "sessions.delete", AnyRole: true}
+	SessionsHistory = rpc.Method[HistoryQuery, History]{Name: "sessions.history", Scope: rpc.Read, AnyRole: true, Summary: "Read the end of a conversation as it is stored"}
+	SessionsSearch  = rpc.Method[SearchQuery, []sessions.Hit]{Name: "sessions.search", Scope: rpc.Read, AnyRole: true, Summary: "Find text in conversations"}
+	SessionsExport  = rpc.Method[ExportQuery, string]{Name: "sessions.export", Scope: rpc.Read, AnyRole: true, Summary: "Return all of a session as Markdown or JSONL"}
+	SessionsPreview = rpc.Method[PreviewQuery, Previews]{Name: "sessions.preview", Scope: rpc.Read, AnyRole: true, Summary: "Read the last lines of up to 64 sessions"}
 )
 
 type sessionMethods struct {
-	*sessions.Keeper
-	roles        policy.Roles
-	defaultAgent string
+	*Server
+	keeper *sessions.Keeper
 }
 
 // ServeSessions adds the session methods.
-func ServeSessions(table rpc.Table, keeper *sessions.Keeper, roles policy.Roles, defaultAgent string) {
-	m := sessionMethods{keeper, roles, defaultAgent}
-	SessionsList.Serve(table, m.list)
-	SessionsHistory.Serve(table, m.history)
-	SessionsSearch.Serve(table, m.search)
-	SessionsPatch.Serve(table, inTx(m.DB, m.patch))
-	SessionsExport.Serve(table, m.export)
-	SessionsReset.Serve(table, inTx(m.DB, m.reset))
-	SessionsDelete.Serve(table, m.delete)
+func (s *Server) ServeSessions(keeper *sessions.Keeper) {
+	m := sessionMethods{s, keeper}
+	SessionsHistory.Serve(s.Methods, m.history)
+	SessionsSearch.Serve(s.Methods, m.search)
+	SessionsExport.Serve(s.Methods, m.export)
+	SessionsPreview.Serve(s.Methods, m.preview)
+	m.serveList()
+	m.serveChanges()
 }
 
-// find returns the session that a caller means, as a message of theirs would find it.
-func (m sessionMethods) find(db store.Reader, caller rpc.Caller, name string) (store.Session, error) {
-	req := newRequest(caller, "", turn.ParseSessionKey(name, m.defaultAgent), "")
-	if err := m.roles.Admit(req); err != nil {
+// A noSession is the error for a key that names none.
+type noSession struct{ turn.Notice }
+
+func (m sessionMethods) find(db store.Reader, caller rpc.Caller, ref SessionRef) (store.Session, error) {
+	key, err := m.SessionKey(caller, ref.Key, ref.Agent)
+	if err != nil {
 		return store.Session{}, err
 	}
-	session, err := db.Session(req.Session)
+	session, err := db.Session(key)
 	if errors.Is(err, store.ErrNotFound) {
-		err = turn.Notice(fmt.Sprintf("There is no session %s. See `chela sessions list`.", req.Session))
+		err = noSession{turn.Notice(fmt.Sprintf("There is no session %s. See `chela sessions list`.", key))}
 	}
 	return session, err
 }
 
-// onlyUser returns the user to whose sessions a caller is confined, or "".
-func (m sessionMethods) onlyUser(caller rpc.Caller) string {
-	if m.roles[caller.Role].Sessions == policy.All {
-		return ""
-	}
-	return caller.User()
-}
+func isMissing(err error) bool { return errors.As(err, new(noSession)) }
 
 func pageSize(asked, usual int) int { return min(cmp.Or(max(asked, 0), usual), 1000) }
 
-func (m sessionMethods) list(_ context.Context, caller rpc.Caller, f store.SessionFilter) ([]store.Session, error) {
-	f.User, f.Limit = cmp.Or(m.onlyUser(caller), f.User), pageSize(f.Limit, 50)
-	return m.DB.Sessions(f)
-}
-
 func (m sessionMethods) history(_ context.Context, caller rpc.Caller, p HistoryQuery) (h History, err error) {
-	if h.Session, err = m.find(m.DB.Reader, caller, p.Key); err != nil {
-		return h, err
-	}
-	conversation, err := m.DB.CurrentConversation(h.Key)
-	if errors.Is(err, store.ErrNotFound) {
-		return h, nil
-	} else if err == nil {
-		h.Entries, err = m.DB.LastEntries(conversation.ID, cmp.Or(p.Before, math.MaxInt64), pageSize(p.Limit, 50))
+	if h.Session, err = m.find(m.db().Reader, caller, p.SessionRef); err == nil {
+		_, h.Entries, err = m.tail(h.Key, p.Before, pageSize(p.Limit, 50))
 	}
 	return h, err
 }
@@ -130,55 +119,40 @@ func (m sessionMethods) history(_ context.Context, caller rpc.Caller, p HistoryQ
 func (m sessionMethods) search(ctx context.Context, caller rpc.Caller, p SearchQuery) (_ []sessions.Hit, err error) {
 	var within store.Session
 	if p.Key != "" {
-		if within, err = m.find(m.DB.Reader, caller, p.Key); err != nil {
+		if within, err = m.find(m.db().Reader, caller, SessionRef{Key: p.Key}); err != nil {
 			return nil, err
 		}
 	}
-	return m.Search(ctx, p.Query, within.Key, m.onlyUser(caller), pageSize(p.Limit, 20))
-}
-
-func (m sessionMethods) patch(tx *store.Tx, caller rpc.Caller, p SessionPatch) (store.Session, error) {
-	session, err := m.find(tx.Reader, caller, p.Key)
-	if err != nil {
-		return session, err
-	}
-	if p.Label != nil {
-		session.Label = textfile.Excerpt(*p.Label, 200)
-	}
-	for key, value := range p.Metadata {
-		if session.Metadata[key] = value; value.Kind() == 'n' {
-			delete(session.Metadata, key)
-		}
-	}
-	if data, err := codec.Marshal(session.Metadata); err != nil || len(data) > maxMetadataBytes {
-		return session, turn.Notice(fmt.Sprintf("A session's metadata may take %d KiB. Store less.", maxMetadataBytes>>10))
-	}
-	return session, tx.Describe(session)
+	return m.keeper.Search(ctx, p.Query, within.Key, m.onlyUser(caller), pageSize(p.Limit, 20))
 }
 
 func (m sessionMethods) export(_ context.Context, caller rpc.Caller, p ExportQuery) (string, error) {
-	session, err := m.find(m.DB.Reader, caller, p.Key)
+	session, err := m.find(m.db().Reader, caller, p.SessionRef)
 	if err != nil {
 		return "", err
 	}
-	return m.Export(session.Key, cmp.Or(p.Format, "markdown"))
+	return m.keeper.Export(session.Key, cmp.Or(p.Format, "markdown"))
 }
 
-func (m sessionMethods) reset(tx *store.Tx, caller rpc.Caller, p SessionRef) (store.Session, error) {
-	session, err := m.find(tx.Reader, caller, p.Key)
-	if err != nil {
-		return session, err
+func (m sessionMethods) preview(ctx context.Context, caller rpc.Caller, p PreviewQuery) (Previews, error) {
+	all := Previews{Time: now()}
+	if len(p.Keys) > 64 {
+		return all, turn.Notice("Ask for up to 64 sessions at a time.")
 	}
-	return session, tx.Reset(session.Key)
-}
-
-func (m sessionMethods) delete(_ context.Context, caller rpc.Caller, p SessionRef) (store.Session, error) {
-	if p.Key == "" { // which elsewhere means the main session
-		return store.Session{}, turn.Notice("Name the session to delete with `key`.")
+	for _, key := range p.Keys {
+		h, err := m.history(ctx, caller, HistoryQuery{SessionRef: SessionRef{Key: key}, Limit: min(pageSize(p.Limit, 12), 50)})
+		one := Preview{Key: key, Status: "empty"}
+		if isMissing(err) {
+			one.Status = "missing"
+		} else if err != nil {
+			return all, err
+		}
+		for _, e := range h.Entries {
+			if text := words(e.Message); text != "" {
+				one.Status, one.Items = "ok", append(one.Items, PreviewItem{string(e.Message.Role), textfile.Excerpt(text, max(pageSize(p.MaxChars, 240), 20))})
+			}
+		}
+		all.Previews = append(all.Previews, one)
 	}
-	session, err := m.find(m.DB.Reader, caller, p.Key)
-	if err != nil {
-		return session, err
-	}
-	return session, m.Delete(session.Key, caller.User())
+	return all, nil
 }

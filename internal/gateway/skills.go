@@ -6,7 +6,7 @@ import (
 )
 
 // SkillsStatus lists an agent's skills, usable or not.
-var SkillsStatus = rpc.Method[SkillsQuery, SkillsReport]{Name: "skills.status"}
+var SkillsStatus = rpc.Method[SkillsQuery, SkillsReport]{Name: "skills.status", Scope: rpc.Read, Summary: "List an agent's skills, usable or not"}
 
 // A SkillsQuery names an agent, if not the default one.
 type SkillsQuery struct {

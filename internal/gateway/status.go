@@ -22,6 +22,7 @@ type StatusReport struct {
 	Activity  activity.Report    `json:"activity"`
 	// Problems lists what the owner should fix.
 	Problems []string `json:"problems"`
+	Overview
 }
 
 // AgentStatus describes one agent.
@@ -32,4 +33,4 @@ type AgentStatus struct {
 }
 
 // Status reports on the whole gateway.
-var Status = rpc.Method[rpc.None, StatusReport]{Name: "status"}
+var Status = rpc.Method[rpc.None, StatusReport]{Name: "status", Scope: rpc.Read, Summary: "Report on agents, channels, open turns, waiting replies and problems"}

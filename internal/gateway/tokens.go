@@ -31,9 +31,9 @@ type IssuedToken struct {
 
 // The methods that manage API tokens.
 var (
-	TokensCreate = rpc.Method[TokenParams, IssuedToken]{Name: "tokens.create"}
-	TokensList   = rpc.Method[rpc.None, []store.Token]{Name: "tokens.list"}
-	TokensRevoke = rpc.Method[TokenParams, store.Token]{Name: "tokens.revoke"}
+	TokensCreate = rpc.Method[TokenParams, IssuedToken]{Name: "tokens.create", Summary: "Issue a token for a role"}
+	TokensList   = rpc.Method[rpc.None, []store.Token]{Name: "tokens.list", Summary: "List the issued tokens"}
+	TokensRevoke = rpc.Method[TokenParams, store.Token]{Name: "tokens.revoke", Summary: "Withdraw a token"}
 )
 
 var tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
@@ -72,10 +72,10 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 	return func(given string) (rpc.Caller, bool) {
 		for _, token := range ownerTokens {
 			if subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 {
-				return rpc.Caller{ID: ownerID, Role: turn.Owner}, true
+				return rpc.Caller{ID: ownerID, Role: turn.Owner, Scopes: rpc.ScopesOf(turn.Owner)}, true
 			}
 		}
 		issued, err := db.TokenOf(given)
-		return rpc.Caller{ID: issued.Name, Role: issued.Role}, err == nil
+		return rpc.Caller{ID: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}, err == nil
 	}
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
@@ -25,7 +26,7 @@ type line struct {
 	ID        string   `json:"id"`
 	ParentID  *string  `json:"parentId"`
 	Timestamp string   `json:"timestamp"`
-	Message   *message `json:"message,omitzero"`
+	Message   *Message `json:"message,omitzero"`
 
 	// Of a compaction.
 	Summary          string `json:"summary,omitzero"`
@@ -33,7 +34,8 @@ type line struct {
 	TokensBefore     int    `json:"tokensBefore,omitzero"`
 }
 
-type message struct {
+// A Message is a step of a conversation in OpenClaw's form.
+type Message struct {
 	Role       string         `json:"role"`
 	ToolCallID string         `json:"toolCallId,omitzero"`
 	ToolName   string         `json:"toolName,omitzero"`
@@ -96,7 +98,7 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 				})
 			}
 		}
-		chain(line{Type: "message", ID: lineID(entry.ID), Timestamp: entry.Time.Format(isoMillis), Message: new(convert(entry))})
+		chain(line{Type: "message", ID: lineID(entry.ID), Timestamp: entry.Time.Format(isoMillis), Message: new(Convert(entry))})
 		last = entry.ID
 	}
 	return lines, last, err
@@ -104,9 +106,10 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 
 func lineID(id store.EntryID) string { return fmt.Sprintf("%08x", int64(id)) }
 
-func convert(entry store.Entry) message {
+// Convert returns an entry in OpenClaw's form.
+func Convert(entry store.Entry) Message {
 	from := entry.Message
-	to := message{Role: string(from.Role), Timestamp: entry.Time.UnixMilli()}
+	to := Message{Role: string(from.Role), Timestamp: entry.Time.UnixMilli()}
 	for _, thought := range from.Thoughts {
 		to.Content = append(to.Content, block{Type: "thinking", Thinking: thought.Text, Signature: thought.Signature})
 	}
@@ -133,4 +136,9 @@ func convert(entry store.Entry) message {
 		to.Usage, to.StopReason = &usage{from.Usage, from.Usage.Total()}, from.Stop
 	}
 	return to
+}
+
+// Said returns a message that is only text.
+func Said(role llm.Role, text string, at time.Time) *Message {
+	return &Message{Role: string(role), Content: []block{{Type: "text", Text: text}}, Timestamp: at.UnixMilli()}
 }

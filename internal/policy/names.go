@@ -63,3 +63,17 @@ func matches(pattern, name string) bool {
 func anyMatches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
+
+// GroupOf returns the group of one of Chela's own tools, "other" if it is in none,
+// and "" for any other tool.
+func GroupOf(name string) string {
+	for group, members := range groups {
+		if slices.Contains(members, name) {
+			return group
+		}
+	}
+	if slices.Contains(coreTools, name) {
+		return "other"
+	}
+	return ""
+}

@@ -41,21 +41,22 @@ func (t Table) Respond(w http.ResponseWriter, r *http.Request, caller Caller, bo
 	}
 	if r.Header.Get("Accept") == streamType {
 		w.Header().Set("Content-Type", streamType)
+		caller.Streaming = true
 		caller.Notify = func(e turn.Event) {
 			params, _ := codec.Marshal(e)
 			send(frame{Version: "2.0", Method: "event", Params: params})
 			_ = http.NewResponseController(w).Flush()
 		}
 	}
-	if reply := t.reply(r.Context(), caller, body); reply != nil {
+	if reply := t.Reply(r.Context(), caller, body); reply != nil {
 		send(reply)
 	} else {
 		w.WriteHeader(http.StatusNoContent)
 	}
 }
 
-// reply returns nil if the body holds only notifications.
-func (t Table) reply(ctx context.Context, caller Caller, body codec.Raw) any {
+// Reply answers a call or a batch. It returns nil if the body holds only notifications.
+func (t Table) Reply(ctx context.Context, caller Caller, body codec.Raw) any {
 	if codec.Unmarshal(body, new(codec.Raw)) != nil {
 		return failure(nil, &Error{ParseError, "The body is not JSON."})
 	}
@@ -95,7 +96,7 @@ func (t Table) answer(ctx context.Context, caller Caller, raw codec.Raw) *frame 
 		answer.Result, err = codec.Marshal(result)
 	}
 	if err != nil {
-		return failure(call.ID, asError(err))
+		return failure(call.ID, AsError(err))
 	}
 	return answer
 }

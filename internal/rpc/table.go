@@ -1,11 +1,13 @@
-// Package rpc is the typed method table, and JSON-RPC 2.0 over HTTP to reach it.
+// Package rpc is the typed method table, and JSON-RPC 2.0 to reach it.
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -15,10 +17,24 @@ import (
 
 // A Caller is whoever holds the token of a call.
 type Caller struct {
-	ID   string
-	Role turn.Role
-	// Notify streams an event ahead of the result. It is nil unless the caller asked.
-	Notify func(turn.Event)
+	ID     string
+	Role   turn.Role
+	Scopes Scopes
+	// Notify streams an event ahead of the result. It is nil where that cannot be done,
+	// and Streaming says that the request as a whole has asked for it.
+	Notify    func(turn.Event)
+	Streaming bool
+	// Socket is nil for a call over HTTP.
+	Socket Socket
+}
+
+// A Socket is the connection that a call came on.
+type Socket interface {
+	// Accepted lets the connection's next call start. An interim answer, unless it is
+	// nil, is sent where the framing allows one.
+	Accepted(interim any)
+	// WatchSessions asks for the event sessions.changed.
+	WatchSessions()
 }
 
 // User identifies the caller as a turn's sender is identified.
@@ -27,43 +43,74 @@ func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
 // A Method is the name and types of a call. Server and client share the one value.
 type Method[Params, Result any] struct {
 	Name string
-	// AnyRole opens the method to callers other than the owner. Its handler then
-	// limits what they reach.
+	// Scope is what a caller needs. Empty means [Admin].
+	Scope Scope
+	// Summary is the method's line in the reference.
+	Summary string
+	// AnyRole opens the method to callers other than the owner, who need at most
+	// [Write]. Its handler then limits what they reach.
 	AnyRole bool
+	// Ordered holds a socket's later calls back until this one has ended or is accepted.
+	Ordered bool
 }
 
 // None is the parameters of a method that has none.
 type None struct{}
 
 // A Table holds the methods that a server offers.
-type Table map[string]func(context.Context, Caller, codec.Raw) (any, error)
+type Table map[string]Entry
+
+// An Entry is a method with its handler.
+type Entry struct {
+	Method[None, None]
+	params, result reflect.Type
+	handle         func(context.Context, Caller, codec.Raw) (any, error)
+}
 
 // Serve adds the method to a table.
 func (m Method[Params, Result]) Serve(table Table, handle func(context.Context, Caller, Params) (Result, error)) {
-	if table[m.Name] != nil {
+	if _, taken := table[m.Name]; taken {
 		panic("rpc: two methods are named " + m.Name)
 	}
-	table[m.Name] = func(ctx context.Context, caller Caller, raw codec.Raw) (any, error) {
-		if !m.AnyRole && caller.Role != turn.Owner {
-			return nil, &Error{Forbidden, m.Name + " needs the owner's token."}
-		}
+	m.Scope = cmp.Or(m.Scope, Admin)
+	table[m.Name] = Entry{Method[None, None](m), reflect.TypeFor[Params](), reflect.TypeFor[Result](), func(ctx context.Context, caller Caller, raw codec.Raw) (any, error) {
 		var params Params
 		if len(raw) > 0 {
 			if err := codec.UnmarshalStrict(raw, &params); err != nil {
-				return nil, &Error{InvalidParams, describe[Params](err)}
+				return nil, &Error{InvalidParams, describe(err, reflect.TypeFor[Params]())}
 			}
 		}
 		return handle(ctx, caller, params)
+	}}
+}
+
+func (e Entry) admit(caller Caller) error {
+	switch {
+	case caller.Role == turn.Owner:
+	case !e.AnyRole:
+		return &Error{Forbidden, e.Name + " needs the owner's token."}
+	case e.Scope != Read:
+		return caller.Need(Write)
 	}
+	return caller.Need(e.Scope)
+}
+
+// Offered lists the methods that a caller may use.
+func (t Table) Offered(caller Caller) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(name string) bool { return t[name].admit(caller) != nil })
 }
 
 // Call runs a method by name.
 func (t Table) Call(ctx context.Context, caller Caller, name string, params codec.Raw) (any, error) {
-	method := t[name]
-	if method == nil {
-		return nil, &Error{MethodNotFound, fmt.Sprintf("There is no method %q; %s", name, suggest.Choice(name, slices.Sorted(maps.Keys(t))))}
+	method, ok := t[name]
+	if !ok {
+		// OpenClaw's clients know an optional method's absence by the first words.
+		return nil, &Error{MethodNotFound, fmt.Sprintf("unknown method: %s; %s", name, suggest.Choice(name, t.Offered(caller)))}
 	}
-	return method(ctx, caller, params)
+	if err := method.admit(caller); err != nil {
+		return nil, err
+	}
+	return method.handle(ctx, caller, params)
 }
 
 // The codes of errors.
@@ -84,7 +131,8 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-func asError(err error) *Error {
+// AsError returns err as a caller gets it.
+func AsError(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}

@@ -51,6 +51,9 @@ func (a *Approval) Actions() string {
 // ApprovalAsked announces a new approval.
 var ApprovalAsked = Topic[string]{"approval"}
 
+// ApprovalChanged carries an approval as it is asked, and again as it is answered.
+var ApprovalChanged = Topic[Approval]{"approval changed"}
+
 const selectApproval = `SELECT id, run, session, conversation, entry, position, tool, user_id, needs, held, verdict, reason, expires_at FROM approvals `
 
 func approvalColumns(a *Approval) []any {
@@ -81,6 +84,7 @@ func (tx *Tx) AddApproval(a *Approval) error {
 		return err
 	}
 	ApprovalAsked.announce(tx, a.ID)
+	ApprovalChanged.announce(tx, *a)
 	err := tx.exec(`
 		INSERT INTO approvals (id, run, session, conversation, entry, position, tool, user_id, needs, held, expires_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -94,6 +98,7 @@ func (tx *Tx) AddApproval(a *Approval) error {
 // Decide answers a pending approval. Its turn resumes once it has no other.
 func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 	a.Verdict, a.Reason = verdict, reason
+	ApprovalChanged.announce(tx, *a)
 	if err := tx.exec(`UPDATE approvals SET verdict = ?, reason = ? WHERE id = ?`, verdict, reason, a.ID); err != nil {
 		return err
 	}

@@ -49,6 +49,7 @@ func (r Reader) Sessions(f SessionFilter) ([]Session, error) {
 
 // Describe stores a session's label and metadata.
 func (tx *Tx) Describe(s Session) error {
+	SessionChanged.announce(tx, SessionChange{s.Key, "patch"})
 	return tx.exec(`UPDATE sessions SET label = ?, metadata = ? WHERE key = ?`, s.Label, asJSON{s.Metadata}, s.Key)
 }
 
@@ -79,6 +80,16 @@ func (r Reader) LastEntries(id turn.ConversationID, before EntryID, limit int) (
 		ORDER BY id`, id, before, limit)
 }
 
+// FirstEntry returns the start of a conversation, or [ErrNotFound].
+func (r Reader) FirstEntry(id turn.ConversationID) (Entry, error) {
+	return one(r, entryColumns, `SELECT id, run, message, created_at FROM entries WHERE conversation = ? ORDER BY id LIMIT 1`, id)
+}
+
+// CountSessions returns how many sessions an agent has.
+func (r Reader) CountSessions(agent string) (int, error) {
+	return one(r, scalar[int], `SELECT count(*) FROM sessions WHERE agent = ?`, agent)
+}
+
 // A Holding is a conversation with what it takes up.
 type Holding struct {
 	Conversation
@@ -104,6 +115,7 @@ func (r Reader) LastEntry(id turn.ConversationID) (EntryID, error) {
 // DeleteConversation removes a conversation and every copy of its text, and its
 // session if that has no other. What makes a redelivery known stays.
 func (tx *Tx) DeleteConversation(c Conversation) error {
+	SessionChanged.announce(tx, SessionChange{c.Session, "delete"})
 	for _, query := range []string{
 		`UPDATE inbox SET reply = '' WHERE run IN (SELECT run FROM entries WHERE conversation = ?)`,
 		`DELETE FROM grants WHERE conversation = ?`,

@@ -125,6 +125,7 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 		return err
 	}
 	result := turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage}
+	RunEnding.announce(tx, Ending{req, conversation, result})
 	RunEnded.announce(tx, result)
 	if err := tx.finishFollowers(turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text}); err != nil {
 		return err
@@ -154,20 +155,26 @@ func (tx *Tx) reply(e Ending) error {
 // Stop drops the session's queued requests and asks its current turn to end. It
 // returns how many runs that affects.
 func (tx *Tx) Stop(key turn.SessionKey, who string) (int, error) {
-	if err := tx.denyPending(key, who, "the turn was stopped", func(Approval) bool { return true }); err != nil {
-		return 0, err
+	stopped, err := tx.StopRuns(key, who, "")
+	return len(stopped), err
+}
+
+// StopRuns is [Tx.Stop] for one run, or for all if only is empty. It returns them.
+func (tx *Tx) StopRuns(key turn.SessionKey, who string, only turn.RunID) ([]Work, error) {
+	if err := tx.denyPending(key, who, "the turn was stopped", func(a Approval) bool { return only == "" || a.Run == only }); err != nil {
+		return nil, err
 	}
 	open, err := tx.OpenWork(key)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	open = slices.DeleteFunc(open, func(w Work) bool { return w.Request.Chore == turn.Note })
+	open = slices.DeleteFunc(open, func(w Work) bool { return w.Request.Chore == turn.Note || only != "" && w.Claim.Run != only })
 	for _, w := range slices.Backward(open) {
 		if err := tx.stop(&w); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	return len(open), nil
+	return open, nil
 }
 
 // StopRun is [Tx.Stop] for one of a session's runs, and reports whether that was open.
@@ -203,6 +210,12 @@ func (r Reader) Result(run turn.RunID) (turn.Result, error) {
 	return one(r, func(res *turn.Result) []any {
 		return []any{&res.Run, &res.Session, &res.Status, &res.Text, asJSON{&res.Usage}}
 	}, `SELECT run, session, status, reply, usage FROM inbox WHERE run = ?`, run)
+}
+
+// RunTimes returns when a run was accepted and when it ended, which may be zero.
+func (r Reader) RunTimes(run turn.RunID) (acceptedMs, endedMs int64, err error) {
+	times, err := one(r, func(t *[2]int64) []any { return []any{&t[0], &t[1]} }, `SELECT created_at, coalesce(finished_at, 0) FROM inbox WHERE run = ?`, run)
+	return times[0], times[1], err
 }
 
 // BusySessions lists the sessions with open requests, longest waiting first.

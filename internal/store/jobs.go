@@ -9,6 +9,18 @@ import (
 // JobsChanged says that a job may be due earlier than was thought.
 var JobsChanged = Topic[struct{}]{"jobs"}
 
+// A JobEvent has the action "added", "updated", "removed", "started" or "finished".
+type JobEvent struct {
+	Job     string `json:"jobId"`
+	Action  string `json:"action"`
+	NextMs  int64  `json:"nextRunAtMs,omitzero"`
+	Status  string `json:"status,omitzero"`
+	Summary string `json:"summary,omitzero"`
+}
+
+// JobEvents carries what happens to jobs.
+var JobEvents = Topic[JobEvent]{"job event"}
+
 // Jobs reads and writes the stored jobs as values of the scheduler's type.
 type Jobs[T any] struct{}
 
@@ -31,6 +43,11 @@ func (Jobs[T]) Next(r Reader) (T, error) {
 
 // Put stores a job. nextMs is zero for one that is not due at any time.
 func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
+	known, err := one(tx.Reader, scalar[bool], `SELECT EXISTS (SELECT 1 FROM jobs WHERE id = ?)`, id)
+	if err != nil {
+		return err
+	}
+	JobEvents.announce(tx, JobEvent{Job: id, Action: map[bool]string{false: "added", true: "updated"}[known], NextMs: nextMs})
 	JobsChanged.announce(tx, struct{}{})
 	return tx.exec(`
 		INSERT INTO jobs (id, user_id, body, next_at) VALUES (?, ?, ?, nullif(?, 0))
@@ -38,7 +55,10 @@ func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
 }
 
 // Delete removes a job, and keeps its runs.
-func (Jobs[T]) Delete(tx *Tx, id string) error { return tx.exec(`DELETE FROM jobs WHERE id = ?`, id) }
+func (Jobs[T]) Delete(tx *Tx, id string) error {
+	JobEvents.announce(tx, JobEvent{Job: id, Action: "removed"})
+	return tx.exec(`DELETE FROM jobs WHERE id = ?`, id)
+}
 
 // A JobRun is one firing of a job.
 type JobRun struct {
@@ -88,6 +108,7 @@ func (tx *Tx) AddJobRun(job string, run turn.RunID, dueMs int64) error {
 	if err != nil {
 		return err
 	}
+	JobEvents.announce(tx, JobEvent{Job: job, Action: "started"})
 	return tx.exec(`INSERT INTO job_runs (job, run, status, due_at, started_at) VALUES (?, ?, 'running', ?, ?)`, job, run, dueMs, tx.now)
 }
 
@@ -103,5 +124,10 @@ func (tx *Tx) MoveJobRun(from, to turn.RunID) error {
 
 // FinishJobRun records how a firing ended, and whether it sent anything.
 func (tx *Tx) FinishJobRun(run turn.RunID, status, summary string, sent bool) error {
-	return tx.exec(`UPDATE job_runs SET status = ?, summary = ?, sent = ?, finished_at = ? WHERE run = ?`, status, summary, sent, tx.now, run)
+	jobs, err := list(tx.Reader, scalar[string], `UPDATE job_runs SET status = ?, summary = ?, sent = ?, finished_at = ? WHERE run = ? RETURNING job`,
+		status, summary, sent, tx.now, run)
+	for _, job := range jobs {
+		JobEvents.announce(tx, JobEvent{Job: job, Action: "finished", Status: status, Summary: summary})
+	}
+	return err
 }

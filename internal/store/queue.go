@@ -46,10 +46,13 @@ func (tx *Tx) Steer(leader turn.RunID, req *turn.Request) (bool, error) {
 }
 
 func (tx *Tx) finishFollowers(result turn.Result) error {
-	followers, err := list(tx.Reader, scalar[turn.RunID], `
-		UPDATE inbox SET status = ?, reply = ?, request = '', leader = '', finished_at = ? WHERE leader = ? AND leader <> '' RETURNING run`,
+	followers, err := list(tx.Reader, bodyColumn[turn.Request], `
+		UPDATE inbox SET status = ?, reply = ?, leader = '', finished_at = ? WHERE leader = ? AND leader <> '' RETURNING request`,
 		result.Status, result.Text, tx.now, result.Run)
-	for _, result.Run = range followers {
+	for _, req := range followers {
+		result.Run = req.Run()
+		err = errors.Join(err, tx.exec(`UPDATE inbox SET request = '' WHERE run = ?`, result.Run))
+		RunEnding.announce(tx, Ending{Request: &req, Result: result})
 		RunEnded.announce(tx, result)
 	}
 	return err

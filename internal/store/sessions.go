@@ -32,6 +32,11 @@ func (r Reader) Conversation(id turn.ConversationID) (Conversation, error) {
 	return one(r, conversationColumns, selectConversation+`WHERE c.id = ?`, id)
 }
 
+// ConversationByUUID returns a conversation by the id that clients know, or [ErrNotFound].
+func (r Reader) ConversationByUUID(id string) (Conversation, error) {
+	return one(r, conversationColumns, selectConversation+`WHERE c.uuid = ?`, id)
+}
+
 // CurrentConversation returns what the session has said since its last reset, or
 // [ErrNotFound] if that is nothing.
 func (r Reader) CurrentConversation(key turn.SessionKey) (Conversation, error) {
@@ -61,6 +66,7 @@ func (tx *Tx) OpenConversation(key turn.SessionKey, user string) (turn.Conversat
 // Reset makes the session's next message start a new conversation. Messages that
 // were accepted earlier still join the old one, which is kept.
 func (tx *Tx) Reset(key turn.SessionKey) error {
+	SessionChanged.announce(tx, SessionChange{key, "reset"})
 	return tx.exec(`UPDATE sessions SET generation = generation + 1, updated_at = ? WHERE key = ?`, tx.now, key)
 }
 

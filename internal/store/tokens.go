@@ -44,7 +44,11 @@ func (r Reader) Tokens() ([]Token, error) {
 	return list(r, tokenColumns, `SELECT name, role, created_at FROM tokens ORDER BY name`)
 }
 
+// TokenRevoked names a token that no longer holds.
+var TokenRevoked = Topic[string]{"token revoked"}
+
 // DeleteToken revokes a token and returns it, or [ErrNotFound].
 func (tx *Tx) DeleteToken(name string) (Token, error) {
+	TokenRevoked.announce(tx, name)
 	return one(tx.Reader, tokenColumns, `DELETE FROM tokens WHERE name = ? RETURNING name, role, created_at`, name)
 }

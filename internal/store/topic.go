@@ -17,6 +17,10 @@ var (
 	StopAsked = Topic[turn.RunID]{"stop"}
 	// SessionStopped names a session in which everything should end now.
 	SessionStopped = Topic[turn.SessionKey]{"session stopped"}
+	// RunEnding comes just before RunEnded, and has the request too.
+	RunEnding = Topic[Ending]{"ending"}
+	// SessionChanged names a session that was changed other than by a message.
+	SessionChanged = Topic[SessionChange]{"session changed"}
 	// RunEnded carries the result of a run.
 	RunEnded = Topic[turn.Result]{"ended"}
 	// DeliveryReady names a chat that has a reply waiting.
@@ -26,6 +30,12 @@ var (
 	// HistoryGrew names a conversation with new entries.
 	HistoryGrew = Topic[turn.ConversationID]{"history"}
 )
+
+// A SessionChange has the reason "patch", "reset" or "delete".
+type SessionChange struct {
+	Key    turn.SessionKey
+	Reason string
+}
 
 // Listen calls f for each announcement, under the rules of [Tx.AfterCommit].
 func (t Topic[T]) Listen(db *DB, f func(T)) { db.listen(t, f) }

@@ -101,7 +101,7 @@ func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call l
 		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return p.audit(tx, "tool.denied", refused.why()) })
 	}
 	if err == nil {
-		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
+		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Call: call.ID, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
 	}
 	return result, err
 }
@@ -119,7 +119,8 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 	if err := p.admit(ctx, approval); err != nil {
 		return llm.Message{}, err
 	}
-	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Text: textfile.Excerpt(p.Secrets.Redact(string(p.args)), 200)})
+	shown := p.Secrets.Redact(string(p.args))
+	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Call: p.call.ID, Args: shown, Text: textfile.Excerpt(shown, 200)})
 	began := time.Now()
 	var images []llm.Image
 	text, err := p.run(tool.Attaching(ctx, &images))

@@ -6,7 +6,10 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text,omitzero"`
 	// Tool is the name of the tool that starts or ends.
-	Tool   string `json:"tool,omitzero"`
+	Tool string `json:"tool,omitzero"`
+	// Call is the id of that call, and Args its arguments as it starts.
+	Call   string `json:"-"`
+	Args   string `json:"-"`
 	Failed bool   `json:"failed,omitzero"`
 	// Approval is the id of the approval that is asked for.
 	Approval string `json:"approval,omitzero"`

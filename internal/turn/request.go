@@ -48,6 +48,8 @@ type Request struct {
 	TimeoutSeconds int `json:"timeoutSeconds,omitzero"`
 	// Call is the tool call of an [Invoke].
 	Call llm.Call `json:"call,omitzero"`
+	// Alias is an API caller's own name for the run, which its events then carry.
+	Alias string `json:"alias,omitzero"`
 	// Job names the schedule or other standing work that the turn is charged to.
 	Job string `json:"job,omitzero"`
 

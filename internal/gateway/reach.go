@@ -1,0 +1,43 @@
+package gateway
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// SessionScope is OpenClaw's word for every scope but one global session.
+const SessionScope = "per-sender"
+
+func (s *Server) parseKey(name, agent string) turn.SessionKey {
+	return turn.ParseSessionKey(name, cmp.Or(strings.ToLower(agent), s.Intake.Agents[0]))
+}
+
+// SessionKey returns the session that a caller means, as a message of theirs would find it.
+func (s *Server) SessionKey(caller rpc.Caller, name, agent string) (turn.SessionKey, error) {
+	req := newRequest(caller, "", s.parseKey(name, agent), "")
+	if err := s.Intake.Roles.Admit(req); err != nil {
+		return "", err
+	}
+	return req.Session, nil
+}
+
+// Sees reports whether a caller may read a session.
+func (s *Server) Sees(caller rpc.Caller, key turn.SessionKey) bool {
+	if caller.Role == turn.Owner {
+		return true
+	}
+	meant, err := s.SessionKey(caller, string(key), "")
+	return err == nil && meant == key
+}
+
+// onlyUser returns the user to whose sessions a caller is confined, or "".
+func (s *Server) onlyUser(caller rpc.Caller) string {
+	if s.Intake.Roles[caller.Role].Sessions == policy.All {
+		return ""
+	}
+	return caller.User()
+}

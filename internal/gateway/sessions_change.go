@@ -1,0 +1,218 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const maxMetadataBytes = 16 << 10
+
+// A Setting is text that a patch sets, clears with null, or leaves alone.
+type Setting struct {
+	Text  string
+	Given bool
+}
+
+// MarshalJSON writes the text.
+func (s Setting) MarshalJSON() ([]byte, error) { return codec.Marshal(s.Text) }
+
+// UnmarshalJSON reads text or null.
+func (s *Setting) UnmarshalJSON(data []byte) error {
+	s.Given = true
+	return codec.Unmarshal(data, &s.Text)
+}
+
+// The parameters and results of the methods that change sessions.
+type (
+	// SessionPatch is the parameters of [SessionsPatch].
+	SessionPatch struct {
+		SessionRef
+		Label    Setting `json:"label,omitzero"`
+		Model    Setting `json:"model,omitzero"`
+		Thinking Setting `json:"thinkingLevel,omitzero"`
+		// Metadata is laid over the session's. A null removes its key.
+		Metadata map[string]codec.Raw `json:"metadata,omitempty"`
+	}
+	// NewSession is the parameters of [SessionsCreate]. A new session takes nothing
+	// from the one that OpenClaw's clients name as its parent.
+	NewSession struct {
+		SessionPatch
+		Parent   string `json:"parentSessionKey,omitzero"`
+		Succeeds bool   `json:"succeedsParent,omitzero"`
+		Hooks    bool   `json:"emitCommandHooks,omitzero"`
+	}
+	// SessionReset is the parameters of [SessionsReset]. Every reason has the same effect.
+	SessionReset struct {
+		SessionRef
+		Reason string `json:"reason,omitzero"`
+	}
+	// SessionDelete is the parameters of [SessionsDelete].
+	SessionDelete struct {
+		SessionRef
+		Transcript *bool `json:"deleteTranscript,omitzero"`
+	}
+	// SessionChange is what became of a session.
+	SessionChange struct {
+		OK       bool            `json:"ok"`
+		Key      turn.SessionKey `json:"key"`
+		Entry    *SessionInfo    `json:"entry,omitzero"`
+		Resolved ModelFacts      `json:"resolved,omitzero"`
+	}
+	// SessionDeleted is the result of [SessionsDelete].
+	SessionDeleted struct {
+		OK      bool            `json:"ok"`
+		Key     turn.SessionKey `json:"key"`
+		Deleted bool            `json:"deleted"`
+	}
+	// SessionCompacted is the result of [SessionsCompact].
+	SessionCompacted struct {
+		OK        bool            `json:"ok"`
+		Key       turn.SessionKey `json:"key"`
+		Compacted bool            `json:"compacted"`
+		Reason    string          `json:"reason"`
+	}
+)
+
+// The methods that change sessions.
+var (
+	SessionsPatch   = rpc.Method[SessionPatch, SessionChange]{Name: "sessions.patch", AnyRole: true, Ordered: true, Summary: "Set a session's label, model or metadata, creating it if need be; null clears"}
+	SessionsCreate  = rpc.Method[NewSession, SessionChange]{Name: "sessions.create", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Start an empty session, under a random key if none is given"}
+	SessionsReset   = rpc.Method[SessionReset, SessionChange]{Name: "sessions.reset", AnyRole: true, Ordered: true, Summary: "Start a new conversation and keep the old one"}
+	SessionsDelete  = rpc.Method[SessionDelete, SessionDeleted]{Name: "sessions.delete", AnyRole: true, Summary: "Delete a session and all its conversations"}
+	SessionsCompact = rpc.Method[SessionRef, SessionCompacted]{Name: "sessions.compact", AnyRole: true, Summary: "Summarize older history, as /compact does"}
+)
+
+func (m sessionMethods) serveChanges() {
+	SessionsPatch.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p SessionPatch) (SessionChange, error) {
+		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error { return m.patch(tx, caller, p) })
+	})
+	SessionsCreate.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p NewSession) (SessionChange, error) {
+		p.Key = cmp.Or(p.Key, "chat-"+rand.Text()[:10])
+		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
+			if _, err := m.find(tx.Reader, caller, p.SessionRef); !isMissing(err) {
+				return cmp.Or[error](err, turn.Notice("That session exists. Choose another key, or leave it out."))
+			}
+			return m.patch(tx, caller, p.SessionPatch)
+		})
+	})
+	SessionsReset.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p SessionReset) (SessionChange, error) {
+		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
+			session, err := m.find(tx.Reader, caller, p.SessionRef)
+			if err != nil {
+				return err
+			}
+			return tx.Reset(session.Key)
+		})
+	})
+	SessionsDelete.Serve(m.Methods, m.delete)
+	SessionsCompact.Serve(m.Methods, m.compact)
+}
+
+func (m sessionMethods) change(ctx context.Context, caller rpc.Caller, ref SessionRef, f func(*store.Tx) error) (SessionChange, error) {
+	if err := m.db().Update(f); err != nil {
+		return SessionChange{}, err
+	}
+	info, err := m.describe(ctx, caller, ref)
+	if err != nil {
+		return SessionChange{}, err
+	}
+	return SessionChange{true, info.Key, info, info.ModelFacts}, nil
+}
+
+func (m sessionMethods) patch(tx *store.Tx, caller rpc.Caller, p SessionPatch) error {
+	key, err := m.SessionKey(caller, p.Key, p.Agent)
+	if err != nil {
+		return err
+	}
+	session, err := tx.Session(key)
+	if errors.Is(err, store.ErrNotFound) {
+		session, err = m.create(tx, caller, key)
+	}
+	if err == nil && (p.Model.Given || p.Thinking.Given) {
+		err = m.choose(tx, caller, key, p)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Label.Given {
+		session.Label = textfile.Excerpt(p.Label.Text, 200)
+	}
+	for key, value := range p.Metadata {
+		if session.Metadata[key] = value; value.Kind() == 'n' {
+			delete(session.Metadata, key)
+		}
+	}
+	if data, err := codec.Marshal(session.Metadata); err != nil || len(data) > maxMetadataBytes {
+		return turn.Notice(fmt.Sprintf("A session's metadata may take %d KiB. Store less.", maxMetadataBytes>>10))
+	}
+	return tx.Describe(session)
+}
+
+func (m sessionMethods) create(tx *store.Tx, caller rpc.Caller, key turn.SessionKey) (store.Session, error) {
+	err := m.Intake.CheckAgent(key.Agent())
+	if len(key) > 512 {
+		err = turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
+	}
+	if err == nil {
+		_, err = tx.OpenConversation(key, caller.User())
+	}
+	if err != nil {
+		return store.Session{}, err
+	}
+	return tx.Session(key)
+}
+
+func (m sessionMethods) choose(tx *store.Tx, caller rpc.Caller, key turn.SessionKey, p SessionPatch) error {
+	choice, err := tx.ModelChoice(key)
+	if err == nil && p.Model.Given {
+		if choice.Model = ""; p.Model.Text != "" {
+			choice.Model, err = m.Models.Pick(p.Model.Text, caller.Role)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if p.Thinking.Given {
+		if choice.Think, err = llm.ParseLevel(p.Thinking.Text); err != nil {
+			return turn.Notice(err.Error())
+		}
+	}
+	return tx.ChooseModel(key, caller.User(), choice)
+}
+
+func (m sessionMethods) delete(_ context.Context, caller rpc.Caller, p SessionDelete) (SessionDeleted, error) {
+	if p.Key == "" { // which elsewhere means the main session
+		return SessionDeleted{}, turn.Notice("Name the session to delete with `key`.")
+	} else if p.Transcript != nil && !*p.Transcript {
+		return SessionDeleted{}, turn.Notice("A session is deleted with its transcript. To keep that, use sessions.reset.")
+	}
+	session, err := m.find(m.db().Reader, caller, p.SessionRef)
+	if err != nil {
+		return SessionDeleted{}, err
+	}
+	return SessionDeleted{true, session.Key, true}, m.keeper.Delete(session.Key, caller.User())
+}
+
+func (m sessionMethods) compact(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionCompacted, error) {
+	session, err := m.find(m.db().Reader, caller, p)
+	if err != nil {
+		return SessionCompacted{}, err
+	}
+	result, err := m.run(ctx, caller, newRequest(caller, "", session.Key, "/compact"), Style{})
+	if err != nil {
+		return SessionCompacted{}, err
+	}
+	conversation, _, err := m.tail(session.Key, 0, 1)
+	checkpoint, checkpointErr := m.db().Checkpoint(conversation.ID)
+	return SessionCompacted{result.Status == turn.Done, session.Key, checkpoint.Run == result.Run, result.Text}, errors.Join(err, checkpointErr)
+}

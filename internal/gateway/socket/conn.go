@@ -1,0 +1,184 @@
+package socket
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+const (
+	maxFrameBytes = 25 << 20
+	// A client is dropped that has this much waiting, or takes this long over one frame.
+	maxBufferedBytes = 8 << 20
+	writeTimeout     = 30 * time.Second
+	tickInterval     = 30 * time.Second
+)
+
+// A conn is one client. Nothing that writes to it waits for the network.
+type conn struct {
+	framing
+	hub     *Hub
+	remote  string
+	browser bool
+	ctx     context.Context
+	// cancel cuts the connection off at once.
+	cancel context.CancelFunc
+
+	// These are set before the client is let in, and then stay.
+	caller rpc.Caller
+	// Its right to be here is a device's token, or else token.
+	device, token string
+	toolEvents    bool
+
+	watchesSessions, lockedOut atomic.Bool
+
+	mu       sync.Mutex
+	wake     chan struct{}
+	queue    [][]byte
+	buffered int
+	seq      int
+	closing  *websocket.CloseError
+}
+
+func newConn(h *Hub, r *http.Request) *conn {
+	c := &conn{framing: openClaw{}, hub: h, remote: r.RemoteAddr, browser: r.Header.Get("Origin") != "", wake: make(chan struct{}, 1)}
+	if r.URL.Path == "/rpc" {
+		c.framing = jsonRPC{}
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	return c
+}
+
+func (c *conn) serve(ws *websocket.Conn, bearer string) {
+	var writer sync.WaitGroup
+	writer.Go(func() { c.write(ws) })
+	if c.handshake(ws, bearer) {
+		c.read(ws)
+	}
+	c.finish(websocket.StatusNormalClosure, "")
+	writer.Wait()
+}
+
+func (c *conn) send(frame any) {
+	data, _ := codec.Marshal(frame) // frames hold only JSON
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.push(data)
+}
+
+// sendEvent numbers events for each connection, so a gap never comes of what a client may not see.
+func (c *conn) sendEvent(name string, payload codec.Raw) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seq++
+	data, _ := codec.Marshal(c.event(name, payload, c.seq))
+	c.push(data)
+}
+
+func (c *conn) push(data []byte) {
+	if c.buffered > maxBufferedBytes {
+		c.cancel()
+	}
+	if c.closing == nil && c.ctx.Err() == nil {
+		c.queue, c.buffered = append(c.queue, data), c.buffered+len(data)
+		c.signal()
+	}
+}
+
+// finish closes the connection once what waits has been sent.
+func (c *conn) finish(code websocket.StatusCode, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing == nil {
+		c.closing = &websocket.CloseError{Code: code, Reason: textfile.Head(reason, 123)}
+		c.signal()
+	}
+}
+
+// lockOut ends a client's rights now, and its connection once a call that it is
+// making, such as the rotation of its own token, has had time to be answered.
+func (c *conn) lockOut() {
+	if !c.lockedOut.Swap(true) {
+		time.AfterFunc(time.Second, func() { c.finish(websocket.StatusPolicyViolation, "the token no longer holds") })
+	}
+}
+
+// stillAllowed also notices a change of the gateway's own token.
+func (c *conn) stillAllowed() bool {
+	if c.device == "" {
+		if now, ok := c.hub.server().Authenticate(c.token); !ok || now.Role != c.caller.Role {
+			c.lockOut()
+		}
+	}
+	return !c.lockedOut.Load()
+}
+
+func (c *conn) signal() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *conn) next() (data []byte, closing *websocket.CloseError) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.queue) == 0 {
+		return nil, c.closing
+	}
+	data, c.queue[0] = c.queue[0], nil
+	c.queue, c.buffered = c.queue[1:], c.buffered-len(data)
+	return data, nil
+}
+
+func (c *conn) write(ws *websocket.Conn) {
+	defer c.cancel()
+	defer func() { _ = ws.CloseNow() }() // it may be closed already
+	for {
+		switch data, closing := c.next(); {
+		case data != nil:
+			ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
+			err := ws.Write(ctx, websocket.MessageText, data)
+			if cancel(); err != nil {
+				return
+			}
+		case closing != nil:
+			_ = ws.Close(closing.Code, closing.Reason) // a client that has left needs no reason
+			return
+		default:
+			select {
+			case <-c.wake:
+			case <-c.ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+func (c *conn) tick(ctx context.Context) {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			if c.stillAllowed() {
+				c.sendEvent("tick", encode(tickEvent{now.UnixMilli()}))
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func encode(payload any) codec.Raw {
+	data, _ := codec.Marshal(payload) // plain structs
+	return data
+}

@@ -1,0 +1,138 @@
+package socket
+
+import (
+	"time"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+func eventNames() []string {
+	return []string{
+		"connect.challenge", "agent", "chat", "tick", "shutdown", "cron", "sessions.changed",
+		"device.pair.requested", "device.pair.resolved", "exec.approval.requested", "exec.approval.resolved",
+	}
+}
+
+type (
+	challengeEvent struct {
+		Nonce string `json:"nonce"`
+		Time  int64  `json:"ts"`
+	}
+	tickEvent struct {
+		Time int64 `json:"ts"`
+	}
+	shutdownEvent struct {
+		Reason string `json:"reason"`
+	}
+	sessionEvent struct {
+		Session turn.SessionKey `json:"sessionKey"`
+		Reason  string          `json:"reason"`
+		Time    int64           `json:"ts"`
+	}
+	decisionEvent struct {
+		Approval string `json:"id,omitzero"`
+		Request  string `json:"requestId,omitzero"`
+		Device   string `json:"deviceId,omitzero"`
+		Decision string `json:"decision"`
+		Time     int64  `json:"ts"`
+	}
+)
+
+// An audience says whether a client gets an event.
+type audience func(*conn) bool
+
+func owners(scope rpc.Scope) audience {
+	return func(c *conn) bool { return c.caller.Role == turn.Owner && c.caller.Scopes.Cover(scope) }
+}
+
+func (h *Hub) readers(key turn.SessionKey) audience {
+	return func(c *conn) bool { return c.caller.Scopes.Cover(rpc.Read) && h.server().Sees(c.caller, key) }
+}
+
+// publish is called with h.mu held.
+func (h *Hub) publish(name string, payload any, to audience) {
+	var data codec.Raw
+	for c, in := range h.conns {
+		if in && !c.lockedOut.Load() && to(c) {
+			if data == nil {
+				data = encode(payload)
+			}
+			c.sendEvent(name, data)
+		}
+	}
+}
+
+// on calls f with h.mu held.
+func on[T any](h *Hub, topic store.Topic[T], f func(T)) {
+	topic.Listen(h.db, func(value T) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		f(value)
+	})
+}
+
+func (h *Hub) listen() {
+	on(h, store.RunEnding, h.ended)
+	on(h, store.Told, h.told)
+	on(h, store.SessionChanged, h.sessionChanged)
+	on(h, store.JobEvents, func(e store.JobEvent) { h.publish("cron", e, owners(rpc.Read)) })
+	on(h, store.ApprovalChanged, func(a store.Approval) {
+		if a.Verdict == store.Pending {
+			h.publish("exec.approval.requested", gateway.AskedApproval(a), owners(rpc.Approvals))
+		} else {
+			h.publish("exec.approval.resolved", decisionEvent{Approval: a.ID, Decision: gateway.Decision(a.Verdict), Time: time.Now().UnixMilli()}, owners(rpc.Approvals))
+		}
+	})
+	on(h, store.DeviceAsked, func(q store.DeviceRequest) {
+		h.publish("device.pair.requested", gateway.Waiting(q), owners(rpc.Pairing))
+	})
+	on(h, store.DeviceDecided, func(d store.DeviceDecision) {
+		decision := map[bool]string{true: "approved", false: "rejected"}[d.Approved]
+		h.publish("device.pair.resolved", decisionEvent{Request: d.Code, Device: d.ID, Decision: decision, Time: time.Now().UnixMilli()}, owners(rpc.Pairing))
+	})
+	on(h, store.DeviceLockedOut, func(id string) {
+		for c := range h.conns {
+			if c.device == id {
+				c.lockOut()
+			}
+		}
+	})
+	on(h, store.TokenRevoked, func(name string) {
+		for c, in := range h.conns {
+			if in && c.caller.ID == name && name != turn.HostSender {
+				c.lockOut()
+			}
+		}
+	})
+}
+
+func (h *Hub) sessionChanged(change store.SessionChange) {
+	reads := h.readers(change.Key)
+	h.publish("sessions.changed", sessionEvent{change.Key, change.Reason, time.Now().UnixMilli()}, func(c *conn) bool { return c.watchesSessions.Load() && reads(c) })
+}
+
+// welcome lets a client in with its greeting, which may be nil, and tells it what is
+// under way: the text of running turns, and the approvals that wait.
+func (h *Hub) welcome(c *conn, greeting any) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if greeting != nil {
+		c.send(greeting)
+	}
+	for _, r := range h.runs {
+		if r.flush(); r.sent > 0 && !r.silent && h.readers(r.session)(c) {
+			c.sendEvent("chat", encode(r.delta(r.text.String()[:r.sent], true)))
+		}
+	}
+	if owners(rpc.Approvals)(c) {
+		pending, _ := h.db.PendingApprovals() // exec.approval.list would report the error
+		for _, a := range pending {
+			c.sendEvent("exec.approval.requested", encode(gateway.AskedApproval(a)))
+		}
+	}
+	h.conns[c] = true
+}

@@ -1,0 +1,79 @@
+package socket
+
+import (
+	"cmp"
+	"runtime/debug"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+type hello struct {
+	Type     string `json:"type"`
+	Protocol int    `json:"protocol"`
+	Server   struct {
+		Version string `json:"version"`
+		ConnID  string `json:"connId"`
+	} `json:"server"`
+	Features struct {
+		Methods []string `json:"methods"`
+		Events  []string `json:"events"`
+	} `json:"features"`
+	Snapshot struct {
+		Presence     []struct{}           `json:"presence"`
+		Health       gateway.HealthReport `json:"health"`
+		StateVersion struct {
+			Presence int `json:"presence"`
+			Health   int `json:"health"`
+		} `json:"stateVersion"`
+		UptimeMs        int64  `json:"uptimeMs"`
+		ConfigPath      string `json:"configPath,omitzero"`
+		StateDir        string `json:"stateDir,omitzero"`
+		AuthMode        string `json:"authMode"`
+		SessionDefaults struct {
+			Agent          string          `json:"defaultAgentId"`
+			MainKey        string          `json:"mainKey"`
+			MainSessionKey turn.SessionKey `json:"mainSessionKey"`
+			Scope          string          `json:"scope"`
+		} `json:"sessionDefaults"`
+	} `json:"snapshot"`
+	Auth struct {
+		DeviceToken string     `json:"deviceToken,omitzero"`
+		Role        string     `json:"role"`
+		Scopes      rpc.Scopes `json:"scopes"`
+		IssuedAtMs  int64      `json:"issuedAtMs,omitzero"`
+	} `json:"auth"`
+	Policy struct {
+		MaxPayload       int   `json:"maxPayload"`
+		MaxBufferedBytes int   `json:"maxBufferedBytes"`
+		TickIntervalMs   int64 `json:"tickIntervalMs"`
+	} `json:"policy"`
+}
+
+func (c *conn) hello(protocol int, deviceToken string) hello {
+	s := c.hub.server()
+	h := hello{Type: "hello-ok", Protocol: protocol}
+	h.Server.Version, h.Server.ConnID = "chela", uuid.NewString()
+	if info, ok := debug.ReadBuildInfo(); ok {
+		h.Server.Version += "/" + cmp.Or(info.Main.Version, "unknown")
+	}
+	h.Features.Methods, h.Features.Events = s.Methods.Offered(c.caller), eventNames()
+	h.Snapshot.Health, _ = s.Health(c.caller) // whose ok is then false
+	h.Snapshot.UptimeMs, h.Snapshot.AuthMode = time.Since(c.hub.started).Milliseconds(), "token"
+	if c.caller.Scopes.Cover(rpc.Admin) {
+		h.Snapshot.ConfigPath, h.Snapshot.StateDir = s.ConfigPath, s.Home
+	}
+	d := &h.Snapshot.SessionDefaults
+	d.Agent, d.MainKey, d.Scope = s.Intake.Agents[0], turn.MainSession, gateway.SessionScope
+	d.MainSessionKey, _ = s.SessionKey(c.caller, "", "") // a role without that agent has none
+	h.Auth.Role, h.Auth.Scopes = gateway.Operator, c.caller.Scopes
+	if deviceToken != "" {
+		h.Auth.DeviceToken, h.Auth.IssuedAtMs = deviceToken, time.Now().UnixMilli()
+	}
+	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = maxFrameBytes, maxBufferedBytes, tickInterval.Milliseconds()
+	return h
+}

@@ -1,0 +1,133 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// The parameters and results of the tool methods.
+type (
+	// ToolList is the result of [ToolsList].
+	ToolList struct {
+		Agent string     `json:"agentId"`
+		Tools []ToolInfo `json:"tools"`
+	}
+	// ToolInfo describes a tool.
+	ToolInfo struct {
+		Name        string             `json:"name"`
+		Description string             `json:"description"`
+		Parameters  *jsonschema.Schema `json:"parameters"`
+		ReadOnly    bool               `json:"readOnly"`
+	}
+	// CatalogQuery is the parameters of [ToolsCatalog].
+	CatalogQuery struct {
+		AgentRef
+		Plugins *bool `json:"includePlugins,omitzero"`
+	}
+	// Catalog is the result of [ToolsCatalog].
+	Catalog struct {
+		Agent  string         `json:"agentId"`
+		Groups []CatalogGroup `json:"groups"`
+	}
+	// A CatalogGroup is what the policy calls "group:<id>", or the rest.
+	CatalogGroup struct {
+		CatalogItem
+		Tools []CatalogItem `json:"tools"`
+	}
+	// A CatalogItem has the source "core" or "plugin".
+	CatalogItem struct {
+		ID          string `json:"id"`
+		Label       string `json:"label"`
+		Source      string `json:"source"`
+		Description string `json:"description,omitzero"`
+	}
+	// ToolCall is the parameters of [ToolsExecute]. Without a session it gets one of its own.
+	ToolCall struct {
+		Name    string    `json:"name"`
+		Args    codec.Raw `json:"args,omitzero"`
+		Session string    `json:"session_id,omitzero"`
+		Agent   string    `json:"agent,omitzero"`
+		Style
+	}
+)
+
+// The tool methods.
+var (
+	ToolsList    = rpc.Method[AgentRef, ToolList]{Name: "tools.list", Scope: rpc.Read, AnyRole: true, Summary: "List the tools that the caller may run, with their schemas"}
+	ToolsCatalog = rpc.Method[CatalogQuery, Catalog]{Name: "tools.catalog", Scope: rpc.Read, AnyRole: true, Summary: "List the same tools by group"}
+	ToolsExecute = rpc.Method[ToolCall, turn.Result]{Name: "tools.execute", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Run one tool through the gate, without a model"}
+)
+
+// ServeTools adds the tool methods.
+func (s *Server) ServeTools() {
+	ToolsList.Serve(s.Methods, s.listTools)
+	ToolsCatalog.Serve(s.Methods, s.catalog)
+	ToolsExecute.Serve(s.Methods, s.execute)
+}
+
+func (s *Server) listTools(_ context.Context, caller rpc.Caller, p AgentRef) (list ToolList, err error) {
+	req := newRequest(caller, "", s.parseKey("", p.Agent), "")
+	if err := cmp.Or(s.Intake.CheckAgent(req.Agent()), s.Intake.Roles.Admit(req)); err != nil {
+		return list, err
+	}
+	list.Agent = req.Agent()
+	for _, t := range s.Tools(req) {
+		list.Tools = append(list.Tools, ToolInfo{t.Name, t.Description, t.Schema, t.ReadOnly})
+	}
+	return list, nil
+}
+
+func (s *Server) catalog(ctx context.Context, caller rpc.Caller, p CatalogQuery) (Catalog, error) {
+	list, err := s.listTools(ctx, caller, p.AgentRef)
+	catalog := Catalog{Agent: list.Agent}
+	for _, t := range list.Tools {
+		group, source := policy.GroupOf(t.Name), "core"
+		if group == "" {
+			if group, source = "plugins", "plugin"; p.Plugins != nil && !*p.Plugins {
+				continue
+			}
+		}
+		i := slices.IndexFunc(catalog.Groups, func(g CatalogGroup) bool { return g.ID == group })
+		if i < 0 {
+			i, catalog.Groups = len(catalog.Groups), append(catalog.Groups, CatalogGroup{CatalogItem: CatalogItem{ID: group, Label: group, Source: source}})
+		}
+		catalog.Groups[i].Tools = append(catalog.Groups[i].Tools, CatalogItem{t.Name, t.Name, source, t.Description})
+	}
+	return catalog, err
+}
+
+// A noTool is the error for a tool that the caller does not have.
+type noTool struct{ turn.Notice }
+
+func (s *Server) execute(ctx context.Context, caller rpc.Caller, p ToolCall) (turn.Result, error) {
+	args := cmp.Or(string(p.Args), "{}")
+	if !codec.IsObject(args) {
+		return turn.Result{}, turn.Notice("args must be a JSON object.")
+	}
+	req := newRequest(caller, p.IdempotencyKey, "", "Call the tool "+p.Name+".")
+	req.Session = s.parseKey(cmp.Or(p.Session, "tool:"+string(req.Run())), p.Agent)
+	req.Chore, req.Call = turn.Invoke, llm.Call{Name: p.Name, Args: s.Intake.Secrets.Redact(args)}
+	list, err := s.listTools(ctx, caller, AgentRef{req.Agent()})
+	if err != nil {
+		return turn.Result{}, err
+	}
+	var names []string
+	for _, t := range list.Tools {
+		if names = append(names, t.Name); tool.Canonical(t.Name) == tool.Canonical(p.Name) {
+			return s.run(ctx, caller, req, p.Style)
+		}
+	}
+	return turn.Result{}, noTool{turn.Notice(fmt.Sprintf("You have no tool %q; %s", p.Name, suggest.Choice(p.Name, names)))}
+}
