@@ -55,6 +55,7 @@ func Main(args []string) int {
 		e.pairingCommand(),
 		e.statusCommand(),
 		e.healthCommand(),
+		e.importCommand(),
 		e.logsCommand(),
 		e.backupCommand(),
 		e.restoreCommand(),

@@ -37,7 +37,7 @@ func showStatus(w io.Writer, s gateway.StatusReport) {
 	}
 	for _, c := range s.Channels {
 		name := strings.TrimSuffix(c.Channel+":"+c.Account, ":"+chat.DefaultAccount)
-		fmt.Fprintf(w, "Channel %s\tlast message in %s, out %s\n", name, ago(c.LastMessage), ago(s.Activity.LastReplies[c.Channel+":"+c.Account]))
+		fmt.Fprintf(w, "Channel %s\tlast message in: %s; out: %s\n", name, ago(c.LastMessage), ago(s.Activity.LastReplies[c.Channel+":"+c.Account]))
 		if c.LastError != "" {
 			fmt.Fprintf(w, "\tlast error %s: %s\n", ago(c.ErrorAt), c.LastError)
 		}
@@ -56,7 +56,7 @@ func showStatus(w io.Writer, s gateway.StatusReport) {
 
 func ago(t time.Time) string {
 	if t.IsZero() {
-		return "not since the start"
+		return "none since the start"
 	}
 	return time.Since(t).Round(time.Second).String() + " ago"
 }

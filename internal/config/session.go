@@ -14,7 +14,7 @@ import (
 
 // Session says how messages are grouped into sessions, and how long those are kept.
 type Session struct {
-	DMScope turn.DMScope `json:"dmScope" enum:"main,per-peer,per-channel-peer,per-account-channel-peer"`
+	DMScope turn.DMScope `json:"dmScope" enum:"main,owner-main,per-peer,per-channel-peer,per-account-channel-peer"`
 	// IdentityLinks lists, by a person's name, the "channel:id" senders that are them.
 	IdentityLinks map[string][]string `json:"identityLinks"`
 	Reset         Reset               `json:"reset"`

@@ -120,6 +120,9 @@ func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message
 	} else {
 		req.Role, err = account.Role(db, m.Sender)
 	}
+	if r.Scope == turn.ScopeOwnerMain && req.Role == turn.Owner && !m.Group {
+		req.Session = turn.NewSessionKey(agent, turn.MainSession)
+	}
 	// What others write in a shared session is later read with the owner's rights.
 	req.Foreign = m.Forwarded || req.Role != turn.Owner && (m.Group || r.Scope == turn.ScopeMain)
 	return req, err

@@ -67,7 +67,9 @@ type DMScope string
 
 // The scopes, from widest to narrowest.
 const (
-	ScopeMain               DMScope = "main"
+	ScopeMain DMScope = "main"
+	// ScopeOwnerMain is ScopeMain for owners, and ScopeChannelPeer for all others.
+	ScopeOwnerMain          DMScope = "owner-main"
 	ScopePeer               DMScope = "per-peer"
 	ScopeChannelPeer        DMScope = "per-channel-peer"
 	ScopeAccountChannelPeer DMScope = "per-account-channel-peer"
