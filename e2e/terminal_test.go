@@ -27,8 +27,10 @@ type terminal struct {
 	seen   int
 }
 
-func (in *install) terminal(args ...string) *terminal {
-	term := &terminal{Cmd: in.command(args...), in: in}
+func (in *install) terminal(args ...string) *terminal { return in.onTerminal(in.command(args...)) }
+
+func (in *install) onTerminal(cmd *exec.Cmd) *terminal {
+	term := &terminal{Cmd: cmd, in: in}
 	var err error
 	term.keys, err = pty.StartWithSize(term.Cmd, &pty.Winsize{Cols: 200, Rows: 50})
 	require.NoError(in.t, err)

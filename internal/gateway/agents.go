@@ -216,11 +216,11 @@ func (a AgentFacts) file(name string) AgentFile {
 	return file
 }
 
-// identity reads lines such as "- **Name:** Pip". A hint in brackets is no value.
+// identity reads lines such as "- **Name:** Pip". A hint in brackets is no value, nor is a variable.
 func (a AgentFacts) identity() Identity {
 	text, _ := a.read("IDENTITY.md") // which need not exist
 	field := func(name string) string {
-		match := regexp.MustCompile(`(?im)^[-*_ \t]*` + name + `[*_]*:[*_ \t]*([^(\s*_].*)$`).FindStringSubmatch(text)
+		match := regexp.MustCompile(`(?im)^[-*_ \t]*` + name + `[*_]*:[*_ \t]*([^($\s*_].*)$`).FindStringSubmatch(text)
 		if match == nil {
 			return ""
 		}

@@ -64,7 +64,7 @@ func (c *conn) hello(protocol int, deviceToken string) hello {
 	h.Features.Methods, h.Features.Events = s.Methods.Offered(c.caller), eventNames()
 	h.Snapshot.Health, _ = s.Health(c.caller) // whose ok is then false
 	h.Snapshot.UptimeMs, h.Snapshot.AuthMode = time.Since(c.hub.started).Milliseconds(), "token"
-	if c.caller.Scopes.Cover(rpc.Admin) {
+	if owners(rpc.Read)(c) {
 		h.Snapshot.ConfigPath, h.Snapshot.StateDir = s.ConfigPath, s.Home
 	}
 	d := &h.Snapshot.SessionDefaults

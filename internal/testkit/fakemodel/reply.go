@@ -21,6 +21,8 @@ type Reply struct {
 	Usage llm.Usage
 	// Delay passes before the first byte.
 	Delay time.Duration
+	// Pause passes after each piece of the stream.
+	Pause time.Duration
 	// Cut drops the connection before the last piece of the reply.
 	Cut bool
 

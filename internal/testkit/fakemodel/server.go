@@ -145,6 +145,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, piece := range out.pieces {
 		_, _ = io.WriteString(w, piece)
 		_ = http.NewResponseController(w).Flush()
+		if reply.Pause > 0 && backoff.Sleep(r.Context(), reply.Pause) != nil {
+			return
+		}
 	}
 }
 
