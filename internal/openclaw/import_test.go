@@ -180,22 +180,22 @@ func said(id, parent, text string) string {
 }
 
 const (
-	index      = "agents/main/sessions/sessions.json"
-	mainFile = "agents/main/sessions/one.jsonl"
-	mainIndex  = `{"agent:main:main": {"sessionId": "one", "sessionFile": "C:\\gone\\one.jsonl"}}`
+	index     = "agents/main/sessions/sessions.json"
+	mainFile  = "agents/main/sessions/one.jsonl"
+	mainIndex = `{"agent:main:main": {"sessionId": "one", "sessionFile": "C:\\gone\\one.jsonl"}}`
 )
 
 func TestATornTranscriptKeepsItsBranchesAndLosesItsKeys(t *testing.T) {
 	m := newMove(t, "", map[string]string{
-		".env": "SOME_API_KEY=sk-0123456789\n",
-		index:  "\ufeff" + mainIndex,
+		".env": "SOME_API_KEY=sk-0123456789\n", "openclaw.json": `{ pigeon: { password: "left-behind-1" } }`,
+		index: "\ufeff" + mainIndex,
 		mainFile: "\ufeff" + strings.Join([]string{
-			said("a", "", "first"), said("b", "a", "torn")[:50], said("c", "b", "key sk-0123456789"), said("d", "c", "wrong turn"),
+			said("a", "", "first"), said("b", "a", "torn")[:50], said("c", "b", "sk-0123456789 left-behind-1"), said("d", "c", "wrong turn"),
 			`{"type":"leaf","id":"e","parentId":"d","targetId":"c"}`, said("f", "e", "last"), `{"type":"mess`,
 		}, "\r\n"),
 	})
 	require.Contains(t, left(m.run()), "damaged lines of session agent:main:main 2 cannot be read")
-	require.Equal(t, [][]string{{"wrong turn"}, {"first", "key [redacted secret]", "last"}}, m.seen("agent:main:main"))
+	require.Equal(t, [][]string{{"wrong turn"}, {"first", "[redacted secret] [redacted secret]", "last"}}, m.seen("agent:main:main"))
 }
 
 func TestASecondRunAddsWhatIsNewAndUndoesNothing(t *testing.T) {
@@ -252,7 +252,7 @@ func TestTheSchemaDecidesAndKeysLeaveTheConfig(t *testing.T) {
 	for _, l := range report.Left {
 		dropped = append(dropped, strings.TrimPrefix(l.What, "config: "))
 	}
-	require.ElementsMatch(t, []string{"env.shellEnv", "gateway.bind", "hooks.enabled", "bindings", "tools.elevated", "channels.telegram.botToken", "channels.pigeon"}, dropped)
+	require.ElementsMatch(t, []string{"env.shellEnv", "gateway.bind", "hooks.enabled", "bindings", "tools.elevated", "channels.telegram.botToken", "channels.pigeon", "the workspace of main"}, dropped)
 	require.NotRegexp(t, `-secret`, m.read("chela.json")+fmt.Sprint(report))
 	c := m.config()
 	require.Equal(t, 80, c.Gateway.Port)

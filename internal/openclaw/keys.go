@@ -31,8 +31,20 @@ func (im *importer) readVariables() error {
 	if err = cmp.Or(err, theirsErr); err != nil {
 		return err
 	}
+	// Also a key that stays behind may stand in a transcript.
+	secretName := regexp.MustCompile(`(?i)(api_?key|_key|token|secret|password)$`)
+	mask := func(name, value string) {
+		if secretName.MatchString(name) && !strings.Contains(value, "${") {
+			im.secrets.Add(value)
+		}
+	}
+	walk(im.theirs, func(object *json5.Node) {
+		for _, m := range object.Members {
+			mask(m.Key, m.Value.Text)
+		}
+	})
 	adopt := func(name, value string) {
-		im.secrets.Add(map[bool]string{true: value}[strings.Contains(name, "KEY") || strings.Contains(name, "TOKEN")])
+		mask(name, value)
 		if theirs[name] = value; ours[name] != "" {
 			if delete(theirs, name); ours[name] != value {
 				im.leave("variable "+name, "Chela's .env already sets it")
