@@ -72,7 +72,7 @@ func newInstall(t *testing.T, settings string) *install {
 	  gateway: { port: 0 },
 	  models: { providers: { fake: { baseUrl: %q, apiKey: %q } } },
 	  agents: { defaults: { model: "fake/one" } },
-	  channels: { telegram: { botToken: %q, apiRoot: %q, userRoles: { "%d": "owner" } } },
+	  channels: { telegram: { botToken: %q, apiRoot: %q, streaming: "off", userRoles: { "%d": "owner" } } },
 	}`, in.modelURL, fakemodel.Key, faketelegram.Token, in.telegramURL, owner))
 	in.write("chela.json", `{ $include: "base.json", `+settings+` }`)
 	return in

@@ -1,50 +1,76 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
+	"net/http"
 
 	"github.com/chela-agent/chela/internal/channel"
-	"github.com/chela-agent/chela/internal/channel/telegram"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/outbox"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 func (a *App) buildChannels() error {
-	c := a.Config.Channels.Telegram
-	if c == nil || !c.Enabled {
-		return nil
+	for _, service := range Services() {
+		for _, c := range service.Accounts(a.Config) {
+			if !c.Enabled {
+				continue
+			}
+			if err := a.addAccount(service, c); err != nil {
+				return err
+			}
+		}
 	}
-	token := cmp.Or(string(c.BotToken), a.Config.Vars.Get("TELEGRAM_BOT_TOKEN"))
-	a.secrets.Add(token)
-	bot, err := telegram.New(telegram.Options{Token: token, APIRoot: c.APIRoot, ChunkLimit: c.TextChunkLimit, Transport: a.http.Transport})
-	if err != nil {
-		return fmt.Errorf("telegram: %w", err)
-	}
-	return a.addAccount("telegram", c.Channel, bot)
+	a.httpRoutes["/channels/{service}/{account}"] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		a.account(chat.Address{Channel: r.PathValue("service"), Account: r.PathValue("account")}).ServeHTTP(w, r)
+	})
+	return nil
 }
 
-func (a *App) addAccount(service string, c config.Channel, adapter chat.Channel) error {
+// account returns the account that serves an address, or nil.
+func (a *App) account(at chat.Address) *channel.Account { return channel.Find(a.accounts, at) }
+
+func (a *App) addAccount(service Service, c AccountConfig) error {
+	path := "channels." + service.Name
+	if c.ID != chat.DefaultAccount {
+		path += ".accounts." + c.ID
+	}
 	for id, role := range c.UserRoles {
 		if err := a.policy.Roles.Check(role); err != nil {
-			return fmt.Errorf("channels.%s.userRoles.%s: %w", service, id, err)
+			return fmt.Errorf("%s.userRoles.%s: %w", path, id, err)
 		}
+	}
+	state := channel.StoredState{DB: a.db, Service: service.Name, Account: c.ID}
+	adapter, err := c.connect(link{Account: c.ID, Config: a.Config, HTTP: a.http, Dial: a.Network.DialContext, State: state, Log: a.log, App: a})
+	if err != nil { // which must not keep the other accounts from running
+		a.configProblems = append(a.configProblems, a.secrets.Redact(fmt.Sprintf("%s is off: %v", path, err)))
+		return nil
 	}
 	access := channel.Access{
 		Policy: channel.DMPolicy(c.DMPolicy), AllowFrom: c.AllowFrom, Roles: c.UserRoles, DefaultRole: a.Config.Permissions.DefaultRole,
-		GroupPolicy: c.GroupPolicy, GroupAllowFrom: c.GroupAllowFrom, Groups: map[string]bool{},
+		GroupPolicy: c.GroupPolicy, GroupAllowFrom: c.GroupAllowFrom, Groups: map[string]bool{}, AllowBots: c.AllowBots,
 	}
-	a.policy.Groups[service] = map[string]policy.Rules{}
+	rules := map[string]policy.Rules{}
 	for id, group := range c.Groups {
-		access.Groups[id] = group.RequireMention
-		a.policy.Groups[service][id] = a.rules("group "+id, "", group.Tools)
+		access.Groups[id], rules[id] = group.RequireMention, a.rules("group "+id, "", group.Tools)
 	}
-	a.accounts = append(a.accounts, &channel.Account{Service: service, ID: chat.DefaultAccount, Channel: adapter, Access: access})
+	a.policy.Groups[service.Name+":"+c.ID] = rules
+	a.accounts = append(a.accounts, &channel.Account{
+		Service: service.Name, ID: c.ID, Channel: adapter, State: state, Access: access, Naming: service.Naming,
+		Streaming: outbox.Streaming(c.Streaming), HistoryLimit: c.HistoryLimit, Commands: a.menu,
+	})
 	a.routes.Accounts = a.accounts
 	return nil
+}
+
+// menu lists the commands that any member may use.
+func (a *App) menu() (menu []chat.Command) {
+	for _, c := range a.intake.Commands.Available(turn.Member) {
+		menu = append(menu, chat.Command{Name: c.Name, Description: c.Description})
+	}
+	return menu
 }
 
 // owners returns the chats in which an owner can be reached now.
@@ -67,11 +93,11 @@ func (a *App) startOutboxes() error {
 		return nil
 	}
 	for _, account := range a.accounts {
-		box, err := outbox.Start(a.db, a.log, account.Service, account.ID, account.Channel)
+		stop, err := account.Deliver(a.db, a.log)
 		if err != nil {
 			return err
 		}
-		a.onClose(box.Close)
+		a.onClose(stop)
 	}
 	return nil
 }

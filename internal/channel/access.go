@@ -37,19 +37,23 @@ type Access struct {
 	GroupPolicy string
 	// GroupAllowFrom holds the ids of senders who may write in groups only, or "*".
 	GroupAllowFrom []string
-	// Groups says by chat id, or "*", whether the bot answers only when mentioned.
+	// Groups says by the id of a chat or its space, or "*", whether the bot answers only when mentioned.
 	Groups map[string]bool
+	// AllowBots hears bots as it does people, up to [MaxBotTurns] in a row.
+	AllowBots bool
 }
 
 // GroupRole returns the role in which a group message is heard, or "" if it is not.
 // Whoever may write directly keeps their role; others are never owners.
 func (a *Account) GroupRole(db store.Reader, m chat.Message) (turn.Role, error) {
-	onMention, listed := a.Access.Groups[m.Address.Chat]
-	if !listed {
-		onMention, listed = a.Access.Groups["*"]
+	var onMention, listed bool
+	for _, id := range []string{m.Address.Chat, m.Space, "*"} {
+		if !listed && id != "" {
+			onMention, listed = a.Access.Groups[id]
+		}
 	}
 	open := a.Access.GroupPolicy == "open"
-	if a.Access.GroupPolicy == string(Disabled) || !listed && !open || (onMention || !listed) && !m.Mentioned {
+	if a.Access.GroupPolicy == string(Disabled) || !listed && !open || (onMention || !listed || m.Bot) && !m.Mentioned {
 		return "", nil
 	}
 	role, err := a.knownRole(db, m.Sender)
@@ -64,19 +68,19 @@ func (a *Account) GroupRole(db store.Reader, m chat.Message) (turn.Role, error) 
 
 // Owners returns the direct chats of the account's owners, as far as they are known by id.
 func (a *Account) Owners(db store.Reader) (chats []chat.Address, err error) {
-	candidates := map[string]string{} // chats by sender
+	candidates := map[string]bool{}
 	for _, id := range slices.AppendSeq(slices.Clone(a.Access.AllowFrom), maps.Keys(a.Access.Roles)) {
-		candidates[a.bareID(id)] = a.bareID(id)
+		candidates[a.bareID(id)] = true
 	}
 	delete(candidates, "*")
 	pairings, err := Pairings(db, a.Service)
 	for _, p := range pairings {
-		candidates[p.Sender] = p.Chat
+		candidates[p.Sender] = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(candidates)) {
 		role, roleErr := a.Role(db, chat.Sender{ID: id})
 		if err = errors.Join(err, roleErr); role == turn.Owner {
-			chats = append(chats, chat.Address{Channel: a.Service, Account: a.ID, Chat: candidates[id]})
+			chats = append(chats, chat.Address{Channel: a.Service, Account: a.ID, Chat: id})
 		}
 	}
 	return chats, err

@@ -1,16 +1,22 @@
-// Package channel is what all chat services share, so that an adapter only
-// translates: who may write, pairing, reconnecting and the typing indicator.
+// Package channel is what all chat services share, so that an adapter only translates:
+// who may write, pairing, what a message brings with it, and reconnecting.
 package channel
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/backoff"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/outbox"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 const maxReconnectPause = 30 * time.Second
@@ -19,13 +25,46 @@ const maxReconnectPause = 30 * time.Second
 type Account struct {
 	Service, ID string
 	Channel     chat.Channel
+	State       chat.State
 	Access      Access
+	Naming      Naming
+	Streaming   outbox.Streaming
+	// HistoryLimit is how many overheard messages of a group are kept for the next mention.
+	HistoryLimit int
+	// Commands are for the service's menu.
+	Commands func() []chat.Command
+
+	outbox atomic.Pointer[outbox.Outbox]
+	rooms  rooms
 
 	mu          sync.Mutex
+	receive     chat.Receiver // while it listens
 	lastMessage time.Time
 	lastError   error
 	errorAt     time.Time
 	stopped     bool
+}
+
+// Naming says how a service's chats become sessions.
+type Naming struct {
+	// Group and Thread are the words in a session's key. They are "group" and "thread" if
+	// empty; the only other word for a group is "channel".
+	Group, Thread string
+	// DirectThreads gives each thread of a direct chat a session of its own.
+	DirectThreads bool
+}
+
+// Is reports whether a name is the account's service, or "service:account".
+func (a *Account) Is(name string) bool { return name == a.Service || name == a.Service+":"+a.ID }
+
+// Find returns the account that serves an address, or nil.
+func Find(accounts []*Account, at chat.Address) *Account {
+	for _, a := range accounts {
+		if a.Service == at.Channel && a.ID == at.Account {
+			return a
+		}
+	}
+	return nil
 }
 
 // Status is how an account is doing.
@@ -49,27 +88,62 @@ func (a *Account) Status() Status {
 	return s
 }
 
+func (a *Account) locked(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f()
+}
+
+// Deliver starts the account's outbox. See [outbox.Start] and [outbox.Outbox.Close].
+func (a *Account) Deliver(db *store.DB, log *slog.Logger) (stop func(context.Context), err error) {
+	box, err := outbox.Start(db, log, a.Service, a.ID, a.Channel)
+	if err != nil {
+		return nil, err
+	}
+	a.outbox.Store(box)
+	return box.Close, nil
+}
+
+// WithProgress shows a person that next is working on their message, however that ends.
+func WithProgress(find func(chat.Address) *Account, next turn.Handler) turn.Handler {
+	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+		if a := find(t.Address); a != nil && t.Origin == turn.FromUser && t.Delivers() {
+			if box := a.outbox.Load(); box != nil {
+				return box.Show(ctx, t, a.Streaming, next)
+			}
+		}
+		return next(ctx, t)
+	}
+}
+
 // Listen receives until ctx ends, reconnecting after failures. Only a
 // [chat.PermanentError] makes it give up, and that disturbs no other account.
 func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(context.Context, *Account, chat.Message) error) {
+	log = log.With("channel", a.Service, "account", a.ID)
+	take := func(ctx context.Context, m chat.Message) error {
+		a.locked(func() { a.lastMessage = time.Now() })
+		m.Address.Channel, m.Address.Account = a.Service, a.ID
+		return receive(ctx, a, m)
+	}
+	a.locked(func() { a.receive = take })
+	defer a.locked(func() { a.receive = nil })
+	var menu sync.WaitGroup
+	defer menu.Wait()
+	menu.Go(func() {
+		if err := a.setMenu(ctx); err != nil && ctx.Err() == nil {
+			log.Warn("cannot set the command menu; the next start tries again", "error", err)
+		}
+	})
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		err := a.Channel.Listen(ctx, func(ctx context.Context, m chat.Message) error {
-			a.mu.Lock()
-			a.lastMessage = time.Now()
-			a.mu.Unlock()
-			m.Address.Channel, m.Address.Account = a.Service, a.ID
-			return receive(ctx, a, m)
-		})
+		err := a.listenOnce(ctx, take)
 		if ctx.Err() != nil {
 			return
 		}
 		_, permanent := errors.AsType[*chat.PermanentError](err)
-		a.mu.Lock()
-		a.lastError, a.errorAt, a.stopped = err, time.Now(), permanent
-		a.mu.Unlock()
+		a.locked(func() { a.lastError, a.errorAt, a.stopped = err, time.Now(), permanent })
 		if permanent {
-			log.Error("a channel has stopped", "channel", a.Service, "error", err)
+			log.Error("a channel has stopped", "error", err)
 			return
 		}
 		if time.Since(began) > 2*maxReconnectPause {
@@ -79,9 +153,51 @@ func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(con
 		if retry, ok := errors.AsType[*chat.RetryError](err); ok {
 			pause = max(pause, retry.After)
 		}
-		log.Warn("a channel is reconnecting", "channel", a.Service, "retryIn", pause, "error", err)
+		log.Warn("a channel is reconnecting", "retryIn", pause, "error", err)
 		if backoff.Sleep(ctx, pause) != nil {
 			return
 		}
+	}
+}
+
+func (a *Account) listenOnce(ctx context.Context, receive chat.Receiver) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v", p)
+		}
+	}()
+	return a.Channel.Listen(ctx, receive)
+}
+
+func (a *Account) setMenu(ctx context.Context) error {
+	menu, ok := a.Channel.(chat.Menu)
+	if !ok || a.Commands == nil {
+		return nil
+	}
+	commands := a.Commands()
+	if last, err := a.State.Get(menuKey); err != nil || last == fmt.Sprint(commands) {
+		return err
+	}
+	if err := menu.SetMenu(ctx, commands); err != nil {
+		return err
+	}
+	return a.State.Set(menuKey, fmt.Sprint(commands))
+}
+
+// ServeHTTP passes a request to the account's [chat.Webhook]. a may be nil.
+func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var hook chat.Webhook
+	var receive chat.Receiver
+	if a != nil {
+		hook, _ = a.Channel.(chat.Webhook)
+		a.locked(func() { receive = a.receive })
+	}
+	switch {
+	case hook == nil:
+		http.NotFound(w, r)
+	case receive == nil:
+		http.Error(w, "The channel is not running. Try again later.", http.StatusServiceUnavailable)
+	default:
+		hook.ServeWebhook(w, r, receive)
 	}
 }

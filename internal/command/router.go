@@ -66,6 +66,9 @@ func NewRouter(db *store.DB, commands ...Command) *Router {
 // A path such as /etc/hosts is not a command.
 var syntax = regexp.MustCompile(`^/([a-zA-Z][\w-]{0,31})(?:\s+|$)`)
 
+// Is reports whether a text has the form of a command.
+func Is(text string) bool { return syntax.MatchString(strings.TrimSpace(text)) }
+
 // Route answers req if it is a command, and reports whether it was.
 func (r *Router) Route(req *turn.Request) (bool, error) {
 	text := strings.TrimSpace(req.Text)
@@ -129,7 +132,6 @@ func (r *Router) find(name string, req *turn.Request) func(*store.Tx, Call) (str
 	}
 	return func(*store.Tx, Call) (string, error) { return "", turn.Notice(refusal) }
 }
-
 
 func (r *Router) help(_ *store.Tx, call Call) (string, error) {
 	var lines []string

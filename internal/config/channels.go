@@ -22,6 +22,10 @@ type Channel struct {
 	GroupAllowFrom []string             `json:"groupAllowFrom"`
 	// Groups are by chat id, or "*" for all others.
 	Groups map[string]Group `json:"groups"`
+	// HistoryLimit is how many unanswered group messages come with the next mention.
+	HistoryLimit int    `json:"historyLimit" min:"0" max:"200"`
+	AllowBots    bool   `json:"allowBots"`
+	Streaming    string `json:"streaming" enum:"partial,progress,off"`
 }
 
 // A Group is a group chat in which the bot answers.
@@ -32,25 +36,16 @@ type Group struct {
 
 func (g *Group) defaults() { g.RequireMention = true }
 
-func (c *Channel) defaults() { c.Enabled, c.DMPolicy, c.GroupPolicy = true, "pairing", "allowlist" }
+// Common returns the keys that a service shares with all others.
+func (c *Channel) Common() *Channel { return c }
+
+func (c *Channel) defaults() {
+	c.Enabled, c.DMPolicy, c.GroupPolicy, c.HistoryLimit, c.Streaming = true, "pairing", "allowlist", 20, "partial"
+}
 
 func (c *Channel) check() error {
 	if c.DMPolicy == "open" && !slices.Contains(c.AllowFrom, "*") {
 		return errors.New(`dmPolicy "open" lets anyone in; confirm it with allowFrom: ["*"]`)
 	}
 	return nil
-}
-
-// Telegram configures a Telegram bot.
-type Telegram struct {
-	Channel
-	BotToken       Secret `json:"botToken"`
-	APIRoot        string `json:"apiRoot" format:"url"`
-	TextChunkLimit int    `json:"textChunkLimit" min:"100" max:"4096"`
-	Streaming      string `json:"streaming" enum:"off"`
-}
-
-func (t *Telegram) defaults() {
-	t.Channel.defaults()
-	t.APIRoot, t.TextChunkLimit = "https://api.telegram.org", 4000
 }

@@ -142,7 +142,9 @@ func join(path, key string) string { return strings.TrimPrefix(path+"."+key, "."
 func (d *decoder) decodeStruct(n *json5.Node, v reflect.Value, path string) {
 	names, fields := keys(v.Type())
 	for _, m := range n.Members {
-		if field, ok := fields[m.Key]; ok {
+		if field, ok := fields[m.Key]; ok && field.Tag.Get("inherits") != "" && m.Value.Kind == json5.Object {
+			defer d.decodeAccounts(m.Value, v, field.Index, join(path, m.Key)) // once the keys that they inherit are read
+		} else if ok {
 			d.decode(m.Value, v.FieldByIndex(field.Index), join(path, m.Key), field.Tag)
 		} else if why, ok := retired[join(path, m.Key)]; ok {
 			d.config.Warnings = append(d.config.Warnings, fmt.Sprintf("%s: %s has no effect, since %s; remove it", m.Position, join(path, m.Key), why))

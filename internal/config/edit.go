@@ -111,10 +111,3 @@ func rewrite(file string, edit func(string) (string, error)) (err error) {
 	}
 	return textfile.Write(file, []byte(after))
 }
-
-// NewTelegram returns the settings of a bot that is about to be added.
-func NewTelegram() *Telegram {
-	t := &Telegram{}
-	t.defaults()
-	return t
-}

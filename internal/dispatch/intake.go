@@ -34,7 +34,7 @@ type Intake struct {
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
 func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 	switch {
-	case strings.TrimSpace(req.Text) == "" && len(req.Images) == 0:
+	case strings.TrimSpace(req.Text) == "" && len(req.Images)+len(req.Attachments) == 0:
 		return turn.Notice("The message is empty. Write something.")
 	case len(req.Text) > turn.MaxTextBytes:
 		return turn.Notice(fmt.Sprintf("The message is longer than %d MiB. Put it in a file in the workspace instead.", turn.MaxTextBytes>>20))
@@ -59,12 +59,25 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 
 // Receive takes a message from a chat. A stranger's never reaches a model.
 func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.Message) error {
-	req, err := in.Route(in.DB.Reader, account, m)
-	if err != nil {
-		return err
+	if m.Bot && !account.Access.AllowBots {
+		in.Ignored(m, "the sender is a bot; see `allowBots`")
+		return nil
 	}
-	if req.Role == "" {
+	if m.Group {
+		m.Mentioned = account.Continues(m) || m.Mentioned
+	}
+	req, err := in.Route(in.DB.Reader, account, m)
+	switch {
+	case err != nil:
+		return err
+	case req.Role == "":
 		return in.turnAway(account, m)
+	case account.Looping(m):
+		in.Ignored(m, fmt.Sprintf("bots have had %d answers in a row; a person must speak first", channel.MaxBotTurns))
+		return nil
+	}
+	if compose(req, account, m); m.Group && req.Text == "" && len(req.Attachments) == 0 {
+		req.Text = "(They mention you, and say no more.)"
 	}
 	err = in.Submit(ctx, req)
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
@@ -80,17 +93,22 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 }
 
 func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
-	if m.Group {
-		if !m.Mentioned {
-			in.Ignored(m, "the bot was not mentioned, or the group or sender is not let in; see `groups` and `groupPolicy`")
-		} else {
-			in.Ignored(m, "the group or its sender "+m.Sender.ID+" is not let in; see `groups` and `groupAllowFrom`")
-			in.Log.Info("ignored a group message: list the group in `groups`, and let the sender in", "channel", account.Service, "group", m.Address.Chat, "sender", m.Sender.ID)
-		}
+	if m.Group && m.Mentioned {
+		in.Ignored(m, "the group or its sender "+m.Sender.ID+" is not let in; see `groups` and `groupAllowFrom`")
+		in.Log.Info("ignored a group message: list the group in `groups`, and let the sender in", "channel", account.Service, "group", m.Address.Chat, "sender", m.Sender.ID)
 		return nil
 	}
+	if m.Group {
+		in.Ignored(m, "the bot was not mentioned, or the group or sender is not let in; see `groups` and `groupPolicy`")
+		m.Mentioned = true
+		role, err := account.GroupRole(in.DB.Reader, m)
+		if role != "" { // who would have been heard
+			account.Overhear(m)
+		}
+		return err
+	}
 	in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
-	if account.Access.Policy != channel.PairingPolicy {
+	if account.Access.Policy != channel.PairingPolicy || m.Bot {
 		in.Ignored(m, fmt.Sprintf("dmPolicy %q does not let the sender %s in", account.Access.Policy, m.Sender.ID))
 		return nil
 	}

@@ -36,7 +36,7 @@ func (r *Routes) OwnerPlace(db store.Reader, agent, service string) (turn.Reques
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				return place, err
 			}
-			if (service == "" || service == account.Service) && (place.Address.Chat == "" || session.Updated.After(latest)) {
+			if (service == "" || account.Is(service)) && (place.Address.Chat == "" || session.Updated.After(latest)) {
 				place, latest = candidate, session.Updated
 				place.Role = turn.Owner
 			}
@@ -45,13 +45,17 @@ func (r *Routes) OwnerPlace(db store.Reader, agent, service string) (turn.Reques
 	return place, nil
 }
 
-// Place returns a chat by its id. An empty service means the only one, and an empty
-// id the chat of [Routes.OwnerPlace].
+// Place returns a chat by its id, which may end in a thread as a session's key does.
+// service is as for [channel.Account.Is]. If empty it means the only one, and an empty
+// id means the chat of [Routes.OwnerPlace].
 func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request, error) {
 	if service == "last" {
 		service = ""
 	}
-	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == service || service == "" && len(r.Accounts) == 1 })
+	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Is(service + ":" + chat.DefaultAccount) })
+	if i < 0 {
+		i = slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Is(service) || service == "" && len(r.Accounts) == 1 })
+	}
 	switch {
 	case id == "" && (service == "" || i >= 0):
 		return r.OwnerPlace(db, agent, service)
@@ -62,7 +66,8 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request
 	}
 	account := r.Accounts[i]
 	id = strings.TrimPrefix(strings.TrimSpace(id), account.Service+":")
-	m := chat.Message{Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: id}, Sender: chat.Sender{ID: id}}
+	id, thread, _ := strings.Cut(id, ":"+cmp.Or(account.Naming.Thread, "thread")+":")
+	m := chat.Message{Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: id, Thread: thread}, Sender: chat.Sender{ID: id}}
 	role, err := account.Role(db, m.Sender)
 	if err != nil {
 		return turn.Request{}, err
@@ -84,7 +89,7 @@ func (r *Routes) Standing(db store.Reader, by *turn.Request) (role turn.Role, er
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
 	switch {
 	case i >= 0 && by.Group:
-		role, err = r.Accounts[i].GroupRole(db, chat.Message{Address: by.Address, Sender: by.Sender, Group: true, Mentioned: true})
+		role, err = r.Accounts[i].GroupRole(db, chat.Message{Address: by.Address, Sender: by.Sender, Space: by.Space, Group: true, Mentioned: true})
 	case i >= 0:
 		role, err = r.Accounts[i].Role(db, by.Sender)
 	case by.Address.Channel == turn.APIChannel && by.Sender.ID != turn.HostSender:

@@ -46,7 +46,10 @@ func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
 		if err := d.resetIfStale(tx, &req); err != nil {
 			return err
 		}
-		return tx.Enqueue(&req)
+		return enqueuePart(tx, &req)
+	case slices.ContainsFunc(open, func(w store.Work) bool { return awaits(w, &req) }):
+		req.Queued = turn.Collect
+		return enqueuePart(tx, &req)
 	}
 	s, err := d.settings.Load().Queue.settings(tx.Reader, &req)
 	if err != nil {
@@ -57,7 +60,7 @@ func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
 		if _, err := tx.Stop(req.Session, req.User()); err != nil {
 			return err
 		}
-		return tx.Enqueue(&req)
+		return enqueuePart(tx, &req)
 	}
 	if req.Queued = s.Mode; s.Mode == turn.Collect {
 		req.NotBefore = time.Now().Add(time.Duration(*s.DebounceMs) * time.Millisecond)
@@ -65,9 +68,22 @@ func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
 	// The cap is for each sender, so that nobody can push another's message out.
 	own := slices.DeleteFunc(open, func(w store.Work) bool { return w.Status != turn.Queued || w.Request.User() != req.User() })
 	if len(own) < s.Cap {
-		return tx.Enqueue(&req)
+		return enqueuePart(tx, &req)
 	}
 	return overflow(tx, s, &own[0].Request, &req)
+}
+
+// enqueuePart makes a request that is only a part of a message wait for the rest.
+func enqueuePart(tx *store.Tx, req *turn.Request) error {
+	if req.Partial {
+		req.Queued, req.NotBefore = turn.Collect, time.Now().Add(turn.PartWait)
+	}
+	return tx.Enqueue(req)
+}
+
+// awaits reports whether req is the rest of a message that waits for it.
+func awaits(w store.Work, req *turn.Request) bool {
+	return w.Status == turn.Queued && w.Request.Partial && time.Now().Before(w.Request.NotBefore) && req.CanJoin(&w.Request)
 }
 
 // overflow lets one message go, and leaves its sender or the model a trace of it.
@@ -123,6 +139,7 @@ func collect(tx *store.Tx, open []store.Work) (store.Work, error) {
 	for _, follower := range next[1:] {
 		req, more := &w.Request, &follower.Request
 		req.Text, req.Foreign = req.Text+"\n\n"+more.Text, req.Foreign || more.Foreign
+		req.Attachments = append(req.Attachments, more.Attachments...)
 		req.Images, req.Skipped = append(req.Images, more.Images...), append(req.Skipped, more.Skipped...)
 		if _, err := tx.Follow(w.Claim.Run, more); err != nil {
 			return w, err

@@ -89,10 +89,18 @@ func (r *Routes) CheckAgent(id string) error {
 	return turn.Notice(fmt.Sprintf("There is no agent %q; %s", id, suggest.Choice(id, r.Agents)))
 }
 
-func (r *Routes) session(agent string, m chat.Message) turn.SessionKey {
-	if m.Group {
-		return turn.NewSessionKey(agent, m.Address.Channel, "group", m.Address.Chat)
+func (r *Routes) session(agent string, naming channel.Naming, m chat.Message) turn.SessionKey {
+	key := turn.NewSessionKey(agent, m.Address.Channel, cmp.Or(naming.Group, "group"), m.Address.Chat)
+	if !m.Group {
+		key = r.directSession(agent, m)
 	}
+	if m.Address.Thread != "" && (m.Group || naming.DirectThreads) {
+		return key.Below(cmp.Or(naming.Thread, "thread"), m.Address.Thread)
+	}
+	return key
+}
+
+func (r *Routes) directSession(agent string, m chat.Message) turn.SessionKey {
 	if name, linked := r.Links[m.Address.Channel+":"+m.Sender.ID]; linked && r.Scope != turn.ScopeMain {
 		return turn.ScopePeer.Key(agent, m.Address, name)
 	}
@@ -109,13 +117,13 @@ func (r *Routes) session(agent string, m chat.Message) turn.SessionKey {
 func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message) (*turn.Request, error) {
 	req := &turn.Request{
 		Source: account.Service + ":" + account.ID + ":" + m.ID,
-		Text:   m.Text, Time: m.Time, Origin: turn.FromUser, Sender: m.Sender, Address: m.Address, Group: m.Group,
+		Text:   m.Text, Time: m.Time, Origin: turn.FromUser, Sender: m.Sender, Address: m.Address, Group: m.Group, Space: m.Space,
 	}
 	agent, err := r.AgentFor(db, m)
 	if err != nil {
 		return req, err
 	}
-	if req.Session = r.session(agent, m); m.Group {
+	if req.Session = r.session(agent, account.Naming, m); m.Group {
 		req.Role, err = account.GroupRole(db, m)
 	} else {
 		req.Role, err = account.Role(db, m.Sender)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -33,8 +34,8 @@ func TestLinkedSendersShareASessionThatNobodyElseCanName(t *testing.T) {
 	}
 	for _, scope := range []turn.DMScope{turn.ScopePeer, turn.ScopeChannelPeer} {
 		r := &Routes{Scope: scope, Links: map[string]string{"telegram:1": "me", "discord:2": "me"}}
-		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", from("telegram", "1")))
-		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", from("discord", "2")))
-		require.Equal(t, turn.SessionKey("agent:main:matrix:direct:me"), r.session("main", from("matrix", "me")))
+		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("telegram", "1")))
+		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("discord", "2")))
+		require.Equal(t, turn.SessionKey("agent:main:matrix:direct:me"), r.session("main", channel.Naming{}, from("matrix", "me")))
 	}
 }

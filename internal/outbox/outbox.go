@@ -1,5 +1,5 @@
 // Package outbox delivers stored replies: in order within a chat, chats in
-// parallel, and for as long as it takes.
+// parallel, and for as long as it takes. Before a reply, it shows the turn's progress.
 package outbox
 
 import (
@@ -87,6 +87,23 @@ func (o *Outbox) note(chatID string, t trouble) {
 	}
 }
 
+// pauseOf returns how long a chat is to be left alone.
+func (o *Outbox) pauseOf(chatID string) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Until(o.troubles[chatID].until)
+}
+
+// hold leaves a chat alone for a while, as its service has asked.
+func (o *Outbox) hold(chatID string, pause time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if t := o.troubles[chatID]; pause > max(0, time.Until(t.until)) {
+		t.until = time.Now().Add(pause)
+		o.troubles[chatID] = t
+	}
+}
+
 // step sends a chat's next chunk.
 func (o *Outbox) step(chatID string) time.Duration {
 	o.mu.Lock()
@@ -115,45 +132,6 @@ func (o *Outbox) step(chatID string) time.Duration {
 	t.until = time.Now().Add(pause)
 	o.note(chatID, t)
 	return pause
-}
-
-// send makes one attempt at a delivery's next chunk, and returns nil if the chat
-// can move on.
-func (o *Outbox) send(d store.Delivery, t *trouble) error {
-	chunks := o.chunks(d)
-	if len(chunks) == 0 {
-		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d.ID, nil) })
-	}
-	if !d.InFlight {
-		if err := o.record(func(tx *store.Tx) error { return tx.SetInFlight(d.ID, true) }); err != nil {
-			return err
-		}
-	}
-	chunks[0].Repeat = t.doubtful
-	err := o.channel.Send(o.ctx, d.To, chunks[0])
-	if err == nil {
-		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d.ID, chunks[1:]) })
-	}
-	if refused, ok := errors.AsType[*chat.PermanentError](err); ok {
-		o.log.Error("the chat refused a reply for good", "channel", o.service, "chat", d.To.Chat, "error", refused)
-		return o.record(func(tx *store.Tx) error { return tx.FailDelivery(d.ID, refused.Error()) })
-	}
-	if _, declined := errors.AsType[*chat.RetryError](err); declined && !t.doubtful {
-		return errors.Join(err, o.record(func(tx *store.Tx) error { return tx.SetInFlight(d.ID, false) }))
-	}
-	t.doubtful = true
-	return err
-}
-
-func (o *Outbox) chunks(d store.Delivery) []chat.Chunk {
-	if len(d.Unsent) > 0 {
-		return d.Unsent
-	}
-	chunks := o.channel.Split(d.Reply.Text)
-	if len(chunks) > 0 {
-		chunks[len(chunks)-1].Buttons = d.Reply.Buttons
-	}
-	return chunks
 }
 
 // record insists on a write: giving up on a confirmation would send its chunk again.

@@ -30,7 +30,7 @@ type Layer struct {
 type Tools struct {
 	Global Layer
 	Agents map[string]Layer
-	// Groups is by channel, then by chat id or "*".
+	// Groups is by "channel:account", then by the id of a chat or its space, or "*".
 	Groups map[string]map[string]Rules
 	Roles  Roles
 }
@@ -83,10 +83,11 @@ func (p *Tools) steps(t *turn.Turn) []step {
 	global, agent := p.Global, p.Agents[t.Agent()]
 	globalProvider, agentProvider := global.forModel(t), agent.forModel(t)
 	var group Rules
-	if chats := p.Groups[t.Address.Channel]; t.Group {
-		var listed bool
-		if group, listed = chats[t.Address.Chat]; !listed {
-			group = chats["*"]
+	if chats := p.Groups[t.Address.Channel+":"+t.Address.Account]; t.Group {
+		for _, id := range []string{"*", t.Space, t.Address.Chat} {
+			if rules, listed := chats[id]; listed {
+				group = rules
+			}
 		}
 	}
 	return []step{

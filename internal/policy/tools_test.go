@@ -32,7 +32,7 @@ func TestEachStepOnlyNarrows(t *testing.T) {
 			Rules{Allow: []string{"group:fs", "exec", "cron"}, AlsoAllow: []string{"tool:web_fetch"}},
 			map[string]Rules{"p": {Deny: []string{"grep"}}},
 		}},
-		Groups: map[string]map[string]Rules{"c": {"*": {Allow: []string{"*"}, Deny: []string{"write"}}}},
+		Groups: map[string]map[string]Rules{"c:": {"*": {Allow: []string{"*"}, Deny: []string{"write"}}}},
 	}
 	for name, want := range map[string]string{
 		"cron": "profile coding", "message": "provider profile coding", "exec": "tools", "edit": "tools.byProvider",

@@ -1,6 +1,9 @@
 package store
 
-import "github.com/chela-agent/chela/internal/turn"
+import (
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/turn"
+)
 
 // A Hook lets a feature commit its part of a change in the same transaction.
 type Hook[T any] struct{ name string }
@@ -10,6 +13,8 @@ type Ending struct {
 	Request      *turn.Request
 	Conversation turn.ConversationID
 	turn.Result
+	// Files are those that the reply names.
+	Files []chat.File
 }
 
 // The hooks.

@@ -115,8 +115,9 @@ func (tx *Tx) Resume(run turn.RunID, key turn.SessionKey) error {
 // has what the model saw of it.
 func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) error {
 	run := req.Run()
-	conversation, err := one(tx.Reader, scalar[turn.ConversationID], `
-		UPDATE inbox SET status = ?, reply = ?, usage = ?, request = '', finished_at = ? WHERE run = ? RETURNING conversation`,
+	var preview chat.MessageID
+	conversation, err := one(tx.Reader, func(id *turn.ConversationID) []any { return []any{id, &preview} }, `
+		UPDATE inbox SET status = ?, reply = ?, usage = ?, request = '', finished_at = ? WHERE run = ? RETURNING conversation, preview`,
 		status, out.Text, asJSON{out.Usage}, tx.now, run)
 	if err != nil {
 		return err
@@ -125,29 +126,29 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 		return err
 	}
 	result := turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text, Usage: out.Usage}
-	RunEnding.announce(tx, Ending{req, conversation, result})
+	RunEnding.announce(tx, Ending{req, conversation, result, nil})
 	RunEnded.announce(tx, result)
 	if err := tx.finishFollowers(turn.Result{Run: run, Session: req.Session, Status: status, Text: out.Text}); err != nil {
 		return err
 	}
-	end := Ending{req, conversation, result}
-	if err := tx.reply(end); err != nil {
+	end := Ending{req, conversation, result, out.Files}
+	if err := tx.reply(end, preview); err != nil {
 		return err
 	}
 	return Finishing.run(tx, end)
 }
 
-func (tx *Tx) reply(e Ending) error {
+func (tx *Tx) reply(e Ending, preview chat.MessageID) error {
 	switch text := turn.Spoken(e.Text); {
-	case text == "":
 	case e.Request.Delivers():
-		return tx.QueueDelivery(e.Run, e.Request.Address, chat.Reply{Text: text})
+		return tx.QueueReply(e.Run, e.Request.Address, chat.Reply{Text: text, Replaces: preview}, e.Files)
+	case text == "":
 	case e.Request.ReplyTo != nil:
 		if e.Status == turn.Failed {
 			text = "Work in the background (" + e.Request.Job + ") failed. " + text
 		}
 		untrusted, err := tx.Untrusted(e.Conversation)
-		return errors.Join(err, tx.Tell(Telling{e.Run, *e.Request.ReplyTo, "Work in the background has ended: " + e.Request.Job, text, untrusted || e.Request.Foreign}))
+		return errors.Join(err, tx.Tell(Telling{e.Run, *e.Request.ReplyTo, "Work in the background has ended: " + e.Request.Job, text, untrusted || e.Request.Foreign, e.Files}))
 	}
 	return nil
 }

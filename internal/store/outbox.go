@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
@@ -25,8 +26,12 @@ type Delivery struct {
 // QueueDelivery puts a reply in the outbox. run may be empty.
 func (tx *Tx) QueueDelivery(run turn.RunID, to chat.Address, reply chat.Reply) error {
 	DeliveryReady.announce(tx, to)
-	return tx.exec(`INSERT INTO outbox (run, channel, account, chat, thread, reply, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		run, to.Channel, to.Account, to.Chat, to.Thread, asJSON{reply}, tx.now)
+	var file []byte
+	if reply.File != nil {
+		file = reply.File.Data
+	}
+	return tx.exec(`INSERT INTO outbox (run, channel, account, chat, thread, reply, file, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		run, to.Channel, to.Account, to.Chat, to.Thread, asJSON{reply}, file, tx.now)
 }
 
 const selectDelivery = `SELECT id, run, channel, account, chat, thread, reply, unsent, in_flight, created_at FROM outbox `
@@ -70,7 +75,7 @@ func (tx *Tx) SetInFlight(id int64, inFlight bool) error {
 
 // FailDelivery sets aside a reply that its chat will never take.
 func (tx *Tx) FailDelivery(id int64, reason string) error {
-	return tx.exec(`UPDATE outbox SET failed_at = ?, error = ? WHERE id = ?`, tx.now, reason, id)
+	return tx.exec(`UPDATE outbox SET failed_at = ?, error = ?, file = NULL WHERE id = ?`, tx.now, reason, id)
 }
 
 // OutboxCounts says how many replies have not arrived.
@@ -83,4 +88,30 @@ type OutboxCounts struct {
 func (r Reader) CountOutbox() (OutboxCounts, error) {
 	return one(r, func(c *OutboxCounts) []any { return []any{&c.Waiting, &c.Failed} },
 		`SELECT count(*) - count(failed_at), count(failed_at) FROM outbox`)
+}
+
+// DeliveryFile returns the content of a delivery's file.
+func (r Reader) DeliveryFile(id int64) ([]byte, error) {
+	return one(r, scalar[[]byte], `SELECT file FROM outbox WHERE id = ?`, id)
+}
+
+// SetPreview records the message in which a run's chat sees its reply grow.
+func (tx *Tx) SetPreview(run turn.RunID, id chat.MessageID) error {
+	return tx.exec(`UPDATE inbox SET preview = ? WHERE run = ?`, id, run)
+}
+
+// Preview returns what [Tx.SetPreview] recorded, or "".
+func (r Reader) Preview(run turn.RunID) (chat.MessageID, error) {
+	return one(r, scalar[chat.MessageID], `SELECT preview FROM inbox WHERE run = ?`, run)
+}
+
+// QueueReply queues a reply, unless it is empty, and then its files.
+func (tx *Tx) QueueReply(run turn.RunID, to chat.Address, reply chat.Reply, files []chat.File) (err error) {
+	if reply.Text != "" || reply.Replaces != "" {
+		err = tx.QueueDelivery(run, to, reply)
+	}
+	for _, file := range files {
+		err = errors.Join(err, tx.QueueDelivery(run, to, chat.Reply{File: &file}))
+	}
+	return err
 }

@@ -38,13 +38,14 @@ type Telling struct {
 	// Why tells the model where Text came from.
 	Why, Text string
 	Untrusted bool
+	Files     []chat.File
 }
 
 // Tell sends text at once, and adds it to the history of the chat's session, so that
 // the person can refer to it. If that session is busy, the record waits its turn.
 func (tx *Tx) Tell(t Telling) error {
 	if t.To.Address.Chat != "" {
-		if err := tx.QueueDelivery(t.Run, t.To.Address, chat.Reply{Text: t.Text}); err != nil {
+		if err := tx.QueueReply(t.Run, t.To.Address, chat.Reply{Text: t.Text}, t.Files); err != nil {
 			return err
 		}
 	}

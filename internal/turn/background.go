@@ -24,7 +24,7 @@ const (
 // Authority returns an empty request with r's session, sender, rights and chat. All
 // delegated and scheduled work starts from one, so it can do no more than r could.
 func (r *Request) Authority() Request {
-	return Request{Session: r.Session, Sender: r.Sender, Role: r.Role, Address: r.Address, Group: r.Group, Only: r.Only, Job: r.Job}
+	return Request{Session: r.Session, Sender: r.Sender, Role: r.Role, Address: r.Address, Group: r.Group, Space: r.Space, Only: r.Only, Job: r.Job}
 }
 
 // Event returns a request that tells the turn's session of something that happened
@@ -50,6 +50,9 @@ const (
 	NoReply     = "NO_REPLY"
 	HeartbeatOK = "HEARTBEAT_OK"
 )
+
+// MediaToken opens a line of a reply that names a file to send.
+const MediaToken = "MEDIA:"
 
 // Spoken returns what a chat gets of a reply: nothing if it opens or closes with
 // [NoReply], or is just [HeartbeatOK].

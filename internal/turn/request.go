@@ -15,6 +15,9 @@ import (
 // MaxTextBytes is the longest message that is accepted.
 const MaxTextBytes = 4 << 20
 
+// PartWait is how long a part of a message waits for the next.
+const PartWait = 1500 * time.Millisecond
+
 // A Request asks an agent for one turn. Every source makes the same request, and
 // its JSON form is what the bus carries and the inbox stores.
 type Request struct {
@@ -32,6 +35,8 @@ type Request struct {
 	// delivered there; otherwise the caller collects it.
 	Address chat.Address `json:"address,omitzero"`
 	Group   bool         `json:"group,omitzero"`
+	// Space is the server or team that the chat is in.
+	Space string `json:"space,omitzero"`
 	// Foreign says that the text is not the session owner's own, which makes the
 	// conversation untrusted.
 	Foreign bool `json:"foreign,omitzero"`
@@ -73,6 +78,11 @@ type Request struct {
 	// Think overrides the session's level of reasoning for this turn.
 	Think  string      `json:"think,omitzero"`
 	Images []llm.Image `json:"images,omitempty"`
+	// Attachments have yet to be fetched. They then become images, text and files.
+	Attachments []chat.Attachment `json:"attachments,omitempty"`
+	// Partial says that the sender's next message, if it comes within [PartWait], is
+	// the rest of this one.
+	Partial bool `json:"partial,omitzero"`
 	// Schema, if set, is the JSON Schema of the reply.
 	Schema codec.Raw `json:"schema,omitzero"`
 }

@@ -17,8 +17,13 @@ const MainSession = "main"
 // different keys: keys are lower case and split at colons, so capitals and
 // colons inside a part are percent-encoded.
 func NewSessionKey(agent string, parts ...string) SessionKey {
+	return SessionKey("agent:" + agent).Below(parts...)
+}
+
+// Below returns k with more parts, encoded as by [NewSessionKey].
+func (k SessionKey) Below(parts ...string) SessionKey {
 	var key strings.Builder
-	key.WriteString("agent:" + agent)
+	key.WriteString(string(k))
 	for _, part := range parts {
 		key.WriteByte(':')
 		for _, b := range []byte(part) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
@@ -64,6 +65,8 @@ type Handler func(context.Context, *Turn) (Outcome, error)
 type Outcome struct {
 	// Text is for the sender. If it is empty, nothing is delivered.
 	Text string
+	// Files follow the text to the chat.
+	Files []chat.File
 	// History closes the conversation's record of the turn, also after an error.
 	History []llm.Message
 	Usage   llm.Usage

@@ -30,7 +30,10 @@ func unstamped(text string) string { return patterns().stamp.ReplaceAllString(te
 
 // rulesIn returns the sentences of a user's message that sound like standing orders.
 func rulesIn(text string) (rules []string) {
-	text, _, _ = strings.Cut(unstamped(text), chat.ForwardedNote)
+	text = unstamped(text)
+	for _, othersWords := range []string{chat.ForwardedNote, chat.QuoteNote, chat.OverheardNote} {
+		text, _, _ = strings.Cut(text, othersWords)
+	}
 	for _, sentence := range patterns().sentence.FindAllString(text, -1) {
 		sentence = strings.TrimSpace(sentence)
 		if len(sentence) <= maxRuleBytes && !strings.HasSuffix(sentence, "?") && (patterns().order.MatchString(sentence) || patterns().lasting.MatchString(sentence)) {

@@ -146,13 +146,3 @@ func (w *writer) link(label ast.Node, address string) {
 		w.out.WriteString(" (" + address + ")")
 	}
 }
-
-// WithAddresses returns t without styles, and with each link's address after its label.
-func (t Text) WithAddresses() string {
-	return t.Render(func(s Span) (string, string) {
-		if s.Style == Link {
-			return "", " (" + s.Detail + ")"
-		}
-		return "", ""
-	}, func(text string) string { return text })
-}

@@ -42,20 +42,7 @@ const (
 // maxSpans is how many styled stretches Telegram shows in one message.
 const maxSpans = 100
 
-// Split cuts t into pieces of at most limit UTF-16 units, between paragraphs, lines
-// or words where it can. A style that crosses a cut continues after it. Only
-// white space at a cut is dropped.
-func (t Text) Split(limit int) (pieces []Text) {
-	for start := 0; start < len(t.Plain); {
-		end := t.cut(start, limit)
-		if piece := t.slice(start, start+len(strings.TrimRight(t.Plain[start:end], " \n"))); strings.TrimSpace(piece.Plain) != "" {
-			pieces = append(pieces, piece)
-		}
-		start = end
-	}
-	return pieces
-}
-
+// cut returns the end of a piece from start of at most limit UTF-16 units.
 func (t Text) cut(start, limit int) int {
 	window := t.Plain[start:]
 	units := 0
@@ -100,30 +87,4 @@ func (t Text) slice(start, end int) Text {
 		}
 	}
 	return piece
-}
-
-// Render writes t in a markup. tags returns what opens and closes a span, and
-// escape makes text safe.
-func (t Text) Render(tags func(Span) (open, end string), escape func(string) string) string {
-	var out strings.Builder
-	var open []Span
-	at := 0
-	advance := func(to int) {
-		for len(open) > 0 && open[len(open)-1].End <= to {
-			span := open[len(open)-1]
-			_, end := tags(span)
-			out.WriteString(escape(t.Plain[at:span.End]) + end)
-			at, open = span.End, open[:len(open)-1]
-		}
-		out.WriteString(escape(t.Plain[at:to]))
-		at = to
-	}
-	for _, span := range t.Spans {
-		advance(span.Start)
-		start, _ := tags(span)
-		out.WriteString(start)
-		open = append(open, span)
-	}
-	advance(len(t.Plain))
-	return out.String()
 }

@@ -2,10 +2,10 @@ package telegram
 
 import (
 	"context"
+	"crypto/subtle"
+	"encoding/json"
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+	"net/http"
 	"time"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
@@ -13,7 +13,12 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 )
 
-const pollSeconds = 50
+const (
+	pollSeconds    = 50
+	maxUpdateBytes = 1 << 20
+)
+
+func wantedUpdates() []string { return []string{"message", "edited_message", "callback_query"} }
 
 // Listen implements [chat.Channel].
 //
@@ -21,12 +26,18 @@ const pollSeconds = 50
 // one, which happens only after receive has stored it. Storing the offset here
 // would lose messages, since update ids start anew after a quiet week.
 func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
+	if b.webhookURL != "" {
+		return b.awaitCalls(ctx)
+	}
 	var offset int64
 	for {
 		updates, err := b.api.GetUpdatesWithContext(ctx, &gotgbot.GetUpdatesOpts{
-			Offset: offset, Timeout: pollSeconds, AllowedUpdates: []string{"message", "callback_query"},
+			Offset: offset, Timeout: pollSeconds, AllowedUpdates: wantedUpdates(),
 			RequestOpts: &gotgbot.RequestOpts{Timeout: (pollSeconds + 15) * time.Second},
 		})
+		if says(err, "webhook is active") {
+			_, _ = b.api.DeleteWebhookWithContext(ctx, nil) // the next poll tells whether that worked
+		}
 		if err != nil {
 			return err
 		}
@@ -40,89 +51,58 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 	}
 }
 
-func (b *Bot) handle(ctx context.Context, update gotgbot.Update, receive chat.Receiver) error {
-	if m := update.Message; m != nil && m.From != nil && !m.From.IsBot {
-		if text := textOf(m); text != "" {
-			message := b.message(fmt.Sprint(m.MessageId), m.Chat, *m.From, text, time.Unix(m.Date, 0))
-			if message.Forwarded = m.ForwardOrigin != nil; message.Forwarded {
-				message.Text = chat.ForwardedNote + text // and so never a command
-			}
-			if message.Group {
-				var err error
-				if message.Mentioned, err = b.addressed(ctx, m); err != nil {
-					return err
-				}
-			}
-			return receive(ctx, message)
-		}
+// awaitCalls leaves the webhook in place at its end, so that Telegram holds on to updates.
+func (b *Bot) awaitCalls(ctx context.Context) error {
+	// With one connection, updates come in order.
+	_, err := b.api.SetWebhookWithContext(ctx, b.webhookURL, &gotgbot.SetWebhookOpts{SecretToken: b.webhookSecret, MaxConnections: 1, AllowedUpdates: wantedUpdates()})
+	if err != nil {
+		return fmt.Errorf("register webhookUrl: %w", err)
 	}
-	if press := update.CallbackQuery; press != nil && press.Message != nil && press.Data != "" {
-		message := b.message("press:"+press.Id, press.Message.GetChat(), press.From, press.Data, time.Now())
-		message.Mentioned = true
-		if err := receive(ctx, message); err != nil {
-			return err
-		}
-		go func() { _, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.Id, nil) }() // only stops the button's spinner
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+// ServeWebhook implements [chat.Webhook]. Telegram repeats a call until it succeeds.
+func (b *Bot) ServeWebhook(w http.ResponseWriter, r *http.Request, receive chat.Receiver) {
+	var update gotgbot.Update
+	switch {
+	case b.webhookURL == "":
+		http.NotFound(w, r)
+	case subtle.ConstantTimeCompare([]byte(r.Header.Get("X-Telegram-Bot-Api-Secret-Token")), []byte(b.webhookSecret)) != 1:
+		http.Error(w, "The secret token is wrong.", http.StatusUnauthorized)
+	case json.NewDecoder(http.MaxBytesReader(w, r.Body, maxUpdateBytes)).Decode(&update) != nil:
+		http.Error(w, "The body is not an update.", http.StatusBadRequest)
+	case b.handle(r.Context(), update, receive) != nil:
+		http.Error(w, "The update was not stored. Send it again.", http.StatusServiceUnavailable)
+	}
+}
+
+func (b *Bot) handle(ctx context.Context, update gotgbot.Update, receive chat.Receiver) error {
+	switch {
+	case update.Message != nil:
+		return b.take(ctx, update.Message, false, receive)
+	case update.EditedMessage != nil && update.EditedMessage.GetText() != "": // and so not a live location
+		return b.take(ctx, update.EditedMessage, true, receive)
+	case update.CallbackQuery != nil:
+		return b.press(ctx, update.CallbackQuery, receive)
 	}
 	return nil
 }
 
-func (b *Bot) message(id string, in gotgbot.Chat, from gotgbot.User, text string, at time.Time) chat.Message {
-	return chat.Message{
-		ID:      fmt.Sprintf("%s:%d:%s", b.id, in.Id, id),
-		Address: chat.Address{Chat: strconv.FormatInt(in.Id, 10)},
-		Sender:  chat.Sender{ID: strconv.FormatInt(from.Id, 10), Name: strings.TrimSpace(from.FirstName + " " + from.LastName)},
-		Group:   in.Type != gotgbot.ChatTypePrivate,
-		Text:    text,
-		Time:    at,
+func (b *Bot) press(ctx context.Context, press *gotgbot.CallbackQuery, receive chat.Receiver) error {
+	if press.Message == nil || press.Data == "" {
+		return nil
 	}
-}
-
-var mention = regexp.MustCompile(`@(\w+)`)
-
-// addressed reports whether a group message names the bot, replies to it, or is a
-// command that names no other.
-func (b *Bot) addressed(ctx context.Context, m *gotgbot.Message) (_ bool, err error) {
-	if b.username == "" {
-		if b.username, err = b.Username(ctx); err != nil {
-			return false, err
-		}
+	message := b.message("press:"+press.Id, press.Message.GetChat(), press.From, time.Now())
+	message.Text, message.Mentioned = press.Data, true
+	if m, ok := press.Message.(gotgbot.Message); ok {
+		message.Address.Thread = topicOf(&m)
 	}
-	for _, match := range mention.FindAllStringSubmatch(m.GetText(), -1) {
-		if strings.EqualFold(match[1], b.username) {
-			return true, nil
-		}
+	if err := receive(ctx, message); err != nil {
+		return err
 	}
-	if quoted := m.ReplyToMessage; quoted != nil && quoted.From != nil && fmt.Sprint(quoted.From.Id) == b.id {
-		return true, nil
-	}
-	return strings.HasPrefix(m.Text, "/") && !addressedCommand.MatchString(m.Text), nil
-}
-
-var addressedCommand = regexp.MustCompile(`^(/\w+)@\w+`)
-
-// textOf returns what a message says, or "" for one of Telegram's own notices.
-func textOf(m *gotgbot.Message) string {
-	var kind string
-	switch {
-	case m.Text != "":
-		return addressedCommand.ReplaceAllString(m.Text, "$1")
-	case m.Sticker != nil:
-		return "[a sticker] " + m.Sticker.Emoji
-	case m.Location != nil:
-		return fmt.Sprintf("[a location: %.5f, %.5f]", m.Location.Latitude, m.Location.Longitude)
-	case m.Contact != nil:
-		return fmt.Sprintf("[a contact: %s %s, %s]", m.Contact.FirstName, m.Contact.LastName, m.Contact.PhoneNumber)
-	case m.Photo != nil:
-		kind = "a photo"
-	case m.Voice != nil || m.Audio != nil:
-		kind = "a recording"
-	case m.Video != nil || m.VideoNote != nil || m.Animation != nil:
-		kind = "a video"
-	case m.Document != nil || m.Poll != nil || m.Story != nil || m.Dice != nil:
-		kind = "an attachment"
-	default:
-		return ""
-	}
-	return strings.TrimSpace("[" + kind + ", which you cannot open] " + m.Caption)
+	_, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.Id, &gotgbot.AnswerCallbackQueryOpts{ // only stops the button's spinner
+		RequestOpts: &gotgbot.RequestOpts{Timeout: 2 * time.Second},
+	})
+	return nil
 }

@@ -1,13 +1,13 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"net/http"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf16"
+	"time"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
@@ -21,25 +21,16 @@ const maxUnits = 4096
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace
 
 // Split implements [chat.Channel].
-func (b *Bot) Split(source string) (chunks []chat.Chunk) {
-	room := maxUnits - len(chat.RepeatNote)
-	text := markdown.Parse(source)
-	if strings.TrimSpace(text.Plain) == "" { // such as an empty code fence
-		text = markdown.Text{Plain: source}
-	}
-	for _, piece := range text.Split(min(b.chunkLimit, room)) {
-		plain := piece.WithAddresses()
-		if len(utf16.Encode([]rune(plain))) > room {
-			plain = piece.Plain
-		}
-		chunks = append(chunks, chat.Chunk{Markup: piece.Render(tags, escape), Plain: plain})
-	}
-	return chunks
+func (b *Bot) Split(source string) []chat.Chunk {
+	return markdown.Format{
+		Tags: tags, Escape: func(text string, _ []markdown.Style) string { return escape(text) },
+		Limit: min(b.chunkLimit+len(chat.RepeatNote), maxUnits),
+	}.Split(source)
 }
 
 var languageName = regexp.MustCompile(`^[\w+#-]{1,32}$`)
 
-func tags(s markdown.Span) (open, end string) {
+func tags(s markdown.Span, _ string) (open, end string) {
 	switch s.Style {
 	case markdown.Link:
 		return `<a href="` + escape(s.Detail) + `">`, "</a>"
@@ -55,37 +46,106 @@ func tags(s markdown.Span) (open, end string) {
 	return "<" + name + ">", "</" + name + ">"
 }
 
-// Send implements [chat.Channel].
-func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) error {
-	id, err := strconv.ParseInt(to.Chat, 10, 64)
+// locate returns the ids of a chat and its topic, which is zero for none.
+func locate(to chat.Address) (id, topic int64, err error) {
+	if id, err = strconv.ParseInt(to.Chat, 10, 64); err == nil && to.Thread != "" && to.Thread != generalTopic {
+		topic, err = strconv.ParseInt(to.Thread, 10, 64)
+	}
 	if err != nil {
-		return &chat.PermanentError{Err: err}
+		return 0, 0, &chat.PermanentError{Err: fmt.Errorf("a Telegram chat and its topic are named by numbers: %w", err)}
 	}
-	if chunk.Repeat {
-		chunk.Markup, chunk.Plain = chat.RepeatNote+chunk.Markup, chat.RepeatNote+chunk.Plain
-	}
-	// A preview would make Telegram fetch any address that the model writes.
-	opts := &gotgbot.SendMessageOpts{ParseMode: gotgbot.ParseModeHTML, LinkPreviewOptions: &gotgbot.LinkPreviewOptions{IsDisabled: true}}
-	if len(chunk.Buttons) > 0 {
-		var row []gotgbot.InlineKeyboardButton
-		for _, button := range chunk.Buttons {
-			row = append(row, gotgbot.InlineKeyboardButton{Text: button.Label, CallbackData: button.Command})
-		}
-		opts.ReplyMarkup = gotgbot.InlineKeyboardMarkup{InlineKeyboard: [][]gotgbot.InlineKeyboardButton{row}}
-	}
-	_, err = b.api.SendMessageWithContext(ctx, id, chunk.Markup, opts)
-	if answer, ok := errors.AsType[*gotgbot.TelegramError](err); ok && answer.Code == http.StatusBadRequest {
-		opts.ParseMode = ""
-		_, err = b.api.SendMessageWithContext(ctx, id, chunk.Plain, opts)
+	return id, topic, nil
+}
+
+// write posts a chunk as HTML, and as plain text if Telegram refuses that.
+func write(chunk chat.Chunk, post func(text, parseMode string) error) error {
+	err := post(chunk.Markup, gotgbot.ParseModeHTML)
+	if says(err, "Bad Request") {
+		err = post(chunk.Plain, "")
 	}
 	return err
 }
 
-// Typing implements [chat.Typist].
-func (b *Bot) Typing(ctx context.Context, to chat.Address) error {
-	id, err := strconv.ParseInt(to.Chat, 10, 64)
+// noPreview keeps Telegram from fetching any address that the model writes.
+func noPreview() *gotgbot.LinkPreviewOptions { return &gotgbot.LinkPreviewOptions{IsDisabled: true} }
+
+func keyboard(buttons []chat.Button) gotgbot.InlineKeyboardMarkup {
+	var row []gotgbot.InlineKeyboardButton
+	for _, button := range buttons {
+		row = append(row, gotgbot.InlineKeyboardButton{Text: button.Label, CallbackData: button.Command})
+	}
+	return gotgbot.InlineKeyboardMarkup{InlineKeyboard: [][]gotgbot.InlineKeyboardButton{row}}
+}
+
+// Send implements [chat.Channel].
+func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (sent chat.MessageID, err error) {
+	id, topic, err := locate(to)
+	if err != nil {
+		return "", err
+	}
+	if chunk.Repeat {
+		chunk.Markup, chunk.Plain = chat.RepeatNote+chunk.Markup, chat.RepeatNote+chunk.Plain
+	}
+	opts := &gotgbot.SendMessageOpts{MessageThreadId: topic, LinkPreviewOptions: noPreview()}
+	if len(chunk.Buttons) > 0 {
+		opts.ReplyMarkup = keyboard(chunk.Buttons)
+	}
+	err = write(chunk, func(text, parseMode string) error {
+		opts.ParseMode = parseMode
+		m, err := b.api.SendMessageWithContext(ctx, id, text, opts)
+		if err == nil {
+			sent = chat.MessageID(strconv.FormatInt(m.MessageId, 10))
+		}
+		return err
+	})
+	return sent, err
+}
+
+func locateMessage(to chat.Address, message chat.MessageID) (id, number int64, err error) {
+	id, _, err = locate(to)
+	number, _ = strconv.ParseInt(string(message), 10, 64) // which Send wrote
+	return id, number, err
+}
+
+// Edit implements [chat.Editor].
+func (b *Bot) Edit(ctx context.Context, to chat.Address, message chat.MessageID, chunk chat.Chunk) error {
+	id, number, err := locateMessage(to, message)
+	if err != nil {
+		return err
+	}
+	return write(chunk, func(text, parseMode string) error {
+		_, _, err := b.api.EditMessageTextWithContext(ctx, &gotgbot.EditMessageTextOpts{ChatId: id, MessageId: number, Text: text, ParseMode: parseMode, LinkPreviewOptions: noPreview()})
+		if says(err, "message is not modified") {
+			return nil
+		}
+		return err
+	})
+}
+
+// Delete implements [chat.Editor].
+func (b *Bot) Delete(ctx context.Context, to chat.Address, message chat.MessageID) error {
+	id, number, err := locateMessage(to, message)
 	if err == nil {
-		_, err = b.api.SendChatActionWithContext(ctx, id, gotgbot.ChatActionTyping, nil)
+		_, err = b.api.DeleteMessageWithContext(ctx, id, number, nil)
+	}
+	return err
+}
+
+// EditPause implements [chat.Editor]. Telegram asks for at most a message a second in a
+// chat, and twenty a minute in a group.
+func (b *Bot) EditPause(to chat.Address) time.Duration {
+	if strings.HasPrefix(to.Chat, "-") {
+		return 4 * time.Second
+	}
+	return time.Second
+}
+
+// Typing implements [chat.Typist]. Unlike a message, it must name the general topic.
+func (b *Bot) Typing(ctx context.Context, to chat.Address) error {
+	id, _, err := locate(to)
+	if err == nil {
+		topic, _ := strconv.ParseInt(cmp.Or(to.Thread, "0"), 10, 64)
+		_, err = b.api.SendChatActionWithContext(ctx, id, gotgbot.ChatActionTyping, &gotgbot.SendChatActionOpts{MessageThreadId: topic})
 	}
 	return err
 }

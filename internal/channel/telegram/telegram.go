@@ -1,8 +1,10 @@
-// Package telegram connects a Telegram bot by long polling.
+// Package telegram connects a Telegram bot, by long polling or by webhook.
 package telegram
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +18,7 @@ import (
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // Options configure a [Bot].
@@ -25,17 +28,28 @@ type Options struct {
 	// ChunkLimit is the longest message, in UTF-16 units.
 	ChunkLimit int
 	Transport  http.RoundTripper
+	// WebhookURL, if set, replaces polling. An empty WebhookSecret follows from the token.
+	WebhookURL, WebhookSecret string
 }
 
-// A Bot is a [chat.Channel] and a [chat.Typist].
+// A Bot is a [chat.Channel] with every optional ability but that of a [chat.Streamer].
 type Bot struct {
 	api        *gotgbot.Bot
+	http       *http.Client
 	id         string
-	username   string // once a group has needed it
+	username   atomic.Pointer[string] // once it was needed
 	chunkLimit int
+
+	webhookURL, webhookSecret string
 }
 
-var tokenShape = regexp.MustCompile(`^(\d+):[\w-]+$`)
+const maxCommands = 100
+
+var (
+	tokenShape   = regexp.MustCompile(`^(\d+):[\w-]+$`)
+	secretShape  = regexp.MustCompile(`^[\w-]+$`)
+	commandShape = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
+)
 
 // New returns a bot. It makes no request.
 func New(o Options) (*Bot, error) {
@@ -43,19 +57,65 @@ func New(o Options) (*Bot, error) {
 	if match == nil {
 		return nil, errors.New("a bot token looks like 123456:ABC-def; get one from @BotFather and set channels.telegram.botToken or TELEGRAM_BOT_TOKEN")
 	}
-	return &Bot{id: match[1], chunkLimit: o.ChunkLimit, api: &gotgbot.Bot{Token: o.Token, BotClient: client{&gotgbot.BaseBotClient{
-		Client:             http.Client{Transport: o.Transport},
+	secret := cmp.Or(o.WebhookSecret, fmt.Sprintf("%x", sha256.Sum256([]byte("webhook "+o.Token))))
+	if !secretShape.MatchString(secret) || len(secret) > 256 {
+		return nil, errors.New(`webhookSecret may hold only letters, digits, "_" and "-", and at most 256 of them`)
+	}
+	b := &Bot{id: match[1], chunkLimit: o.ChunkLimit, http: &http.Client{Transport: o.Transport}, webhookURL: o.WebhookURL, webhookSecret: secret}
+	b.api = &gotgbot.Bot{Token: o.Token, BotClient: client{&gotgbot.BaseBotClient{
+		Client:             *b.http,
 		DefaultRequestOpts: &gotgbot.RequestOpts{APIURL: strings.TrimRight(o.APIRoot, "/"), Timeout: 30 * time.Second},
-	}}}}, nil
+	}}}
+	return b, nil
 }
 
 // Username checks the token and returns the bot's name.
 func (b *Bot) Username(ctx context.Context) (string, error) {
+	if name := b.username.Load(); name != nil {
+		return *name, nil
+	}
 	me, err := b.api.GetMeWithContext(ctx, nil)
 	if err != nil {
 		return "", err
 	}
+	b.username.Store(&me.Username)
 	return me.Username, nil
+}
+
+// Check implements [chat.Checker].
+func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
+	me, err := b.api.GetMeWithContext(ctx, nil)
+	if err != nil {
+		return chat.Identity{}, err
+	}
+	found := chat.Identity{Name: "@" + me.Username}
+	if !me.CanJoinGroups {
+		found.Problems = append(found.Problems, "The bot cannot be added to groups. If it should be, send @BotFather /setjoingroups.")
+	} else if !me.CanReadAllGroupMessages {
+		found.Problems = append(found.Problems, "Privacy mode is on, so in groups the bot gets only commands and replies to it. For mentions and context, "+
+			"make it an admin, or send @BotFather /setprivacy and add it to the group again.")
+	}
+	hook, err := b.api.GetWebhookInfoWithContext(ctx, nil)
+	switch {
+	case err != nil:
+	case hook.Url != "" && b.webhookURL == "":
+		found.Problems = append(found.Problems, "The bot has a webhook, which Chela removes when it starts to poll. Stop any other program that uses this bot.")
+	case hook.Url == b.webhookURL && hook.PendingUpdateCount > 0 && hook.LastErrorMessage != "":
+		found.Problems = append(found.Problems, fmt.Sprintf("Telegram cannot reach webhookUrl (%s). Check your proxy and its certificate.", hook.LastErrorMessage))
+	}
+	return found, err
+}
+
+// SetMenu implements [chat.Menu].
+func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
+	var menu []gotgbot.BotCommand
+	for _, c := range commands {
+		if commandShape.MatchString(c.Name) && len(menu) < maxCommands {
+			menu = append(menu, gotgbot.BotCommand{Command: c.Name, Description: textfile.Head(cmp.Or(c.Description, c.Name), 256)})
+		}
+	}
+	_, err := b.api.SetMyCommandsWithContext(ctx, menu, nil)
+	return err
 }
 
 // client says of each failure whether the request can have taken effect.
@@ -79,7 +139,7 @@ func (c client) RequestWithContext(ctx context.Context, token, method string, pa
 
 func classify(answer *gotgbot.TelegramError) error {
 	switch answer.Code {
-	case http.StatusBadRequest, http.StatusForbidden:
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusRequestEntityTooLarge:
 		return &chat.PermanentError{Err: answer}
 	case http.StatusUnauthorized, http.StatusNotFound:
 		// Replies wait for the owner to mend the token.
@@ -92,4 +152,11 @@ func classify(answer *gotgbot.TelegramError) error {
 		retry.After = time.Duration(answer.ResponseParams.RetryAfter) * time.Second
 	}
 	return retry
+}
+
+// says reports whether err is Telegram's own answer, with some words in it. Its codes
+// alone do not tell its refusals apart.
+func says(err error, words string) bool {
+	answer, ok := errors.AsType[*gotgbot.TelegramError](err)
+	return ok && strings.Contains(answer.Description, words)
 }

@@ -61,7 +61,7 @@ const baseConfig = `{
   agents: { defaults: { model: "fake/one", userTimezone: "UTC" } },
   channels: { telegram: {
     botToken: "` + faketelegram.Token + `", apiRoot: "http://` + telegramAddress + `",
-    userRoles: { "1001": "owner", "1002": "member" },
+    userRoles: { "1001": "owner", "1002": "member" }, streaming: "off",
   } },
 }`
 

@@ -15,22 +15,53 @@ import (
 	"github.com/chela-agent/chela/internal/codec"
 )
 
-func (s *Server) sendMessage(w http.ResponseWriter, r *http.Request) {
-	m := Message{Chat: number(r, "chat_id"), Raw: r.FormValue("text"), HTML: r.FormValue("parse_mode") == "HTML", Time: time.Now()}
-	var err error
+// read returns the message that a request describes.
+func read(r *http.Request) (m Message, err error) {
+	m = Message{Chat: number(r, "chat_id"), Topic: number(r, "message_thread_id"), Raw: r.FormValue("text"), HTML: r.FormValue("parse_mode") == "HTML", Time: time.Now()}
 	if m.Text, err = Visible(m.Raw, m.HTML); err == nil {
 		m.Buttons, err = buttons(r.FormValue("reply_markup"))
+	}
+	return m, err
+}
+
+func (s *Server) post(w http.ResponseWriter, m Message, err error) {
+	if m.Topic == 1 {
+		err = errors.New("message thread not found")
 	}
 	if err != nil {
 		Fail(w, http.StatusBadRequest, "Bad Request: "+err.Error())
 		return
 	}
-	var id int
 	s.change(func() {
+		s.lastSent++
+		m.ID = s.lastSent
 		s.sent = append(s.sent, m)
-		id = len(s.sent)
 	})
-	succeed(w, fmt.Sprintf(`{"message_id":%d,"date":1,"chat":%s}`, id, chatJSON(m.Chat)))
+	succeed(w, fmt.Sprintf(`{"message_id":%d,"date":1,"chat":%s}`, m.ID, chatJSON(m.Chat)))
+}
+
+// revise edits or deletes the message that a request names.
+func (s *Server) revise(w http.ResponseWriter, r *http.Request, verb string) {
+	var err error
+	s.change(func() {
+		i := slices.IndexFunc(s.sent, func(m Message) bool { return m.ID == number(r, "message_id") && m.Chat == number(r, "chat_id") })
+		var m Message
+		if i < 0 {
+			err = fmt.Errorf("message to %s not found", verb)
+		} else if verb == "delete" {
+			s.sent = slices.Delete(s.sent, i, i+1)
+		} else if m, err = read(r); err == nil && m.Raw == s.sent[i].Raw {
+			err = errors.New("message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message")
+		} else if err == nil {
+			m.ID, m.Topic, m.Drafts = s.sent[i].ID, s.sent[i].Topic, append(s.sent[i].Drafts, s.sent[i].Text)
+			s.sent[i] = m
+		}
+	})
+	if err != nil {
+		Fail(w, http.StatusBadRequest, "Bad Request: "+err.Error())
+		return
+	}
+	succeed(w, "true")
 }
 
 // Visible returns what a reader sees of a message, or why Telegram would refuse it.

@@ -3,6 +3,7 @@
 package faketelegram
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,24 +11,31 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
 )
 
-// Token is the only bot token that the fake takes.
+// Token is the bot token that the fake takes, unless it is given another.
 const Token = "123456:FAKE-bot-token-0123456789abcdef"
 
 // A Message is what the bot sent.
 type Message struct {
-	Chat int64
+	ID, Chat, Topic int64
 	// Text is what a reader sees; Raw is what was sent.
 	Text, Raw string
 	HTML      bool
 	// Buttons maps each label to its data.
 	Buttons map[string]string
-	Time    time.Time
+	// Drafts are the texts that edits have replaced. Time is that of the last change.
+	Drafts []string
+	Time   time.Time
+
+	File     []byte
+	FileName string
+	Photo    bool
 }
 
 // An Update is something that a user did.
@@ -36,12 +44,18 @@ type Update struct {
 	json string
 }
 
+// JSON returns the update as a webhook gets it.
+func (u Update) JSON() string { return u.json }
+
 // A Fault may answer a request in the fake's place, and reports whether it did.
 // serve does what the fake would have done.
 type Fault func(method string, w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter)) bool
 
 // A Server is an [http.Handler]. Its zero value is ready.
 type Server struct {
+	// Token replaces the constant.
+	Token string
+
 	mu      sync.Mutex
 	changed chan struct{}
 	fault   Fault
@@ -49,6 +63,10 @@ type Server struct {
 	pending []Update
 	sent    []Message
 	typing  []time.Time
+
+	lastSent int64
+	files    [][]byte
+	settings Settings
 }
 
 func (s *Server) change(f func()) {
@@ -98,6 +116,29 @@ func (s *Server) Push(user int64, members string) Update {
 		return fmt.Sprintf(`"message":{"message_id":%d,"date":%d,"chat":%s,"from":%s,%s}`, id, time.Now().Unix(), chatJSON(user), userJSON(user), members)
 	})
 }
+
+// Event sends the bot an update of a kind, such as "edited_message". members are all
+// of the message's but its date.
+func (s *Server) Event(kind, members string) Update {
+	return s.add(func(int64) string { return fmt.Sprintf(`%q:{"date":%d,%s}`, kind, time.Now().Unix(), members) })
+}
+
+// Post sends the bot a user's message in a group, whose id is negative. A topic other
+// than zero makes the group a forum, in which 1 is the general one.
+func (s *Server) Post(group, topic, user int64, members string) Update {
+	if topic > 1 {
+		members += fmt.Sprintf(`,"is_topic_message":true,"message_thread_id":%d`, topic)
+	}
+	if topic > 1 && !strings.Contains(members, `"reply_to_message"`) {
+		members += fmt.Sprintf(`,"reply_to_message":{"message_id":%d,"date":1,"chat":%s,"from":%s,"forum_topic_created":{"name":"Topic","icon_color":1}}`, topic, chatJSON(group), BotJSON)
+	}
+	return s.add(func(id int64) string {
+		return fmt.Sprintf(`"message":{"message_id":%d,"date":%d,"chat":{"id":%d,"type":"supergroup","is_forum":%t},"from":%s,%s}`, id, time.Now().Unix(), group, topic > 0, userJSON(user), members)
+	})
+}
+
+// BotJSON is the bot as a user.
+const BotJSON = `{"id":123456,"is_bot":true,"first_name":"Fake","username":"fake_bot","can_join_groups":true}`
 
 // Press makes a user press a button in their own chat.
 func (s *Server) Press(user int64, data string) Update {
@@ -162,18 +203,19 @@ func (s *Server) Typing() (times []time.Time) {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if path.Dir(r.URL.Path) != "/bot"+Token {
+	method := path.Base(r.URL.Path)
+	if bot := "/bot" + cmp.Or(s.Token, Token); path.Dir(r.URL.Path) == "/file"+bot {
+		method = "download"
+	} else if path.Dir(r.URL.Path) != bot {
 		Fail(w, http.StatusUnauthorized, "Unauthorized")
 		return
-	}
-	if err := r.ParseMultipartForm(1 << 20); err != nil {
+	} else if err := r.ParseMultipartForm(64 << 20); err != nil {
 		Fail(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	_, _ = io.Copy(io.Discard, r.Body) // or the server never notices a client that left
 	var fault Fault
 	s.change(func() { fault = s.fault })
-	method := path.Base(r.URL.Path)
 	serve := func(w http.ResponseWriter) { s.serve(method, w, r) }
 	if fault == nil || !fault(method, w, r, serve) {
 		serve(w)
@@ -183,11 +225,28 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) serve(method string, w http.ResponseWriter, r *http.Request) {
 	switch method {
 	case "getMe":
-		succeed(w, `{"id":123456,"is_bot":true,"first_name":"Fake","username":"fake_bot"}`)
+		succeed(w, BotJSON)
 	case "getUpdates":
 		s.getUpdates(w, r)
 	case "sendMessage":
-		s.sendMessage(w, r)
+		m, err := read(r)
+		s.post(w, m, err)
+	case "editMessageText":
+		s.revise(w, r, "edit")
+	case "deleteMessage":
+		s.revise(w, r, "delete")
+	case "sendPhoto", "sendDocument":
+		s.sendFile(w, r, strings.ToLower(strings.TrimPrefix(method, "send")))
+	case "getFile":
+		s.getFile(w, r)
+	case "download":
+		s.download(w, r)
+	case "setMyCommands":
+		s.setMenu(w, r)
+	case "setWebhook", "deleteWebhook":
+		s.setWebhook(w, r)
+	case "getWebhookInfo":
+		succeed(w, fmt.Sprintf(`{"url":%q,"has_custom_certificate":false,"pending_update_count":0}`, s.Settings().Webhook))
 	case "sendChatAction":
 		s.change(func() { s.typing = append(s.typing, time.Now()) })
 		succeed(w, "true")
@@ -199,6 +258,10 @@ func (s *Server) serve(method string, w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) getUpdates(w http.ResponseWriter, r *http.Request) {
+	if s.Settings().Webhook != "" {
+		Fail(w, http.StatusConflict, "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first")
+		return
+	}
 	offset := number(r, "offset")
 	s.change(func() { s.pending = slices.DeleteFunc(s.pending, func(u Update) bool { return u.id < offset }) })
 	var batch []codec.Raw
@@ -225,4 +288,9 @@ func succeed(w http.ResponseWriter, result string) {
 func Fail(w http.ResponseWriter, code int, description string) {
 	quoted, _ := codec.Marshal(description)
 	http.Error(w, fmt.Sprintf(`{"ok":false,"error_code":%d,"description":%s}`, code, quoted), code)
+}
+
+// Throttle answers as Telegram does to a bot that is too fast.
+func Throttle(w http.ResponseWriter, pause time.Duration) {
+	http.Error(w, fmt.Sprintf(`{"ok":false,"error_code":429,"description":"Too Many Requests: retry after %.0f","parameters":{"retry_after":%.0[1]f}}`, pause.Seconds()), http.StatusTooManyRequests)
 }

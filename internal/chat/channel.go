@@ -1,0 +1,141 @@
+package chat
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+)
+
+// A Receiver takes a message from a channel. It returns nil once the message is
+// durable; only then may the channel acknowledge it to its service, or move its cursor
+// past it. A message that it has had before is ignored.
+type Receiver func(context.Context, Message) error
+
+// A Channel translates between Chela and one account on one chat service. Making one
+// sends no request and starts no goroutine.
+type Channel interface {
+	// Listen passes messages to receive, in order, until ctx ends or something
+	// fails, and leaves nothing running. It is called again after any error but a
+	// [PermanentError].
+	Listen(ctx context.Context, receive Receiver) error
+	// Split renders Markdown as chunks that each leave room for [RepeatNote].
+	Split(markdown string) []Chunk
+	// Send posts one chunk, whether or not Listen runs. Calls for different chats run
+	// concurrently. An error that is neither a [RetryError] nor a [PermanentError] means
+	// that the chunk may or may not have arrived.
+	Send(ctx context.Context, to Address, chunk Chunk) (MessageID, error)
+}
+
+// A State keeps an account's small values across restarts, such as the cursor from
+// which it catches up.
+type State interface {
+	// Get returns "" for a key that was never set.
+	Get(key string) (string, error)
+	// Set returns once the value is durable.
+	Set(key, value string) error
+}
+
+// A Checker is a [Channel] that can try its credentials.
+type Checker interface {
+	// Check changes nothing. Its error names what is wrong, and the fix.
+	Check(ctx context.Context) (Identity, error)
+}
+
+// An Identity is what a [Checker] found.
+type Identity struct {
+	// Name is how people find the bot, such as "@my_bot".
+	Name string `json:"name"`
+	// Problems each name a missing permission or intent, and where to grant it.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// A Typist is a [Channel] that can show that a reply is being written.
+type Typist interface {
+	// Typing shows the indicator for about five seconds.
+	Typing(ctx context.Context, to Address) error
+}
+
+// An Editor is a [Channel] that can revise what it sent, and so shows a slow reply as it
+// grows. Other channels get each reply once, when it is complete.
+type Editor interface {
+	// Edit replaces a message. An edit that changes nothing succeeds; one of a message
+	// that is gone is a [PermanentError].
+	Edit(ctx context.Context, to Address, id MessageID, chunk Chunk) error
+	Delete(ctx context.Context, to Address, id MessageID) error
+	// EditPause is the time that the service wants between edits in a chat.
+	EditPause(to Address) time.Duration
+}
+
+// A Streamer is a [Channel] whose clients draw a turn's progress themselves. The reply
+// still comes by Send, after [Ended].
+type Streamer interface {
+	// Stream must not block. What a client misses is not sent again.
+	Stream(to Address, p Progress)
+}
+
+// Progress is a glimpse of a turn.
+type Progress struct {
+	Kind ProgressKind
+	// Text is the next piece of the reply, or a tool's arguments or result, shortened.
+	Text string
+	Tool string
+}
+
+// A ProgressKind says what [Progress] reports.
+type ProgressKind string
+
+// The kinds of progress.
+const (
+	Wrote ProgressKind = "text"
+	// Restarted voids the text since the last tool.
+	Restarted   ProgressKind = "restart"
+	ToolStarted ProgressKind = "tool_start"
+	ToolEnded   ProgressKind = "tool_end"
+	Ended       ProgressKind = "end"
+)
+
+// A Fetcher is a [Channel] whose attachments have a [Attachment.Ref].
+type Fetcher interface {
+	// Fetch opens a file; the caller caps what it reads. The model is told the error.
+	Fetch(ctx context.Context, file Attachment) (io.ReadCloser, error)
+}
+
+// An Uploader is a [Channel] that can send files.
+type Uploader interface {
+	// Upload is as [Channel.Send], and key is as [Chunk.Key]. The chat is told of a
+	// [PermanentError], such as that the file is too large.
+	Upload(ctx context.Context, to Address, file File, key string) error
+}
+
+// A Menu is a [Channel] whose service offers commands as people type.
+type Menu interface {
+	// SetMenu is called when the commands have changed. It leaves out those that the
+	// service cannot show.
+	SetMenu(ctx context.Context, commands []Command) error
+}
+
+// A Command is an entry of a [Menu]. Its name has no slash.
+type Command struct{ Name, Description string }
+
+// A Webhook is a [Channel] that is called over HTTP, at /channels/SERVICE/ACCOUNT.
+type Webhook interface {
+	// ServeWebhook must authenticate the request itself, and cap what it reads.
+	ServeWebhook(w http.ResponseWriter, r *http.Request, receive Receiver)
+}
+
+// A RetryError says that the service did not take a request, but may later.
+type RetryError struct {
+	// After is the pause that the service asked for, or zero.
+	After time.Duration
+	Err   error
+}
+
+func (e *RetryError) Error() string { return e.Err.Error() }
+func (e *RetryError) Unwrap() error { return e.Err }
+
+// A PermanentError says that repeating a request cannot help.
+type PermanentError struct{ Err error }
+
+func (e *PermanentError) Error() string { return e.Err.Error() }
+func (e *PermanentError) Unwrap() error { return e.Err }

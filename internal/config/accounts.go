@@ -1,0 +1,81 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"regexp"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/json5"
+)
+
+// Several, embedded in the settings T of a service, gives it further accounts. Each
+// starts from the service's own keys, other than its secrets.
+type Several[T any] struct {
+	Accounts map[string]*T `json:"accounts" inherits:"true"`
+}
+
+func (s *Several[T]) named() map[string]*T { return s.Accounts }
+
+// A Service points to settings that embed [Channel] and [Several].
+type Service[T any] interface {
+	*T
+	Common() *Channel
+	named() map[string]*T
+}
+
+// AccountsOf returns a service's accounts by id. Its own keys are the default account,
+// unless there are others and neither those keys nor the environment hold a secret.
+func AccountsOf[T any, S Service[T]](service S, secretInEnv bool) map[string]*T {
+	accounts := map[string]*T{}
+	if service == nil {
+		return accounts
+	}
+	own := secretInEnv || len(service.named()) == 0
+	eachSecretField(reflect.ValueOf(service).Elem(), func(v reflect.Value) { own = own || !v.IsZero() })
+	if own {
+		accounts[chat.DefaultAccount] = service
+	}
+	maps.Copy(accounts, service.named())
+	return accounts
+}
+
+func eachSecretField(v reflect.Value, f func(reflect.Value)) {
+	if v.Type() == reflect.TypeFor[Secret]() {
+		f(v)
+	} else if v.Kind() == reflect.Struct {
+		for i := range v.NumField() {
+			eachSecretField(v.Field(i), f)
+		}
+	}
+}
+
+var accountID = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+
+// CheckAccountID refuses an id that could not stand in an address or a variable's name.
+func CheckAccountID(id string) error {
+	if !accountID.MatchString(id) {
+		return errors.New(`an account's id is lower-case letters and digits, with "-" or "_" between them`)
+	}
+	return nil
+}
+
+// decodeAccounts fills a field of service, whose other keys have been read.
+func (d *decoder) decodeAccounts(n *json5.Node, service reflect.Value, field []int, path string) {
+	accounts := reflect.MakeMap(service.FieldByIndex(field).Type())
+	for _, m := range n.Members {
+		if err := CheckAccountID(m.Key); err != nil {
+			d.fail(m.Position, join(path, m.Key), err)
+		}
+		account := reflect.New(service.Type())
+		if account.Elem().Set(service); m.Key != chat.DefaultAccount {
+			eachSecretField(account.Elem(), reflect.Value.SetZero)
+		}
+		if d.decode(m.Value, account.Elem(), join(path, m.Key), ""); !account.Elem().FieldByIndex(field).IsNil() {
+			d.fail(m.Position, join(path, m.Key), errors.New("an account cannot have accounts of its own; move them up"))
+		}
+		accounts.SetMapIndex(reflect.ValueOf(m.Key), account)
+	}
+	service.FieldByIndex(field).Set(accounts)
+}
