@@ -66,7 +66,7 @@ func TestAnImportWarnsOfARunningOpenClaw(t *testing.T) {
 	in := emptyInstall(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	require.Contains(t, in.run("import", "openclaw", in.openClaw("files", listener.Addr().(*net.TCPAddr).Port), "--dry-run"), "both will poll the bot")
 	require.Contains(t, in.fail("import", "openclaw", t.TempDir()), "usually ~/.openclaw")
 	require.NoDirExists(t, in.home)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -73,11 +74,12 @@ func TestHealthLogsAndDoctorFollowAGateway(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, follow.Start())
 	defer func() { _, _ = follow.Process.Kill(), follow.Wait() }()
+	defer time.AfterFunc(patience, func() { _ = follow.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(out)
 	awaitLine := func(part string) {
-		for lines.Scan() && !strings.Contains(lines.Text(), part) {
+		for found := false; !found; found = strings.Contains(lines.Text(), part) {
+			require.True(t, lines.Scan(), part)
 		}
-		require.Contains(t, lines.Text(), part)
 	}
 
 	gateway := in.gateway()

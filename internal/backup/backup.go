@@ -74,7 +74,7 @@ func Create(ctx context.Context, home, file string, workspaces map[string]string
 	if err != nil {
 		return Result{}, fmt.Errorf("%w; name a file in a folder that you can write to", err)
 	}
-	defer os.Remove(out.Name())
+	defer func() { _ = os.Remove(out.Name()) }()
 	zip, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
 	p := &packer{Writer: tar.NewWriter(zip)}
 	err = errors.Join(p.pack(ctx, home, workspaces), p.Close(), zip.Close(), out.Sync())
@@ -134,7 +134,7 @@ func (p *packer) addDatabase(home string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	snapshot := filepath.Join(dir, store.FileName)
 	if err := store.Snapshot(database, snapshot); err != nil {
 		return fmt.Errorf("copy %s: %w", database, err)

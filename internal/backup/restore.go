@@ -41,7 +41,7 @@ func Restore(file, home string, replace bool) (r Restored, err error) {
 	if err != nil {
 		return r, err
 	}
-	defer os.RemoveAll(stage)
+	defer func() { _ = os.RemoveAll(stage) }()
 	if r.From, err = unpack(file, stage); err == nil {
 		r.StoppedTurns, err = revive(filepath.Join(stage, "home", store.FileName))
 	}

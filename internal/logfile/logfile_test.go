@@ -50,7 +50,7 @@ func TestAnUnfinishedLineWaits(t *testing.T) {
 
 func TestADeletedLogComesBack(t *testing.T) {
 	f := &File{Dir: filepath.Join(t.TempDir(), "logs"), MaxBytes: 6, Keep: 1}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	for _, line := range []string{"one", "two"} {
 		require.NoError(t, os.RemoveAll(f.Dir))
 		_, err := fmt.Fprintln(f, line)

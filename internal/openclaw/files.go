@@ -82,7 +82,7 @@ func (im *importer) copyOne(fromDir, toDir, name string, done copies) error {
 		done[name] = theirs
 		return nil
 	} else if !errors.Is(err, fs.ErrNotExist) && (done[name] == nil || !bytes.Equal(ours, done[name])) && !workspace.IsStarter(toDir, name) {
-		return errors.New("Chela has its own " + to + "; merge the two by hand") //nolint:staticcheck // a name
+		return errors.New("Chela has its own " + to + "; merge the two by hand")
 	}
 	if parent := filepath.Dir(to); !contains(toDir, parent) {
 		return errors.New(parent + " is a link that leads elsewhere")
@@ -127,7 +127,7 @@ func place(tree, from, to string) error {
 		return err
 	}
 	temp := to + ".importing"
-	defer os.Remove(temp)
+	defer func() { _ = os.Remove(temp) }()
 	if target, notLink := os.Readlink(from); notLink == nil {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(filepath.Dir(from), target)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/agent/history"
@@ -81,7 +82,7 @@ func (m *move) config() *config.Config {
 func (m *move) update(f func(*store.Tx)) {
 	db, err := store.Open(filepath.Join(m.Home, store.FileName))
 	require.NoError(m.t, err)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	require.NoError(m.t, db.Update(func(tx *store.Tx) error {
 		f(tx)
 		return nil
@@ -92,7 +93,7 @@ func (m *move) update(f func(*store.Tx)) {
 func (m *move) seen(key turn.SessionKey) (all [][]string) {
 	db, err := store.Open(filepath.Join(m.Home, store.FileName))
 	require.NoError(m.t, err)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	conversations, err := db.Conversations(key)
 	require.NoError(m.t, err)
 	for _, c := range conversations {
@@ -140,6 +141,13 @@ func TestBothLayoutsImportOnceAndADryRunTellsTheSame(t *testing.T) {
 			require.Equal(t, 1, strings.Count(fmt.Sprint(m.seen("agent:main:terminal")), "step3"), "an aborted reply")
 			require.Contains(t, fmt.Sprint(m.seen("agent:work:telegram:group:-1001000000001:topic:7")), "All on track.")
 
+			m.update(func(tx *store.Tx) {
+				if devices, err := tx.Devices(); assert.NoError(t, err) && assert.Len(t, devices, 1) {
+					assert.True(t, devices[0].Holds("placeholder-device-token"))
+					assert.Contains(t, devices[0].Scopes, "operator.admin")
+				}
+			})
+
 			again := m.run()
 			require.Equal(t, make([]int, 7), counts(again))
 			require.Zero(t, again.Settings)
@@ -152,7 +160,7 @@ func TestTheSQLiteLayoutPacksResetsAndLogsAhead(t *testing.T) {
 	// OpenClaw still runs: its last commits are only in the write-ahead log.
 	db, err := sql.Open("sqlite", filepath.Join(m.Source, "agents/main/agent/openclaw-agent.sqlite"))
 	require.NoError(t, err)
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	packer, err := zstd.NewWriter(nil)
 	require.NoError(t, err)
 	cold := packer.EncodeAll([]byte(`{"kind":"header"}`+"\n"+`{"kind":"event","row":{"event_json":`+json5.Quote(said("a", "", "Packed away."))+"}}\n"), nil)

@@ -100,7 +100,7 @@ func (d *database) query(query string, args ...any) (all [][]string, err error) 
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }()
 	columns, err := rows.Columns()
 	for err == nil && rows.Next() {
 		cells, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))

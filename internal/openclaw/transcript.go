@@ -125,11 +125,11 @@ func (t *transcript) link(lines string) (events []*event, leaf *event) {
 			t.torn++
 			continue
 		}
-		switch target, known := byID[e.TargetID]; {
-		case e.Type == "session":
+		switch e.Type {
+		case "session":
 			continue
-		case e.Type == "leaf":
-			if known || e.TargetID == "" {
+		case "leaf":
+			if target, known := byID[e.TargetID]; known || e.TargetID == "" {
 				leaf = target
 			}
 			byID[e.ID] = leaf
