@@ -54,7 +54,9 @@ func (c *clients) output(cmd *exec.Cmd) string {
 	return string(out)
 }
 
-func (c *clients) script(source string) string { return c.output(c.node("--no-warnings", "--input-type=module", "-e", source)) }
+func (c *clients) script(source string) string {
+	return c.output(c.node("--no-warnings", "--input-type=module", "-e", source))
+}
 
 func (c *clients) openclaw(args ...string) *exec.Cmd {
 	return c.node(append([]string{"node_modules/openclaw/openclaw.mjs"}, args...)...)
@@ -106,6 +108,8 @@ func TestOpenAIsNodeClientChats(t *testing.T) {
 func TestOpenClawsOwnCommandsWork(t *testing.T) {
 	c := newClients(t)
 	require.Contains(t, c.output(c.openclaw("gateway", "call", "health", "--json")), `"defaultAgentId": "main"`)
+	c.run("gateway", "call", "cron.add", "--params", `{"name":"Sweep","schedule":{"kind":"every","everyMs":3600000},"payload":{"kind":"agentTurn","message":"Sweep."}}`)
+	require.Contains(t, c.output(c.openclaw("cron", "list")), "Sweep")
 	require.Contains(t, c.output(c.openclaw("agent", "--agent", "main", "--message", "from the command")), "echo: from the command")
 
 	tui := c.onTerminal(c.openclaw("tui"))
@@ -124,8 +128,14 @@ func TestOpenClawsOwnCommandsWork(t *testing.T) {
 	say("from the terminal")
 	tui.expect("echo: from the terminal")
 	tui.expect("idle")
+	c.model.Script(fakemodel.Call("exec", `{"command":"echo $((6*7))x","elevated":true}`))
+	say("leave the sandbox")
+	tui.expect("May I do this?")
+	say("/approve")
+	tui.expect("result: 42x")
+	tui.expect("idle")
 	say("/new")
 	tui.expect("new session")
 	require.NotContains(t, tui.expect(""), "There is no parameter")
-	require.Len(t, c.model.Requests(), 2)
+	require.Len(t, c.model.Requests(), 4)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/heartbeat"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/schedule"
@@ -58,6 +59,8 @@ type (
 	// JobList is a page of jobs.
 	JobList struct {
 		Jobs []schedule.Job `json:"jobs"`
+		// Revision changes with the whole list, so that its pages can be told to belong together.
+		Revision string `json:"snapshotRevision"`
 		Page
 	}
 	// JobPatch is the parameters of [CronUpdate].
@@ -144,6 +147,8 @@ func (m cronMethods) maySchedule(caller rpc.Caller) error {
 
 func (m cronMethods) list(_ context.Context, caller rpc.Caller, q JobQuery) (list JobList, err error) {
 	all, err := m.List(m.DB.Reader, m.author(caller))
+	whole, _ := codec.Marshal(all) // which was stored as JSON
+	list.Revision = hashOf(string(whole))
 	list.Jobs, list.Page = page(slices.DeleteFunc(all, func(j schedule.Job) bool {
 		return !*j.Enabled && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))
 	}), q.Paging)

@@ -59,6 +59,7 @@ type (
 		SessionID string               `json:"sessionId,omitzero"`
 		Created   int64                `json:"createdAt"`
 		Updated   int64                `json:"updatedAt"`
+		AgeMs     int64                `json:"age"`
 		ModelFacts
 		Thinking     llm.Level `json:"thinkingLevel,omitzero"`
 		InputTokens  int       `json:"inputTokens"`
@@ -155,7 +156,8 @@ func (s *Server) sessionInfo(one store.Session, q SessionQuery, facts func(strin
 	conversation, last, err := s.tail(one.Key, 0, 4)
 	info := SessionInfo{
 		Key: one.Key, Kind: "direct", Agent: one.Agent, User: one.User, Label: one.Label, Metadata: one.Metadata, SessionID: conversation.UUID,
-		Created: millis(one.Created), Updated: millis(one.Updated), ModelFacts: facts(choice.Model), Thinking: choice.Think,
+		Created: millis(one.Created), Updated: millis(one.Updated), AgeMs: time.Since(one.Updated).Milliseconds(),
+		ModelFacts: facts(choice.Model), Thinking: choice.Think,
 	}
 	if parts := strings.Split(string(one.Key), ":"); len(parts) > 4 && parts[3] == "group" {
 		info.Kind = "group"

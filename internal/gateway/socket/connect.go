@@ -23,6 +23,7 @@ import (
 const (
 	oldestProtocol, newestProtocol = 3, 4
 
+	firstCall       = "connect"
 	connectTimeout  = 10 * time.Second
 	maxConnectBytes = 64 << 10
 )
@@ -70,7 +71,7 @@ func (c *conn) handshake(ws *websocket.Conn, bearer string) bool {
 	}
 	var first request
 	var p connectParams
-	if codec.Unmarshal(data, &first) != nil || !c.isCall(first) || first.Method != "connect" {
+	if codec.Unmarshal(data, &first) != nil || !c.isCall(first) || first.Method != firstCall {
 		return c.refuse(first.ID, &fault{Code: invalidRequest, Message: "invalid handshake: first request must be connect (JSON-RPC is served at /rpc)"})
 	}
 	if codec.Unmarshal(first.Params, &p) != nil {

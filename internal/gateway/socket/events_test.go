@@ -139,6 +139,7 @@ func TestApprovalsAreEventsAndNeedTheirScope(t *testing.T) {
 		require.Contains(t, approver.events("exec.approval.requested", "request.command")[0], "echo outside")
 		require.Empty(t, writer.events("exec.approval.requested", "id"))
 		id := approver.must("exec.approval.list", "{}").text("0.id")
+		require.Contains(t, writer.events("chat", finalText)[0], "/approve "+id)
 		require.Equal(t, "missing scope: operator.approvals", writer.call("chat.send", `{"sessionKey":"main","message":" /Approve `+id+`"}`).text("error.message"))
 		require.Equal(t, "missing scope: operator.admin", writer.call("agent.run", `{"message":"/budget 1000"}`).text("error.message"))
 		approver.must("exec.approval.resolve", `{"id":"`+id+`","decision":"deny"}`)

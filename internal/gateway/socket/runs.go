@@ -2,9 +2,11 @@ package socket
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/mirror"
@@ -116,8 +118,15 @@ func (r *run) observe(e turn.Event) {
 		r.flush()
 		r.newMessage()
 		r.agent("tool", agentData{Phase: "result", Tool: e.Tool, Call: e.Call, Result: e.Text, IsError: &e.Failed})
-	case turn.EventNotice, turn.EventApproval:
+	case turn.EventNotice:
 		r.agent("notice", agentData{Text: e.Text})
+	case turn.EventApproval: // shown in the reply's place, for clients that know only chat
+		r.flush()
+		r.newMessage()
+		r.agent("notice", agentData{Text: e.Text})
+		question := "May I do this? Answer `/approve " + e.Approval + "` or `/deny " + e.Approval + "`.\n\n" + markdown.Block(e.Text)
+		r.shown = true
+		r.chat(chatEvent{runRef: r.ref(), State: "delta", Message: said(question), Delta: question, Replace: true})
 	}
 }
 
@@ -147,7 +156,7 @@ func (r *run) flush() {
 		r.timer.Stop()
 		r.timer = nil
 	}
-	if !strings.HasPrefix(turn.NoReply, text) && !strings.HasPrefix(turn.HeartbeatOK, text) {
+	if !slices.ContainsFunc([]string{turn.NoReply, turn.HeartbeatOK}, func(token string) bool { return strings.HasPrefix(token, text) }) {
 		r.sendText()
 	}
 }
