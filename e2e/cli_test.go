@@ -20,7 +20,7 @@ func TestTheCLIWorksWithAndWithoutAGateway(t *testing.T) {
 	require.Contains(t, in.run("agent", "--json", "two"), `"text": "echo: two"`)
 	require.Len(t, in.model.LastRequest().Messages, 3)
 	require.Contains(t, in.run("gateway", "call", "agent.run", "--params", `{"message": "three", "session_id": "x"}`), `"session_id": "agent:main:x"`)
-	require.Contains(t, in.fail("gateway", "call", "nonsense"), "There is no method")
+	require.Contains(t, in.fail("gateway", "call", "nonsense"), "unknown method: nonsense")
 	require.Equal(t, in.read("gateway.token"), in.run("gateway", "token"))
 }
 
