@@ -25,6 +25,7 @@ import (
 	"github.com/chela-agent/chela/internal/heartbeat"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/media"
 	"github.com/chela-agent/chela/internal/memory"
 	"github.com/chela-agent/chela/internal/middleware"
 	"github.com/chela-agent/chela/internal/mirror"
@@ -109,6 +110,7 @@ type App struct {
 	policy    *policy.Tools
 	approvals *approval.Desk
 	sessions  *sessions.Keeper
+	media     *media.Media
 	memory    *memory.Memory
 	browser   *browser.Browser
 	canvas    *canvas.Canvas
@@ -161,6 +163,7 @@ func (a *App) building() []step {
 		a.buildPolicy,
 		a.buildRoutes,
 		a.addFiles,
+		a.addMedia,
 		a.addShell,
 		a.addMemory,
 		a.addSessions,

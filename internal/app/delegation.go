@@ -25,7 +25,7 @@ func (a *App) addSubagents() error {
 		Model: limits.Model, TimeoutSeconds: limits.RunTimeoutSeconds,
 	})
 	a.tools = slices.Concat(a.tools, registry.Tools(),
-		talk.Tools(talk.Options{DB: a.db, Roles: a.policy.Roles, Zone: a.zone, Subagents: registry, Place: a.routes.Place}))
+		talk.Tools(talk.Options{DB: a.db, Roles: a.policy.Roles, Zone: a.zone, Subagents: registry, Place: a.routes.Place, Open: a.media.Open}))
 	a.slash, a.clocks = append(a.slash, registry.Command()), append(a.clocks, registry.Run)
 	return nil
 }

@@ -44,6 +44,7 @@ func Main(args []string) int {
 		e.approvalsCommand(),
 		e.auditCommand(),
 		e.configCommand(),
+		e.channelsCommand(),
 		e.cronCommand(),
 		e.devicesCommand(),
 		e.gatewayCommand(),

@@ -9,8 +9,9 @@ import (
 // Tools configures what the model can do.
 type Tools struct {
 	ToolPolicy
-	Exec Exec `json:"exec"`
-	Web  Web  `json:"web"`
+	Exec  Exec  `json:"exec"`
+	Web   Web   `json:"web"`
+	Media Media `json:"media"`
 	// MaxResultBytes is how much of one result the model sees at a time.
 	MaxResultBytes int `json:"maxResultBytes" min:"1000"`
 }

@@ -22,6 +22,8 @@ type Options struct {
 	Policy *policy.Tools
 	// Interpreter, if any, follows the filters, so that a script reaches no removed tool.
 	Interpreter Middleware
+	// Media, if any, comes before the checks on text, which then see a transcript too.
+	Media Middleware
 	// TurnsPerMinute limits each sender who is not an owner. Zero is no limit.
 	TurnsPerMinute int
 	BannedKeywords []string
@@ -39,6 +41,7 @@ func Chain(o Options, agent turn.Handler) turn.Handler {
 		before(o.subagentGate),
 		o.Interpreter,
 		screen(newRateLimit(o.TurnsPerMinute).check),
+		o.Media,
 		screen(o.contentFilter),
 		redactPII(o.RedactPII),
 	}, o.User...)) {

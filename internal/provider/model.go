@@ -110,7 +110,7 @@ func (m *model) generate(ctx context.Context, key int, req *llm.Request, out *re
 		}
 		e.Model.Reasoning = e.Model.Reasoning && !e.Quirks.Has(wire.NoReasoning)
 		fitted := m.fit(&e, req)
-		reply, err := m.withoutMarkup(ctx, m.registry.Meter(protocols[e.Model.API].open(&e)), fitted, out)
+		reply, err := m.withoutMarkup(ctx, untagged{m.registry.Meter(protocols[e.Model.API].open(&e))}, fitted, out)
 		if err == nil {
 			m.learn(e.Quirks&^known, req)
 			if len(req.Schema) > 0 {

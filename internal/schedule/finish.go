@@ -31,6 +31,7 @@ var pauses = []time.Duration{30 * time.Second, time.Minute, 5 * time.Minute, 15 
 type ending struct {
 	run          turn.RunID
 	status, text string
+	files        []chat.File
 	// remembered says that the chat's session has the text already.
 	remembered, untrusted bool
 }
@@ -40,7 +41,7 @@ func (s *Scheduler) finishing(tx *store.Tx, e store.Ending) error {
 	if e.Request.Origin != turn.FromCron {
 		return nil
 	}
-	end := ending{run: e.Run, status: string(e.Status), text: e.Text}
+	end := ending{run: e.Run, status: string(e.Status), text: e.Text, files: e.Files}
 	job, err := jobs.Get(tx.Reader, strings.TrimPrefix(e.Request.Job, chargePrefix))
 	if errors.Is(err, store.ErrNotFound) {
 		return tx.FinishJobRun(e.Run, end.status, "The job was removed while it ran.", false)
@@ -107,9 +108,9 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end ending, text string) (sen
 	}
 	switch sent = place.Address.Chat != ""; {
 	case !end.remembered:
-		err = tx.Tell(store.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted})
+		err = tx.Tell(store.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})
 	case sent:
-		err = tx.QueueDelivery(end.run, place.Address, chat.Reply{Text: text})
+		err = tx.QueueReply(end.run, place.Address, chat.Reply{Text: text}, end.files)
 	default:
 		err = nil
 	}

@@ -57,3 +57,8 @@ func (tx *Tx) finishFollowers(result turn.Result) error {
 	}
 	return err
 }
+
+// ReviseRunning replaces the request of a turn that runs.
+func (tx *Tx) ReviseRunning(req *turn.Request) error {
+	return tx.exec(`UPDATE inbox SET request = ? WHERE run = ?`, asJSON{req}, req.Run())
+}

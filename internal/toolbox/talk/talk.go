@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/delegate"
 	"github.com/chela-agent/chela/internal/llm"
@@ -30,6 +31,8 @@ type Options struct {
 	Subagents *delegate.Registry
 	// Place finds a chat by its id.
 	Place func(db store.Reader, agent, channel, id string) (turn.Request, error)
+	// Open returns a file that a turn may send.
+	Open func(t *turn.Turn, path string) (chat.File, error)
 }
 
 // Tools returns the tools.
@@ -44,8 +47,8 @@ func Tools(o Options) []*tool.Tool {
 		to, err := o.target(t, args)
 		return []tool.Need{tool.Risky(fmt.Sprintf("send the session %s this: %s", to.Key, args.Message))}, err
 	})
-	message := tool.New("message", "Send a message now: to this chat, or to another one. Your reply reaches this chat without it.", o.message)
-	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message"}, tool.Typed(o.messageNeeds)
+	message := tool.New("message", "Send a message or file now: to this chat, or to another one. Your reply reaches this chat without it.", o.message)
+	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
 	send.Resumable, message.Resumable = true, true
 
 	tools := []*tool.Tool{list, history, status, send, message}
@@ -172,22 +175,27 @@ func (o Options) send(ctx context.Context, t *turn.Turn, args sendArgs) (string,
 
 type messageArgs struct {
 	Action  string `json:"action,omitzero" jsonschema:"send"`
-	Message string `json:"message"`
+	Message string `json:"message,omitzero"`
+	Media   string `json:"media,omitzero" jsonschema:"the path of a file to send"`
 	Channel string `json:"channel,omitzero"`
+	Account string `json:"accountId,omitzero"`
 	Target  string `json:"target,omitzero" jsonschema:"a chat's id; default: this chat, or else the owner's"`
 	Thread  string `json:"threadId,omitzero"`
 }
 
 // recipient returns where a message goes, and whether that is somebody else.
 func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Request, other bool, err error) {
-	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message) == "" {
-		return to, false, errors.New(`the only action is "send", and it needs a message`)
+	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
+		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
 	}
 	here := t.Address
 	if here.Chat != "" && cmp.Or(args.Channel, here.Channel) == here.Channel {
-		args.Channel, args.Target = here.Channel, cmp.Or(args.Target, here.Chat)
+		args.Channel, args.Account, args.Target = here.Channel, cmp.Or(args.Account, here.Account), cmp.Or(args.Target, here.Chat)
 	}
-	same := here.Chat != "" && args.Channel == here.Channel && args.Target == here.Chat
+	same := here.Chat != "" && args.Channel == here.Channel && args.Account == here.Account && args.Target == here.Chat
+	if args.Account != "" {
+		args.Channel += ":" + args.Account
+	}
 	if to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target); err == nil && to.Address.Chat == "" {
 		err = errors.New("no chat of the owner's is known; name a channel and a target")
 	}
@@ -206,6 +214,9 @@ func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs)
 	if !other {
 		return nil, err
 	}
+	if args.Media != "" {
+		args.Message = fmt.Sprintf("the file %q\n%s", args.Media, args.Message)
+	}
 	return []tool.Need{tool.Risky(fmt.Sprintf("send %s on %s this: %s", to.Address.Chat, to.Address.Channel, args.Message))}, err
 }
 
@@ -214,12 +225,22 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 	if err != nil {
 		return "", err
 	}
+	var files []chat.File
+	if args.Media != "" {
+		file, err := o.Open(t, args.Media)
+		if err != nil {
+			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
+		}
+		if files = append(files, file); to.Session != t.Session { // whose history needs words for it
+			args.Message = cmp.Or(args.Message, markdown.Literal(file.Name))
+		}
+	}
 	frame := toolbox.FrameOf(ctx)
 	_, err = frame.Once("send", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
 		if to.Session == t.Session { // whose history has this call
-			return tx.QueueDelivery("", to.Address, chat.Reply{Text: args.Message})
+			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
 		}
-		return tx.Tell(store.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load()})
+		return tx.Tell(store.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
 	})
 	if err != nil {
 		return "", err
