@@ -149,6 +149,6 @@ func TestTheAgentSendsFilesOnlyFromItsOwnFolder(t *testing.T) {
 		require.True(t, sent[0].Photo)
 		require.Regexp(t, `(?s)^Here.\n\(I could not send ../base.json: only files in the working folder.*could not send link: .*MEDIA:kept$`, sent[1].Text)
 		require.Equal(t, []string{"plan.txt", "the plan"}, []string{sent[2].FileName, string(sent[2].File)})
-		require.Equal(t, "(I could not send out/plan.txt: there is no such file.)", c.Chat(apptest.Member, "me too"))
+		require.Equal(t, "(I could not send out/plan.txt: sending a file takes the read tool, which is not allowed here.)", c.Chat(apptest.Member, "me too"))
 	})
 }
