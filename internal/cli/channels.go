@@ -60,7 +60,7 @@ func configWith(vars ...string) (*config.Config, error) {
 	return config.Load(dir, append(os.Environ(), vars...))
 }
 
-func findService(name string) (app.Service, error) {
+func findChannel(name string) (app.Service, error) {
 	var names []string
 	for _, s := range app.Services() {
 		if names = append(names, s.Name); strings.EqualFold(s.Name, name) {
@@ -158,7 +158,7 @@ func accountPath(service, id string, key ...string) []string {
 }
 
 func (e *env) removeChannel(name, id string) error {
-	s, err := findService(name)
+	s, err := findChannel(name)
 	if err != nil {
 		return err
 	}

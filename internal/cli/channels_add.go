@@ -39,7 +39,7 @@ func (e *env) addChannelCommand() *cobra.Command {
 		Use: "add CHANNEL", Short: "Check an account's credentials, save them, and pair its owner", Args: cobra.ExactArgs(1),
 		Example: "  chela channels add telegram\n  chela channels add telegram --account work --owner 123456789",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if a.Service, err = findService(args[0]); err != nil {
+			if a.Service, err = findChannel(args[0]); err != nil {
 				return err
 			}
 			a.console, a.values = e.newConsole(), map[string]string{}
