@@ -10,19 +10,20 @@ import (
 	"github.com/chela-agent/chela/internal/json5"
 )
 
-// Several, embedded in the settings T of a service, gives it further accounts. Each
+// Several gives further accounts to the service whose settings T embed it. Each
 // starts from the service's own keys, other than its secrets.
 type Several[T any] struct {
 	Accounts map[string]*T `json:"accounts" inherits:"true"`
 }
 
-func (s *Several[T]) named() map[string]*T { return s.Accounts }
+// Named returns the accounts that the config names.
+func (s *Several[T]) Named() map[string]*T { return s.Accounts }
 
 // A Service points to settings that embed [Channel] and [Several].
 type Service[T any] interface {
 	*T
 	Common() *Channel
-	named() map[string]*T
+	Named() map[string]*T
 }
 
 // AccountsOf returns a service's accounts by id. Its own keys are the default account,
@@ -32,12 +33,12 @@ func AccountsOf[T any, S Service[T]](service S, secretInEnv bool) map[string]*T 
 	if service == nil {
 		return accounts
 	}
-	own := secretInEnv || len(service.named()) == 0
+	own := secretInEnv || len(service.Named()) == 0
 	eachSecretField(reflect.ValueOf(service).Elem(), func(v reflect.Value) { own = own || !v.IsZero() })
 	if own {
 		accounts[chat.DefaultAccount] = service
 	}
-	maps.Copy(accounts, service.named())
+	maps.Copy(accounts, service.Named())
 	return accounts
 }
 

@@ -96,7 +96,7 @@ func overflow(tx *store.Tx, s turn.QueueSettings, oldest, newest *turn.Request) 
 	}
 	text := reason(oldest)
 	if s.Drop == "summarize" && len(oldest.Skipped) < maxSkipped && newest.CanJoin(oldest) && oldest.Delivers() {
-		newest.Skipped, text = append(oldest.Skipped, textfile.Excerpt(oldest.Text, skippedBytes)), ""
+		newest.Skipped, text = slices.Concat(oldest.Skipped, []string{textfile.Excerpt(oldest.Text, skippedBytes)}), ""
 		newest.Foreign = newest.Foreign || oldest.Foreign
 	}
 	return errors.Join(tx.Finish(oldest, turn.Failed, turn.Outcome{Text: text}), tx.Enqueue(newest))

@@ -66,7 +66,7 @@ func (m *Media) prune(place backend.Place, more int64) (left int, err error) {
 	var entries []backend.Entry
 	folder, err := m.Files.OpenAt(place)
 	if err == nil {
-		defer folder.Close()
+		defer func() { _ = folder.Close() }() // which has nothing to flush
 		entries, err = folder.List(inbound)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -66,7 +66,7 @@ func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
 	if err != nil {
 		return chat.File{}, err
 	}
-	defer folder.Close()
+	defer func() { _ = folder.Close() }() // which has nothing to flush
 	name := filepath.ToSlash(filepath.Clean(path))
 	entry, err := folder.Stat(name)
 	switch {

@@ -53,7 +53,7 @@ func (s *Server) revise(w http.ResponseWriter, r *http.Request, verb string) {
 		} else if m, err = read(r); err == nil && m.Raw == s.sent[i].Raw {
 			err = errors.New("message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message")
 		} else if err == nil {
-			m.ID, m.Topic, m.Drafts = s.sent[i].ID, s.sent[i].Topic, append(s.sent[i].Drafts, s.sent[i].Text)
+			m.ID, m.Topic, m.Drafts = s.sent[i].ID, s.sent[i].Topic, slices.Concat(s.sent[i].Drafts, []string{s.sent[i].Text})
 			s.sent[i] = m
 		}
 	})
