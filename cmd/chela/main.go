@@ -3,15 +3,11 @@ package main
 
 import (
 	"os"
-	_ "time/tzdata" // for hosts that have no time zones of their own
 
-	"github.com/chela-agent/chela/internal/cli"
-	"github.com/chela-agent/chela/internal/sandbox"
-	"github.com/chela-agent/chela/internal/script"
+	"github.com/chela-agent/chela"
 )
 
 func main() {
-	sandbox.Init()
-	script.Init()
-	os.Exit(cli.Main(os.Args[1:]))
+	chela.Init()
+	os.Exit(chela.New(chela.Options{}).Main(os.Args[1:]))
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/chela-agent/chela/internal/agent/history"
@@ -62,6 +63,9 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	model, err := a.Model(t)
 	if err != nil {
 		return turn.Outcome{}, err
+	}
+	for _, wrap := range slices.Backward(t.AroundModel) {
+		model = wrap(model)
 	}
 	t.Answerer, t.Window = model.Info().Author, model.Info().Window
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t)}

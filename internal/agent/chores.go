@@ -17,6 +17,9 @@ func (r *run) chore(ctx context.Context) (string, error) {
 	if r.turn.Chore == turn.ShowContext {
 		return r.describeContext(g), nil
 	}
+	if r.turn.Chore != turn.Compact {
+		return "", turn.Notice(fmt.Sprintf("%s was removed before it could run.", r.turn.Chore))
+	}
 	before := r.window.Measure().Total()
 	if r.window.Run == r.turn.Claim.Run {
 		before = r.window.Compacted // done just before a restart

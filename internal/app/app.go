@@ -53,8 +53,9 @@ type Options struct {
 	// that started it.
 	Serve bool
 	// Load, if set, reads the config again, and Watch has that done whenever its files change.
-	Load  func() (*config.Config, error)
-	Watch bool
+	Load   func() (*config.Config, error)
+	Watch  bool
+	Extras Extras
 	// Network replaces the host's network, in tests.
 	Network Network
 }
@@ -150,7 +151,7 @@ type App struct {
 
 // opening runs once.
 func (a *App) opening() []step {
-	return []step{a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openPort}
+	return []step{a.runStartHooks, a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openPort}
 }
 
 // building runs for each config, and must disturb nothing that runs: the config may
@@ -177,6 +178,7 @@ func (a *App) building() []step {
 		a.addSubagents,
 		a.addScripts,
 		a.addConfigMethods,
+		a.addExtras,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,

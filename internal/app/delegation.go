@@ -49,7 +49,7 @@ func (a *App) addScripts() error {
 		return nil
 	}
 	runner := workflow.New(workflow.Options{
-		DB: a.db, Engine: engine, Roles: a.policy.Roles, Builtin: []*workflow.Workflow{workflow.Research()},
+		DB: a.db, Engine: engine, Roles: a.policy.Roles, Builtin: append(slices.Clip(a.Extras.Workflows), workflow.Research()),
 		MaxRuns: w.MaxConcurrentRuns, MaxSteps: w.MaxStepsPerRun, MaxDepth: w.MaxDepth, FanOut: a.Config.Agents.Defaults.Subagents.MaxConcurrent,
 		Workspace: func(agent string) string { return a.agent(agent).config.Workspace },
 		Model: func(t *turn.Turn, name string) (llm.Model, error) {

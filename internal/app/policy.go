@@ -32,6 +32,14 @@ func (a *App) buildPolicy() error {
 			Sessions: policy.Reach(r.Sessions), Memory: policy.Reach(r.Memory),
 		}
 	}
+	for _, grant := range a.Extras.Grants {
+		rights, defined := a.policy.Roles[grant.Role]
+		if !defined {
+			return fmt.Errorf("the tool %s: %w", grant.Tool, a.policy.Roles.Check(grant.Role))
+		}
+		rights.Tools = append(slices.Clip(rights.Tools), grant.Tool)
+		a.policy.Roles[grant.Role] = rights
+	}
 	if err := a.policy.Roles.Check(a.Config.Permissions.DefaultRole); err != nil {
 		return fmt.Errorf("permissions.defaultRole: %w", err)
 	}

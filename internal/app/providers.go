@@ -15,7 +15,7 @@ import (
 func (a *App) buildProviders() error {
 	providers := providersFrom(a.Config)
 	a.providers = keep(a, "providers", []any{providers, a.Config.Vars, a.Config.LocalModel}, func() (*provider.Registry, func() error) {
-		return &provider.Registry{Providers: providers, Getenv: a.Config.Vars.Get, HTTP: a.http, Log: a.log, Redact: a.secrets.Redact, Meter: a.meter}, nil
+		return &provider.Registry{Providers: providers, Getenv: a.Config.Vars.Get, HTTP: a.http, Log: a.log, Redact: a.secrets.Redact, Meter: a.meter, Own: a.Extras.Models}, nil
 	})
 	a.secrets.Add(a.providers.Secrets()...)
 	return nil

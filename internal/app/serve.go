@@ -87,7 +87,7 @@ func (a *App) startServing() error {
 func (a *App) buildPath() {
 	a.intake = &dispatch.Intake{
 		DB: a.db, Log: a.log, Secrets: a.secrets, Routes: a.routes, Roles: a.policy.Roles,
-		Bus:      bus.Local{Accept: a.dispatcher.Accept},
+		Bus:      a.bus(),
 		Commands: command.NewRouter(a.db, a.commands()...),
 	}
 	a.intake.Ignored = a.activity.Ignored
@@ -140,4 +140,14 @@ func (a *App) resume() error {
 		a.spawn(func(ctx context.Context) { account.Listen(ctx, a.log, a.intake.Receive) })
 	}
 	return nil
+}
+
+// bus returns the way to the inbox. A process that is no gateway takes the direct one.
+func (a *App) bus() bus.Bus {
+	if a.Extras.Bus == nil || !a.Serve {
+		return bus.Local{Accept: a.dispatcher.Accept}
+	}
+	remote := bus.Remote{Broker: a.Extras.Bus, Log: a.log, Accept: a.dispatcher.Accept}
+	a.clocks = append(a.clocks, remote.Run)
+	return remote
 }

@@ -59,7 +59,7 @@ func (a *App) startMaintenance() {
 func (a *App) queue() dispatch.Queue {
 	c := a.Config.Messages.Queue
 	// A program that calls the API expects an answer to each call.
-	byChannel := map[string]turn.QueueMode{turn.APIChannel: turn.Followup}
+	byChannel := map[string]turn.QueueMode{turn.APIChannel: turn.Followup, turn.ProgramChannel: turn.Followup}
 	maps.Copy(byChannel, c.ByChannel)
 	return dispatch.Queue{Defaults: turn.QueueSettings{Mode: c.Mode, DebounceMs: &c.DebounceMs, Cap: c.Cap, Drop: c.Drop}, ByChannel: byChannel}
 }

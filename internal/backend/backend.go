@@ -27,6 +27,8 @@ const (
 type Backend struct {
 	Kind Kind
 	DB   *store.DB
+	// Own, if set, takes the place of the database.
+	Own func(store.Space) Folder
 }
 
 // A Folder is one person's tree of files. Names are clean, relative and written
@@ -100,6 +102,9 @@ func (b Backend) OpenAt(p Place) (Folder, error) {
 		return nil, err
 	}
 	d := &disk{root, p}
+	if b.Own != nil {
+		return &split{d, b.Own(p.Space)}, nil
+	}
 	if b.Kind == State || b.Kind == Store {
 		return &split{d, database{b.DB, p.Space}}, nil
 	}

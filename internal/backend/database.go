@@ -71,10 +71,11 @@ func (d database) List(name string) ([]Entry, error) {
 			entries[first] = Entry{Name: first, Size: file.Size, Modified: file.Modified}
 		}
 	}
-	return slices.SortedFunc(maps.Values(entries), byName), nil
+	return slices.SortedFunc(maps.Values(entries), ByName), nil
 }
 
-func byName(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
+// ByName orders entries.
+func ByName(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
 
 func (d database) Apply(changes ...Change) error {
 	if len(changes) == 0 {

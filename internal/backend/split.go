@@ -11,7 +11,7 @@ import (
 // read from disk: there, what the model writes takes effect.
 type split struct {
 	disk     *disk
-	database database
+	database Folder
 }
 
 func onDisk(name string) bool {
@@ -40,7 +40,7 @@ func (s *split) List(name string) ([]Entry, error) {
 	}
 	top, err := s.disk.List(name)
 	entries = append(entries, slices.DeleteFunc(top, func(e Entry) bool { return !onDisk(e.Name) })...)
-	slices.SortFunc(entries, byName)
+	slices.SortFunc(entries, ByName)
 	return entries, err
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/rpc"
 )
@@ -24,12 +25,13 @@ import (
 type env struct {
 	stdout, stderr io.Writer
 	// json asks for results as JSON.
-	json bool
+	json   bool
+	extras app.Extras
 }
 
 // Main runs the command line and returns the exit code.
-func Main(args []string) int {
-	e := &env{stdout: os.Stdout, stderr: os.Stderr}
+func Main(args []string, extras app.Extras) int {
+	e := &env{stdout: os.Stdout, stderr: os.Stderr, extras: extras}
 	root := &cobra.Command{
 		Use:           "chela",
 		Short:         "A self-hosted AI assistant for your chat apps",

@@ -53,14 +53,16 @@ func (d *AgentDefaults) defaults() {
 
 // An Agent has its own workspace, model and history.
 type Agent struct {
-	ID        string      `json:"id"`
-	Default   bool        `json:"default"`
-	Name      string      `json:"name"`
-	Workspace string      `json:"workspace"`
-	Model     ModelChoice `json:"model"`
-	Tools     ToolPolicy  `json:"tools"`
-	Heartbeat *Heartbeat  `json:"heartbeat"`
-	Subagents struct {
+	ID      string `json:"id"`
+	Default bool   `json:"default"`
+	// Additional keeps the agent from being the default by coming first.
+	Additional bool        `json:"additional"`
+	Name       string      `json:"name"`
+	Workspace  string      `json:"workspace"`
+	Model      ModelChoice `json:"model"`
+	Tools      ToolPolicy  `json:"tools"`
+	Heartbeat  *Heartbeat  `json:"heartbeat"`
+	Subagents  struct {
 		// AllowAgents names the other agents that this one may hand work to, or "*".
 		AllowAgents []string `json:"allowAgents"`
 	} `json:"subagents"`
@@ -106,8 +108,10 @@ func (c *Config) Zone() *time.Location {
 // AgentList returns every agent with its defaults filled in, the default one first.
 func (c *Config) AgentList() []Agent {
 	agents := append([]Agent(nil), c.Agents.List...)
-	if len(agents) == 0 {
-		agents = []Agent{{ID: "main"}}
+	if i := slices.IndexFunc(agents, func(a Agent) bool { return !a.Additional || a.ID == "main" }); i < 0 {
+		agents = slices.Insert(agents, 0, Agent{ID: "main"})
+	} else {
+		agents[0], agents[i] = agents[i], agents[0]
 	}
 	for i, agent := range agents {
 		if agent.Default {

@@ -19,6 +19,9 @@ const (
 	EnvName  = ".env"
 )
 
+// OverlayVariable holds JSON5 that is laid over all other config.
+const OverlayVariable = "CHELA_CONFIG"
+
 const maxIncludeDepth = 10
 
 // Load reads the config of a home folder, which need not exist. environ is the
@@ -65,6 +68,13 @@ func (s *source) load(environ []string) (*Config, error) {
 	c := &Config{Home: home, Files: s.files, Vars: vars, Secrets: vars.secrets(), Digests: map[string]string{}}
 	d := &decoder{config: c}
 	d.override(root)
+	if text := vars.Get(OverlayVariable); text != "" {
+		overlay, err := json5.Parse(OverlayVariable, text)
+		if err != nil {
+			return nil, err
+		}
+		root = merge(root, overlay)
+	}
 	applyDefaults(reflect.ValueOf(c).Elem())
 	d.decode(root, reflect.ValueOf(c).Elem(), "", "")
 	if len(d.problems) > 0 {

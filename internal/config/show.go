@@ -105,8 +105,8 @@ func plain(v reflect.Value, path string) any {
 	return members
 }
 
-// eachSecret calls f for every secret that is written out in a parsed file.
-func eachSecret(n *json5.Node, t reflect.Type, path string, f func(path string, n *json5.Node)) {
+// eachWrittenSecret calls f for every secret that is written out in a parsed file.
+func eachWrittenSecret(n *json5.Node, t reflect.Type, path string, f func(path string, n *json5.Node)) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -124,10 +124,10 @@ func eachSecret(n *json5.Node, t reflect.Type, path string, f func(path string, 
 		return reflect.TypeFor[any]()
 	}
 	for i, item := range n.Items {
-		eachSecret(item, inner(""), join(path, strconv.Itoa(i)), f)
+		eachWrittenSecret(item, inner(""), join(path, strconv.Itoa(i)), f)
 	}
 	for _, m := range n.Members {
-		eachSecret(m.Value, inner(m.Key), join(path, m.Key), f)
+		eachWrittenSecret(m.Value, inner(m.Key), join(path, m.Key), f)
 	}
 }
 
@@ -139,7 +139,7 @@ func replaceSecrets(text string, f func(path string, n *json5.Node) string) (str
 	}
 	var out strings.Builder
 	done := 0
-	eachSecret(root, reflect.TypeFor[Config](), "", func(path string, n *json5.Node) {
+	eachWrittenSecret(root, reflect.TypeFor[Config](), "", func(path string, n *json5.Node) {
 		out.WriteString(text[done:n.Start] + f(path, n))
 		done = n.End
 	})

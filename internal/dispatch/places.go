@@ -94,7 +94,7 @@ func (r *Routes) Standing(db store.Reader, by *turn.Request) (role turn.Role, er
 		role, err = r.Accounts[i].Role(db, by.Sender)
 	case by.Address.Channel == turn.APIChannel && by.Sender.ID != turn.HostSender:
 		role, err = db.CallerRole(by.Sender.ID)
-	case by.Address.Channel == turn.APIChannel:
+	case by.Address.Channel == turn.APIChannel, by.Address.Channel == turn.ProgramChannel:
 		role = by.Role
 	}
 	if role == "" || by.Role == turn.Owner {

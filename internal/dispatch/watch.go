@@ -2,9 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -21,8 +23,8 @@ func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() er
 	if err := start(); err != nil {
 		return turn.Result{}, err
 	}
-	stored, err := d.DB.Result(run) // a repeated request may have ended long ago
-	if err != nil {
+	stored, err := d.DB.Result(run)                       // a repeated request may have ended long ago
+	if err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
 		return turn.Result{}, err
 	}
 	for {

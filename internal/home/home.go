@@ -16,9 +16,15 @@ import (
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
+// Variable names the home folder.
+const Variable = "CHELA_HOME"
+
 // Locate returns the home folder: $CHELA_HOME, else ~/.chela.
-func Locate() (string, error) {
-	if dir := os.Getenv("CHELA_HOME"); dir != "" {
+func Locate() (string, error) { return Resolve(os.Getenv(Variable)) }
+
+// Resolve is [Locate] for a folder that is given, or else empty.
+func Resolve(dir string) (string, error) {
+	if dir != "" {
 		return filepath.Abs(dir)
 	}
 	user, err := os.UserHomeDir()

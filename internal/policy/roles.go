@@ -51,6 +51,12 @@ func (r Roles) Check(role turn.Role) error {
 	return turn.Notice(fmt.Sprintf("There is no role %q; define it in permissions.roles, or %s", role, suggest.Choice(string(role), names)))
 }
 
+// A Grant gives a role one more tool.
+type Grant struct {
+	Role turn.Role
+	Tool string
+}
+
 // WorkflowPrefix starts the name of every tool that runs a workflow.
 const WorkflowPrefix = "workflow_"
 

@@ -110,7 +110,7 @@ func (m *model) generate(ctx context.Context, key int, req *llm.Request, out *re
 		}
 		e.Model.Reasoning = e.Model.Reasoning && !e.Quirks.Has(wire.NoReasoning)
 		fitted := m.fit(&e, req)
-		reply, err := m.withoutMarkup(ctx, untagged{m.registry.Meter(protocols[e.Model.API].open(&e))}, fitted, out)
+		reply, err := m.withoutMarkup(ctx, untagged{m.registry.Meter(m.open(&e))}, fitted, out)
 		if err == nil {
 			m.learn(e.Quirks&^known, req)
 			if len(req.Schema) > 0 {
@@ -129,6 +129,13 @@ func (m *model) generate(ctx context.Context, key int, req *llm.Request, out *re
 		m.registry.Log.Info("the model refused part of a request; asking again without it", "error", err)
 		e.Quirks |= remedy
 	}
+}
+
+func (m *model) open(e *wire.Endpoint) llm.Model {
+	if own := m.registry.Own[e.Model.Ref()]; own != nil {
+		return own(e.Model)
+	}
+	return protocols[e.Model.API].open(e)
 }
 
 // warnOnce logs what would else be said at every step.

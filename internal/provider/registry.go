@@ -60,6 +60,8 @@ type Registry struct {
 	// Meter wraps every single model, beneath retries and failover, so that it sees
 	// each call. An error of its own ends the call: it is never retried.
 	Meter func(llm.Model) llm.Model
+	// Own makes the models, by name, that speak no protocol.
+	Own map[string]func(llm.Info) llm.Model
 
 	health health
 	models memo[string, *model]

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
@@ -145,10 +147,10 @@ func (tx *Tx) reply(e Ending, preview chat.MessageID) error {
 	case text == "":
 	case e.Request.ReplyTo != nil:
 		if e.Status == turn.Failed {
-			text = "Work in the background (" + e.Request.Job + ") failed. " + text
+			text = cmp.Or(e.Request.Job, "Work in the background") + " failed. " + text
 		}
 		untrusted, err := tx.Untrusted(e.Conversation)
-		return errors.Join(err, tx.Tell(Telling{e.Run, *e.Request.ReplyTo, "Work in the background has ended: " + e.Request.Job, text, untrusted || e.Request.Foreign, e.Files}))
+		return errors.Join(err, tx.Tell(Telling{e.Run, *e.Request.ReplyTo, strings.TrimSpace("Work in the background has ended. " + e.Request.Job), text, untrusted || e.Request.Foreign, e.Files}))
 	}
 	return nil
 }

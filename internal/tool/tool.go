@@ -43,12 +43,18 @@ type Tool struct {
 // a `jsonschema` tag describes one, and `omitzero` makes it optional. New panics
 // if Args has no JSON schema.
 func New[Args any](name, description string, run func(context.Context, *turn.Turn, Args) (string, error)) *Tool {
-	schema, err := jsonschema.For[Args](nil)
+	schema, err := SchemaFor[Args]()
 	if err != nil {
 		panic(fmt.Sprintf("tool %s: %v", name, err))
 	}
-	loosen(schema)
 	return &Tool{Name: name, Description: description, Schema: schema, Run: Typed(run)}
+}
+
+// SchemaFor returns the schema of a tool's arguments.
+func SchemaFor[Args any]() (*jsonschema.Schema, error) {
+	schema, err := jsonschema.For[Args](nil)
+	loosen(schema)
+	return schema, err
 }
 
 // Typed adapts a function of decoded arguments to one of their JSON.

@@ -3,11 +3,13 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -159,7 +161,20 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 	if p.caller != nil {
 		frame.Depth = p.caller.Depth + 1
 	}
-	return p.tool.Run(context.WithValue(ctx, frameKey{}, frame), p.turn, p.args)
+	var waiting error // which no wrapper may swallow: the turn is suspended already
+	run := func(ctx context.Context) (string, error) {
+		text, err := p.tool.Run(context.WithValue(ctx, frameKey{}, frame), p.turn, p.args)
+		if errors.Is(err, turn.ErrWaiting) {
+			waiting = err
+		}
+		return text, err
+	}
+	for _, wrap := range slices.Backward(p.turn.AroundTool) {
+		inner := run
+		run = func(ctx context.Context) (string, error) { return wrap(ctx, p.tool.Name, p.args, inner) }
+	}
+	text, err = run(ctx)
+	return text, cmp.Or(waiting, err)
 }
 
 // forProgram reports whether a program reads the result, and no model.

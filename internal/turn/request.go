@@ -130,6 +130,9 @@ const (
 // APIChannel is the channel of requests that come over HTTP or from the CLI.
 const APIChannel = "api"
 
+// ProgramChannel is the channel of those whom a program that embeds Chela speaks for.
+const ProgramChannel = "program"
+
 // HostSender is the sender who holds one of the host's own tokens.
 const HostSender = "owner"
 

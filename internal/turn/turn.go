@@ -30,6 +30,9 @@ type Turn struct {
 	Scriptable func(tool string) bool
 	// Guards may refuse a call for its arguments.
 	Guards []func(tool string, args codec.Raw) error
+	// AroundModel and AroundTool surround each of the turn's calls, the first outermost.
+	AroundModel []func(llm.Model) llm.Model
+	AroundTool  []func(ctx context.Context, tool string, args codec.Raw, run func(context.Context) (string, error)) (string, error)
 	// Untrusted says that the conversation has read text from outside, such as a web
 	// page. A tool that brings any in sets it, and the gate makes that last.
 	Untrusted atomic.Bool

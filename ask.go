@@ -1,0 +1,140 @@
+package chela
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"time"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Message is work that the program gives its assistant. Only Text is needed.
+type Message struct {
+	// Text may be a slash command.
+	Text string
+	// ID makes sending the message again harmless, also after a restart.
+	ID string
+	// Agent is an agent's id, and Session names one of the user's conversations with it.
+	Agent, Session string
+	// User is whom the program speaks for. Each has sessions, files and memory of their
+	// own, and the role "member" unless Role is set. Empty means the owner.
+	User, Role string
+	// Untrusted says that the text comes from outside, such as from a mail or a form.
+	Untrusted bool
+	// Schema, if set, is the JSON Schema of the reply.
+	Schema json.RawMessage
+	// Channel and Chat name a chat that gets the reply too. A Channel alone means the
+	// owner's chat on it.
+	Channel, Chat string
+	// Verbatim has [App.Publish] send Text to that chat as it is, with no model.
+	Verbatim bool
+	// OnText, in [App.Ask], gets the reply's pieces as the model writes them.
+	OnText func(string)
+}
+
+// A Reply is how a message was answered.
+type Reply struct {
+	Text string
+	// Session is the session's full key, and Run the id of the turn.
+	Session, Run string
+	Usage        Usage
+}
+
+// A Refusal is an error whose text is fit for the user. Of any other error, a chat is
+// only told that something went wrong.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Explain returns the text.
+func (r Refusal) Explain() string { return string(r) }
+
+// Ask returns the answer to a message. A turn that fails or is stopped is a [Refusal].
+// If ctx ends first, the turn goes on.
+//
+// Without [App.Start], Ask opens the home folder with no gateway: no channel, no job and
+// no fixed port. [App.Close] lets go of it.
+func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
+	running, err := a.open(false)
+	if err != nil {
+		return Reply{}, err
+	}
+	req, err := running.Address(m.request, m.Agent, m.Channel, m.Chat)
+	if err != nil {
+		return Reply{}, err
+	}
+	var printer turn.Teleprinter
+	show := func(text string) {
+		if text != "" && m.OnText != nil {
+			m.OnText(text)
+		}
+	}
+	result, err := running.Ask(ctx, req, func(e turn.Event) { show(printer.Next(e)) })
+	reply := Reply{result.Text, string(result.Session), string(result.Run), Usage(result.Usage)}
+	if err == nil && result.Status != turn.Done {
+		return reply, Refusal(cmp.Or(result.Text, "The turn was stopped."))
+	} else if err == nil {
+		show(printer.Finish(result.Text))
+	}
+	return reply, err
+}
+
+// Publish puts a message on the bus, and returns once it is durable.
+func (a *App) Publish(ctx context.Context, m Message) error {
+	running, err := a.open(false)
+	if err != nil {
+		return err
+	}
+	req, err := running.Address(m.request, m.Agent, m.Channel, m.Chat)
+	if err != nil {
+		return err
+	}
+	if m.Verbatim {
+		return running.Tell(req)
+	}
+	return running.Publish(ctx, req)
+}
+
+func (m Message) request(agent string) *turn.Request {
+	req := &turn.Request{
+		Source: "program:" + cmp.Or(m.ID, rand.Text()), Text: m.Text, Time: time.Now(), Origin: turn.FromUser, Foreign: m.Untrusted, Schema: codec.Raw(m.Schema),
+		Session: turn.ParseSessionKey(m.Session, agent), Role: cmp.Or(turn.Role(m.Role), turn.Owner),
+		Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel},
+	}
+	if m.User != "" {
+		req.Role, req.Sender.ID, req.Address.Channel = cmp.Or(turn.Role(m.Role), turn.Member), m.User, turn.ProgramChannel
+		req.Session = turn.NewSessionKey(agent, turn.ProgramChannel, "direct", m.User, cmp.Or(m.Session, turn.MainSession))
+	}
+	return req
+}
+
+// A Turn is the message that is being answered.
+type Turn struct {
+	Text string
+	// Run identifies the turn, and is the same when it resumes after a wait or a restart.
+	Run, Session, Agent string
+	// User is the sender's id on Channel.
+	User, UserName, Role string
+	Channel, Chat        string
+	Group                bool
+	// Origin is "user", "cron", "heartbeat", "hook", "agent" or "event".
+	Origin string
+	// Dir is the folder in which its tools work.
+	Dir string
+}
+
+// TurnOf returns the turn that a tool, command, model or workflow is called in.
+func TurnOf(ctx context.Context) Turn {
+	t := turn.From(ctx)
+	if t == nil {
+		return Turn{}
+	}
+	return Turn{
+		Text: t.Text, Run: string(t.Claim.Run), Session: string(t.Session), Agent: t.Agent(), User: t.Sender.ID, UserName: t.Sender.Name, Role: string(t.Role),
+		Channel: t.Address.Channel, Chat: t.Address.Chat, Group: t.Group, Origin: string(t.Origin), Dir: t.Dir,
+	}
+}

@@ -1,0 +1,184 @@
+// Package chela runs Chela inside a Go program, with that program's tools, commands,
+// models and channels. The chela command is [New] and [App.Main] and nothing else.
+//
+// A program calls [Init] first, describes its assistant with the Add methods, and then
+// calls [App.Main], [App.Run] or just [App.Ask]. The Add methods are not safe for
+// concurrent use, and have no effect on an App that is open. A mistake in what they are
+// given is reported when it opens.
+package chela
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	_ "time/tzdata" // for hosts that have no time zones of their own
+
+	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/cli"
+	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/sandbox"
+	"github.com/chela-agent/chela/internal/script"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+var initialized bool
+
+// Init must be the first call in main, and in TestMain. Chela confines commands and
+// scripts by running its own program again; in such a process Init never returns.
+func Init() {
+	sandbox.Init()
+	script.Init()
+	initialized = true
+}
+
+// Options configure an [App]. The zero value is the chela command's.
+type Options struct {
+	// Home is the folder of the config and the data: by default $CHELA_HOME, else ~/.chela.
+	Home string
+	// Config is JSON5 that is laid over the home's chela.json.
+	Config string
+	// SystemPrompt is added to the prompt of every agent.
+	SystemPrompt string
+	// Log receives the log. The default is standard error.
+	Log io.Writer
+}
+
+// An App is an assistant.
+type App struct {
+	options Options
+	extras  app.Extras
+	// overlay is the config that the Add methods have made.
+	overlay  []config.Change
+	models   map[string][]any // by provider
+	mistakes []error
+
+	mu      sync.Mutex
+	running *app.App
+}
+
+// New returns an assistant. It reads and opens nothing yet.
+func New(o Options) *App {
+	a := &App{options: o}
+	a.instruct("", o.SystemPrompt)
+	return a
+}
+
+// instruct adds to the prompt of one agent, or of all.
+func (a *App) instruct(agent, text string) {
+	a.extras.Sections = append(a.extras.Sections, func(t *turn.Turn) string {
+		if agent != "" && agent != t.Agent() {
+			return ""
+		}
+		return text
+	})
+}
+
+// set makes value part of the config.
+func (a *App) set(value any, path ...string) {
+	data, err := codec.Marshal(value)
+	a.overlay, a.mistakes = append(a.overlay, config.Change{Path: path, Literal: string(data)}), append(a.mistakes, err)
+}
+
+// OnStart adds a function that runs before any message is taken. An error ends the start.
+func (a *App) OnStart(f func(context.Context) error) { a.extras.OnStart = append(a.extras.OnStart, f) }
+
+// OnStop adds a function that runs after the last turn and delivery, also when the
+// start has failed. Like those of [App.OnStart], they run in the order of adding.
+func (a *App) OnStop(f func(context.Context)) { a.extras.OnStop = append(a.extras.OnStop, f) }
+
+// variables returns the environment variables through which the options reach the config.
+func (a *App) variables() (map[string]string, error) {
+	vars := map[string]string{}
+	if !initialized {
+		return nil, errors.New("call chela.Init() first in main, or in TestMain")
+	}
+	if a.options.Home != "" {
+		vars[home.Variable] = a.options.Home
+	}
+	var err error
+	if a.options.Config != "" || len(a.overlay) > 0 {
+		vars[config.OverlayVariable], err = config.Apply(cmp.Or(a.options.Config, os.Getenv(config.OverlayVariable)), a.overlay...)
+	}
+	return vars, errors.Join(append(a.mistakes, err)...)
+}
+
+// Main runs chela's whole command line, with all that was added, and returns the exit
+// code. args has no program name. It passes the options on in the process's environment.
+func (a *App) Main(args []string) int {
+	vars, err := a.variables()
+	for name, value := range vars {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "chela:", err)
+		return 1
+	}
+	return cli.Main(args, a.extras)
+}
+
+// Start opens the assistant as a gateway: it listens on its port, connects its channels,
+// runs its jobs and resumes unfinished work, until [App.Close].
+func (a *App) Start() error {
+	running, err := a.open(true)
+	if err == nil && !running.Serve {
+		return errors.New("the App was opened by Ask or Publish; call Start first, or Close in between")
+	}
+	return err
+}
+
+// Run is [App.Start], a wait for ctx to end, and [App.Close].
+func (a *App) Run(ctx context.Context) error {
+	if err := a.Start(); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	a.Close(context.WithoutCancel(ctx))
+	return nil
+}
+
+// Close gives accepted work gateway.shutdownSeconds to finish, or until ctx ends. What
+// is left resumes at the next [App.Start].
+func (a *App) Close(ctx context.Context) {
+	a.mu.Lock()
+	running := a.running
+	a.mu.Unlock()
+	if running != nil {
+		running.Close(ctx)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.running = nil
+}
+
+func (a *App) open(serve bool) (*app.App, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.running != nil {
+		return a.running, nil
+	}
+	vars, err := a.variables()
+	dir, dirErr := home.Resolve(cmp.Or(a.options.Home, os.Getenv(home.Variable)))
+	if err = errors.Join(err, dirErr); err != nil {
+		return nil, err
+	}
+	environ := slices.Concat(os.Environ(), config.Vars(vars).Environ())
+	o := app.Options{
+		Log: cmp.Or[io.Writer](a.options.Log, os.Stderr), Serve: serve, Watch: serve, Extras: a.extras,
+		Load: func() (*config.Config, error) { return config.Load(dir, environ) },
+	}
+	if o.Config, err = o.Load(); err != nil {
+		return nil, err
+	}
+	lock, err := home.Acquire(dir)
+	if err == nil {
+		a.running, err = app.Start(lock, o)
+	}
+	return a.running, err
+}
