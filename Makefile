@@ -4,13 +4,15 @@
 LINT_VERSION := 2.12.2
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chela-dev
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261009195045-ca0d7ba23607
+APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: build lint lint-main lint-oracle test test-full
+.PHONY: api api-record build lint lint-main lint-oracle test test-full
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o chela ./cmd/chela
 
-test: lint-main
+test: lint-main api
 	go test -race ./...
 
 lint: lint-main lint-oracle
@@ -25,6 +27,15 @@ lint-oracle: $(LINT)
 
 test-full: lint-oracle
 	TOOLS=$(TOOLS) scripts/test-full
+
+api: $(APIDIFF)
+	APIDIFF=$(APIDIFF) scripts/apidiff
+
+api-record: $(APIDIFF)
+	APIDIFF=$(APIDIFF) scripts/apidiff --record
+
+$(APIDIFF):
+	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 # A prebuilt linter saves minutes of compiling where micromamba is at hand.
 $(LINT):

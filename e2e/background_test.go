@@ -91,7 +91,9 @@ func TestResearchFansOutAndArrivesOnceThoughTheGatewayIsKilled(t *testing.T) {
 			kill := in.killAt("source: wind", fakemodel.Echo)
 			p := in.gateway()
 			in.telegram.Say(owner, "look into tides")
-			in.await("the progress to be confirmed", func() bool { return len(in.telegram.Sent(owner)) == 1 && strings.Contains(in.run("status", "--json"), `"waiting": 0`) })
+			in.await("the progress to be confirmed", func() bool {
+				return len(in.telegram.Sent(owner)) == 1 && strings.Contains(in.run("status", "--json"), `"waiting": 0`)
+			})
 			kill(p)
 			got := in.settled(2)
 			require.Len(t, got, 2)

@@ -46,6 +46,7 @@ func TestMain(m *testing.M) {
 // An install is a home folder with a fake model and a fake Telegram beside it.
 type install struct {
 	t                     *testing.T
+	binary                string
 	home, workspace       string
 	env                   []string
 	model                 *fakemodel.Server
@@ -57,7 +58,7 @@ type install struct {
 func emptyInstall(t *testing.T) *install {
 	t.Parallel()
 	user := t.TempDir()
-	in := &install{t: t, home: filepath.Join(user, ".chela"), model: &fakemodel.Server{}, telegram: &faketelegram.Server{}}
+	in := &install{t: t, binary: binary, home: filepath.Join(user, ".chela"), model: &fakemodel.Server{}, telegram: &faketelegram.Server{}}
 	in.workspace = filepath.Join(in.home, "workspace")
 	in.env = []string{"HOME=" + user, "PATH=" + os.Getenv("PATH")}
 	in.modelURL, in.telegramURL = serve(t, in.model)+"/v1", serve(t, in.telegram)
@@ -101,7 +102,7 @@ func (in *install) read(name string) string {
 }
 
 func (in *install) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(in.t.Context(), binary, args...)
+	cmd := exec.CommandContext(in.t.Context(), in.binary, args...)
 	cmd.Env = in.env
 	return cmd
 }
