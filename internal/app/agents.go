@@ -58,7 +58,7 @@ func (a *App) agent(id string) *agentParts {
 func (a *App) handler() turn.Handler {
 	return channel.WithProgress(a.account, middleware.Chain(middleware.Options{
 		Folder: a.folder, Policy: a.policy, Interpreter: a.interpreter, Media: a.media.Wrap, User: a.wrappers,
-		TurnsPerMinute: a.Config.Agents.RateLimitRpm, BannedKeywords: a.Config.Agents.BannedKeywords, RedactPII: a.Config.Agents.RedactPII,
+		TakeTurn: a.sharedRateLimit(), TurnsPerMinute: a.Config.Agents.RateLimitRpm, BannedKeywords: a.Config.Agents.BannedKeywords, RedactPII: a.Config.Agents.RedactPII,
 	}, func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) { return a.agent(t.Agent()).Run(ctx, t) }))
 }
 

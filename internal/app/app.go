@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -53,8 +52,10 @@ type Options struct {
 	// that started it.
 	Serve bool
 	// Load, if set, reads the config again, and Watch has that done whenever its files change.
-	Load   func() (*config.Config, error)
-	Watch  bool
+	Load  func() (*config.Config, error)
+	Watch bool
+	// Alone keeps the process from joining other nodes, for tests on a fake clock.
+	Alone  bool
 	Extras Extras
 	// Network replaces the host's network, in tests.
 	Network Network
@@ -193,13 +194,6 @@ func (a *App) sending() []step {
 
 // Client returns a client with the owner's rights.
 func (a *App) Client() *rpc.Client { return a.client }
-
-func (a *App) openStore() (err error) {
-	if a.db, err = store.Open(filepath.Join(a.Config.Home, store.FileName)); err == nil {
-		a.closeWith(a.db.Close)
-	}
-	return err
-}
 
 func (a *App) openHTTPClient() error {
 	a.http = &http.Client{Transport: &http.Transport{

@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
 )
 
 // openPort takes the port, on which nothing is answered until startServing. With TLS
@@ -42,7 +43,9 @@ func (a *App) openPort() (err error) {
 	}
 	a.client = &rpc.Client{URL: fmt.Sprint("http://127.0.0.1:", local), Token: home.NewToken(), HTTP: a.http}
 	a.hub = socket.NewHub(a.db, func() *gateway.Server { return a.now().api })
-	a.dispatcher = dispatch.New(a.db, a.log)
+	if a.dispatcher = dispatch.New(a.db, a.log); a.db.Shared() {
+		a.dispatcher.Share(a.Serve)
+	}
 	return err
 }
 
@@ -147,7 +150,8 @@ func (a *App) bus() bus.Bus {
 	if a.Extras.Bus == nil || !a.Serve {
 		return bus.Local{Accept: a.dispatcher.Accept}
 	}
-	remote := bus.Remote{Broker: a.Extras.Bus, Log: a.log, Accept: a.dispatcher.Accept}
+	remote := bus.Remote{Broker: a.Extras.Bus, Log: a.log, Accept: a.acceptRemote}
+	store.Stopping.Add(a.db, dispatch.NoteStop)
 	a.clocks = append(a.clocks, remote.Run)
 	return remote
 }

@@ -110,6 +110,7 @@ func (d *Desk) Expire(ctx context.Context) {
 		}
 		return next
 	})
+	store.Rescan.Listen(d.DB, clock.Wake)
 	store.ApprovalAsked.Listen(d.DB, func(string) { clock.Wake(struct{}{}) })
 	clock.Wake(struct{}{})
 	<-ctx.Done()

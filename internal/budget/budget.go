@@ -65,7 +65,7 @@ func (b *Budget) cap(k *book) Cap { return Cap{k.kind, cmp.Or(k.Raised, b.Limits
 func (b *Budget) open(db store.Reader) error {
 	for _, k := range b.books {
 		since := k.kind.since(b.now())
-		if k.Since == since {
+		if k.Since == since && !b.DB.Shared() {
 			continue
 		}
 		spent, err := db.SpendSince(since, "")
@@ -82,24 +82,27 @@ func (b *Budget) open(db store.Reader) error {
 
 // reserve sets hold aside. If only other calls' reservations are in the way, it
 // waits for them, since calls mostly cost far less than they reserve.
-func (b *Budget) reserve(ctx context.Context, hold store.Spend) error {
+func (b *Budget) reserve(ctx context.Context, hold store.Spend) (id string, err error) {
+	if b.DB.Shared() {
+		return b.reserveShared(ctx, hold)
+	}
 	for {
-		settled, err := b.tryReserve(turn.From(ctx), hold)
-		if settled == nil {
-			return err
+		b.mu.Lock()
+		settled, err := b.admit(b.DB.Reader, turn.From(ctx), hold)
+		if b.mu.Unlock(); settled == nil {
+			return "", err
 		}
 		select {
 		case <-settled:
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return "", context.Cause(ctx)
 		}
 	}
 }
 
-func (b *Budget) tryReserve(t *turn.Turn, hold store.Spend) (wait <-chan struct{}, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := b.open(b.DB.Reader); err != nil {
+// admit reserves hold, or returns what to wait for. The caller holds the lock.
+func (b *Budget) admit(db store.Reader, t *turn.Turn, hold store.Spend) (wait <-chan struct{}, err error) {
+	if err := b.open(db); err != nil {
 		return nil, err
 	}
 	for _, k := range b.books {
@@ -140,7 +143,7 @@ func (b *Budget) refuse(t *turn.Turn, k *book, amount float64) error {
 }
 
 // settle swaps a reservation for what the call did cost.
-func (b *Budget) settle(ctx context.Context, model string, hold, spent store.Spend) {
+func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store.Spend) {
 	t := turn.From(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -151,6 +154,9 @@ func (b *Budget) settle(ctx context.Context, model string, hold, spent store.Spe
 			payer = store.Payer{Agent: t.Agent(), Session: t.Session, User: t.User(), Job: t.Job}
 		}
 		b.DB.Later(func(tx *store.Tx) error { return tx.AddUsage(day, payer, model, spent) }, b.complain)
+	}
+	if id != "" {
+		b.DB.Later(func(tx *store.Tx) error { return tx.Release(id) }, b.complain)
 	}
 	for _, k := range b.books {
 		k.used, k.reserved = k.used+k.kind.of(spent), k.reserved-k.kind.of(hold)

@@ -22,11 +22,12 @@ func (m meteredEmbedder) Embed(ctx context.Context, purpose llm.Purpose, texts [
 		estimate += llm.EstimateTokens(text)
 	}
 	hold := charge(llm.Usage{Input: estimate * 3 / 2})
-	if err := m.budget.reserve(ctx, hold); err != nil {
+	id, err := m.budget.reserve(ctx, hold)
+	if err != nil {
 		return llm.Embeddings{}, err
 	}
 	var spent store.Spend
-	defer func() { m.budget.settle(ctx, m.Info().Ref(), hold, spent) }()
+	defer func() { m.budget.settle(ctx, id, m.Info().Ref(), hold, spent) }()
 
 	result, err := m.Embedder.Embed(ctx, purpose, texts)
 	if err == nil || ctx.Err() != nil || llm.KindOf(err) == llm.Timeout {

@@ -23,11 +23,12 @@ func (m metered) Generate(ctx context.Context, req *llm.Request, stream func(llm
 	// as long as it may be.
 	worst := llm.Usage{Input: prompt * 3 / 2, Output: cmp.Or(req.MaxTokens, info.MaxTokens)}
 	hold := charge(worst)
-	if err := m.budget.reserve(ctx, hold); err != nil {
+	id, err := m.budget.reserve(ctx, hold)
+	if err != nil {
 		return llm.Message{}, err
 	}
 	var spent store.Spend
-	defer func() { m.budget.settle(ctx, info.Ref(), hold, spent) }()
+	defer func() { m.budget.settle(ctx, id, info.Ref(), hold, spent) }()
 
 	streamed := 0
 	reply, err := m.Model.Generate(ctx, req, func(d llm.Delta) {

@@ -36,6 +36,7 @@ type Remote struct {
 
 // Publish implements [Bus].
 func (r Remote) Publish(ctx context.Context, req *turn.Request) error {
+	req.Published = time.Now()
 	envelope, err := codec.Marshal(req)
 	if err != nil {
 		return err

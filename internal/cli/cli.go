@@ -52,6 +52,7 @@ func Main(args []string, extras app.Extras) int {
 		e.gatewayCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),
+		e.storeCommand(),
 		e.tokensCommand(),
 		e.usageCommand(),
 		e.budgetCommand(),

@@ -12,27 +12,28 @@ import (
 
 // Config is the whole of chela.json, with defaults applied.
 type Config struct {
-	Env         EnvBlock    `json:"env"`
-	Gateway     Gateway     `json:"gateway"`
-	Models      Models      `json:"models"`
-	Agents      Agents      `json:"agents"`
-	Bindings    []Binding   `json:"bindings"`
-	Session     Session     `json:"session"`
-	Cron        Cron        `json:"cron"`
-	Hooks       Hooks       `json:"hooks"`
-	Interpreter Interpreter `json:"interpreter"`
-	Workflows   Workflows   `json:"workflows"`
-	Messages    Messages    `json:"messages"`
-	Channels    Channels    `json:"channels"`
-	Tools       Tools       `json:"tools"`
-	Permissions Permissions `json:"permissions"`
-	Browser     Browser     `json:"browser"`
-	Canvas      Canvas      `json:"canvasHost"`
-	Approvals   Approvals   `json:"approvals"`
-	Budget      Budget      `json:"budget"`
-	Skills      Skills      `json:"skills"`
-	LocalModel  LocalModel  `json:"localModel"`
-	Logging     Logging     `json:"logging"`
+	Env          EnvBlock     `json:"env"`
+	Gateway      Gateway      `json:"gateway"`
+	Models       Models       `json:"models"`
+	Agents       Agents       `json:"agents"`
+	Bindings     []Binding    `json:"bindings"`
+	Session      Session      `json:"session"`
+	Cron         Cron         `json:"cron"`
+	Hooks        Hooks        `json:"hooks"`
+	Interpreter  Interpreter  `json:"interpreter"`
+	Workflows    Workflows    `json:"workflows"`
+	Messages     Messages     `json:"messages"`
+	Channels     Channels     `json:"channels"`
+	Tools        Tools        `json:"tools"`
+	Permissions  Permissions  `json:"permissions"`
+	Browser      Browser      `json:"browser"`
+	Canvas       Canvas       `json:"canvasHost"`
+	Approvals    Approvals    `json:"approvals"`
+	Budget       Budget       `json:"budget"`
+	Skills       Skills       `json:"skills"`
+	LocalModel   LocalModel   `json:"localModel"`
+	Checkpointer Checkpointer `json:"checkpointer"`
+	Logging      Logging      `json:"logging"`
 
 	// Home is the folder that the config came from.
 	Home string

@@ -140,6 +140,7 @@ func (r *Registry) Run(ctx context.Context) {
 		return lanes.Now
 	})
 	store.AnnouncementDue.Listen(r.DB, clock.Wake)
+	store.Rescan.Listen(r.DB, clock.Wake)
 	clock.Wake(struct{}{})
 	<-ctx.Done()
 	clock.Close(func() {})

@@ -4,6 +4,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -29,11 +30,12 @@ type Settings struct {
 
 // A Dispatcher runs the turns in the inbox.
 type Dispatcher struct {
-	DB       *store.DB
-	Log      *slog.Logger
-	settings atomic.Pointer[Settings]
-	lanes    *lanes.Lanes[turn.SessionKey]
-	watchers watchers
+	DB        *store.DB
+	Log       *slog.Logger
+	settings  atomic.Pointer[Settings]
+	lanes     *lanes.Lanes[turn.SessionKey]
+	watchers  watchers
+	elsewhere elsewhere
 	// ctx is the parent of every turn's context.
 	ctx      context.Context
 	shutdown context.CancelCauseFunc
@@ -79,6 +81,9 @@ func (d *Dispatcher) Accept(req *turn.Request) error {
 		if seen, err := tx.Seen(req.Run()); seen || err != nil {
 			return err
 		}
+		if stopped, err := overtaken(tx.Reader, req); stopped || err != nil {
+			return errors.Join(err, tx.Answer(req, turn.Stopped, ""))
+		}
 		return d.enqueue(tx, *req)
 	})
 }
@@ -87,6 +92,10 @@ func (d *Dispatcher) Accept(req *turn.Request) error {
 // are interrupted, and resume at the next start.
 func (d *Dispatcher) Close(ctx context.Context) {
 	d.closing.Store(true)
+	if d.DB.Shared() { // the other nodes take what has not begun
+		d.elsewhere.rescans.Close(func() {})
+		d.lanes.SetLimit(0)
+	}
 	d.lanes.WakeAll()
 	d.lanes.Drain(ctx)
 	d.lanes.Close(func() { d.shutdown(turn.ErrShutdown) })

@@ -33,6 +33,17 @@ type Intake struct {
 
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
 func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
+	if err := in.Check(req); err != nil {
+		return err
+	}
+	if routed, err := in.Commands.Route(req); routed {
+		return err
+	}
+	return in.Bus.Publish(ctx, req)
+}
+
+// Check refuses a request that may not be answered, and makes another fit to be stored.
+func (in *Intake) Check(req *turn.Request) error {
 	switch {
 	case strings.TrimSpace(req.Text) == "" && len(req.Images)+len(req.Attachments) == 0:
 		return turn.Notice("The message is empty. Write something.")
@@ -51,10 +62,7 @@ func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
 	}
 	req.Group = req.Group || req.Session.IsGroup() // whose history its members can ask about
 	req.Rewrite(in.Secrets.Redact)
-	if routed, err := in.Commands.Route(req); routed {
-		return err
-	}
-	return in.Bus.Publish(ctx, req)
+	return nil
 }
 
 // Receive takes a message from a chat. A stranger's never reaches a model.

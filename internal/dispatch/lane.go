@@ -26,7 +26,7 @@ const (
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	// A look first spares the writer, and any error shows again in the claim.
-	if open, err := d.DB.OpenWork(key); err == nil && len(open) == 0 {
+	if open, err := d.DB.OpenWork(key); err == nil && !d.runnable(open) {
 		return lanes.Idle
 	} else if wait := debounce(open); wait > 0 && !d.closing.Load() {
 		return wait
@@ -48,11 +48,16 @@ func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	return lanes.Now
 }
 
+// runnable reports whether a session's oldest request is there for this node to take.
+func (d *Dispatcher) runnable(open []store.Work) bool {
+	return len(open) > 0 && open[0].Status != turn.Waiting && !d.DB.HeldElsewhere(&open[0])
+}
+
 // claim takes the session's oldest request. work is nil if nothing can run.
 func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, err error) {
 	err = d.DB.Update(func(tx *store.Tx) error {
 		open, err := tx.OpenWork(key)
-		if err != nil || len(open) == 0 || open[0].Status == turn.Waiting {
+		if err != nil || !d.runnable(open) {
 			return err
 		}
 		w, err := collect(tx, open)
@@ -90,14 +95,17 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 		defer d.company.RUnlock()
 	}
 	out, err := d.handle(ctx, w)
-	if errors.Is(err, turn.ErrWaiting) {
+	if errors.Is(err, turn.ErrWaiting) && !d.DB.Shared() {
 		return nil
 	}
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, turn.ErrWaiting) {
 		err = context.Cause(ctx)
 	}
-	if errors.Is(err, turn.ErrShutdown) {
-		return d.DB.Advance(w.Claim, func(*store.Tx) error { return nil }) // not a stall
+	if errors.Is(err, turn.ErrShutdown) || errors.Is(err, turn.ErrWaiting) {
+		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) }) // not a stall
+	}
+	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFenced) {
+		return err
 	}
 	return d.finish(w, out, err)
 }
@@ -111,17 +119,7 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if w.Request.Chore == turn.Note {
 		return turn.Outcome{History: w.Request.Seed}, nil
 	}
-	observe := func(turn.Event) {}
-	if start := d.settings.Load().Observe; start != nil {
-		observe = start(&w.Request)
-	}
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: func(e turn.Event) {
-		observe(e)
-		d.watchers.emit(w.Claim.Run, e)
-		if root := w.Request.Delegation.Root; root != "" && (e.Kind == turn.EventApproval || e.Kind == turn.EventNotice) {
-			d.watchers.emit(root, e)
-		}
-	}}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Emit: d.emitter(&w.Request)}
 	t.Untrusted.Store(w.Untrusted || t.Foreign)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})

@@ -26,6 +26,8 @@ type Options struct {
 	Media Middleware
 	// TurnsPerMinute limits each sender who is not an owner. Zero is no limit.
 	TurnsPerMinute int
+	// TakeTurn, if set, counts turns in place of this process.
+	TakeTurn       func(user string, perMinute int) (bool, error)
 	BannedKeywords []string
 	// RedactPII names the kinds of personal data to mask.
 	RedactPII []string
@@ -40,7 +42,7 @@ func Chain(o Options, agent turn.Handler) turn.Handler {
 		before(o.capabilityFilter),
 		before(o.subagentGate),
 		o.Interpreter,
-		screen(newRateLimit(o.TurnsPerMinute).check),
+		screen(newRateLimit(o.TurnsPerMinute, o.TakeTurn).check),
 		o.Media,
 		screen(o.contentFilter),
 		redactPII(o.RedactPII),

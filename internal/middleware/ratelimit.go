@@ -13,19 +13,26 @@ import (
 // rateLimit gives each sender a bucket that holds one minute's turns.
 type rateLimit struct {
 	perMinute int
+	// shared, if set, keeps the buckets for several nodes.
+	shared func(user string, perMinute int) (bool, error)
 
 	mu      sync.Mutex
 	buckets map[string]*rate.Limiter
 	sweepAt int
 }
 
-func newRateLimit(perMinute int) *rateLimit {
-	return &rateLimit{perMinute: perMinute, buckets: map[string]*rate.Limiter{}}
+func newRateLimit(perMinute int, shared func(string, int) (bool, error)) *rateLimit {
+	return &rateLimit{perMinute: perMinute, shared: shared, buckets: map[string]*rate.Limiter{}}
 }
 
 func (r *rateLimit) check(t *turn.Request, resumed bool) error {
-	if r.perMinute == 0 || t.Role == turn.Owner || resumed || r.take(t.User()) {
+	if r.perMinute == 0 || t.Role == turn.Owner || resumed || r.shared == nil && r.take(t.User()) {
 		return nil
+	}
+	if r.shared != nil {
+		if allowed, err := r.shared(t.User(), r.perMinute); allowed || err != nil {
+			return err
+		}
 	}
 	return turn.Notice(fmt.Sprintf("You are writing faster than %d messages a minute. Wait a moment and send that again.", r.perMinute))
 }

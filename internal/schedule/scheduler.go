@@ -70,6 +70,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		return wait
 	})
 	store.JobsChanged.Listen(s.DB, clock.Wake)
+	store.Rescan.Listen(s.DB, clock.Wake)
 	clock.Wake(struct{}{})
 	<-ctx.Done()
 	clock.Close(func() {})

@@ -9,7 +9,7 @@ import (
 // StartBackground records a command that outlives its call, with the event that its
 // session gets if the command is lost in a restart.
 func (tx *Tx) StartBackground(id string, lost *turn.Request) error {
-	return tx.exec(`INSERT INTO background_jobs (id, request) VALUES (?, ?)`, id, asJSON{lost})
+	return tx.exec(`INSERT INTO background_jobs (id, request, node) VALUES (?, ?, ?)`, id, asJSON{lost}, tx.w.self())
 }
 
 // EndBackground forgets a command, and publishes its event unless that is nil.
@@ -22,14 +22,17 @@ func (tx *Tx) EndBackground(id string, event *turn.Request) error {
 
 // ReportLostBackground tells the sessions of the commands that died with an earlier process.
 func (db *DB) ReportLostBackground() error {
-	type row struct {
-		id   string
-		lost turn.Request
+	if some, err := one(db.Reader, scalar[bool], `SELECT EXISTS (SELECT 1 FROM background_jobs)`); !some {
+		return err
 	}
-	rows, err := list(db.Reader, func(r *row) []any { return []any{&r.id, asJSON{&r.lost}} }, `SELECT id, request FROM background_jobs ORDER BY id`)
-	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i].lost.Time = time.Now()
-		err = db.Update(func(tx *Tx) error { return tx.EndBackground(rows[i].id, &rows[i].lost) })
+	return db.Update((*Tx).reportLostBackground)
+}
+
+func (tx *Tx) reportLostBackground() error {
+	lost, err := list(tx.Reader, bodyColumn[turn.Request], `DELETE FROM background_jobs WHERE node NOT IN (SELECT id FROM nodes) RETURNING request`)
+	for i := 0; err == nil && i < len(lost); i++ {
+		lost[i].Time = time.Now()
+		err = tx.Publish(&lost[i])
 	}
 	return err
 }

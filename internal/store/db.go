@@ -3,18 +3,15 @@
 //
 // Reads are methods of [Reader], which both [DB] and [Tx] embed. Writes are
 // methods of [Tx], so that callers commit a fact together with its consequence.
+// Transactions never overlap, on one machine or many.
+//
+// Queries are written once, in SQLite's words. They must also pass the dialect in
+// dialect.go: compare a flag with 1, and name no result column in WHERE.
 package store
 
 import (
-	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-
-	_ "modernc.org/sqlite" // the driver
 )
 
 // ErrNotFound is returned for a row that does not exist.
@@ -24,55 +21,43 @@ var ErrNotFound = errors.New("not found")
 type DB struct {
 	Reader
 	*writer
-	readPool, writePool *sql.DB
-	isView              bool
+	isView bool
 }
 
-// Open opens or creates the database at path and brings its schema up to date.
-func Open(path string) (*DB, error) {
-	db, err := open(path)
-	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
-	}
-	return db, nil
+// An engine is SQLite or Postgres.
+type engine interface {
+	reader() runner
+	// transact runs f while no other transaction does, and commits unless it fails. It
+	// may undo all that f did and run it again.
+	transact(f func(runner) error) error
+	// script runs statements that change the schema, within transact.
+	script(r runner, text string) error
+	beforeUpgrade() error
+	close() error
 }
 
-func open(path string) (*DB, error) {
-	// SQLite would create the file readable by everyone.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := file.Close(); err != nil {
-		return nil, err
-	}
-	writePool, err := sql.Open("sqlite", dsn(path, "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)"))
-	if err != nil {
-		return nil, err
-	}
-	conn, err := writePool.Conn(context.Background())
-	if err != nil {
-		return nil, errors.Join(err, writePool.Close())
-	}
-	readPool, err := sql.Open("sqlite", dsn(path, "query_only(on)"))
-	if err != nil {
-		return nil, errors.Join(err, conn.Close(), writePool.Close())
-	}
-	readPool.SetMaxOpenConns(4)
-	readPool.SetMaxIdleConns(4)
-	db := &DB{Reader: newReader(readPool), writer: newWriter(conn), readPool: readPool, writePool: writePool}
-	if err := db.migrate(path, migrationFiles); err != nil {
+// A runner runs statements.
+type runner interface {
+	// query may call read again, for the same rows from the start.
+	query(query string, args []any, read func(*sql.Rows) error) error
+	// change returns how many rows it touched.
+	change(query string, args []any) (int64, error)
+}
+
+func start(e engine) (*DB, error) {
+	db := &DB{Reader: Reader{e.reader()}, writer: newWriter(e)}
+	if err := db.migrate(migrationFiles); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
 }
 
-func dsn(path string, pragmas ...string) string {
-	query := url.Values{"_pragma": append([]string{"busy_timeout(5000)"}, pragmas...)}
-	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + query.Encode()
-}
-
 // Close commits what is pending and closes the database.
 func (db *DB) Close() error {
-	return errors.Join(db.stop(), db.readPool.Close(), db.writePool.Close())
+	if n := db.node.Load(); n != nil {
+		n.leave()
+	}
+	close(db.closing)
+	<-db.closed
+	return db.engine.close()
 }

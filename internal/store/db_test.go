@@ -60,7 +60,7 @@ func TestOneFailedWriteDoesNotTakeItsGroupAlong(t *testing.T) {
 func TestAFullDiskAcknowledgesNothingAndRecovers(t *testing.T) {
 	db, _ := openTemp(t)
 	limit := func(pages int) {
-		_, err := db.conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+		_, err := db.engine.(*sqlite).conn.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
 		require.NoError(t, err)
 	}
 	require.NoError(t, enqueue(db, "before", "hi"))
@@ -102,7 +102,7 @@ func TestAnUpgradeIsBackedUpAndAllOrNothing(t *testing.T) {
 	for _, name := range names {
 		next[name] = &fstest.MapFile{}
 	}
-	require.ErrorContains(t, db.migrate(path, next), "999_bad.sql failed and nothing was changed")
+	require.ErrorContains(t, db.migrate(next), "999_bad.sql failed and nothing was changed")
 	for _, file := range []string{path, path + ".before-upgrade"} {
 		old, err := Open(file)
 		require.NoError(t, err)
@@ -112,7 +112,7 @@ func TestAnUpgradeIsBackedUpAndAllOrNothing(t *testing.T) {
 	}
 
 	delete(next, "migrations/999_bad.sql")
-	require.NoError(t, db.migrate(path, next))
+	require.NoError(t, db.migrate(next))
 	_, err := Open(path)
 	require.ErrorContains(t, err, "a newer Chela has changed it")
 }

@@ -60,13 +60,16 @@ type Work struct {
 	Stop bool
 	// Untrusted says that the conversation has read text from outside.
 	Untrusted bool
+	// holder is the living node that has claimed it, if any has.
+	holder string
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted, &w.holder}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted,
+		coalesce((SELECT id FROM nodes WHERE id = inbox.node), '')
 	FROM inbox JOIN conversations c ON c.id = conversation
 	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`
 
@@ -79,14 +82,41 @@ func (r Reader) OpenWork(key turn.SessionKey) ([]Work, error) {
 func (tx *Tx) Claim(w *Work) error {
 	w.Status = turn.Running
 	w.Claim.Fence++
-	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ? WHERE run = ?`, w.Status, w.Claim.Fence, w.Stalls, w.Claim.Run)
+	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ? WHERE run = ?`, w.Status, w.Claim.Fence, w.Stalls, tx.w.self(), w.Claim.Run)
+}
+
+// HeldElsewhere reports whether another node is running w.
+func (db *DB) HeldElsewhere(w *Work) bool { return w.holder != "" && w.holder != db.self() }
+
+// LetGo leaves an unfinished turn to whichever node gets to it.
+func (tx *Tx) LetGo(w *Work) error {
+	if tx.w.self() == "" {
+		return nil
+	}
+	WorkReady.announce(tx, w.Request.Session)
+	return tx.exec(`UPDATE inbox SET node = '' WHERE run = ?`, w.Claim.Run)
+}
+
+// StoppingRuns lists the open runs that have been asked to end.
+func (r Reader) StoppingRuns() ([]turn.RunID, error) {
+	return list(r, scalar[turn.RunID], `SELECT run FROM inbox WHERE finished_at IS NULL AND stop = 1`)
+}
+
+// EndedRuns returns the results of those runs that have one.
+func (r Reader) EndedRuns(runs []turn.RunID) ([]turn.Result, error) {
+	return list(r, resultColumns, `
+		SELECT run, session, status, reply, usage FROM inbox WHERE finished_at IS NOT NULL AND run IN (SELECT value FROM json_each(?))`, asJSON{runs})
+}
+
+func resultColumns(r *turn.Result) []any {
+	return []any{&r.Run, &r.Session, &r.Status, &r.Text, asJSON{&r.Usage}}
 }
 
 // Advance is [DB.Update] for a running turn. It fails with [ErrFenced] unless the
 // claim still holds, and notes that the journal has moved.
 func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
 	return db.Update(func(tx *Tx) error {
-		held, err := tx.change(`UPDATE inbox SET stalls = 0 WHERE run = ? AND fence = ? AND finished_at IS NULL`, claim.Run, claim.Fence)
+		held, err := tx.change(`UPDATE inbox SET stalls = 0 WHERE run = ? AND fence = ? AND node = ? AND finished_at IS NULL`, claim.Run, claim.Fence, tx.w.self())
 		if err != nil {
 			return err
 		}
@@ -210,9 +240,7 @@ func (tx *Tx) StopBackground(key turn.SessionKey) error {
 
 // Result returns where a run stands.
 func (r Reader) Result(run turn.RunID) (turn.Result, error) {
-	return one(r, func(res *turn.Result) []any {
-		return []any{&res.Run, &res.Session, &res.Status, &res.Text, asJSON{&res.Usage}}
-	}, `SELECT run, session, status, reply, usage FROM inbox WHERE run = ?`, run)
+	return one(r, resultColumns, `SELECT run, session, status, reply, usage FROM inbox WHERE run = ?`, run)
 }
 
 // RunTimes returns when a run was accepted and when it ended, which may be zero.

@@ -76,7 +76,7 @@ type JobRun struct {
 
 const selectJobRun = `
 	SELECT job, r.run, status, summary,
-		CASE WHEN NOT sent THEN 'none' WHEN o.id IS NULL THEN 'delivered' WHEN o.failed_at IS NULL THEN 'pending' ELSE 'failed' END,
+		CASE WHEN sent = 0 THEN 'none' WHEN o.id IS NULL THEN 'delivered' WHEN o.failed_at IS NULL THEN 'pending' ELSE 'failed' END,
 		coalesce(o.error, ''), due_at, started_at, coalesce(finished_at, 0)
 	FROM job_runs r LEFT JOIN outbox o ON o.id = (SELECT max(id) FROM outbox WHERE run = r.run) `
 

@@ -72,7 +72,7 @@ var Told = Topic[Telling]{"told"}
 
 // Untrusted reports whether a conversation has read text from outside.
 func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
-	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted)`, id)
+	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted = 1)`, id)
 }
 
 // PublishFresh publishes req in a new conversation of its session. That keeps the

@@ -1,12 +1,9 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -14,64 +11,21 @@ import (
 
 // A Reader answers queries: outside a transaction from the last commit, inside
 // one from its own writes.
-type Reader struct{ *statements }
-
-// statements prepares each query once. Queries are constants, which bounds it.
-type statements struct {
-	source preparer
-	mu     sync.Mutex
-	cache  map[string]*sql.Stmt
-}
-
-type preparer interface {
-	PrepareContext(context.Context, string) (*sql.Stmt, error)
-}
-
-func newReader(source preparer) Reader {
-	return Reader{&statements{source: source, cache: map[string]*sql.Stmt{}}}
-}
-
-func (s *statements) prepare(query string) (*sql.Stmt, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if stmt := s.cache[query]; stmt != nil {
-		return stmt, nil
-	}
-	stmt, err := s.source.PrepareContext(context.Background(), query)
-	if err == nil {
-		s.cache[query] = stmt
-	}
-	return stmt, err
-}
-
-func (s *statements) release() (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, stmt := range s.cache {
-		err = errors.Join(err, stmt.Close())
-	}
-	return err
-}
+type Reader struct{ runner }
 
 // list returns every row of a query. columns names where a row's values go.
-func list[T any](r Reader, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	stmt, err := r.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := stmt.Query(args...)
-	if err != nil {
-		return nil, err
-	}
-	var all []T
-	for rows.Next() {
-		var row T
-		if err := rows.Scan(columns(&row)...); err != nil {
-			return nil, errors.Join(err, rows.Close())
+func list[T any](r Reader, columns func(*T) []any, query string, args ...any) (all []T, err error) {
+	err = r.query(query, args, func(rows *sql.Rows) error {
+		for all = nil; rows.Next(); {
+			var row T
+			if err := rows.Scan(columns(&row)...); err != nil {
+				return err
+			}
+			all = append(all, row)
 		}
-		all = append(all, row)
-	}
-	return all, errors.Join(rows.Err(), rows.Close())
+		return nil
+	})
+	return all, err
 }
 
 // one returns the first row of a query, or [ErrNotFound].

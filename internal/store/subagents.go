@@ -48,7 +48,7 @@ const keptSubagents = 5000
 // has the grants of the parent's.
 func (tx *Tx) AddSubagent(s *Subagent, req *turn.Request, parent turn.ConversationID) error {
 	err := errors.Join(tx.Enqueue(req), tx.PutSubagent(s),
-		tx.exec(`DELETE FROM subagents WHERE NOT open AND seq <= (SELECT max(seq) FROM subagents) - ?`, keptSubagents))
+		tx.exec(`DELETE FROM subagents WHERE open = 0 AND seq <= (SELECT max(seq) FROM subagents) - ?`, keptSubagents))
 	if err != nil || parent == 0 {
 		return err
 	}
@@ -80,10 +80,10 @@ func (r Reader) Subagents(home turn.SessionKey, limit int) ([]Subagent, error) {
 
 // OpenSubagents returns the open ones that a run works for, or has started.
 func (r Reader) OpenSubagents(run turn.RunID) ([]Subagent, error) {
-	return list(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open AND ? IN (run, parent_run)`, run)
+	return list(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open = 1 AND ? IN (run, parent_run)`, run)
 }
 
 // NextAnnouncement returns the subagent whose announcement is due first, or [ErrNotFound].
 func (r Reader) NextAnnouncement() (Subagent, error) {
-	return one(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open AND announce_at IS NOT NULL ORDER BY announce_at LIMIT 1`)
+	return one(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open = 1 AND announce_at IS NOT NULL ORDER BY announce_at LIMIT 1`)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -37,13 +38,38 @@ type SessionChange struct {
 	Reason string
 }
 
-// Listen calls f for each announcement, under the rules of [Tx.AfterCommit].
-func (t Topic[T]) Listen(db *DB, f func(T)) { db.listen(t, f) }
+// NewTopic returns a topic for [Topic.Broadcast].
+func NewTopic[T any](name string) Topic[T] { return Topic[T]{name} }
+
+// Listen calls f for each announcement, also those of other nodes, under the rules of
+// [Tx.AfterCommit].
+func (t Topic[T]) Listen(db *DB, f func(T)) {
+	db.listen(t, f)
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.decoders[t.name] = func(data codec.Raw) {
+		var value T
+		if codec.Unmarshal(data, &value) == nil {
+			t.tell(db.writer, value)
+		}
+	}
+}
+
+func (t Topic[T]) tell(w *writer, value T) {
+	for _, f := range w.listening(t) {
+		f.(func(T))(value)
+	}
+}
+
+// maxNoticeBytes is the most that other nodes are told at once. They find more by themselves.
+const maxNoticeBytes = 256 << 10
 
 func (t Topic[T]) announce(tx *Tx, value T) {
-	tx.AfterCommit(func() {
-		for _, f := range tx.w.listening(t) {
-			f.(func(T))(value)
-		}
-	})
+	tx.AfterCommit(func() { t.tell(tx.w, value) })
+	if tx.w.node.Load() == nil {
+		return
+	}
+	if data, err := codec.Marshal(value); err == nil && len(data) <= maxNoticeBytes {
+		tx.notices = append(tx.notices, notice{t.name, data})
+	}
 }

@@ -25,7 +25,8 @@ func (r Reader) StillTurns(since time.Time) ([]OpenTurn, error) {
 	}, `
 		SELECT i.session, i.run, i.status, max(i.created_at, coalesce(e.created_at, 0)) AS moved, CASE WHEN e.run = i.run THEN e.message ELSE '{}' END
 		FROM inbox i JOIN conversations c ON c.id = i.conversation LEFT JOIN entries e ON e.id = c.last_entry
-		WHERE i.id IN (SELECT min(id) FROM inbox WHERE finished_at IS NULL GROUP BY session) AND moved < ? ORDER BY moved`, since.UnixMilli())
+		WHERE i.id IN (SELECT min(id) FROM inbox WHERE finished_at IS NULL GROUP BY session) 
+			AND max(i.created_at, coalesce(e.created_at, 0)) < ? ORDER BY moved`, since.UnixMilli())
 }
 
 // A Loss is a message that got no answer, or a reply that did not arrive.

@@ -1,12 +1,14 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/chela-agent/chela/internal/codec"
 )
 
 // maxBatch bounds how long the first write of a group waits for the last.
@@ -18,22 +20,26 @@ var ErrClosed = errors.New("the database is closed")
 // A Tx is a write transaction. It must not outlive the function that receives it.
 type Tx struct {
 	Reader
-	now   int64
-	after []func()
-	w     *writer
+	now     int64
+	after   []func()
+	notices []notice
+	w       *writer
 }
 
 // writer owns the one connection that writes. Writes that wait together share a
 // commit, and so one sync of the disk.
 type writer struct {
-	conn    *sql.Conn
-	reader  Reader
-	jobs    chan *job
-	closing chan struct{}
-	closed  chan struct{}
+	engine engine
+	node   atomic.Pointer[node]
+	// speaking keeps what this node tells others in order.
+	speaking sync.Mutex
+	jobs     chan *job
+	closing  chan struct{}
+	closed   chan struct{}
 
 	mu        sync.Mutex
 	listeners map[any][]listener
+	decoders  map[string]func(codec.Raw) // by topic
 	inForce   *DB
 	riders    []*job
 	fare      *time.Timer // commits the riders if no other write does
@@ -48,9 +54,9 @@ type job struct {
 	failed func(error)
 }
 
-func newWriter(conn *sql.Conn) *writer {
+func newWriter(e engine) *writer {
 	w := &writer{
-		conn: conn, reader: newReader(conn), listeners: map[any][]listener{},
+		engine: e, decoders: map[string]func(codec.Raw){}, listeners: map[any][]listener{},
 		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	go w.serve()
@@ -60,7 +66,7 @@ func newWriter(conn *sql.Conn) *writer {
 // Update runs f in a transaction and returns once its writes are on disk. If f
 // fails, none of them happen. All other writes wait for f, so it must be quick
 // and must not call Update. A write cannot be cancelled: its caller always learns
-// whether it happened.
+// whether it happened. On Postgres, f may be undone and run again.
 func (w *writer) Update(f func(*Tx) error) error {
 	j := &job{run: f, done: make(chan struct{})}
 	select {
@@ -140,31 +146,32 @@ func (w *writer) finish(batch []*job) {
 	}
 }
 
-func (w *writer) commit(batch []*job) (err error) {
-	control := &Tx{Reader: w.reader}
-	if err := control.exec("BEGIN IMMEDIATE"); err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_ = control.exec("ROLLBACK") // after a full disk, SQLite has already done so
-		}
-	}()
-	for _, j := range batch {
-		if err := control.exec("SAVEPOINT job"); err != nil {
-			return err
-		}
-		j.tx = Tx{Reader: w.reader, now: time.Now().UnixMilli(), w: w}
-		if j.err = j.attempt(); j.err != nil {
-			if control.exec("ROLLBACK TO job") != nil {
-				return j.err // which took the whole transaction with it
+func (w *writer) commit(batch []*job) error {
+	return w.engine.transact(func(r runner) error {
+		control := &Tx{Reader: Reader{r}}
+		var notices []notice
+		for _, j := range batch {
+			if err := control.exec("SAVEPOINT job"); err != nil {
+				return err
+			}
+			j.tx = Tx{Reader: Reader{r}, now: time.Now().UnixMilli(), w: w}
+			if j.err = j.attempt(); j.err == nil {
+				notices = append(notices, j.tx.notices...)
+			} else if err := control.exec("ROLLBACK TO job"); err != nil {
+				return errors.Join(j.err, err) // which took the whole transaction with it
+			}
+			if err := control.exec("RELEASE job"); err != nil {
+				return err
 			}
 		}
-		if err := control.exec("RELEASE job"); err != nil {
-			return err
+		n := w.node.Load()
+		if n == nil || len(notices) == 0 {
+			return nil
 		}
-	}
-	return control.exec("COMMIT")
+		w.speaking.Lock()
+		defer w.speaking.Unlock()
+		return n.notify(r, append(n.outbox.take(), notices...))
+	})
 }
 
 func (j *job) attempt() (err error) {
@@ -176,29 +183,13 @@ func (j *job) attempt() (err error) {
 	return j.run(&j.tx)
 }
 
-func (w *writer) stop() error {
-	close(w.closing)
-	<-w.closed
-	return errors.Join(w.reader.release(), w.conn.Close())
-}
-
 func (tx *Tx) exec(query string, args ...any) error {
 	_, err := tx.change(query, args...)
 	return err
 }
 
 // change runs a statement and returns how many rows it touched.
-func (tx *Tx) change(query string, args ...any) (int64, error) {
-	stmt, err := tx.prepare(query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
+func (tx *Tx) change(query string, args ...any) (int64, error) { return tx.runner.change(query, args) }
 
 // AfterCommit runs f once the transaction is on disk, before Update returns. It
 // runs on the writer's goroutine, so it must not block or write.

@@ -60,6 +60,8 @@ type Request struct {
 
 	// Chore, if set, asks for housekeeping instead of an answer.
 	Chore Chore `json:"chore,omitzero"`
+	// Published is when it was given to a broker.
+	Published time.Time `json:"published,omitzero"`
 	// Queued is how the request waits, if it found its session busy.
 	Queued QueueMode `json:"queued,omitzero"`
 	// NotBefore is when its sender can be taken to have finished typing.

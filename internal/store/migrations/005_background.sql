@@ -44,7 +44,7 @@ CREATE TABLE subagents (
   announce_at INTEGER
 );
 CREATE INDEX subagents_by_home ON subagents (home, seq);
-CREATE INDEX subagents_open ON subagents (run, parent_run) WHERE open;
+CREATE INDEX subagents_open ON subagents (run, parent_run) WHERE open = 1;
 
 CREATE TABLE workflow_runs (
   seq  INTEGER PRIMARY KEY AUTOINCREMENT,

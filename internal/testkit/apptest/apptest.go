@@ -26,6 +26,7 @@ import (
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/memnet"
+	"github.com/chela-agent/chela/internal/testkit/services"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -76,6 +77,7 @@ type Chela struct {
 
 	t            *testing.T
 	app          *app.App
+	postgres     bool
 	stopTelegram func()
 	log          logBuffer
 }
@@ -86,10 +88,14 @@ type Chela struct {
 func Run(t *testing.T, settings string, test func(*testing.T, *Chela)) {
 	t.Helper()
 	t.Parallel()
+	dsn := services.SuiteDSN(t)
 	synctest.Test(t, func(t *testing.T) {
 		c := &Chela{t: t, Home: t.TempDir(), Net: &memnet.Network{}, Model: &fakemodel.Server{}, Telegram: &faketelegram.Server{}}
 		c.Workspace = filepath.Join(c.Home, "workspace")
 		c.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+		if c.postgres = dsn != ""; c.postgres {
+			c.Env = append(c.Env, "CHELA__CHECKPOINTER__BACKEND=postgres", "CHELA__CHECKPOINTER__POSTGRES__DSN="+dsn)
+		}
 		c.write(filepath.Join(c.Home, "base.json"), baseConfig)
 		c.Configure(settings)
 		defer c.Net.Serve(modelAddress, c.Model)()
@@ -119,7 +125,7 @@ func (c *Chela) Start() {
 	lock, err := home.Acquire(c.Home)
 	require.NoError(c.t, err)
 	load := func() (*config.Config, error) { return config.Load(c.Home, c.Env) }
-	started, err := app.Start(lock, app.Options{Config: settings, Load: load, Log: &c.log, Serve: true, Network: c.Net})
+	started, err := app.Start(lock, app.Options{Config: settings, Load: load, Log: &c.log, Serve: true, Alone: true, Network: c.Net})
 	require.NoError(c.t, err)
 	c.app = started
 	synctest.Wait()
@@ -155,6 +161,7 @@ func (c *Chela) Restart() {
 // writes is thrown away.
 func (c *Chela) Kill() {
 	c.t.Helper()
+	c.NeedSQLite()
 	synctest.Wait()
 	saved := map[string][]byte{}
 	for _, name := range []string{"chela.db", "chela.db-wal"} {
@@ -167,6 +174,13 @@ func (c *Chela) Kill() {
 	c.stop(true)
 	for name, data := range saved {
 		c.write(filepath.Join(c.Home, name), string(data))
+	}
+}
+
+// NeedSQLite ends a test that touches the database's file, when the suite runs on Postgres.
+func (c *Chela) NeedSQLite() {
+	if c.postgres {
+		c.t.Skip("this needs the database to be a file")
 	}
 }
 

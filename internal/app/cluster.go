@@ -1,0 +1,74 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// OpenStore opens the database that a config names.
+func OpenStore(c *config.Config) (*store.DB, error) {
+	if c.Checkpointer.OnPostgres() {
+		return store.OpenPostgres(string(c.Checkpointer.Postgres.DSN))
+	}
+	return store.Open(filepath.Join(c.Home, store.FileName))
+}
+
+func (a *App) openStore() (err error) {
+	if a.db, err = OpenStore(a.Config); err != nil {
+		return err
+	}
+	if a.closeWith(a.db.Close); !a.Config.Checkpointer.OnPostgres() || a.Alone {
+		return nil
+	}
+	host, _ := os.Hostname() // only for people to read
+	name := cmp.Or(a.Config.Checkpointer.Node, host)
+	if !a.Serve {
+		name += " (a command)"
+	}
+	return a.db.Join(name, a.Serve, a.log)
+}
+
+// acceptRemote takes a request from a broker, to which other programs may publish too.
+func (a *App) acceptRemote(req *turn.Request) error {
+	if req.Source == "" || req.Session == "" {
+		return turn.Notice("The envelope needs a source, which is its unique id, and a session.")
+	}
+	req.Session = turn.ParseSessionKey(string(req.Session), a.routes.Agents[0])
+	req.Time, req.Origin, req.Role = cmp.Or(req.Time, time.Now()), cmp.Or(req.Origin, turn.FromUser), cmp.Or(req.Role, turn.Viewer)
+	if err := a.policy.Roles.Check(req.Role); err != nil {
+		return err
+	}
+	if req.Published.IsZero() { // else a node has checked it
+		if err := a.intake.Check(req); err != nil {
+			return err
+		}
+	}
+	return a.dispatcher.Accept(req)
+}
+
+// sharedRateLimit returns a limit that holds across nodes, or nil if there is only this one.
+// Each user's row is the time at which their bucket is full again.
+func (a *App) sharedRateLimit() func(user string, perMinute int) (bool, error) {
+	if !a.db.Shared() {
+		return nil
+	}
+	return func(user string, perMinute int) (allowed bool, err error) {
+		full := store.State[time.Time](fmt.Sprint("bucket of ", user))
+		err = a.db.Update(func(tx *store.Tx) error {
+			at, err := full.Get(tx.Reader)
+			owed := max(time.Until(at), 0) + time.Minute/time.Duration(perMinute)
+			if allowed = owed <= time.Minute; !allowed || err != nil {
+				return err
+			}
+			return full.Set(tx, time.Now().Add(owed))
+		})
+		return allowed, err
+	}
+}
