@@ -64,7 +64,8 @@ func newSession(b *testing.B, stored int) (ask func(source string)) {
 		DB: db, Log: log, Tools: gate, Model: model, UtilityModel: model, KeepRecentTokens: 20_000, Timeout: time.Hour,
 		Prompt: &prompt.Builder{Workspace: b.TempDir(), Zone: time.UTC, Secrets: &secret.Redactor{}, SeesMemory: func(turn.Role) bool { return true }},
 	}
-	d := dispatch.New(dispatch.Options{DB: db, Log: log, Handler: a.Run, MaxConcurrent: 1})
+	d := dispatch.New(db, log)
+	d.Configure(dispatch.Settings{Handler: a.Run, MaxConcurrent: 1})
 	b.Cleanup(func() {
 		d.Close(context.Background())
 		require.NoError(b, db.Close())

@@ -89,7 +89,7 @@ func (a *App) owners(db store.Reader) (chats []chat.Address, err error) {
 }
 
 func (a *App) startOutboxes() error {
-	if !a.Serve {
+	if !a.Serve || a.db.Shared() { // where an account's holder has its outbox
 		return nil
 	}
 	for _, account := range a.accounts {

@@ -2,11 +2,14 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -33,6 +36,31 @@ func (a *App) openStore() (err error) {
 		name += " (a command)"
 	}
 	return a.db.Join(name, a.Serve, a.log)
+}
+
+// listenTo receives for an account. Among several nodes one does, and delivers for it too.
+func (a *App) listenTo(ctx context.Context, account *channel.Account) {
+	a.db.Hold(ctx, account.Service+":"+account.ID, func(held context.Context) {
+		for a.db.Shared() && held.Err() == nil {
+			stop, err := account.Deliver(a.db, a.log)
+			if err != nil {
+				a.log.Error("cannot open an outbox; trying again", "error", err)
+				_ = backoff.Sleep(held, time.Second) // whose error ends the loop
+				continue
+			}
+			defer func() {
+				grace, cancel := context.WithTimeout(context.Background(), handover)
+				defer cancel()
+				if ctx.Err() == nil { // the lease is lost, and another node sends already
+					cancel()
+				}
+				stop(grace)
+			}()
+			break
+		}
+		account.Listen(held, a.log, a.intake.Receive)
+		<-held.Done()
+	})
 }
 
 // acceptRemote takes a request from a broker, to which other programs may publish too.

@@ -8,7 +8,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/bus"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/middleware"
 	"github.com/chela-agent/chela/internal/policy"
@@ -27,11 +29,27 @@ type Extras struct {
 	Middleware []middleware.Middleware
 	Workflows  []*workflow.Workflow
 	// Models stand in for the protocols of the models that they name.
-	Models  map[string]func(llm.Info) llm.Model
-	Files   func(store.Space) backend.Folder
-	Bus     bus.Broker
-	OnStart []func(context.Context) error
-	OnStop  []func(context.Context)
+	Models   map[string]func(llm.Info) llm.Model
+	Channels []OwnChannel
+	Files    func(store.Space) backend.Folder
+	Bus      bus.Broker
+	OnStart  []func(context.Context) error
+	OnStop   []func(context.Context)
+}
+
+// An OwnChannel is a chat service that no config describes.
+type OwnChannel struct {
+	Name     string
+	Settings *config.Channel
+	Adapter  chat.Channel
+}
+
+func (a *App) addOwnChannel(c OwnChannel) error {
+	taken := slices.ContainsFunc(Services(), func(s Service) bool { return s.Name == c.Name })
+	if taken || c.Name == turn.APIChannel || c.Name == turn.ProgramChannel || a.account(chat.Address{Channel: c.Name, Account: chat.DefaultAccount}) != nil {
+		return fmt.Errorf("there is already a channel %s; give yours another name", c.Name)
+	}
+	return a.addAccount(Service{Name: c.Name}, AccountConfig{chat.DefaultAccount, c.Settings, func(link) (chat.Channel, error) { return c.Adapter, nil }})
 }
 
 func (a *App) runStartHooks() error {
@@ -55,6 +73,11 @@ func (a *App) addExtras() error {
 			return err
 		}
 	}
+	for _, c := range a.Extras.Channels {
+		if err := a.addOwnChannel(c); err != nil {
+			return err
+		}
+	}
 	a.wrappers = append(a.wrappers, a.Extras.Middleware...)
 	return nil
 }
@@ -70,13 +93,13 @@ func (a *App) addSlowCommand(slow command.Slow) error {
 
 // Address returns the request that build makes for an agent, or for the default one.
 // If a service or a chat is named, that gets the reply too.
-func (c *core) Address(build func(agent string) *turn.Request, agent, service, chat string) (*turn.Request, error) {
+func (c *core) Address(build func(agent string) *turn.Request, agent, service, id string) (*turn.Request, error) {
 	a := c.now()
 	req := build(cmp.Or(agent, a.routes.Agents[0]))
-	if err := a.policy.Roles.Check(req.Role); err != nil || service == "" && chat == "" {
+	if err := a.policy.Roles.Check(req.Role); err != nil || service == "" && id == "" {
 		return req, err
 	}
-	place, err := a.routes.Place(a.db.Reader, req.Agent(), service, chat)
+	place, err := a.routes.Place(a.db.Reader, req.Agent(), service, id)
 	if err == nil && place.Address.Chat == "" {
 		err = turn.Notice(fmt.Sprintf("No owner is known on %s. Name the chat.", service))
 	}

@@ -140,7 +140,7 @@ func (a *App) resume() error {
 		a.spawn(clock)
 	}
 	for _, account := range a.accounts {
-		a.spawn(func(ctx context.Context) { account.Listen(ctx, a.log, a.intake.Receive) })
+		a.spawn(func(ctx context.Context) { a.listenTo(ctx, account) })
 	}
 	return nil
 }

@@ -53,7 +53,9 @@ func (a *App) startMaintenance() {
 	if c.Archive {
 		r.ArchiveDir = filepath.Join(a.Config.Home, "archive")
 	}
-	a.spawn(func(ctx context.Context) { a.sessions.Maintain(ctx, r) })
+	a.spawn(func(ctx context.Context) {
+		a.db.Hold(ctx, "maintenance", func(ctx context.Context) { a.sessions.Maintain(ctx, r) })
+	})
 }
 
 func (a *App) queue() dispatch.Queue {

@@ -29,6 +29,9 @@ func (a *App) status(ctx context.Context, caller rpc.Caller, _ rpc.None) (report
 	if report.Overview, err = a.api.Overview(ctx, caller); err != nil {
 		return report, err
 	}
+	if report.Nodes, err = a.db.Nodes(); err != nil {
+		return report, err
+	}
 	if report.OpenTurns, err = a.db.CountOpen(); err == nil {
 		report.Outbox, err = a.db.CountOutbox()
 	}

@@ -33,7 +33,7 @@ func TestAnUntrustedTurnWritesThroughNoLink(t *testing.T) {
 func TestARefusalOfTheDatabaseUndoesTheDisk(t *testing.T) {
 	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
 	require.NoError(t, err)
-	folder, err := Backend{Store, db}.OpenAt(Place{Dir: t.TempDir()})
+	folder, err := Backend{Kind: Store, DB: db}.OpenAt(Place{Dir: t.TempDir()})
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = folder.Close(), db.Close() })
 	require.NoError(t, folder.Apply(Change{Name: "SOUL.md", Data: []byte("old"), Mode: 0o666}))

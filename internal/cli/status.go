@@ -43,6 +43,9 @@ func showStatus(w io.Writer, s gateway.StatusReport) {
 		}
 	}
 	fmt.Fprintf(w, "Turns\t%d open\nReplies\t%d waiting, %d refused by their chat\n", s.OpenTurns, s.Outbox.Waiting, s.Outbox.Failed)
+	for _, n := range s.Nodes {
+		fmt.Fprintf(w, "Node %s\tstarted %s, seen %s, %d turns%s\n", n.Name, ago(n.Started), ago(n.Seen), n.Turns, strings.TrimSuffix(", holds "+n.Leases, ", holds "))
+	}
 	for _, stuck := range s.Activity.Stuck {
 		fmt.Fprintf(w, "%s\t%s last moved %s, and is %s\n", map[bool]string{true: "Waiting", false: "Stuck"}[stuck.Waiting], stuck.Where, ago(stuck.Since), stuck.Doing)
 	}

@@ -36,6 +36,13 @@ type Group struct {
 
 func (g *Group) defaults() { g.RequireMention = true }
 
+// NewChannel returns the settings of a channel that sets none.
+func NewChannel() *Channel {
+	c := &Channel{}
+	c.defaults()
+	return c
+}
+
 // Common returns the keys that a service shares with all others.
 func (c *Channel) Common() *Channel { return c }
 

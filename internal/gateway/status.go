@@ -20,6 +20,8 @@ type StatusReport struct {
 	OpenTurns int                `json:"openTurns"`
 	Outbox    store.OutboxCounts `json:"outbox"`
 	Activity  activity.Report    `json:"activity"`
+	// Nodes are the processes that share a Postgres database.
+	Nodes []store.Node `json:"nodes,omitempty"`
 	// Problems lists what the owner should fix.
 	Problems []string `json:"problems"`
 	Overview

@@ -52,6 +52,7 @@ func (l *Lanes[K]) Wake(key K) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch state := l.lanes[key]; {
+	case l.closed:
 	case state == nil:
 		l.enqueue(key)
 	case state.running:

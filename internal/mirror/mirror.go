@@ -39,6 +39,9 @@ type Mirror struct {
 // Start mirrors what is behind, and from then on whatever is added.
 func Start(db *store.DB, log *slog.Logger, home string, workspace func(agent string) string) *Mirror {
 	m := &Mirror{db: db, log: log, home: home, workspace: workspace}
+	if db.Shared() { // no one node's disk could have it whole
+		return m
+	}
 	store.HistoryGrew.Listen(db, func(turn.ConversationID) { m.schedule() })
 	m.schedule()
 	return m

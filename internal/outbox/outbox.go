@@ -54,6 +54,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
 	store.DeliveryReady.Listen(db, o.wake)
+	store.Rescan.Listen(db, func(struct{}) { o.lanes.Wake(everyChat) })
 	for _, d := range left {
 		if o.serves(d.To) {
 			o.note(d.To.Chat, trouble{doubtful: d.InFlight})
@@ -69,12 +70,23 @@ func (o *Outbox) Close(ctx context.Context) {
 	o.lanes.Close(o.cancel)
 }
 
+// everyChat is the lane that looks for replies whose announcement was lost.
+const everyChat = ""
+
+func (o *Outbox) rescan() time.Duration {
+	waiting, _ := o.db.FirstDeliveries() // the next rescan tries again
+	for _, d := range waiting {
+		o.wake(d.To)
+	}
+	return lanes.Idle
+}
+
 func (o *Outbox) serves(to chat.Address) bool {
 	return to.Channel == o.service && to.Account == o.account
 }
 
 func (o *Outbox) wake(to chat.Address) {
-	if o.serves(to) {
+	if o.serves(to) && to.Chat != everyChat {
 		o.lanes.Wake(to.Chat)
 	}
 }
@@ -106,6 +118,9 @@ func (o *Outbox) hold(chatID string, pause time.Duration) {
 
 // step sends a chat's next chunk.
 func (o *Outbox) step(chatID string) time.Duration {
+	if chatID == everyChat {
+		return o.rescan()
+	}
 	o.mu.Lock()
 	t := o.troubles[chatID]
 	o.mu.Unlock()
