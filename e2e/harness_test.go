@@ -141,16 +141,25 @@ type process struct {
 // gateway starts a gateway and waits until it serves.
 func (in *install) gateway() *process {
 	in.t.Helper()
+	p := in.launch()
+	in.awaitServing(p)
+	return p
+}
+
+func (in *install) launch() *process {
 	p := &process{Cmd: in.command("gateway")}
 	p.Stderr = in.t.Output()
 	require.NoError(in.t, p.Start())
 	in.t.Cleanup(p.kill)
+	return p
+}
+
+func (in *install) awaitServing(p *process) {
 	in.await("the gateway to start", func() bool {
 		holder, _ := home.FindHolder(in.home)
 		p.url = holder.URL
 		return holder.PID == p.Process.Pid
 	})
-	return p
 }
 
 func (p *process) kill() { _, _ = p.Process.Kill(), p.Wait() }

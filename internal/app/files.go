@@ -7,7 +7,7 @@ import (
 
 func (a *App) files() backend.Backend {
 	if a.Extras.Files != nil {
-		return backend.Backend{Kind: backend.Store, Own: a.Extras.Files}
+		return backend.Backend{Kind: backend.Store, DB: a.db, Own: a.Extras.Files}
 	}
 	return backend.Backend{Kind: backend.Kind(a.Config.Agents.Backend.Backend), DB: a.db}
 }

@@ -101,6 +101,7 @@ func TestASecretReachesNoModelTranscriptLogOrChat(t *testing.T) {
 		require.Contains(t, result(c, "write", `{"path":"notes.txt","content":"key=[redacted secret]"}`), "use edit")
 		require.Equal(t, "key="+fakemodel.Key, c.ReadFile("notes.txt"))
 
+		c.NeedSQLite()
 		c.Stop()
 		stored, _ := filepath.Glob(filepath.Join(c.Home, "agents/main/sessions/*"))
 		everything := c.Log() + reply

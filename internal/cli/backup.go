@@ -40,6 +40,8 @@ func (e *env) backupCommand() *cobra.Command {
 			workspaces := map[string]string{}
 			if c, err := config.Load(dir, os.Environ()); err != nil {
 				fmt.Fprintf(e.stderr, "The config cannot be read, so workspaces outside %s are left out:\n%s\n", dir, printable(err.Error()))
+			} else if c.Checkpointer.OnPostgres() {
+				return errors.New("the database is Postgres: back it up with pg_dump, and copy the home folder as it is")
 			} else {
 				for _, agent := range c.AgentList() {
 					workspaces[agent.ID] = agent.Workspace

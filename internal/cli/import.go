@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/openclaw"
 )
@@ -36,6 +37,9 @@ func (e *env) importCommand() *cobra.Command {
 			}
 			if err := openclaw.Check(o.Source, o.Home); err != nil {
 				return err
+			}
+			if c, err := config.Load(o.Home, os.Environ()); err == nil && c.Checkpointer.OnPostgres() {
+				return errors.New("the import writes to SQLite: run it with CHELA__CHECKPOINTER__BACKEND=sqlite, then `chela store migrate`")
 			}
 			if !o.DryRun {
 				lock, _, lockErr := lockIdleHome(cmd)

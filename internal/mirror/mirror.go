@@ -54,7 +54,9 @@ func (m *Mirror) Close(context.Context) {
 		m.timer.Stop()
 	}
 	m.mu.Unlock()
-	m.flush()
+	if !m.db.Shared() {
+		m.flush()
+	}
 }
 
 func (m *Mirror) schedule() {
