@@ -31,8 +31,8 @@ test-full: lint-oracle
 api: $(APIDIFF)
 	APIDIFF=$(APIDIFF) scripts/apidiff
 
-api-record: $(APIDIFF)
-	APIDIFF=$(APIDIFF) scripts/apidiff --record
+api-record: api
+	go test . -run TestTheAPI -record-api
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

@@ -32,7 +32,7 @@ func TestAMessageFindsItsAgent(t *testing.T) {
 		c.Chat(owner, "/agent default")
 		require.Equal(t, "one", modelFor(owner, "fourth"))
 
-		require.Contains(t, c.Chat(owner, "/agent wrok"), `"work"`)
+		require.Contains(t, c.Chat(owner, "/agent workk"), `"work"`)
 		require.Contains(t, c.Chat(member, "/agent work"), "may not use the agent work")
 		require.NotContains(t, c.Chat(member, "/agent"), "work")
 		c.Chat(member, "/agent main")

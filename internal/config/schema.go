@@ -3,6 +3,7 @@ package config
 import (
 	"encoding"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,16 @@ func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 		names, fields := keys(t)
 		s.Type, s.Properties, s.PropertyOrder = "object", map[string]*jsonschema.Schema{}, names
 		for name, field := range fields {
-			s.Properties[name] = schemaOf(v.FieldByIndex(field.Index), field.Tag)
+			if field.Tag.Get("inherits") == "" {
+				s.Properties[name] = schemaOf(v.FieldByIndex(field.Index), field.Tag)
+			}
+		}
+		for name, field := range fields {
+			if field.Tag.Get("inherits") != "" { // accounts, which have their service's other keys
+				s.PropertyOrder = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
+				s.Properties[name] = &jsonschema.Schema{Type: "object", AdditionalProperties: s.CloneSchemas()}
+				s.PropertyOrder = names
+			}
 		}
 		if _, short := v.Addr().Interface().(shorthander); short {
 			s.Type, s.Types = "", []string{"object", "string"}
