@@ -53,7 +53,13 @@ func (a *App) addAccount(service Service, c AccountConfig) error {
 		GroupPolicy: c.GroupPolicy, GroupAllowFrom: c.GroupAllowFrom, Groups: map[string]bool{}, AllowBots: c.AllowBots,
 	}
 	rules := map[string]policy.Rules{}
+	access.GroupUsers = map[string][]string{}
 	for id, group := range c.Groups {
+		if group.Closed {
+			access.GroupUsers[id] = nil
+		} else if len(group.Users) > 0 {
+			access.GroupUsers[id] = group.Users
+		}
 		access.Groups[id], rules[id] = group.RequireMention, a.rules("group "+id, "", group.Tools)
 	}
 	a.policy.Groups[service.Name+":"+c.ID] = rules

@@ -17,6 +17,8 @@ import (
 func Services() []Service {
 	return []Service{
 		telegramService(),
+		discordService(),
+		slackService(),
 	}
 }
 
@@ -39,6 +41,8 @@ type Field struct {
 	Key, Question string
 	// Var makes the field a secret, which is kept in .env under this name.
 	Var string
+	// Unless is another key that makes this one needless.
+	Unless string
 }
 
 // An AccountConfig is one account that the config has.

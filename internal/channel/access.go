@@ -39,6 +39,9 @@ type Access struct {
 	GroupAllowFrom []string
 	// Groups says by the id of a chat or its space, or "*", whether the bot answers only when mentioned.
 	Groups map[string]bool
+	// GroupUsers holds, by a key of Groups, the only senders who are heard there. An
+	// entry without any closes the group.
+	GroupUsers map[string][]string
 	// AllowBots hears bots as it does people, up to [MaxBotTurns] in a row.
 	AllowBots bool
 }
@@ -46,18 +49,23 @@ type Access struct {
 // GroupRole returns the role in which a group message is heard, or "" if it is not.
 // Whoever may write directly keeps their role; others are never owners.
 func (a *Account) GroupRole(db store.Reader, m chat.Message) (turn.Role, error) {
-	var onMention, listed bool
+	var onMention, listed, limited bool
+	var users []string
 	for _, id := range []string{m.Address.Chat, m.Space, "*"} {
 		if !listed && id != "" {
 			onMention, listed = a.Access.Groups[id]
+			users, limited = a.Access.GroupUsers[id]
 		}
+	}
+	if limited && !a.lists(users, m.Sender) {
+		return "", nil
 	}
 	open := a.Access.GroupPolicy == "open"
 	if a.Access.GroupPolicy == string(Disabled) || !listed && !open || (onMention || !listed || m.Bot) && !m.Mentioned {
 		return "", nil
 	}
 	role, err := a.knownRole(db, m.Sender)
-	if role != "" || err != nil || !open && !a.lists(a.Access.GroupAllowFrom, m.Sender) {
+	if role != "" || err != nil || !open && !limited && !a.lists(a.Access.GroupAllowFrom, m.Sender) {
 		return role, err
 	}
 	if a.Access.DefaultRole == turn.Owner {

@@ -120,6 +120,9 @@ func (a *addition) ask(ctx context.Context, c *config.Config) error {
 		if delete(a.values, f.Key); c.IsSet(strings.Join(a.path(f.Key), ".")) {
 			continue
 		}
+		if f.Unless != "" && (a.values[f.Unless] != "" || c.IsSet(strings.Join(a.path(f.Unless), "."))) {
+			continue
+		}
 		intro()
 		answer, err := a.console.Ask(ctx, f.Question+": ", f.Var != "")
 		if a.values[f.Key] = answer; answer == "" && (err == nil || errors.Is(err, io.EOF)) {

@@ -10,6 +10,8 @@ import (
 // Channels configures the chat services. One that is absent is off.
 type Channels struct {
 	Telegram *Telegram `json:"telegram"`
+	Discord  *Discord  `json:"discord"`
+	Slack    *Slack    `json:"slack"`
 }
 
 // Channel holds the keys that every channel has.
@@ -32,6 +34,9 @@ type Channel struct {
 type Group struct {
 	RequireMention bool     `json:"requireMention"`
 	Tools          ToolList `json:"tools"`
+	// Closed and Users come from a [Room].
+	Closed bool
+	Users  []string
 }
 
 func (g *Group) defaults() { g.RequireMention = true }

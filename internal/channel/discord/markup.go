@@ -1,0 +1,62 @@
+package discord
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/chat"
+)
+
+// Split implements [chat.Channel].
+func (b *Bot) Split(source string) []chat.Chunk {
+	return markdown.Format{Tags: tags, Escape: escape, Limit: b.chunkLimit, MarkupCounts: true}.Split(source)
+}
+
+var (
+	languageName = regexp.MustCompile(`^[\w+#-]{1,32}$`)
+	// special matches what Discord takes for markup, and addresses, in which it takes none.
+	special = regexp.MustCompile("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
+)
+
+func tags(s markdown.Span, text string) (open, end string) {
+	switch s.Style {
+	case markdown.Link:
+		if text == s.Detail { // Discord refuses an address as a label
+			return "", ""
+		}
+		return "[", "](<" + strings.NewReplacer("<", "%3C", ">", "%3E").Replace(s.Detail) + ">)"
+	case markdown.CodeBlock:
+		if languageName.MatchString(s.Detail) {
+			return "```" + s.Detail + "\n", "\n```"
+		}
+		return "```\n", "\n```"
+	case markdown.Quote:
+		return "> ", ""
+	case markdown.Code:
+		if strings.Contains(text, "`") {
+			return "`` ", " ``"
+		}
+	}
+	mark := [...]string{markdown.Bold: "**", markdown.Italic: "*", markdown.Strike: "~~", markdown.Code: "`"}[s.Style]
+	return mark, mark
+}
+
+func escape(text string, in []markdown.Style) string {
+	if slices.Contains(in, markdown.Code) || slices.Contains(in, markdown.CodeBlock) {
+		// Code has no escapes. A space of no width keeps backticks from closing it.
+		text = strings.ReplaceAll(text, "``", "`\u200b`\u200b")
+	} else {
+		text = special.ReplaceAllStringFunc(text, func(found string) string {
+			if strings.HasPrefix(found, "http") {
+				return found
+			}
+			return found[:len(found)-1] + `\` + found[len(found)-1:]
+		})
+	}
+	if slices.Contains(in, markdown.Quote) {
+		return strings.ReplaceAll(text, "\n", "\n> ")
+	}
+	return text
+}

@@ -1,0 +1,110 @@
+package discord
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/chela-agent/chela/internal/chat"
+)
+
+// post is a message on its way out. discordgo's own type has no nonce.
+type post struct {
+	Content    string                           `json:"content,omitempty"`
+	Mentions   discordgo.MessageAllowedMentions `json:"allowed_mentions"`
+	Flags      discordgo.MessageFlags           `json:"flags"`
+	Components []discordgo.MessageComponent     `json:"components,omitempty"`
+	Nonce      string                           `json:"nonce,omitempty"`
+	Enforce    bool                             `json:"enforce_nonce,omitempty"`
+}
+
+// newPost pings nobody, and keeps Discord from fetching any address that the model writes.
+func newPost(content string) *post {
+	return &post{Content: content, Flags: discordgo.MessageFlagsSuppressEmbeds, Mentions: discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}}}
+}
+
+// Send implements [chat.Channel]. Discord removes a repeat only for a few minutes, so
+// one is marked as well.
+func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat.MessageID, error) {
+	channel, err := b.locate(ctx, to)
+	if err != nil {
+		return "", err
+	}
+	p := newPost(chunk.Markup)
+	if p.Nonce, p.Enforce = chunk.Key, chunk.Key != ""; chunk.Repeat {
+		p.Content = chat.RepeatNote + p.Content
+	}
+	var row discordgo.ActionsRow
+	for _, button := range chunk.Buttons {
+		row.Components = append(row.Components, discordgo.Button{Label: button.Label, CustomID: button.Command, Style: discordgo.SecondaryButton})
+		p.Components = []discordgo.MessageComponent{row}
+	}
+	var sent message
+	err = b.call(ctx, http.MethodPost, channel+"/messages", p, &sent)
+	return chat.MessageID(sent.ID), err
+}
+
+func (b *Bot) callIn(ctx context.Context, to chat.Address, method, path string, body any) error {
+	channel, err := b.locate(ctx, to)
+	if err != nil {
+		return err
+	}
+	return b.call(ctx, method, channel+path, body, nil)
+}
+
+// Edit implements [chat.Editor].
+func (b *Bot) Edit(ctx context.Context, to chat.Address, id chat.MessageID, chunk chat.Chunk) error {
+	return b.callIn(ctx, to, http.MethodPatch, "/messages/"+string(id), newPost(chunk.Markup))
+}
+
+// Delete implements [chat.Editor].
+func (b *Bot) Delete(ctx context.Context, to chat.Address, id chat.MessageID) error {
+	return b.callIn(ctx, to, http.MethodDelete, "/messages/"+string(id), nil)
+}
+
+// EditPause implements [chat.Editor]. A channel takes about five edits in five seconds.
+func (*Bot) EditPause(chat.Address) time.Duration { return 1200 * time.Millisecond }
+
+// Typing implements [chat.Typist].
+func (b *Bot) Typing(ctx context.Context, to chat.Address) error {
+	return b.callIn(ctx, to, http.MethodPost, "/typing", nil)
+}
+
+// Upload implements [chat.Uploader]. How large a file may be depends on the server.
+func (b *Bot) Upload(ctx context.Context, to chat.Address, file chat.File, key string) error {
+	channel, err := b.locate(ctx, to)
+	if err != nil {
+		return err
+	}
+	p := newPost("")
+	p.Nonce, p.Enforce = key, key != ""
+	contentType, body, err := discordgo.MultipartBodyWithJSON(p, []*discordgo.File{{Name: file.Name, ContentType: file.MIME, Reader: bytes.NewReader(file.Data)}})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
+	defer cancel()
+	return b.request(ctx, http.MethodPost, channel+"/messages", contentType, body, nil)
+}
+
+// Fetch implements [chat.Fetcher]. The address is signed by Discord and needs no token.
+func (b *Bot) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, file.Ref, nil)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := b.api.Client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if answer.StatusCode != http.StatusOK {
+		_ = answer.Body.Close()
+		return nil, fmt.Errorf("the file is deleted or its link has expired (%s); send it again", answer.Status)
+	}
+	return answer.Body, nil
+}

@@ -1,0 +1,91 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+const (
+	// contentFlags are an application's two ways to have the message content intent.
+	contentFlags   = 1<<18 | 1<<19
+	maxCommands    = 100
+	maxDescription = 100
+)
+
+type application struct {
+	ID    string `json:"id"`
+	Flags int    `json:"flags"`
+}
+
+// Check implements [chat.Checker].
+func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
+	var me discordgo.User
+	var app application
+	var guilds []discordgo.UserGuild
+	for path, result := range map[string]any{"/users/@me": &me, "/applications/@me": &app, "/users/@me/guilds": &guilds} {
+		if err := b.get(ctx, path, result); err != nil {
+			return chat.Identity{}, err
+		}
+	}
+	found := chat.Identity{Name: "@" + me.Username}
+	if app.Flags&contentFlags == 0 {
+		found.Problems = append(found.Problems, "The bot cannot connect yet: "+intentFix+".")
+	}
+	_, all := lacking(0)
+	invite := fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", app.ID, all)
+	if len(guilds) == 0 {
+		found.Problems = append(found.Problems, "The bot is in no server, so nobody can write to it. Invite it: "+invite)
+	}
+	for _, guild := range guilds {
+		if names, _ := lacking(guild.Permissions); len(names) > 0 && guild.Permissions&discordgo.PermissionAdministrator == 0 {
+			found.Problems = append(found.Problems, fmt.Sprintf("In %s the bot lacks %s. Invite it again: %s", guild.Name, strings.Join(names, ", "), invite))
+		}
+	}
+	return found, nil
+}
+
+// lacking returns the permissions that the bot needs beyond those granted.
+func lacking(granted int64) (names []string, bits int64) {
+	for _, p := range []struct {
+		bit  int64
+		name string
+	}{
+		{discordgo.PermissionViewChannel, "View Channels"},
+		{discordgo.PermissionSendMessages, "Send Messages"},
+		{discordgo.PermissionSendMessagesInThreads, "Send Messages in Threads"},
+		{discordgo.PermissionAttachFiles, "Attach Files"},
+		{discordgo.PermissionReadMessageHistory, "Read Message History"},
+	} {
+		if granted&p.bit == 0 {
+			names, bits = append(names, p.name), bits|p.bit
+		}
+	}
+	return names, bits
+}
+
+var commandShape = regexp.MustCompile(`^[a-z0-9_-]{1,32}$`)
+
+// SetMenu implements [chat.Menu]. Each command takes the rest of its line as one option.
+func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
+	var app application
+	if err := b.get(ctx, "/applications/@me", &app); err != nil {
+		return err
+	}
+	rest := []*discordgo.ApplicationCommandOption{{Type: discordgo.ApplicationCommandOptionString, Name: "text", Description: "What follows the command"}}
+	menu := []discordgo.ApplicationCommand{}
+	for _, c := range commands {
+		if commandShape.MatchString(c.Name) && len(menu) < maxCommands {
+			menu = append(menu, discordgo.ApplicationCommand{Name: c.Name, Description: textfile.Head(cmp.Or(c.Description, c.Name), maxDescription), Options: rest})
+		}
+	}
+	return b.call(ctx, http.MethodPut, "/applications/"+app.ID+"/commands", menu, nil)
+}
