@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/channel/discord"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
@@ -18,7 +17,6 @@ func discordService() Service {
 		Name: "discord", OwnerID: "numeric Discord user id",
 		Intro:  "Make an application in the Discord Developer Portal. On its Bot page, switch on Message Content Intent and reset the token.",
 		Fields: []Field{{Key: "token", Question: "Bot token", Var: tokenVar}},
-		Naming: channel.Naming{Group: "channel"},
 	}, func(c *config.Channels) *config.Discord { return c.Discord }, func(c *config.Discord, l link) (chat.Channel, error) {
 		l.reportNames("discord", c.Common(), `^\d+$`)
 		return discord.New(discord.Options{Token: l.secret(c.Token, tokenVar), APIRoot: c.APIRoot, ChunkLimit: c.TextChunkLimit, Transport: l.HTTP.Transport, State: l.State})

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/channel/slack"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
@@ -17,7 +16,6 @@ func slackService() Service {
 			{Key: "appToken", Question: "App-level token (xapp-…)", Var: appVar, Unless: "signingSecret"},
 			{Key: "signingSecret", Question: "Signing secret", Var: signingVar, Unless: "appToken"},
 		},
-		Naming: channel.Naming{Group: "channel"},
 	}, func(c *config.Channels) *config.Slack { return c.Slack }, func(c *config.Slack, l link) (chat.Channel, error) {
 		l.reportNames("slack", c.Common(), `^[A-Z][A-Z0-9]+$`)
 		o := slack.Options{BotToken: l.secret(c.BotToken, botVar), APIRoot: c.APIRoot, ChunkLimit: c.TextChunkLimit, Transport: l.HTTP.Transport, State: l.State}

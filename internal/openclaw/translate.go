@@ -148,6 +148,15 @@ func (im *importer) translate() {
 		if streaming := at(object, "streaming"); at(streaming, "mode") != nil && len(streaming.Members) == 1 {
 			*streaming = *at(streaming, "mode")
 		}
+		for old, key := range map[string]string{"policy": "dmPolicy", "allowFrom": "allowFrom"} { // as Discord and Slack once had them
+			if at(object, key) == nil {
+				put(object, take(object, "dm", old), key)
+			}
+		}
+		if textAt(object, "dm", "enabled") == "false" {
+			put(object, text("disabled"), "dmPolicy")
+		}
+		take(object, "dm", "enabled")
 		if file := textAt(object, "tokenFile"); file != "" {
 			if token, err := textfile.Read(im.locate(file)); err == nil {
 				take(object, "tokenFile")
