@@ -16,6 +16,7 @@ import (
 )
 
 func serve(t *testing.T, server *fakediscord.Server) func(chat.State) *Bot {
+	fakediscord.PassEpoch()
 	network := &memnet.Network{}
 	t.Cleanup(network.Serve("127.0.0.1:9003", server))
 	return func(state chat.State) *Bot {

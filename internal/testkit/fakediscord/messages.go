@@ -128,6 +128,14 @@ func (s *Server) Post(p channeltest.Post) {
 	s.dispatch("MESSAGE_CREATE", m)
 }
 
+// Forward passes on someone else's text in the direct chat.
+func (s *Server) Forward(text string) {
+	defer s.lock()()
+	m := &message{ID: s.newID(), Channel: Direct, Author: user{Person, "person", false}, Time: time.Now(), Forwards: raw(`[{"message":{"content":%q}}]`, text)}
+	s.messages = append(s.messages, m)
+	s.dispatch("MESSAGE_CREATE", m)
+}
+
 func (s *Server) interact(kind int, data json.RawMessage) {
 	if s.awaiting == nil {
 		s.awaiting = map[string]int{}

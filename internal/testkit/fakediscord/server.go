@@ -76,6 +76,7 @@ type message struct {
 	Attachments []attachment    `json:"attachments"`
 	RepliesTo   *message        `json:"referenced_message,omitempty"`
 	Components  json.RawMessage `json:"components,omitempty"`
+	Forwards    json.RawMessage `json:"message_snapshots,omitempty"`
 
 	buttons map[string]string
 	file    *chat.File
@@ -99,6 +100,9 @@ func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	return s.mu.Unlock
 }
+
+// PassEpoch moves a fake clock, which starts in 2000, to a year for which Discord has ids.
+func PassEpoch() { time.Sleep(time.Until(time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC))) }
 
 func (s *Server) newID() string {
 	s.lastID = max(s.lastID, (time.Now().UnixMilli()-1420070400000)<<22) + 1

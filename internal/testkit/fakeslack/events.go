@@ -131,6 +131,9 @@ func (s *Server) record(p channeltest.Post) (events []string) {
 	return append(events, callback(m))
 }
 
+// Forward passes on a text in the direct chat.
+func (s *Server) Forward(text string) { s.Post(channeltest.Post{Quote: text}) }
+
 func (s *Server) trigger() string {
 	defer s.lock()()
 	return s.newTS()

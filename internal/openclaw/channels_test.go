@@ -1,0 +1,29 @@
+package openclaw
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/config"
+)
+
+func TestDiscordAndSlackKeepTheirKeys(t *testing.T) {
+	m := newMove(t, "", map[string]string{"openclaw.json": `{ channels: {
+	  discord: { token: "a.discord.token", textChunkLimit: 1900, dm: { enabled: true, policy: "allowlist", allowFrom: ["200"] },
+	    guilds: { "300": { slug: "home", requireMention: false, users: ["200"], channels: { "301": { allow: true }, "302": { allow: false } } } } },
+	  slack: { mode: "http", botToken: "xoxb-bot-token", appToken: "xapp-app-token", signingSecret: "signing-secret", dm: { enabled: false },
+	    channels: { C1: { allow: true, requireMention: false, users: ["U1"] } } },
+	} }`})
+	m.run()
+	c := m.config()
+	discord, slack := c.Channels.Discord, c.Channels.Slack
+	require.Equal(t, []config.Secret{"a.discord.token", "xoxb-bot-token", "xapp-app-token", "signing-secret"},
+		[]config.Secret{discord.Token, slack.BotToken, slack.AppToken, slack.SigningSecret})
+	require.Equal(t, []string{"allowlist", "disabled", "http"}, []string{discord.DMPolicy, slack.DMPolicy, slack.Mode})
+	require.Equal(t, []string{"200"}, discord.AllowFrom)
+	require.Equal(t, map[string]config.Group{
+		"300": {Closed: true, Users: []string{"200"}}, "301": {Users: []string{"200"}}, "302": {Closed: true, Users: []string{"200"}},
+	}, discord.Common().Groups)
+	require.Equal(t, map[string]config.Group{"C1": {Users: []string{"U1"}}}, slack.Common().Groups)
+}
