@@ -138,7 +138,7 @@ func refused(err error) bool {
 	return ok
 }
 
-var idShape = regexp.MustCompile(`^\d{1,20}$`)
+var idShape = regexp.MustCompile(`^\d+$`)
 
 // locate returns the path of the channel that an address means. Nothing in an id tells a
 // person from a channel, so Discord is asked once.

@@ -15,7 +15,7 @@ func (b *Bot) Split(source string) []chat.Chunk {
 }
 
 var (
-	languageName = regexp.MustCompile(`^[\w+#-]{1,32}$`)
+	languageName = regexp.MustCompile(`^[\w+#-]+$`)
 	// special matches what Discord takes for markup, and addresses, in which it takes none.
 	special = regexp.MustCompile("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
 )
