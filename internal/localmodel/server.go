@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/leash"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -138,24 +139,24 @@ func (s *Server) start() (*child, error) {
 		return nil, err
 	}
 	defer log.Close()
-	collar, leash, err := os.Pipe()
+	collar, lead, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer collar.Close()
-	cmd, err := leashed(collar, program, "serve")
+	cmd, err := leash.Command(collar, program, "serve")
 	if err == nil {
 		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.Dir, s.environment(address), log, log
 		err = cmd.Start()
 	}
 	if err != nil {
-		leash.Close()
+		lead.Close()
 		return nil, fmt.Errorf("start %s: %w", program, err)
 	}
-	c := &child{address: address, leash: leash, exited: make(chan struct{})}
+	c := &child{address: address, leash: lead, exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // the log has the cause
-		leash.Close()  // which takes its model runners along
+		lead.Close()   // which takes its model runners along
 		close(c.exited)
 	}()
 	return c, nil
