@@ -178,6 +178,7 @@ func (a *App) building() []step {
 		a.addHooks,
 		a.addSubagents,
 		a.addScripts,
+		a.addMCP,
 		a.addConfigMethods,
 		a.addExtras,
 		a.buildGate,

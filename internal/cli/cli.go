@@ -50,6 +50,7 @@ func Main(args []string, extras app.Extras) int {
 		e.cronCommand(),
 		e.devicesCommand(),
 		e.gatewayCommand(),
+		e.mcpCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),
 		e.storeCommand(),

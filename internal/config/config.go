@@ -31,6 +31,8 @@ type Config struct {
 	Approvals    Approvals    `json:"approvals"`
 	Budget       Budget       `json:"budget"`
 	Skills       Skills       `json:"skills"`
+	MCP          MCP          `json:"mcp"`
+	PastedMCP    MCPServers   `json:"mcpServers"`
 	LocalModel   LocalModel   `json:"localModel"`
 	Checkpointer Checkpointer `json:"checkpointer"`
 	Logging      Logging      `json:"logging"`

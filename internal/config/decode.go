@@ -95,7 +95,12 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
 		for _, m := range n.Members {
-			v.SetMapIndex(reflect.ValueOf(m.Key).Convert(v.Type().Key()), d.fresh(m.Value, v.Type().Elem(), join(path, m.Key), tag))
+			secrets := d.config.Secrets
+			value := d.fresh(m.Value, v.Type().Elem(), join(path, m.Key), tag)
+			if tag.Get("secrets") == "some" && m.Value.Kind != json5.Object && !Sensitive(m.Key, value.String()) {
+				d.config.Secrets = secrets
+			}
+			v.SetMapIndex(reflect.ValueOf(m.Key).Convert(v.Type().Key()), value)
 		}
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 0, len(n.Items)))

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -36,10 +37,17 @@ var coreTools = func() (names []string) {
 	return append(names, "image", "agents_list", "eval")
 }()
 
+// mcpPrefix starts a pattern of the form mcp:server:tool.
+const mcpPrefix = "mcp:"
+
 // namesTool reports whether any pattern covers a tool: by name, wildcard or group.
 func namesTool(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		pattern = tool.Canonical(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(pattern)), "tool:"))
+		if rest, ok := strings.CutPrefix(pattern, mcpPrefix); ok {
+			server, remote, _ := strings.Cut(rest, ":")
+			pattern = tool.MCPName(server, cmp.Or(remote, "*"))
+		}
 		switch group, isGroup := strings.CutPrefix(pattern, "group:"); {
 		case !isGroup:
 			return matches(pattern, name)

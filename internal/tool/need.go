@@ -16,6 +16,8 @@ type Need struct {
 	Lasting bool `json:"lasting,omitzero"`
 	// AfterUntrusted limits the need to conversations that have read untrusted content.
 	AfterUntrusted bool `json:"afterUntrusted,omitzero"`
+	// Familiar says that the need is met in a conversation that has had it met before.
+	Familiar bool `json:"familiar,omitzero"`
 	// Address is the URL that a fetch would open. The need is met if the model did not
 	// compose it, or if the conversation has been to its host before.
 	Address string `json:"address,omitzero"`

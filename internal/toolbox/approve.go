@@ -70,10 +70,10 @@ func (p *passage) met(need tool.Need) (bool, error) {
 		return false, nil
 	}
 	agent, conversation := p.turn.Agent(), p.turn.Claim.Conversation
-	if granted, err := p.DB.Granted(agent, conversation, need.Grant); granted || err != nil || need.Address == "" {
+	if granted, err := p.DB.Granted(agent, conversation, need.Grant); granted || err != nil || need.Address == "" && !need.Familiar {
 		return granted, err
 	}
-	if visited, err := p.DB.Granted(agent, conversation, visit(need).Grant); visited || err != nil {
+	if visited, err := p.DB.Granted(agent, conversation, visit(need).Grant); visited || err != nil || need.Address == "" {
 		return visited, err
 	}
 	var sources []string
@@ -91,7 +91,7 @@ func visit(need tool.Need) tool.Need { return tool.Need{Grant: "visited:" + need
 
 func (p *passage) noteVisits(tx *store.Tx, needs []tool.Need) (err error) {
 	for _, need := range needs {
-		if need.Address != "" {
+		if need.Address != "" || need.Familiar {
 			err = errors.Join(err, tx.Keep(p.turn.Agent(), p.turn.Claim.Conversation, visit(need)))
 		}
 	}
