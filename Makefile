@@ -10,7 +10,7 @@ APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 .PHONY: api api-record build lint lint-main lint-oracle test test-full
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o chela ./cmd/chela
+	CGO_ENABLED=0 go build -tags goolm -trimpath -ldflags='-s -w' -o chela ./cmd/chela
 
 test: lint-main api
 	go test -race ./...

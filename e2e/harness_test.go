@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "chela")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/chela")
+	build := exec.Command("go", "build", "-tags", "goolm", "-o", binary, "../cmd/chela")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	code := 1
 	if build.Run() == nil {

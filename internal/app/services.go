@@ -19,6 +19,9 @@ func Services() []Service {
 		telegramService(),
 		discordService(),
 		slackService(),
+		matrixService(),
+		mailService(),
+		websocketService(),
 	}
 }
 

@@ -124,6 +124,13 @@ type Webhook interface {
 	ServeWebhook(w http.ResponseWriter, r *http.Request, receive Receiver)
 }
 
+// A Host is a [Channel] whose people connect to it, and may be away.
+type Host interface {
+	// OnReturn sets what to call when someone connects: the pause that a [RetryError]
+	// asked for in their chat is then over.
+	OnReturn(func(chat string))
+}
+
 // A RetryError says that the service did not take a request, but may later.
 type RetryError struct {
 	// After is the pause that the service asked for, or zero.

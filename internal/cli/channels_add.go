@@ -156,7 +156,7 @@ func (a *addition) findOwner(ctx context.Context, adapter chat.Channel, known bo
 	defer cancel()
 	var once sync.Once
 	_ = adapter.Listen(ctx, func(_ context.Context, m chat.Message) error { // any failure leaves pairing by the gateway
-		if !m.Group && !m.Bot && !m.Forwarded && strings.EqualFold(strings.TrimSpace(m.Text), code) {
+		if !m.Group && !m.Bot && !m.Forwarded && slices.Contains(strings.Fields(strings.ToUpper(m.Text)), code) {
 			once.Do(func() {
 				a.owner = m.Sender.ID
 				fmt.Fprintf(a.console, "%s (%s) is the owner.\n", printable(m.Sender.Name), printable(a.owner))

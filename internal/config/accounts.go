@@ -43,7 +43,7 @@ func AccountsOf[T any, S Service[T]](service S, secretInEnv bool) map[string]*T 
 }
 
 func eachSecretField(v reflect.Value, f func(reflect.Value)) {
-	if v.Type() == reflect.TypeFor[Secret]() {
+	if v.Type() == reflect.TypeFor[Secret]() || v.Type() == reflect.TypeFor[map[string]Secret]() {
 		f(v)
 	} else if v.Kind() == reflect.Struct {
 		for i := range v.NumField() {

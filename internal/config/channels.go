@@ -9,9 +9,12 @@ import (
 
 // Channels configures the chat services. One that is absent is off.
 type Channels struct {
-	Telegram *Telegram `json:"telegram"`
-	Discord  *Discord  `json:"discord"`
-	Slack    *Slack    `json:"slack"`
+	Telegram  *Telegram  `json:"telegram"`
+	Discord   *Discord   `json:"discord"`
+	Slack     *Slack     `json:"slack"`
+	Matrix    *Matrix    `json:"matrix"`
+	Mail      *Mail      `json:"mail"`
+	WebSocket *WebSocket `json:"websocket"`
 }
 
 // Channel holds the keys that every channel has.

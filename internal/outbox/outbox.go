@@ -33,6 +33,7 @@ type Outbox struct {
 
 	mu       sync.Mutex
 	troubles map[string]trouble // by chat; absent while all is well
+	returned map[string]bool    // the chats whose pause a [chat.Host] has ended
 }
 
 // trouble is what is known about a chat's next chunk.
@@ -55,6 +56,10 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	o.lanes = lanes.New(maxParallelChats, o.step)
 	store.DeliveryReady.Listen(db, o.wake)
 	store.Rescan.Listen(db, func(struct{}) { o.lanes.Wake(everyChat) })
+	if host, ok := channel.(chat.Host); ok {
+		o.returned = map[string]bool{}
+		host.OnReturn(o.resume)
+	}
 	for _, d := range left {
 		if o.serves(d.To) {
 			o.note(d.To.Chat, trouble{doubtful: d.InFlight})
@@ -91,6 +96,13 @@ func (o *Outbox) wake(to chat.Address) {
 	}
 }
 
+func (o *Outbox) resume(chatID string) {
+	o.mu.Lock()
+	o.returned[chatID] = true
+	o.mu.Unlock()
+	o.lanes.Wake(chatID)
+}
+
 func (o *Outbox) note(chatID string, t trouble) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -123,6 +135,10 @@ func (o *Outbox) step(chatID string) time.Duration {
 	}
 	o.mu.Lock()
 	t := o.troubles[chatID]
+	if o.returned[chatID] {
+		delete(o.returned, chatID)
+		t.until = time.Time{}
+	}
 	o.mu.Unlock()
 	if wait := time.Until(t.until); wait > 0 {
 		return wait

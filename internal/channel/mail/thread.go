@@ -1,0 +1,58 @@
+package mail
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/emersion/go-message/mail"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/textfile"
+)
+
+const maxReferences = 10
+
+// A thread is what a reply needs, to be filed below the last mail.
+type thread struct {
+	Subject string `json:"subject"`
+	// References are message ids, from the first to the one to answer.
+	References []string `json:"references"`
+}
+
+func threadKey(at chat.Address) string { return "thread " + at.Chat + " " + at.Thread }
+
+func threadOf(h *mail.Header) (t thread) {
+	subject, _ := h.Subject() // which is left as it is, if its charset is unknown
+	t.Subject = oneLine(subject, 300)
+	if t.References, _ = h.MsgIDList("References"); len(t.References) == 0 {
+		t.References, _ = h.MsgIDList("In-Reply-To")
+	}
+	if id, _ := h.MessageID(); id != "" {
+		t.References = append(t.References, id)
+	}
+	if n := len(t.References); n > maxReferences {
+		t.References = slices.Delete(t.References, 1, n-maxReferences+1)
+	}
+	return t
+}
+
+func oneLine(text string, limit int) string {
+	return textfile.Head(strings.Join(strings.Fields(strings.ToValidUTF8(text, "\ufffd")), " "), limit)
+}
+
+// The bot's message ids name their thread, for programs that refer only to the last mail.
+const threadMark = ".thread-"
+
+// name returns the thread's [chat.Address.Thread].
+func (t thread) name(fallback string) string {
+	for _, id := range t.References {
+		_, after, _ := strings.Cut(id, threadMark)
+		if name, _, _ := strings.Cut(after, "@"); len(name) == len(fallback) && strings.Trim(name, "0123456789abcdef") == "" {
+			return name
+		}
+	}
+	if len(t.References) > 0 {
+		return digest(t.References[0])
+	}
+	return fallback
+}

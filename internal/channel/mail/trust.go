@@ -1,0 +1,155 @@
+package mail
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/emersion/go-message/mail"
+)
+
+// author returns who wrote a mail, or why it must get no answer of any kind.
+func (b *Box) author(h *mail.Header) (*mail.Address, error) {
+	from, err := h.AddressList("From")
+	if err != nil || len(from) != 1 || len(h.Values("From")) != 1 {
+		return nil, errors.New("it has no single sender")
+	}
+	isOwn := func(a *mail.Address) bool { return strings.EqualFold(a.Address, b.from.Address) }
+	to, _ := h.AddressList("To")
+	cc, _ := h.AddressList("Cc")
+	switch {
+	case isOwn(from[0]):
+		return nil, errors.New("it is from this mailbox")
+	case h.Has("List-Id") || h.Has("List-Post") || h.Has("List-Unsubscribe") || strings.EqualFold(h.Get("Precedence"), "list"):
+		return nil, errors.New("it came through a list")
+	case h.Get("Return-Path") == "<>" || strings.HasPrefix(strings.ToLower(h.Get("Content-Type")), "multipart/report"):
+		return nil, errors.New("it is a bounce or a report")
+	// Whoever has a signed mail can send it on to here, but cannot change or replace its recipients.
+	case len(h.Values("To")) > 1 || len(h.Values("Cc")) > 1 || len(h.Values("Subject")) > 1 || !slices.ContainsFunc(slices.Concat(to, cc), isOwn):
+		return nil, fmt.Errorf("it is not addressed to %s", b.from.Address)
+	}
+	// Servers add their header on top. Any below it may be the sender's own work.
+	server, results := parseResults(h.Get("Authentication-Results"))
+	if !strings.EqualFold(server, b.AuthServer) {
+		return nil, fmt.Errorf("its topmost Authentication-Results is from %q, but authServer is %q", server, b.AuthServer)
+	}
+	if !vouches(results, domainOf(from[0].Address)) {
+		return nil, fmt.Errorf("neither DMARC nor DKIM shows that it is from %s", domainOf(from[0].Address))
+	}
+	return from[0], nil
+}
+
+func vouches(results [][]string, domain string) (passed bool) {
+	for _, words := range results {
+		names := func(properties ...string) bool {
+			return slices.ContainsFunc(words[1:], func(word string) bool {
+				property, value, _ := strings.Cut(word, "=")
+				return slices.Contains(properties, property) && domainOf(value) == domain
+			})
+		}
+		switch words[0] {
+		case "dmarc=fail":
+			return false
+		case "dmarc=pass":
+			passed = passed || names("header.from")
+		case "dkim=pass":
+			passed = passed || names("header.d", "header.i")
+		}
+	}
+	return passed
+}
+
+// parseResults reads an Authentication-Results header (RFC 8601) as words in lower case.
+// Comments and quoted strings, which may echo what the sender chose, never make a result.
+func parseResults(header string) (server string, results [][]string) {
+	var bare strings.Builder
+	depth, quoted, escaped := 0, false, false
+	for _, r := range strings.ToLower(header) {
+		switch {
+		case escaped:
+			escaped = false
+		case r == '\\':
+			escaped = true
+		case r == '"' && depth == 0:
+			quoted = !quoted
+		case quoted && strings.ContainsRune("; \t=", r):
+			bare.WriteByte('_')
+		case r == '(' && !quoted:
+			depth++
+		case r == ')' && depth > 0:
+			depth--
+			bare.WriteByte(' ')
+		case depth == 0:
+			bare.WriteRune(r)
+		}
+	}
+	for i, part := range strings.Split(bare.String(), ";") {
+		if words := strings.Fields(part); len(words) > 0 && i == 0 {
+			server = words[0]
+		} else if len(words) > 0 {
+			results = append(results, words)
+		}
+	}
+	return server, results
+}
+
+var robotName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(mailer-daemon|postmaster|no-?reply|do-?not-?reply)[@+.-]`)
+})
+
+// automatic reports whether a mail says that a program sent it (RFC 3834, and older customs).
+func automatic(h *mail.Header, from string) bool {
+	submitted, _, _ := strings.Cut(strings.ToLower(h.Get("Auto-Submitted")), ";")
+	return !slices.Contains([]string{"", "no"}, strings.TrimSpace(submitted)) || h.Has("X-Autoreply") || h.Has("X-Autorespond") ||
+		slices.Contains([]string{"bulk", "junk", "auto_reply"}, strings.ToLower(h.Get("Precedence"))) || robotName().MatchString(from)
+}
+
+const (
+	// maxQuickReplies in a row, each within quickReply of the bot's mail, are taken for a loop.
+	maxQuickReplies = 10
+	quickReply      = 2 * time.Minute
+)
+
+// pace notices an auto-responder that does not say what it is.
+type pace struct {
+	mu    sync.Mutex
+	peers map[string]rally
+}
+
+type rally struct {
+	sent  time.Time
+	quick int
+}
+
+func (p *pace) sent(to string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.peers == nil {
+		p.peers = map[string]rally{}
+	}
+	for peer, r := range p.peers {
+		if time.Since(r.sent) > time.Hour {
+			delete(p.peers, peer)
+		}
+	}
+	r := p.peers[to]
+	r.sent = time.Now()
+	p.peers[to] = r
+}
+
+func (p *pace) looping(from string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.peers[from]
+	if time.Since(r.sent) > quickReply {
+		delete(p.peers, from)
+		return false
+	}
+	r.quick++
+	p.peers[from] = r
+	return r.quick > maxQuickReplies
+}

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+TOOLS=$TOOLS scripts/services install dovecot
