@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"html"
 	"io"
 	"regexp"
 	"strings"
@@ -77,7 +78,7 @@ func (l *letter) read(e *message.Entity, depth int) string {
 	if kind == "text/html" {
 		text, err = converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled),
 			converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin())).ConvertString(text)
-		l.damaged = l.damaged || err != nil
+		text, l.damaged = html.UnescapeString(text), l.damaged || err != nil
 	} else if strings.EqualFold(params["format"], "flowed") {
 		text = unflow(text, strings.EqualFold(params["delsp"], "yes"))
 	}

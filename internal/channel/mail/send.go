@@ -34,7 +34,7 @@ func (b *Box) Split(source string) []chat.Chunk {
 func (b *Box) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat.MessageID, error) {
 	title, _, _ := strings.Cut(chunk.Plain, "\n")
 	if chunk.Repeat {
-		chunk.Plain, chunk.Markup = chat.RepeatNote+chunk.Plain, chat.RepeatNote+"<br>"+chunk.Markup
+		chunk.Plain, chunk.Markup = chat.RepeatNote+chunk.Plain, strings.TrimSpace(chat.RepeatNote)+"<br>"+chunk.Markup
 	}
 	return chat.MessageID(chunk.Key), b.post(ctx, to, title, chunk.Key, func(out io.Writer, h mail.Header) error {
 		w, err := mail.CreateInlineWriter(out, h)
