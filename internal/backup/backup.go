@@ -54,7 +54,7 @@ type Result struct {
 // staysOnHost reports whether a name in the home folder belongs to the machine, and
 // so is neither backed up nor replaced.
 func staysOnHost(name string) bool {
-	return slices.Contains([]string{"chela.lock", "config.lock", "running.json", "chat.log", "logs", "local", "browser", "sandbox", "backups"}, name) ||
+	return slices.Contains([]string{"chela.lock", "config.lock", "running.json", "chat.log", "logs", "local", "browser", "matrix", "sandbox", "backups"}, name) ||
 		strings.HasPrefix(name, scratchPrefix) || strings.HasPrefix(name, asidePrefix)
 }
 
