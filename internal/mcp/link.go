@@ -72,6 +72,9 @@ func (l *link) close(cause error) error {
 		cause = l.child.explain(cause)
 	}
 	if l.hangUp != nil {
+		if errors.Is(cause, errHung) { // which would not answer a goodbye either
+			l.hangUp()
+		}
 		defer l.hangUp()
 		defer time.AfterFunc(grace, l.hangUp).Stop()
 	}

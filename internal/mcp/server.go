@@ -87,7 +87,10 @@ type Status struct {
 	LastError string   `json:"lastError,omitzero"`
 }
 
-var errRestart = errors.New("a restart was asked for")
+var (
+	errRestart = errors.New("a restart was asked for")
+	errHung    = errors.New("it stopped answering")
+)
 
 // A Server is one configured server. Nothing runs until it is started or called.
 type Server struct {
@@ -312,7 +315,7 @@ func (s *Server) checkPulse(session *sdk.ClientSession) {
 	ctx, cancel := context.WithTimeout(s.life, pingTimeout)
 	defer cancel()
 	if session.Ping(ctx, nil) != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		s.abandon(session, errors.New("it stopped answering"))
+		s.abandon(session, errHung)
 	}
 }
 

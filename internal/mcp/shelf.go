@@ -81,6 +81,9 @@ func (s *Server) Tools() *toolbox.Set {
 // answer soon is noted as having none, and so is waited for only once.
 func (s *Server) Meet() {
 	if s.Tools() != nil {
+		if len(s.Status().Tools) == 0 {
+			s.Start() // it may do better this time
+		}
 		return
 	}
 	ctx, cancel := context.WithTimeout(s.life, introduction)
