@@ -134,7 +134,8 @@ func TestAnotherNodeTakesOverFromOneThatIsKilledOrPaused(t *testing.T) {
 
 func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 	c := newCluster(t, `agents: { rateLimitRpm: 2 }, budget: { dailyUsd: 1 },
-	  models: { providers: { fake: { models: [{ id: "one" }, { id: "dear", maxTokens: 1000, cost: { input: 0, output: 400 } }] } } }`)
+	  models: { providers: { fake: { models: [{ id: "one" }, { id: "dear", maxTokens: 1000, cost: { input: 0, output: 400 } }] } } }`,
+		"CHELA__AGENTS__DEFAULTS__WORKSPACE="+t.TempDir()) // an approval names the folder, so its path must not differ
 	a, b := c.nodes[0], c.nodes[1]
 
 	c.model.Script(fakemodel.Reply{Text: "never", Delay: time.Hour})
