@@ -190,7 +190,7 @@ func stormTest(t *testing.T, broker *services.Server, env ...string) {
 	for person := range people {
 		roles = append(roles, fmt.Sprintf(`"%d": "owner"`, 5000+person))
 	}
-	c := newCluster(t, `logging: { level: "error" }, messages: { queue: { mode: "followup" } },
+	c := newCluster(t, `logging: { level: "warn" }, messages: { queue: { mode: "followup" } },
 	  channels: { telegram: { streaming: "off", userRoles: {`+strings.Join(roles, ",")+`} } }`, env...)
 	var answered atomic.Int32
 	c.model.Respond(func(r fakemodel.Request) fakemodel.Reply {

@@ -130,7 +130,7 @@ func (w *writer) gather(first *job) []*job {
 func (w *writer) finish(batch []*job) {
 	err := w.commit(batch)
 	for _, j := range batch {
-		if j.err == nil && err != nil {
+		if j.err == nil && err != nil || errors.Is(err, ErrUnavailable) {
 			j.err = fmt.Errorf("write to the database: %w", err)
 		}
 		if j.err == nil {
