@@ -7,12 +7,12 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261009195045-ca0d7ba23607
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: api api-record build lint lint-main lint-oracle test test-full
+.PHONY: check-typescript typescript api api-record build lint lint-main lint-oracle test test-full
 
 build:
 	CGO_ENABLED=0 go build -tags goolm -trimpath -ldflags='-s -w' -o chela ./cmd/chela
 
-test: lint-main api
+test: lint-main api check-typescript
 	go test -race ./...
 
 lint: lint-main lint-oracle
@@ -27,6 +27,21 @@ lint-oracle: $(LINT)
 
 test-full: lint-oracle
 	TOOLS=$(TOOLS) scripts/test-full
+
+# What TypeScript compiles to is committed, so that `go build` needs no Node.
+TYPESCRIPT := sidecar
+BUILT := internal/plugin/built
+
+typescript: $(TYPESCRIPT:%=%/node_modules)
+	for dir in $(TYPESCRIPT); do npm run --silent --prefix $$dir build || exit; done
+
+check-typescript: $(TYPESCRIPT:%=%/node_modules)
+	for dir in $(TYPESCRIPT); do npm run --silent --prefix $$dir check || exit; done
+	before=$$(cksum $(BUILT:%=%/*)); $(MAKE) --silent typescript; test "$$before" = "$$(cksum $(BUILT:%=%/*))" \
+		|| { echo "the built files were stale: commit what make typescript has written"; exit 1; }
+
+%/node_modules: %/package-lock.json
+	npm ci --prefix $* --silent --ignore-scripts --no-audit --no-fund && touch $@
 
 api: $(APIDIFF)
 	APIDIFF=$(APIDIFF) scripts/apidiff

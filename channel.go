@@ -74,12 +74,7 @@ func (a *App) AddChannel(info ChannelInfo, c Channel) {
 	for _, id := range info.Groups {
 		settings.Groups[id] = config.Group{RequireMention: true}
 	}
-	format := markdown.Format{
-		Limit:  max(cmp.Or(info.MaxLength, 4000), 100),
-		Escape: func(text string, _ []markdown.Style) string { return text },
-		Tags:   func(markdown.Span, string) (string, string) { return "", "" },
-	}
-	a.extras.Channels = append(a.extras.Channels, app.OwnChannel{Name: info.Name, Settings: settings, Adapter: ownChannel{c, format}})
+	a.extras.Channels = append(a.extras.Channels, app.OwnChannel{Name: info.Name, Settings: settings, Adapter: ownChannel{c, markdown.Unstyled(info.MaxLength)}})
 }
 
 type ownChannel struct {

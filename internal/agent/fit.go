@@ -102,6 +102,10 @@ func (r *run) compact(ctx context.Context, room, keep int, focus string) error {
 			}
 		}
 	}
+	if tell := r.turn.Compacting; tell != nil {
+		tell(false)
+		defer tell(true)
+	}
 	return c.Compact(ctx, &r.window)
 }
 

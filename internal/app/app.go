@@ -117,6 +117,7 @@ type App struct {
 	browser   *browser.Browser
 	canvas    *canvas.Canvas
 	gate      *toolbox.Gate
+	plugins   plugins
 	skills    skillShelves
 	agents    []*agentParts // the default one first
 	accounts  []*channel.Account
@@ -164,6 +165,7 @@ func (a *App) building() []step {
 		a.buildProviders,
 		a.buildPolicy,
 		a.buildRoutes,
+		a.startPlugins,
 		a.addFiles,
 		a.addMedia,
 		a.addShell,
@@ -180,17 +182,19 @@ func (a *App) building() []step {
 		a.addScripts,
 		a.addMCP,
 		a.addConfigMethods,
+		a.addPlugins,
 		a.addExtras,
 		a.buildGate,
 		a.buildAgents,
 		a.buildChannels,
 		a.buildAPI,
+		a.addPluginMethods,
 	}
 }
 
 // sending runs once a config is in force, after that of the last one is undone.
 func (a *App) sending() []step {
-	return []step{a.auditConfig, a.startOutboxes, a.serveCanvas, a.serveBrowserControl}
+	return []step{a.auditConfig, a.startOutboxes, a.serveCanvas, a.serveBrowserControl, a.servePlugins}
 }
 
 // Client returns a client with the owner's rights.

@@ -52,15 +52,18 @@ func (a *App) addScripts() error {
 		DB: a.db, Engine: engine, Roles: a.policy.Roles, Builtin: append(slices.Clip(a.Extras.Workflows), workflow.Research()),
 		MaxRuns: w.MaxConcurrentRuns, MaxSteps: w.MaxStepsPerRun, MaxDepth: w.MaxDepth, FanOut: a.Config.Agents.Defaults.Subagents.MaxConcurrent,
 		Workspace: func(agent string) string { return a.agent(agent).config.Workspace },
-		Model: func(t *turn.Turn, name string) (llm.Model, error) {
-			asking := &turn.Turn{Request: t.Request}
-			asking.Model = cmp.Or(name, t.Model)
-			return a.agent(t.Agent()).Model(asking)
-		},
+		Model:     a.modelNamed,
 	})
 	a.toolSources, a.slash = append(a.toolSources, runner.Tools), append(a.slash, runner.Command())
 	for _, agent := range a.routes.Agents {
 		a.checks = append(a.checks, func() []string { return runner.Problems(agent) })
 	}
 	return nil
+}
+
+// modelNamed returns a model that the turn may use, or the turn's own.
+func (a *App) modelNamed(t *turn.Turn, name string) (llm.Model, error) {
+	asking := &turn.Turn{Request: t.Request}
+	asking.Model = cmp.Or(name, t.Model)
+	return cmp.Or(a.agent(t.Agent()), a.agents[0]).Model(asking)
 }

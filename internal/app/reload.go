@@ -19,14 +19,19 @@ const handover = 5 * time.Second
 
 // Reload puts the config's files in force, if they have changed. If they are faulty,
 // the last good config stays, and the error is among the gateway's problems.
-func (c *core) Reload() error {
+func (c *core) Reload() error { return c.reload(false) }
+
+// rebuild takes in what plugins have registered since the last build.
+func (c *core) rebuild() { _ = c.reload(true) } // whose error is among the problems
+
+func (c *core) reload(always bool) error {
 	c.changing <- struct{}{}
 	defer func() { <-c.changing }()
 	if c.closed || c.first.Load == nil {
 		return nil
 	}
 	settings, err := c.first.Load()
-	if old := c.now(); err == nil && (!maps.Equal(settings.Files, old.Config.Files) || !maps.Equal(settings.Digests, old.Config.Digests)) {
+	if old := c.now(); err == nil && (always || !maps.Equal(settings.Files, old.Config.Files) || !maps.Equal(settings.Digests, old.Config.Digests)) {
 		err = old.replace(settings)
 	}
 	return c.refuse(err)

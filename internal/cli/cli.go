@@ -51,6 +51,7 @@ func Main(args []string, extras app.Extras) int {
 		e.devicesCommand(),
 		e.gatewayCommand(),
 		e.mcpCommand(),
+		e.pluginsCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),
 		e.storeCommand(),

@@ -33,6 +33,7 @@ type Config struct {
 	Skills       Skills       `json:"skills"`
 	MCP          MCP          `json:"mcp"`
 	PastedMCP    MCPServers   `json:"mcpServers"`
+	Plugins      Plugins      `json:"plugins"`
 	LocalModel   LocalModel   `json:"localModel"`
 	Checkpointer Checkpointer `json:"checkpointer"`
 	Logging      Logging      `json:"logging"`

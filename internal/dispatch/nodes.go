@@ -17,6 +17,9 @@ type glimpse struct {
 	Root  turn.RunID    `json:"root,omitzero"`
 	Start *turn.Request `json:"start,omitzero"`
 	Event turn.Event    `json:"event,omitzero"`
+	// Call and Args are the parts of the event that its JSON lacks.
+	Call string `json:"call,omitzero"`
+	Args string `json:"args,omitzero"`
 }
 
 var glimpses = store.NewTopic[glimpse]("glimpse")
@@ -55,6 +58,7 @@ func (d *Dispatcher) Share(worker bool) {
 			e.observers[g.Run] = d.observer(g.Start)
 			return
 		}
+		g.Event.Call, g.Event.Args = g.Call, g.Args
 		if observe := e.observers[g.Run]; observe != nil {
 			observe(g.Event)
 		}
@@ -92,7 +96,7 @@ func (d *Dispatcher) emitter(req *turn.Request) func(turn.Event) {
 		glimpses.Broadcast(d.DB, glimpse{Run: run, Start: &light})
 	}
 	return func(e turn.Event) {
-		g := glimpse{Run: run, Root: req.Delegation.Root, Event: e}
+		g := glimpse{Run: run, Root: req.Delegation.Root, Event: e, Call: e.Call, Args: e.Args}
 		observe(e)
 		d.show(g)
 		glimpses.Broadcast(d.DB, g)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/chela-agent/chela/internal/llm"
@@ -56,6 +57,8 @@ type CallKey struct {
 	Entry    EntryID
 	Position int
 }
+
+func (k CallKey) String() string { return fmt.Sprintf("%d_%d", k.Entry, k.Position) }
 
 // StartCall records that a call with effects is about to run.
 func (tx *Tx) StartCall(key CallKey) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/chela-agent/chela/internal/agent/history"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -34,7 +35,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 	} else if cause != nil {
 		return notRun(cause.Error())
 	}
-	if err := p.identify(); err != nil {
+	if err := p.identify(ctx); err != nil {
 		return err
 	}
 	needs, err := p.clear(ctx, approval)
@@ -55,7 +56,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 }
 
 // identify finds the tool and its arguments, if policy lets the turn have them.
-func (p *passage) identify() (err error) {
+func (p *passage) identify(ctx context.Context) (err error) {
 	removal := errors.New("there is no such tool")
 	if p.tool = p.find(p.turn, p.call.Name); p.tool != nil {
 		removal = p.filter(p.turn, p.tool.Name)
@@ -70,9 +71,34 @@ func (p *passage) identify() (err error) {
 	if p.args, err = p.tool.parse(p.call); err != nil {
 		return err
 	}
+	if err := p.review(ctx); err != nil {
+		return err
+	}
 	for _, guard := range p.turn.Guards {
 		if err := guard(p.tool.Name, p.args); err != nil {
 			return notRun(err.Error())
+		}
+	}
+	return nil
+}
+
+// review comes before guards, approval and audit, so that those see the call as it runs.
+func (p *passage) review(ctx context.Context) error {
+	for _, review := range p.turn.Reviews {
+		verdict, err := review(ctx, p.turn, turn.ReviewedCall{Tool: p.tool.Name, Args: p.args, Key: p.key})
+		if errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+			return turn.ErrShutdown
+		} else if err != nil {
+			return notRun(err.Error())
+		}
+		if verdict.Approval != "" {
+			p.demands = append(p.demands, tool.Need{Action: verdict.Approval})
+		}
+		if verdict.Args != nil {
+			p.call.Args = string(verdict.Args)
+			if p.args, err = p.tool.parse(p.call); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

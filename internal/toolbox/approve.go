@@ -44,6 +44,7 @@ func (p *passage) clear(ctx context.Context, approval store.Approval) (needs []t
 			return nil, notRun(err.Error())
 		}
 	}
+	needs = append(needs, p.demands...)
 	var unmet []tool.Need
 	for _, need := range needs {
 		need.Action = p.Secrets.Redact(need.Action)

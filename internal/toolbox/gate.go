@@ -90,6 +90,8 @@ type passage struct {
 	// Set as the call is admitted.
 	tool *registered
 	args codec.Raw
+	// demands are the needs that reviews have added.
+	demands []tool.Need
 }
 
 // Call passes one call through the gate and returns its result. A refusal or a

@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/chela-agent/chela/internal/chat"
@@ -30,6 +31,10 @@ type Turn struct {
 	Scriptable func(tool string) bool
 	// Guards may refuse a call for its arguments.
 	Guards []func(tool string, args codec.Raw) error
+	// Reviews see each call before the owner would, and may change or refuse it.
+	Reviews []Review
+	// Compacting, if set, is told before and after history is summarized.
+	Compacting func(done bool)
 	// AroundModel and AroundTool surround each of the turn's calls, the first outermost.
 	AroundModel []func(llm.Model) llm.Model
 	AroundTool  []func(ctx context.Context, tool string, args codec.Raw, run func(context.Context) (string, error)) (string, error)
@@ -38,6 +43,24 @@ type Turn struct {
 	Untrusted atomic.Bool
 	// Emit tells whoever watches the run. It never blocks.
 	Emit func(Event)
+}
+
+// A Review judges a call. Its error is why the call does not run.
+type Review func(context.Context, *Turn, ReviewedCall) (Verdict, error)
+
+// A ReviewedCall has valid arguments. Its key is the same in every attempt.
+type ReviewedCall struct {
+	Tool string
+	Args codec.Raw
+	Key  fmt.Stringer
+}
+
+// A Verdict lets a call go on.
+type Verdict struct {
+	// Args, if set, replace the call's.
+	Args codec.Raw
+	// Approval, if set, completes a "May I …" that the owner must allow first.
+	Approval string
 }
 
 // ResultBytes lowers a limit on one tool result to what suits the model's window:

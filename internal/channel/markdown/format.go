@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -20,6 +21,15 @@ type Format struct {
 	Length func(string) int
 	// MarkupCounts says that the limit is on the markup, and not on what a reader sees.
 	MarkupCounts bool
+}
+
+// Unstyled is the format of a service that has no markup. A limit of zero means 4,000.
+func Unstyled(limit int) Format {
+	return Format{
+		Limit:  max(cmp.Or(limit, 4000), 100),
+		Escape: func(text string, _ []Style) string { return text },
+		Tags:   func(Span, string) (string, string) { return "", "" },
+	}
 }
 
 // UTF16 measures text in UTF-16 units.

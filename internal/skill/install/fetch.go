@@ -21,9 +21,9 @@ const (
 	gitAddress    = `^((https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:)`
 )
 
-// fetch returns a folder that holds the source's files, and has no link in its path.
+// Fetch returns a folder that holds the source's files, and has no link in its path.
 // A folder that it makes is named after the source, for a skill that has no name.
-func fetch(ctx context.Context, o Options, scratch string) (dir string, err error) {
+func Fetch(ctx context.Context, o Options, scratch string) (dir string, err error) {
 	address, ref, _ := strings.Cut(o.From, "#")
 	base, _, _ := strings.Cut(path.Base(filepath.ToSlash(address)), "?")
 	suffix := regexp.MustCompile(archiveSuffix).FindString(base)

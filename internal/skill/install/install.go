@@ -50,7 +50,7 @@ func Run(ctx context.Context, o Options) (installed []Installed, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
-	source, err := fetch(ctx, o, filepath.Join(stage, "source"))
+	source, err := Fetch(ctx, o, filepath.Join(stage, "source"))
 	if err != nil {
 		return nil, err
 	}

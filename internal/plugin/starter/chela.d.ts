@@ -1,0 +1,179 @@
+// What a Chela plugin can use. Import these as types only.
+import type { IncomingMessage, ServerResponse } from "node:http";
+
+type Maybe<T> = T | undefined | void | Promise<T | undefined | void>;
+export type Params = Record<string, unknown>;
+
+/** Who a call is for. Outside a turn, only the agent is known. */
+export interface Context {
+  agentId: string;
+  workspaceDir: string;
+  sessionKey?: string;
+  runId?: string;
+  channelId?: string;
+  senderId?: string;
+  role?: string;
+  toolCallId?: string;
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  /** A JSON Schema of an object. */
+  parameters?: object;
+  /** Running it twice is harmless. Other tools run at most once. */
+  readOnly?: boolean;
+  /** Its results come from outside, as a web page does. */
+  untrusted?: boolean;
+  /** Returns text, `{ content: [{ type: "text", text }] }` or any JSON. */
+  execute?(id: string, params: Params, signal: AbortSignal, onUpdate: (progress: unknown) => void): unknown;
+  /** The short form of `execute`. */
+  run?(params: Params, context: Context): unknown;
+}
+
+export interface Command {
+  name: string;
+  description?: string;
+  /** Only the owner may use it, unless this is false. */
+  requireAuth?: boolean;
+  handler(context: Context & { args: string }): Maybe<string | { text: string }>;
+}
+
+export interface Route {
+  /** It is served at /plugins/ID/PATH. */
+  path: string;
+  match?: "exact" | "prefix";
+  /** With "plugin", anyone can call, and the handler must check a secret itself. */
+  auth?: "gateway" | "plugin";
+  handler(request: IncomingMessage, response: ServerResponse): unknown;
+}
+
+export interface MethodCall {
+  params: Params;
+  respond(ok: boolean, payload?: unknown, error?: { message: string }): void;
+}
+
+export interface Service {
+  id: string;
+  start(context: { stateDir: string; logger: Logger }): unknown;
+  stop?(): unknown;
+}
+
+export interface Incoming {
+  /** Unique, and the same on every redelivery. */
+  id: string;
+  /** The sender's id, which is also that of their direct chat. */
+  user: string;
+  userName?: string;
+  group?: string;
+  thread?: string;
+  mentioned?: boolean;
+  bot?: boolean;
+  text: string;
+}
+
+export interface Channel {
+  id: string;
+  /** The longest message: by default 4,000. */
+  maxLength?: number;
+  /** Runs until the signal. Acknowledge a message only once `receive` has resolved. */
+  listen(link: { receive(message: Incoming): Promise<void>; signal: AbortSignal }): Promise<void>;
+  /** Is tried again until it resolves, or throws an error with `permanent: true`. `key` is the same each time. */
+  send(message: { chat: string; thread: string; text: string; key: string }): unknown;
+}
+
+interface PromptChange {
+  prependContext?: string;
+  systemPrompt?: string;
+  prependSystemContext?: string;
+  appendSystemContext?: string;
+}
+
+interface CallChange {
+  params?: Params;
+  block?: boolean;
+  blockReason?: string;
+  requireApproval?: { title: string; description?: string };
+}
+
+interface ToolMessage {
+  content: { type: "text"; text: string }[];
+}
+
+/** Each hook's event, and what it may return. */
+export interface Hooks {
+  message_received: [{ from: string; content: string }, never];
+  session_start: [{ sessionKey: string }, never];
+  before_reset: [{ sessionKey: string }, never];
+  session_end: [{ sessionKey: string }, never];
+  before_model_resolve: [{ prompt: string }, { modelOverride?: string; providerOverride?: string }];
+  before_agent_init: [{ prompt: string }, PromptChange];
+  before_agent_start: [{ prompt: string }, PromptChange];
+  before_prompt_build: [{ prompt: string }, PromptChange];
+  llm_input: [{ model: string; systemPrompt: string; prompt: string }, never];
+  llm_output: [{ model: string; assistantTexts: string[]; usage: Record<string, number> }, never];
+  before_tool_call: [{ toolName: string; params: Params; toolCallId: string }, CallChange];
+  on_tool_execute: [{ toolName: string; params: Params; toolCallId: string }, CallChange];
+  after_tool_call: [{ toolName: string; params: Params; result: string; error?: string; durationMs: number }, never];
+  tool_result_persist: [{ toolName: string; message: ToolMessage }, { message: ToolMessage }];
+  before_compaction: [{ sessionKey: string }, never];
+  after_compaction: [{ sessionKey: string }, never];
+  subagent_spawning: [{ toolName: string; params: Params }, { status: "ok" | "error"; error?: string }];
+  subagent_spawned: [{ sessionKey: string }, never];
+  subagent_ended: [{ sessionKey: string; success: boolean }, never];
+  agent_end: [{ success: boolean; error?: string; durationMs: number }, never];
+  message_sending: [{ to: string; content: string }, { content?: string; cancel?: boolean }];
+  message_sent: [{ to: string; success: boolean }, never];
+  gateway_start: [object, never];
+  gateway_stop: [object, never];
+}
+
+export type Logger = Record<"debug" | "info" | "warn" | "error", (message: string) => void>;
+
+export interface Store<T> {
+  register(key: string, value: T, options?: { ttlMs?: number }): Promise<void>;
+  lookup(key: string): Promise<T | undefined>;
+  delete(key: string): Promise<boolean>;
+  entries(): Promise<{ key: string; value: T; createdAt: number }[]>;
+}
+
+export interface Completion {
+  messages: { role: string; content: string }[];
+  systemPrompt?: string;
+  model?: string | undefined;
+}
+
+/** An event of a turn in progress: "text", "thought", "tool_start", "tool_end" and others. */
+export interface AgentEvent extends Context {
+  kind: string;
+  text?: string;
+  tool?: string;
+}
+
+export interface Api {
+  id: string;
+  /** plugins.entries.ID.config */
+  pluginConfig: Params;
+  /** Chela's config, with its secrets masked. */
+  config: Params;
+  logger: Logger;
+  resolvePath(path: string): string;
+  /** A function is asked for the tool at each call. All of these also work after loading. */
+  registerTool(tool: Tool | ((context: Context) => Tool | Tool[] | null | undefined)): void;
+  registerCommand(command: Command): void;
+  registerHttpRoute(route: Route): void;
+  registerGatewayMethod(name: string, handler: (call: MethodCall) => unknown): void;
+  registerService(service: Service): void;
+  registerChannel(channel: Channel): void;
+  on<Name extends keyof Hooks>(
+    name: Name,
+    handler: (event: Hooks[Name][0], context: Context) => Maybe<Hooks[Name][1]>,
+    options?: { priority?: number },
+  ): void;
+  runtime: {
+    /** Asks a model, within the budget. */
+    llm: { complete(request: Completion): Promise<{ text: string; provider: string; model: string }> };
+    state: { resolveStateDir(): string; openKeyedStore<T>(options: { namespace: string; maxEntries?: number }): Store<T> };
+    events: { onAgentEvent(listener: (event: AgentEvent) => void): void };
+  };
+}

@@ -1,0 +1,36 @@
+import type { Context, Params } from "chela";
+import { describe } from "./peer.js";
+import { current, type Plugin } from "./plugin.js";
+
+export interface Firing {
+  /** The names under which the hook is known. */
+  names: string[];
+  event: Params;
+  context: Context;
+  /** A guard's failure is the call's. That of any other hook is only logged. */
+  guard: boolean;
+}
+
+const joined = ["prependContext", "prependSystemContext", "appendSystemContext"];
+const passedOn = ["params", "content", "message"];
+
+/** Runs handlers one by one, highest priority first, and merges what they return. Each sees what those before it changed. */
+export async function fire(plugins: Plugin[], { names, event, context, guard }: Firing): Promise<Params> {
+  const handlers = plugins.flatMap((plugin) => plugin.hooks.filter((h) => names.includes(h.name)).map((hook) => ({ plugin, hook })));
+  const merged: Params = {};
+  for (const { plugin, hook } of handlers.sort((a, b) => b.hook.priority - a.hook.priority)) {
+    try {
+      const result = await current.run(context, () => hook.handler(structuredClone(event), context));
+      for (const [key, value] of Object.entries(result instanceof Object ? result : {})) {
+        if (value === undefined || value === false) continue;
+        merged[key] = joined.includes(key) && merged[key] ? `${merged[key]}\n\n${value}` : value;
+        if (passedOn.includes(key)) event[key] = value;
+      }
+    } catch (error) {
+      if (guard) throw new Error(`the ${hook.name} hook of ${plugin.spec.id} failed: ${describe(error)}`);
+      plugin.logger.error(`its ${hook.name} hook failed: ${describe(error)}`);
+    }
+    if (merged.block || merged.cancel || merged.status === "error") break;
+  }
+  return merged;
+}

@@ -1,0 +1,34 @@
+import { createServer, request } from "node:http";
+import { duplexPair } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import type { Route } from "chela";
+
+export interface Exchange {
+  method: string;
+  url: string;
+  headers: Record<string, string[]>;
+  /** In base64. */
+  body: string;
+}
+
+/** Gives a route real Node objects for a request that the gateway has taken, over a connection in memory. */
+export function serve(route: Route, { method, url, headers, body }: Exchange, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const [near, far] = duplexPair();
+    createServer({ requireHostHeader: false }, async (incoming, response) => {
+      try {
+        await route.handler(incoming, response);
+      } catch (error) {
+        reject(error);
+      }
+    }).emit("connection", far);
+    request({ method, path: url, headers, signal, createConnection: () => near }, (response) =>
+      buffer(response).then(
+        (data) => resolve({ status: response.statusCode, headers: response.headersDistinct, body: data.toString("base64") }),
+        reject,
+      ),
+    )
+      .on("error", reject)
+      .end(Buffer.from(body, "base64"));
+  });
+}

@@ -1,0 +1,119 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
+import type { AgentEvent, Channel, Context, Params, Service } from "chela";
+import { type Firing, fire } from "./hooks.js";
+import { type Exchange, serve } from "./http.js";
+import { describe, Peer } from "./peer.js";
+import { current, Plugin, type Spec, type Surroundings } from "./plugin.js";
+
+/** Names something that a plugin has registered. */
+interface Ref {
+  plugin: string;
+  name: string;
+}
+
+interface ToolCall extends Ref {
+  params: Params;
+  context: Context;
+}
+
+// The port and the secret come on standard input, where no other process can read them.
+const input = createInterface({ input: process.stdin });
+const [port, secret] = String(await once(input, "line")).split(" ");
+const socket = connect(Number(port), "127.0.0.1").setNoDelay();
+socket.on("close", () => process.exit()).write(`${secret}\n`);
+const peer = new Peer(socket);
+
+let plugins: Plugin[] = [];
+let loaded = false;
+let serving = false;
+const started = new Set<Service>();
+const working = () => plugins.filter((plugin) => !plugin.error);
+const catalog = () => plugins.map((plugin) => plugin.catalog());
+
+process.on("unhandledRejection", (error) => peer.notify("log", { level: "error", message: `nothing caught: ${describe(error)}` }));
+
+function startServices(): void {
+  for (const { services, logger, stateDir } of serving ? working() : []) {
+    for (const service of services.filter((s) => !started.has(s))) {
+      started.add(service);
+      (async () => service.start({ logger, stateDir }))().catch((error) => logger.error(`${service.id} did not start: ${describe(error)}`));
+    }
+  }
+}
+
+function changed(): void {
+  if (loaded) peer.notify("catalog", catalog());
+  startServices();
+}
+
+function find<T>(ref: Ref, among: (plugin: Plugin) => T | undefined): T {
+  const plugin = working().find((p) => p.spec.id === ref.plugin);
+  const found = plugin && among(plugin);
+  if (!found) throw new Error(`the plugin ${ref.plugin} no longer has ${ref.name}`);
+  return found;
+}
+
+function textOf(value: unknown): string {
+  if (value instanceof Object && "content" in value && Array.isArray(value.content)) {
+    return value.content.map((part: { text?: string; type?: string }) => part.text ?? `[${part.type}]`).join("\n");
+  }
+  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+}
+
+async function callTool(call: ToolCall, signal: AbortSignal): Promise<string> {
+  const { context, params } = call;
+  const tool = find(call, (p) => [p.tools.get(call.name)?.make(context) ?? []].flat().find((t) => t.name === call.name));
+  const onUpdate = (progress: unknown) => peer.notify("progress", { context, text: textOf(progress) });
+  const run = () => (tool.execute ? tool.execute(context.toolCallId ?? "", params, signal, onUpdate) : tool.run?.(params, context));
+  const result = await current.run(context, run);
+  if (result instanceof Object && "isError" in result && result.isError) throw new Error(textOf(result));
+  return textOf(result);
+}
+
+function callMethod(call: Ref & { params: Params }): Promise<unknown> {
+  const handler = find(call, (p) => p.methods.get(call.name));
+  return new Promise((resolve, reject) => {
+    const respond = (ok: boolean, payload?: unknown, error?: { message: string }) =>
+      ok ? resolve(payload) : reject(new Error(error?.message ?? textOf(payload)));
+    (async () => handler({ params: call.params, respond }))().then((result) => result === undefined || resolve(result), reject);
+  });
+}
+
+Object.assign(peer.methods, {
+  ping: () => true,
+  async load({ specs, ...around }: Surroundings & { specs: Spec[] }) {
+    plugins = specs.map((spec) => new Plugin(spec, around, peer, changed));
+    for (const plugin of plugins) await plugin.load();
+    loaded = true;
+    return catalog();
+  },
+  start() {
+    serving = true;
+    startServices();
+  },
+  stop: () => Promise.allSettled([...started].map(async (service) => service.stop?.())).then(() => true),
+  hook: (firing: Firing) => fire(working(), firing),
+  event(event: AgentEvent) {
+    for (const listener of working().flatMap((plugin) => plugin.listeners)) listener(event);
+  },
+  tool: callTool,
+  method: callMethod,
+  async command(call: Ref & { args: string; context: Context }) {
+    const command = find(call, (p) => p.commands.get(call.name));
+    const reply = await current.run(call.context, () => command.handler({ ...call.context, args: call.args }));
+    return typeof reply === "string" ? reply : (reply?.text ?? "");
+  },
+  http: (call: Ref & Exchange, signal: AbortSignal) =>
+    serve(
+      find(call, (p) => p.routes.find((route) => route.path === call.name)),
+      call,
+      signal,
+    ),
+  listen: (call: Ref, signal: AbortSignal) =>
+    find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => peer.call("receive", { ...m, channel: call.name }) }),
+  async send({ message, ...ref }: Ref & { message: Parameters<Channel["send"]>[0] }) {
+    await find(ref, (p) => p.channels.get(ref.name)).send(message);
+  },
+});
