@@ -132,6 +132,7 @@ func TestEveryDocumentedHookFires(t *testing.T) {
 	require.Contains(t, in.use("task", `{"subagent_type":"general-purpose","description":"no"}`), "Not that.")
 	in.use("write", `{"path":"a.txt","content":"`+strings.Repeat("x ", 3000)+`"}`)
 	require.NotEmpty(t, in.read("workspace/moved.txt"))
+	in.use("write", `{"path":"a.txt","content":""}`)
 	require.Contains(t, in.run("audit", "--json"), "moved.txt")
 	in.use("task", `{"subagent_type":"general-purpose","description":"yes"}`)
 	in.run("agent", "/compact")

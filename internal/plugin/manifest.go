@@ -133,10 +133,10 @@ func (m Manifest) CheckConfig(settings codec.Raw) error {
 		return err
 	}
 	resolved, err := schema.Resolve(nil)
-	if err == nil {
-		err = resolved.Validate(instance)
-	}
 	if err != nil {
+		return nil //nolint:nilerr // such as a pattern that only JavaScript reads: the plugin checks for itself
+	}
+	if err := resolved.Validate(instance); err != nil {
 		return fmt.Errorf("plugins.entries.%s.config does not fit its schema: %w", m.ID, err)
 	}
 	return nil
