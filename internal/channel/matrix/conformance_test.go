@@ -34,6 +34,7 @@ type world struct {
 	state       channel.MemoryState
 	admitAll    atomic.Bool
 	throttle    atomic.Int64
+	breakSync   atomic.Pointer[context.CancelFunc]
 }
 
 func newWorld(t *testing.T, url string) *world {
@@ -45,6 +46,11 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	if pause := time.Duration(w.throttle.Load()); pause > 0 && strings.Contains(r.URL.Path, "/send/") {
 		body := fmt.Appendf(nil, `{"errcode":"M_LIMIT_EXCEEDED","error":"Too Many Requests","retry_after_ms":%d}`, pause.Milliseconds())
 		return &http.Response{StatusCode: http.StatusTooManyRequests, Body: io.NopCloser(bytes.NewReader(body)), Request: r}, nil
+	}
+	if strings.HasSuffix(r.URL.Path, "/sync") {
+		ctx, cancel := context.WithCancel(r.Context())
+		w.breakSync.Store(&cancel)
+		r = r.WithContext(ctx)
 	}
 	return http.DefaultTransport.RoundTrip(r)
 }
@@ -102,6 +108,7 @@ func (w *world) driver() channeltest.Driver {
 		Has:      channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog,
 		Connect:  func(state chat.State) chat.Channel { return w.connect(state) },
 		Throttle: func(pause time.Duration) { w.throttle.Store(int64(pause)) },
+		Break:    func() { (*w.breakSync.Load())() },
 		Post: func(p channeltest.Post) {
 			room, content := direct(), &event.MessageEventContent{MsgType: event.MsgText, Body: p.Text, Mentions: &event.Mentions{}}
 			if p.Group {

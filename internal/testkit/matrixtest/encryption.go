@@ -62,6 +62,9 @@ func (d *Device) Encrypt(ctx context.Context, room id.RoomID, kind event.Type, c
 	require.NoError(d.user.t, err)
 	require.NoError(d.user.t, d.machine.CryptoStore.RemoveOutboundGroupSession(ctx, room))
 	require.NoError(d.user.t, d.machine.ShareGroupSession(ctx, room, readers))
+	out, err := d.machine.CryptoStore.GetOutboundGroupSession(ctx, room)
+	require.NoError(d.user.t, err)
+	out.ShareContent() // which keeps the key as it is before the message moves it on
 	return d.machine.EncryptMegolmEvent(ctx, room, kind, content)
 }
 
