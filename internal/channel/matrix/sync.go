@@ -3,6 +3,7 @@ package matrix
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -76,7 +77,9 @@ func (l *listener) run(ctx context.Context) error {
 	if err == nil && saved != "" {
 		err = codec.Unmarshal([]byte(saved), &l.cursor)
 	}
-	for poll := time.Duration(0); err == nil; {
+	// Synapse answers a request that it has had lately from a cache. An odd timeout keeps a
+	// first run from starting where `chela channels add` did, and reading its code again.
+	for poll := rand.N(time.Second); err == nil; {
 		if err := l.sync(ctx, poll); err != nil {
 			return err
 		}
