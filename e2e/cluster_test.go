@@ -41,7 +41,7 @@ type node struct {
 
 // newCluster starts three nodes at the same moment, on an empty database.
 func newCluster(t *testing.T, settings string, env ...string) *cluster {
-	c := &cluster{install: newInstall(t, settings)}
+	c := &cluster{install: loneInstall(t, settings)}
 	c.postgres = services.Start(t, "postgres")
 	for _, name := range []string{"a", "b", "c"} {
 		n := &node{install: new(*c.install), name: name}
@@ -224,9 +224,7 @@ func stormTest(t *testing.T, broker *services.Server, env ...string) {
 		func() { paused.signal(syscall.SIGCONT) },
 		restart(c.postgres),
 		func() { replace(c.other(c.find(c.nodes[0], holdsTheBot))) },
-	}
-	if broker != nil {
-		faults = append(faults, restart(broker))
+		restart(broker),
 	}
 	// Each fault strikes while a wave of messages is being answered.
 	began, sent := time.Now(), 0
@@ -266,7 +264,16 @@ func stormTest(t *testing.T, broker *services.Server, env ...string) {
 	require.Greater(t, len(marks), people*each/10*3/4)
 }
 
-func TestAStormOnPostgresAlone(t *testing.T) { stormTest(t, nil) }
+func TestAStormOnRabbitMQ(t *testing.T) {
+	broker := services.Start(t, "rabbitmq")
+	stormTest(t, broker, "CHELA__BUS__BACKEND=rabbitmq", "CHELA__BUS__RABBITMQ__URL="+broker.RabbitMQURL())
+}
+
+func TestAStormOnKafka(t *testing.T) {
+	broker := services.Start(t, "kafka")
+	stormTest(t, broker, "CHELA__BUS__BACKEND=kafka", fmt.Sprint("CHELA__BUS__KAFKA__BROKERS=127.0.0.1:", broker.Port),
+		"CHELA__BUS__KAFKA__CAFILE="+broker.Dir+"/server.crt", "CHELA__BUS__KAFKA__USERNAME=chela", "CHELA__BUS__KAFKA__PASSWORD=chela-secret")
+}
 
 func TestASQLiteHomeMovesToPostgresAndGoesOn(t *testing.T) {
 	in := newInstall(t, `agents: { backend: { backend: "store" } }`)

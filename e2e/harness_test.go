@@ -57,6 +57,10 @@ type install struct {
 // emptyInstall has no config and no home folder yet.
 func emptyInstall(t *testing.T) *install {
 	t.Parallel()
+	return bareInstall(t)
+}
+
+func bareInstall(t *testing.T) *install {
 	user := t.TempDir()
 	in := &install{t: t, binary: binary, home: filepath.Join(user, ".chela"), model: &fakemodel.Server{}, telegram: &faketelegram.Server{}}
 	in.workspace = filepath.Join(in.home, "workspace")
@@ -68,7 +72,13 @@ func emptyInstall(t *testing.T) *install {
 
 // newInstall is set up for both fakes. settings are JSON5 members laid over that.
 func newInstall(t *testing.T, settings string) *install {
-	in := emptyInstall(t)
+	t.Parallel()
+	return loneInstall(t, settings)
+}
+
+// loneInstall is for a test that needs the machine to itself.
+func loneInstall(t *testing.T, settings string) *install {
+	in := bareInstall(t)
 	in.write("base.json", fmt.Sprintf(`{
 	  gateway: { port: 0 },
 	  models: { providers: { fake: { baseUrl: %q, apiKey: %q } } },

@@ -217,7 +217,9 @@ func TestOpenClawsOwnPluginsRunUnmodified(t *testing.T) {
 	  onepassword: { enabled: true, config: { vault: "v", opBin: %q, items: { open: { item: "a", policy: "auto" }, shut: { item: "b", policy: "deny" } } } } } }`, node, openclaw, op))
 	in.write("plugins/.state/onepassword/credentials/onepassword/service-account-token", "dummy")
 	in.gateway()
-	in.await("the plugins", func() bool { return strings.Count(in.run("plugins", "list"), "running") == 2 && strings.Contains(in.run("plugins", "list"), "tool llm-task") })
+	in.await("the plugins", func() bool {
+		return strings.Count(in.run("plugins", "list"), "running") == 2 && strings.Contains(in.run("plugins", "list"), "tool llm-task")
+	})
 
 	in.model.Script(fakemodel.Call("llm-task", `{"prompt":"Count.","input":[1,2],"schema":{"type":"object","required":["n"]}}`), fakemodel.Say(`{"n":2}`))
 	require.Contains(t, in.run("agent", "go"), `"n": 2`)

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/budget"
+	"github.com/chela-agent/chela/internal/bus"
 	"github.com/chela-agent/chela/internal/canvas"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/command"
@@ -83,6 +84,7 @@ type core struct {
 
 	activity   *activity.Monitor
 	ready      atomic.Bool
+	broker     bus.Broker
 	mirror     *mirror.Mirror
 	jobs       *shell.Jobs
 	listeners  []net.Listener
@@ -153,7 +155,7 @@ type App struct {
 
 // opening runs once.
 func (a *App) opening() []step {
-	return []step{a.runStartHooks, a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openPort}
+	return []step{a.runStartHooks, a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openBroker, a.openPort}
 }
 
 // building runs for each config, and must disturb nothing that runs: the config may

@@ -13,14 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chela-agent/chela/internal/bus"
 	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/dispatch"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/store"
 )
 
 // openPort takes the port, on which nothing is answered until startServing. With TLS
@@ -143,15 +141,4 @@ func (a *App) resume() error {
 		a.spawn(func(ctx context.Context) { a.listenTo(ctx, account) })
 	}
 	return nil
-}
-
-// bus returns the way to the inbox. A process that is no gateway takes the direct one.
-func (a *App) bus() bus.Bus {
-	if a.Extras.Bus == nil || !a.Serve {
-		return bus.Local{Accept: a.dispatcher.Accept}
-	}
-	remote := bus.Remote{Broker: a.Extras.Bus, Log: a.log, Accept: a.acceptRemote}
-	store.Stopping.Add(a.db, dispatch.NoteStop)
-	a.clocks = append(a.clocks, remote.Run)
-	return remote
 }

@@ -35,6 +35,7 @@ type Config struct {
 	PastedMCP    MCPServers   `json:"mcpServers"`
 	Plugins      Plugins      `json:"plugins"`
 	LocalModel   LocalModel   `json:"localModel"`
+	Bus          Bus          `json:"bus"`
 	Checkpointer Checkpointer `json:"checkpointer"`
 	Logging      Logging      `json:"logging"`
 

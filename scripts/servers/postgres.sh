@@ -18,8 +18,7 @@ start_server() {
 		echo chela-secret >"$dir/password"
 		postgres_program initdb --pgdata "$dir/data" --username chela --pwfile "$dir/password" --encoding UTF8 --locale C.UTF-8 --no-sync --auth scram-sha-256 >"$dir/log"
 		echo 'hostssl all all 127.0.0.1/32 scram-sha-256' >"$dir/data/pg_hba.conf"
-		"$TOOLS/postgres/bin/openssl" req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost \
-			-addext subjectAltName=IP:127.0.0.1 -keyout "$dir/server.key" -out "$dir/server.crt" 2>>"$dir/log"
+		certify "$dir"
 		chmod 600 "$dir/server.key"
 	fi
 	postgres_program pg_ctl start --silent --pgdata "$dir/data" --log "$dir/log" --options \

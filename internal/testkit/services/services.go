@@ -67,6 +67,11 @@ func (s *Server) Crash() {
 	s.run("stop", s.Dir, "crash")
 }
 
+// RabbitMQURL returns the address of a RabbitMQ server, with TLS verified.
+func (s *Server) RabbitMQURL() string {
+	return fmt.Sprintf("amqps://chela:chela-secret@127.0.0.1:%d/?cacertfile=%s", s.Port, url.QueryEscape(filepath.Join(s.Dir, "server.crt")))
+}
+
 // PostgresDSN returns the address of a Postgres server, with TLS verified.
 func (s *Server) PostgresDSN() string {
 	return fmt.Sprintf("postgres://chela:chela-secret@127.0.0.1:%d/postgres?sslmode=verify-full&sslrootcert=%s", s.Port, url.QueryEscape(filepath.Join(s.Dir, "server.crt")))

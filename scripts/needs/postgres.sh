@@ -1,2 +1,0 @@
-# shellcheck shell=bash
-TOOLS=$TOOLS scripts/services install postgres
