@@ -3,9 +3,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -262,6 +266,35 @@ func stormTest(t *testing.T, broker *services.Server, env ...string) {
 	require.Len(t, slices.Compact(slices.Clone(marks)), len(marks), "no command ran twice")
 	t.Logf("%d messages in %v; %d of %d commands ran; %d replies were sent twice", people*each, time.Since(began).Round(time.Second), len(marks), people*each/10, repeats)
 	require.Greater(t, len(marks), people*each/10*3/4)
+}
+
+// TestClusterThroughput reports what three calm nodes manage. Run it by name, with -v.
+func TestClusterThroughput(t *testing.T) {
+	const people, each = 100, 10
+	c := newCluster(t, `messages: { queue: { mode: "followup" } }, channels: { telegram: { dmPolicy: "open", allowFrom: ["*"] } }, agents: { rateLimitRpm: 0 }`)
+	statements := func() (sum int) {
+		for _, n := range c.nodes {
+			req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, n.url+"/metrics", nil)
+			require.NoError(t, err)
+			req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(n.run("gateway", "token")))
+			resp, err := http.DefaultClient.Do(req)
+			require.NoError(t, err)
+			body, err := io.ReadAll(resp.Body)
+			require.NoError(t, errors.Join(err, resp.Body.Close()))
+			count, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^chela_postgres_statements_total (\d+)`).FindSubmatch(body)[1]))
+			require.NoError(t, err)
+			sum += count
+		}
+		return sum
+	}
+	before, began := statements(), time.Now()
+	for i := range people * each {
+		c.telegram.Say(int64(5000+i%people), "hello")
+	}
+	for person := range people {
+		require.Len(t, c.telegram.Await(int64(5000+person), each, 5*time.Minute), each)
+	}
+	t.Logf("%.0f turns a second, %d statements a turn", people*each/time.Since(began).Seconds(), (statements()-before)/(people*each))
 }
 
 func TestAStormOnRabbitMQ(t *testing.T) {

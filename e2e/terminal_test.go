@@ -121,3 +121,38 @@ func TestOnboardingHidesTheToken(t *testing.T) {
 	require.NoError(t, term.Wait())
 	require.Contains(t, in.read(".env"), faketelegram.Token)
 }
+
+func TestTheChatStylesCompletesAndRemembers(t *testing.T) {
+	in := newInstall(t, "")
+	term := in.terminal()
+	term.answer("> ", "**one**\\\rtwo\r")
+	term.expect("echo: \x1b[1mone\x1b[22m\r\ntwo")
+	term.answer("> ", "/st\t")
+	term.answer("/start  /stop  /status", "at\t\r")
+	term.expect("Your role: owner")
+	term.answer("> ", "a **secret**\r")
+	term.expect("echo: a ")
+	term.answer("> ", "\x04")
+	require.NoError(t, term.Wait())
+
+	in.env = append(in.env, "NO_COLOR=1")
+	term = in.terminal()
+	term.answer("> ", "\x1b[A\r")
+	term.expect("echo: a **secret**")
+	term.answer("> ", "\x04")
+	require.NoError(t, term.Wait())
+}
+
+func TestHelpIsGroupedAndExitCodesTellFailuresApart(t *testing.T) {
+	in := newInstall(t, "")
+	help := in.run("--help")
+	require.Regexp(t, `(?s)Examples:.*Talk:.*Set up:.*Control:.*Run:.*Additional Commands:\n  completion .*\n  help .*\n\n`, help)
+	require.Contains(t, in.run("completion", "zsh"), "#compdef chela")
+	require.Contains(t, in.run("__complete", "cr"), "cron")
+	in.model.Script(fakemodel.Fail(401, "bad key"))
+	for args, want := range map[string]int{"cron nonsense": 2, "status --nonsense": 2, "cron remove none": 1, "agent hello": 3} {
+		cmd := in.command(strings.Fields(args)...)
+		require.Error(t, cmd.Run())
+		require.Equal(t, want, cmd.ProcessState.ExitCode(), args)
+	}
+}

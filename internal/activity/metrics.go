@@ -59,6 +59,9 @@ func (m *Monitor) WriteMetrics(w io.Writer, channels []channel.Status) error {
 	for _, c := range channels {
 		gauge(max(0, c.LastMessage.Unix()), "chela_channel_last_message_timestamp_seconds{channel=%q,account=%q}", c.Channel, c.Account)
 	}
+	if m.db.Shared() {
+		metrics.WriteCounterUint64(w, "chela_postgres_statements_total", uint64(m.db.Queries()))
+	}
 	m.counters.WritePrometheus(w)
 	metrics.WriteProcessMetrics(w)
 	return nil

@@ -66,6 +66,9 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	defer context.AfterFunc(interrupted, stop)()
 
 	out, asking := &turnPrinter{env: e}, &asker{env: e, client: client}
+	if inColour(e.stdout) {
+		out.style = &styler{}
+	}
 	result, err := gateway.AgentRun.Stream(ctx, client, params, func(event turn.Event) {
 		asking.dismiss() // the turn has moved on, so it was answered elsewhere
 		if out.show(event); event.Kind == turn.EventApproval {
@@ -86,7 +89,7 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	case result.Status == turn.Stopped:
 		return turn.ErrStopped
 	default:
-		return errors.New(result.Text)
+		return turnFailure(result.Text)
 	}
 }
 
@@ -95,6 +98,8 @@ type turnPrinter struct {
 	*env
 	text    turn.Teleprinter
 	midLine bool
+	// style is nil where Markdown is printed as it is.
+	style *styler
 }
 
 func (p *turnPrinter) show(event turn.Event) {
@@ -104,7 +109,11 @@ func (p *turnPrinter) show(event turn.Event) {
 	p.print(p.text.Next(event))
 	if event.Kind == turn.EventToolStart || event.Failed {
 		p.endLine()
-		fmt.Fprintf(p.stderr, "[%s] %s\n", printable(event.Tool), printable(event.Text))
+		progress := printable("[" + event.Tool + "] " + event.Text)
+		if inColour(p.stderr) {
+			progress = styled(dim, progress)
+		}
+		fmt.Fprintln(p.stderr, progress)
 	} else if event.Kind == turn.EventNotice {
 		p.endLine()
 		fmt.Fprintln(p.stderr, printable(event.Text))
@@ -113,8 +122,10 @@ func (p *turnPrinter) show(event turn.Event) {
 
 func (p *turnPrinter) print(text string) {
 	if text = printable(text); text != "" {
+		if p.midLine = !strings.HasSuffix(text, "\n"); p.style != nil {
+			text = p.style.next(text)
+		}
 		fmt.Fprint(p.stdout, text)
-		p.midLine = !strings.HasSuffix(text, "\n")
 	}
 }
 

@@ -87,6 +87,15 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	if err != nil {
 		return err
 	}
+	offered, err := gateway.CommandsList.Call(ctx, client, gateway.CommandQuery{})
+	if err != nil {
+		return err
+	}
+	commands := []string{"/exit"}
+	for _, command := range offered.Commands {
+		commands = append(commands, "/"+command.Name)
+	}
+	c.console.assist(filepath.Join(status.Home, "chat.history"), commands)
 	model := c.params.Model
 	for _, agent := range status.Agents {
 		if c.params.Agent == "" || c.params.Agent == agent.ID {
@@ -106,7 +115,7 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 			}
 		}
 	}
-	fmt.Fprint(c.console, "/help lists commands, Ctrl-C stops an answer, Ctrl-D leaves.\n\n")
+	fmt.Fprint(c.console, "/help lists commands and Tab completes them. Ctrl-C stops an answer, Ctrl-D leaves.\n\n")
 	return nil
 }
 

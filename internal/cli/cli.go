@@ -72,10 +72,13 @@ func Main(args []string, extras app.Extras) int {
 	e.addMemory(root)
 	e.addSkills(root)
 	explainMistakes(root)
+	groupHelp(root)
+	var began bool
+	noteBeginning(root, &began)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))
-		return 1
+		return exitCode(err, began)
 	}
 	return 0
 }

@@ -107,11 +107,16 @@ func (c *console) plainLine() (string, error) {
 	return textfile.Decode(line), err
 }
 
-// editedLines reads up to an Enter that was typed, so that a paste is one message.
+// editedLines reads up to an Enter that was typed, so that a paste is one message. A
+// backslash before Enter goes on too.
 func (c *console) editedLines(prompt string) (string, error) {
 	var text strings.Builder
 	for c.editor.SetPrompt(prompt); ; c.editor.SetPrompt("  ") {
 		line, err := c.editor.ReadLine()
+		if start, goesOn := strings.CutSuffix(line, `\`); goesOn && err == nil && !c.keys.pasting {
+			text.WriteString(start + "\n")
+			continue
+		}
 		text.WriteString(line + "\n")
 		// The editor flags only a line that was pasted whole, not one that a paste ends.
 		if !errors.Is(err, term.ErrPasteIndicator) && (err != nil || !c.keys.pasting) {

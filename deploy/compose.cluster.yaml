@@ -1,0 +1,47 @@
+# Three nodes on Postgres and RabbitMQ. In .env beside this file, set POSTGRES_PASSWORD,
+# RABBITMQ_PASSWORD and GATEWAY_TOKEN to letters and digits, and your model's key.
+x-node: &node
+  build: { context: .., dockerfile: deploy/Dockerfile }
+  env_file: .env
+  environment:
+    CHELA__CHECKPOINTER__BACKEND: postgres
+    CHELA__CHECKPOINTER__POSTGRES__DSN: postgres://chela:${POSTGRES_PASSWORD:?}@postgres/chela
+    CHELA__BUS__BACKEND: rabbitmq
+    CHELA__BUS__RABBITMQ__URL: amqp://chela:${RABBITMQ_PASSWORD:?}@rabbitmq/
+    CHELA__GATEWAY__AUTH__TOKEN: ${GATEWAY_TOKEN:?}
+  volumes: ["workspace:/data/workspace", "people:/data/people"]
+  depends_on:
+    postgres: { condition: service_healthy }
+    rabbitmq: { condition: service_healthy }
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  cap_drop: [ALL]
+
+services:
+  a: { <<: *node, hostname: a, ports: ["127.0.0.1:18789:18789"] }
+  b: { <<: *node, hostname: b, ports: ["127.0.0.1:18799:18789"] }
+  c: { <<: *node, hostname: c, ports: ["127.0.0.1:18809:18789"] }
+  postgres:
+    image: postgres:18
+    environment:
+      POSTGRES_USER: chela
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes: ["postgres:/var/lib/postgresql"]
+    healthcheck: { test: [CMD, pg_isready, --host, 127.0.0.1, --username, chela], interval: 5s, retries: 20 }
+    restart: unless-stopped
+  rabbitmq:
+    image: rabbitmq:4
+    hostname: rabbitmq
+    environment:
+      RABBITMQ_DEFAULT_USER: chela
+      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:?}
+    volumes: ["rabbitmq:/var/lib/rabbitmq"]
+    healthcheck: { test: [CMD, rabbitmq-diagnostics, --quiet, check_port_connectivity], interval: 10s, retries: 20 }
+    restart: unless-stopped
+
+volumes:
+  workspace:
+  people:
+  postgres:
+  rabbitmq:

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/chela-agent/chela/internal/channel/markdown"
+)
+
+// inColour reports whether what is written to w may be styled.
+func inColour(w any) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// The styles, each with what ends it.
+var (
+	bold      = [2]string{"\x1b[1m", "\x1b[22m"}
+	dim       = [2]string{"\x1b[2m", "\x1b[22m"}
+	italic    = [2]string{"\x1b[3m", "\x1b[23m"}
+	underline = [2]string{"\x1b[4m", "\x1b[24m"}
+	struck    = [2]string{"\x1b[9m", "\x1b[29m"}
+	cyan      = [2]string{"\x1b[36m", "\x1b[39m"}
+)
+
+func styled(style [2]string, text string) string { return style[0] + text + style[1] }
+
+// A styler turns Markdown into styled text as it arrives. It never takes output back, so
+// it holds a word, or an unfinished span, until it knows how that ends.
+type styler struct {
+	held string
+	// midLine says that the line's start has been shown, and line is the style of its rest.
+	midLine bool
+	line    [2]string
+	// fence is what has opened the block of code that the text is in.
+	fence string
+}
+
+// maxHeld is how long a mark may go unclosed before it counts as text.
+const maxHeld = 300
+
+func (s *styler) next(text string) string {
+	var out strings.Builder
+	for s.held += text; ; {
+		line, rest, complete := strings.Cut(s.held, "\n")
+		shown, held := s.show(line, complete)
+		if out.WriteString(shown); !complete {
+			s.held = held
+			return out.String()
+		}
+		out.WriteByte('\n')
+		s.held, s.midLine = rest, false
+	}
+}
+
+func (s *styler) show(line string, complete bool) (shown, held string) {
+	if !s.midLine {
+		rest := strings.TrimLeft(line, " \t")
+		mark, after, spaced := strings.Cut(rest, " ")
+		indent, fenced := line[:len(line)-len(rest)], strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~")
+		if line == "" || !complete && (!spaced || fenced) {
+			return "", line
+		}
+		s.midLine, s.line = true, [2]string{}
+		switch {
+		case fenced && s.fence == "":
+			s.fence = rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
+			return styled(dim, line), ""
+		case fenced && strings.HasPrefix(rest, s.fence):
+			s.fence = ""
+			return styled(dim, line), ""
+		case s.fence != "" || !spaced:
+		case strings.Trim(mark, "#") == "":
+			shown, line, s.line = indent, after, bold
+		case mark == "-" || mark == "*" || mark == "+":
+			shown, line = indent+"• ", after
+		case mark == ">":
+			shown, line = indent+styled(dim, "│ "), after
+		}
+	}
+	if s.fence != "" {
+		return styled(cyan, line), ""
+	}
+	end := len(line)
+	if !complete {
+		end = settled(line)
+	}
+	if end > 0 {
+		shown += styled(s.line, inline(line[:end]))
+	}
+	return shown, line[end:]
+}
+
+// settled returns how much of an unfinished line is whole words with no open span.
+func settled(line string) (end int) {
+	for i := range line {
+		if line[i] != ' ' {
+			continue
+		}
+		text := line[:i+1]
+		outside := strings.Split(text, "`")
+		var prose string
+		for j := 0; j < len(outside); j += 2 {
+			prose += outside[j] + "x"
+		}
+		open := strings.Count(prose, "[") > strings.Count(prose, "]") || len(outside)%2 == 0
+		for _, mark := range []string{"**", "~~", "__", "*"} {
+			prose = strings.ReplaceAll(prose, " "+mark+" ", " ")
+			open, prose = open || strings.Count(prose, mark)%2 == 1, strings.ReplaceAll(prose, mark, "")
+		}
+		if open = open || strings.Count(" "+prose, " _") > strings.Count(prose, "_ ")+strings.Count(prose, "_.")+strings.Count(prose, "_,"); !open || i > maxHeld {
+			end = i + 1
+		}
+	}
+	return end
+}
+
+// inline styles a part of a line. Marks at its ends keep its spaces, and keep it from
+// being read as a block.
+func inline(text string) string {
+	const edge = "¦"
+	styles := map[markdown.Style][2]string{markdown.Bold: bold, markdown.Italic: italic, markdown.Strike: struck, markdown.Code: cyan}
+	rendered := markdown.Format{
+		Escape: func(text string, _ []markdown.Style) string { return printable(text) }, // which an entity may have spelt
+		Tags: func(span markdown.Span, label string) (string, string) {
+			if span.Style == markdown.Link && label != span.Detail {
+				return underline[0], underline[1] + " (" + printable(span.Detail) + ")"
+			}
+			return styles[span.Style][0], styles[span.Style][1]
+		},
+	}.Render(markdown.Parse(edge + " " + text + " " + edge))
+	return strings.TrimSuffix(strings.TrimPrefix(rendered, edge+" "), " "+edge)
+}

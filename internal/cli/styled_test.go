@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestMarkdownIsStyledTheSameHoweverItArrives(t *testing.T) {
+	const source = "# Plan\n- **two words** and `a * b`, 2 * 3 snake_case\n> see [the map](https://example.com/a) &#27;[2J\n```go\n\t**x** := 1\n```\n1. _last one_"
+	const want = "Plan\n• two words and a * b, 2 * 3 snake_case\n│ see the map (https://example.com/a) [2J\n```go\n\t**x** := 1\n```\n1. last one\n"
+	for _, size := range []int{1, 3, 7, len(source)} {
+		var s styler
+		var out strings.Builder
+		for at := 0; at < len(source); at += size {
+			out.WriteString(s.next(source[at:min(at+size, len(source))]))
+		}
+		got := out.String() + s.next("\n")
+		require.Equal(t, want, regexp.MustCompile("\x1b\\[\\d+m").ReplaceAllString(got, ""), size)
+		require.Contains(t, got, styled(bold, "two words"))
+		require.Contains(t, got, styled(italic, "last one"))
+	}
+	require.Equal(t, "Words come ", new(styler).next("Words come **as they"))
+}
