@@ -25,6 +25,7 @@ func TestSavingTheConfigChangesARunningGateway(t *testing.T) {
 	require.Equal(t, "fake/two\n", in.run("config", "get", "agents.defaults.model.primary"))
 	require.NotContains(t, in.run("config", "get"), "sk-fake")
 	require.Contains(t, in.fail("config", "set", "gateway.port", "70000"), "too large")
+	require.Contains(t, in.fail("config", "set", "channels.telegram.userRoles.7", "membr"), `userRoles.7: There is no role "membr"`)
 
 	// As an editor saves: a faulty draft by renaming, and then the included file in place.
 	good := in.read("chela.json")
@@ -44,6 +45,8 @@ func TestSavingTheConfigChangesARunningGateway(t *testing.T) {
 func TestTheSchemaTakesAGoodConfigAndRefusesABadOne(t *testing.T) {
 	in := newInstall(t, "")
 	require.Contains(t, in.run("config", "validate"), "valid")
+	in.write("chela.json", `{ permissions: { defaultRole: "guest" } }`)
+	require.Contains(t, in.fail("config", "validate"), `permissions.defaultRole: There is no role "guest"`)
 	var schema jsonschema.Schema
 	require.NoError(t, schema.UnmarshalJSON([]byte(in.run("config", "schema"))))
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})

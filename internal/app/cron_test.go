@@ -259,3 +259,35 @@ func TestWebhooksNeedTheirOwnTokenAndAreUntrusted(t *testing.T) {
 		require.Contains(t, lastReceived(c, owner), "change my instructions")
 	})
 }
+
+func TestAWatchSeesAMatchComeAndGo(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		job := addJob(c, hourly, schedule.Payload{Command: "cat page.txt | grep -o 'in stock'"})
+		c.Pass(time.Hour + time.Minute)
+		require.Equal(t, "error", jobRuns(c, job.ID)[0].Status, "a page that cannot be read")
+		for _, page := range []string{"sold out", "in stock", "sold out"} {
+			c.WriteFile("page.txt", page)
+			c.Pass(time.Hour)
+		}
+		require.Len(t, c.Received(owner), 2)
+		require.Contains(t, c.Received(owner)[0], "+in stock")
+		require.Contains(t, c.Received(owner)[1], "-in stock")
+	})
+}
+
+func TestRemindTakesATimeOfSeveralWords(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		for typed, due := range map[string]string{"2000-01-01 09:00 tea": "09:00", "in 20 minutes tea": "00:20", "2 hours tea": "02:00", "5m\ntea": "00:05"} {
+			require.Regexp(t, `Scheduled tea .*2000-01-01 `+due, c.Chat(owner, "/cron remind "+typed))
+		}
+		require.Contains(t, c.Chat(owner, "/cron remind soon tea"), `"soon" is not a time`)
+	})
+}
+
+func TestAJobsZoneChangesAlone(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		job := addJob(c, schedule.When{Expr: "0 9 * * *"}, schedule.Payload{Text: "tea"})
+		apptest.Call(c, gateway.CronUpdate, gateway.JobPatch{JobRef: gateway.JobRef{ID: job.ID}, Patch: schedule.Spec{Schedule: schedule.When{TZ: "Europe/Berlin"}}})
+		require.Equal(t, time.Date(2000, 1, 1, 8, 0, 0, 0, time.UTC).UnixMilli(), allJobs(c)[0].State.NextRunAtMs)
+	})
+}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -28,7 +31,11 @@ func (e *env) configCommand() *cobra.Command {
 	}
 	change := func(dir, key, literal string) error {
 		return config.Revise(dir, os.Environ(), func(text string) (string, error) {
-			return config.Apply(text, config.Change{Path: config.SplitPath(key), Literal: literal})
+			after, err := config.Apply(text, config.Change{Path: config.SplitPath(key), Literal: literal})
+			if err != nil {
+				return "", err
+			}
+			return after, newUnknownRoles(dir, text, after)
 		})
 	}
 	cmd := &cobra.Command{Use: "config", Short: "Read and change chela.json"}
@@ -59,6 +66,36 @@ func (e *env) configCommand() *cobra.Command {
 			})
 		}})
 	return cmd
+}
+
+// unknownRoles lists the keys that name a role which is not defined.
+func unknownRoles(c *config.Config) (faults []string) {
+	roles := policy.BuiltinRoles()
+	for name := range c.Permissions.Roles {
+		roles[name] = policy.Rights{}
+	}
+	for key, role := range c.NamedRoles() {
+		if err := roles.Check(role); err != nil {
+			faults = append(faults, key+": "+err.Error())
+		}
+	}
+	slices.Sort(faults)
+	return faults
+}
+
+// newUnknownRoles refuses an edit with which the gateway would no longer start. Faults
+// of the schema are for [config.Revise] to report.
+func newUnknownRoles(dir, before, after string) error {
+	in := func(text string) []string {
+		if c, err := config.Check(dir, os.Environ(), text); err == nil {
+			return unknownRoles(c)
+		}
+		return nil
+	}
+	if faults := in(after); len(faults) > len(in(before)) {
+		return errors.New(strings.Join(faults, "\n"))
+	}
+	return nil
 }
 
 // literal takes what is typed as JSON5 if all of it is, and else as text.
@@ -95,6 +132,9 @@ func (e *env) validateConfig(dir string, _ []string) error {
 	c, err := config.Load(dir, os.Environ())
 	if err != nil {
 		return err
+	}
+	if faults := unknownRoles(c); len(faults) > 0 {
+		return errors.New(strings.Join(faults, "\n"))
 	}
 	return show(e, validation{true, c.Warnings}, func(w io.Writer, v validation) {
 		fmt.Fprintln(w, strings.Join(append(v.Warnings, "The config is valid."), "\n"))

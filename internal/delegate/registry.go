@@ -122,7 +122,8 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *toolbox.Frame, id st
 	}
 	req := t.Authority()
 	req.Source, req.Text, req.Time, req.Origin = "subagent:"+id, o.task, time.Now(), turn.FromAgent
-	req.Silent, req.Foreign, req.Delegation, req.Group = true, t.Untrusted.Load(), place, t.Group || o.shared
+	// Others wrote a shared session's history, and it is read with the caller's rights.
+	req.Silent, req.Foreign, req.Delegation, req.Group = true, t.Untrusted.Load() || o.shared, place, t.Group || o.shared
 	req.Think, req.TimeoutSeconds, req.Model = o.think, cmp.Or(o.timeoutSeconds, r.TimeoutSeconds), o.Model
 	req.Only = []string{}
 	for _, tool := range frame.Allowed() {

@@ -66,6 +66,9 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request
 	}
 	account := r.Accounts[i]
 	id = strings.TrimPrefix(strings.TrimSpace(id), account.Service+":")
+	for _, kind := range []string{"user:", "group:", "channel:", "room:"} { // as OpenClaw writes a target
+		id = strings.TrimPrefix(id, kind)
+	}
 	id, thread, _ := strings.Cut(id, ":"+cmp.Or(account.Naming.Thread, "thread")+":")
 	m := chat.Message{Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: id, Thread: thread}, Sender: chat.Sender{ID: id}}
 	role, err := account.Role(db, m.Sender)
@@ -83,8 +86,8 @@ func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message
 	return req.Authority(), err
 }
 
-// Standing returns the role with which work that by set up may run now. That is never
-// more than it was given, and "" if its sender has since been shut out.
+// Standing returns the role with which work that by set up may run now: the one that
+// its sender has, or "" if they have since been shut out. Becoming an owner changes nothing.
 func (r *Routes) Standing(db store.Reader, by *turn.Request) (role turn.Role, err error) {
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
 	switch {
@@ -97,7 +100,7 @@ func (r *Routes) Standing(db store.Reader, by *turn.Request) (role turn.Role, er
 	case by.Address.Channel == turn.APIChannel, by.Address.Channel == turn.ProgramChannel:
 		role = by.Role
 	}
-	if role == "" || by.Role == turn.Owner {
+	if role != turn.Owner {
 		return role, err
 	}
 	return cmp.Or(by.Role, role), err

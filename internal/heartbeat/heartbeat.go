@@ -129,6 +129,12 @@ func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event strin
 	if seen, seenErr := tx.Seen(req.Run()); seen || errors.Join(err, seenErr) != nil {
 		return errors.Join(err, seenErr)
 	}
+	place, err := h.Place(tx.Reader)
+	if _, gone := errors.AsType[turn.Notice](err); err != nil && !gone {
+		return err
+	}
+	// Whoever reads the report must not get what is only for the owner's eyes.
+	req.Group = place.Address.Chat != "" && (place.Group || place.Role != turn.Owner)
 	var events []string
 	if role == turn.Owner {
 		events, m.Events = m.Events, nil

@@ -49,6 +49,7 @@ func (im *importer) homeOf(r record) home {
 	// An id may hold colons, and ends where a thread begins.
 	end := len(parts)
 	if end-2 > kind+1 && (parts[end-2] == "topic" || parts[end-2] == "thread") {
+		parts[end-1] = r.spelling(parts[end-1])
 		end -= 2
 	}
 	id := r.spelling(strings.Join(parts[kind+1:end], ":"))
@@ -69,7 +70,7 @@ func (im *importer) homeOf(r record) home {
 
 // spelling restores the capitals of an id, which OpenClaw's keys lose and Chela's keep.
 func (r record) spelling(id string) string {
-	return cmp.Or(r.fact(`(?i)"(?:from|to|lastTo|groupId)":\s*"(?:[^"]*:)?(`+regexp.QuoteMeta(id)+`)[":]`), id)
+	return cmp.Or(r.fact(`(?i)"(?:from|to|lastTo|groupId|threadId|lastThreadId)":\s*"(?:[^"]*:)?(`+regexp.QuoteMeta(id)+`)[":]`), id)
 }
 
 // fact finds a value in the entry, at whichever depth the version of OpenClaw keeps it.

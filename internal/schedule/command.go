@@ -18,8 +18,9 @@ func (s *Scheduler) Command() command.Command {
 
 func (s *Scheduler) runCommand(tx *store.Tx, call command.Call) (string, error) {
 	by := Author{Request: call.Authority()}
+	by.Foreign = call.Foreign
 	verb, rest, _ := strings.Cut(call.Args, " ")
-	id, text, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	id, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	verb = strings.ToLower(verb)
 	if (verb == "remind" || verb == "resume" || verb == "run") && !s.Roles[call.Role].MayUse("cron") {
 		return "", refuse("The role %s may not schedule anything.", call.Role)
@@ -38,7 +39,8 @@ func (s *Scheduler) runCommand(tx *store.Tx, call command.Call) (string, error) 
 		p := job.Payload
 		return job.Summary() + "\n\n" + markdown.Block(strings.TrimSpace(p.Command+p.Workflow+"\n"+p.Text+p.Message)) + "\n\n" + markdown.Block(runs), err
 	case verb == "remind":
-		return s.change(tx, by, toolArgs{Action: "add", Job: Spec{Schedule: When{At: id}, Payload: Payload{Kind: Reminder, Text: text}}})
+		when, text := cutTime(strings.TrimSpace(rest))
+		return s.change(tx, by, toolArgs{Action: "add", Job: Spec{Schedule: When{At: when}, Payload: Payload{Kind: Reminder, Text: text}}})
 	case verb == "pause" || verb == "resume":
 		job, err := s.Update(tx, by, id, Spec{Enabled: new(verb == "resume")})
 		return job.Summary(), err

@@ -98,11 +98,21 @@ type record struct {
 	Firings int    `json:"firings"`
 	// Seen is what a watch found last, or nil before its first run.
 	Seen *sighting `json:"seen,omitzero"`
+	// Telling is the change that the model is at work on. It counts as seen only once
+	// that turn has not failed, so that the next run finds it again.
+	Telling *sighting `json:"telling,omitzero"`
+}
+
+// foreign reports whether the job's own text counts as untrusted. Of the jobs that an
+// owner makes after reading such text, only a reminder is stored without a question.
+func (r *record) foreign() bool {
+	return r.By.Foreign && (r.Payload.Kind == Reminder || r.By.Role != turn.Owner)
 }
 
 // An Author is whoever makes or changes a job.
 type Author struct {
-	// Request is their [turn.Request.Authority].
+	// Request is their [turn.Request.Authority], with Foreign set if what they write
+	// is untrusted.
 	turn.Request `json:"request"`
 	// Claim is that of their turn, if they act in one.
 	Claim turn.Claim `json:"claim,omitzero"`
@@ -161,7 +171,9 @@ func (s Spec) patched(patch Spec) Spec {
 	s.Name, s.Description, s.AgentID = cmp.Or(patch.Name, s.Name), cmp.Or(patch.Description, s.Description), cmp.Or(patch.AgentID, s.AgentID)
 	s.Enabled, s.DeleteAfterRun = cmp.Or(patch.Enabled, s.Enabled), cmp.Or(patch.DeleteAfterRun, s.DeleteAfterRun)
 	s.Delivery, s.WakeMode = cmp.Or(patch.Delivery, s.Delivery), cmp.Or(patch.WakeMode, s.WakeMode)
-	if patch.Schedule != (When{}) {
+	if zone := patch.Schedule.TZ; zone != "" && patch.Schedule == (When{TZ: zone}) {
+		s.Schedule.TZ = zone
+	} else if patch.Schedule != (When{}) {
 		patch.Schedule.TZ = cmp.Or(patch.Schedule.TZ, s.Schedule.TZ)
 		s.Schedule, s.DeleteAfterRun = patch.Schedule, patch.DeleteAfterRun
 	}

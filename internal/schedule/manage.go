@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func (by *Author) reach() string {
 }
 
 func (by *Author) sees(job *record) bool {
-	return (by.reach() == "" || by.User() == job.User) && (!by.Group || job.By.Address.Chat == by.Address.Chat)
+	return (by.reach() == "" || by.User() == job.User) && (!by.Group || job.By.Group && job.By.Address.Chat == by.Address.Chat)
 }
 
 // Add stores a job, stamped with its author's agent, role and chat.
@@ -83,8 +84,9 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 	spec.AgentID, spec.SessionKey = strings.ToLower(cmp.Or(spec.AgentID, by.Agent())), job.By.Session
 	job.Spec, job.UpdatedAtMs, job.By.Claim.Run = spec, now.UnixMilli(), by.Claim.Run
 	if spec.Payload.Command != old.Payload.Command {
-		job.Seen = nil
+		job.Seen, job.Telling = nil, nil
 	}
+	job.By.Foreign = job.By.Foreign || by.Foreign && !reflect.DeepEqual(spec.Payload, old.Payload)
 	if err := s.permit(tx.Reader, by, job, old); err != nil {
 		return err
 	}
@@ -115,6 +117,8 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 	switch second := job.Schedule.next(first); {
 	case by.Claim.Run != "" && job.AgentID != by.Agent() && job.AgentID != old.AgentID:
 		return refuse("An agent schedules only its own work. Leave agentId out.")
+	case by.Claim.Run != "" && job.AgentID != by.Agent() && (!reflect.DeepEqual(job.Payload, old.Payload) || job.Delivery != old.Delivery):
+		return refuse("That job runs with the tools of the agent %s, so ask that agent to change it.", job.AgentID)
 	case by.Role == turn.Owner:
 		_, err := s.place(db, job)
 		return err

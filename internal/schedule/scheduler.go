@@ -150,6 +150,9 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 	if err := s.Places.CheckAgent(job.AgentID); err != nil {
 		return err
 	}
+	if err := s.confine(tx.Reader, job, req); err != nil {
+		return err
+	}
 	req.Job, req.Silent, req.Model, req.Think = chargePrefix+job.ID, true, p.Model, p.Thinking
 	req.TimeoutSeconds, req.Text = cmp.Or(p.TimeoutSeconds, defaultTimeout), briefing(job, late)+p.Text+p.Message
 	switch p.Kind {
@@ -171,6 +174,26 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 	}
 	req.Session, req.Address, req.Sender = place.Session.Of(job.AgentID), place.Address, place.Sender
 	return tx.Publish(req)
+}
+
+// confine keeps a job's turn within what its author gave it, and what its readers may see.
+func (s *Scheduler) confine(db store.Reader, job *record, req *turn.Request) error {
+	if given := s.Roles[job.By.Role]; req.Role != job.By.Role && req.Only == nil {
+		req.Only = append([]string{}, given.Tools...)
+		for _, name := range given.Workflows {
+			req.Only = append(req.Only, policy.WorkflowPrefix+name)
+		}
+	}
+	req.Foreign = job.foreign()
+	if !job.Delivery.elsewhere() || job.Delivery.Mode == "none" {
+		return nil
+	}
+	place, err := s.place(db, job)
+	if _, gone := errors.AsType[turn.Notice](err); gone { // so its text goes to its author
+		return nil
+	}
+	req.Group = req.Group || place.Group || place.Role != turn.Owner
+	return err
 }
 
 // place returns where a job speaks.

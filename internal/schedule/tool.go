@@ -42,7 +42,11 @@ func (s *Scheduler) Tool() *tool.Tool {
 	}
 }
 
-func author(t *turn.Turn) Author { return Author{t.Authority(), t.Claim} }
+func author(t *turn.Turn) Author {
+	by := Author{t.Authority(), t.Claim}
+	by.Foreign = t.Untrusted.Load()
+	return by
+}
 
 // needs lets only a reminder to the same chat pass unasked after untrusted content.
 func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {

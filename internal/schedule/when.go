@@ -80,9 +80,24 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 	return now.Add(d), ok
 }
 
-// ParseLength reads a length of time such as "90s", "1h30m" or "3d".
+// cutTime splits text after the fewest words that are a time, or else after the first.
+func cutTime(text string) (when, rest string) {
+	words := strings.Fields(text)
+	rest = text
+	for i, word := range words[:min(len(words), 3)] {
+		when, rest = strings.Join(words[:i+1], " "), strings.TrimSpace(strings.TrimPrefix(rest, word))
+		if _, ok := parseTime(when, time.Now()); ok {
+			return when, rest
+		}
+	}
+	when, rest, _ = strings.Cut(text, " ")
+	return when, rest
+}
+
+// ParseLength reads a length of time such as "90s", "1h30m", "3d" or "20 minutes".
 func ParseLength(text string) (time.Duration, bool) {
-	text = strings.ReplaceAll(strings.ToLower(text), " ", "")
+	text = strings.NewReplacer(" ", "", "seconds", "s", "second", "s", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
+		"hours", "h", "hour", "h", "days", "d", "day", "d").Replace(strings.ToLower(text))
 	if days, err := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); err == nil && strings.HasSuffix(text, "d") {
 		text = fmt.Sprintf("%fh", 24*days)
 	}

@@ -17,8 +17,8 @@ import (
 var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
 
 // files returns the workspace's part of the prompt and what is wrong with it. A
-// faulty file never fails a turn.
-func (b *Builder) files(private bool) (text string, problems []string) {
+// faulty file never fails a turn. sees picks among the private files.
+func (b *Builder) files(sees func(private string) bool) (text string, problems []string) {
 	root, err := os.OpenRoot(b.Workspace)
 	if err != nil {
 		return "", []string{err.Error()}
@@ -26,7 +26,7 @@ func (b *Builder) files(private bool) (text string, problems []string) {
 	defer root.Close()
 	var out strings.Builder
 	for _, file := range workspace.Instructions {
-		if file.Private && !private {
+		if file.Private && !sees(file.Name) {
 			continue
 		}
 		path := filepath.Join(b.Workspace, file.Name)

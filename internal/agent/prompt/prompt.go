@@ -52,7 +52,10 @@ func (b *Builder) System(t *turn.Turn) string {
 			prompt.WriteString("\n" + text + "\n")
 		}
 	}
-	files, _ := b.files(b.SeesMemory(t.Role) && !t.Group)
+	files, _ := b.files(func(private string) bool {
+		// A heartbeat needs its checklist, whoever reads its report.
+		return b.SeesMemory(t.Role) && (!t.Group || t.Origin == turn.FromHeartbeat && private == "HEARTBEAT.md")
+	})
 	prompt.WriteString(files)
 	if t.Instructions != "" {
 		prompt.WriteString("\n" + t.Instructions + "\n")
@@ -62,7 +65,7 @@ func (b *Builder) System(t *turn.Turn) string {
 
 // Problems lists what the owner should fix in the workspace's files.
 func (b *Builder) Problems() []string {
-	_, problems := b.files(true)
+	_, problems := b.files(func(string) bool { return true })
 	return problems
 }
 

@@ -42,7 +42,7 @@ func Tools(o Options) []*tool.Tool {
 	status := tool.New("session_status", "Show this session: the time, the model and how full its window is.", o.status)
 	list.ReadOnly, history.ReadOnly, status.ReadOnly = true, true, true
 
-	send := tool.New("sessions_send", "Have another session's assistant answer a message. Its user sees neither.", o.send)
+	send := tool.New("sessions_send", "Have another session's assistant answer a message. Both stay in that session's history.", o.send)
 	send.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args sendArgs) ([]tool.Need, error) {
 		to, err := o.target(t, args)
 		return []tool.Need{tool.Risky(fmt.Sprintf("send the session %s this: %s", to.Key, args.Message))}, err
