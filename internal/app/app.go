@@ -58,6 +58,8 @@ type Options struct {
 	// Alone keeps the process from joining other nodes, for tests on a fake clock.
 	Alone  bool
 	Extras Extras
+	// Dial is a command that connects to the network and address which follow it, for trying the sandbox.
+	Dial []string
 	// Network replaces the host's network, in tests.
 	Network Network
 }
@@ -185,6 +187,7 @@ func (a *App) building() []step {
 		a.addMCP,
 		a.addConfigMethods,
 		a.addPlugins,
+		a.addDashboard,
 		a.addExtras,
 		a.buildGate,
 		a.buildAgents,

@@ -54,3 +54,6 @@ func (b *Budget) tariffOf(model llm.Info) tariff {
 		return s
 	}
 }
+
+// Price returns what a call to a model costs today.
+func (b *Budget) Price(model llm.Info, u llm.Usage) store.Spend { return b.tariffOf(model)(u) }

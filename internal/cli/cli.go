@@ -48,6 +48,8 @@ func Main(args []string, extras app.Extras) int {
 		e.configCommand(),
 		e.channelsCommand(),
 		e.cronCommand(),
+		e.dashboardCommand(),
+		e.traceCommand(),
 		e.devicesCommand(),
 		e.gatewayCommand(),
 		e.mcpCommand(),

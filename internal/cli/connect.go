@@ -66,6 +66,9 @@ func (e *env) connectWith(ctx context.Context, prepare func(*app.Options) error)
 func (e *env) start(dir string, lock *home.Lock, prepare func(*app.Options) error) (*app.App, error) {
 	c, err := config.Load(dir, os.Environ())
 	o := app.Options{Config: c, Log: e.stderr, Extras: e.extras, Load: func() (*config.Config, error) { return config.Load(dir, os.Environ()) }}
+	if self, err := os.Executable(); err == nil {
+		o.Dial = []string{self, "doctor", "dial"}
+	}
 	if err == nil {
 		err = prepare(&o)
 	}

@@ -29,7 +29,7 @@ type Queue struct {
 
 func (q Queue) settings(db store.Reader, req *turn.Request) (turn.QueueSettings, error) {
 	s, err := db.QueueSettings(req.Session)
-	s.Mode = cmp.Or(s.Mode, q.ByChannel[req.Address.Channel], q.Defaults.Mode)
+	s.Mode = cmp.Or(req.Queued, s.Mode, q.ByChannel[req.Address.Channel], q.Defaults.Mode)
 	s.DebounceMs, s.Cap, s.Drop = cmp.Or(s.DebounceMs, q.Defaults.DebounceMs), cmp.Or(s.Cap, q.Defaults.Cap), cmp.Or(s.Drop, q.Defaults.Drop)
 	return s, err
 }

@@ -28,6 +28,8 @@ type RunParams struct {
 	Images []string `json:"images,omitempty"`
 	// Schema is the JSON Schema that the reply must follow.
 	Schema codec.Raw `json:"schema,omitzero"`
+	// Steer makes the message join a turn that is running, whatever the session's queue mode.
+	Steer bool `json:"steer,omitzero"`
 	Style
 }
 
@@ -164,6 +166,9 @@ func (s *Server) findRun(caller rpc.Caller, name string) (turn.Result, error) {
 
 func (p RunParams) choices(req *turn.Request) error {
 	req.Model, req.Think, req.Schema = p.Model, p.Think, p.Schema
+	if p.Steer {
+		req.Queued = turn.Steer
+	}
 	for i, url := range p.Images {
 		image, err := llm.ParseImageURL(url)
 		if err != nil {

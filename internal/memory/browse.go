@@ -2,8 +2,13 @@ package memory
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // NoteNames lists the notes on a shelf.
@@ -28,4 +33,24 @@ func (m *Memory) Note(s Shelf, name string) (string, error) {
 		return "", err
 	}
 	return m.readNote(s, name)
+}
+
+// SetNote replaces a note that still reads as base, and keeps a copy of what it was.
+func (m *Memory) SetNote(s Shelf, name, base, text string) error {
+	name, err := noteName(s, name)
+	if err != nil {
+		return err
+	}
+	return m.change(s, name, func(n *note) error {
+		switch now := textfile.Decode(n.saved); {
+		case m.Secrets.Redact(now) != now:
+			return fmt.Errorf("%s holds a secret, which was masked and would be lost; edit the file in %s", name, s.Dir)
+		case now != base:
+			return fmt.Errorf("%s has changed since you read it; copy your edit, and open the note again", name)
+		}
+		if err := n.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		return m.rewrite(s, n, strings.NewReplacer("\r\n", n.eol, "\n", n.eol).Replace(text))
+	})
 }

@@ -82,7 +82,8 @@ func (r Reader) OpenWork(key turn.SessionKey) ([]Work, error) {
 func (tx *Tx) Claim(w *Work) error {
 	w.Status = turn.Running
 	w.Claim.Fence++
-	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ? WHERE run = ?`, w.Status, w.Claim.Fence, w.Stalls, tx.w.self(), w.Claim.Run)
+	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ?, started_at = coalesce(started_at, ?) WHERE run = ?`,
+		w.Status, w.Claim.Fence, w.Stalls, tx.w.self(), tx.now, w.Claim.Run)
 }
 
 // HeldElsewhere reports whether another node is running w.

@@ -58,10 +58,11 @@ func (r Reader) FirstDeliveries() ([]Delivery, error) {
 // ConfirmChunk records that a chunk arrived and that unsent remain.
 func (tx *Tx) ConfirmChunk(id int64, unsent []chat.Chunk) error {
 	if len(unsent) == 0 {
-		chats, err := list(tx.Reader, func(to *chat.Address) []any { return []any{&to.Channel, &to.Account, &to.Chat} },
-			`DELETE FROM outbox WHERE id = ? RETURNING channel, account, chat`, id)
-		for _, to := range chats {
-			Delivered.announce(tx, to)
+		done, err := list(tx.Reader, func(d *Delivery) []any { return []any{&d.Run, &d.To.Channel, &d.To.Account, &d.To.Chat} },
+			`DELETE FROM outbox WHERE id = ? RETURNING run, channel, account, chat`, id)
+		for _, d := range done {
+			Delivered.announce(tx, d.To)
+			err = errors.Join(err, tx.exec(`UPDATE inbox SET delivered_at = ?, delivered_to = ? WHERE run = ?`, tx.now, d.To.Channel+":"+d.To.Chat, d.Run))
 		}
 		return err
 	}

@@ -1,0 +1,71 @@
+import { useEffect, useMemo, useReducer, useRef, useState } from "preact/hooks";
+import type { Events, Methods } from "./api";
+import { call, link, on } from "./gateway";
+
+export type Query<T> = { data?: T; error?: string; reload(): void };
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** Returns a function that runs load, or runs it once more afterwards if it is running. */
+export function coalesce(load: () => Promise<void>) {
+  let running = false;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    while (again) {
+      again = false;
+      await load();
+    }
+    running = false;
+  };
+}
+
+/** Calls a method, and again after a reconnection or one of the events. Null parameters call nothing. */
+export function useQuery<Name extends keyof Methods>(
+  method: Name,
+  params: Methods[Name][0] | null,
+  events: (keyof Events)[] = [],
+): Query<Methods[Name][1]> {
+  const [state, setState] = useState<{ data?: Methods[Name][1]; error?: string }>({});
+  const key = JSON.stringify(params);
+  const newest = useRef(key);
+  newest.current = key;
+  const reload = useMemo(
+    () =>
+      coalesce(async () => {
+        if (!params || link.state !== "online") return;
+        const next = await call(method, params).then(
+          (data) => ({ data }),
+          (error) => (link.state === "online" ? { error: messageOf(error) } : undefined),
+        );
+        if (next && newest.current === key) setState(next);
+      }),
+    [method, key],
+  );
+  useEffect(() => {
+    reload();
+    const stops = ["connected" as const, ...events].map((name) => on(name, reload));
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }, [reload]);
+  return params ? { ...state, reload } : { reload };
+}
+
+export function useRedraw() {
+  return useReducer<number, void>((count) => count + 1, 0)[1];
+}
+
+/** Returns a value once it has stopped changing. */
+export function useSettled(value: string) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), 200);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}
+
+export const useApprovals = () => useQuery("approvals.list", {}, ["exec.approval.requested", "exec.approval.resolved"]);

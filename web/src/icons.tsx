@@ -1,0 +1,31 @@
+const paths = {
+  chat: "M4 5h16v11H10l-4 4v-4H4z",
+  activity: "M3 12h4l3-7 4 14 3-7h4",
+  usage: "M5 20v-7M12 20V4M19 20V9",
+  schedules: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",
+  memory: "M6 3h12v18l-6-4-6 4z",
+  skills: "M13 3 5 14h6l-1 7 9-11h-6z",
+  plugins: "M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
+  channels: "M21 3 3 10l7 4 4 7zM21 3 10 14",
+  people: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 21c1-8 15-8 16 0",
+  security: "M12 3 4 6v6c0 5 4 8 8 9 4-1 8-4 8-9V6z",
+  logs: "M4 6h16M4 12h16M4 18h9",
+  settings: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6",
+  setup: "M5 21V4h13l-3 4 3 4H5",
+  menu: "M4 6h16M4 12h16M4 18h16",
+  plus: "M12 5v14M5 12h14",
+  send: "M12 19V5M6 11l6-6 6 6",
+  stop: "M7 7h10v10H7z",
+  close: "M6 6l12 12M18 6 6 18",
+  edit: "M4 20l1-5L16 4l4 4L9 19z",
+  trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
+  history: "M4 5h16v14H4zM10 5v14",
+};
+
+export type IconName = keyof typeof paths;
+
+export const Icon = ({ name }: { name: IconName }) => (
+  <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+    <path d={paths[name]} />
+  </svg>
+);

@@ -1,0 +1,103 @@
+import { useState } from "preact/hooks";
+import type { Methods } from "../api";
+import { type Change, patchConfig } from "../config";
+import { capital, duration, route } from "../format";
+import { call } from "../gateway";
+import { useQuery } from "../hooks";
+import { Action, Card, Field, Form, Loaded, Page, Select } from "../ui";
+import { ConnectChannel } from "./channels";
+
+async function test(ref: string) {
+  const model = (await call("models.status", { probe: true })).models.find(({ provider, id }) => `${provider}/${id}` === ref);
+  const answered = model?.keys?.find((key) => key.probeMillis !== undefined);
+  if (answered && !model?.problem) return `${ref} answered in ${duration(answered.probeMillis ?? 0)}.`;
+  throw new Error(`${ref} is saved, but does not work. ${model?.problem ?? model?.keys?.[0]?.problem ?? ""}`);
+}
+
+function ChooseModel({ vendors, done }: { vendors: Methods["setup.options"][1]["vendors"]; done(): void }) {
+  const [provider, setProvider] = useState((vendors.find(({ hasKey }) => hasKey) ?? vendors[0])?.name ?? "custom");
+  const vendor = vendors.find(({ name }) => name === provider);
+  async function save(value: (name: string) => string) {
+    const ref = `${provider}/${value("model")}`;
+    const given = ["apiKey", "baseUrl"].filter(value).map((key): Change => [["models", "providers", provider, key], value(key)]);
+    await patchConfig([...given, [["agents", "defaults", "model", "primary"], ref]]);
+    done();
+    return test(ref);
+  }
+  return (
+    <Form submit="Save and test" run={save}>
+      <Select
+        labelled
+        label="Provider"
+        value={provider}
+        options={[
+          ...vendors.map(({ name }): [string, string] => [name, capital(name)]),
+          ["ollama", "Ollama"],
+          ["custom", "Another OpenAI-style server"],
+        ]}
+        onPick={setProvider}
+      />
+      <Field key={provider} label="Model" name="model" initial={vendor?.model} />
+      {!vendor && (
+        <Field
+          key={`${provider} address`}
+          label="Address"
+          name="baseUrl"
+          hint={provider === "ollama" ? "http://127.0.0.1:11434" : "http://127.0.0.1:8080/v1"}
+          optional={provider === "ollama"}
+        />
+      )}
+      {provider !== "ollama" && (
+        <Field
+          key={`${provider} key`}
+          label="API key"
+          name="apiKey"
+          type="password"
+          hint={vendor?.hasKey ? "Already set" : undefined}
+          optional={!vendor || vendor.hasKey}
+        />
+      )}
+    </Form>
+  );
+}
+
+export function Setup() {
+  const status = useQuery("status", {});
+  const model = status.data?.agents[0]?.model;
+  return (
+    <Page
+      title="Set-up"
+      intro="A model is all that Chela needs. A chat app puts it in your pocket."
+      tools={
+        model && (
+          <a class="button" href={route("chat")}>
+            Start chatting
+          </a>
+        )
+      }
+    >
+      <Loaded query={useQuery("setup.options", {})}>
+        {({ vendors, channels }) => (
+          <>
+            <Card
+              title="1. Choose a model"
+              tools={
+                model && (
+                  <>
+                    <span class="dim">Now {model}</span>
+                    <Action run={() => test(model)}>Test</Action>
+                  </>
+                )
+              }
+            >
+              <ChooseModel vendors={vendors} done={status.reload} />
+            </Card>
+            <Card title="2. Connect a chat app, if you like">
+              <ConnectChannel services={channels} />
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
