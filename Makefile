@@ -34,12 +34,12 @@ lint-main: $(LINT)
 lint-oracle: $(LINT)
 	cd oracle && $(LINT) run --allow-parallel-runners && go vet ./...
 
-test-full: lint-oracle
+test-full: lint-oracle web/node_modules
 	TOOLS=$(TOOLS) scripts/test-full
 
 # What TypeScript compiles to is committed, so that `go build` needs no Node.
-TYPESCRIPT := sidecar
-BUILT := internal/plugin/built
+TYPESCRIPT := sidecar web
+BUILT := internal/plugin/built internal/dashboard/built
 
 typescript: $(TYPESCRIPT:%=%/node_modules)
 	for dir in $(TYPESCRIPT); do npm run --silent --prefix $$dir build || exit; done

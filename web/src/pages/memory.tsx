@@ -12,7 +12,7 @@ function Editor({ agent, path, stored }: { agent: string; path: string; stored: 
   const [text, setText] = useState(stored);
   async function save() {
     await call("memory.set", { agent, path, base, text });
-    setBase(base.includes("\r\n") ? text.replace(/\r?\n/g, "\r\n") : text);
+    setBase(text);
     return "Saved.";
   }
   return (

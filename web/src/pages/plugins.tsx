@@ -43,7 +43,7 @@ export function Plugins() {
       <Card title="Plugins">
         <Loaded query={plugins}>
           {(list) => (
-            <List of={list} empty="No plugin is installed. `chela plugins` shows how to add one.">
+            <List of={list} empty="No plugin is installed. `chela plugins install` adds one.">
               {(plugin) => (
                 <Row
                   key={plugin.id}

@@ -1,0 +1,118 @@
+import { expect } from "@playwright/test";
+import { button, control, markup, row, test, visit } from "./harness";
+
+test("Activity explains a refused reply, and retries it", async ({ page }) => {
+  await control("block", "yes");
+  await control("owner", `lost ${markup}`);
+  await expect.poll(() => control("chela", "trace")).toContain("Refused by telegram:1001");
+  await visit(page, "activity");
+  await page.getByRole("link", { name: `lost ${markup}` }).click();
+  await expect(page.locator(".model-step")).toContainText("4,000 in, 3,100 of them cached · 120 out · $0.0054");
+  await expect(page.locator(".step.failed")).toContainText("blocked");
+  await control("block", "no");
+  await button(page, "Retry").click();
+  await expect(page.getByText("Delivered to telegram:1001")).toBeVisible();
+  expect(await control("received")).toContain("echo: lost");
+  expect(await control("chela", "trace")).toContain("4000 in (3100 cached), 120 out, $0.0054");
+
+  await visit(page, "usage");
+  await expect(page.locator(".share", { hasText: "fake/one" })).toContainText("78% of input cached");
+  await button(page, "Change the cap: Spent today").click();
+  await expect(page.getByText("of $7.00")).toBeVisible();
+});
+
+test("a job is added, run, paused and removed", async ({ page }) => {
+  await visit(page, "schedules");
+  await page.getByLabel("Name").fill(markup);
+  await page.getByLabel("Message").fill(markup);
+  await page.getByLabel("weekday").fill(markup);
+  await button(page, "Schedule").click();
+  await expect(page.getByRole("alert")).toBeVisible();
+  await page.getByLabel("weekday").fill("0 7 1 1 *");
+  await button(page, "Schedule").click();
+  await button(page, "Run now").click();
+  await expect(page.locator(".card", { hasText: "Recent runs" })).toContainText("echo:");
+  await button(page, "Pause").click();
+  await expect(row(page, markup)).toContainText("paused");
+  await button(page, "Remove").click();
+  await expect(page.getByText("Nothing is scheduled")).toBeVisible();
+  await page.getByLabel("Name").fill("Morning briefing");
+  await page.getByLabel("Message").fill("Summarize my day");
+  await page.getByLabel("Repeat").selectOption("every");
+  await button(page, "Schedule").click();
+  await expect(row(page, "Morning briefing")).toContainText("Every 1 h");
+});
+
+test("memory is edited and searched", async ({ page }) => {
+  await visit(page, "memory");
+  for (const text of ["- Likes tea", `- Likes rhubarb ${markup}`]) {
+    await page.getByRole("textbox", { name: "MEMORY.md" }).fill(text);
+    await button(page, "Save").click();
+    await expect.poll(() => control("read", "workspace/MEMORY.md")).toBe(text);
+    await expect(page.getByText("Saved.")).toBeVisible();
+  }
+  await page.getByRole("searchbox").fill("rhubarb");
+  await expect(row(page, "MEMORY.md")).toContainText(markup);
+});
+
+test("skills, servers, people and security show what is so", async ({ page }) => {
+  await visit(page, "skills");
+  await expect(row(page, "packing")).toContainText("<img src=x");
+  await row(page, "packing").getByRole("button", { name: "Turn off" }).click();
+  await expect(row(page, "packing")).toContainText("Turn on");
+
+  await visit(page, "plugins");
+  await button(page, "Reconnect").click();
+  await expect(row(page, "notes")).toContainText("no-such-program");
+
+  await control("stranger", markup);
+  await expect.poll(() => control("chela", "pairing list")).toContain("2002");
+  await visit(page, "people");
+  await button(page, "Let in").click();
+  await expect(row(page, "telegram:2002")).toContainText("Shut out");
+  await page.getByLabel("Name").fill(markup);
+  await button(page, "Issue a token").click();
+  await expect(page.getByRole("alert")).toContainText("lower-case");
+  await page.getByLabel("Name").fill("script");
+  await button(page, "Issue a token").click();
+  await row(page, "script").getByRole("button", { name: "Revoke" }).click();
+  await expect(row(page, "script")).toHaveCount(0);
+
+  await visit(page, "security");
+  const { sandbox }: { sandbox: { level: string; checks: { ok: boolean }[] } } = JSON.parse(await control("chela", "doctor --json"));
+  await expect(page.getByText(`Level: ${sandbox.level}`)).toBeVisible();
+  await expect(page.locator(".compact .badge")).toHaveText(sandbox.checks.map((check) => (check.ok ? "enforced" : "not enforced")));
+  await button(page, "Verify").click();
+  await expect(page.getByText("records is whole")).toBeVisible();
+
+  await visit(page, "logs");
+  await expect(page.locator(".log p").first()).toBeVisible();
+  await page.getByRole("searchbox").fill(`nothing ${markup}`);
+  await expect(page.getByText("No line matches")).toBeVisible();
+});
+
+test("settings are checked and saved, and secrets never reach the page", async ({ page }) => {
+  const frames: string[] = [];
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => frames.push(String(payload))));
+  await page.reload();
+  await visit(page, "settings", "models");
+  await expect(page.getByLabel("models.providers.fake.apiKey").first()).toHaveAttribute("placeholder", "Set, and hidden");
+  await page.getByRole("searchbox").fill("shutdown seconds");
+  await page.getByLabel("gateway.shutdownSeconds").fill("-1");
+  await button(page, "Save changes").click();
+  await expect(page.locator(".toast.failed")).toContainText("shutdownSeconds");
+  await page.getByLabel("gateway.shutdownSeconds").fill("17");
+  await page.getByRole("searchbox").fill("allowed origins");
+  await page.getByLabel("allowedOrigins").fill(`https://home.example\n${markup}`);
+  await button(page, "Save changes").click();
+  await expect(page.locator(".toast")).toContainText("Saved");
+  await page.getByRole("searchbox").fill("");
+  await page.getByRole("link", { name: "Edit the file" }).click();
+  const file = page.getByRole("textbox", { name: "chela.json" });
+  await expect(file).toHaveValue(/shutdownSeconds"?: ?17/);
+  await file.fill(`// ${markup}\n${await file.inputValue()}`);
+  await button(page, "Save").click();
+  await expect.poll(() => control("read", "chela.json")).toContain(`// ${markup}`);
+  expect(frames.join()).toContain("shutdownSeconds");
+  for (const secret of [process.env.MODEL_KEY, process.env.BOT_TOKEN]) expect(frames.join()).not.toContain(secret);
+});
