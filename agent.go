@@ -22,7 +22,7 @@ type Agent struct {
 	SystemPrompt string
 	// Model is "provider/model". Empty means that of all agents.
 	Model string
-	// Tools, unless it is empty, names the only tools that it has.
+	// Tools, unless it is nil, names the only tools that it has.
 	Tools []string
 }
 
@@ -30,13 +30,18 @@ type Agent struct {
 func (a *App) AddAgent(agent Agent) {
 	type tools struct {
 		Allow []string `json:"allow,omitzero"`
+		Deny  []string `json:"deny,omitzero"`
+	}
+	rules := tools{Allow: agent.Tools}
+	if agent.Tools != nil && len(agent.Tools) == 0 { // which in the config allows all
+		rules = tools{Deny: []string{"*"}}
 	}
 	a.set(struct {
 		Name  string `json:"name,omitzero"`
 		Model string `json:"model,omitzero"`
 		Tools tools  `json:"tools,omitzero"`
 		Extra bool   `json:"additional"`
-	}{agent.Name, agent.Model, tools{agent.Tools}, true}, "agents", "entries", agent.ID)
+	}{agent.Name, agent.Model, rules, true}, "agents", "entries", agent.ID)
 	a.instruct(strings.ToLower(agent.ID), agent.SystemPrompt)
 }
 

@@ -5,7 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
+
+	"github.com/chela-agent/chela/internal/app"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/codec"
@@ -16,12 +21,13 @@ import (
 type Message struct {
 	// Text may be a slash command.
 	Text string
-	// ID makes sending the message again harmless, also after a restart.
+	// ID makes sending the message again harmless, also after a restart. It need be unique
+	// only within its session.
 	ID string
 	// Agent is an agent's id, and Session names one of the user's conversations with it.
 	Agent, Session string
 	// User is whom the program speaks for. Each has sessions, files and memory of their
-	// own, and the role "member" unless Role is set. Empty means the owner.
+	// own, and the role "member" unless Role is set. Empty means the owner, and takes no Role.
 	User, Role string
 	// Untrusted says that the text comes from outside, such as from a mail or a form.
 	Untrusted bool
@@ -38,6 +44,7 @@ type Message struct {
 
 // A Reply is how a message was answered.
 type Reply struct {
+	_    growing
 	Text string
 	// Session is the session's full key, and Run the id of the turn.
 	Session, Run string
@@ -57,13 +64,10 @@ func (r Refusal) Explain() string { return string(r) }
 // If ctx ends first, the turn goes on.
 //
 // Without [App.Start], Ask opens the home folder with no gateway: no channel, no job and
-// no fixed port. [App.Close] lets go of it.
+// no fixed port. [App.Close] lets go of it. During [App.Main], it waits for the command
+// to open the home folder, as `gateway` does.
 func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
-	running, err := a.open(false)
-	if err != nil {
-		return Reply{}, err
-	}
-	req, err := running.Address(m.request, m.Agent, m.Channel, m.Chat)
+	running, req, err := a.prepare(ctx, m)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -74,7 +78,7 @@ func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
 		}
 	}
 	result, err := running.Ask(ctx, req, func(e turn.Event) { show(printer.Next(e)) })
-	reply := Reply{result.Text, string(result.Session), string(result.Run), Usage(result.Usage)}
+	reply := Reply{Text: result.Text, Session: string(result.Session), Run: string(result.Run), Usage: Usage(result.Usage)}
 	if err == nil && result.Status != turn.Done {
 		return reply, Refusal(cmp.Or(result.Text, "The turn was stopped."))
 	} else if err == nil {
@@ -85,11 +89,7 @@ func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
 
 // Publish puts a message on the bus, and returns once it is durable.
 func (a *App) Publish(ctx context.Context, m Message) error {
-	running, err := a.open(false)
-	if err != nil {
-		return err
-	}
-	req, err := running.Address(m.request, m.Agent, m.Channel, m.Chat)
+	running, req, err := a.prepare(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -99,9 +99,21 @@ func (a *App) Publish(ctx context.Context, m Message) error {
 	return running.Publish(ctx, req)
 }
 
+func (a *App) prepare(ctx context.Context, m Message) (*app.App, *turn.Request, error) {
+	if m.User == "" && m.Role != "" && turn.Role(m.Role) != turn.Owner {
+		return nil, nil, errors.New("a message with a Role needs a User, or it would be in the owner's conversation")
+	}
+	running, err := a.reach(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	req, err := running.Address(m.request, strings.ToLower(m.Agent), m.Channel, m.Chat)
+	return running, req, err
+}
+
 func (m Message) request(agent string) *turn.Request {
 	req := &turn.Request{
-		Source: "program:" + cmp.Or(m.ID, rand.Text()), Text: m.Text, Time: time.Now(), Origin: turn.FromUser, Foreign: m.Untrusted, Schema: codec.Raw(m.Schema),
+		Text: m.Text, Time: time.Now(), Origin: turn.FromUser, Foreign: m.Untrusted, Schema: codec.Raw(m.Schema),
 		Session: turn.ParseSessionKey(m.Session, agent), Role: cmp.Or(turn.Role(m.Role), turn.Owner),
 		Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel},
 	}
@@ -109,11 +121,13 @@ func (m Message) request(agent string) *turn.Request {
 		req.Role, req.Sender.ID, req.Address.Channel = cmp.Or(turn.Role(m.Role), turn.Member), m.User, turn.ProgramChannel
 		req.Session = turn.NewSessionKey(agent, turn.ProgramChannel, "direct", m.User, cmp.Or(m.Session, turn.MainSession))
 	}
+	req.Source = fmt.Sprintf("program:%q:%s", req.Session, cmp.Or(m.ID, rand.Text()))
 	return req
 }
 
 // A Turn is the message that is being answered.
 type Turn struct {
+	_    growing
 	Text string
 	// Run identifies the turn, and is the same when it resumes after a wait or a restart.
 	Run, Session, Agent string

@@ -26,18 +26,20 @@ func (a *App) SetBus(b Bus) { a.extras.Bus = b }
 // shell, and instructions, memory and skills stay in the workspace.
 //
 // A space is one person's tree of files. Names are clean and relative, with slashes, and
-// "." is the top. A name that does not exist is an [fs.ErrNotExist].
+// "." is the top. A name that does not exist is an [fs.ErrNotExist]. Each context ends
+// after a minute, so that storage which hangs stalls no turn.
 type Files interface {
-	Read(space, name string) ([]byte, error)
-	Stat(space, name string) (FileInfo, error)
+	Read(ctx context.Context, space, name string) ([]byte, error)
+	Stat(ctx context.Context, space, name string) (FileInfo, error)
 	// List returns what is in a folder.
-	List(space, name string) ([]FileInfo, error)
+	List(ctx context.Context, space, name string) ([]FileInfo, error)
 	// Apply makes all of the changes or none.
-	Apply(space string, changes []FileChange) error
+	Apply(ctx context.Context, space string, changes []FileChange) error
 }
 
 // A FileInfo describes a file or a folder.
 type FileInfo struct {
+	_ growing
 	// Name is the last part of its path.
 	Name     string
 	IsDir    bool
@@ -57,6 +59,8 @@ func (a *App) SetFiles(f Files) {
 	a.extras.Files = func(s store.Space) backend.Folder { return ownFolder{f, s.Agent + "/" + s.Person} }
 }
 
+const filesTimeout = time.Minute
+
 type ownFolder struct {
 	files Files
 	space string
@@ -72,15 +76,23 @@ func (f FileInfo) entry() backend.Entry {
 
 func (f ownFolder) Close() error { return nil }
 
-func (f ownFolder) Read(name string) ([]byte, error) { return f.files.Read(f.space, name) }
+func (f ownFolder) Read(name string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), filesTimeout)
+	defer cancel()
+	return f.files.Read(ctx, f.space, name)
+}
 
 func (f ownFolder) Stat(name string) (backend.Entry, error) {
-	info, err := f.files.Stat(f.space, name)
+	ctx, cancel := context.WithTimeout(context.Background(), filesTimeout)
+	defer cancel()
+	info, err := f.files.Stat(ctx, f.space, name)
 	return info.entry(), err
 }
 
 func (f ownFolder) List(name string) (entries []backend.Entry, err error) {
-	infos, err := f.files.List(f.space, name)
+	ctx, cancel := context.WithTimeout(context.Background(), filesTimeout)
+	defer cancel()
+	infos, err := f.files.List(ctx, f.space, name)
 	for _, info := range infos {
 		entries = append(entries, info.entry())
 	}
@@ -91,10 +103,12 @@ func (f ownFolder) List(name string) (entries []backend.Entry, err error) {
 func (f ownFolder) Apply(changes ...backend.Change) error {
 	var own []FileChange
 	for _, c := range changes {
-		own = append(own, FileChange{c.Name, c.Data, c.Remove})
+		own = append(own, FileChange{Name: c.Name, Data: c.Data, Remove: c.Remove})
 	}
 	if own == nil {
 		return nil
 	}
-	return f.files.Apply(f.space, own)
+	ctx, cancel := context.WithTimeout(context.Background(), filesTimeout)
+	defer cancel()
+	return f.files.Apply(ctx, f.space, own)
 }

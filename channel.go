@@ -29,6 +29,7 @@ var ErrUndeliverable = errors.New("the message cannot be delivered")
 
 // Incoming is a message from a person. ID, User and Text are needed.
 type Incoming struct {
+	_ growing
 	// ID is unique on the channel, and the same on every redelivery.
 	ID string
 	// User is the sender's id, which rights follow. It is also the id of their direct chat.
@@ -37,11 +38,14 @@ type Incoming struct {
 	// message is meant for the bot.
 	Group, Thread string
 	Mentioned     bool
-	Text          string
+	// Bot says that a program wrote it. It is then not answered, or two could talk for ever.
+	Bot  bool
+	Text string
 }
 
 // Outgoing is a message for a chat.
 type Outgoing struct {
+	_            growing
 	Chat, Thread string
 	// Text is plain, with each link's address after its label.
 	Text string
@@ -89,7 +93,7 @@ func (c ownChannel) Listen(ctx context.Context, receive chat.Receiver) error {
 		}
 		return receive(ctx, chat.Message{
 			ID: m.ID, Address: chat.Address{Chat: cmp.Or(m.Group, m.User), Thread: m.Thread}, Sender: chat.Sender{ID: m.User, Name: m.UserName},
-			Group: m.Group != "", Mentioned: m.Mentioned, Text: m.Text, Time: time.Now(),
+			Group: m.Group != "", Mentioned: m.Mentioned, Bot: m.Bot, Text: m.Text, Time: time.Now(),
 		})
 	})
 }

@@ -38,8 +38,12 @@ func Init() {
 	initialized = true
 }
 
+// growing forbids comparing a struct, which can then gain a field of any type.
+type growing [0]func()
+
 // Options configure an [App]. The zero value is the chela command's.
 type Options struct {
+	_ growing
 	// Home is the folder of the config and the data: by default $CHELA_HOME, else ~/.chela.
 	Home string
 	// Config is JSON5 that is laid over the home's chela.json.
@@ -61,6 +65,8 @@ type App struct {
 
 	mu      sync.Mutex
 	running *app.App
+	// command is set during Main, and is closed once that has opened the App or ended.
+	command chan struct{}
 }
 
 // New returns an assistant. It reads and opens nothing yet.
@@ -87,7 +93,13 @@ func (a *App) set(value any, path ...string) {
 }
 
 // OnStart adds a function that runs before any message is taken. An error ends the start.
-func (a *App) OnStart(f func(context.Context) error) { a.extras.OnStart = append(a.extras.OnStart, f) }
+// To Ask or Publish, it must start a goroutine, with a context of its own.
+func (a *App) OnStart(f func(context.Context) error) {
+	a.extras.OnStart = append(a.extras.OnStart, func(ctx context.Context) error { return f(context.WithValue(ctx, starting{}, true)) })
+}
+
+// starting marks the context of a start hook.
+type starting struct{}
 
 // OnStop adds a function that runs after the last turn and delivery, also when the
 // start has failed. Like those of [App.OnStart], they run in the order of adding.
@@ -120,7 +132,42 @@ func (a *App) Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "chela:", err)
 		return 1
 	}
-	return cli.Main(args, a.extras)
+	command, extras := make(chan struct{}), a.extras
+	release := sync.OnceFunc(func() { close(command) })
+	extras.Opened = func(running *app.App) {
+		a.locked(func() { a.running = running })
+		release()
+	}
+	a.locked(func() { a.command = command })
+	defer release()
+	defer a.locked(func() { a.running, a.command = nil, nil })
+	return cli.Main(args, extras)
+}
+
+func (a *App) locked(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f()
+}
+
+// reach returns the open assistant, and opens it unless a command does that.
+func (a *App) reach(ctx context.Context) (running *app.App, err error) {
+	if ctx.Value(starting{}) != nil {
+		return nil, errors.New("the App is not open until OnStart has returned; use a goroutine, with a context of its own")
+	}
+	var command chan struct{}
+	if a.locked(func() { command = a.command }); command == nil {
+		return a.open(false)
+	}
+	select {
+	case <-command:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if a.locked(func() { running = a.running }); running == nil {
+		err = errors.New("the command that Main ran has ended")
+	}
+	return running, err
 }
 
 // Start opens the assistant as a gateway: it listens on its port, connects its channels,
@@ -146,15 +193,16 @@ func (a *App) Run(ctx context.Context) error {
 // Close gives accepted work gateway.shutdownSeconds to finish, or until ctx ends. What
 // is left resumes at the next [App.Start].
 func (a *App) Close(ctx context.Context) {
-	a.mu.Lock()
-	running := a.running
-	a.mu.Unlock()
+	var running *app.App
+	a.locked(func() {
+		if a.command == nil { // Main closes what it has opened
+			running = a.running
+		}
+	})
 	if running != nil {
 		running.Close(ctx)
+		a.locked(func() { a.running = nil })
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.running = nil
 }
 
 func (a *App) open(serve bool) (*app.App, error) {

@@ -120,9 +120,9 @@ func TestMiddlewareSurroundsInTheOrderOfAdding(t *testing.T) {
 				text, err := next(ctx, t.Text+mark)
 				return text + " turn" + mark, err
 			},
-			Model: func(ctx context.Context, req chela.ModelRequest, next func(context.Context, string) (chela.ModelReply, error)) (string, error) {
-				reply, err := next(ctx, req.System+mark)
-				return reply.Text, err
+			Model: func(ctx context.Context, req chela.ModelRequest, next func(context.Context, chela.ModelRequest) (chela.ModelReply, error)) (chela.ModelReply, error) {
+				req.System += mark
+				return next(ctx, req)
 			},
 			Tool: func(ctx context.Context, call chela.ToolCall, next func(context.Context) (string, error)) (string, error) {
 				text, err := next(ctx)
@@ -207,11 +207,11 @@ type memoryFiles struct {
 	files fstest.MapFS
 }
 
-func (m *memoryFiles) Read(space, name string) ([]byte, error) {
+func (m *memoryFiles) Read(_ context.Context, space, name string) ([]byte, error) {
 	return m.files.ReadFile(path.Join(space, name))
 }
 
-func (m *memoryFiles) Stat(space, name string) (chela.FileInfo, error) {
+func (m *memoryFiles) Stat(_ context.Context, space, name string) (chela.FileInfo, error) {
 	info, err := fs.Stat(m.files, path.Join(space, name))
 	if err != nil {
 		return chela.FileInfo{}, err
@@ -219,7 +219,7 @@ func (m *memoryFiles) Stat(space, name string) (chela.FileInfo, error) {
 	return chela.FileInfo{Name: info.Name(), IsDir: info.IsDir(), Size: info.Size()}, nil
 }
 
-func (m *memoryFiles) List(space, name string) (infos []chela.FileInfo, err error) {
+func (m *memoryFiles) List(_ context.Context, space, name string) (infos []chela.FileInfo, err error) {
 	entries, err := m.files.ReadDir(path.Join(space, name))
 	for _, e := range entries {
 		infos = append(infos, chela.FileInfo{Name: e.Name(), IsDir: e.IsDir()})
@@ -227,7 +227,7 @@ func (m *memoryFiles) List(space, name string) (infos []chela.FileInfo, err erro
 	return infos, err
 }
 
-func (m *memoryFiles) Apply(space string, changes []chela.FileChange) error {
+func (m *memoryFiles) Apply(_ context.Context, space string, changes []chela.FileChange) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, c := range changes {
@@ -282,6 +282,7 @@ func TestAChannelOfOnesOwnHasPairingApprovalsAndChunks(t *testing.T) {
 	app.AddTool(add)
 	require.NoError(t, app.Start())
 
+	h.said <- chela.Incoming{ID: "0", User: "1", Bot: true, Text: "/status"}
 	h.said <- chela.Incoming{ID: "a", User: "2", Text: "hello"}
 	require.Contains(t, (<-h.sent).Text, "pairing approve")
 

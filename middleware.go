@@ -3,6 +3,8 @@ package chela
 import (
 	"context"
 	"errors"
+	"reflect"
+	"slices"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
@@ -18,16 +20,24 @@ import (
 type Middleware struct {
 	// Turn may give next another text, and change the reply.
 	Turn func(ctx context.Context, t Turn, next func(ctx context.Context, text string) (string, error)) (string, error)
-	// Model may give next another system prompt, and change the reply's text.
-	Model func(ctx context.Context, req ModelRequest, next func(ctx context.Context, system string) (ModelReply, error)) (string, error)
+	// Model may give next another request, for this call only, and change the reply. The
+	// calls that it returns pass the gate as the model's do.
+	Model func(ctx context.Context, req ModelRequest, next func(context.Context, ModelRequest) (ModelReply, error)) (ModelReply, error)
 	// Tool sees a call that has passed policy and approval, and may change its result.
 	Tool func(ctx context.Context, call ToolCall, next func(context.Context) (string, error)) (string, error)
+
+	// HoldReply keeps the model's words from being streamed. Set it if Turn or Model
+	// removes what a chat must not see: without it, they are shown as they are written.
+	HoldReply bool
 }
 
 // Use adds middleware inside the built-in steps, and inside what was added before.
 func (a *App) Use(m Middleware) {
 	a.extras.Middleware = append(a.extras.Middleware, func(next turn.Handler) turn.Handler {
 		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+			if m.HoldReply {
+				t.HoldReply()
+			}
 			if m.Model != nil {
 				t.AroundModel = append(t.AroundModel, func(inner llm.Model) llm.Model { return wrappedModel{inner, m} })
 			}
@@ -68,17 +78,42 @@ type wrappedModel struct {
 	middleware Middleware
 }
 
-func (w wrappedModel) Generate(ctx context.Context, req *llm.Request, stream func(llm.Delta)) (reply llm.Message, err error) {
-	reply = llm.Message{Role: llm.Assistant, Stop: llm.StopEnd}
-	text, err := w.middleware.Model(ctx, publicRequest(req), func(ctx context.Context, system string) (ModelReply, error) {
-		changed := *req
-		changed.System = system
-		answer, err := w.Model.Generate(ctx, &changed, stream)
-		if err == nil {
-			reply = answer
+func (w wrappedModel) Generate(ctx context.Context, req *llm.Request, stream func(llm.Delta)) (llm.Message, error) {
+	answer := llm.Message{Role: llm.Assistant}
+	reply, err := w.middleware.Model(ctx, publicRequest(req), func(ctx context.Context, changed ModelRequest) (ModelReply, error) {
+		if len(changed.Messages) == 0 {
+			return ModelReply{}, errors.New("a middleware left the model no message")
 		}
-		return ModelReply{answer.Text, publicCalls(answer.Calls), Usage(answer.Usage)}, err
+		own, err := w.Model.Generate(ctx, changed.over(*req), stream)
+		if err == nil {
+			answer = own
+		}
+		return ModelReply{own.Text, publicCalls(own.Calls), Usage(own.Usage)}, err
 	})
-	reply.Text = text
-	return reply, err
+	return reply.over(answer, len(req.Messages)), err
+}
+
+// over returns the request that r was made of, with r's changes. A message that has not
+// changed keeps what a [ModelMessage] does not show, such as signed reasoning.
+func (r ModelRequest) over(req llm.Request) *llm.Request {
+	unused, shown := req.Messages, publicRequest(&req).Messages
+	req.System, req.TextOnly, req.Schema, req.MaxTokens, req.Tools, req.Messages = r.System, r.TextOnly, codec.Raw(r.Schema), r.MaxTokens, nil, nil
+	for _, spec := range r.Tools {
+		req.Tools = append(req.Tools, llm.ToolSpec{Name: spec.Name, Description: spec.Description, Schema: codec.Raw(spec.Schema)})
+	}
+	toolOf := map[string]string{}
+	for _, m := range r.Messages {
+		message := llm.Message{Role: llm.Role(m.Role), Text: m.Text, CallID: m.CallID, ToolName: toolOf[m.CallID]}
+		for _, call := range m.Calls {
+			message.Calls, toolOf[call.ID] = append(message.Calls, llm.Call{ID: call.ID, Name: call.Name, Args: call.Args}), call.Name
+		}
+		for _, image := range m.Images {
+			message.Images = append(message.Images, llm.Image(image))
+		}
+		if i := slices.IndexFunc(shown, func(old ModelMessage) bool { return reflect.DeepEqual(old, m) }); i >= 0 {
+			message, unused, shown = unused[i], unused[i+1:], shown[i+1:]
+		}
+		req.Messages = append(req.Messages, message)
+	}
+	return &req
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/llm"
@@ -77,6 +78,7 @@ var (
 
 // ModelInfo describes a [Model]. Only Name is needed.
 type ModelInfo struct {
+	_ growing
 	// Name is "provider/model", with a provider of the program's own.
 	Name string
 	// Default makes it the model of all agents that name none.
@@ -137,12 +139,21 @@ func (m ownModel) Generate(ctx context.Context, req *llm.Request, stream func(ll
 		}
 		return llm.Message{}, cmp.Or[error](context.Cause(ctx), failure)
 	}
-	message := llm.Message{Role: llm.Assistant, Text: reply.Text, Author: m.info.Author, Usage: llm.Usage(reply.Usage), Stop: llm.StopEnd}
-	for i, call := range reply.Calls {
-		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(req.Messages), i))
+	return reply.over(llm.Message{Role: llm.Assistant, Author: m.info.Author}, len(req.Messages)), nil
+}
+
+// over returns a message with r's content. position is its place in the conversation.
+func (r ModelReply) over(message llm.Message, position int) llm.Message {
+	message.Text, message.Usage = r.Text, llm.Usage(r.Usage)
+	if message.Stop != "" && slices.Equal(publicCalls(message.Calls), r.Calls) {
+		return message // whose calls keep their signatures
+	}
+	message.Calls, message.Stop = nil, llm.StopEnd
+	for i, call := range r.Calls {
+		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", position, i))
 		message.Calls, message.Stop = append(message.Calls, llm.Call{ID: id, Name: call.Name, Args: call.Args}), llm.StopTools
 	}
-	return message, nil
+	return message
 }
 
 func publicRequest(req *llm.Request) ModelRequest {

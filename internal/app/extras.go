@@ -35,6 +35,8 @@ type Extras struct {
 	Bus      bus.Broker
 	OnStart  []func(context.Context) error
 	OnStop   []func(context.Context)
+	// Opened, if set, is given an App that has started.
+	Opened func(*App)
 }
 
 // An OwnChannel is a chat service that no config describes.

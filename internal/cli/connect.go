@@ -75,7 +75,11 @@ func (e *env) start(dir string, lock *home.Lock, prepare func(*app.Options) erro
 	if err != nil {
 		return nil, errors.Join(err, lock.Release())
 	}
-	return app.Start(lock, o)
+	a, err := app.Start(lock, o)
+	if err == nil && e.extras.Opened != nil {
+		e.extras.Opened(a)
+	}
+	return a, err
 }
 
 // closeApp drains the app's work, unless an interrupt says not to wait.

@@ -148,7 +148,7 @@ func (h *Host) supervise(ctx context.Context, tried func()) {
 func (h *Host) attend(p *peer, loaded func()) error {
 	ctx, cancel := context.WithTimeoutCause(p.ctx, loadTime, errors.New("the plugins did not finish loading"))
 	defer cancel()
-	var catalog []Catalog
+	var catalog []codec.Raw
 	err := p.call(ctx, "load", struct {
 		Specs    []Spec      `json:"specs"`
 		Config   codec.Raw   `json:"config"`
@@ -174,7 +174,14 @@ func (h *Host) attend(p *peer, loaded func()) error {
 	return nil
 }
 
-func (h *Host) setCatalog(catalog []Catalog) {
+// setCatalog reads each plugin's entry apart, so that a mistake in one fails no other.
+func (h *Host) setCatalog(entries []codec.Raw) {
+	catalog := make([]Catalog, len(entries))
+	for i, entry := range entries {
+		if err := codec.Unmarshal(entry, &catalog[i]); err != nil { // its id comes first
+			catalog[i] = Catalog{ID: catalog[i].ID, Error: "it has registered a value of the wrong type: " + err.Error()}
+		}
+	}
 	if before := h.catalog.Swap(&catalog); h.serving.Load() && !reflect.DeepEqual(*before, catalog) {
 		h.Changed()
 	}

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"net"
+	"strings"
 	"sync"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -81,6 +83,8 @@ func (p *peer) serve(conn net.Conn, lines *bufio.Scanner, handle handler) {
 }
 
 func (p *peer) write(conn net.Conn) {
+	// JSON may hold these as they are, but newer versions of Node end a line at them.
+	separators := strings.NewReplacer("\u2028", `\u2028`, "\u2029", `\u2029`)
 	for {
 		select {
 		case <-p.ctx.Done():
@@ -88,7 +92,7 @@ func (p *peer) write(conn net.Conn) {
 		case f := <-p.outbox:
 			f.Version = "2.0"
 			line, _ := codec.Marshal(f) // which holds only JSON
-			if _, err := conn.Write(append(line, '\n')); err != nil {
+			if _, err := io.WriteString(conn, separators.Replace(string(line))+"\n"); err != nil {
 				p.end(err)
 			}
 		}

@@ -58,7 +58,7 @@ type remark struct {
 func (h *Host) handle(ctx context.Context, method string, raw codec.Raw) (any, error) {
 	switch method {
 	case "catalog":
-		return with(raw, func(catalog []Catalog) (any, error) {
+		return with(raw, func(catalog []codec.Raw) (any, error) {
 			h.setCatalog(catalog)
 			return true, nil
 		})

@@ -60,16 +60,15 @@ func (h *Host) attach(t *turn.Turn) {
 	t.Compacting = func(done bool) {
 		h.Observe(map[bool]string{false: "before_compaction", true: "after_compaction"}[done], t, event{Session: t.Session})
 	}
-	emit, withhold := t.Emit, h.hooked("message_sending") // which may yet change or cancel the text
-	listening := slices.ContainsFunc(h.Catalog(), func(c Catalog) bool { return c.Listens })
-	t.Emit = func(e turn.Event) {
-		if listening {
+	if h.hooked("message_sending") {
+		t.HoldReply()
+	}
+	if emit := t.Emit; slices.ContainsFunc(h.Catalog(), func(c Catalog) bool { return c.Listens }) {
+		t.Emit = func(e turn.Event) {
 			h.notify("event", struct {
 				callContext
 				turn.Event
 			}{h.contextOf(t), e})
-		}
-		if !withhold || e.Kind != turn.EventText {
 			emit(e)
 		}
 	}

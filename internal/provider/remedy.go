@@ -33,8 +33,9 @@ var remedies = []struct {
 	{wire.PlainSchemas, `schema for function|function_declarations|input_schema`},
 	{wire.NoSchema, `response.?(format|mime)|schema|grammar|output.?config`},
 	{wire.NoImages, `(not|n't) support (image|vision|multimodal)|image input is not supported|image_url.? is only supported|unknown variant .image_url|not a multimodal`},
-	{wire.SmallImages, `image`},
-	{wire.RefusedImages, `image`},
+	// Not every service says that an image is what it refuses, and one stays in the history.
+	{wire.SmallImages, ``},
+	{wire.RefusedImages, ``},
 }
 
 // ofThisRequest are the quirks that say nothing about the next request.

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
-import type { AgentEvent, Channel, Context, Params, Service } from "chela";
+import type { AgentEvent, Channel, Context, Incoming, Params, Service } from "chela";
 import { type Firing, fire } from "./hooks.js";
 import { type Exchange, serve } from "./http.js";
 import { describe, Peer } from "./peer.js";
@@ -81,6 +81,12 @@ function callMethod(call: Ref & { params: Params }): Promise<unknown> {
   });
 }
 
+/** Many services number their people and messages. */
+function receive(channel: string, m: Incoming): Promise<void> {
+  const [id, user, group, thread] = [m.id, m.user, m.group, m.thread].map((value) => (typeof value === "number" ? String(value) : value));
+  return peer.call("receive", { ...m, id, user, group, thread, channel });
+}
+
 Object.assign(peer.methods, {
   ping: () => true,
   async load({ specs, ...around }: Surroundings & { specs: Spec[] }) {
@@ -112,7 +118,7 @@ Object.assign(peer.methods, {
       signal,
     ),
   listen: (call: Ref, signal: AbortSignal) =>
-    find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => peer.call("receive", { ...m, channel: call.name }) }),
+    find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => receive(call.name, m) }),
   async send({ message, ...ref }: Ref & { message: Parameters<Channel["send"]>[0] }) {
     await find(ref, (p) => p.channels.get(ref.name)).send(message);
   },

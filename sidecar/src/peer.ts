@@ -15,6 +15,9 @@ export type Method = (params: never, signal: AbortSignal) => unknown;
 /** The code of an error that trying again cannot mend. */
 const permanent = -32001;
 
+/** The gateway hangs up on a longer line. */
+const maxLine = 32 << 20;
+
 export const describe = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** One end of JSON-RPC 2.0, a message a line. */
@@ -45,7 +48,9 @@ export class Peer {
   }
 
   #send(frame: Frame): void {
-    this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+    const line = `${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`;
+    if (Buffer.byteLength(line) >= maxLine) throw new Error("the result is larger than 32 MiB; write it to a file instead");
+    this.#socket.write(line);
   }
 
   async #receive(frame: Frame): Promise<void> {

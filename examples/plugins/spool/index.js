@@ -1,7 +1,17 @@
 // Put a message in DIR/in by renaming it to NAME.json: {"user": "1", "text": "hello"}.
+// A file that is no message becomes NAME.json.bad.
 import { watch } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+
+/** @param {string} file */
+async function read(file) {
+  const { user, userName, group, thread, mentioned, bot, text } = JSON.parse((await readFile(file, "utf8")).trim());
+  if (!user || typeof text !== "string") throw new Error("it needs a user and a text");
+  const id = `${basename(file)} ${(await stat(file)).mtimeMs}`; // a name may be used again
+  const who = { user: `${user}`, userName: `${userName ?? ""}`, bot: !!bot };
+  return { id, ...who, group: `${group ?? ""}`, thread: `${thread ?? ""}`, mentioned: !!mentioned, text };
+}
 
 /** @param {import("../../../internal/plugin/starter/chela.js").Api} api */
 export default async function register(api) {
@@ -19,8 +29,10 @@ export default async function register(api) {
           wake = () => resolve(null);
         });
         for (const name of (await readdir(inbox)).filter((file) => file.endsWith(".json")).sort()) {
-          await receive({ ...JSON.parse(await readFile(join(inbox, name), "utf8")), id: name });
-          await rm(join(inbox, name)); // only now that it is durable
+          const file = join(inbox, name);
+          const message = await read(file).catch((error) => api.logger.warn(`${name} is set aside: ${error.message}`));
+          if (message) await receive(message);
+          await (message ? rm(file) : rename(file, `${file}.bad`)); // only now that it is durable
         }
         await changed;
       }

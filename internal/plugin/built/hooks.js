@@ -8,9 +8,10 @@ export async function fire(plugins, { names, event, context, guard }) {
     for (const { plugin, hook } of handlers.sort((a, b) => b.hook.priority - a.hook.priority)) {
         try {
             const result = await current.run(context, () => hook.handler(structuredClone(event), context));
-            for (const [key, value] of Object.entries(result instanceof Object ? result : {})) {
-                if (value === undefined || value === false)
+            for (const [key, given] of Object.entries(result instanceof Object ? result : {})) {
+                if (given === undefined || given === null || given === false)
                     continue;
+                const value = key === "params" ? { ...event.params, ...given } : given;
                 merged[key] = joined.includes(key) && merged[key] ? `${merged[key]}\n\n${value}` : value;
                 if (passedOn.includes(key))
                     event[key] = value;

@@ -60,6 +60,10 @@ function callMethod(call) {
         (async () => handler({ params: call.params, respond }))().then((result) => result === undefined || resolve(result), reject);
     });
 }
+function receive(channel, m) {
+    const [id, user, group, thread] = [m.id, m.user, m.group, m.thread].map((value) => (typeof value === "number" ? String(value) : value));
+    return peer.call("receive", { ...m, id, user, group, thread, channel });
+}
 Object.assign(peer.methods, {
     ping: () => true,
     async load({ specs, ...around }) {
@@ -87,7 +91,7 @@ Object.assign(peer.methods, {
         return typeof reply === "string" ? reply : (reply?.text ?? "");
     },
     http: (call, signal) => serve(find(call, (p) => p.routes.find((route) => route.path === call.name)), call, signal),
-    listen: (call, signal) => find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => peer.call("receive", { ...m, channel: call.name }) }),
+    listen: (call, signal) => find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => receive(call.name, m) }),
     async send({ message, ...ref }) {
         await find(ref, (p) => p.channels.get(ref.name)).send(message);
     },

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 const permanent = -32001;
+const maxLine = 32 << 20;
 export const describe = (error) => (error instanceof Error ? error.message : String(error));
 export class Peer {
     #socket;
@@ -22,7 +23,10 @@ export class Peer {
         return new Promise((resolve, reject) => this.#waiting.set(id, (frame) => (frame.error ? reject(new Error(frame.error.message)) : resolve(frame.result))));
     }
     #send(frame) {
-        this.#socket.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+        const line = `${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`;
+        if (Buffer.byteLength(line) >= maxLine)
+            throw new Error("the result is larger than 32 MiB; write it to a file instead");
+        this.#socket.write(line);
     }
     async #receive(frame) {
         const id = frame.id ?? 0;

@@ -90,6 +90,7 @@ interface PromptChange {
 }
 
 interface CallChange {
+  /** Laid over the call's. One that is `undefined` is removed. */
   params?: Params;
   block?: boolean;
   blockReason?: string;

@@ -58,6 +58,7 @@ type Reply struct {
 	Text         string
 	Session, Run string
 	Usage        Usage
+	_            func()
 }
 
 type Refusal string
@@ -86,6 +87,7 @@ type Turn struct {
 	Group                bool
 	Origin               string
 	Dir                  string
+	_                    func()
 }
 
 func TurnOf(ctx context.Context) Turn {
@@ -102,10 +104,10 @@ func (a *App) SetBus(b Bus) {
 }
 
 type Files interface {
-	Read(space, name string) ([]byte, error)
-	Stat(space, name string) (FileInfo, error)
-	List(space, name string) ([]FileInfo, error)
-	Apply(space string, changes []FileChange) error
+	Read(ctx context.Context, space, name string) ([]byte, error)
+	Stat(ctx context.Context, space, name string) (FileInfo, error)
+	List(ctx context.Context, space, name string) ([]FileInfo, error)
+	Apply(ctx context.Context, space string, changes []FileChange) error
 }
 
 type FileInfo struct {
@@ -113,6 +115,7 @@ type FileInfo struct {
 	IsDir    bool
 	Size     int64
 	Modified time.Time
+	_        func()
 }
 
 type FileChange struct {
@@ -137,13 +140,16 @@ type Incoming struct {
 	User, UserName string
 	Group, Thread  string
 	Mentioned      bool
+	Bot            bool
 	Text           string
+	_              func()
 }
 
 type Outgoing struct {
 	Chat, Thread string
 	Text         string
 	Key          string
+	_            func()
 }
 
 type ChannelInfo struct {
@@ -167,6 +173,7 @@ type Options struct {
 	Config       string
 	SystemPrompt string
 	Log          io.Writer
+	_            func()
 }
 
 type App struct{ _ func() }
@@ -200,9 +207,10 @@ func (a *App) Close(ctx context.Context) {
 }
 
 type Middleware struct {
-	Turn  func(ctx context.Context, t Turn, next func(ctx context.Context, text string) (string, error)) (string, error)
-	Model func(ctx context.Context, req ModelRequest, next func(ctx context.Context, system string) (ModelReply, error)) (string, error)
-	Tool  func(ctx context.Context, call ToolCall, next func(context.Context) (string, error)) (string, error)
+	Turn      func(ctx context.Context, t Turn, next func(ctx context.Context, text string) (string, error)) (string, error)
+	Model     func(ctx context.Context, req ModelRequest, next func(context.Context, ModelRequest) (ModelReply, error)) (ModelReply, error)
+	Tool      func(ctx context.Context, call ToolCall, next func(context.Context) (string, error)) (string, error)
+	HoldReply bool
 }
 
 func (a *App) Use(m Middleware) {
@@ -260,6 +268,7 @@ type ModelInfo struct {
 	Window                  int
 	Vision                  bool
 	InputPrice, OutputPrice float64
+	_                       func()
 }
 
 func (a *App) AddModel(info ModelInfo, m Model) {
