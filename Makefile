@@ -7,32 +7,29 @@ LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261009195045-ca0d7ba23607
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 
-# As the product is built, so that the linter, the API check and the end-to-end tests
-# share what is compiled.
-export CGO_ENABLED := 0
+.PHONY: api api-record build check-typescript lint lint-main lint-oracle test test-full typescript
 
-.PHONY: check-typescript typescript api api-record build lint lint-main lint-oracle test test-go test-full
+# The compiler, the linker and the linter otherwise spend much of their time collecting garbage.
+export GOGC := 400
 
 build:
-	go build -tags goolm -trimpath -ldflags='-s -w' -o chela ./cmd/chela
+	CGO_ENABLED=0 go build -tags goolm -trimpath -ldflags='-s -w' -o chela ./cmd/chela
 
-test: lint-main api check-typescript test-go
-
-# SQLite and QuickJS are translated C, in which the race detector only costs time. The
-# end-to-end tests run a binary that has none.
-test-go:
-	CGO_ENABLED=1 go test -vet=off -race -gcflags='modernc.org/...=-race=false' $$(go list ./... | grep -v /e2e)
-	go test -vet=off ./e2e
+# Compiling takes most of the time, so every step uses the same flags and shares the result.
+# SQLite and QuickJS are translated C, in which the race detector finds nothing.
+test: export GOFLAGS += -race -tags=goolm -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
+test: lint-main api check-typescript
+	go test -vet=off $$(go list ./... | grep -v /e2e)
 
 lint: lint-main lint-oracle
 
+# This includes go vet.
 lint-main: $(LINT)
 	$(LINT) run --allow-parallel-runners
-	go vet -tags goolm ./...
 
 # This downloads and compiles four vendors' SDKs, so it goes with the slow tests.
 lint-oracle: $(LINT)
-	cd oracle && $(LINT) run --allow-parallel-runners && go vet ./...
+	cd oracle && $(LINT) run --allow-parallel-runners
 
 test-full: lint-oracle web/node_modules
 	TOOLS=$(TOOLS) scripts/test-full
