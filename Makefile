@@ -31,6 +31,8 @@ lint-main: $(LINT)
 lint-oracle: $(LINT)
 	cd oracle && $(LINT) run --allow-parallel-runners
 
+test-full: export CGO_ENABLED := 0
+test-full: export GOFLAGS += -gcflags=all=-dwarf=false
 test-full: lint-oracle web/node_modules
 	TOOLS=$(TOOLS) scripts/test-full
 

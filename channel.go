@@ -24,7 +24,7 @@ type Channel interface {
 	Send(ctx context.Context, m Outgoing) error
 }
 
-// ErrUndeliverable, wrapped in an error of [Channel.Send], says that trying again cannot help.
+// ErrUndeliverable says, in an error of [Channel.Send], that trying again cannot help.
 var ErrUndeliverable = errors.New("the message cannot be delivered")
 
 // Incoming is a message from a person. ID, User and Text are needed.

@@ -163,7 +163,7 @@ type flaky struct {
 	failed bool
 }
 
-func (f *flaky) Generate(ctx context.Context, req chela.ModelRequest, stream func(string)) (chela.ModelReply, error) {
+func (f *flaky) Generate(context.Context, chela.ModelRequest, func(string)) (chela.ModelReply, error) {
 	if !f.failed {
 		f.failed = true
 		return chela.ModelReply{}, chela.ErrUnavailable

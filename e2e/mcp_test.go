@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,7 +83,7 @@ func TestTheReferenceMCPServerWorksOverHTTP(t *testing.T) {
 			const onLoopback = `data:text/javascript,import {Server} from "net"; const listen = Server.prototype.listen;` +
 				`Server.prototype.listen = function (port, done) { return listen.call(this, Number(port), "127.0.0.1", done) }`
 			server := exec.CommandContext(t.Context(), "node", "--import", onLoopback, filepath.Join(dir, "node_modules/.bin/mcp-server-everything"), mode)
-			server.Env = append(in.env[:len(in.env):len(in.env)], "PORT="+strings.TrimPrefix(address, "127.0.0.1:"))
+			server.Env = append(slices.Clip(in.env), "PORT="+strings.TrimPrefix(address, "127.0.0.1:"))
 			require.NoError(t, server.Start())
 			t.Cleanup(func() { _ = server.Wait() })
 			in.await("the server", func() bool {

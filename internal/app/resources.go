@@ -68,7 +68,7 @@ func (a *App) readResource(ctx context.Context, caller rpc.Caller, p gateway.Res
 	if err != nil {
 		return gateway.ResourceText{}, err
 	}
-	text, err := "", error(fs.ErrNotExist)
+	text, err := "", fs.ErrNotExist
 	if uri, invalid := url.Parse(p.URI); invalid == nil && uri.Scheme == "chela" && len(uri.Path) > 1 {
 		text, err = a.resourceText(ctx, caller, req, uri.Host, uri.Path[1:])
 	}

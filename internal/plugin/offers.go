@@ -49,13 +49,14 @@ func callID(key fmt.Stringer) string { return "call_" + key.String() }
 
 // Tools returns a plugin's tools, and what is wrong with those that it leaves out.
 func (h *Host) Tools(c Catalog) (tools []*tool.Tool, err error) {
+	name := regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
 	for _, spec := range c.Tools {
 		schema := &jsonschema.Schema{Type: "object"}
-		valid, problem := regexp.MatchString(`^[A-Za-z][\w-]{0,63}$`, spec.Name)
+		var problem error
 		if spec.Parameters != nil {
 			problem = schema.UnmarshalJSON(spec.Parameters)
 		}
-		if !valid || problem != nil {
+		if !name.MatchString(spec.Name) || problem != nil {
 			err = errors.Join(err, fmt.Errorf("its tool %q needs a name of letters, digits, - and _, and a JSON Schema", spec.Name))
 			continue
 		}

@@ -58,7 +58,7 @@ func (h *Host) runProcess(ctx context.Context, use func(context.Context, net.Con
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	secret, output := rand.Text(), &logLines{log: h.Log}

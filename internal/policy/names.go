@@ -59,10 +59,10 @@ func namesTool(patterns []string, name string) bool {
 	})
 }
 
-// matches ignores letter case and takes * for any text.
 // Names reports whether patterns, which may have groups and wildcards, name a tool.
 func Names(patterns []string, name string) bool { return namesTool(patterns, tool.Canonical(name)) }
 
+// matches ignores letter case and takes * for any text.
 func matches(pattern, name string) bool {
 	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a malformed pattern matches nothing
 	return matched || pattern == "*"

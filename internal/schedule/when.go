@@ -33,7 +33,7 @@ const (
 )
 
 func parseCron(expr string) (cron.Schedule, error) {
-	return cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.Extended).Parse(expr)
+	return cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.Extended).Parse(expr)
 }
 
 // settle makes w mean the same from now on: it gets a zone, and a time in place of
