@@ -291,3 +291,13 @@ func TestAJobsZoneChangesAlone(t *testing.T) {
 		require.Equal(t, time.Date(2000, 1, 1, 8, 0, 0, 0, time.UTC).UnixMilli(), allJobs(c)[0].State.NextRunAtMs)
 	})
 }
+
+func TestTheChatRemembersAJobThatAJobMade(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		toolResult(c, owner, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"message":"find the train"}}}`)
+		c.Model.Script(scheduling(`{"schedule":{"at":"1h"},"payload":{"text":"Leave for platform 4"}}`), fakemodel.Say("NO_REPLY"))
+		c.Pass(2 * time.Hour)
+		c.Chat(owner, "which train?")
+		require.Contains(t, historyText(c.Model.LastRequest()), "⏰ Leave for platform 4")
+	})
+}

@@ -43,6 +43,12 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	if len(own) >= maxJobs || by.Role != turn.Owner && len(own) >= maxGuestJobs {
 		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", len(own))
 	}
+	// A job that a job makes belongs to the same chat's session, not to the first job's.
+	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.By.Group == by.Group && parent.User == by.User() {
+		by.Session = parent.By.Session
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Job{}, err
+	}
 	job := record{By: by, Job: Job{ID: strings.ToLower(channel.NewCode()), User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
 	if err := s.revise(tx, by, &job, spec, "job.added"); err != nil {
 		return Job{}, err
