@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -89,13 +88,14 @@ func TestAnAlbumADocumentAndAVoiceNoteComeInAndAFileGoesBack(t *testing.T) {
 
 func TestAPreviewIsReplacedAfterAKill(t *testing.T) {
 	in := newInstall(t, `channels: { telegram: { streaming: "partial" } }`)
-	in.model.Script(fakemodel.Reply{Text: strings.Repeat("draft ", 2000), Pause: 200 * time.Millisecond}, fakemodel.Say("final"))
+	first, second := fakemodel.Exec("until [ -e go ]; do sleep 0.1; done"), fakemodel.Exec("sleep 600")
+	first.Text, second.Text = "A draft.", "Another."
+	in.model.Script(first, second, fakemodel.Say("final"))
 	gateway := in.gateway()
 	in.telegram.Say(owner, "write")
-	in.await("an edit", func() bool {
-		sent := in.telegram.Sent(owner)
-		return len(sent) > 0 && len(sent[0].Drafts) > 0
-	})
+	require.Contains(t, in.replies(owner, 1)[0], "A draft.")
+	in.write("workspace/go", "")
+	in.await("an edit", func() bool { return strings.HasPrefix(in.replies(owner, 1)[0], "Another.\n\n⏳") })
 	gateway.kill()
 	in.gateway()
 	in.await("the reply", func() bool { return slices.Contains(in.replies(owner, 1), "final") })
