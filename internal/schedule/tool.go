@@ -81,6 +81,7 @@ func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (tex
 	case "list", "status":
 		return s.listing(s.DB.Reader, by)
 	case "runs":
+		t.Untrusted.Store(true) // a run's summary may be of a web page
 		return s.history(s.DB.Reader, by, args.JobID)
 	}
 	err = s.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {

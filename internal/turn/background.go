@@ -32,7 +32,9 @@ func (r *Request) Authority() Request {
 func (t *Turn) Event(source, text string) *Request {
 	req := t.Authority()
 	req.Source, req.Text, req.Time, req.Origin = "event:"+source, text, time.Now(), FromEvent
-	req.Foreign, req.Silent, req.Delegation = t.Untrusted.Load(), t.Silent, t.Delegation
+	// Whoever waited for a silent turn has gone by then, so its chat hears the news itself.
+	req.Foreign, req.Delegation, req.ReplyTo = t.Untrusted.Load(), t.Delegation, t.ReplyTo
+	req.Silent = t.ReplyTo != nil || t.Delegation.Depth > 0
 	return &req
 }
 

@@ -44,3 +44,10 @@ func TestATeleprinterPrintsNothingTwice(t *testing.T) {
 		require.Equal(t, want, printed+p.Finish("one two"))
 	}
 }
+
+func TestTheNewsOfWhatAJobLeftRunningReachesItsChat(t *testing.T) {
+	job := &Turn{Request: Request{Origin: FromCron, Silent: true, Address: chat.Address{Chat: "1"}}}
+	require.True(t, job.Event("a", "ended").Delivers())
+	job.Delegation.Depth = 1
+	require.False(t, job.Event("a", "ended").Delivers(), "a subagent speaks only to its caller")
+}
