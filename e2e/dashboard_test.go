@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,7 +41,7 @@ func dashboardModel(r fakemodel.Request) (reply fakemodel.Reply) {
 	case word == "elevate":
 		reply = fakemodel.Call("exec", fmt.Sprintf(`{"command":%q,"elevated":true}`, rest))
 	case word == "slowly":
-		reply = fakemodel.Reply{Text: "Once upon a time " + strings.Repeat("and then ", 12) + rest, Pause: 100 * time.Millisecond}
+		reply = fakemodel.Reply{Text: "Once upon a time, and long before " + rest, Pause: 3 * time.Second}
 	case word == "fail":
 		return fakemodel.Fail(http.StatusBadRequest, rest)
 	case len(last.Images) > 0:
@@ -85,7 +86,14 @@ func TestTheDashboardInChromium(t *testing.T) {
 		agents: { defaults: { models: { "fake/one": {}, "fake/two": {} } }, list: [{ id: "main" }, { id: "work" }] },
 		mcp: { servers: { notes: { command: "no-such-program" } } }`
 	in := newInstall(t, settings)
-	in.model.Respond(dashboardModel)
+	var killed atomic.Bool
+	in.model.Respond(func(r fakemodel.Request) fakemodel.Reply {
+		reply := dashboardModel(r)
+		if killed.Load() {
+			reply.Pause = 0
+		}
+		return reply
+	})
 	in.write("workspace/disk-usage.txt", "212M exports\n96M photos\n")
 	in.write("workspace/skills/packing/SKILL.md", "---\nname: packing\ndescription: 'Makes packing lists <img src=x onerror=alert(1)>'\n---\nAsk where to.\n")
 	seedLongHistory(in)
@@ -111,8 +119,13 @@ func TestTheDashboardInChromium(t *testing.T) {
 	on("chela", func(args string) string { return in.run(strings.Fields(args)...) })
 	on("fresh", func(args string) string { return fresh.run(strings.Fields(args)...) })
 	on("read", in.read)
-	on("kill", func(string) string { p.kill(); return "" })
-	on("start", func(string) string { p = in.gateway(); return "" })
+	on("kill", func(string) string { p.kill(); killed.Store(true); return "" })
+	on("start", func(string) string {
+		if p.ProcessState != nil {
+			p = in.gateway()
+		}
+		return ""
+	})
 	on("owner", func(text string) string { return in.telegram.Say(owner, text).JSON() })
 	on("stranger", func(text string) string { return in.telegram.Say(2002, text).JSON() })
 	on("received", func(string) string { return strings.Join(faketelegram.Texts(in.telegram.Sent(owner)), "\n") })

@@ -114,7 +114,7 @@ test("attachments, commands, pickers and search work", async ({ page }) => {
 
 test("10,000 messages scroll with few in the page", async ({ page }) => {
   await visit(page, "chat", "long");
-  await expect(page.getByText("Line 9999 of")).toBeInViewport();
+  await expect(page.getByText("Line 9999 of a long talk")).toBeInViewport();
   const scrolled = await page.locator(".transcript").evaluate(async (view) => {
     const frames: number[] = [];
     let most = 0;
@@ -131,5 +131,5 @@ test("10,000 messages scroll with few in the page", async ({ page }) => {
   console.log("Scrolling to the start, with frames in ms:", scrolled);
   expect(scrolled.most).toBeLessThanOrEqual(240);
   await button(page, "Jump to the latest").click();
-  await expect(page.getByText("Line 9999 of")).toBeInViewport();
+  await expect(page.getByText("Line 9999 of a long talk")).toBeInViewport();
 });
