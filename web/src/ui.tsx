@@ -16,7 +16,9 @@ export function Page(props: { title: string; intro: string; tools?: Children; ch
       <header>
         <div>
           <h1>{props.title}</h1>
-          <p class="dim">{props.intro}</p>
+          <p class="dim">
+            <Said text={props.intro} />
+          </p>
         </div>
         {props.tools && <div class="tools">{props.tools}</div>}
       </header>

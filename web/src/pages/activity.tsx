@@ -57,7 +57,7 @@ function Timeline({ runId }: { runId: string }) {
   return (
     <Page
       title="Timeline"
-      intro={`The same in a terminal: chela trace ${runId.slice(0, 10)}`}
+      intro={`The same in a terminal: \`chela trace ${runId.slice(0, 10)}\``}
       tools={
         <a class="button" href={route("activity")}>
           All messages

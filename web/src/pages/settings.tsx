@@ -86,7 +86,10 @@ function Forms({
               .map((setting) => (
                 <div class="setting" key={idOf(setting)}>
                   <label for={idOf(setting)}>
-                    {words(setting.path.at(-1) ?? "")} <small class="dim">{idOf(setting)}</small>
+                    {words(setting.path.at(-1) ?? "")}{" "}
+                    <small class="dim gist" title={idOf(setting)}>
+                      {idOf(setting)}
+                    </small>
                   </label>
                   <Input setting={setting} edit={edits[idOf(setting)]} onEdit={(text) => setEdits({ ...edits, [idOf(setting)]: text })} />
                 </div>
