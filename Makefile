@@ -17,7 +17,9 @@ build:
 
 # Compiling takes most of the time, so every step uses the same flags and shares the result.
 # SQLite and QuickJS are translated C, in which the race detector finds nothing.
-test: export GOFLAGS += -race -tags=goolm -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false
+# Their Go drivers must keep it: they hold copies of generic sync code that the linker shares.
+test: export GOFLAGS += -race -tags=goolm -gcflags=all=-dwarf=false -gcflags=modernc.org/...=-race=false \
+	-gcflags=modernc.org/sqlite=-dwarf=false -gcflags=modernc.org/sqlite/vtab=-dwarf=false
 test: lint-main api check-typescript
 	go test -vet=off $$(go list ./... | grep -v /e2e)
 
