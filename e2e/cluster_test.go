@@ -109,7 +109,10 @@ func TestAnotherNodeTakesOverFromOneThatIsKilledOrPaused(t *testing.T) {
 		c.model.Script(fakemodel.Exec(fmt.Sprintf("echo before%d | tee -a marks.txt", i)))
 		c.model.Respond(func(fakemodel.Request) fakemodel.Reply {
 			if asked.Add(1) == 1 {
-				<-release
+				select {
+				case <-release:
+				case <-t.Context().Done():
+				}
 				return fakemodel.Exec("echo late >> marks.txt")
 			}
 			return fakemodel.Say("taken over")
@@ -119,7 +122,7 @@ func TestAnotherNodeTakesOverFromOneThatIsKilledOrPaused(t *testing.T) {
 		victim := c.find(c.nodes[0], runsATurn)
 		began := time.Now()
 		victim.signal(fault)
-		require.Equal(t, "taken over", c.replies(owner, i+1)[i])
+		require.Equal(t, "taken over", strings.TrimPrefix(c.replies(owner, i+1)[i], chat.RepeatNote))
 		t.Logf("takeover after %v: %v", fault, time.Since(began))
 		require.Less(t, time.Since(began), 15*time.Second)
 
