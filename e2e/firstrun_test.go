@@ -104,6 +104,8 @@ func TestNothingIsInstalledWithoutConsent(t *testing.T) {
 func TestAgentAndGatewayFindAModelWithoutSavingIt(t *testing.T) {
 	in := firstRun(t).withKey()
 	require.Contains(t, in.mustPipe("line one\r\nline two\r\n", "agent", "summarize"), "echo: summarize\n\nline one\nline two\n")
+	refusal, _ := in.pipe("/reset\n", "agent")
+	require.Contains(t, refusal, "starts like a command")
 	output, err := in.pipe("\x00\x01", "agent", "summarize")
 	require.Error(t, err)
 	require.Contains(t, output, "not text")

@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/schedule"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -105,9 +106,15 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, name, tokens[0].Name)
 
+		job := schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief me"}}
+		_, err = gateway.CronAdd.Call(t.Context(), &browser, job)
+		require.NoError(t, err)
+		apptest.Call(c, gateway.TokensRevoke, gateway.TokenParams{Name: name})
+
 		status, _ = use(link)
 		require.Equal(t, http.StatusUnauthorized, status)
 		c.Pass(5 * time.Minute)
+		require.Contains(t, c.Model.LastRequest().Last().Text, "brief me", "a job outlasts the browser's token")
 		status, answer = use(late)
 		require.Equal(t, http.StatusUnauthorized, status)
 		require.Contains(t, answer, "chela dashboard")

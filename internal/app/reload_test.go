@@ -70,6 +70,7 @@ func TestTheConfigIsWrittenThroughTheAPIWithoutLosingSecretsOrComments(t *testin
 		for _, secret := range []string{key, "4711", fakemodel.Key, apptest.Token} {
 			require.NotContains(t, got.Raw+string(got.Config), secret)
 		}
+		require.Contains(t, string(got.Config), `"level":"${LEVEL}"`, "a variable may hold a secret")
 		apptest.Call(c, gateway.ConfigSet, gateway.ConfigWrite{Raw: got.Raw + "// end\n", BaseHash: got.Hash})
 		require.Equal(t, before+"// end\n", file())
 

@@ -28,6 +28,9 @@ func (e *env) agentCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(args) == 0 && isCommand(strings.TrimSpace(piped)) {
+				return errors.New(`the piped text starts like a command; give a command as an argument, or say what to do with the text, as in: chela agent "summarize"`)
+			}
 			if params.Message = strings.Trim(strings.Join(args, " ")+"\n\n"+piped, "\n"); strings.TrimSpace(params.Message) == "" {
 				return errors.New(`there is no message; give one, as in: chela agent "hello"`)
 			}

@@ -51,6 +51,8 @@ type Config struct {
 	Warnings []string
 	// Digests maps each key that was set to a hash of its value, by which a change shows.
 	Digests map[string]string
+	// References holds the texts in which variables were filled in.
+	References []Reference
 }
 
 // Gateway configures the HTTP server.

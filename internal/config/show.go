@@ -36,6 +36,37 @@ func (c *Config) At(key string) any {
 	return value
 }
 
+// A Reference is a text that names a variable, as it is written at a path.
+type Reference struct{ Path, Text string }
+
+// Unexpanded is the whole of [Config.At], with variables named and not filled in, since
+// one may hold a secret wherever it stands.
+func (c *Config) Unexpanded() any {
+	written := map[string]string{}
+	for _, r := range c.References {
+		written[r.Path] = r.Text
+	}
+	var restore func(value any, path string) any
+	restore = func(value any, path string) any {
+		switch inner := value.(type) {
+		case map[string]any:
+			for name := range inner {
+				inner[name] = restore(inner[name], join(path, name))
+			}
+		case []any:
+			for i := range inner {
+				inner[i] = restore(inner[i], fmt.Sprintf("%s[%d]", path, i))
+			}
+		default:
+			if text, ok := written[path]; ok && value != any(Mask) {
+				return text
+			}
+		}
+		return value
+	}
+	return restore(c.At(""), "")
+}
+
 // Get is [Config.At] with the reason for a missing value.
 func (c *Config) Get(key string) (any, error) {
 	v := reflect.ValueOf(c).Elem()

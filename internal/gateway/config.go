@@ -107,7 +107,7 @@ func (c Configuration) get(context.Context, rpc.Caller, rpc.None) (ConfigReport,
 			report.Issues = append(report.Issues, ConfigIssue{line})
 		}
 	}
-	report.Config, err = codec.Marshal(c.Config.At(""))
+	report.Config, err = codec.Marshal(c.Config.Unexpanded())
 	return report, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/policy"
@@ -76,6 +77,11 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 			}
 		}
 		issued, err := db.TokenOf(given)
-		return rpc.Caller{ID: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}, err == nil
+		caller := rpc.Caller{ID: issued.Name, Token: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
+		// A browser's token changes with each sign-in, and the owner's jobs and chats must outlast it.
+		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, "dashboard-") {
+			caller.ID = ownerID
+		}
+		return caller, err == nil
 	}
 }

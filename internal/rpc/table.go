@@ -20,6 +20,8 @@ type Caller struct {
 	ID     string
 	Role   turn.Role
 	Scopes Scopes
+	// Token names the issued token that they gave, if any.
+	Token string
 	// Notify streams an event ahead of the result. It is nil where that cannot be done,
 	// and Streaming says that the request as a whole has asked for it.
 	Notify    func(turn.Event)

@@ -33,7 +33,7 @@ export type Approval = {
   session_id: string;
   tool: string;
   user: string;
-  needs: { action: string; grant?: string; lasting?: boolean }[];
+  needs: { action: string; grant?: string; lasting?: boolean; afterUntrusted?: boolean }[];
 };
 export type Run = {
   seq: number;

@@ -129,7 +129,9 @@ async function revoke(name: string) {
 }
 
 export async function signOut() {
-  await revoke(ownTokenName());
+  const name = ownTokenName();
+  if (name && link.state !== "online") return forget(`The gateway cannot be reached, so run \`chela tokens revoke ${name}\` too.`);
+  await revoke(name);
   forget();
 }
 

@@ -77,7 +77,8 @@ test("a turn can be stopped, steered and approved", async ({ page }) => {
   await expect(page.getByText("A message joined the turn")).toBeVisible();
   await page.goBack();
 
-  await say(page, `elevate echo 'allowed ${markup}'`);
+  await say(page, `elevate echo 'allowed ${markup}' # \u202e`);
+  await expect(page.locator(".approval")).toContainText("# \\u202e");
   await expect(page.locator(".approval")).toContainText(markup);
   await page.reload();
   await button(page, "Allow once").click();

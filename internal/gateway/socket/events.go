@@ -103,7 +103,7 @@ func (h *Hub) listen() {
 	})
 	on(h, store.TokenRevoked, func(name string) {
 		for c, in := range h.conns {
-			if in && c.caller.ID == name && name != turn.HostSender {
+			if in && c.caller.Token == name {
 				c.lockOut()
 			}
 		}

@@ -46,6 +46,7 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
   const filled = text.trim() !== "" || files.length > 0;
 
   useLayoutEffect(() => {
+    if (!text || text !== sessionStorage.getItem(draft)) c.edited();
     if (text && text.length < 100_000) sessionStorage.setItem(draft, text);
     else sessionStorage.removeItem(draft);
     if (!input.current) return;
@@ -60,6 +61,7 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
     try {
       const added = await Promise.all([...(chosen ?? [])].map(attachment));
       setFiles((before) => [...before, ...added]);
+      c.edited();
       setError("");
     } catch (failure) {
       setError(messageOf(failure));

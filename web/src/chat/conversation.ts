@@ -27,7 +27,6 @@ export class Conversation {
   /** How many of the newest entries lie below the window. */
   below = 0;
   private id?: string;
-  private unconfirmed?: { content: string; key: string };
   /** Text that is complete, and is shown until history has been read again. */
   private settled = "";
 
@@ -156,20 +155,25 @@ export class Conversation {
     }
   }
 
-  /** Sending the same again after a lost connection does not run it twice. */
+  /** Makes the next message a new one, whatever became of the last. */
+  edited() {
+    sessionStorage.removeItem(`chela.unconfirmed.${this.key}`);
+  }
+
+  /** Sending the same again after a lost connection or a reload does not run it twice. */
   async send(text: string, images: string[], steers: boolean) {
-    const content = JSON.stringify([text, images]);
-    if (this.unconfirmed?.content !== content) this.unconfirmed = { content, key: randomId() };
+    const attempt = sessionStorage.getItem(`chela.unconfirmed.${this.key}`) ?? randomId();
+    sessionStorage.setItem(`chela.unconfirmed.${this.key}`, attempt);
     const after = this.lastId;
     const { run_id: run } = await call("agent.run", {
       message: text,
       session_id: this.key,
       images,
-      idempotency_key: this.unconfirmed.key,
+      idempotency_key: attempt,
       wait: false,
       steer: steers,
     });
-    this.unconfirmed = undefined;
+    this.edited();
     this.sent = [...this.sent, { run, text, images, after, steers }];
     this.below = 0;
     this.changed();

@@ -107,6 +107,10 @@ export const AsideView = ({ aside }: { aside: Aside }) => (
   </>
 );
 
+/** Spells out the characters that could hide or reorder part of a command. */
+const spelled = (text: string) =>
+  text.replace(/[^\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}\n\t]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+
 export function ApprovalCard({ approval: { id, tool, user, needs } }: { approval: Approval }) {
   const answer = (verdict: "allowed" | "always" | "denied") => () => call("approvals.resolve", { id, verdict });
   return (
@@ -114,12 +118,13 @@ export function ApprovalCard({ approval: { id, tool, user, needs } }: { approval
       <p>
         <b>{tool}</b> needs your approval <span class="dim">for {user}</span>
       </p>
-      <pre>{needs.map((need) => need.action).join("\n")}</pre>
+      {needs.some((need) => need.afterUntrusted) && <p class="dim">This conversation has read text from outside.</p>}
+      <pre>{spelled(needs.map((need) => need.action).join("\n"))}</pre>
       <div class="tools">
         <Action primary run={answer("allowed")}>
-          Allow once
+          {needs.some((need) => need.lasting) ? "Allow in this chat" : "Allow once"}
         </Action>
-        {needs.some((need) => need.grant) && <Action run={answer("always")}>Always allow</Action>}
+        {needs.every((need) => need.grant) && <Action run={answer("always")}>Always allow</Action>}
         <Action run={answer("denied")}>Deny</Action>
       </div>
     </div>
