@@ -63,8 +63,8 @@ func (a *App) serveBrowserControl() error {
 		return a.files().OpenAt(backend.Place{Space: store.Space{Agent: agent.ID}, Dir: agent.Workspace, WriteNoLinks: true})
 	}}
 	stop, err := a.serveBeside("127.0.0.1", a.port()+2, a.browser.Control(caller, func(token string) bool {
-		holder, ok := authenticate(token)
-		return ok && holder.Role == turn.Owner
+		holder, err := authenticate(token)
+		return err == nil && holder.Role == turn.Owner
 	}))
 	if err != nil {
 		return fmt.Errorf("browser.control: %w; stop the program on that port, or set gateway.port", err)

@@ -3,6 +3,7 @@ package gateway
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"maps"
 	"net/netip"
 	"slices"
@@ -23,6 +24,7 @@ const (
 const (
 	ErrWrongToken = turn.Notice("gateway token mismatch; `chela gateway token` prints the right one")
 	ErrLockedOut  = turn.Notice("too many wrong tokens from this address; try again in five minutes")
+	ErrUnchecked  = turn.Notice("the token cannot be checked, because the database does not answer; try again")
 )
 
 // Logins counts the wrong tokens of each address. A client that keeps trying one
@@ -39,11 +41,11 @@ type guesses struct {
 
 // Login returns the holder of a token that came from a remote address.
 func (s *Server) Login(remote, token string) (rpc.Caller, error) {
-	caller, ok := s.Authenticate(token)
-	if ok && subtle.ConstantTimeCompare([]byte(token), []byte(s.LocalToken)) == 1 {
-		return caller, nil
+	caller, err := s.Authenticate(token)
+	if errors.Is(err, ErrUnchecked) || err == nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.LocalToken)) == 1 {
+		return caller, err
 	}
-	return caller, s.Logins.judge(remote, token, ok)
+	return caller, s.Logins.judge(remote, token, err == nil)
 }
 
 func (l *Logins) judge(remote, token string, right bool) error {

@@ -28,7 +28,7 @@ type Server struct {
 	Intake     *dispatch.Intake
 	Dispatcher *dispatch.Dispatcher
 	// Authenticate returns the holder of a token, if it is one.
-	Authenticate func(token string) (rpc.Caller, bool)
+	Authenticate func(token string) (rpc.Caller, error)
 	// LocalToken is the CLI's, which works however many wrong ones have been tried.
 	LocalToken string
 	Logins     *Logins
@@ -109,6 +109,9 @@ func (s *Server) guard(next handler) http.Handler {
 		if errors.Is(err, ErrLockedOut) {
 			w.Header().Set("Retry-After", "300")
 			writeError(w, http.StatusTooManyRequests, err.Error())
+			return
+		} else if errors.Is(err, ErrUnchecked) {
+			writeError(w, http.StatusServiceUnavailable, err.Error())
 			return
 		} else if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")

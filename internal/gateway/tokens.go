@@ -69,19 +69,24 @@ func auditToken(tx *store.Tx, kind string, caller rpc.Caller, token store.Token)
 }
 
 // Authenticator knows the host's own tokens, and those issued for a role.
-func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.Caller, bool) {
-	return func(given string) (rpc.Caller, bool) {
+func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.Caller, error) {
+	return func(given string) (rpc.Caller, error) {
 		for _, token := range ownerTokens {
 			if subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 {
-				return rpc.Caller{ID: ownerID, Role: turn.Owner, Scopes: rpc.ScopesOf(turn.Owner)}, true
+				return rpc.Caller{ID: ownerID, Role: turn.Owner, Scopes: rpc.ScopesOf(turn.Owner)}, nil
 			}
 		}
 		issued, err := db.TokenOf(given)
+		if errors.Is(err, store.ErrNotFound) {
+			return rpc.Caller{}, ErrWrongToken
+		} else if err != nil {
+			return rpc.Caller{}, ErrUnchecked
+		}
 		caller := rpc.Caller{ID: issued.Name, Token: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
 		// A browser's token changes with each sign-in, and the owner's jobs and chats must outlast it.
 		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, "dashboard-") {
 			caller.ID = ownerID
 		}
-		return caller, err == nil
+		return caller, nil
 	}
 }

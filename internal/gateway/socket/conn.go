@@ -114,7 +114,7 @@ func (c *conn) lockOut() {
 // stillAllowed also notices a change of the gateway's own token.
 func (c *conn) stillAllowed() bool {
 	if c.device == "" {
-		if now, ok := c.hub.server().Authenticate(c.token); !ok || now.Role != c.caller.Role {
+		if now, err := c.hub.server().Authenticate(c.token); err != nil || now.Role != c.caller.Role {
 			c.lockOut()
 		}
 	}

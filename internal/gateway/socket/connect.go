@@ -172,6 +172,8 @@ func (c *conn) login(token string) *fault {
 	switch {
 	case errors.Is(err, gateway.ErrLockedOut):
 		return &fault{invalidRequest, "unauthorized: " + err.Error(), details{Code: "AUTH_RATE_LIMITED", AuthReason: "rate_limited"}}
+	case errors.Is(err, gateway.ErrUnchecked):
+		return &fault{Code: unavailable, Message: err.Error()}
 	case err != nil:
 		return &fault{invalidRequest, "unauthorized: " + err.Error(), details{Code: "AUTH_TOKEN_MISMATCH", AuthReason: "token_mismatch"}}
 	}
