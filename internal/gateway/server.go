@@ -106,14 +106,15 @@ func (s *Server) routes() http.Handler {
 func (s *Server) guard(next handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := s.Login(r.RemoteAddr, Bearer(r))
-		if errors.Is(err, ErrLockedOut) {
+		switch {
+		case errors.Is(err, ErrLockedOut):
 			w.Header().Set("Retry-After", "300")
 			writeError(w, http.StatusTooManyRequests, err.Error())
 			return
-		} else if errors.Is(err, ErrUnchecked) {
+		case errors.Is(err, ErrUnchecked):
 			writeError(w, http.StatusServiceUnavailable, err.Error())
 			return
-		} else if err != nil {
+		case err != nil:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
 			return
