@@ -40,6 +40,7 @@ func drip(c *apptest.Chela, pieces ...string) (stop func()) {
 
 func TestASlowReplyGrowsInOneMessageAlsoAcrossAKill(t *testing.T) {
 	apptest.Run(t, dripConfig, func(t *testing.T, c *apptest.Chela) {
+		c.NeedSQLite()
 		defer drip(c, "<thi", "nk>hm</th", "ink>No", ", **thanks**", " a lot")()
 		c.Pass(7500 * time.Millisecond)
 		require.Equal(t, []string{"No, thanks"}, c.Received(apptest.Owner))
