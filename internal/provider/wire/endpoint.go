@@ -10,6 +10,8 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -18,8 +20,12 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// maxReplyBytes ends a stream from a server that never stops.
-const maxReplyBytes = 256 << 20
+const (
+	// maxReplyBytes ends a stream from a server that never stops.
+	maxReplyBytes = 256 << 20
+	// maxStaleConnections bounds how often a request goes out again without a pause.
+	maxStaleConnections = 4
+)
 
 // An Endpoint is one model at one address.
 type Endpoint struct {
@@ -118,10 +124,6 @@ func (e *Endpoint) do(ctx context.Context, method, path string, header http.Head
 		}
 	}
 
-	// This header is not sent. It lets net/http take a new connection when the server
-	// has closed a kept one, as llama.cpp does after each stream.
-	req.Header["Idempotency-Key"] = nil
-
 	err = e.exchange(req, watchdog, read)
 	switch notice, explained := errors.AsType[turn.Notice](err); {
 	case err == nil || llm.KindOf(err) != "":
@@ -137,11 +139,27 @@ func (e *Endpoint) do(ctx context.Context, method, path string, header http.Head
 	}
 }
 
-func (e *Endpoint) exchange(req *http.Request, watchdog *time.Timer, read func(*http.Response) error) error {
+// send tries again while it is a kept connection that fails: the server may have closed
+// it, as llama.cpp does after each stream. net/http gives up once it has written a byte.
+func (e *Endpoint) send(req *http.Request) (*http.Response, error) {
 	// A redirect would carry a key in a vendor's own header to any host.
 	client := *e.HTTP
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	resp, err := client.Do(req)
+	for tries := 1; ; tries++ {
+		var kept atomic.Bool
+		attempt := req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
+			GotConn: func(c httptrace.GotConnInfo) { kept.Store(c.Reused) },
+		}))
+		attempt.Body, _ = req.GetBody() // which reads from memory
+		resp, err := client.Do(attempt)
+		if err == nil || !kept.Load() || req.Context().Err() != nil || tries == maxStaleConnections {
+			return resp, err
+		}
+	}
+}
+
+func (e *Endpoint) exchange(req *http.Request, watchdog *time.Timer, read func(*http.Response) error) error {
+	resp, err := e.send(req)
 	if err != nil {
 		return err
 	}
