@@ -6,8 +6,10 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/chela-dev
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 APIDIFF_VERSION := v0.0.0-20261009195045-ca0d7ba23607
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+GORELEASER_VERSION := 2.11.2
+GORELEASER ?= $(TOOLS)/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
 
-.PHONY: api api-record build check-typescript lint lint-main lint-oracle test test-full typescript
+.PHONY: api api-record build check-pruning check-typescript home-fixture lint lint-main lint-oracle release test test-full typescript
 
 # The compiler, the linker and the linter otherwise spend much of their time collecting garbage.
 export GOGC := 400
@@ -58,6 +60,22 @@ api: $(APIDIFF)
 
 api-record: api
 	go test . -run TestTheAPI -record-api
+
+# The version is the tag, with the commits since; before the first tag, 0.0.0 with the commit.
+release: export CHELA_VERSION ?= $(patsubst v%,%,$(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 0.0.0-g$$(git describe --always --dirty)))
+release: $(GORELEASER) web/node_modules check-pruning
+	$(GORELEASER) release --snapshot --clean --parallelism 1 --timeout 2h
+
+# One method that is looked up by a variable name makes the linker keep every exported method.
+check-pruning:
+	deps=$$(CGO_ENABLED=0 go build -tags goolm -trimpath -ldflags='-s -w -dumpdep' -o /dev/null ./cmd/chela 2>&1) \
+		&& ! printf '%s\n' "$$deps" | grep -m 5 '<ReflectMethod>'
+
+home-fixture:
+	go test ./e2e -count 1 -run TestWriteTheHomeFixture -write-home $(or $(NAME),$(error name the release, as in: make home-fixture NAME=v0.2))
+
+$(GORELEASER):
+	micromamba create --yes --quiet --prefix $(dir $(@D)) --channel conda-forge goreleaser=$(GORELEASER_VERSION)
 
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -19,6 +18,7 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/version"
 )
 
 // env is what every command works with.
@@ -35,7 +35,7 @@ func Main(args []string, extras app.Extras) int {
 	root := &cobra.Command{
 		Use:           "chela",
 		Short:         "A self-hosted AI assistant for your chat apps",
-		Version:       version(),
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -83,14 +83,6 @@ func Main(args []string, extras app.Extras) int {
 		return exitCode(err, began)
 	}
 	return 0
-}
-
-// version is the tag or commit that the Go tool stamped into the binary.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return "unknown"
 }
 
 // interruptible returns a context that Ctrl-C or a service manager ends.

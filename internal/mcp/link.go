@@ -7,20 +7,17 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"runtime/debug"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chela-agent/chela/internal/version"
 )
 
 // Identity is how Chela introduces itself to the other side.
 func Identity() *sdk.Implementation {
-	self := &sdk.Implementation{Name: "chela", Version: "unknown"}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		self.Version = info.Main.Version
-	}
-	return self
+	return &sdk.Implementation{Name: "chela", Version: version.String()}
 }
 
 // A link is one connection, or as much of one as was made.

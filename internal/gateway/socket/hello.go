@@ -1,8 +1,6 @@
 package socket
 
 import (
-	"cmp"
-	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +8,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
+	"github.com/chela-agent/chela/internal/version"
 )
 
 type hello struct {
@@ -57,10 +56,7 @@ type hello struct {
 func (c *conn) hello(protocol int, deviceToken string) hello {
 	s := c.hub.server()
 	h := hello{Type: "hello-ok", Protocol: protocol}
-	h.Server.Version, h.Server.ConnID = "chela", uuid.NewString()
-	if info, ok := debug.ReadBuildInfo(); ok {
-		h.Server.Version += "/" + cmp.Or(info.Main.Version, "unknown")
-	}
+	h.Server.Version, h.Server.ConnID = "chela/"+version.String(), uuid.NewString()
 	h.Features.Methods, h.Features.Events = s.Methods.Offered(c.caller), eventNames()
 	h.Snapshot.Health, _ = s.Health(c.caller) // whose ok is then false
 	h.Snapshot.UptimeMs, h.Snapshot.AuthMode = time.Since(c.hub.started).Milliseconds(), "token"
