@@ -105,6 +105,8 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 		tokens, err := gateway.TokensList.Call(t.Context(), &browser, rpc.None{})
 		require.NoError(t, err)
 		require.Equal(t, name, tokens[0].Name)
+		_, err = gateway.TokensCreate.Call(t.Context(), c.Client(), gateway.TokenParams{Name: "dashboard-wall", Role: "owner"})
+		require.ErrorContains(t, err, "Choose another", "only a browser's token acts as the host")
 
 		job := schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief me"}}
 		_, err = gateway.CronAdd.Call(t.Context(), &browser, job)

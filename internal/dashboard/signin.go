@@ -16,6 +16,9 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+// TokenPrefix starts the name of a browser's token, and of no other.
+const TokenPrefix = "dashboard-"
+
 const codeLife = 5 * time.Minute
 
 // codes has the hash of each unused code, with its end in Unix milliseconds.
@@ -52,7 +55,7 @@ func NewCode(db *store.DB) (code string, expires time.Time, err error) {
 func SignIn(db *store.DB) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		code, _ := io.ReadAll(io.LimitReader(r.Body, 256)) // a part of a code is a wrong one
-		key, name, token := hash(string(code)), "dashboard-"+strings.ToLower(rand.Text()[:8]), home.NewToken()
+		key, name, token := hash(string(code)), TokenPrefix+strings.ToLower(rand.Text()[:8]), home.NewToken()
 		// A stranger's request costs a read, and never a place among the writes.
 		live, err := liveCodes(db.Reader)
 		if err == nil && live[key] == 0 {

@@ -8,15 +8,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/dashboard"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
-
-// ownerID is the caller who holds one of the host's own tokens.
-const ownerID = turn.HostSender
 
 // TokenParams name a token, and the role of a new one.
 type TokenParams struct {
@@ -43,8 +41,11 @@ var tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
 	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) { return db.Tokens() })
 	TokensCreate.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
-		if !tokenName.MatchString(p.Name) || p.Name == ownerID {
+		if !tokenName.MatchString(p.Name) || p.Name == turn.HostSender {
 			return issued, turn.Notice(`A token's name has up to 64 lower-case letters, digits, - and _, and is not "owner".`)
+		}
+		if strings.HasPrefix(p.Name, dashboard.TokenPrefix) {
+			return issued, turn.Notice(fmt.Sprintf("Names that start with %q are for browsers that sign in with `chela dashboard`. Choose another.", dashboard.TokenPrefix))
 		}
 		if err := roles.Check(p.Role); err != nil {
 			return issued, err
@@ -73,7 +74,7 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 	return func(given string) (rpc.Caller, error) {
 		for _, token := range ownerTokens {
 			if subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 {
-				return rpc.Caller{ID: ownerID, Role: turn.Owner, Scopes: rpc.ScopesOf(turn.Owner)}, nil
+				return rpc.Host(), nil
 			}
 		}
 		issued, err := db.TokenOf(given)
@@ -82,11 +83,11 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 		} else if err != nil {
 			return rpc.Caller{}, ErrUnchecked
 		}
-		caller := rpc.Caller{ID: issued.Name, Token: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
-		// A browser's token changes with each sign-in, and the owner's jobs and chats must outlast it.
-		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, "dashboard-") {
-			caller.ID = ownerID
+		caller := rpc.Caller{ID: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
+		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, dashboard.TokenPrefix) {
+			caller = rpc.Host()
 		}
+		caller.Token = issued.Name
 		return caller, nil
 	}
 }

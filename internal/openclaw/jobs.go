@@ -17,7 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-const hostUser = turn.APIChannel + ":" + turn.HostSender
+const hostUser = turn.HostUser
 
 type job struct {
 	ID string `json:"id"`

@@ -39,6 +39,12 @@ type Socket interface {
 	WatchSessions()
 }
 
+// Host is the caller who has one of the host's own tokens. A paired device and a browser
+// that has signed in act as the same person, whose jobs and chats outlast their tokens.
+func Host() Caller {
+	return Caller{ID: turn.HostSender, Role: turn.Owner, Scopes: ScopesOf(turn.Owner)}
+}
+
 // User identifies the caller as a turn's sender is identified.
 func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
 

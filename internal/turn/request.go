@@ -138,6 +138,9 @@ const ProgramChannel = "program"
 // HostSender is the sender who holds one of the host's own tokens.
 const HostSender = "owner"
 
+// HostUser is the [HostSender] as a session's user.
+const HostUser = APIChannel + ":" + HostSender
+
 // A RunID names one turn.
 type RunID string
 

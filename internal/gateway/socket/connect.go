@@ -153,7 +153,8 @@ func (c *conn) admitDevice(tx *store.Tx, p connectParams, shared string) (issued
 		issued, err = device.Issue(tx, known.DeviceProfile, c.caller.User())
 	}
 	c.hub.mu.Lock()
-	c.device, c.caller = known.ID, rpc.Caller{ID: turn.HostSender, Role: turn.Owner, Scopes: known.Scopes}
+	c.device, c.caller = known.ID, rpc.Host()
+	c.caller.Scopes = known.Scopes
 	c.hub.mu.Unlock()
 	return issued, nil, errors.Join(err, tx.SeeDevice(known.ID))
 }

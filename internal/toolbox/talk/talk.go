@@ -116,7 +116,7 @@ func (o Options) history(_ context.Context, t *turn.Turn, args historyArgs) (str
 	}
 	entries, err := o.DB.LastEntries(conversation.ID, math.MaxInt64, min(cmp.Or(max(args.Limit, 0), 30), 200))
 	untrusted, readErr := o.DB.Untrusted(conversation.ID)
-	t.Untrusted.CompareAndSwap(false, untrusted || s.User != t.User() && s.User != turn.APIChannel+":"+turn.HostSender)
+	t.Untrusted.CompareAndSwap(false, untrusted || s.User != t.User() && s.User != turn.HostUser)
 	if !args.IncludeTools {
 		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Message.Role == llm.Tool || len(e.Message.Calls) > 0 })
 	}
@@ -156,7 +156,7 @@ func (o Options) target(t *turn.Turn, args sendArgs) (store.Session, error) {
 		return store.Session{}, errors.New("that is this session; name another")
 	}
 	// An agent's main session is there to be written to, even before its first message.
-	if main := (store.Session{Key: key, Agent: key.Agent(), User: turn.APIChannel + ":" + turn.HostSender}); key == turn.ParseSessionKey("", key.Agent()) && o.sees(t, main) {
+	if main := (store.Session{Key: key, Agent: key.Agent(), User: turn.HostUser}); key == turn.ParseSessionKey("", key.Agent()) && o.sees(t, main) {
 		if _, err := o.DB.Session(key); errors.Is(err, store.ErrNotFound) {
 			return main, nil
 		}
@@ -169,7 +169,7 @@ func (o Options) send(ctx context.Context, t *turn.Turn, args sendArgs) (string,
 	if err != nil {
 		return "", err
 	}
-	shared := to.Key.IsGroup() || to.User != t.User() && to.User != turn.APIChannel+":"+turn.HostSender
+	shared := to.Key.IsGroup() || to.User != t.User() && to.User != turn.HostUser
 	return o.Subagents.Send(ctx, t, delegate.Message{To: to.Key, Text: args.Message, Shared: shared, Wait: args.Timeout == nil || *args.Timeout > 0})
 }
 

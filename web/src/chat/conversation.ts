@@ -155,15 +155,20 @@ export class Conversation {
     }
   }
 
+  /** Where the id of a message is kept until the gateway has confirmed it. */
+  private get attemptKey() {
+    return `chela.unconfirmed.${this.key}`;
+  }
+
   /** Makes the next message a new one, whatever became of the last. */
   edited() {
-    sessionStorage.removeItem(`chela.unconfirmed.${this.key}`);
+    sessionStorage.removeItem(this.attemptKey);
   }
 
   /** Sending the same again after a lost connection or a reload does not run it twice. */
   async send(text: string, images: string[], steers: boolean) {
-    const attempt = sessionStorage.getItem(`chela.unconfirmed.${this.key}`) ?? randomId();
-    sessionStorage.setItem(`chela.unconfirmed.${this.key}`, attempt);
+    const attempt = sessionStorage.getItem(this.attemptKey) ?? randomId();
+    sessionStorage.setItem(this.attemptKey, attempt);
     const after = this.lastId;
     const { run_id: run } = await call("agent.run", {
       message: text,
