@@ -68,7 +68,7 @@ func (b *Budget) open(db store.Reader) error {
 		if k.Since == since && !b.DB.Shared() {
 			continue
 		}
-		spent, err := db.SpendSince(since, "")
+		spent, err := db.Spending(since)
 		stored, stateErr := k.kind.state().Get(db)
 		if err := errors.Join(err, stateErr); err != nil {
 			return fmt.Errorf("read the budget: %w", err)

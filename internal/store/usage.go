@@ -25,6 +25,14 @@ type Payer struct {
 
 // AddUsage adds to a day's spend. day is written as 2006-01-02.
 func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
+	cost := int64(math.Round(s.Dollars * 1e9))
+	err := tx.exec(`
+		INSERT INTO spending (day, cost, unpriced_tokens) VALUES (?, ?, ?)
+		ON CONFLICT (day) DO UPDATE SET cost = spending.cost + excluded.cost, unpriced_tokens = spending.unpriced_tokens + excluded.unpriced_tokens`,
+		day, cost, s.Unpriced)
+	if err != nil {
+		return err
+	}
 	return tx.exec(`
 		INSERT INTO usage (day, agent, session, user_id, job, model, calls, input, output, cache_read, cache_write, cost, unpriced_tokens)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -33,7 +41,13 @@ func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
 			cache_read = usage.cache_read + excluded.cache_read, cache_write = usage.cache_write + excluded.cache_write,
 			cost = usage.cost + excluded.cost, unpriced_tokens = usage.unpriced_tokens + excluded.unpriced_tokens`,
 		day, p.Agent, p.Session, p.User, p.Job, model,
-		s.Calls, s.Tokens.Input, s.Tokens.Output, s.Tokens.CacheRead, s.Tokens.CacheWrite, int64(math.Round(s.Dollars*1e9)), s.Unpriced)
+		s.Calls, s.Tokens.Input, s.Tokens.Output, s.Tokens.CacheRead, s.Tokens.CacheWrite, cost, s.Unpriced)
+}
+
+// Spending returns the dollars and unpriced tokens that all have spent from a day on.
+func (r Reader) Spending(since string) (Spend, error) {
+	return one(r, func(s *Spend) []any { return []any{&s.Dollars, &s.Unpriced} },
+		`SELECT coalesce(sum(cost), 0) / 1e9, coalesce(sum(unpriced_tokens), 0) FROM spending WHERE day >= ?`, since)
 }
 
 // A UsageRow is the spend of one day, model, agent, session, user or job.
