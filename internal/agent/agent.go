@@ -68,7 +68,7 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		model = wrap(model)
 	}
 	t.Answerer, t.Window = model.Info().Author, model.Info().Window
-	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t)}
+	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
 	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
 		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
 	}
@@ -95,6 +95,7 @@ type run struct {
 	turn   *turn.Turn
 	model  llm.Model
 	system string
+	specs  []llm.ToolSpec
 	// window ends with this turn's journal.
 	window history.Window
 	// futile counts the compactions that got nowhere, and obstacle says why.

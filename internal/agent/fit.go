@@ -32,7 +32,7 @@ type gauge struct {
 
 func (r *run) gauge() gauge {
 	info := r.model.Info()
-	base := llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system}
+	base := llm.Request{Tools: r.specs, System: r.system}
 	g := gauge{window: info.Window, reply: min(info.MaxTokens, info.Window/4), fixed: base.Tokens()}
 	g.scale = r.window.Calibrate(info.Author, g.fixed)
 	margin := min(16_384, info.Window/10)
@@ -55,7 +55,7 @@ func (r *run) askWithin(ctx context.Context, adjust func(*llm.Request)) (llm.Mes
 		if overflows > 0 && size > g.room {
 			return llm.Message{}, cmp.Or[error](r.obstacle, errNoRoom)
 		}
-		req := &llm.Request{Tools: r.Tools.Specs(r.turn), System: r.system, Messages: r.window.Messages(), Session: string(r.turn.Session), Schema: r.turn.Schema}
+		req := &llm.Request{Tools: r.specs, System: r.system, Messages: r.window.Messages(), Session: string(r.turn.Session), Schema: r.turn.Schema}
 		if g.window-int(g.scale*float64(g.fixed+size)) < r.model.Info().MaxTokens {
 			req.MaxTokens = g.reply // some services count the reply's limit against the window
 		}

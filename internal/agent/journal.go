@@ -19,7 +19,8 @@ func (r *run) begin() error {
 	if len(r.window.Entries) == 0 && r.window.Summary == "" {
 		messages = append(messages, r.turn.Seed...)
 	}
-	return r.record(append(messages, request)...)
+	// The inbox has the request on disk until the turn ends.
+	return r.commit(r.DB.AdvanceLightly, func(*store.Tx) ([]llm.Message, error) { return append(messages, request), nil })
 }
 
 func (r *run) userMessage(req *turn.Request) llm.Message {
@@ -28,14 +29,14 @@ func (r *run) userMessage(req *turn.Request) llm.Message {
 
 // record commits messages to the journal.
 func (r *run) record(messages ...llm.Message) error {
-	return r.commit(func(*store.Tx) ([]llm.Message, error) { return messages, nil })
+	return r.commit(r.DB.Advance, func(*store.Tx) ([]llm.Message, error) { return messages, nil })
 }
 
 // commit journals the messages that f returns, together with what f writes.
-func (r *run) commit(f func(*store.Tx) ([]llm.Message, error)) error {
+func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f func(*store.Tx) ([]llm.Message, error)) error {
 	claim := r.turn.Claim
 	var added []store.Entry
-	err := r.DB.Advance(claim, func(tx *store.Tx) error {
+	err := advance(claim, func(tx *store.Tx) error {
 		messages, err := f(tx)
 		if err != nil {
 			return err

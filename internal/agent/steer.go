@@ -27,7 +27,7 @@ func (r *run) steer(open []llm.Call) (steered bool, err error) {
 	if err != nil || len(corrections) == 0 {
 		return false, err
 	}
-	err = r.commit(func(tx *store.Tx) (messages []llm.Message, err error) {
+	err = r.commit(r.DB.Advance, func(tx *store.Tx) (messages []llm.Message, err error) {
 		for _, req := range corrections {
 			if taken, err := tx.Steer(r.turn.Claim.Run, req); err != nil {
 				return nil, err

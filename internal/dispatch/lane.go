@@ -25,15 +25,14 @@ const (
 
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
-	// A look first spares the writer, and any error shows again in the claim.
-	if open, err := d.DB.OpenWork(key); err == nil && !d.runnable(open) {
-		return lanes.Idle
-	} else if wait := debounce(open); wait > 0 && !d.closing.Load() {
-		return wait
+	if d.DB.Shared() { // every node is woken, and a look spares the lock; any error shows again in the claim
+		if open, err := d.DB.OpenWork(key); err == nil && !d.runnable(open) {
+			return lanes.Idle
+		}
 	}
-	ctx, work, err := d.claim(key)
+	ctx, work, next, err := d.claim(key)
 	if err == nil && work == nil {
-		return lanes.Idle
+		return next
 	}
 	if work != nil {
 		defer d.stop(work.Claim.Run)
@@ -41,11 +40,14 @@ func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	if err == nil {
 		err = d.attempt(ctx, work)
 	}
-	if err != nil && !errors.Is(err, store.ErrFenced) {
-		d.Log.Error("cannot record a turn; it will be tried again", "session", key, "error", err)
-		return storePause
+	switch {
+	case err == nil:
+		return next
+	case errors.Is(err, store.ErrFenced):
+		return lanes.Now
 	}
-	return lanes.Now
+	d.Log.Error("cannot record a turn; it will be tried again", "session", key, "error", err)
+	return storePause
 }
 
 // runnable reports whether a session's oldest request is there for this node to take.
@@ -53,12 +55,20 @@ func (d *Dispatcher) runnable(open []store.Work) bool {
 	return len(open) > 0 && open[0].Status != turn.Waiting && !d.DB.HeldElsewhere(&open[0])
 }
 
-// claim takes the session's oldest request. work is nil if nothing can run.
-func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, err error) {
-	err = d.DB.Update(func(tx *store.Tx) error {
+// claim takes the session's oldest request. work is nil if nothing can run. next is when
+// to look again for those that wait now; a later one wakes the lane itself.
+func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, next time.Duration, err error) {
+	err = d.DB.UpdateLightly(func(tx *store.Tx) error {
 		open, err := tx.OpenWork(key)
-		if err != nil || !d.runnable(open) {
+		if next = lanes.Idle; err != nil || !d.runnable(open) {
 			return err
+		}
+		if wait := debounce(open); wait > 0 && !d.closing.Load() {
+			next = wait
+			return nil
+		}
+		if len(open) > 1 {
+			next = lanes.Now
 		}
 		w, err := collect(tx, open)
 		if err != nil {
@@ -74,7 +84,7 @@ func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *stor
 		}
 		return tx.Claim(&w)
 	})
-	return ctx, work, err
+	return ctx, work, next, err
 }
 
 // attempt runs a claimed turn and records its end. A turn that may be what keeps

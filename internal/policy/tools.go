@@ -79,18 +79,19 @@ func (p *Tools) Filter(t *turn.Turn) func(name string) error {
 	}
 }
 
-func (p *Tools) steps(t *turn.Turn) []step {
+func (p *Tools) steps(t *turn.Turn) [7]step {
 	global, agent := p.Global, p.Agents[t.Agent()]
 	globalProvider, agentProvider := global.forModel(t), agent.forModel(t)
 	var group Rules
-	if chats := p.Groups[t.Address.Channel+":"+t.Address.Account]; t.Group {
+	if t.Group {
+		chats := p.Groups[t.Address.Channel+":"+t.Address.Account]
 		for _, id := range []string{"*", t.Space, t.Address.Chat} {
 			if rules, listed := chats[id]; listed {
 				group = rules
 			}
 		}
 	}
-	return []step{
+	return [...]step{
 		profileStep("profile", agent.Rules, global.Rules),
 		profileStep("provider profile", agentProvider, globalProvider),
 		global.step("tools"),

@@ -48,7 +48,10 @@ func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 }
 
 func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err error) {
-	own, err := jobs.List(s.DB.Reader, t.User())
+	var own []record
+	if t.Acted.Load() || t.Claim.Fence > 1 {
+		own, err = jobs.List(s.DB.Reader, t.User())
+	}
 	for _, job := range own {
 		if job.By.Claim.Run == t.Claim.Run {
 			note += "\n" + "⏰ " + job.Summary() + "."

@@ -28,8 +28,9 @@ type DB struct {
 type engine interface {
 	reader() runner
 	// transact runs f while no other transaction does, and commits unless it fails. It
-	// may undo all that f did and run it again.
-	transact(f func(runner) error) error
+	// may undo all that f did and run it again. Unless sync is set, the commit need not be
+	// on disk before the next one that is.
+	transact(sync bool, f func(runner) error) error
 	// script runs statements that change the schema, within transact.
 	script(r runner, text string) error
 	beforeUpgrade() error

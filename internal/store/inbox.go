@@ -115,8 +115,15 @@ func resultColumns(r *turn.Result) []any {
 
 // Advance is [DB.Update] for a running turn. It fails with [ErrFenced] unless the
 // claim still holds, and notes that the journal has moved.
-func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
-	return db.Update(func(tx *Tx) error {
+func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error { return db.Update(under(claim, f)) }
+
+// AdvanceLightly is to [DB.Advance] what [DB.UpdateLightly] is to [DB.Update].
+func (db *DB) AdvanceLightly(claim turn.Claim, f func(*Tx) error) error {
+	return db.UpdateLightly(under(claim, f))
+}
+
+func under(claim turn.Claim, f func(*Tx) error) func(*Tx) error {
+	return func(tx *Tx) error {
 		held, err := tx.change(`UPDATE inbox SET stalls = 0 WHERE run = ? AND fence = ? AND node = ? AND finished_at IS NULL`, claim.Run, claim.Fence, tx.w.self())
 		if err != nil {
 			return err
@@ -125,7 +132,7 @@ func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
 			return ErrFenced
 		}
 		return f(tx)
-	})
+	}
 }
 
 // Suspend makes a running turn wait for [Tx.Resume]. It fails with

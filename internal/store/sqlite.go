@@ -32,6 +32,8 @@ type sqlite struct {
 	readPool, writePool *sql.DB
 	conn                *sql.Conn
 	reads, writes       *statements
+	// lax says that commits are not synced for now.
+	lax bool
 }
 
 func openSQLite(path string) (*sqlite, error) {
@@ -40,15 +42,23 @@ func openSQLite(path string) (*sqlite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Close(); err != nil {
+	info, err := file.Stat()
+	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
+	setUp := "PRAGMA journal_mode = wal"
+	if info.Size() == 0 { // with nothing to roll back to, which spares three syncs
+		setUp = "PRAGMA journal_mode = memory; " + setUp
+	}
 	s := &sqlite{path: path}
-	if s.writePool, err = sql.Open("sqlite", dsn(path, "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)")); err != nil {
+	if s.writePool, err = sql.Open("sqlite", dsn(path, "synchronous(full)", "foreign_keys(on)")); err != nil {
 		return nil, err
 	}
 	if s.conn, err = s.writePool.Conn(context.Background()); err != nil {
 		return nil, errors.Join(err, s.writePool.Close())
+	}
+	if err := s.script(nil, setUp); err != nil {
+		return nil, errors.Join(err, s.conn.Close(), s.writePool.Close())
 	}
 	if s.readPool, err = sql.Open("sqlite", dsn(path, "query_only(on)")); err != nil {
 		return nil, errors.Join(err, s.conn.Close(), s.writePool.Close())
@@ -66,7 +76,13 @@ func dsn(path string, pragmas ...string) string {
 
 func (s *sqlite) reader() runner { return s.reads }
 
-func (s *sqlite) transact(f func(runner) error) error {
+func (s *sqlite) transact(sync bool, f func(runner) error) error {
+	if s.lax == sync { // the log is one file, so a sync covers the commits before it too
+		if err := s.script(nil, map[bool]string{true: "PRAGMA synchronous = full", false: "PRAGMA synchronous = normal"}[sync]); err != nil {
+			return err
+		}
+		s.lax = !sync
+	}
 	if _, err := s.writes.change("BEGIN IMMEDIATE", nil); err != nil {
 		return err
 	}

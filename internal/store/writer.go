@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,8 +48,10 @@ type writer struct {
 
 type job struct {
 	run func(*Tx) error
-	tx  Tx
-	err error
+	// light says that a power cut may undo it.
+	light bool
+	tx    Tx
+	err   error
 	// A job has done if its caller waits, and failed if not.
 	done   chan struct{}
 	failed func(error)
@@ -67,8 +70,14 @@ func newWriter(e engine) *writer {
 // fails, none of them happen. All other writes wait for f, so it must be quick
 // and must not call Update. A write cannot be cancelled: its caller always learns
 // whether it happened. On Postgres, f may be undone and run again.
-func (w *writer) Update(f func(*Tx) error) error {
-	j := &job{run: f, done: make(chan struct{})}
+func (w *writer) Update(f func(*Tx) error) error { return w.await(&job{run: f}) }
+
+// UpdateLightly is Update without the wait for the disk, for a write that would just be
+// made again. It outlasts a kill at once, and a power cut once a later Update has written.
+func (w *writer) UpdateLightly(f func(*Tx) error) error { return w.await(&job{run: f, light: true}) }
+
+func (w *writer) await(j *job) error {
+	j.done = make(chan struct{})
 	select {
 	case w.jobs <- j:
 		<-j.done
@@ -104,7 +113,10 @@ func (w *writer) serve() {
 		select {
 		case first := <-w.jobs:
 			batch := w.gather(first)
-			w.finish(append(w.takeRiders(), batch...))
+			if syncs(batch) {
+				batch = append(w.takeRiders(), batch...)
+			}
+			w.finish(batch)
 		case <-w.closing:
 			if riders := w.takeRiders(); len(riders) > 0 {
 				w.finish(riders)
@@ -112,6 +124,10 @@ func (w *writer) serve() {
 			return
 		}
 	}
+}
+
+func syncs(batch []*job) bool {
+	return slices.ContainsFunc(batch, func(j *job) bool { return !j.light })
 }
 
 func (w *writer) gather(first *job) []*job {
@@ -147,7 +163,7 @@ func (w *writer) finish(batch []*job) {
 }
 
 func (w *writer) commit(batch []*job) error {
-	return w.engine.transact(func(r runner) error {
+	return w.engine.transact(syncs(batch), func(r runner) error {
 		control := &Tx{Reader: Reader{r}}
 		var notices []notice
 		for _, j := range batch {

@@ -159,6 +159,7 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 	if p.tool.Untrusted {
 		defer p.turn.Untrusted.Store(true)
 	}
+	p.turn.Acted.Store(true)
 	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn}
 	if p.caller != nil {
 		frame.Depth = p.caller.Depth + 1

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // An Instruction is a file that becomes part of the system prompt.
@@ -46,7 +44,8 @@ func Seed(dir string, starterFiles bool) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err := errors.Join(err, textfile.Write(filepath.Join(dir, file.Name), text)); err != nil {
+		// Not synced: a starter file that a power cut empties is no loss.
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, file.Name), text, 0o600)); err != nil {
 			return err
 		}
 	}

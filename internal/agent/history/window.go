@@ -48,13 +48,16 @@ func (w *Window) Messages() []llm.Message {
 	return Repair(messages)
 }
 
-// shown applies the checkpoint. What Chela adds has no entry id.
+// shown applies the checkpoint. What Chela adds has no entry id. The result must not be changed.
 func (w *Window) shown() (shown []store.Entry) {
 	note := func(role llm.Role, text string) {
 		shown = append(shown, store.Entry{Message: llm.Message{Role: role, Text: text}})
 	}
 	live := w.live()
-	if w.Summary != "" {
+	if w.Summary == "" && w.Pruned == 0 && len(w.Dropped) == 0 {
+		return live
+	}
+	if shown = make([]store.Entry, 0, len(live)+2); w.Summary != "" {
 		if note(llm.User, w.preface()); len(live) > 0 && live[0].Message.Role == llm.User {
 			note(llm.Assistant, "Understood.")
 		}

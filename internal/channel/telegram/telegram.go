@@ -2,12 +2,14 @@
 package telegram
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"regexp"
@@ -63,7 +65,7 @@ func New(o Options) (*Bot, error) {
 	}
 	b := &Bot{id: match[1], chunkLimit: o.ChunkLimit, http: &http.Client{Transport: o.Transport}, webhookURL: o.WebhookURL, webhookSecret: secret}
 	b.api = &gotgbot.Bot{Token: o.Token, BotClient: client{&gotgbot.BaseBotClient{
-		Client:             *b.http,
+		Client:             http.Client{Transport: whole{cmp.Or(o.Transport, http.DefaultTransport)}},
 		DefaultRequestOpts: &gotgbot.RequestOpts{APIURL: strings.TrimRight(o.APIRoot, "/"), Timeout: 30 * time.Second},
 	}}}
 	return b, nil
@@ -116,6 +118,22 @@ func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
 	}
 	_, err := b.api.SetMyCommandsWithContext(ctx, menu, nil)
 	return err
+}
+
+// whole sends a request in one piece. The library's stream costs a packet for each field.
+type whole struct{ http.RoundTripper }
+
+func (w whole) RoundTrip(streamed *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(streamed.Body)
+	if err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(streamed.Context(), streamed.Method, streamed.URL.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = streamed.Header
+	return w.RoundTripper.RoundTrip(req)
 }
 
 // client says of each failure whether the request can have taken effect.
