@@ -87,14 +87,14 @@ func TestAgentsCommandsAndHooks(t *testing.T) {
 	app.OnStart(func(context.Context) error { events = append(events, "start"); return nil })
 	app.OnStop(func(context.Context) { events = append(events, "stop") })
 	app.AddAgent(chela.Agent{ID: "books", SystemPrompt: "You keep the books.", Tools: []string{"read"}})
-	app.AddCommand(chela.Command{Name: "whoami", Run: func(ctx context.Context, args string) (string, error) {
+	app.AddCommand(chela.Command{Name: "which", Run: func(ctx context.Context, args string) (string, error) {
 		if args != "" {
 			return "", chela.Refusal("No arguments, please.")
 		}
 		return chela.TurnOf(ctx).Agent, nil
 	}})
-	require.Equal(t, "main", ask(t, app, chela.Message{Text: "/whoami"}))
-	_, err := app.Ask(t.Context(), chela.Message{Text: "/whoami really"})
+	require.Equal(t, "main", ask(t, app, chela.Message{Text: "/which"}))
+	_, err := app.Ask(t.Context(), chela.Message{Text: "/which really"})
 	require.Equal(t, chela.Refusal("No arguments, please."), err)
 
 	ask(t, app, chela.Message{Text: "hi"})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/schedule"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -114,5 +115,21 @@ func TestAStoppedCallIsStillCounted(t *testing.T) {
 		require.Len(t, rows, 1)
 		require.Equal(t, "telegram:1001", rows[0].Key)
 		require.Positive(t, rows[0].Tokens.Input)
+	})
+}
+
+func TestASpentBudgetStopsJobsButNotRemindersOrCommands(t *testing.T) {
+	apptest.Run(t, dollarACall+`, budget: {dailyUsd: 1}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(func(fakemodel.Request) fakemodel.Reply {
+			return fakemodel.Reply{Text: "NO_REPLY", Usage: llm.Usage{Output: 1000}}
+		})
+		addJob(c, hourly, schedule.Payload{Message: "check"})
+		c.Chat(owner, "/cron remind 10h water the plants")
+		c.Pass(12 * time.Hour)
+		require.Len(t, c.Model.Requests(), 1)
+		told := strings.Join(c.Received(owner), "\n")
+		require.Equal(t, 1, strings.Count(told, "The budget is used up"), told)
+		require.Contains(t, told, "⏰ water the plants")
+		require.Contains(t, c.Chat(owner, "/usage"), "Today: $1.00 of $1.00")
 	})
 }

@@ -17,6 +17,7 @@ func TestCommandsNeedNoModel(t *testing.T) {
 		require.NotContains(t, c.Chat(apptest.Member, "/HELP"), "/approve")
 		require.Contains(t, c.Chat(owner, "/statsu"), `did you mean "/status"?`)
 		require.Equal(t, "Nothing is running.", c.Chat(owner, "/stop"))
+		require.Equal(t, "You are telegram:1001, in the role owner.", c.Chat(owner, "/whoami"))
 		require.Empty(t, c.Model.Requests())
 		require.Equal(t, "echo: /etc/hosts is what?", c.Chat(owner, "/etc/hosts is what?"))
 	})

@@ -18,6 +18,7 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 		{Name: "stop", Description: "stop what I am doing and drop what is waiting", Run: stop},
 		{Name: "context", Description: "show what fills the model's window", Run: chore(turn.ShowContext)},
 		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: chore(turn.Compact)},
+		{Name: "whoami", Description: "show your id and role", Run: whoami},
 		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call Call) (string, error) {
 			lines, err := status(tx, call)
 			if err != nil {
@@ -35,6 +36,10 @@ func chore(kind turn.Chore) func(*store.Tx, Call) (string, error) {
 
 func start(*store.Tx, Call) (string, error) {
 	return "Hello. Write to me as you would to a person, or send /help for the commands.", nil
+}
+
+func whoami(_ *store.Tx, call Call) (string, error) {
+	return fmt.Sprintf("You are `%s`, in the role %s.", call.User(), call.Role), nil
 }
 
 func reset(tx *store.Tx, call Call) (string, error) {
