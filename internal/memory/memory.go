@@ -1,7 +1,7 @@
 // Package memory keeps what an assistant should not forget: notes in Markdown files,
 // and past conversations.
 //
-// Whoever asks has one [Shelf], and each shelf has an index file of its own, so no
+// Whoever asks has one [Shelf], and each shelf has an index of its own, so no
 // query can stray into another person's memory. An index is opened and brought up to
 // date when it is searched. Between searches nothing runs and nothing is held.
 package memory
@@ -25,7 +25,8 @@ import (
 
 // Memory serves all shelves. Its exported fields do not change once it is in use.
 type Memory struct {
-	// Dir holds the indexes, and copies of notes from before they were rewritten.
+	// Dir holds groups' notes, copies of notes from before they were rewritten, and on
+	// SQLite the indexes.
 	Dir     string
 	DB      *store.DB
 	Log     *slog.Logger
@@ -51,6 +52,10 @@ type Memory struct {
 	// writing orders changes to notes.
 	writing sync.Mutex
 	outage  atomic.Pointer[outage]
+	// postgres has the indexes if it has the database.
+	postgres atomic.Pointer[index.Postgres]
+	// digests maps a note's path to its last [digest].
+	digests sync.Map
 }
 
 // ErrNoShelf is the error for someone whose role has no memory.
@@ -80,7 +85,7 @@ type Shelf struct {
 
 func (s Shelf) name() string {
 	sum := sha256.Sum256([]byte(s.Holder))
-	return filepath.Join(s.Agent, fmt.Sprintf("%s-%x", s.Tier, sum[:12]))
+	return fmt.Sprintf("%s/%s-%x", s.Agent, s.Tier, sum[:12])
 }
 
 // SessionShelf returns the shelf of a session that several people share.
@@ -90,15 +95,21 @@ func (m *Memory) SessionShelf(key turn.SessionKey) Shelf {
 	return s
 }
 
-func (m *Memory) indexPath(s Shelf) string { return filepath.Join(m.Dir, "index", s.name()+".sqlite") }
+func (m *Memory) indexes() index.Home {
+	if side := m.DB.Side(); side != nil {
+		m.postgres.CompareAndSwap(nil, &index.Postgres{DB: side})
+		return m.postgres.Load()
+	}
+	return index.Files(filepath.Join(m.Dir, "index"))
+}
 
-// lock waits for the sole use of an index.
-func (m *Memory) lock(ctx context.Context, path string) (unlock func(), err error) {
+// lock waits for this process's sole use of an index.
+func (m *Memory) lock(ctx context.Context, name string) (unlock func(), err error) {
 	done := make(chan struct{})
 	for {
-		other, taken := m.inUse.LoadOrStore(path, done)
+		other, taken := m.inUse.LoadOrStore(name, done)
 		if !taken {
-			return func() { m.inUse.Delete(path); close(done) }, nil
+			return func() { m.inUse.Delete(name); close(done) }, nil
 		}
 		select {
 		case <-other.(chan struct{}):
@@ -119,12 +130,15 @@ type open struct {
 }
 
 func (m *Memory) with(ctx context.Context, s Shelf, f func(*open) error) error {
-	unlock, err := m.lock(ctx, m.indexPath(s))
+	unlock, err := m.lock(ctx, s.name())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	return index.With(m.indexPath(s), func(x *index.Index) error {
+	return m.indexes().With(s.name(), func(x *index.Index) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		o := &open{Memory: m, index: x}
 		if err := o.update(ctx, s); err != nil {
 			return fmt.Errorf("update the memory index: %w", err)

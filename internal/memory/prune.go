@@ -14,13 +14,10 @@ import (
 
 // Prune wipes deleted conversations from all of an agent's indexes. No search would
 // return them, but an index that nobody searches again would keep their text.
-func (m *Memory) Prune(ctx context.Context, agent string) (err error) {
-	dir := filepath.Join(m.Dir, "index", agent)
-	files, _ := os.ReadDir(dir) // absent until the first search
-	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".sqlite" {
-			err = errors.Join(err, m.prune(ctx, agent, filepath.Join(dir, file.Name())))
-		}
+func (m *Memory) Prune(ctx context.Context, agent string) error {
+	names, err := m.indexes().Recall(agent)
+	for _, name := range names {
+		err = errors.Join(err, m.prune(ctx, agent, name))
 	}
 	return err
 }
@@ -29,25 +26,25 @@ func (m *Memory) Prune(ctx context.Context, agent string) (err error) {
 // conversations from every index.
 func (m *Memory) DropSession(ctx context.Context, key turn.SessionKey) error {
 	s := m.SessionShelf(key)
-	unlock, err := m.lock(ctx, m.indexPath(s))
-	if err != nil {
-		return err
-	}
-	err = errors.Join(os.RemoveAll(s.Dir), os.RemoveAll(filepath.Join(m.Dir, "copies", s.name())))
-	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
-		err = errors.Join(err, os.RemoveAll(m.indexPath(s)+suffix))
-	}
-	unlock()
-	return errors.Join(err, m.Prune(ctx, s.Agent))
+	return errors.Join(os.RemoveAll(s.Dir), os.RemoveAll(filepath.Join(m.Dir, "copies", s.name())), m.removeIndex(ctx, s), m.Prune(ctx, s.Agent))
 }
 
-func (m *Memory) prune(ctx context.Context, agent, path string) error {
-	unlock, err := m.lock(ctx, path)
+func (m *Memory) removeIndex(ctx context.Context, s Shelf) error {
+	unlock, err := m.lock(ctx, s.name())
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	return index.With(path, func(x *index.Index) error {
+	return m.indexes().Remove(s.name())
+}
+
+func (m *Memory) prune(ctx context.Context, agent, name string) error {
+	unlock, err := m.lock(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return m.indexes().With(name, func(x *index.Index) error {
 		stamps, err := x.Stamps()
 		pasts, pastsErr := m.pastsOf(Shelf{Agent: agent, Recalls: func(store.Past) bool { return true }})
 		var gone []index.Change

@@ -63,7 +63,7 @@ func TestForgettingLeavesTheIndexAndKeepsACopy(t *testing.T) {
 
 	require.NoError(t, f.save(saveArgs{Old: "owns a zeppelin"}))
 	require.Equal(t, "- likes tea\n- likes rain\n", f.content(f.path("MEMORY.md")))
-	require.NotContains(t, f.content(f.indexPath(f.shelf)), "zeppelin")
+	require.NotContains(t, f.stored(f.shelf), "zeppelin")
 	copies := func() []string {
 		paths, _ := filepath.Glob(filepath.Join(f.Dir, "copies/*/*/MEMORY.md/*"))
 		return paths

@@ -1,10 +1,8 @@
 package memory
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -92,7 +90,7 @@ func TestTheIndexFollowsTheFiles(t *testing.T) {
 	require.NoError(t, os.Rename(f.path("memory/deep/a.md"), f.path("memory/b.md")))
 	require.Equal(t, []string{"memory/b.md"}, f.paths("mango"))
 
-	require.NoError(t, os.WriteFile(f.indexPath(f.shelf), []byte(strings.Repeat("damaged", 1000)), 0o600))
+	f.damageIndex()
 	require.Equal(t, []string{"memory/b.md"}, f.paths("mango"))
 
 	require.NoError(t, os.RemoveAll(f.shelf.Dir))
@@ -160,13 +158,9 @@ func TestChunksAreBoundedAndLoseNoWord(t *testing.T) {
 }
 
 func TestConversationsAreIndexedOnceAndLeaveWithTheirSession(t *testing.T) {
-	f, path := newFixture(t), filepath.Join(t.TempDir(), "chela.db")
-	db, err := store.Open(path)
-	require.NoError(t, err)
-	defer func() { require.NoError(t, db.Close()) }()
-	f.DB = db
+	f := newFixture(t)
 	say := func(messages ...llm.Message) {
-		require.NoError(t, db.Update(func(tx *store.Tx) error {
+		require.NoError(t, f.DB.Update(func(tx *store.Tx) error {
 			id, err := tx.OpenConversation("agent:main:main", "api:owner")
 			if err == nil {
 				_, err = tx.Append(id, "", messages...)
@@ -191,15 +185,11 @@ func TestConversationsAreIndexedOnceAndLeaveWithTheirSession(t *testing.T) {
 	_, err = f.Status(t.Context(), unused)
 	require.NoError(t, err)
 
-	raw, err := sql.Open("sqlite", "file:"+path+"?_pragma=foreign_keys(on)")
-	require.NoError(t, err)
-	_, err = raw.Exec(`DELETE FROM sessions`)
-	require.NoError(t, err)
-	require.NoError(t, raw.Close())
+	f.sql(`DELETE FROM sessions`)
 	require.Empty(t, f.paths("zeppelin"))
-	require.NotContains(t, f.content(f.indexPath(f.shelf)), "zeppelin")
+	require.NotContains(t, f.stored(f.shelf), "zeppelin")
 
-	require.Contains(t, f.content(f.indexPath(unused)), "zeppelin")
+	require.Contains(t, f.stored(unused), "zeppelin")
 	require.NoError(t, f.Prune(t.Context(), "main"))
-	require.NotContains(t, f.content(f.indexPath(unused)), "zeppelin")
+	require.NotContains(t, f.stored(unused), "zeppelin")
 }

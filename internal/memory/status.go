@@ -23,7 +23,7 @@ type Status struct {
 
 // Status brings a shelf's index up to date and describes it. It embeds nothing.
 func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
-	status := Status{Agent: s.Agent, Tier: s.Tier, Dir: s.Dir, Index: m.indexPath(s)}
+	status := Status{Agent: s.Agent, Tier: s.Tier, Dir: s.Dir, Index: m.indexes().Where(s.name())}
 	if m.Embedder != nil {
 		status.Model = m.Embedder.Info().Ref()
 	}
@@ -39,12 +39,7 @@ func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
 // anew is set. A failure of embeddings is among the problems of the status.
 func (m *Memory) Reindex(ctx context.Context, s Shelf, anew bool) (Status, error) {
 	if anew {
-		unlock, err := m.lock(ctx, m.indexPath(s))
-		if err != nil {
-			return Status{}, err
-		}
-		err = index.Remove(m.indexPath(s))
-		if unlock(); err != nil {
+		if err := m.removeIndex(ctx, s); err != nil {
 			return Status{}, err
 		}
 	}

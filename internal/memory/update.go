@@ -2,10 +2,12 @@ package memory
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -68,6 +70,10 @@ func (u *update) add(ctx context.Context, change index.Change) error {
 // stamp begins with the settings, so that changing them cuts every document anew.
 func (u *update) stamp(state int64) string { return u.settings + " " + strconv.FormatInt(state, 10) }
 
+// Nodes stamp a note by its content, since each has a file with another time. A digest
+// spares reading that file again.
+type digest struct{ file, content string }
+
 func (u *update) notes(ctx context.Context, s Shelf) error {
 	root, err := os.OpenRoot(s.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -78,19 +84,34 @@ func (u *update) notes(ctx context.Context, s Shelf) error {
 	defer root.Close()
 	for path, info := range notesIn(root, u.leaveOut) {
 		stamp := u.stamp(info.ModTime().UnixNano()) + " " + strconv.FormatInt(info.Size(), 10)
-		if stamp == u.unseen[path] {
+		// Another edit could still get the same time, so a fresh note is looked at again.
+		fresh := time.Since(info.ModTime()).Abs() < 2*time.Second
+		known, seen := stamp, digest{file: stamp}
+		if last, ok := u.digests.Load(filepath.Join(s.Dir, path)); ok && last.(digest).file == stamp {
+			known = last.(digest).content
+		}
+		if known == u.unseen[path] {
 			delete(u.unseen, path)
 			continue
 		}
-		if time.Since(info.ModTime()).Abs() < 2*time.Second {
-			stamp += " fresh" // another edit could still get the same time, so look again
+		if fresh {
+			stamp += " fresh"
 		}
 		text, err := u.read(root, path)
 		if err != nil {
 			u.leaveOut(path, err)
 			continue
 		}
-		delete(u.unseen, path)
+		if u.DB.Side() != nil {
+			stamp = fmt.Sprintf("%s %x", u.settings, sha256.Sum256([]byte(text)))
+			if seen.content = stamp; !fresh {
+				u.digests.Store(filepath.Join(s.Dir, path), seen)
+			}
+		}
+		indexed := u.unseen[path]
+		if delete(u.unseen, path); stamp == indexed && u.DB.Side() != nil {
+			continue
+		}
 		if err := u.add(ctx, index.Change{Path: path, Stamp: stamp, Chunks: u.cut(text, dayOf(path))}); err != nil {
 			return err
 		}

@@ -7,13 +7,11 @@ import (
 	"strings"
 )
 
-// FTS5 takes time for every row that it ranks, and a common word is in most rows. So
-// it ranks only by a query's rarest terms, while the others are estimated from a
-// sample and count when the candidates are scored.
+// Ranking takes time for every row, and a common word is in most rows. So candidates are
+// ranked only by a query's rarest terms, while the others are estimated from a sample and
+// count when the candidates are scored.
 const (
-	// sampledRows is how many of a term's rows are counted before the rest is estimated.
-	sampledRows = 200
-	// rankedRows is how many rows FTS5 is given to rank.
+	// rankedRows is how many rows are ranked.
 	rankedRows = 1000
 	// The constants of BM25, as FTS5 has them.
 	k1, b = 1.2, 0.75
@@ -30,6 +28,8 @@ type Match struct {
 	Similarity *float64
 }
 
+func matchColumns(m *Match) []any { return append(chunkColumns(&m.Chunk), &m.Terms, &m.Similarity) }
+
 type term struct {
 	text string
 	rows float64
@@ -38,80 +38,50 @@ type term struct {
 // Search returns, in no order, about n chunks that match the query's words and the n
 // nearest to its vector, which may be nil. Every one is scored both ways.
 func (x *Index) Search(query string, vector Vector, n int) ([]Match, error) {
-	var chunks, length float64
-	if err := x.db.QueryRow(`SELECT chunks, terms FROM summary`).Scan(&chunks, &length); err != nil {
+	chunks, length, err := x.totals()
+	if err != nil || chunks == 0 {
 		return nil, err
 	}
 	terms, err := x.count(queryTerms(query), chunks)
 	if err != nil {
 		return nil, err
 	}
-	ids, err := x.byWords(terms, n)
+	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.rows, b.rows) })
+	scoreAll := func(matches []Match) { score(matches, terms, chunks, length/chunks) }
+	ids, err := x.byWords(terms, n, scoreAll)
 	if err != nil {
 		return nil, err
 	}
 	if vector != nil {
-		near, err := list(x, scalar[int64], `SELECT id FROM vectors WHERE length(vector) = length(?1) ORDER BY vec_distance_cosine(vector, ?1) LIMIT ?2`, []byte(vector), n)
+		near, err := x.nearest(vector, n)
 		if err != nil {
 			return nil, err
 		}
 		ids = append(ids, near...)
 	}
-	matches, err := list(x, func(m *Match) []any { return append(chunkColumns(&m.Chunk), &m.Terms, &m.Similarity) }, `
-		SELECT `+chunkFields+`, w.terms, CASE WHEN length(v.vector) = length(?1) THEN max(0, 1 - vec_distance_cosine(v.vector, ?1)) END
-		FROM chunks c CROSS JOIN words w ON w.rowid = c.id LEFT JOIN vectors v ON v.id = c.id
-		WHERE c.id IN (SELECT value FROM json_each(?2))`, []byte(vector), idList(ids))
-	score(matches, terms, chunks, length/chunks)
+	matches, err := x.matches(ids, vector)
+	scoreAll(matches)
 	return matches, err
-}
-
-// count returns the terms with the number of chunks that have each, rarest first.
-func (x *Index) count(texts []string, chunks float64) (terms []term, err error) {
-	for _, text := range texts {
-		t := term{text: text}
-		var span float64 // the share of the index in which the sample was found
-		err := x.db.QueryRow(`
-			SELECT count(*), coalesce((max(rowid) - (SELECT min(id) FROM chunks) + 1.0) / ((SELECT max(id) FROM chunks) - (SELECT min(id) FROM chunks) + 1), 1)
-			FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)`, expression([]term{t}, ""), sampledRows).Scan(&t.rows, &span)
-		if err != nil {
-			return nil, err
-		}
-		if t.rows == sampledRows {
-			t.rows = min(chunks, t.rows/span)
-		}
-		terms = append(terms, t)
-	}
-	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.rows, b.rows) })
-	return terms, nil
 }
 
 // byWords returns the best chunks by the rare terms, and the newest that have the
 // rarest of the common ones.
-func (x *Index) byWords(terms []term, n int) (ids []int64, err error) {
+func (x *Index) byWords(terms []term, n int, score func([]Match)) (ids []int64, err error) {
 	terms = slices.DeleteFunc(slices.Clone(terms), func(t term) bool { return t.rows == 0 })
 	rare := 0
 	for rows := 0.0; rare < len(terms) && rows+terms[rare].rows <= rankedRows; rare++ {
 		rows += terms[rare].rows
 	}
 	if rare > 0 {
-		ids, err = list(x, scalar[int64], `SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words) LIMIT ?`, expression(terms[:rare], " OR "), n)
+		ids, err = x.best(terms[:rare], n, score)
 	}
 	common := terms[rare:min(rare+3, len(terms))]
 	for found := 0; len(common) > 0 && found < n && err == nil; common = common[:len(common)-1] {
 		var newest []int64
-		newest, err = list(x, scalar[int64], `SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?`, expression(common, " AND "), n)
+		newest, err = x.newest(common, n)
 		ids, found = append(ids, newest...), len(newest)
 	}
 	return ids, err
-}
-
-// expression is safe because a term holds no quote.
-func expression(terms []term, operator string) string {
-	quoted := make([]string, len(terms))
-	for i, t := range terms {
-		quoted[i] = `"` + t.text + `"`
-	}
-	return strings.Join(quoted, operator)
 }
 
 // score uses the form of IDF that stays positive: FTS5's own is zero for any word of
