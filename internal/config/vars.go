@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -26,6 +28,14 @@ func (v Vars) setDefault(name, value string) {
 	}
 }
 
+// addUnixNames gives the variables of Windows, whose names ignore case, the names that Chela reads.
+func (v Vars) addUnixNames() {
+	for name, value := range maps.Clone(v) {
+		v.setDefault(strings.ToUpper(name), value)
+	}
+	v.setDefault("HOME", v["USERPROFILE"])
+}
+
 // EnvBlock is the config's own source of variables, the weakest.
 type EnvBlock struct {
 	Vars map[string]string `json:"vars"`
@@ -36,6 +46,9 @@ func readVars(environ []string, dotenv string, read func(string) (string, error)
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		vars[name] = value
+	}
+	if runtime.GOOS == "windows" {
+		vars.addUnixNames()
 	}
 	text, err := read(dotenv)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -36,6 +36,11 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 			env[name] = value
 		}
 	}
+	if runtime.GOOS == "windows" { // where PowerShell finds no program and no temporary folder without them
+		for _, name := range []string{"PATHEXT", "TEMP", "TMP", "USERPROFILE"} {
+			env[name] = os.Getenv(name)
+		}
+	}
 	if !c.Unconfined {
 		env["HOME"], env["TMPDIR"] = cmp.Or(c.Home, temp), temp
 		env["GIT_CONFIG_NOSYSTEM"] = "1" // that file is hidden, which git would take for a fault
