@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/paths"
 	"github.com/chela-agent/chela/internal/store"
 )
 
@@ -97,7 +98,7 @@ func (p *packer) pack(ctx context.Context, home string, workspaces map[string]st
 	}
 	m := Manifest{Format: format, Created: time.Now().UTC(), Home: home, Workspaces: map[string]string{}}
 	for agent, dir := range workspaces {
-		if target, err := filepath.EvalSymlinks(dir); err == nil && !within(realHome, target) {
+		if target, err := filepath.EvalSymlinks(dir); err == nil && !paths.Within(realHome, target) {
 			m.Workspaces[agent] = dir
 		}
 	}
@@ -118,11 +119,6 @@ func (p *packer) pack(ctx context.Context, home string, workspaces map[string]st
 		}
 	}
 	return nil
-}
-
-func within(dir, name string) bool {
-	relative, err := filepath.Rel(dir, name)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 func (p *packer) addDatabase(home string) error {

@@ -127,7 +127,7 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request, caller rpc.Call
 		out.finishStream(result)
 	default:
 		out.complete(result)
-		writeJSON(w, http.StatusOK, out.response)
+		rpc.WriteJSON(w, http.StatusOK, out.response)
 	}
 }
 

@@ -81,7 +81,7 @@ type handler func(http.ResponseWriter, *http.Request, rpc.Caller, codec.Raw)
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, codec.Raw(`{"ok":true}`))
+		rpc.WriteJSON(w, http.StatusOK, codec.Raw(`{"ok":true}`))
 	})
 	for pattern, handler := range s.Routes {
 		mux.Handle(pattern, handler)
@@ -130,17 +130,6 @@ func (s *Server) guard(next handler) http.Handler {
 	})
 }
 
-func writeJSON(w http.ResponseWriter, status int, v any) {
-	data, err := codec.Marshal(v)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // a caller that has left needs no answer
-}
-
 // apiError is an error as OpenAI's clients read it.
 type apiError struct {
 	Error struct {
@@ -158,5 +147,5 @@ func newAPIError(status int, message string) (e apiError) {
 }
 
 func writeError(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, newAPIError(status, message))
+	rpc.WriteJSON(w, status, newAPIError(status, message))
 }

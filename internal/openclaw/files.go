@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/paths"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/workspace"
@@ -43,7 +44,7 @@ func (im *importer) copyTree(ctx context.Context, step, from, to string) error {
 	if !exists(from) {
 		return nil
 	}
-	from = resolved(from)
+	from = paths.Resolve(from)
 	note := store.State[copies]("openclaw files " + step)
 	done, err := note.Get(im.db.Reader)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/paths"
 	"github.com/chela-agent/chela/internal/secret"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -225,18 +226,7 @@ func exists(path string) bool {
 
 // contains reports whether path is dir or lies in it, once links are followed.
 func contains(dir, path string) bool {
-	relative, err := filepath.Rel(resolved(dir), resolved(path))
-	return err == nil && filepath.IsLocal(relative)
-}
-
-// resolved follows the links in as much of a path as exists.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	} else if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
-	}
-	return path
+	return paths.Within(paths.Resolve(dir), paths.Resolve(path))
 }
 
 // Check refuses a source that is no OpenClaw folder, or that an import would write to.

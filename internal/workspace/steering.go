@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chela-agent/chela/internal/paths"
 )
 
 // Steers reports whether changing a file of a workspace would change what later
@@ -17,18 +19,18 @@ import (
 func Steers(dir, name string) bool {
 	target := filepath.Join(dir, name)
 	// Writing replaces a link at the end of the path, and follows those before it.
-	target = strings.ToLower(filepath.Join(resolve(filepath.Dir(target)), filepath.Base(target)))
-	return slices.ContainsFunc(steeringPaths(resolve(dir)), func(path string) bool {
+	target = strings.ToLower(filepath.Join(paths.Resolve(filepath.Dir(target)), filepath.Base(target)))
+	return slices.ContainsFunc(steeringPaths(paths.Resolve(dir)), func(path string) bool {
 		path = strings.ToLower(path) // some file systems ignore case
 		return target == path || strings.HasPrefix(target, path+string(filepath.Separator))
 	})
 }
 
-func steeringPaths(dir string) (paths []string) {
+func steeringPaths(dir string) (found []string) {
 	add := func(path string) {
 		for range 40 { // every step of a chain of links, also one that leads nowhere yet
-			path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-			paths = append(paths, path)
+			path = filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))
+			found = append(found, path)
 			next, err := os.Readlink(path)
 			if err != nil {
 				return
@@ -44,25 +46,14 @@ func steeringPaths(dir string) (paths []string) {
 	}
 	for _, name := range InstructionDirs {
 		add(filepath.Join(dir, name))
-		_ = filepath.WalkDir(resolve(filepath.Join(dir, name)), func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(paths.Resolve(filepath.Join(dir, name)), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type()&fs.ModeSymlink != 0 {
 				add(path)
 			}
 			return nil
 		})
 	}
-	return paths
-}
-
-// resolve follows the links in as much of a path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
+	return found
 }
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)

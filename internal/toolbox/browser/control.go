@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/rpc"
 )
 
 const maxBodyBytes = 1 << 20
@@ -39,20 +40,20 @@ func (b *Browser) Control(caller Caller, isOwner func(token string) bool) http.H
 				result, err = b.Do(r.Context(), caller, args)
 			}
 			if err != nil {
-				respond(w, http.StatusBadRequest, answer{Error: err.Error(), Result: result})
+				rpc.WriteJSON(w, http.StatusBadRequest, answer{Error: err.Error(), Result: result})
 				return
 			}
-			respond(w, http.StatusOK, answer{OK: true, Result: result})
+			rpc.WriteJSON(w, http.StatusOK, answer{OK: true, Result: result})
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		respond(w, http.StatusNotFound, answer{Error: "there is no such route; see docs/browser.md"})
+		rpc.WriteJSON(w, http.StatusNotFound, answer{Error: "there is no such route; see docs/browser.md"})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" || !isOwner(token) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, answer{Error: "send an owner's token as `Authorization: Bearer <token>`; `chela gateway token` prints one"})
+			rpc.WriteJSON(w, http.StatusUnauthorized, answer{Error: "send an owner's token as `Authorization: Bearer <token>`; `chela gateway token` prints one"})
 			return
 		}
 		mux.ServeHTTP(w, r)
@@ -79,15 +80,4 @@ func readArgs(w http.ResponseWriter, r *http.Request, action string) (Args, erro
 	args.TargetID = cmp.Or(r.PathValue("targetId"), query.Get("targetId"), args.TargetID)
 	args.Selector, args.Interactive = cmp.Or(query.Get("selector"), args.Selector), args.Interactive || query.Get("interactive") == "true"
 	return args, nil
-}
-
-func respond(w http.ResponseWriter, status int, a answer) {
-	data, err := codec.Marshal(a)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // a caller that has left needs no answer
 }
