@@ -92,6 +92,11 @@ func (e *env) doctor(cmd *cobra.Command, fix bool) error {
 }
 
 func configWarnings(c *config.Config) (warnings []string) {
+	for _, agent := range c.AgentList() {
+		if agent.Model.Primary == "" {
+			warnings = append(warnings, fmt.Sprintf("the agent %s has no model set, so each start looks for one; `chela onboard` saves one", agent.ID))
+		}
+	}
 	for _, folder := range slices.Concat(c.Tools.Exec.Folders.Read, c.Tools.Exec.Folders.Write) {
 		if _, err := os.Stat(c.Path(folder)); err != nil {
 			warnings = append(warnings, fmt.Sprintf("tools.exec.folders: %v; create it or take it off the list", err))

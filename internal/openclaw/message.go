@@ -3,6 +3,7 @@ package openclaw
 import (
 	"cmp"
 	"encoding/base64"
+	"regexp"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
@@ -39,6 +40,9 @@ type block struct {
 // whose seals OpenClaw stores in forms of its own.
 const importedAPI = "openclaw"
 
+// replyTag is an order to OpenClaw, which a model would go on writing if its history had it.
+var replyTag = regexp.MustCompile(`\[\[ *reply_to(_current|:[^\]\n]*) *\]\] ?`)
+
 // convert also returns how many parts of the message it has left out.
 func (from message) convert() (to llm.Message, foreign int) {
 	blocks := []block{{Type: "text", Text: from.Output}}
@@ -68,6 +72,7 @@ func (from message) convert() (to llm.Message, foreign int) {
 	to.Text = strings.Join(texts, "\n")
 	switch from.Role {
 	case "assistant":
+		to.Text = replyTag.ReplaceAllString(to.Text, "")
 		if to.Role, to.Stop = llm.Assistant, from.StopReason; from.Provider != "openclaw" { // which signs its own notices
 			to.Author = llm.Author{API: importedAPI, Provider: from.Provider, Model: from.Model}
 		}
