@@ -66,6 +66,9 @@ func (a *App) handler() turn.Handler {
 // tool reads in a group enters a history that all its members share, so there each
 // speaker has a folder that holds nothing from their direct chats.
 func (a *App) folder(t *turn.Turn) (string, error) {
+	if err := a.syncAgent(t.Agent()); err != nil {
+		return "", err
+	}
 	switch parts := a.agent(t.Agent()); {
 	case parts == nil:
 		return "", turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))

@@ -40,7 +40,7 @@ func (a *App) buildAPI() error {
 	for _, parts := range a.agents {
 		agent := parts.config
 		a.api.Agents = append(a.api.Agents, gateway.AgentFacts{
-			ID: agent.ID, Name: agent.Name, Model: agent.Model.Primary, Workspace: agent.Workspace, Heartbeat: a.hearts[agent.ID].Every,
+			ID: agent.ID, Name: agent.Name, Model: agent.Model.Primary, Workspace: agent.Workspace, Heartbeat: a.hearts[agent.ID].Every, Checkouts: a.checkouts,
 		})
 	}
 	a.serveMethods(a.api)

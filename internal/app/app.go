@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/approval"
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/budget"
 	"github.com/chela-agent/chela/internal/bus"
 	"github.com/chela-agent/chela/internal/canvas"
@@ -116,6 +117,7 @@ type App struct {
 	policy    *policy.Tools
 	approvals *approval.Desk
 	sessions  *sessions.Keeper
+	checkouts *backend.Checkouts // nil unless nodes keep their files in Postgres
 	media     *media.Media
 	memory    *memory.Memory
 	browser   *browser.Browser
@@ -170,6 +172,7 @@ func (a *App) building() []step {
 		a.buildPolicy,
 		a.buildRoutes,
 		a.startPlugins,
+		a.openCheckouts,
 		a.addFiles,
 		a.addMedia,
 		a.addShell,
@@ -193,6 +196,7 @@ func (a *App) building() []step {
 		a.buildAgents,
 		a.buildChannels,
 		a.buildAPI,
+		a.useCheckouts,
 		a.addPluginMethods,
 	}
 }

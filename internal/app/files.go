@@ -9,7 +9,7 @@ func (a *App) files() backend.Backend {
 	if a.Extras.Files != nil {
 		return backend.Backend{Kind: backend.Store, DB: a.db, Own: a.Extras.Files}
 	}
-	return backend.Backend{Kind: backend.Kind(a.Config.Agents.Backend.Backend), DB: a.db}
+	return backend.Backend{Kind: backend.Kind(a.Config.Agents.Backend.Backend), DB: a.db, Checkouts: a.checkouts}
 }
 
 func (a *App) addFiles() error {

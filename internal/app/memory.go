@@ -15,7 +15,7 @@ import (
 func (a *App) addMemory() error {
 	c := a.Config.Agents.Defaults.MemorySearch
 	m := &memory.Memory{
-		Dir: filepath.Join(a.Config.Home, "memory"), DB: a.db, Log: a.log, Secrets: a.secrets, Zone: a.zone,
+		Dir: filepath.Join(a.Config.Home, "memory"), DB: a.db, Checkouts: a.checkouts, Log: a.log, Secrets: a.secrets, Zone: a.zone,
 		Notes: slices.Contains(c.Sources, "memory"), Conversations: slices.Contains(c.Sources, "sessions"),
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: rankingFrom(c),
 	}

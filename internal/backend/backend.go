@@ -29,6 +29,8 @@ type Backend struct {
 	DB   *store.DB
 	// Own, if set, takes the place of the database.
 	Own func(store.Space) Folder
+	// Checkouts, if set, has the database keep the rest of [Store] too.
+	Checkouts *Checkouts
 }
 
 // A Folder is one person's tree of files. Names are clean, relative and written
@@ -97,6 +99,9 @@ func (b Backend) Open(t *turn.Turn) (Folder, error) {
 
 // OpenAt opens a folder outside a turn.
 func (b Backend) OpenAt(p Place) (Folder, error) {
+	if b.Checkouts != nil {
+		return &shared{checkouts: b.Checkouts, place: p, database: database{b.DB, p.Space}, seen: map[string]Digest{}}, nil
+	}
 	root, err := os.OpenRoot(p.Dir)
 	if err != nil {
 		return nil, err

@@ -35,8 +35,10 @@ func (d database) Read(name string) ([]byte, error) {
 	if !errors.Is(err, store.ErrNotFound) {
 		return data, err
 	}
-	if _, err := d.Stat(name); err != nil {
+	if entry, err := d.Stat(name); err != nil {
 		return nil, err
+	} else if !entry.Mode.IsDir() { // but written just now
+		return nil, missing(name)
 	}
 	return nil, fmt.Errorf("%s is a folder; list it with ls", name)
 }
@@ -87,12 +89,16 @@ func (d database) Apply(changes ...Change) error {
 				return err
 			}
 		}
-		files, bytes, err := tx.SpaceUsed(d.space)
-		if err == nil && (files > maxSpaceFiles || bytes > maxSpaceBytes) {
-			return fmt.Errorf("the folder is full at %d files or %d MiB; delete some with apply_patch", maxSpaceFiles, maxSpaceBytes>>20)
-		}
-		return err
+		return d.checkRoom(tx)
 	})
+}
+
+func (d database) checkRoom(tx *store.Tx) error {
+	files, bytes, err := tx.SpaceUsed(d.space)
+	if err == nil && (files > maxSpaceFiles || bytes > maxSpaceBytes) {
+		return fmt.Errorf("the folder is full at %d files or %d MiB; delete some with apply_patch", maxSpaceFiles, maxSpaceBytes>>20)
+	}
+	return err
 }
 
 func (d database) change(tx *store.Tx, c Change) error {

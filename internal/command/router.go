@@ -51,6 +51,8 @@ func (c Call) Ask(tx *store.Tx, text string, chore turn.Chore) error {
 type Router struct {
 	// Fallback, if set, is asked about a name that no command has, and may return nil.
 	Fallback func(req *turn.Request, name string) func(*store.Tx, Call) (string, error)
+	// Before, if set, runs ahead of each command and outside its transaction.
+	Before func(*turn.Request)
 
 	db       *store.DB
 	commands []Command
@@ -75,6 +77,9 @@ func (r *Router) Route(req *turn.Request) (bool, error) {
 	match := syntax.FindStringSubmatch(text)
 	if match == nil || req.Origin != turn.FromUser {
 		return false, nil
+	}
+	if r.Before != nil {
+		r.Before(req)
 	}
 	call := Call{Request: req, Args: text[len(match[0]):]}
 	err := r.commit(call, turn.Done, r.find(strings.ToLower(match[1]), req))

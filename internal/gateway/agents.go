@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/suggest"
@@ -26,6 +27,8 @@ type AgentFacts struct {
 	ID, Name, Model, Workspace string
 	// Heartbeat is zero if it has none.
 	Heartbeat time.Duration
+	// Checkouts is nil unless nodes share the workspace through the database.
+	Checkouts *backend.Checkouts
 }
 
 // The parameters and results of the agent methods.
@@ -171,7 +174,7 @@ func (s *Server) agentFile(caller rpc.Caller, p FileWrite) (r AgentFileResult, e
 	if p.Content != nil {
 		workspace.Changing.Lock()
 		defer workspace.Changing.Unlock()
-		err := a.inWorkspace(func(root *os.Root) error { return workspace.WriteFile(root, p.Name, []byte(*p.Content)) })
+		err := a.write(p.Name, []byte(*p.Content))
 		if err == nil {
 			err = s.db().Update(func(tx *store.Tx) error {
 				return tx.Audit(store.AuditRecord{Kind: "instructions.changed", Who: caller.User(), What: p.Name + " of " + a.ID})
@@ -197,6 +200,13 @@ func (a AgentFacts) inWorkspace(f func(*os.Root) error) error {
 	}
 	defer root.Close()
 	return f(root)
+}
+
+func (a AgentFacts) write(name string, data []byte) error {
+	if a.Checkouts != nil {
+		return a.Checkouts.Commit(backend.Edit{Dir: a.Workspace, Change: backend.Change{Name: name, Data: data}})
+	}
+	return a.inWorkspace(func(root *os.Root) error { return workspace.WriteFile(root, name, data) })
 }
 
 func (a AgentFacts) read(name string) (text string, err error) {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/textfile"
@@ -13,7 +11,7 @@ import (
 
 // NoteNames lists the notes on a shelf.
 func (m *Memory) NoteNames(s Shelf) (names []string, err error) {
-	root, err := os.OpenRoot(s.Dir)
+	root, err := m.openNotes(s)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -47,9 +45,6 @@ func (m *Memory) SetNote(s Shelf, name, base, text string) error {
 			return fmt.Errorf("%s holds a secret, which was masked and would be lost; edit the file in %s", name, s.Dir)
 		case now != base:
 			return fmt.Errorf("%s has changed since you read it; copy your edit, and open the note again", name)
-		}
-		if err := n.root.MkdirAll(path.Dir(name), 0o755); err != nil {
-			return err
 		}
 		return m.rewrite(s, n, strings.NewReplacer("\r\n", n.eol, "\n", n.eol).Replace(text))
 	})

@@ -11,11 +11,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/memory/index"
 	"github.com/chela-agent/chela/internal/secret"
@@ -27,10 +29,12 @@ import (
 type Memory struct {
 	// Dir holds groups' notes, copies of notes from before they were rewritten, and on
 	// SQLite the indexes.
-	Dir     string
-	DB      *store.DB
-	Log     *slog.Logger
-	Secrets *secret.Redactor
+	Dir string
+	DB  *store.DB
+	// Checkouts is nil unless nodes share notes through the database.
+	Checkouts *backend.Checkouts
+	Log       *slog.Logger
+	Secrets   *secret.Redactor
 	// Zone says when a day's note begins.
 	Zone *time.Location
 	// ShelfOf returns the shelf of a turn, or [ErrNoShelf].
@@ -93,6 +97,16 @@ func (m *Memory) SessionShelf(key turn.SessionKey) Shelf {
 	s := Shelf{Agent: key.Agent(), Tier: SessionTier, Holder: string(key), Recalls: func(p store.Past) bool { return p.Session == key }}
 	s.Dir = filepath.Join(m.Dir, "notes", s.name())
 	return s
+}
+
+func (m *Memory) copiesDir(s Shelf) string { return filepath.Join(m.Dir, "copies", s.name()) }
+
+// openNotes opens a shelf's folder, with what other nodes have changed in it.
+func (m *Memory) openNotes(s Shelf) (*os.Root, error) {
+	if err := m.Checkouts.Sync(s.Dir); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(s.Dir)
 }
 
 func (m *Memory) indexes() index.Home {

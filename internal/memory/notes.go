@@ -89,7 +89,7 @@ func (m *Memory) read(root *os.Root, name string) (string, error) {
 }
 
 func (m *Memory) readNote(s Shelf, name string) (string, error) {
-	root, err := os.OpenRoot(s.Dir)
+	root, err := m.openNotes(s)
 	if err != nil {
 		return "", err
 	}

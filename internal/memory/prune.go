@@ -3,8 +3,6 @@ package memory
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/memory/index"
@@ -26,7 +24,7 @@ func (m *Memory) Prune(ctx context.Context, agent string) error {
 // conversations from every index.
 func (m *Memory) DropSession(ctx context.Context, key turn.SessionKey) error {
 	s := m.SessionShelf(key)
-	return errors.Join(os.RemoveAll(s.Dir), os.RemoveAll(filepath.Join(m.Dir, "copies", s.name())), m.removeIndex(ctx, s), m.Prune(ctx, s.Agent))
+	return errors.Join(m.Checkouts.RemoveAll(s.Dir), m.Checkouts.RemoveAll(m.copiesDir(s)), m.removeIndex(ctx, s), m.Prune(ctx, s.Agent))
 }
 
 func (m *Memory) removeIndex(ctx context.Context, s Shelf) error {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/workspace"
 )
@@ -27,15 +28,25 @@ type note struct {
 	saved      []byte
 	text, eol  string
 	transcoded bool
+	seen       backend.Digest // if nodes share it
 }
 
+func (n *note) edit(s Shelf, text string) backend.Edit {
+	return backend.Edit{Dir: s.Dir, Change: backend.Change{Name: n.name, Data: []byte(text)}, Seen: n.seen}
+}
+
+// change runs f again if another node changes the note first.
 func (m *Memory) change(s Shelf, name string, f func(*note) error) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
+	return backend.Afresh(func() error { return m.changeOnce(s, name, f) })
+}
+
+func (m *Memory) changeOnce(s Shelf, name string, f func(*note) error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(s.Dir)
+	root, err := m.openNotes(s)
 	if err != nil {
 		return err
 	}
@@ -47,7 +58,9 @@ func (m *Memory) change(s Shelf, name string, f func(*note) error) error {
 	if n.saved, err = workspace.ReadFile(root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	n.text = string(n.saved)
+	if n.text = string(n.saved); m.Checkouts != nil {
+		n.seen = backend.DigestOf(n.saved, err)
+	}
 	if n.transcoded = bytes.HasPrefix(n.saved, []byte("\xff\xfe")) || bytes.HasPrefix(n.saved, []byte("\xfe\xff")); n.transcoded {
 		n.text = textfile.Decode(n.saved)
 	}
@@ -79,6 +92,8 @@ func (m *Memory) add(s Shelf, name string, untrusted bool, facts ...string) erro
 		}
 		if n.transcoded {
 			return m.rewrite(s, n, n.text+added)
+		} else if m.Checkouts != nil {
+			return m.Checkouts.Commit(n.edit(s, n.text+added))
 		}
 		if err := n.root.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
@@ -125,8 +140,9 @@ func (m *Memory) replace(s Shelf, name string, untrusted bool, old, text string)
 
 // rewrite first copies the note to where neither a search nor a tool finds it.
 func (m *Memory) rewrite(s Shelf, n *note, text string) error {
-	dir := filepath.Join(m.Dir, "copies", s.name(), url.PathEscape(n.name))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	top, folder := m.copiesDir(s), url.PathEscape(n.name)
+	dir := filepath.Join(top, folder)
+	if err := errors.Join(m.Checkouts.Sync(top), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
 	copies, err := os.ReadDir(dir)
@@ -138,10 +154,20 @@ func (m *Memory) rewrite(s Shelf, n *note, text string) error {
 		_, _ = fmt.Sscanf(copies[len(copies)-1].Name(), "%d_", &number) // else it starts anew
 	}
 	name := fmt.Sprintf("%06d_%s.md", number+1, time.Now().In(m.Zone).Format("2006-01-02T150405"))
+	surplus := copies[:max(0, len(copies)+1-keptCopies)]
+	if m.Checkouts != nil {
+		edits := []backend.Edit{n.edit(s, text), {Dir: top, Change: backend.Change{Name: folder + "/" + name, Data: n.saved}, Seen: backend.Absent}}
+		for _, oldest := range surplus {
+			if seen := backend.DigestOf(os.ReadFile(filepath.Join(dir, oldest.Name()))); seen != "" && seen != backend.Absent {
+				edits = append(edits, backend.Edit{Dir: top, Change: backend.Change{Name: folder + "/" + oldest.Name(), Remove: true}, Seen: seen})
+			}
+		}
+		return m.Checkouts.Commit(edits...)
+	}
 	if err := textfile.Write(filepath.Join(dir, name), n.saved); err != nil {
 		return fmt.Errorf("keep a copy of %s: %w", n.name, err)
 	}
-	for _, oldest := range copies[:max(0, len(copies)+1-keptCopies)] {
+	for _, oldest := range surplus {
 		_ = os.Remove(filepath.Join(dir, oldest.Name())) // one copy too many does no harm
 	}
 	return workspace.WriteFile(n.root, n.name, []byte(text))
@@ -150,7 +176,7 @@ func (m *Memory) rewrite(s Shelf, n *note, text string) error {
 // find returns the one note that holds a text.
 func (m *Memory) find(s Shelf, text string) (string, error) {
 	var names []string
-	if root, err := os.OpenRoot(s.Dir); err == nil {
+	if root, err := m.openNotes(s); err == nil {
 		defer root.Close()
 		for name := range notesIn(root, func(string, error) {}) {
 			if content, err := m.read(root, name); err == nil && strings.Contains(content, text) {

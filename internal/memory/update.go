@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -75,7 +74,7 @@ func (u *update) stamp(state int64) string { return u.settings + " " + strconv.F
 type digest struct{ file, content string }
 
 func (u *update) notes(ctx context.Context, s Shelf) error {
-	root, err := os.OpenRoot(s.Dir)
+	root, err := u.openNotes(s)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

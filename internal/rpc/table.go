@@ -92,6 +92,24 @@ func (m Method[Params, Result]) Serve(table Table, handle func(context.Context, 
 	}}
 }
 
+// Before makes a step precede methods that the table has.
+func (t Table) Before(step func() error, names ...string) {
+	for _, name := range names {
+		entry, ok := t[name]
+		if !ok {
+			panic("rpc: no method is named " + name)
+		}
+		handle := entry.handle
+		entry.handle = func(ctx context.Context, caller Caller, raw codec.Raw) (any, error) {
+			if err := step(); err != nil {
+				return nil, err
+			}
+			return handle(ctx, caller, raw)
+		}
+		t[name] = entry
+	}
+}
+
 func (e Entry) admit(caller Caller) error {
 	switch {
 	case caller.Role == turn.Owner:

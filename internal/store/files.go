@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -23,7 +24,12 @@ type FileInfo struct {
 	Name     string
 	Size     int64
 	Modified time.Time
+	// Digest is the [FileDigest] of its content.
+	Digest string
 }
+
+// FileDigest tells contents apart.
+func FileDigest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // File returns a file's content, or [ErrNotFound].
 func (r Reader) File(s Space, name string) ([]byte, error) {
@@ -32,8 +38,8 @@ func (r Reader) File(s Space, name string) ([]byte, error) {
 
 // Files lists the file of a name, or all that lie beneath it. "." is the whole space.
 func (r Reader) Files(s Space, name string) ([]FileInfo, error) {
-	columns := func(f *FileInfo) []any { return []any{&f.Name, &f.Size, asTime{&f.Modified}} }
-	const query = `SELECT name, size, modified_at FROM files WHERE space = ?`
+	columns := func(f *FileInfo) []any { return []any{&f.Name, &f.Size, asTime{&f.Modified}, &f.Digest} }
+	const query = `SELECT name, size, modified_at, digest FROM files WHERE space = ?`
 	if name == "." {
 		return list(r, columns, query, s.key())
 	}
@@ -50,9 +56,14 @@ func (r Reader) SpaceUsed(s Space) (files, bytes int64, err error) {
 // PutFile creates or replaces a file.
 func (tx *Tx) PutFile(s Space, name string, data []byte) error {
 	return tx.exec(`
-		INSERT INTO files (space, name, conversation, size, modified_at, data) VALUES (?, ?, nullif(?, 0), ?, ?, coalesce(?, ''))
-		ON CONFLICT (space, name) DO UPDATE SET size = excluded.size, modified_at = excluded.modified_at, data = excluded.data`,
-		s.key(), name, s.Conversation, len(data), tx.now, data)
+		INSERT INTO files (space, name, conversation, size, modified_at, digest, data) VALUES (?, ?, nullif(?, 0), ?, ?, ?, coalesce(?, ''))
+		ON CONFLICT (space, name) DO UPDATE SET size = excluded.size, modified_at = excluded.modified_at, digest = excluded.digest, data = excluded.data`,
+		s.key(), name, s.Conversation, len(data), tx.now, FileDigest(data), data)
+}
+
+// DeleteFiles empties a space, and returns how many files it had.
+func (tx *Tx) DeleteFiles(s Space) (int64, error) {
+	return tx.change(`DELETE FROM files WHERE space = ?`, s.key())
 }
 
 // DeleteFile removes a file, or returns [ErrNotFound].

@@ -6,9 +6,12 @@ import (
 	"path/filepath"
 )
 
+// Starter returns a file as [Seed] writes it.
+func Starter(name string) ([]byte, error) { return templates.ReadFile("templates/" + name) }
+
 // IsStarter reports whether a workspace's file is still as [Seed] wrote it.
 func IsStarter(dir, name string) bool {
-	template, err := templates.ReadFile("templates/" + name)
+	template, err := Starter(name)
 	if err != nil {
 		return false
 	}

@@ -27,12 +27,17 @@ func patchTool(b backend.Backend) *tool.Tool {
 		if err != nil {
 			return "", err
 		}
-		folder, err := b.Open(t)
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = folder.Close() }()
-		return applyPatch(folder, files)
+		var report string
+		err = backend.Afresh(func() error {
+			folder, err := b.Open(t)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = folder.Close() }()
+			report, err = applyPatch(folder, files)
+			return err
+		})
+		return report, err
 	})
 	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
 	return t

@@ -48,16 +48,18 @@ type located interface{ location() string }
 
 // define makes a tool of a function that gets the open folder and a name within it.
 func define[Args located](open opener, name, description string, run func(context.Context, folder, string, Args) (string, error)) *tool.Tool {
-	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
-		root, name, err := open(t, args.location())
-		if err != nil {
-			return "", err
-		}
-		defer func() { _ = root.Close() }()
-		text, err := run(turn.With(ctx, t), root, name, args)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s does not exist; look for it with ls or glob", args.location())
-		}
+	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (text string, err error) {
+		err = backend.Afresh(func() error {
+			root, name, err := open(t, args.location())
+			if err != nil {
+				return err
+			}
+			defer func() { _ = root.Close() }()
+			if text, err = run(turn.With(ctx, t), root, name, args); errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("%s does not exist; look for it with ls or glob", args.location())
+			}
+			return err
+		})
 		return text, err
 	})
 	t.Synonyms = synonyms
