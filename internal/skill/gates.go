@@ -19,6 +19,9 @@ type Host struct {
 	Entries map[string]Entry
 	// Configured reports whether a key of the config is set to something true.
 	Configured func(path string) bool
+
+	// found says where each program was last seen, which is looked at first.
+	found map[string]string
 }
 
 // An Entry is the owner's settings for one skill, without their secrets.
@@ -85,7 +88,14 @@ func (h Host) hasProgram(name string) bool {
 		_, err := exec.LookPath(name)
 		return err == nil
 	}
+	if last, ok := h.found[name]; ok && h.hasProgram(last) {
+		return true
+	}
 	return slices.ContainsFunc(filepath.SplitList(h.Path), func(dir string) bool {
-		return filepath.IsAbs(dir) && h.hasProgram(filepath.Join(dir, name))
+		if !filepath.IsAbs(dir) || !h.hasProgram(filepath.Join(dir, name)) {
+			return false
+		}
+		h.found[name] = filepath.Join(dir, name)
+		return true
 	})
 }

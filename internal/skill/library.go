@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
+
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // A Source is a kind of place where skills are kept.
@@ -61,16 +60,8 @@ type Library struct {
 
 // parsed spares reading a file that has not changed.
 type parsed struct {
-	info   fs.FileInfo
-	read   time.Time
+	stamp  textfile.Stamp
 	status Status
-}
-
-// current does not trust a file that was read so soon after a change that another
-// could have got the same time.
-func (p parsed) current(info fs.FileInfo) bool {
-	return p.info != nil && info != nil && os.SameFile(p.info, info) && p.info.Size() == info.Size() && p.info.Mode() == info.Mode() &&
-		p.info.ModTime().Equal(info.ModTime()) && p.read.Sub(info.ModTime()) > 2*time.Second
 }
 
 // List returns all skills by name, usable or not. The caller must not change it.
@@ -79,6 +70,9 @@ func (l *Library) List() []Status {
 	defer l.mu.Unlock()
 	if l.Fixed && l.last != nil {
 		return l.last
+	}
+	if l.Host.found == nil {
+		l.Host.found = map[string]string{}
 	}
 	before := l.parsed
 	l.parsed = map[string]parsed{}
@@ -119,9 +113,9 @@ func (l *Library) List() []Status {
 func (l *Library) ManagedDir() string { return filepath.Join(l.Home, "skills") }
 
 func (l *Library) read(source Source, file string, p parsed) Status {
-	if info, _ := os.Stat(file); !p.current(info) { // Read reports a file that has no info
+	if stamp, _ := textfile.StampOf(file); !p.stamp.Holds(stamp) { // Read reports a file that has none
 		s, _, err := Read(file)
-		p = parsed{info, time.Now(), Status{Skill: s, Dir: filepath.Dir(file), File: file}}
+		p = parsed{stamp, Status{Skill: s, Dir: filepath.Dir(file), File: file}}
 		if err != nil {
 			p.status.Skill = Skill{Name: filepath.Base(p.status.Dir), Key: filepath.Base(p.status.Dir)}
 			p.status.Broken, p.status.Reason = true, fmt.Sprintf("%s: %v", file, err)

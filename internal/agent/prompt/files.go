@@ -19,27 +19,14 @@ var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
 // files returns the workspace's part of the prompt and what is wrong with it. A
 // faulty file never fails a turn. sees picks among the private files.
 func (b *Builder) files(sees func(private string) bool) (text string, problems []string) {
-	root, err := os.OpenRoot(b.Workspace)
-	if err != nil {
-		return "", []string{err.Error()}
-	}
-	defer root.Close()
 	var out strings.Builder
 	for _, file := range workspace.Instructions {
 		if file.Private && !sees(file.Name) {
 			continue
 		}
 		path := filepath.Join(b.Workspace, file.Name)
-		data, err := workspace.ReadFile(root, file.Name)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				problems = append(problems, fmt.Sprintf("%s is left out of the prompt: %v", path, err))
-			}
-			continue
-		}
-		content, unknown := b.expand(path, textfile.Decode(data))
-		problems = append(problems, unknown...)
-		if content = strings.TrimSpace(content); onlyHeadings(content) {
+		content, faults := b.instruction(path)
+		if problems = append(problems, faults...); content == "" {
 			continue
 		}
 		if limit := max(0, min(b.MaxFileBytes, b.MaxTotalBytes-out.Len())); len(content) > limit {
@@ -51,15 +38,48 @@ func (b *Builder) files(sees func(private string) bool) (text string, problems [
 	return out.String(), problems
 }
 
-// HasChecklist reports whether HEARTBEAT.md has anything to do.
-func (b *Builder) HasChecklist() bool {
+// An instruction is what a file gives to the prompt.
+type instruction struct {
+	stamp    textfile.Stamp
+	content  string
+	problems []string
+}
+
+// instruction reads a file of the workspace, unless it is as it was the last time.
+func (b *Builder) instruction(path string) (content string, problems []string) {
+	stamp, err := textfile.StampOf(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if last, ok := b.read.Load(path); ok && last.(*instruction).stamp.Holds(stamp) {
+		return last.(*instruction).content, last.(*instruction).problems
+	}
+	text, err := b.text(filepath.Base(path))
+	if err != nil {
+		return "", []string{fmt.Sprintf("%s is left out of the prompt: %v", path, err)}
+	}
+	content, problems = b.expand(path, text)
+	if content = strings.TrimSpace(content); onlyHeadings(content) {
+		content = ""
+	}
+	b.read.Store(path, &instruction{stamp, content, problems})
+	return content, problems
+}
+
+func (b *Builder) text(name string) (string, error) {
 	root, err := os.OpenRoot(b.Workspace)
 	if err != nil {
-		return false
+		return "", err
 	}
 	defer root.Close()
-	data, _ := workspace.ReadFile(root, "HEARTBEAT.md") // Problems reports a faulty one
-	return !onlyHeadings(comment.ReplaceAllString(textfile.Decode(data), ""))
+	data, err := workspace.ReadFile(root, name)
+	return textfile.Decode(data), err
+}
+
+// HasChecklist reports whether HEARTBEAT.md has anything to do.
+func (b *Builder) HasChecklist() bool {
+	content, _ := b.instruction(filepath.Join(b.Workspace, "HEARTBEAT.md")) // Problems reports a faulty one
+	return content != ""
 }
 
 // onlyHeadings reports whether a text has just headings, rules and empty list items.

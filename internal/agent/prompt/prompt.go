@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/secret"
@@ -34,6 +35,8 @@ type Builder struct {
 	// Sections add to the system prompt, in order. Each must return the same text
 	// for every turn of a session until something real changes, or "".
 	Sections []func(*turn.Turn) string
+
+	read sync.Map // of *instruction, by path
 }
 
 const preamble = `You are %s, a personal assistant that runs on your owner's machine.
@@ -42,7 +45,7 @@ Each user message starts with its time in brackets. Do not write that yourself. 
 System: %s. Working folder: %s
 `
 
-// System returns the system prompt of a turn. It reads the workspace anew, so an
+// System returns the system prompt of a turn. It looks at the workspace anew, so an
 // edit applies at the next turn.
 func (b *Builder) System(t *turn.Turn) string {
 	var prompt strings.Builder
