@@ -56,6 +56,8 @@ type Options struct {
 	// Load, if set, reads the config again, and Watch has that done whenever its files change.
 	Load  func() (*config.Config, error)
 	Watch bool
+	// Rest, if set, is called whenever work has paused.
+	Rest func()
 	// Alone keeps the process from joining other nodes, for tests on a fake clock.
 	Alone  bool
 	Extras Extras
@@ -159,7 +161,7 @@ type App struct {
 
 // opening runs once.
 func (a *App) opening() []step {
-	return []step{a.runStartHooks, a.openStore, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openBroker, a.openPort}
+	return []step{a.runStartHooks, a.openStore, a.restWhenQuiet, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openBroker, a.openPort}
 }
 
 // building runs for each config, and must disturb nothing that runs: the config may

@@ -3,9 +3,9 @@ package budget
 import (
 	_ "embed" // the catalogue
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -17,12 +17,12 @@ type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 var catalogue string
 
 // decoration is what resellers and snapshots add to a model's name.
-var decoration = regexp.MustCompile(`^.*/|^(\w+\.)?anthropic\.|(-20\d\d-?\d\d-?\d\d)?(-v\d:\d)?$`)
+var decoration = lazy.Regexp(`^.*/|^(\w+\.)?anthropic\.|(-20\d\d-?\d\d-?\d\d)?(-v\d:\d)?$`)
 
 // listed returns a model's price from the catalogue. Only the exact name counts: a
 // similar one may cost ten times as much.
 func listed(model string) (p Price, ok bool) {
-	name := decoration.ReplaceAllString(strings.ToLower(model), "")
+	name := decoration().ReplaceAllString(strings.ToLower(model), "")
 	if strings.HasPrefix(name, "claude") {
 		name = strings.ReplaceAll(name, ".", "-")
 	}

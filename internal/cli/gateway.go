@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/footprint"
 	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
@@ -30,6 +31,7 @@ func (e *env) gatewayCommand() *cobra.Command {
 }
 
 func (e *env) runGateway(ctx context.Context, quiet bool) error {
+	footprint.Tune()
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	dir, err := home.Locate()
@@ -47,7 +49,7 @@ func (e *env) runGateway(ctx context.Context, quiet bool) error {
 		if quiet {
 			o.Log = io.Discard
 		}
-		o.Serve, o.Watch = true, true
+		o.Serve, o.Watch, o.Rest = true, true, footprint.Release
 		o.Load = func() (*config.Config, error) {
 			c, err := config.Load(dir, os.Environ())
 			if err == nil && c.AgentList()[0].Model.Primary == "" {

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
@@ -66,15 +66,15 @@ func NewRouter(db *store.DB, commands ...Command) *Router {
 }
 
 // A path such as /etc/hosts is not a command.
-var syntax = regexp.MustCompile(`^/([a-zA-Z][\w-]{0,31})(?:\s+|$)`)
+var syntax = lazy.Regexp(`^/([a-zA-Z][\w-]{0,31})(?:\s+|$)`)
 
 // Is reports whether a text has the form of a command.
-func Is(text string) bool { return syntax.MatchString(strings.TrimSpace(text)) }
+func Is(text string) bool { return syntax().MatchString(strings.TrimSpace(text)) }
 
 // Route answers req if it is a command, and reports whether it was.
 func (r *Router) Route(req *turn.Request) (bool, error) {
 	text := strings.TrimSpace(req.Text)
-	match := syntax.FindStringSubmatch(text)
+	match := syntax().FindStringSubmatch(text)
 	if match == nil || req.Origin != turn.FromUser {
 		return false, nil
 	}
@@ -91,7 +91,7 @@ func (r *Router) Route(req *turn.Request) (bool, error) {
 
 // OwnerCommand returns the name of the owner's command that text is, or "".
 func (r *Router) OwnerCommand(text string) string {
-	match := syntax.FindStringSubmatch(strings.TrimSpace(text))
+	match := syntax().FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil || !slices.ContainsFunc(r.commands, func(c Command) bool { return c.OwnerOnly && strings.EqualFold(c.Name, match[1]) }) {
 		return ""
 	}

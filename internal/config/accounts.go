@@ -4,10 +4,10 @@ import (
 	"errors"
 	"maps"
 	"reflect"
-	"regexp"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Several gives further accounts to the service whose settings T embed it. Each
@@ -52,11 +52,11 @@ func eachSecretField(v reflect.Value, f func(reflect.Value)) {
 	}
 }
 
-var accountID = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+var accountID = lazy.Regexp(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
 
 // CheckAccountID refuses an id that could not stand in an address or a variable's name.
 func CheckAccountID(id string) error {
-	if !accountID.MatchString(id) {
+	if !accountID().MatchString(id) {
 		return errors.New(`an account's id is lower-case letters and digits, with "-" or "_" between them`)
 	}
 	return nil

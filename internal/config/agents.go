@@ -3,10 +3,11 @@ package config
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Agents configures who answers.
@@ -68,10 +69,10 @@ type Agent struct {
 	} `json:"subagents"`
 }
 
-var agentID = regexp.MustCompile(`^[a-z0-9_-]{1,64}$`)
+var agentID = lazy.Regexp(`^[a-z0-9_-]{1,64}$`)
 
 func checkAgentID(a *Agent) error {
-	if a.ID = strings.ToLower(a.ID); !agentID.MatchString(a.ID) || a.ID == "default" {
+	if a.ID = strings.ToLower(a.ID); !agentID().MatchString(a.ID) || a.ID == "default" {
 		return fmt.Errorf(`an agent needs an id of up to 64 letters, digits, - and _, other than "default"; %q is not one`, a.ID)
 	}
 	return nil

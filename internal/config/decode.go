@@ -112,7 +112,7 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 			d.fail(n.Position, path, err)
 		}
 		d.config.Digests[path] = digest(v)
-		if v.Kind() == reflect.String && reference.MatchString(n.Text) {
+		if v.Kind() == reflect.String && reference().MatchString(n.Text) {
 			d.config.References = append(d.config.References, Reference{path, n.Text})
 		}
 	}

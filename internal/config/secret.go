@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os/exec"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -79,12 +79,12 @@ func (r secretRef) resolve(c *Config) (string, error) {
 	return textfile.Decode(out), nil
 }
 
-var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET_KEY|TOKEN|SECRET|PASSWORD)$`)
+var secretName = lazy.Regexp(`(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET_KEY|TOKEN|SECRET|PASSWORD)$`)
 
 // secrets returns the values of variables that are named like secrets.
 func (v Vars) secrets() (values []string) {
 	for name, value := range v {
-		if secretName.MatchString(name) {
+		if secretName().MatchString(name) {
 			values = append(values, value)
 		}
 	}

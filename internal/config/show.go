@@ -97,7 +97,7 @@ func (c *Config) Get(key string) (any, error) {
 
 // hidden reports whether the text of a type at a path is a secret.
 func hidden(t reflect.Type, path string) bool {
-	return t == reflect.TypeFor[Secret]() || strings.HasPrefix(path, "env.") || t.Kind() == reflect.Interface && namesSecret.MatchString(path)
+	return t == reflect.TypeFor[Secret]() || strings.HasPrefix(path, "env.") || t.Kind() == reflect.Interface && namesSecret().MatchString(path)
 }
 
 // plain returns a value as it could be written, of no fixed shape.
@@ -141,7 +141,7 @@ func eachWrittenSecret(n *json5.Node, t reflect.Type, path string, f func(path s
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if (n.Kind == json5.String || n.Kind == json5.Number) && hidden(t, path) && n.Text != "" && reference.FindString(n.Text) != n.Text {
+	if (n.Kind == json5.String || n.Kind == json5.Number) && hidden(t, path) && n.Text != "" && reference().FindString(n.Text) != n.Text {
 		f(path, n)
 	}
 	inner := func(name string) reflect.Type {

@@ -82,7 +82,7 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 	if t.Kind() == reflect.Map {
 		t = t.Elem()
 	}
-	if free := t.Kind() == reflect.Interface || t.Kind() == reflect.String; free && m.Value.Kind == json5.String && namesSecret.MatchString(m.Key) {
+	if free := t.Kind() == reflect.Interface || t.Kind() == reflect.String; free && m.Value.Kind == json5.String && namesSecret().MatchString(m.Key) {
 		return reflect.TypeFor[Secret](), tag
 	}
 	return t, tag

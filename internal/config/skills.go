@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Skills configures skills.
@@ -38,14 +39,14 @@ type SkillEntry struct {
 
 func (e *SkillEntry) defaults() { e.Enabled = true }
 
-var notInVariable = regexp.MustCompile(`\W`)
+var notInVariable = lazy.Regexp(`\W`)
 
 func (e *SkillEntry) check() error {
-	if notInVariable.MatchString(e.APIKeyEnv) {
+	if notInVariable().MatchString(e.APIKeyEnv) {
 		return fmt.Errorf("apiKeyEnv: %q is not the name of a variable; use letters, digits and _", e.APIKeyEnv)
 	}
 	for name := range e.Env {
-		if name == "" || notInVariable.MatchString(name) {
+		if name == "" || notInVariable().MatchString(name) {
 			return fmt.Errorf("env: %q is not the name of a variable; use letters, digits and _", name)
 		}
 	}
@@ -54,7 +55,7 @@ func (e *SkillEntry) check() error {
 
 // KeyVariable returns the variable that holds the placeholder of the named skill's key.
 func (e SkillEntry) KeyVariable(skill, primaryEnv string) string {
-	return cmp.Or(e.APIKeyEnv, primaryEnv, strings.ToUpper(notInVariable.ReplaceAllString(skill, "_"))+"_API_KEY")
+	return cmp.Or(e.APIKeyEnv, primaryEnv, strings.ToUpper(notInVariable().ReplaceAllString(skill, "_"))+"_API_KEY")
 }
 
 // A KeyHost is a [HostPattern], after "http://" if the key may travel unencrypted.

@@ -2,15 +2,15 @@ package config
 
 import (
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // namesSecret matches the keys of free-form settings whose values are masked.
-var namesSecret = regexp.MustCompile(`(?i)(key|token|secret|password)$`)
+var namesSecret = lazy.Regexp(`(?i)(key|token|secret|password)$`)
 
 // decodeAny reads a value that has no schema, and is not null.
 func (d *decoder) decodeAny(n *json5.Node, path string) any {
@@ -28,7 +28,7 @@ func (d *decoder) decodeAny(n *json5.Node, path string) any {
 		return d.fresh(n, reflect.TypeFor[float64](), path, "").Interface()
 	}
 	text := d.fresh(n, reflect.TypeFor[string](), path, "").String()
-	if namesSecret.MatchString(path) {
+	if namesSecret().MatchString(path) {
 		d.config.Secrets = append(d.config.Secrets, text)
 	}
 	return text

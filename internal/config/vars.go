@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/joho/godotenv"
 
 	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Vars are environment variables. Chela never adds to its process's own, so that
@@ -99,7 +99,7 @@ func (v Vars) addBlock(block *json5.Node) {
 	block.Members = []json5.Member{{Key: "vars", Value: all, Position: block.Position}}
 }
 
-var reference = regexp.MustCompile(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
+var reference = lazy.Regexp(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
 
 // Expand replaces each ${NAME} in text, and each $${NAME} with a literal ${NAME}.
 // Names that are unset or empty stay as written and are returned as missing.
@@ -107,7 +107,7 @@ func (v Vars) Expand(text string) (expanded string, missing []string) {
 	if !strings.Contains(text, "${") {
 		return text, nil
 	}
-	return reference.ReplaceAllStringFunc(text, func(match string) string {
+	return reference().ReplaceAllStringFunc(text, func(match string) string {
 		if match[1] == '$' {
 			return match[1:]
 		}

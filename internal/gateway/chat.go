@@ -6,10 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -98,13 +98,13 @@ func (s *Server) tail(key turn.SessionKey, before store.EntryID, limit int) (sto
 }
 
 // stamp is the time and sender that the model reads before a user's words.
-var stamp = regexp.MustCompile(`^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d(?:[^\]"]|"(?:[^"\\]|\\.)*")*\] `)
+var stamp = lazy.Regexp(`^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d(?:[^\]"]|"(?:[^"\\]|\\.)*")*\] `)
 
 func words(m llm.Message) string {
 	if m.Role != llm.User {
 		return m.Text
 	}
-	return stamp.ReplaceAllString(m.Text, "")
+	return stamp().ReplaceAllString(m.Text, "")
 }
 
 func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) (log ChatLog, err error) {

@@ -5,11 +5,11 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/dashboard"
 	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -35,13 +35,13 @@ var (
 	TokensRevoke = rpc.Method[TokenParams, store.Token]{Name: "tokens.revoke", Summary: "Withdraw a token"}
 )
 
-var tokenName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var tokenName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 // ServeTokens adds the token methods.
 func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
 	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) { return db.Tokens() })
 	TokensCreate.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
-		if !tokenName.MatchString(p.Name) || p.Name == turn.HostSender {
+		if !tokenName().MatchString(p.Name) || p.Name == turn.HostSender {
 			return issued, turn.Notice(`A token's name has up to 64 lower-case letters, digits, - and _, and is not "owner".`)
 		}
 		if strings.HasPrefix(p.Name, dashboard.TokenPrefix) {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/picture"
 	"github.com/chela-agent/chela/internal/textfile"
@@ -58,10 +58,10 @@ func (m *Media) receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 	return nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
+var unsafeInName = lazy.Regexp(`[^\pL\pM\pN._-]+`)
 
 func safeName(name string) string {
-	name = unsafeInName.ReplaceAllString(path.Base("/"+strings.ReplaceAll(name, `\`, "/")), "_")
+	name = unsafeInName().ReplaceAllString(path.Base("/"+strings.ReplaceAll(name, `\`, "/")), "_")
 	return cmp.Or(strings.Trim(textfile.Tail(name, 100), "._"), "file")
 }
 

@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"code.dny.dev/ssrf"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // A Resolver finds a host's addresses, as [net.Resolver] does.
@@ -83,7 +84,7 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	return nil, cmp.Or(failed, private, fmt.Errorf("%s has no address", host))
 }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
+var hostName = lazy.Regexp(`^[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
 
 // Host returns the one spelling under which a host is allowed, and whether text is a
 // host at all. What it accepts is safe to show to the owner.
@@ -92,7 +93,7 @@ func Host(text string) (host string, ok bool) {
 		return address.Unmap().WithZone("").String(), true
 	}
 	host = strings.ToLower(strings.TrimSuffix(text, "."))
-	return host, len(host) <= 253 && hostName.MatchString(host)
+	return host, len(host) <= 253 && hostName().MatchString(host)
 }
 
 // Matches reports whether a pattern covers a host. It is a host, "*.example.com" for

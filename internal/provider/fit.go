@@ -3,10 +3,10 @@ package provider
 import (
 	"crypto/sha256"
 	"encoding/base32"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/plain"
 	"github.com/chela-agent/chela/internal/provider/wire"
@@ -87,11 +87,11 @@ func (m *model) fitReasoning(e *wire.Endpoint, message *llm.Message) {
 	}
 }
 
-var isShortID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
+var isShortID = lazy.Regexp(`^[a-zA-Z0-9]{9}$`)
 
 func shortenIDs(message *llm.Message) {
 	short := func(id string) string {
-		if id == "" || isShortID.MatchString(id) {
+		if id == "" || isShortID().MatchString(id) {
 			return id
 		}
 		sum := sha256.Sum256([]byte(id))
@@ -103,7 +103,7 @@ func shortenIDs(message *llm.Message) {
 	}
 }
 
-var fenced = regexp.MustCompile("(?s)^\\s*```(?:json)?\\s*(.*?)\\s*```\\s*$")
+var fenced = lazy.Regexp("(?s)^\\s*```(?:json)?\\s*(.*?)\\s*```\\s*$")
 
 // unfenced takes JSON out of the code block that a model which was only asked puts it in.
-func unfenced(text string) string { return fenced.ReplaceAllString(text, "$1") }
+func unfenced(text string) string { return fenced().ReplaceAllString(text, "$1") }

@@ -2,19 +2,16 @@ package schedule
 
 import (
 	"context"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 // promise matches a reply that says a reminder is set, in English, German, Spanish,
 // French or Chinese. An offer ("I can remind you") is none.
-var promise = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bi(?:['’]ll| will) (?:make sure to |be sure to )?(?:remind|ping) you|\bi(?:['’]ve| have)? (?:set|scheduled|created|added) (?:up )?(?:a|the|your) (?:\w+ )?reminder|` +
-		`\breminder (?:is |has been )?(?:set|scheduled)\b|ich erinnere dich|ich werde dich .{0,40}erinnern|te (?:lo )?recordaré|je (?:te|vous) (?:le )?rappellerai|我会.{0,20}提醒[你您]`)
-})
+var promise = lazy.Regexp(`\bi(?:['’]ll| will) (?:make sure to |be sure to )?(?:remind|ping) you|\bi(?:['’]ve| have)? (?:set|scheduled|created|added) (?:up )?(?:a|the|your) (?:\w+ )?reminder|` +
+	`\breminder (?:is |has been )?(?:set|scheduled)\b|ich erinnere dich|ich werde dich .{0,40}erinnern|te (?:lo )?recordaré|je (?:te|vous) (?:le )?rappellerai|我会.{0,20}提醒[你您]`)
 
 func promises(reply string) bool {
 	reply = strings.ToLower(reply)

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -109,7 +109,7 @@ type metadata struct {
 // Parse reads a SKILL.md. A skill that has no name takes its folder's.
 func Parse(folder string, data []byte) (s Skill, body string, err error) {
 	text := strings.ReplaceAll(textfile.Decode(data), "\r", "\n")
-	parts := fenced.FindStringSubmatch(text)
+	parts := fenced().FindStringSubmatch(text)
 	if parts == nil {
 		return s, "", errors.New("it has no front matter; begin it with name: and description: between two lines of ---")
 	}
@@ -138,7 +138,7 @@ func Parse(folder string, data []byte) (s Skill, body string, err error) {
 		err = fmt.Errorf("its name %q could not be a folder's; use letters, digits and hyphens", textfile.Excerpt(s.Name, maxNameBytes))
 	case front.Dispatch == "tool" && s.Tool == "":
 		err = errors.New("it has command-dispatch: tool but names no tool; add command-tool")
-	case s.PrimaryEnv != "" && !variable.MatchString(s.PrimaryEnv):
+	case s.PrimaryEnv != "" && !variable().MatchString(s.PrimaryEnv):
 		err = fmt.Errorf("its primaryEnv %q is not the name of a variable; use letters, digits and _", s.PrimaryEnv)
 	}
 	return s, strings.TrimSpace(text[len(parts[0]):]), err
@@ -148,19 +148,19 @@ const maxNameBytes = 128
 
 var (
 	// fenced keeps the first fence in its group, so that YAML's line numbers are the file's.
-	fenced   = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n.*?\n)[ \t]?---[ \t]*(?:\n|\z)`)
-	prose    = regexp.MustCompile(`(?m)^(name|description|homepage|summary|argument-hint|compatibility):[ \t]*([^\s|>].*(?:\n[ \t]+\S.*)*)`)
-	variable = regexp.MustCompile(`^\w+$`)
+	fenced   = lazy.Regexp(`(?s)\A(\s*---[ \t]*\n.*?\n)[ \t]?---[ \t]*(?:\n|\z)`)
+	prose    = lazy.Regexp(`(?m)^(name|description|homepage|summary|argument-hint|compatibility):[ \t]*([^\s|>].*(?:\n[ \t]+\S.*)*)`)
+	variable = lazy.Regexp(`^\w+$`)
 )
 
 func parseFront(text string) (frontMatter, error) {
 	// People write "Use when: asked" without the quotes that YAML wants.
-	text = prose.ReplaceAllStringFunc(text, func(entry string) string {
+	text = prose().ReplaceAllStringFunc(text, func(entry string) string {
 		var values map[string]string
 		if yaml.Unmarshal([]byte(entry), &values) == nil && len(values) > 0 {
 			return entry
 		}
-		parts := prose.FindStringSubmatch(entry)
+		parts := prose().FindStringSubmatch(entry)
 		return parts[1] + ": '" + strings.ReplaceAll(parts[2], "'", "''") + "'"
 	})
 	front := frontMatter{UserInvocable: true}

@@ -26,6 +26,8 @@ func Open(path string) (*DB, error) {
 	return db, nil
 }
 
+const readers = 4
+
 // sqlite is a database that one process has to itself.
 type sqlite struct {
 	path                string
@@ -63,8 +65,8 @@ func openSQLite(path string) (*sqlite, error) {
 	if s.readPool, err = sql.Open("sqlite", dsn(path, "query_only(on)")); err != nil {
 		return nil, errors.Join(err, s.conn.Close(), s.writePool.Close())
 	}
-	s.readPool.SetMaxOpenConns(4)
-	s.readPool.SetMaxIdleConns(4)
+	s.readPool.SetMaxOpenConns(readers)
+	s.readPool.SetMaxIdleConns(readers)
 	s.reads, s.writes = newStatements(s.readPool), newStatements(s.conn)
 	return s, nil
 }
@@ -111,6 +113,16 @@ func (s *sqlite) beforeUpgrade() error {
 		return errors.Join(err, os.Remove(file))
 	}
 	return nil
+}
+
+// Rest drops the database's caches.
+func (db *DB) Rest() {
+	if s, ok := db.engine.(*sqlite); ok {
+		s.readPool.SetMaxIdleConns(1)
+		s.readPool.SetMaxIdleConns(readers)
+		_, _ = s.readPool.Exec("PRAGMA shrink_memory") // a cache that stays does no harm
+		_ = db.UpdateLightly(func(*Tx) error { return s.script(nil, "PRAGMA shrink_memory") })
+	}
 }
 
 func (s *sqlite) close() error {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +21,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel/wire"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Options configure a [Bot].
@@ -60,12 +60,12 @@ const (
 	intentFix = "switch on Message Content Intent on the Bot page of the Discord Developer Portal, and restart Chela"
 )
 
-var tokenShape = regexp.MustCompile(`^[\w-]+\.[\w-]+\.[\w-]+$`)
+var tokenShape = lazy.Regexp(`^[\w-]+\.[\w-]+\.[\w-]+$`)
 
 // New returns a bot. It makes no request.
 func New(o Options) (*Bot, error) {
 	token := strings.TrimPrefix(o.Token, "Bot ")
-	if !tokenShape.MatchString(token) {
+	if !tokenShape().MatchString(token) {
 		return nil, errors.New("a bot token has three parts with dots between them; " + tokenFix)
 	}
 	api, err := discordgo.New("Bot " + token)
@@ -138,13 +138,13 @@ func refused(err error) bool {
 	return ok
 }
 
-var idShape = regexp.MustCompile(`^\d+$`)
+var idShape = lazy.Regexp(`^\d+$`)
 
 // locate returns the path of the channel that an address means. Nothing in an id tells a
 // person from a channel, so Discord is asked once.
 func (b *Bot) locate(ctx context.Context, to chat.Address) (string, error) {
 	id := cmp.Or(to.Thread, to.Chat)
-	if !idShape.MatchString(id) {
+	if !idShape().MatchString(id) {
 		return "", &chat.PermanentError{Err: fmt.Errorf("a person or channel on Discord is named by a number, not %q", id)}
 	}
 	if known, ok := b.located.Load(id); ok {

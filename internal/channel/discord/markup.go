@@ -1,12 +1,12 @@
 package discord
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Split implements [chat.Channel].
@@ -15,9 +15,9 @@ func (b *Bot) Split(source string) []chat.Chunk {
 }
 
 var (
-	languageName = regexp.MustCompile(`^[\w+#-]+$`)
+	languageName = lazy.Regexp(`^[\w+#-]+$`)
 	// special matches what Discord takes for markup, and addresses, in which it takes none.
-	special = regexp.MustCompile("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
+	special = lazy.Regexp("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
 )
 
 func tags(s markdown.Span, text string) (open, end string) {
@@ -28,7 +28,7 @@ func tags(s markdown.Span, text string) (open, end string) {
 		}
 		return "[", "](<" + strings.NewReplacer("<", "%3C", ">", "%3E").Replace(s.Detail) + ">)"
 	case markdown.CodeBlock:
-		if languageName.MatchString(s.Detail) {
+		if languageName().MatchString(s.Detail) {
 			return "```" + s.Detail + "\n", "\n```"
 		}
 		return "```\n", "\n```"
@@ -48,7 +48,7 @@ func escape(text string, in []markdown.Style) string {
 		// Code has no escapes. A space of no width keeps backticks from closing it.
 		text = strings.ReplaceAll(text, "``", "`\u200b`\u200b")
 	} else {
-		text = special.ReplaceAllStringFunc(text, func(found string) string {
+		text = special().ReplaceAllStringFunc(text, func(found string) string {
 			if strings.HasPrefix(found, "http") {
 				return found
 			}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -73,7 +73,7 @@ func lacking(granted int64) (names []string, bits int64) {
 	return names, bits
 }
 
-var commandShape = regexp.MustCompile(`^[a-z0-9_-]+$`)
+var commandShape = lazy.Regexp(`^[a-z0-9_-]+$`)
 
 // SetMenu implements [chat.Menu]. Each command takes the rest of its line as one option.
 func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
@@ -84,7 +84,7 @@ func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
 	rest := []*discordgo.ApplicationCommandOption{{Type: discordgo.ApplicationCommandOptionString, Name: "text", Description: "What follows the command"}}
 	menu := []discordgo.ApplicationCommand{}
 	for _, c := range commands {
-		if commandShape.MatchString(c.Name) && len(c.Name) <= maxName && len(menu) < maxCommands {
+		if commandShape().MatchString(c.Name) && len(c.Name) <= maxName && len(menu) < maxCommands {
 			menu = append(menu, discordgo.ApplicationCommand{Name: c.Name, Description: textfile.Head(cmp.Or(c.Description, c.Name), maxDescription), Options: rest})
 		}
 	}

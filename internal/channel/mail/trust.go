@@ -3,13 +3,14 @@ package mail
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/emersion/go-message/mail"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // author returns who wrote a mail, or why it must get no answer of any kind.
@@ -97,9 +98,7 @@ func parseResults(header string) (server string, results [][]string) {
 	return server, results
 }
 
-var robotName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(mailer-daemon|postmaster|no-?reply|do-?not-?reply)[@+.-]`)
-})
+var robotName = lazy.Regexp(`(?i)^(mailer-daemon|postmaster|no-?reply|do-?not-?reply)[@+.-]`)
 
 // automatic reports whether a mail says that a program sent it (RFC 3834, and older customs).
 func automatic(h *mail.Header, from string) bool {

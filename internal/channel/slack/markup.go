@@ -3,12 +3,12 @@ package slack
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // maxBytes fits both a section, which a message with buttons needs, and an edit.
@@ -26,8 +26,8 @@ var (
 	entities   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	characters = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 	// opener matches a mark that could begin a style, and addresses, in which none does.
-	opener    = regexp.MustCompile("https?://\\S+|(?:\\B[*~`]|\\b_)\\S")
-	reference = regexp.MustCompile(`<([^<>|]+)(?:\|([^<>]*))?>`)
+	opener    = lazy.Regexp("https?://\\S+|(?:\\B[*~`]|\\b_)\\S")
+	reference = lazy.Regexp(`<([^<>|]+)(?:\|([^<>]*))?>`)
 )
 
 func tags(s markdown.Span, text string) (open, end string) {
@@ -53,7 +53,7 @@ func escape(text string, in []markdown.Style) string {
 	if slices.Contains(in, markdown.Code) || slices.Contains(in, markdown.CodeBlock) {
 		return strings.ReplaceAll(text, "``", "`\u200b`\u200b")
 	}
-	text = opener.ReplaceAllStringFunc(text, func(found string) string {
+	text = opener().ReplaceAllStringFunc(text, func(found string) string {
 		if strings.HasPrefix(found, "http") {
 			return found
 		}
@@ -67,7 +67,7 @@ func escape(text string, in []markdown.Style) string {
 
 // addressed reports whether a text names the bot, and drops the name from its start.
 func addressed(text, self string) (string, bool) {
-	for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range reference().FindAllStringSubmatchIndex(text, -1) {
 		if text[at[2]:at[3]] != "@"+self {
 			continue
 		}
@@ -81,8 +81,8 @@ func addressed(text, self string) (string, bool) {
 
 // readable turns Slack's references and entities back into what was typed.
 func (b *Bot) readable(ctx context.Context, text string) string {
-	return strings.TrimSpace(characters.Replace(reference.ReplaceAllStringFunc(text, func(found string) string {
-		match := reference.FindStringSubmatch(found)
+	return strings.TrimSpace(characters.Replace(reference().ReplaceAllStringFunc(text, func(found string) string {
+		match := reference().FindStringSubmatch(found)
 		switch target, label := match[1], match[2]; {
 		case target[0] == '@':
 			return "@" + entities.Replace(b.sender(ctx, target[1:]).Name)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // pasteUnits is the length from which a text is taken for a part of a longer one, which
@@ -45,7 +45,7 @@ func (b *Bot) take(ctx context.Context, m *gotgbot.Message, edited bool, receive
 			message.Mentioned = message.Quote != nil && message.Quote.Own
 		}
 	} else {
-		message.Text = addressedCommand.ReplaceAllString(text, "$1")
+		message.Text = addressedCommand().ReplaceAllString(text, "$1")
 	}
 	return receive(ctx, message)
 }
@@ -77,20 +77,20 @@ func topicOf(m *gotgbot.Message) string {
 }
 
 var (
-	mention          = regexp.MustCompile(`\B@(\w+)`)
-	addressedCommand = regexp.MustCompile(`^(/\w+)@(\w+)`)
+	mention          = lazy.Regexp(`\B@(\w+)`)
+	addressedCommand = lazy.Regexp(`^(/\w+)@(\w+)`)
 )
 
 // addressed reports whether a group message names the bot, replies to it, or is a
 // command that names no other. It drops the bot's name from the start.
 func addressed(text, name string, quote *chat.Quote) (string, bool) {
-	if match := addressedCommand.FindStringSubmatch(text); match != nil {
+	if match := addressedCommand().FindStringSubmatch(text); match != nil {
 		if !strings.EqualFold(match[2], name) {
 			return text, false
 		}
 		return match[1] + text[len(match[0]):], true
 	}
-	for _, at := range mention.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range mention().FindAllStringSubmatchIndex(text, -1) {
 		if !strings.EqualFold(text[at[2]:at[3]], name) {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // maxUnits is Telegram's limit on a message, not counting markup.
@@ -28,14 +28,14 @@ func (b *Bot) Split(source string) []chat.Chunk {
 	}.Split(source)
 }
 
-var languageName = regexp.MustCompile(`^[\w+#-]{1,32}$`)
+var languageName = lazy.Regexp(`^[\w+#-]{1,32}$`)
 
 func tags(s markdown.Span, _ string) (open, end string) {
 	switch s.Style {
 	case markdown.Link:
 		return `<a href="` + escape(s.Detail) + `">`, "</a>"
 	case markdown.CodeBlock:
-		if languageName.MatchString(s.Detail) {
+		if languageName().MatchString(s.Detail) {
 			return `<pre><code class="language-` + s.Detail + `">`, "</code></pre>"
 		}
 	}

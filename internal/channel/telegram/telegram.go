@@ -12,7 +12,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -48,19 +48,19 @@ type Bot struct {
 const maxCommands = 100
 
 var (
-	tokenShape   = regexp.MustCompile(`^(\d+):[\w-]+$`)
-	secretShape  = regexp.MustCompile(`^[\w-]+$`)
-	commandShape = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
+	tokenShape   = lazy.Regexp(`^(\d+):[\w-]+$`)
+	secretShape  = lazy.Regexp(`^[\w-]+$`)
+	commandShape = lazy.Regexp(`^[a-z0-9_]{1,32}$`)
 )
 
 // New returns a bot. It makes no request.
 func New(o Options) (*Bot, error) {
-	match := tokenShape.FindStringSubmatch(o.Token)
+	match := tokenShape().FindStringSubmatch(o.Token)
 	if match == nil {
 		return nil, errors.New("a bot token looks like 123456:ABC-def; get one from @BotFather and set channels.telegram.botToken or TELEGRAM_BOT_TOKEN")
 	}
 	secret := cmp.Or(o.WebhookSecret, fmt.Sprintf("%x", sha256.Sum256([]byte("webhook "+o.Token))))
-	if !secretShape.MatchString(secret) || len(secret) > 256 {
+	if !secretShape().MatchString(secret) || len(secret) > 256 {
 		return nil, errors.New(`webhookSecret may hold only letters, digits, "_" and "-", and at most 256 of them`)
 	}
 	b := &Bot{id: match[1], chunkLimit: o.ChunkLimit, http: &http.Client{Transport: o.Transport}, webhookURL: o.WebhookURL, webhookSecret: secret}
@@ -112,7 +112,7 @@ func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
 	var menu []gotgbot.BotCommand
 	for _, c := range commands {
-		if commandShape.MatchString(c.Name) && len(menu) < maxCommands {
+		if commandShape().MatchString(c.Name) && len(menu) < maxCommands {
 			menu = append(menu, gotgbot.BotCommand{Command: c.Name, Description: textfile.Head(cmp.Or(c.Description, c.Name), 256)})
 		}
 	}

@@ -3,12 +3,12 @@ package wire
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -70,13 +70,13 @@ var kindByCode = map[string]llm.Kind{
 // Some causes have no code of their own. Wording decides only between the
 // meanings that one status can have.
 var (
-	saysOverflow = regexp.MustCompile(`(?i)prompt is too long|maximum context length|context (window|size|limit|length)|input is too long|maximum number of tokens allowed|maximum prompt length`)
-	saysNoCredit = regexp.MustCompile(`(?i)credit balance is too low|reached your specified .*usage limits`)
-	saysBadKey   = regexp.MustCompile(`(?i)API key not valid|API key expired|incorrect API key`)
-	saysNoModel  = regexp.MustCompile(`(?i)model identifier is invalid|not a valid model|invalid model|model not exist`)
+	saysOverflow = lazy.Regexp(`(?i)prompt is too long|maximum context length|context (window|size|limit|length)|input is too long|maximum number of tokens allowed|maximum prompt length`)
+	saysNoCredit = lazy.Regexp(`(?i)credit balance is too low|reached your specified .*usage limits`)
+	saysBadKey   = lazy.Regexp(`(?i)API key not valid|API key expired|incorrect API key`)
+	saysNoModel  = lazy.Regexp(`(?i)model identifier is invalid|not a valid model|invalid model|model not exist`)
 	// llama.cpp answers 500 to what it was not started for.
-	saysUnable = regexp.MustCompile(`(?i)input is not supported|requires --jinja`)
-	saysWindow = regexp.MustCompile(`(?i)(hour|dai|week|month)ly.*limit|usage (limit|window)|per minute|resets? (at|in)`)
+	saysUnable = lazy.Regexp(`(?i)input is not supported|requires --jinja`)
+	saysWindow = lazy.Regexp(`(?i)(hour|dai|week|month)ly.*limit|usage (limit|window)|per minute|resets? (at|in)`)
 )
 
 // Classify turns a failure's answer into an error. For an error inside a stream,
@@ -98,7 +98,7 @@ func kindByStatus(status int, message string) llm.Kind {
 		return llm.Auth
 	case status == http.StatusTooManyRequests:
 		return llm.RateLimit
-	case status == http.StatusPaymentRequired && saysWindow.MatchString(message):
+	case status == http.StatusPaymentRequired && saysWindow().MatchString(message):
 		return llm.RateLimit
 	case status == http.StatusPaymentRequired:
 		return llm.Billing
@@ -106,19 +106,19 @@ func kindByStatus(status int, message string) llm.Kind {
 		return llm.NotFound
 	case status == http.StatusRequestTimeout || status == http.StatusGatewayTimeout:
 		return llm.Timeout
-	case status == 0 && saysOverflow.MatchString(message):
+	case status == 0 && saysOverflow().MatchString(message):
 		return llm.Overflow
-	case saysUnable.MatchString(message):
+	case saysUnable().MatchString(message):
 		return llm.BadRequest
 	case status < 400 || status >= 500 || status == http.StatusFailedDependency:
 		return llm.Unavailable
-	case saysBadKey.MatchString(message):
+	case saysBadKey().MatchString(message):
 		return llm.Auth
-	case saysNoModel.MatchString(message):
+	case saysNoModel().MatchString(message):
 		return llm.NotFound
-	case saysNoCredit.MatchString(message):
+	case saysNoCredit().MatchString(message):
 		return llm.Billing
-	case status == http.StatusRequestEntityTooLarge || saysOverflow.MatchString(message):
+	case status == http.StatusRequestEntityTooLarge || saysOverflow().MatchString(message):
 		return llm.Overflow
 	default:
 		return llm.BadRequest

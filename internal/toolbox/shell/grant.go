@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/sandbox"
 )
 
 // runners matches programs whose job is to run other code, and builtins that change
 // what a later word means. Their arguments do not say what will happen.
-var runners = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
+var runners = lazy.Regexp(`^(` + strings.Join(strings.Fields(`
 	(ba|da|z|k|c|tc|fi|a)?sh busybox pwsh powershell cmd
 	eval exec source command builtin cd alias hash trap read printf test \[
 	env sudo doas su xargs find nohup nice ionice time timeout watch setsid stdbuf flock chroot nsenter unshare strace script parallel
@@ -22,7 +22,7 @@ var runners = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
 	g?make cmake just npm npx pnpm yarn pip.* uvx? go cargo gradle mvn`), "|") + `)$`)
 
 // loaders matches variables through which a program picks up other code.
-var loaders = regexp.MustCompile(`^(LD_|DYLD_|BASH|GIT_|XDG_)|(PATH|ENV|HOME|OPTS|OPTIONS|PAGER|EDITOR|SHELL)$`)
+var loaders = lazy.Regexp(`^(LD_|DYLD_|BASH|GIT_|XDG_)|(PATH|ENV|HOME|OPTS|OPTIONS|PAGER|EDITOR|SHELL)$`)
 
 // grant returns the key under which the owner can allow a command for good. It binds
 // the text, the file that each program resolves to, the folder and the environment.
@@ -33,14 +33,14 @@ func (s *shell) grant(j *job) string {
 		return ""
 	}
 	for name := range j.execArgs.Env {
-		if loaders.MatchString(name) {
+		if loaders().MatchString(name) {
 			return ""
 		}
 	}
 	var programs []string
 	for _, call := range j.script.calls {
 		program := s.resolve(j, call[0].text)
-		if program == "" || runners.MatchString(filepath.Base(call[0].text)) || runners.MatchString(filepath.Base(program)) {
+		if program == "" || runners().MatchString(filepath.Base(call[0].text)) || runners().MatchString(filepath.Base(program)) {
 			return ""
 		}
 		// Git runs the hooks and helpers that a repository names.

@@ -3,10 +3,10 @@ package shell
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/netguard"
 )
 
@@ -57,10 +57,10 @@ func (s script) hosts() (hosts []string) {
 
 var (
 	// textOption matches the options whose value is data, even if it looks like an address.
-	textOption = regexp.MustCompile(`^(-[a-zA-Z]*[dHFeAbuwoTXU]|--(data.*|json|form.*|header|referer|user.*|cookie|post-.*|body-.*|write-out|output.*|url-query))$`)
+	textOption = lazy.Regexp(`^(-[a-zA-Z]*[dHFeAbuwoTXU]|--(data.*|json|form.*|header|referer|user.*|cookie|post-.*|body-.*|write-out|output.*|url-query))$`)
 	// switches matches the options known to take no value, after which a bare name is a host.
-	switches  = regexp.MustCompile(`^(-[sSfLkivqI46]+|-q?O-|--(silent|fail|location|quiet|url))$`)
-	authority = regexp.MustCompile(`^https?://[^/?#]*`)
+	switches  = lazy.Regexp(`^(-[sSfLkivqI46]+|-q?O-|--(silent|fail|location|quiet|url))$`)
+	authority = lazy.Regexp(`^https?://[^/?#]*`)
 )
 
 func addresses(program string, args []word) (hosts []string) {
@@ -71,14 +71,14 @@ func addresses(program string, args []word) (hosts []string) {
 			option, text, _ = strings.Cut(text, "=")
 		}
 		fetcher := clients[program] == ""
-		if fetcher && textOption.MatchString(option) {
+		if fetcher && textOption().MatchString(option) {
 			continue
 		}
-		bare := fetcher && !strings.Contains(text, "://") && (!strings.HasPrefix(option, "-") || switches.MatchString(option))
+		bare := fetcher && !strings.Contains(text, "://") && (!strings.HasPrefix(option, "-") || switches().MatchString(option))
 		if text = strings.TrimPrefix(text, "git+"); bare {
 			text = "http://" + text
 		}
-		start := authority.FindString(text)
+		start := authority().FindString(text)
 		address, err := url.Parse(start)
 		if err != nil || start == text && !arg.whole {
 			continue // the host is not known yet

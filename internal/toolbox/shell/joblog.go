@@ -2,10 +2,11 @@ package shell
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 const maxLogBytes = 1 << 20
@@ -76,9 +77,7 @@ func (l *jobLog) all() string {
 	return l.text(0, len(l.data))
 }
 
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00\x07\x0e\x0f]`)
-})
+var escapes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|[\x00\x07\x0e\x0f]`)
 
 func (l *jobLog) text(from, end int) string {
 	text := string(l.data[max(0, from-l.dropped):end])

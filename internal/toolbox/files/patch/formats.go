@@ -3,19 +3,20 @@ package patch
 import (
 	"errors"
 	"io/fs"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/chela-agent/chela/internal/lazy"
 )
 
 var (
-	envelopeStart = regexp.MustCompile(`^(\s*\*\*\* Begin Patch|\*\*\* (Add|Update|Delete) File:)`)
-	gitHeader     = regexp.MustCompile(`^diff --git ("a/.*"|a/.*|\S+) ("b/.*"|b/.*|\S+)$`)
+	envelopeStart = lazy.Regexp(`^(\s*\*\*\* Begin Patch|\*\*\* (Add|Update|Delete) File:)`)
+	gitHeader     = lazy.Regexp(`^diff --git ("a/.*"|a/.*|\S+) ("b/.*"|b/.*|\S+)$`)
 	// gitVersion follows "-- " at the end of a mailed patch.
-	gitVersion = regexp.MustCompile(`^\d+\.\d+`)
+	gitVersion = lazy.Regexp(`^\d+\.\d+`)
 	// epoch is the time that "diff -N" gives a missing file, in any zone.
-	epoch     = regexp.MustCompile(`\t(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? `)
-	gitDetail = regexp.MustCompile(`^(rename from|rename to|copy from|new file mode|deleted file mode|new mode|Binary files|GIT binary) (.*)`)
+	epoch     = lazy.Regexp(`\t(1970-01-01|1969-12-31) \d\d:\d\d:00(\.0+)? `)
+	gitDetail = lazy.Regexp(`^(rename from|rename to|copy from|new file mode|deleted file mode|new mode|Binary files|GIT binary) (.*)`)
 )
 
 // envelope reads a line of the "*** Begin Patch" format. What lies around the
@@ -60,7 +61,7 @@ func (p *parser) envelope(line string) error {
 func (p *parser) unified(line string) error {
 	// Within a hunk, only the @@ tells a header from a removed "-- " and an added "++ ".
 	header := strings.HasPrefix(line, "--- ") && p.ahead(1, "+++ ") && (p.hunk == nil || p.ahead(2, "@@"))
-	switch m := gitHeader.FindStringSubmatch(line); {
+	switch m := gitHeader().FindStringSubmatch(line); {
 	case m != nil:
 		p.startFile(paths(m[1], m[2]))
 		p.git = true
@@ -80,7 +81,7 @@ func (p *parser) unified(line string) error {
 		}
 		p.git = false
 		p.startHunk(line)
-	case strings.HasPrefix(line, "```"), line == "-- " && p.at+1 < len(p.lines) && gitVersion.MatchString(p.lines[p.at+1]):
+	case strings.HasPrefix(line, "```"), line == "-- " && p.at+1 < len(p.lines) && gitVersion().MatchString(p.lines[p.at+1]):
 		p.hunk = nil
 	case p.hunk != nil && (strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "Index: ")):
 		p.file, p.hunk = nil, nil
@@ -97,7 +98,7 @@ func (p *parser) ahead(n int, prefix string) bool {
 }
 
 func (p *parser) gitDetail(line string) error {
-	m := gitDetail.FindStringSubmatch(line)
+	m := gitDetail().FindStringSubmatch(line)
 	if m == nil {
 		return nil
 	}
@@ -133,7 +134,7 @@ func paths(from, to string) (string, string) {
 
 // present returns the name in a header, or "" for a file that is not there.
 func present(header string) string {
-	if epoch.MatchString(header) {
+	if epoch().MatchString(header) {
 		return ""
 	}
 	return unquote(header)

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
 
@@ -46,7 +46,7 @@ func Parse(text string) ([]File, error) {
 	for _, line := range p.lines {
 		if strings.HasPrefix(line, "@@") {
 			break
-		} else if envelopeStart.MatchString(line) {
+		} else if envelopeStart().MatchString(line) {
 			read = p.envelope
 		}
 	}
@@ -101,7 +101,7 @@ func (p *parser) startFile(from, to string) {
 	p.file, p.hunk = &p.files[len(p.files)-1], nil
 }
 
-var numbers = regexp.MustCompile(`^@@+ *-(\d{1,9})(,\d+)? +\+[\d,]+ *(@@|$)`)
+var numbers = lazy.Regexp(`^@@+ *-(\d{1,9})(,\d+)? +\+[\d,]+ *(@@|$)`)
 
 // startHunk reads an @@ line. Its counts are ignored: the lines that follow decide.
 func (p *parser) startHunk(header string) {
@@ -109,7 +109,7 @@ func (p *parser) startHunk(header string) {
 		p.file.Hunks = append(p.file.Hunks, Hunk{})
 		p.hunk = &p.file.Hunks[len(p.file.Hunks)-1]
 	}
-	if m := numbers.FindStringSubmatch(header); m != nil {
+	if m := numbers().FindStringSubmatch(header); m != nil {
 		p.hunk.Numbered = true
 		if p.hunk.Offset, _ = strconv.Atoi(m[1]); m[2] != ",0" {
 			p.hunk.Offset = max(p.hunk.Offset-1, 0)

@@ -1,0 +1,23 @@
+// Package footprint tunes the memory of a process that is nothing but a gateway.
+package footprint
+
+import (
+	"os"
+	"runtime/debug"
+)
+
+// ballast is never touched, and so takes no memory. It counts as heap all the same, which
+// spares a small heap a collection every few turns while a large one grows by only half.
+var ballast []byte
+
+// Tune sets the collector up, unless the user has.
+func Tune() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(-1)
+		ballast = make([]byte, 8<<20)
+		debug.SetGCPercent(50)
+	}
+}
+
+// Release gives the system back what the process is not using.
+func Release() { debug.FreeOSMemory() }
