@@ -3,6 +3,7 @@ package footprint
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -20,4 +21,7 @@ func Tune() {
 }
 
 // Release gives the system back what the process is not using.
-func Release() { debug.FreeOSMemory() }
+func Release() {
+	runtime.GC() // a pool is emptied by the second collection
+	debug.FreeOSMemory()
+}

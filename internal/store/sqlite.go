@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	_ "modernc.org/sqlite" // the driver
@@ -26,7 +27,8 @@ func Open(path string) (*DB, error) {
 	return db, nil
 }
 
-const readers = 4
+// readers is how many connections read at once. Each has a cache of its own, and needs a core.
+var readers = min(max(runtime.GOMAXPROCS(0), 2), 4)
 
 // sqlite is a database that one process has to itself.
 type sqlite struct {
