@@ -13,6 +13,7 @@ var ballast []byte
 
 // Tune sets the collector up, unless the user has.
 func Tune() {
+	runtime.MemProfileRate = 0 // nothing reads it
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(-1)
 		ballast = make([]byte, 8<<20)

@@ -51,8 +51,10 @@ func openSQLite(path string) (*sqlite, error) {
 		return nil, err
 	}
 	setUp := "PRAGMA journal_mode = wal"
-	if info.Size() == 0 { // with nothing to roll back to, which spares three syncs
-		setUp = "PRAGMA journal_mode = memory; " + setUp
+	if info.Size() == 0 {
+		// A commit changes a few bytes in each of a dozen pages, and logs them whole. A journal
+		// of an empty file would only cost three syncs.
+		setUp = "PRAGMA page_size = 2048; PRAGMA journal_mode = memory; " + setUp
 	}
 	s := &sqlite{path: path}
 	if s.writePool, err = sql.Open("sqlite", dsn(path, "synchronous(full)", "foreign_keys(on)")); err != nil {
