@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,6 +46,7 @@ func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
 	shelf = memory.Shelf{Agent: agent, Holder: user, Recalls: func(p store.Past) bool {
 		return p.User == user && p.Session != main && !p.Session.IsGroup()
 	}}
+	shelf.Among = func() (store.Among, error) { return store.Among{Users: []string{user}}, nil }
 	switch s.app.policy.Roles[req.Role].Memory {
 	case policy.Own:
 		shelf.Tier = memory.UserTier
@@ -52,6 +54,7 @@ func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
 	case policy.All:
 		shelf.Tier, shelf.Dir = memory.AgentTier, parts.config.Workspace
 		if req.Role == turn.Owner {
+			shelf.Among = func() (store.Among, error) { return s.amongOwners(main, user) }
 			owners := map[string]bool{user: true}
 			shelf.Holder, shelf.Recalls = string(turn.Owner), func(p store.Past) bool {
 				if _, known := owners[p.User]; !known {
@@ -64,6 +67,28 @@ func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {
 		err = memory.ErrNoShelf
 	}
 	return shelf, err
+}
+
+// amongOwners names the main session and those of all who may be owners.
+func (s shelves) amongOwners(main turn.SessionKey, asker string) (store.Among, error) {
+	among := store.Among{Session: main, Users: []string{asker, turn.APIChannel + ":" + string(turn.Owner)}}
+	tokens, err := s.app.db.Tokens()
+	for _, t := range tokens {
+		if t.Role == turn.Owner {
+			among.Users = append(among.Users, turn.APIChannel+":"+t.Name)
+		}
+	}
+	for _, account := range s.app.accounts {
+		if account.Access.DefaultRole == turn.Owner { // which people get whom no list names
+			return store.Among{}, nil
+		}
+		chats, ownersErr := account.Owners(s.app.db.Reader)
+		for _, at := range chats {
+			among.Users = append(among.Users, account.Service+":"+at.Chat)
+		}
+		err = errors.Join(err, ownersErr)
+	}
+	return among, err
 }
 
 // isOwner reports whether a user is known to be an owner now.

@@ -17,7 +17,14 @@ const conversationDir = "sessions/"
 const entriesPerRead = 500
 
 func (m *Memory) pastsOf(s Shelf) (map[string]store.Past, error) {
-	all, err := m.DB.Pasts(s.Agent)
+	var among store.Among
+	if s.Among != nil {
+		var err error
+		if among, err = s.Among(); err != nil {
+			return nil, err
+		}
+	}
+	all, err := m.DB.Pasts(s.Agent, among)
 	pasts := map[string]store.Past{}
 	for _, p := range all {
 		if s.Recalls(p) {

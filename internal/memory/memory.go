@@ -85,6 +85,8 @@ type Shelf struct {
 	Dir string
 	// Recalls reports whether a conversation of the agent is on the shelf.
 	Recalls func(store.Past) bool
+	// Among, if set, spares asking that of everyone's conversations.
+	Among func() (store.Among, error)
 }
 
 func (s Shelf) name() string {
@@ -95,6 +97,7 @@ func (s Shelf) name() string {
 // SessionShelf returns the shelf of a session that several people share.
 func (m *Memory) SessionShelf(key turn.SessionKey) Shelf {
 	s := Shelf{Agent: key.Agent(), Tier: SessionTier, Holder: string(key), Recalls: func(p store.Past) bool { return p.Session == key }}
+	s.Among = func() (store.Among, error) { return store.Among{Session: key}, nil }
 	s.Dir = filepath.Join(m.Dir, "notes", s.name())
 	return s
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -33,42 +30,6 @@ type Memory interface {
 	Prune(ctx context.Context, agent string) error
 	// DropSession does that, and removes the session's own notes.
 	DropSession(ctx context.Context, key turn.SessionKey) error
-}
-
-// A Hit is a message that has the text that was searched for.
-type Hit struct {
-	Session turn.SessionKey `json:"session"`
-	Entry   store.EntryID   `json:"entry"`
-	Role    llm.Role        `json:"role"`
-	Time    time.Time       `json:"time"`
-	Excerpt string          `json:"excerpt"`
-}
-
-// Search finds text in any letter case, newest first, also from before resets and
-// compactions. An empty session or user means any.
-func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKey, user string, limit int) (hits []Hit, err error) {
-	if strings.TrimSpace(text) == "" || len(text) > 1000 {
-		return nil, turn.Notice("Give some text to search for, of up to 1,000 bytes.")
-	}
-	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(text, "")))
-	for before := store.EntryID(math.MaxInt64); ctx.Err() == nil; {
-		page, err := k.DB.EntriesBefore(before, session, user, 200)
-		if len(page) == 0 {
-			return hits, err
-		}
-		for _, e := range page {
-			if before = e.ID; e.Message.Role == llm.Tool {
-				continue
-			}
-			if at := pattern.FindStringIndex(e.Message.Text); at != nil {
-				excerpt := textfile.Excerpt(textfile.Tail(e.Message.Text[:at[0]], 60)+e.Message.Text[at[0]:], 200)
-				if hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt}); len(hits) == limit {
-					return hits, nil
-				}
-			}
-		}
-	}
-	return hits, context.Cause(ctx)
 }
 
 // Export writes all of a session's conversations as "markdown" or "jsonl".

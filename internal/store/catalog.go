@@ -42,8 +42,12 @@ type SessionFilter struct {
 
 // Sessions lists sessions, last used first.
 func (r Reader) Sessions(f SessionFilter) ([]Session, error) {
+	whose := `? = ''`
+	if f.User != "" {
+		whose = `user_id = ?`
+	}
 	return list(r, sessionColumns, selectSession+`
-		WHERE ? IN ('', agent) AND ? IN ('', user_id) AND instr(lower(key || ' ' || label), lower(?)) > 0
+		WHERE ? IN ('', agent) AND `+whose+` AND instr(lower(key || ' ' || label), lower(?)) > 0
 		ORDER BY updated_at DESC LIMIT ? OFFSET ?`, f.Agent, f.User, f.Search, f.Limit, f.Offset)
 }
 
@@ -56,21 +60,6 @@ func (tx *Tx) Describe(s Session) error {
 // Conversations returns all of a session's conversations, oldest first.
 func (r Reader) Conversations(key turn.SessionKey) ([]Conversation, error) {
 	return list(r, conversationColumns, selectConversation+`WHERE c.session = ? ORDER BY c.generation`, key)
-}
-
-// A SessionEntry is an entry with the session that it is in.
-type SessionEntry struct {
-	Session turn.SessionKey `json:"session"`
-	Entry
-}
-
-// EntriesBefore returns entries of all conversations, newest first. An empty session
-// or user means any.
-func (r Reader) EntriesBefore(before EntryID, session turn.SessionKey, user string, limit int) ([]SessionEntry, error) {
-	return list(r, func(e *SessionEntry) []any { return append(entryColumns(&e.Entry), &e.Session) }, `
-		SELECT e.id, e.run, e.message, e.created_at, s.key
-		FROM entries e CROSS JOIN conversations c ON c.id = e.conversation CROSS JOIN sessions s ON s.key = c.session
-		WHERE e.id < ? AND ? IN ('', s.key) AND ? IN ('', s.user_id) ORDER BY e.id DESC LIMIT ?`, before, session, user, limit)
 }
 
 // LastEntries returns the end of a conversation, before an entry.

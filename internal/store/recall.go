@@ -15,13 +15,24 @@ type Past struct {
 	Last      EntryID
 }
 
+// Among names one session, and those that some users began. Its zero value names all.
+type Among struct {
+	Session turn.SessionKey
+	Users   []string
+}
+
 // Pasts lists an agent's conversations.
-func (r Reader) Pasts(agent string) ([]Past, error) {
+func (r Reader) Pasts(agent string, among Among) ([]Past, error) {
+	where, args := `s.agent = ?`, []any{agent}
+	if among.Session != "" || len(among.Users) > 0 {
+		where += ` AND s.key IN (SELECT key FROM sessions WHERE user_id IN (SELECT value FROM json_each(?)) UNION SELECT ?)`
+		args = append(args, asJSON{among.Users}, among.Session)
+	}
 	return list(r, func(p *Past) []any { return []any{&p.ID, &p.UUID, &p.Session, &p.User, &p.Untrusted, &p.Last} }, `
 		SELECT c.id, c.uuid, c.session, s.user_id, c.untrusted, coalesce((
 			SELECT min(e.id) - 1 FROM inbox i JOIN entries e ON e.conversation = c.id AND e.run = i.run
 			WHERE i.session = c.session AND i.finished_at IS NULL AND i.conversation = c.id), c.last_entry)
-		FROM conversations c JOIN sessions s ON s.key = c.session WHERE s.agent = ?`, agent)
+		FROM sessions s CROSS JOIN conversations c ON c.session = s.key WHERE `+where, args...)
 }
 
 // Spoken returns at most limit entries of a past after the given one: those in which

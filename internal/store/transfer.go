@@ -23,7 +23,8 @@ const transferBatch, transferBatchBytes = 200, 4 << 20
 func Transfer(from, to *DB, progress func(Copied)) (copied []Copied, err error) {
 	// In the order of their making, a table follows those that it refers to.
 	tables, err := list(from.Reader, scalar[string], `
-		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name NOT IN ('migrations', 'nodes', 'leases', 'reservations') ORDER BY rowid`)
+		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name NOT LIKE 'words%'
+			AND name NOT IN ('migrations', 'nodes', 'leases', 'reservations') ORDER BY rowid`)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/kljensen/snowball/english"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // Terms returns what a text is found by: its words without case, accents and English
@@ -23,11 +25,11 @@ func (s stemmer) terms(text string) (terms []string) {
 	for word := range strings.FieldsFuncSeq(fold(text), apart) {
 		for word != "" {
 			first, _ := utf8.DecodeRuneInString(word)
-			end := strings.IndexFunc(word, func(r rune) bool { return unspaced(r) != unspaced(first) })
+			end := strings.IndexFunc(word, func(r rune) bool { return textfile.Unspaced(r) != textfile.Unspaced(first) })
 			if end < 0 {
 				end = len(word)
 			}
-			if unspaced(first) {
+			if textfile.Unspaced(first) {
 				terms = appendPairs(terms, []rune(word[:end]))
 			} else {
 				terms = append(terms, s.stem(word[:end]))
@@ -57,10 +59,6 @@ func fold(text string) string {
 }
 
 func apart(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) }
-
-func unspaced(r rune) bool {
-	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
-}
 
 // appendPairs also adds the characters that may be a word on their own.
 func appendPairs(terms []string, run []rune) []string {

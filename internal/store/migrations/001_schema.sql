@@ -14,6 +14,7 @@ CREATE TABLE sessions (
   queue      TEXT NOT NULL DEFAULT '{}'
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_activity ON sessions (updated_at);
+CREATE INDEX sessions_by_user ON sessions (user_id);
 
 -- A conversation is one generation of a session, and one mirror file.
 CREATE TABLE conversations (
@@ -29,6 +30,7 @@ CREATE TABLE conversations (
   untrusted      INTEGER NOT NULL DEFAULT 0,
   UNIQUE (session, generation)
 );
+CREATE INDEX conversations_by_uuid ON conversations (uuid);
 CREATE INDEX conversations_unmirrored ON conversations (id) WHERE last_entry > mirrored_entry;
 
 -- History, append-only. A running turn's entries are its journal.
