@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/memory"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/testkit/need"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -76,7 +77,7 @@ func median(times int, f func(i int)) time.Duration {
 
 // The smaller home has just enough to fill a page of each answer.
 func TestMeasureGrowth(t *testing.T) {
-	if os.Getenv("CHELA_MEASURE") == "" {
+	if !need.Measuring() {
 		t.Skip("a benchmark, which CHELA_MEASURE=1 runs")
 	}
 	for _, sessions := range []int{50, 100_000} {

@@ -245,6 +245,15 @@ func (c *Chela) write(path, content string) {
 	require.NoError(c.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
+// Forget drops what the fakes and the log have recorded.
+func (c *Chela) Forget() {
+	c.Model.Forget()
+	c.Telegram.Forget()
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	c.log.text.Reset()
+}
+
 // Log returns all that the gateway has logged.
 func (c *Chela) Log() string {
 	c.log.mu.Lock()

@@ -79,6 +79,9 @@ func (s *Server) Respond(f func(Request) Reply) { s.locked(func() { s.respond = 
 // SetWindow makes requests of more tokens fail as too large.
 func (s *Server) SetWindow(tokens int) { s.locked(func() { s.window = tokens }) }
 
+// Forget drops the requests so far.
+func (s *Server) Forget() { s.locked(func() { s.requests = nil }) }
+
 // Requests returns the well-formed requests so far.
 func (s *Server) Requests() (requests []Request) {
 	s.locked(func() { requests = slices.Clone(s.requests) })

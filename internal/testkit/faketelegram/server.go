@@ -69,6 +69,9 @@ type Server struct {
 	settings Settings
 }
 
+// Forget drops what the bot has sent so far.
+func (s *Server) Forget() { s.change(func() { s.sent, s.typing = nil, nil }) }
+
 func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

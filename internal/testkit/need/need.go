@@ -10,6 +10,9 @@ import (
 // Full reports whether this is `make test-full`.
 func Full() bool { return os.Getenv("CHELA_TEST_FULL") != "" }
 
+// Measuring reports whether the long measurements of docs/benchmarks.md are wanted.
+func Measuring() bool { return os.Getenv("CHELA_MEASURE") != "" }
+
 // Missing skips the test with a reason, or fails it in `make test-full`, which must
 // have everything.
 func Missing(t testing.TB, format string, args ...any) {
