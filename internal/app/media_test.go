@@ -152,3 +152,12 @@ func TestTheAgentSendsFilesOnlyFromItsOwnFolder(t *testing.T) {
 		require.Equal(t, "(I could not send out/plan.txt: sending a file takes the read tool, which is not allowed here.)", c.Chat(apptest.Member, "me too"))
 	})
 }
+
+func TestAnUpdateWithPartsThatTelegramHasSinceAddedIsStillAnswered(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Telegram.Push(owner, `"text":"look","forward_origin":{"type":"of_a_new_kind","date":1},"hologram":{"depth":3}`)
+		c.Pass(time.Minute)
+		require.Len(t, c.Received(owner), 1)
+		require.Zero(t, c.Telegram.Unconfirmed())
+	})
+}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/PaulSonOfLars/gotgbot/v2"
-
 	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/lazy"
@@ -22,55 +20,55 @@ import (
 const pasteUnits = 3800
 
 // take translates a message, unless it is one of Telegram's own notices.
-func (b *Bot) take(ctx context.Context, m *gotgbot.Message, edited bool, receive chat.Receiver) error {
+func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Receiver) error {
 	text, files := textOf(m), filesOf(m)
 	if m.From == nil || text == "" && len(files) == 0 {
 		return nil
 	}
-	message := b.message(fmt.Sprint(m.MessageId), m.Chat, *m.From, time.Unix(cmp.Or(m.EditDate, m.Date), 0))
-	if message.Edited = edited; edited {
+	out := b.message(fmt.Sprint(m.ID), m.Chat, *m.From, time.Unix(cmp.Or(m.EditDate, m.Date), 0))
+	if out.Edited = edited; edited {
 		// Telegram also reports an edit for changes that leave the text as it was.
-		message.ID, files = fmt.Sprintf("%s:edit:%x", message.ID, crc32.ChecksumIEEE([]byte(text))), nil
+		out.ID, files = fmt.Sprintf("%s:edit:%x", out.ID, crc32.ChecksumIEEE([]byte(text))), nil
 	}
-	message.Text, message.Attachments, message.Quote = text, files, b.quoteOf(m)
-	message.Address.Thread, message.Forwarded = topicOf(m), m.ForwardOrigin != nil
-	message.Partial = !edited && (m.MediaGroupId != "" || markdown.UTF16(m.Text) >= pasteUnits)
-	message.Bot = message.Bot || m.SenderChat != nil // whose sender is a stand-in that many share
-	if message.Group {
+	out.Text, out.Attachments, out.Quote = text, files, b.quoteOf(m)
+	out.Address.Thread, out.Forwarded = topicOf(m), m.ForwardOrigin != nil
+	out.Partial = !edited && (m.Album != "" || markdown.UTF16(m.Text) >= pasteUnits)
+	out.Bot = out.Bot || m.SenderChat != nil // whose sender is a stand-in that many share
+	if out.Group {
 		name, err := b.Username(ctx)
 		if err != nil {
 			return err
 		}
-		if message.Text, message.Mentioned = addressed(text, name, message.Quote); message.Forwarded {
-			message.Mentioned = message.Quote != nil && message.Quote.Own
+		if out.Text, out.Mentioned = addressed(text, name, out.Quote); out.Forwarded {
+			out.Mentioned = out.Quote != nil && out.Quote.Own
 		}
 	} else {
-		message.Text = addressedCommand().ReplaceAllString(text, "$1")
+		out.Text = addressedCommand().ReplaceAllString(text, "$1")
 	}
-	return receive(ctx, message)
+	return receive(ctx, out)
 }
 
-func (b *Bot) message(id string, in gotgbot.Chat, from gotgbot.User, at time.Time) chat.Message {
+func (b *Bot) message(id string, in room, from user, at time.Time) chat.Message {
 	return chat.Message{
-		ID:      fmt.Sprintf("%s:%d:%s", b.id, in.Id, id),
-		Address: chat.Address{Chat: strconv.FormatInt(in.Id, 10)},
-		Sender:  senderOf(from), Bot: from.IsBot, Group: in.Type != gotgbot.ChatTypePrivate, Time: at,
+		ID:      fmt.Sprintf("%s:%d:%s", b.id, in.ID, id),
+		Address: chat.Address{Chat: strconv.FormatInt(in.ID, 10)},
+		Sender:  senderOf(from), Bot: from.IsBot, Group: in.Type != "private", Time: at,
 	}
 }
 
-func senderOf(u gotgbot.User) chat.Sender {
-	return chat.Sender{ID: strconv.FormatInt(u.Id, 10), Name: strings.TrimSpace(u.FirstName + " " + u.LastName)}
+func senderOf(u user) chat.Sender {
+	return chat.Sender{ID: strconv.FormatInt(u.ID, 10), Name: strings.TrimSpace(u.FirstName + " " + u.LastName)}
 }
 
 // generalTopic is a forum's first topic. Its messages name no topic, and replies must not.
 const generalTopic = "1"
 
 // topicOf ignores the thread id that a mere reply has in a group without topics.
-func topicOf(m *gotgbot.Message) string {
+func topicOf(m *message) string {
 	switch {
 	case m.IsTopicMessage:
-		return strconv.FormatInt(m.MessageThreadId, 10)
-	case m.Chat.IsForum && m.Chat.Type != gotgbot.ChatTypePrivate:
+		return strconv.FormatInt(m.ThreadID, 10)
+	case m.Chat.IsForum && m.Chat.Type != "private":
 		return generalTopic
 	}
 	return ""
@@ -102,16 +100,16 @@ func addressed(text, name string, quote *chat.Quote) (string, bool) {
 	return text, quote != nil && quote.Own || strings.HasPrefix(text, "/")
 }
 
-func (b *Bot) quoteOf(m *gotgbot.Message) (q *chat.Quote) {
+func (b *Bot) quoteOf(m *message) (q *chat.Quote) {
 	// In a topic, every message counts as a reply to the notice that opened it.
-	if to := m.ReplyToMessage; to != nil && to.ForumTopicCreated == nil {
+	if to := m.ReplyTo; to != nil && to.TopicCreated == nil {
 		q = &chat.Quote{Text: textOf(to), Attachments: filesOf(to), Forwarded: to.ForwardOrigin != nil}
 		if to.From != nil {
 			q.Sender = senderOf(*to.From)
 			q.Own = q.Sender.ID == b.id
 		}
 	} else if to := m.ExternalReply; to != nil {
-		q = &chat.Quote{Forwarded: true, Attachments: filesOf(&gotgbot.Message{Photo: to.Photo, Document: to.Document, Voice: to.Voice, Audio: to.Audio, Video: to.Video})}
+		q = &chat.Quote{Forwarded: true, Attachments: filesOf(to)}
 	}
 	if q != nil && m.Quote != nil {
 		q.Text = m.Quote.Text // the part that the sender picked
@@ -120,7 +118,7 @@ func (b *Bot) quoteOf(m *gotgbot.Message) (q *chat.Quote) {
 }
 
 // textOf returns what a message says, with the addresses that its links hide.
-func textOf(m *gotgbot.Message) string {
+func textOf(m *message) string {
 	switch {
 	case m.Sticker != nil:
 		return "[a sticker] " + m.Sticker.Emoji
@@ -133,33 +131,32 @@ func textOf(m *gotgbot.Message) string {
 	case m.Story != nil || m.Dice != nil:
 		return "[an attachment, which you cannot open]"
 	}
-	text := m.GetText()
-	for _, entity := range m.GetEntities() {
+	text := m.Text + m.Caption
+	for _, entity := range slices.Concat(m.Entities, m.CaptionEntities) {
 		if entity.Type == "text_link" {
-			text += "\n[a link in the text: " + entity.Url + "]"
+			text += "\n[a link in the text: " + entity.URL + "]"
 		}
 	}
 	return text
 }
 
-func filesOf(m *gotgbot.Message) []chat.Attachment {
-	var file chat.Attachment
+func filesOf(m *message) []chat.Attachment {
+	attach := func(f *file, name, mime string) []chat.Attachment {
+		return []chat.Attachment{{Ref: f.ID, Size: f.Size, Name: cmp.Or(f.Name, name), MIME: cmp.Or(f.MIME, mime)}}
+	}
 	switch {
 	case len(m.Photo) > 0:
-		p := slices.MaxFunc(m.Photo, func(a, b gotgbot.PhotoSize) int { return cmp.Compare(a.Width, b.Width) })
-		file = chat.Attachment{Ref: p.FileId, Size: p.FileSize, Name: "photo.jpg", MIME: "image/jpeg"}
+		return attach(new(slices.MaxFunc(m.Photo, func(a, b file) int { return cmp.Compare(a.Width, b.Width) })), "photo.jpg", "image/jpeg")
 	case m.Voice != nil:
-		file = chat.Attachment{Ref: m.Voice.FileId, Size: m.Voice.FileSize, Name: "voice.ogg", MIME: cmp.Or(m.Voice.MimeType, "audio/ogg")}
+		return attach(m.Voice, "voice.ogg", "audio/ogg")
 	case m.Audio != nil:
-		file = chat.Attachment{Ref: m.Audio.FileId, Size: m.Audio.FileSize, Name: cmp.Or(m.Audio.FileName, "audio.mp3"), MIME: cmp.Or(m.Audio.MimeType, "audio/mpeg")}
+		return attach(m.Audio, "audio.mp3", "audio/mpeg")
 	case m.Video != nil:
-		file = chat.Attachment{Ref: m.Video.FileId, Size: m.Video.FileSize, Name: cmp.Or(m.Video.FileName, "video.mp4"), MIME: m.Video.MimeType}
+		return attach(m.Video, "video.mp4", "")
 	case m.VideoNote != nil:
-		file = chat.Attachment{Ref: m.VideoNote.FileId, Size: m.VideoNote.FileSize, Name: "video.mp4", MIME: "video/mp4"}
+		return attach(m.VideoNote, "video.mp4", "video/mp4")
 	case m.Document != nil: // which an animation also is
-		file = chat.Attachment{Ref: m.Document.FileId, Size: m.Document.FileSize, Name: m.Document.FileName, MIME: m.Document.MimeType}
-	default:
-		return nil
+		return attach(m.Document, "", "")
 	}
-	return []chat.Attachment{file}
+	return nil
 }

@@ -31,10 +31,8 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 	}
 	var offset int64
 	for {
-		updates, err := b.api.GetUpdatesWithContext(ctx, &gotgbot.GetUpdatesOpts{
-			Offset: offset, Timeout: pollSeconds, AllowedUpdates: wantedUpdates(),
-			RequestOpts: &gotgbot.RequestOpts{Timeout: (pollSeconds + 15) * time.Second},
-		})
+		updates, err := call[[]update](ctx, b, "getUpdates", params{"offset": offset, "timeout": pollSeconds, "allowed_updates": wantedUpdates()},
+			&gotgbot.RequestOpts{Timeout: (pollSeconds + 15) * time.Second})
 		if says(err, "webhook is active") {
 			_, _ = b.api.DeleteWebhookWithContext(ctx, nil) // the next poll tells whether that worked
 		}
@@ -46,7 +44,7 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 			if err := b.handle(ctx, update, receive); err != nil {
 				return fmt.Errorf("take a message: %w", err)
 			}
-			offset = update.UpdateId + 1
+			offset = update.ID + 1
 		}
 	}
 }
@@ -64,7 +62,7 @@ func (b *Bot) awaitCalls(ctx context.Context) error {
 
 // ServeWebhook implements [chat.Webhook]. Telegram repeats a call until it succeeds.
 func (b *Bot) ServeWebhook(w http.ResponseWriter, r *http.Request, receive chat.Receiver) {
-	var update gotgbot.Update
+	var update update
 	switch {
 	case b.webhookURL == "":
 		http.NotFound(w, r)
@@ -77,31 +75,31 @@ func (b *Bot) ServeWebhook(w http.ResponseWriter, r *http.Request, receive chat.
 	}
 }
 
-func (b *Bot) handle(ctx context.Context, update gotgbot.Update, receive chat.Receiver) error {
+func (b *Bot) handle(ctx context.Context, update update, receive chat.Receiver) error {
 	switch {
 	case update.Message != nil:
 		return b.take(ctx, update.Message, false, receive)
-	case update.EditedMessage != nil && update.EditedMessage.GetText() != "": // and so not a live location
-		return b.take(ctx, update.EditedMessage, true, receive)
-	case update.CallbackQuery != nil:
-		return b.press(ctx, update.CallbackQuery, receive)
+	case update.Edited != nil && update.Edited.Text+update.Edited.Caption != "": // and so not a live location
+		return b.take(ctx, update.Edited, true, receive)
+	case update.Press != nil:
+		return b.press(ctx, update.Press, receive)
 	}
 	return nil
 }
 
-func (b *Bot) press(ctx context.Context, press *gotgbot.CallbackQuery, receive chat.Receiver) error {
+func (b *Bot) press(ctx context.Context, press *press, receive chat.Receiver) error {
 	if press.Message == nil || press.Data == "" {
 		return nil
 	}
-	message := b.message("press:"+press.Id, press.Message.GetChat(), press.From, time.Now())
+	message := b.message("press:"+press.ID, press.Message.Chat, press.From, time.Now())
 	message.Text, message.Mentioned = press.Data, true
-	if m, ok := press.Message.(gotgbot.Message); ok {
-		message.Address.Thread = topicOf(&m)
+	if press.Message.Date != 0 { // else it is too old for Telegram to say more of it
+		message.Address.Thread = topicOf(press.Message)
 	}
 	if err := receive(ctx, message); err != nil {
 		return err
 	}
-	_, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.Id, &gotgbot.AnswerCallbackQueryOpts{ // only stops the button's spinner
+	_, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.ID, &gotgbot.AnswerCallbackQueryOpts{ // only stops the button's spinner
 		RequestOpts: &gotgbot.RequestOpts{Timeout: 2 * time.Second},
 	})
 	return nil

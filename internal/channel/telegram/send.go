@@ -86,15 +86,20 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (sent
 	if chunk.Repeat {
 		chunk.Markup, chunk.Plain = chat.RepeatNote+chunk.Markup, chat.RepeatNote+chunk.Plain
 	}
-	opts := &gotgbot.SendMessageOpts{MessageThreadId: topic, LinkPreviewOptions: noPreview()}
-	if len(chunk.Buttons) > 0 {
-		opts.ReplyMarkup = keyboard(chunk.Buttons)
-	}
 	err = write(chunk, func(text, parseMode string) error {
-		opts.ParseMode = parseMode
-		m, err := b.api.SendMessageWithContext(ctx, id, text, opts)
+		p := params{"chat_id": id, "text": text, "link_preview_options": noPreview()}
+		if parseMode != "" {
+			p["parse_mode"] = parseMode
+		}
+		if topic != 0 {
+			p["message_thread_id"] = topic
+		}
+		if len(chunk.Buttons) > 0 {
+			p["reply_markup"] = keyboard(chunk.Buttons)
+		}
+		m, err := call[message](ctx, b, "sendMessage", p, nil)
 		if err == nil {
-			sent = chat.MessageID(strconv.FormatInt(m.MessageId, 10))
+			sent = chat.MessageID(strconv.FormatInt(m.ID, 10))
 		}
 		return err
 	})

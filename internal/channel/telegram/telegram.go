@@ -19,6 +19,7 @@ import (
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/textfile"
 )
@@ -118,6 +119,18 @@ func (b *Bot) SetMenu(ctx context.Context, commands []chat.Command) error {
 	}
 	_, err := b.api.SetMyCommandsWithContext(ctx, menu, nil)
 	return err
+}
+
+// params are a method's arguments, as the library takes them.
+type params = map[string]any
+
+// call is for the methods whose results are decoded into the types of update.go.
+func call[Result any](ctx context.Context, b *Bot, method string, p params, opts *gotgbot.RequestOpts) (result Result, err error) {
+	data, err := b.api.RequestWithContext(ctx, method, p, opts)
+	if err == nil {
+		err = codec.Unmarshal(data, &result)
+	}
+	return result, err
 }
 
 // whole sends a request in one piece. The library's stream costs a packet for each field.
