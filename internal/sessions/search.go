@@ -25,7 +25,8 @@ type Hit struct {
 }
 
 // Search finds text from the start of a word on, in any letter case, newest first, also
-// from before resets and compactions. An empty session or user means any.
+// from before resets and compactions. If there are enough hits that also end with a word,
+// it returns only those. An empty session or user means any.
 func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKey, user string, limit int) (hits []Hit, err error) {
 	if text = strings.TrimSpace(strings.ToValidUTF8(text, "")); text == "" || len(text) > 1000 {
 		return nil, turn.Notice("Give some text to search for, of up to 1,000 bytes.")
@@ -37,11 +38,20 @@ func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKe
 	}
 	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(text))
 	filter := store.EntryFilter{Session: session, User: user, Words: words(text), Before: math.MaxInt64, Limit: limit}
-	for ; ctx.Err() == nil; filter.Limit = 500 {
+	if hits, err = k.collect(ctx, pattern, filter); len(hits) == limit || err != nil {
+		return hits, err
+	}
+	filter.Unfinished = true
+	return k.collect(ctx, pattern, filter)
+}
+
+// collect returns up to filter.Limit hits.
+func (k *Keeper) collect(ctx context.Context, pattern *regexp.Regexp, filter store.EntryFilter) (hits []Hit, err error) {
+	for limit := filter.Limit; ctx.Err() == nil; filter.Limit = 500 {
 		page, err := k.DB.FindEntries(filter)
 		for _, e := range page {
 			filter.Before = e.ID
-			if at := find(pattern, said(e.Entry)); at >= 0 {
+			if at := find(pattern, said(e.Entry), filter.Unfinished); at >= 0 {
 				excerpt := textfile.Excerpt(textfile.Tail(e.Message.Text[:at], 60)+e.Message.Text[at:], 200)
 				if hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt}); len(hits) == limit {
 					return hits, nil
@@ -62,22 +72,27 @@ func said(e store.Entry) string {
 	return e.Message.Text
 }
 
-// find returns where a pattern first matches other than from within a word, or -1.
-func find(pattern *regexp.Regexp, text string) int {
+// find returns where a pattern first matches without splitting a word, or -1.
+func find(pattern *regexp.Regexp, text string, unfinished bool) int {
 	for at := 0; at < len(text); {
 		match := pattern.FindStringIndex(text[at:])
 		if match == nil {
 			break
 		}
-		at += match[0]
-		before, _ := utf8.DecodeLastRuneInString(text[:at])
-		first, size := utf8.DecodeRuneInString(text[at:])
-		if !joins(fold(before)) || !joins(fold(first)) {
-			return at
+		start, end := at+match[0], at+match[1]
+		if !splits(text, start) && (unfinished || !splits(text, end)) {
+			return start
 		}
-		at += size
+		_, size := utf8.DecodeRuneInString(text[start:])
+		at = start + size
 	}
 	return -1
+}
+
+func splits(text string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at:])
+	return joins(fold(before)) && joins(fold(after))
 }
 
 // words splits a text. In scripts that have no spaces, each character is a word.
@@ -98,6 +113,9 @@ func words(text string) []string {
 
 // fold returns one character for all that differ only in case.
 func fold(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToLower(r)
+	}
 	least := r
 	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 		least = min(least, other)

@@ -49,6 +49,9 @@ func TestTheIndexFindsWhatReadingEveryMessageFinds(t *testing.T) {
 		require.Equal(t, want, search(text, ""), text)
 		require.Equal(t, want, search(text, key), text)
 	}
+	say("fillers")
+	require.NotContains(t, search("filler", ""), "fillers", "whole words come first")
+	require.Contains(t, search("fill", ""), "fillers")
 	for i := range 2 {
 		say(fmt.Sprint("later ", i))
 		require.Len(t, search("later", ""), i+1)

@@ -60,11 +60,12 @@ type SessionEntry struct {
 type EntryFilter struct {
 	Session turn.SessionKey
 	User    string
-	// Words are as [DB.IndexWords] got them, and the last may be only the start of one.
-	// They are a hint: entries without them may be picked too.
-	Words  []string
-	Before EntryID
-	Limit  int
+	// Words are as [DB.IndexWords] got them. They are a hint: entries without them may be picked too.
+	Words []string
+	// Unfinished says that the last may be only the start of one, which costs as much as it is common.
+	Unfinished bool
+	Before     EntryID
+	Limit      int
 }
 
 // FindEntries returns entries, newest first. With words, it needs [DB.IndexWords] to have caught up.
@@ -77,7 +78,7 @@ func (db *DB) FindEntries(f EntryFilter) ([]SessionEntry, error) {
 		where, args = where+` AND s.key = ?`, append(args, f.Session)
 	case len(f.Words) > 0 && db.Side() == nil:
 		from, id = `words CROSS JOIN `+from, "words.rowid"
-		where, args = where+` AND e.id = words.rowid AND words MATCH ?`, append(args, `"`+strings.Join(f.Words, `" "`)+`"*`)
+		where, args = where+` AND e.id = words.rowid AND words MATCH ?`, append(args, `"`+strings.Join(f.Words, `" "`)+`"`+map[bool]string{true: "*"}[f.Unfinished])
 	}
 	return list(db.Reader, func(e *SessionEntry) []any { return append(entryColumns(&e.Entry), &e.Session) },
 		`SELECT e.id, e.run, e.message, e.created_at, s.key FROM `+from+` WHERE `+where+` AND `+id+` < ? ORDER BY `+id+` DESC LIMIT ?`,
