@@ -189,6 +189,28 @@ func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 	require.Equal(t, 2, paid)
 }
 
+func TestAnyNodeTakesAChannelsWebhook(t *testing.T) {
+	c := newCluster(t, `channels: { telegram: { webhookUrl: "https://bot.test/channels/telegram/default" } }`)
+	c.await("the webhook", func() bool { return c.telegram.Settings().Secret != "" })
+	call := func(n *node, update faketelegram.Update, secret string) int {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, n.url+"/channels/telegram/default", strings.NewReader(update.JSON()))
+		require.NoError(t, err)
+		req.Header.Set("X-Telegram-Bot-Api-Secret-Token", secret)
+		resp, err := http.DefaultClient.Do(req)
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		return resp.StatusCode
+	}
+	for i, n := range c.nodes {
+		update := c.telegram.Say(owner, n.name)
+		require.Equal(t, http.StatusUnauthorized, call(n, update, "wrong"))
+		require.Equal(t, http.StatusOK, call(n, update, c.telegram.Settings().Secret))
+		require.Equal(t, http.StatusOK, call(c.other(n), update, c.telegram.Settings().Secret), "a repeat")
+		c.replies(owner, i+1)
+	}
+	require.Equal(t, []string{"echo: a", "echo: b", "echo: c"}, c.settled(3))
+}
+
 // stormTest has three nodes answer 2,000 messages in 100 conversations while nodes are
 // killed and paused and each server restarts. Every tenth message runs a command.
 func stormTest(t *testing.T, broker *services.Server, env ...string) {

@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"bufio"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +48,25 @@ func TestAnEncryptedMatrixChatSurvivesAKill(t *testing.T) {
 	require.Equal(t, []string{"echo: one"}, person.Await(room, bot.UserID, 1))
 	gateway.kill()
 	person.Say(room, "two")
-	in.gateway()
+	gateway = in.gateway()
 	require.Equal(t, []string{"echo: one", "echo: two"}, person.Await(room, bot.UserID, 2))
 	require.False(t, stranger.Has(unwanted, bot.UserID))
+
+	// Among several nodes, one without the keys leaves the account to the one with them.
+	require.NoError(t, gateway.Process.Signal(os.Interrupt))
+	require.NoError(t, gateway.Wait())
+	in.env = append(in.env, "CHELA__CHECKPOINTER__POSTGRES__DSN="+services.Start(t, "postgres").PostgresDSN())
+	in.run("store", "migrate")
+	in.env = append(in.env, "CHELA__CHECKPOINTER__BACKEND=postgres")
+	keyless := new(*in)
+	keyless.home = t.TempDir()
+	keyless.env = append(slices.Clip(in.env), "CHELA_HOME="+keyless.home)
+	for _, name := range []string{"base.json", "chela.json", ".env"} {
+		keyless.write(name, in.read(name))
+	}
+	keyless.gateway()
+	in.await("its complaint", func() bool { return strings.Contains(keyless.run("status", "--json"), "keys that Chela does not hold") })
+	person.Say(room, "three")
+	in.gateway()
+	require.Equal(t, []string{"echo: one", "echo: two", "echo: three"}, person.Await(room, bot.UserID, 3))
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 
@@ -67,6 +68,11 @@ func (a *App) addAccount(service Service, c AccountConfig) error {
 		Service: service.Name, ID: c.ID, Channel: adapter, State: state, Access: access, Naming: service.Naming,
 		Streaming: outbox.Streaming(c.Streaming), HistoryLimit: c.HistoryLimit, Commands: a.menu,
 	})
+	if a.Serve && a.db.Shared() {
+		a.accounts[len(a.accounts)-1].Standby = func(ctx context.Context, account *channel.Account, m chat.Message) error {
+			return a.intake.Receive(ctx, account, m)
+		}
+	}
 	a.routes.Accounts = a.accounts
 	return nil
 }

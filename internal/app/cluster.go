@@ -40,6 +40,19 @@ func (a *App) openStore() (err error) {
 
 // listenTo receives for an account. Among several nodes one does, and delivers for it too.
 func (a *App) listenTo(ctx context.Context, account *channel.Account) {
+	for ctx.Err() == nil {
+		a.holdAccount(ctx, account)
+		_ = backoff.Sleep(ctx, standAside) // whose error ends the loop
+	}
+}
+
+// standAside is how long a node that cannot run an account leaves it to the others.
+const standAside = 30 * time.Second
+
+// holdAccount returns when ctx ends, or once it has given the account up.
+func (a *App) holdAccount(ctx context.Context, account *channel.Account) {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	a.db.Hold(ctx, account.Service+":"+account.ID, func(held context.Context) {
 		for a.db.Shared() && held.Err() == nil {
 			stop, err := account.Deliver(a.db, a.log)
@@ -58,7 +71,9 @@ func (a *App) listenTo(ctx context.Context, account *channel.Account) {
 			}()
 			break
 		}
-		account.Listen(held, a.log, a.intake.Receive)
+		if account.Listen(held, a.log, a.intake.Receive) {
+			giveUp()
+		}
 		<-held.Done()
 	})
 }

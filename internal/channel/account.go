@@ -33,6 +33,9 @@ type Account struct {
 	HistoryLimit int
 	// Commands are for the service's menu.
 	Commands func() []chat.Command
+	// Standby is set among several nodes. It takes a webhook's messages while this node
+	// does not listen.
+	Standby func(context.Context, *Account, chat.Message) error
 
 	outbox atomic.Pointer[outbox.Outbox]
 	rooms  rooms
@@ -117,14 +120,11 @@ func WithProgress(find func(chat.Address) *Account, next turn.Handler) turn.Hand
 }
 
 // Listen receives until ctx ends, reconnecting after failures. Only a
-// [chat.PermanentError] makes it give up, and that disturbs no other account.
-func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(context.Context, *Account, chat.Message) error) {
+// [chat.PermanentError] makes it give up, and that disturbs no other account. Among
+// several nodes it also returns after a [chat.ElsewhereError], and reports that.
+func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(context.Context, *Account, chat.Message) error) (elsewhere bool) {
 	log = log.With("channel", a.Service, "account", a.ID)
-	take := func(ctx context.Context, m chat.Message) error {
-		a.locked(func() { a.lastMessage = time.Now() })
-		m.Address.Channel, m.Address.Account = a.Service, a.ID
-		return receive(ctx, a, m)
-	}
+	take := a.taking(receive)
 	a.locked(func() { a.receive = take })
 	defer a.locked(func() { a.receive = nil })
 	var menu sync.WaitGroup
@@ -138,13 +138,17 @@ func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(con
 		began := time.Now()
 		err := a.listenOnce(ctx, take)
 		if ctx.Err() != nil {
-			return
+			return false
 		}
 		_, permanent := errors.AsType[*chat.PermanentError](err)
 		a.locked(func() { a.lastError, a.errorAt, a.stopped = err, time.Now(), permanent })
 		if permanent {
 			log.Error("a channel has stopped", "error", err)
-			return
+			return false
+		}
+		if a.Standby != nil && errors.As(err, new(chat.ElsewhereError)) {
+			log.Warn("this node cannot run a channel, and leaves it to another", "error", err)
+			return true
 		}
 		if time.Since(began) > 2*maxReconnectPause {
 			failures = 1
@@ -155,8 +159,16 @@ func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(con
 		}
 		log.Warn("a channel is reconnecting", "retryIn", pause, "error", err)
 		if backoff.Sleep(ctx, pause) != nil {
-			return
+			return false
 		}
+	}
+}
+
+func (a *Account) taking(receive func(context.Context, *Account, chat.Message) error) chat.Receiver {
+	return func(ctx context.Context, m chat.Message) error {
+		a.locked(func() { a.lastMessage = time.Now() })
+		m.Address.Channel, m.Address.Account = a.Service, a.ID
+		return receive(ctx, a, m)
 	}
 }
 
@@ -191,6 +203,10 @@ func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a != nil {
 		hook, _ = a.Channel.(chat.Webhook)
 		a.locked(func() { receive = a.receive })
+		// A host's people must be connected where their replies are sent.
+		if _, host := a.Channel.(chat.Host); receive == nil && a.Standby != nil && !host {
+			receive = a.taking(a.Standby)
+		}
 	}
 	switch {
 	case hook == nil:

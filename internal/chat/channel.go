@@ -120,7 +120,8 @@ type Command struct{ Name, Description string }
 
 // A Webhook is a [Channel] that is called over HTTP, at /channels/SERVICE/ACCOUNT.
 type Webhook interface {
-	// ServeWebhook must authenticate the request itself, and cap what it reads.
+	// ServeWebhook must authenticate the request itself, and cap what it reads. Unless the
+	// channel is a [Host], it is called on any node, also one that does not listen.
 	ServeWebhook(w http.ResponseWriter, r *http.Request, receive Receiver)
 }
 
@@ -140,6 +141,12 @@ type RetryError struct {
 
 func (e *RetryError) Error() string { return e.Err.Error() }
 func (e *RetryError) Unwrap() error { return e.Err }
+
+// An ElsewhereError says that an account needs something which this machine lacks and
+// another node may have.
+type ElsewhereError string
+
+func (e ElsewhereError) Error() string { return string(e) }
 
 // A PermanentError says that repeating a request cannot help.
 type PermanentError struct{ Err error }

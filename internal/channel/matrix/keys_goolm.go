@@ -110,7 +110,7 @@ func (k *keys) open(ctx context.Context) (err error) {
 	return nil
 }
 
-var errForeignKeys = errors.New("this token's device has encryption keys that Chela does not hold, such as another client's; " +
+const errForeignKeys = chat.ElsewhereError("this token's device has encryption keys that Chela does not hold, such as another client's or node's; " +
 	"log in again for a new token, as docs/channels/matrix.md shows")
 
 // published returns the signing key that others know the device by, or "".

@@ -38,7 +38,7 @@ var errRefresh = errors.New("the connection is due to be renewed")
 
 // Listen implements [chat.Channel].
 func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
-	b.caughtUp.Store(false)
+	defer b.caughtUp.Store(false) // since another node may listen next, and catch up
 	if _, err := b.identity(ctx); err != nil {
 		return err
 	}
