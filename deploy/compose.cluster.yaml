@@ -1,5 +1,6 @@
 # Three nodes on Postgres and RabbitMQ. In .env beside this file, set POSTGRES_PASSWORD,
 # RABBITMQ_PASSWORD and GATEWAY_TOKEN to letters and digits, and your model's key.
+# Files are kept in Postgres, so the nodes share no volume and run no commands.
 x-node: &node
   build: { context: .., dockerfile: deploy/Dockerfile }
   env_file: .env
@@ -9,7 +10,7 @@ x-node: &node
     CHELA__BUS__BACKEND: rabbitmq
     CHELA__BUS__RABBITMQ__URL: amqp://chela:${RABBITMQ_PASSWORD:?}@rabbitmq/
     CHELA__GATEWAY__AUTH__TOKEN: ${GATEWAY_TOKEN:?}
-  volumes: ["workspace:/data/workspace", "people:/data/people"]
+    CHELA__AGENTS__BACKEND__BACKEND: store
   depends_on:
     postgres: { condition: service_healthy }
     rabbitmq: { condition: service_healthy }
@@ -23,7 +24,7 @@ services:
   b: { <<: *node, hostname: b, ports: ["127.0.0.1:18799:18789"] }
   c: { <<: *node, hostname: c, ports: ["127.0.0.1:18809:18789"] }
   postgres:
-    image: postgres:18
+    image: pgvector/pgvector:pg18
     environment:
       POSTGRES_USER: chela
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
@@ -41,7 +42,5 @@ services:
     restart: unless-stopped
 
 volumes:
-  workspace:
-  people:
   postgres:
   rabbitmq:

@@ -208,7 +208,7 @@ func TestAnyNodeTakesAChannelsWebhook(t *testing.T) {
 		require.Equal(t, http.StatusOK, call(c.other(n), update, c.telegram.Settings().Secret), "a repeat")
 		c.replies(owner, i+1)
 	}
-	require.Equal(t, []string{"echo: a", "echo: b", "echo: c"}, c.settled(3))
+	require.Equal(t, []string{"echo: a", "echo: b", "echo: c"}, c.replies(owner, 3))
 }
 
 // stormTest has three nodes answer 2,000 messages in 100 conversations while nodes are

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,6 +150,7 @@ func (m *Memory) rewrite(s Shelf, n *note, text string) error {
 	if err != nil {
 		return err
 	}
+	copies = slices.DeleteFunc(copies, func(e fs.DirEntry) bool { return e.Name()[0] == '.' })
 	number := 0
 	if len(copies) > 0 {
 		_, _ = fmt.Sscanf(copies[len(copies)-1].Name(), "%d_", &number) // else it starts anew
