@@ -114,7 +114,10 @@ func TestNoFileToolOrCommandReachesAnotherPersonsMemory(t *testing.T) {
 	apptest.Run(t, `permissions: {roles: {member: {tools: ["group:fs", "group:memory", "exec"], memory: "own"}}}`, func(t *testing.T, c *apptest.Chela) {
 		useMemory(c, owner, "memory_save", `{"text":"a zeppelin or two","path":"MEMORY.md"}`)
 		useMemory(c, owner, "memory_save", `{"old":" or two"}`)
-		paths := []string{filepath.Join(c.Workspace, "MEMORY.md"), apptest.Call(c, gateway.MemoryStatus, gateway.MemoryShelf{}).Index}
+		paths := []string{filepath.Join(c.Workspace, "MEMORY.md")}
+		if index := apptest.Call(c, gateway.MemoryStatus, gateway.MemoryShelf{}).Index; !strings.HasPrefix(index, "postgres:") {
+			paths = append(paths, index)
+		}
 		copies, _ := filepath.Glob(filepath.Join(c.Home, "memory/copies/main/*/*/*"))
 		require.Len(t, copies, 1)
 		for _, path := range append(paths, copies...) {

@@ -2,9 +2,12 @@ package app_test
 
 import (
 	"bytes"
+	"database/sql"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,8 +25,22 @@ func memoryFilesWith(t *testing.T, c *apptest.Chela, word string) (paths []strin
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(word)) {
 			paths = append(paths, path)
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
 		return err
 	}))
+	for _, variable := range c.Env {
+		if dsn, ok := strings.CutPrefix(variable, "CHELA__CHECKPOINTER__POSTGRES__DSN="); ok { // which has the indexes
+			db, err := sql.Open("pgx", dsn)
+			require.NoError(t, err)
+			var names string
+			err = db.QueryRow(`SELECT coalesce(string_agg(DISTINCT i.name, ' '), '') FROM memory_chunks c JOIN memory_indexes i ON i.id = c.home
+				WHERE strpos(encode(c.text, 'escape') || c.terms || c.words::text, $1) > 0`, word).Scan(&names)
+			require.NoError(t, errors.Join(err, db.Close()))
+			paths = append(paths, strings.Fields(names)...)
+		}
+	}
 	return paths
 }
 
