@@ -22,7 +22,7 @@ func Open(path string) (*DB, error) {
 		db, err = start(e)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
+		return nil, fmt.Errorf("open the database %s: %w", path, explain(err))
 	}
 	return db, nil
 }
@@ -158,7 +158,7 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	if err == nil {
 		s.cache[query] = stmt
 	}
-	return stmt, err
+	return stmt, explain(err)
 }
 
 func (s *statements) query(query string, args []any, read func(*sql.Rows) error) error {
@@ -168,9 +168,9 @@ func (s *statements) query(query string, args []any, read func(*sql.Rows) error)
 	}
 	rows, err := stmt.Query(args...)
 	if err != nil {
-		return err
+		return explain(err)
 	}
-	return errors.Join(read(rows), rows.Err(), rows.Close())
+	return explain(errors.Join(read(rows), rows.Err(), rows.Close()))
 }
 
 func (s *statements) change(query string, args []any) (int64, error) {
@@ -180,7 +180,7 @@ func (s *statements) change(query string, args []any) (int64, error) {
 	}
 	result, err := stmt.Exec(args...)
 	if err != nil {
-		return 0, err
+		return 0, explain(err)
 	}
 	return result.RowsAffected()
 }

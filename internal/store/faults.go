@@ -1,0 +1,31 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+
+	driver "modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const restoreAdvice = "stop the gateway and run `chela restore --force` with your newest backup, which keeps the damaged file"
+
+// explain adds the cause and the fix to a fault of SQLite's file. One that passes is
+// [ErrUnavailable], so that work waits for its end instead of failing.
+func explain(err error) error {
+	fault, ok := errors.AsType[*driver.Error](err)
+	if !ok {
+		return err
+	}
+	switch fault.Code() & 0xff {
+	case sqlite3.SQLITE_FULL:
+		return fmt.Errorf("%w: the disk is full; free some space, and Chela goes on by itself", ErrUnavailable)
+	case sqlite3.SQLITE_IOERR:
+		return fmt.Errorf("%w: the disk is full or failing, or a quota is used up; free some space, or check the disk (%s)", ErrUnavailable, fault.Error())
+	case sqlite3.SQLITE_BUSY:
+		return fmt.Errorf("%w: another program has locked %s; close it, and Chela goes on by itself", ErrUnavailable, FileName)
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return fmt.Errorf("%s is damaged; %s (%s)", FileName, restoreAdvice, fault.Error())
+	}
+	return err
+}
