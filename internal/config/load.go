@@ -22,27 +22,44 @@ const (
 // OverlayVariable holds JSON5 that is laid over all other config.
 const OverlayVariable = "CHELA_CONFIG"
 
-const maxIncludeDepth = 10
+const (
+	maxIncludeDepth = 10
+	maxIncludes     = 1000
+	maxFileBytes    = 4 << 20
+	// maxKeys bounds an object, in which each key is compared with the others.
+	maxKeys = 10_000
+)
 
 // Load reads the config of a home folder, which need not exist. environ is the
 // process's environment. The error lists every problem found, one a line.
 func Load(home string, environ []string) (*Config, error) {
-	return (&source{home, map[string]string{}}).load(environ)
+	return (&source{home: home, files: map[string]string{}}).load(environ)
 }
 
 // Check returns what [Load] would, if chela.json had the given text.
 func Check(home string, environ []string, text string) (*Config, error) {
-	return (&source{home, map[string]string{filepath.Join(home, FileName): text}}).load(environ)
+	return (&source{home: home, files: map[string]string{filepath.Join(home, FileName): text}}).load(environ)
 }
 
 // A source reads the files of a home, each once.
 type source struct {
 	home  string
 	files map[string]string
+	reads int
 }
 
 func (s *source) read(file string) (text string, err error) {
 	text, known := s.files[file]
+	if s.reads++; s.reads > maxIncludes {
+		return "", fmt.Errorf("files are included more than %d times; join some", maxIncludes)
+	}
+	size := int64(len(text))
+	if info, err := os.Stat(file); err == nil && !known {
+		size = info.Size()
+	}
+	if size > maxFileBytes {
+		return "", fmt.Errorf("%s is larger than %d MiB; see whether it is the right file, or split it with $include", file, maxFileBytes>>20)
+	}
 	if !known {
 		if text, err = textfile.Read(file); err == nil {
 			s.files[file] = text
@@ -103,6 +120,9 @@ func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error
 		if n.Items[i], err = resolve(s, chain, n.Items[i]); err != nil {
 			return nil, err
 		}
+	}
+	if len(n.Members) > maxKeys {
+		return nil, fmt.Errorf("%s: this object has more than %d keys; remove some", n.Position, maxKeys)
 	}
 	var included *json5.Node
 	var own []json5.Member

@@ -16,7 +16,7 @@ import (
 
 // ReadTree parses a config file with all that it includes, and judges nothing.
 func ReadTree(file string) (*json5.Node, error) {
-	return readTree(&source{filepath.Dir(file), map[string]string{}}, []string{file})
+	return readTree(&source{home: filepath.Dir(file), files: map[string]string{}}, []string{file})
 }
 
 // A Sieve takes out of another program's config all that the schema would refuse.

@@ -203,11 +203,15 @@ func (m cronMethods) runs(_ context.Context, caller rpc.Caller, q RunQuery) (lis
 	return list, err
 }
 
+const maxEventBytes = 256 << 10
+
 // ServeWake adds [Wake].
 func ServeWake(table rpc.Table, db *store.DB, heart *heartbeat.Heart) {
 	Wake.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p WakeParams) (JobDone, error) {
 		if strings.TrimSpace(p.Text) == "" {
 			return JobDone{}, turn.Notice("Give the event as `text`.")
+		} else if len(p.Text) > maxEventBytes {
+			return JobDone{}, turn.Notice("The event is longer than 256 KiB. Put it in a file, and name that.")
 		}
 		return JobDone{OK: true}, heart.Wake(tx, "wake:"+rand.Text(), p.Text, caller.Role, p.Mode != "next-heartbeat")
 	}))

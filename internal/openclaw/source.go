@@ -117,12 +117,17 @@ func (d *database) query(query string, args ...any) (all [][]string, err error) 
 	return all, errors.Join(err, rows.Err())
 }
 
+const maxUnpackedBytes = 512 << 20
+
 func unzstd(packed string) (string, error) {
 	reader, err := zstd.NewReader(strings.NewReader(packed), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return "", err
 	}
 	defer reader.Close()
-	data, err := io.ReadAll(reader)
+	data, err := io.ReadAll(io.LimitReader(reader, maxUnpackedBytes+1))
+	if len(data) > maxUnpackedBytes {
+		return "", fmt.Errorf("it unpacks to more than %d MiB; delete that session in OpenClaw, and import again", maxUnpackedBytes>>20)
+	}
 	return string(data), err
 }

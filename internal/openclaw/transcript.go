@@ -33,7 +33,7 @@ type event struct {
 }
 
 func (e *event) time() (t time.Time) {
-	if ms, err := strconv.ParseInt(string(e.Timestamp), 10, 64); err == nil {
+	if ms, err := strconv.ParseInt(string(e.Timestamp), 10, 64); err == nil && 0 <= ms && ms < 1e14 { // within four-digit years
 		return time.UnixMilli(ms)
 	}
 	_ = codec.Unmarshal(e.Timestamp, &t) // without one, the import's own time stands

@@ -58,7 +58,7 @@ func (t Table) Respond(w http.ResponseWriter, r *http.Request, caller Caller, bo
 // Reply answers a call or a batch. It returns nil if the body holds only notifications.
 func (t Table) Reply(ctx context.Context, caller Caller, body codec.Raw) any {
 	if codec.Unmarshal(body, new(codec.Raw)) != nil {
-		return failure(nil, &Error{ParseError, "The body is not JSON."})
+		return failure(nil, &Error{ParseError, "The body is not JSON, or nests deeper than 10,000 levels."})
 	}
 	var batch []codec.Raw
 	if body.Kind() != '[' {

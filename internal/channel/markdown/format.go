@@ -50,7 +50,7 @@ func (f Format) Split(source string) (chunks []chat.Chunk) {
 	room := f.Limit - f.Length(chat.RepeatNote)
 	t := Parse(source)
 	if strings.TrimSpace(t.Plain) == "" { // such as an empty code fence
-		t = Text{Plain: source}
+		t = Text{Plain: strings.ToValidUTF8(source, "\uFFFD")}
 	}
 	if f.MarkupCounts && slices.ContainsFunc(t.Spans, func(s Span) bool { return f.Length(s.Detail) > room/2 }) {
 		t = Text{Plain: t.WithAddresses()} // as a link, that address could not be cut

@@ -20,7 +20,10 @@ var sharedParser = sync.OnceValue(func() parser.Parser {
 
 // Parse reads Markdown. HTML in it is kept as visible text.
 func Parse(source string) Text {
-	w := writer{source: []byte(strings.ToValidUTF8(source, "\uFFFD"))}
+	if source = strings.ToValidUTF8(source, "\uFFFD"); !withinLimits(source) {
+		return Text{Plain: source}
+	}
+	w := writer{source: []byte(source), addresses: new(4 * len(source))}
 	w.blocks(sharedParser().Parse(w.source), "\n\n")
 	return Text{Plain: w.out.String(), Spans: w.spans}
 }
@@ -31,6 +34,8 @@ type writer struct {
 	spans  []Span
 	active []Style
 	indent string
+	// addresses is how many more bytes of them may be written: references repeat theirs.
+	addresses *int
 }
 
 // styled applies a style to what body writes. Services refuse a style inside itself.
@@ -136,7 +141,9 @@ var webAddress = regexp.MustCompile(`(?i)^(https?://|mailto:)\S+$`)
 
 // link hides only web addresses behind their label. Any other is shown, not linked.
 func (w *writer) link(label ast.Node, address string) {
-	switch {
+	switch *w.addresses -= len(address); {
+	case *w.addresses < 0:
+		w.inlines(label)
 	case label.FirstChild() == nil:
 		w.out.WriteString(address)
 	case webAddress.MatchString(address):

@@ -45,7 +45,7 @@ func (w *writer) rows(parent ast.Node) (rows [][]string) {
 			rows = append(rows, w.rows(n)...)
 			continue
 		}
-		cell := writer{source: w.source}
+		cell := writer{source: w.source, addresses: w.addresses}
 		cell.inlines(n)
 		row = append(row, Text{cell.out.String(), cell.spans}.WithAddresses())
 	}

@@ -42,6 +42,8 @@ const (
 // maxSpans is how many styled stretches Telegram shows in one message.
 const maxSpans = 100
 
+const maxEmojiBytes = 64
+
 // cut returns the end of a piece from start of at most limit UTF-16 units.
 func (t Text) cut(start, limit int) int {
 	window := t.Plain[start:]
@@ -64,7 +66,7 @@ func (t Text) cut(start, limit int) int {
 		}
 	}
 	// Keep an emoji's joined parts together.
-	for len(window) > 8 && joins(window, t.Plain[start+len(window):]) {
+	for least := max(8, len(window)-maxEmojiBytes); len(window) > least && joins(window, t.Plain[start+len(window):]); {
 		window = textfile.Head(window, len(window)-1)
 	}
 	return start + len(window)

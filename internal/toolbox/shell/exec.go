@@ -75,6 +75,9 @@ func Tools(o Options) []*tool.Tool {
 	return []*tool.Tool{exec, s.processTool()}
 }
 
+// maxCommandBytes is about what Linux takes as one argument. It also bounds the parser's depth.
+const maxCommandBytes = 128 << 10
+
 // A job is one call, as both its needs and its run see it.
 type job struct {
 	execArgs
@@ -87,6 +90,9 @@ type job struct {
 }
 
 func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
+	if len(args.Command) > maxCommandBytes {
+		return nil, fmt.Errorf("the command is longer than %d KiB; write it to a file, and run that", maxCommandBytes>>10)
+	}
 	j := &job{execArgs: args, turn: t, script: parse(args.Command)}
 	if !filepath.IsAbs(j.Workdir) {
 		j.Workdir = filepath.Join(t.Dir, j.Workdir)

@@ -1,0 +1,29 @@
+package app_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/testkit/apptest"
+)
+
+func TestInputPastItsLimitIsRefused(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		deep := strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001)
+		for _, route := range []string{"POST /v1/chat/completions", "POST /tools/invoke"} {
+			got := request(t, c, route, `{"messages":[{"role":"user","content":"hi"}],"tool":"ls","extra":`+deep+`}`)
+			require.Equal(t, http.StatusBadRequest, got.status, route)
+		}
+		require.Contains(t, request(t, c, "POST /rpc", deep).body, "10,000 levels")
+		require.Contains(t, request(t, c, "POST /rpc", "["+strings.Repeat("{},", 100)+"{}]").body, "1 to 100 calls")
+		_, err := gateway.Wake.Call(t.Context(), c.Client(), gateway.WakeParams{Text: strings.Repeat("x", 256<<10+1)})
+		require.ErrorContains(t, err, "longer than 256 KiB")
+		require.Empty(t, c.Model.Requests())
+
+		require.Contains(t, toolResult(c, owner, "exec", `{"command":"`+strings.Repeat("(", 128<<10+1)+`"}`), "longer than 128 KiB")
+	})
+}
