@@ -74,6 +74,8 @@ type Chela struct {
 	Telegram        *faketelegram.Server
 	// Env is the gateway's environment at its next start.
 	Env []string
+	// Extras are added to it at its next start.
+	Extras app.Extras
 
 	t            *testing.T
 	app          *app.App
@@ -125,7 +127,7 @@ func (c *Chela) Start() {
 	lock, err := home.Acquire(c.Home)
 	require.NoError(c.t, err)
 	load := func() (*config.Config, error) { return config.Load(c.Home, c.Env) }
-	started, err := app.Start(lock, app.Options{Config: settings, Load: load, Log: &c.log, Serve: true, Alone: true, Network: c.Net})
+	started, err := app.Start(lock, app.Options{Config: settings, Load: load, Log: &c.log, Serve: true, Alone: true, Network: c.Net, Extras: c.Extras})
 	require.NoError(c.t, err)
 	c.app = started
 	synctest.Wait()
