@@ -146,6 +146,8 @@ type App struct {
 	// wrappers surround the agent, inside the built-in middleware.
 	wrappers    []middleware.Middleware
 	interpreter middleware.Middleware
+	// workflows names an agent's, and is nil while they are off.
+	workflows func(agent string) []string
 	// httpRoutes are served beside the API, by pattern.
 	httpRoutes map[string]http.Handler
 	// clocks run for as long as a gateway serves.

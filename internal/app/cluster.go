@@ -106,6 +106,9 @@ func (a *App) sharedRateLimit() func(user string, perMinute int) (bool, error) {
 		full := store.State[time.Time](fmt.Sprint("bucket of ", user))
 		err = a.db.Update(func(tx *store.Tx) error {
 			at, err := full.Get(tx.Reader)
+			if time.Until(at) > 2*time.Minute { // written by a clock that was ahead
+				at = time.Time{}
+			}
 			owed := max(time.Until(at), 0) + time.Minute/time.Duration(perMinute)
 			if allowed = owed <= time.Minute; !allowed || err != nil {
 				return err

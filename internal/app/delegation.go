@@ -54,6 +54,7 @@ func (a *App) addScripts() error {
 		Workspace: func(agent string) string { return a.agent(agent).config.Workspace },
 		Model:     a.modelNamed,
 	})
+	a.workflows = runner.Names
 	a.toolSources, a.slash = append(a.toolSources, runner.Tools), append(a.slash, runner.Command())
 	for _, agent := range a.routes.Agents {
 		a.checks = append(a.checks, func() []string { return runner.Problems(agent) })

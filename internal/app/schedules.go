@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
@@ -12,12 +13,13 @@ import (
 	"github.com/chela-agent/chela/internal/heartbeat"
 	"github.com/chela-agent/chela/internal/schedule"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 	"github.com/chela-agent/chela/internal/webhook"
 )
 
 func (a *App) addCron() error {
-	o := schedule.Options{DB: a.db, Log: a.log, Zone: a.zone, Places: a.routes, Roles: a.policy.Roles, Owners: a.owners}
+	o := schedule.Options{DB: a.db, Log: a.log, Zone: a.zone, Places: a.routes, Roles: a.policy.Roles, Owners: a.owners, Check: a.checkJob}
 	if !a.Config.Cron.Enabled {
 		o.Dormant = "No job runs until cron.enabled is true."
 	} else if !a.Serve {
@@ -29,6 +31,18 @@ func (a *App) addCron() error {
 		a.tools, a.clocks = append(a.tools, a.scheduler.Tool()), append(a.clocks, a.scheduler.Run)
 	}
 	return nil
+}
+
+func (a *App) checkJob(agent string, role turn.Role, model, workflow string) (err error) {
+	if workflow != "" && a.workflows == nil {
+		return errors.New("workflows are off; set workflows.enabled")
+	} else if workflow != "" && !slices.Contains(a.workflows(agent), strings.ToLower(workflow)) {
+		return fmt.Errorf("there is no workflow %q; %s", workflow, suggest.Choice(workflow, a.workflows(agent)))
+	}
+	if model != "" {
+		_, err = a.pickModel(model, role)
+	}
+	return err
 }
 
 // addHeartbeats gives the default agent a heartbeat, unless any agent has its own.

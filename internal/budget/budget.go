@@ -68,7 +68,8 @@ func (b *Budget) open(db store.Reader) error {
 		if k.Since == since && !b.DB.Shared() {
 			continue
 		}
-		spent, err := db.Spending(since)
+		// Tomorrow may have begun on another node. Later days are those of a clock that was wrong.
+		spent, err := db.Spending(since, Day.since(b.now().AddDate(0, 0, 1)))
 		stored, stateErr := k.kind.state().Get(db)
 		if err := errors.Join(err, stateErr); err != nil {
 			return fmt.Errorf("read the budget: %w", err)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -49,6 +50,9 @@ type Memory struct {
 	// Status is "ok", "sent" or "failed".
 	Status string    `json:"status,omitzero"`
 	BeatAt time.Time `json:"beatAt,omitzero"`
+	// Taken has the events of each open beat, which wait again if it fails.
+	Taken        map[turn.RunID][]string `json:"taken,omitempty"`
+	FailingSince time.Time               `json:"failingSince,omitzero"`
 }
 
 const (
@@ -56,7 +60,20 @@ const (
 	maxEvents     = 20
 	// repeatAfter is how long the same report is kept back.
 	repeatAfter = 24 * time.Hour
+	// patience is how long events are tried, since they may be what makes beats fail.
+	patience = 24 * time.Hour
 )
+
+// release forgets the events of a beat that has ended, or has them wait for the next.
+func (m *Memory) release(run turn.RunID, failed bool) {
+	events := m.Taken[run]
+	delete(m.Taken, run)
+	if m.FailingSince = cmp.Or(m.FailingSince, time.Now()); failed && len(events) > 0 && time.Since(m.FailingSince).Abs() < patience {
+		m.Events = append(events, m.Events...)
+	} else {
+		m.FailingSince = time.Time{}
+	}
+}
 
 func (h *Heart) memory() store.State[Memory] { return store.State[Memory]("heartbeat " + h.Agent) }
 
@@ -137,8 +154,12 @@ func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event strin
 	req.Group = place.Address.Chat != "" && (place.Group || place.Role != turn.Owner)
 	var events []string
 	if role == turn.Owner {
-		events, m.Events = m.Events, nil
-		if time.Since(m.SaidAt) < repeatAfter {
+		if events, m.Events = m.Events, nil; len(events) > 0 {
+			taken := map[turn.RunID][]string{req.Run(): events}
+			maps.Copy(taken, m.Taken)
+			m.Taken = taken
+		}
+		if time.Since(m.SaidAt).Abs() < repeatAfter {
 			req.Text += fmt.Sprintf("\n\nAt %s you told the user this, which needs no repeating:\n%s", m.SaidAt.In(h.Zone).Format("15:04"), markdown.Block(textfile.Head(m.LastSaid, 1000)))
 		}
 	}
@@ -159,11 +180,12 @@ func (h *Heart) finishing(tx *store.Tx, e store.Ending) error {
 	if err != nil {
 		return err
 	}
+	m.release(e.Run, e.Status == turn.Failed)
 	text, acknowledged := turn.CutToken(e.Text, turn.HeartbeatOK)
 	if m.Status, m.BeatAt = "ok", time.Now(); e.Status == turn.Failed {
 		m.Status, text = "failed", "The heartbeat failed: "+text
 	}
-	if turn.Spoken(text) == "" || acknowledged && utf8.RuneCountInString(text) <= h.AckMaxChars || text == m.LastSaid && time.Since(m.SaidAt) < repeatAfter {
+	if turn.Spoken(text) == "" || acknowledged && utf8.RuneCountInString(text) <= h.AckMaxChars || text == m.LastSaid && time.Since(m.SaidAt).Abs() < repeatAfter {
 		return h.memory().Set(tx, m)
 	}
 	place, err := h.Place(tx.Reader)

@@ -114,6 +114,8 @@ type Author struct {
 	// Request is their [turn.Request.Authority], with Foreign set if what they write
 	// is untrusted.
 	turn.Request `json:"request"`
+	// Direct says that their chat is no group: Group is set since others read their turn.
+	Direct bool `json:"direct,omitzero"`
 	// Claim is that of their turn, if they act in one.
 	Claim turn.Claim `json:"claim,omitzero"`
 }

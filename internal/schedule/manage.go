@@ -44,8 +44,10 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", len(own))
 	}
 	// A job that a job makes belongs to the same chat's session, not to the first job's.
-	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.By.Group == by.Group && parent.User == by.User() {
-		by.Session = parent.By.Session
+	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.User == by.User() {
+		if by.Direct = by.Group && (parent.By.Direct || !parent.By.Group); parent.By.Group == by.Group {
+			by.Session = parent.By.Session
+		}
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Job{}, err
 	}
@@ -118,6 +120,12 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 		return err
 	} else if err := s.Roles.Admit(&there); err != nil {
 		return err
+	}
+	// A job whose model has gone since can still be paused.
+	if p := job.Payload; s.Check != nil && (p.Model != old.Payload.Model || p.Workflow != old.Payload.Workflow || job.AgentID != old.AgentID) {
+		if err := s.Check(job.AgentID, job.By.Role, p.Model, p.Workflow); err != nil {
+			return refuse("%v", err)
+		}
 	}
 	first := job.Schedule.next(time.Now())
 	switch second := job.Schedule.next(first); {

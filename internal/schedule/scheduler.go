@@ -33,6 +33,8 @@ type Options struct {
 	Roles  policy.Roles
 	// Owners returns the chats that hear of a job which keeps failing.
 	Owners func(store.Reader) ([]chat.Address, error)
+	// Check, if set, says why an agent has no such model or workflow. Either may be empty.
+	Check func(agent string, role turn.Role, model, workflow string) error
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }
@@ -61,7 +63,16 @@ const (
 
 // Run fires jobs as they fall due, until ctx ends. With no job it does nothing at all.
 func (s *Scheduler) Run(ctx context.Context) {
+	var latest time.Time // on the wall clock
 	clock := lanes.New(1, func(struct{}) time.Duration {
+		now := time.Now().Round(0)
+		if latest.IsZero() || latest.Sub(now) > correction {
+			if err := s.realign(now); err != nil {
+				s.Log.Error("cannot check the jobs' due times; trying again", "error", err)
+				return 5 * time.Second
+			}
+		}
+		latest = now
 		wait, err := s.tick()
 		if err != nil {
 			s.Log.Error("cannot fire a job; trying again", "error", err)
@@ -135,7 +146,9 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 
 func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late string) (err error) {
 	p := job.Payload
-	if req.Role, err = s.Places.Standing(tx.Reader, req); err != nil {
+	author := *req
+	author.Group = req.Group && !job.By.Direct
+	if req.Role, err = s.Places.Standing(tx.Reader, &author); err != nil {
 		return err
 	} else if req.Role == "" {
 		job.Enabled, job.State.NextRunAtMs = new(false), 0

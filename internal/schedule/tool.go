@@ -43,7 +43,7 @@ func (s *Scheduler) Tool() *tool.Tool {
 }
 
 func author(t *turn.Turn) Author {
-	by := Author{t.Authority(), t.Claim}
+	by := Author{Request: t.Authority(), Claim: t.Claim}
 	by.Foreign = t.Untrusted.Load()
 	return by
 }

@@ -42,7 +42,7 @@ func (w *When) settle(now time.Time, ownersZone *time.Location) error {
 	if w.Kind = cmp.Or(w.Kind, firstSet([][2]string{{w.At, at}, {w.Expr, cronKind}})); w.Kind == "" && w.EveryMs != 0 {
 		w.Kind = every
 	}
-	w.TZ = cmp.Or(w.TZ, ownersZone.String())
+	w.TZ = cmp.Or(w.TZ, zoneName(ownersZone))
 	zone, err := time.LoadLocation(w.TZ)
 	if err != nil {
 		return refuse(`%q is not a time zone; use a name such as "Europe/Berlin".`, w.TZ)

@@ -44,10 +44,10 @@ func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
 		s.Calls, s.Tokens.Input, s.Tokens.Output, s.Tokens.CacheRead, s.Tokens.CacheWrite, cost, s.Unpriced)
 }
 
-// Spending returns the dollars and unpriced tokens that all have spent from a day on.
-func (r Reader) Spending(since string) (Spend, error) {
+// Spending returns the dollars and unpriced tokens that all have spent from one day to another.
+func (r Reader) Spending(since, until string) (Spend, error) {
 	return one(r, func(s *Spend) []any { return []any{&s.Dollars, &s.Unpriced} },
-		`SELECT coalesce(sum(cost), 0) / 1e9, coalesce(sum(unpriced_tokens), 0) FROM spending WHERE day >= ?`, since)
+		`SELECT coalesce(sum(cost), 0) / 1e9, coalesce(sum(unpriced_tokens), 0) FROM spending WHERE day BETWEEN ? AND ?`, since, until)
 }
 
 // A UsageRow is the spend of one day, model, agent, session, user or job.

@@ -1,0 +1,59 @@
+package schedule
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/store"
+)
+
+// correction is the step back from which the clock counts as having been wrong. After
+// a smaller one, jobs wait for their due times, so that none runs twice.
+const correction = 3 * time.Hour
+
+// realign brings back the repeating jobs that a clock which was ahead has put off.
+func (s *Scheduler) realign(now time.Time) error {
+	all, err := jobs.List(s.DB.Reader, "")
+	for _, job := range all {
+		if err != nil || !job.ahead(now) {
+			continue
+		}
+		err = s.DB.Update(func(tx *store.Tx) error {
+			job, err := jobs.Get(tx.Reader, job.ID)
+			if err != nil || !job.ahead(now) {
+				return err
+			}
+			s.Log.Warn("the clock has gone back, so a job is due earlier", "job", job.ID)
+			if w := &job.Schedule; w.Kind == every && w.AnchorMs <= max(job.UpdatedAtMs, job.State.LastRunAtMs) {
+				w.AnchorMs %= w.EveryMs // the same beat, from the past on
+			}
+			job.UpdatedAtMs, job.State.LastRunAtMs = min(job.UpdatedAtMs, now.UnixMilli()), min(job.State.LastRunAtMs, now.UnixMilli())
+			job.State.NextRunAtMs = millis(job.Schedule.next(now))
+			return save(tx, &job)
+		})
+	}
+	return err
+}
+
+// ahead reports whether a repeating job's due time was worked out in what is now the future.
+func (r *record) ahead(now time.Time) bool {
+	return r.Schedule.Kind != at && r.State.NextRunAtMs != 0 && max(r.UpdatedAtMs, r.State.LastRunAtMs) > now.Add(correction).UnixMilli()
+}
+
+// zoneName returns a name that means the same zone on another machine, if the host has one.
+func zoneName(zone *time.Location) string {
+	if zone.String() != "Local" {
+		return zone.String()
+	}
+	link, _ := os.Readlink("/etc/localtime") // which not every host has
+	name := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), link), ":")
+	if _, short, ok := strings.Cut(name, "zoneinfo/"); ok {
+		name = short
+	}
+	if _, err := time.LoadLocation(name); err != nil || name == "" {
+		return zone.String()
+	}
+	return name
+}
