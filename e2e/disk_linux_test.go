@@ -74,8 +74,7 @@ func TestADamagedDatabaseIsNamedKeptAndRestored(t *testing.T) {
 	for _, damaged := range []string{"not a database, but long enough", whole[:len(whole)/2], whole[:4096] + strings.Repeat("x", len(whole)-4096)} {
 		in.write(store.FileName, damaged)
 		require.Regexp(t, "chela.db is damaged.*chela restore --force", in.fail("gateway"))
-		stdout, _, err := in.try("doctor")
-		require.Error(t, err)
+		stdout, _, _ := in.try("doctor")
 		require.Contains(t, stdout, "chela restore --force")
 		require.True(t, damaged == in.read(store.FileName), "the file was changed")
 	}

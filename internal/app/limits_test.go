@@ -1,6 +1,9 @@
 package app_test
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -25,5 +28,21 @@ func TestInputPastItsLimitIsRefused(t *testing.T) {
 		require.Empty(t, c.Model.Requests())
 
 		require.Contains(t, toolResult(c, owner, "exec", `{"command":"`+strings.Repeat("(", 128<<10+1)+`"}`), "longer than 128 KiB")
+	})
+}
+
+func TestAnMCPServersAnswerIsLimited(t *testing.T) {
+	apptest.Run(t, remoteConfig(`transport: "streamable-http"`), func(t *testing.T, c *apptest.Chela) {
+		defer c.Net.Serve(remoteAddress, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.Header().Set("Content-Type", "application/json")
+			for blanks := bytes.Repeat([]byte(" "), 1<<20); ; {
+				if _, err := w.Write(blanks); err != nil {
+					return
+				}
+			}
+		}))()
+		apptest.Call(c, gateway.MCPRestart, gateway.MCPServerRef{Name: "acme"})
+		require.Contains(t, fmt.Sprint(acme(c)), "too large")
 	})
 }

@@ -98,6 +98,9 @@ func (c *credentials) RoundTrip(req *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") { // whose events the SDK bounds
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
+	}
 	resp.Body = watchedBody{resp.Body, done}
 	return resp, nil
 }

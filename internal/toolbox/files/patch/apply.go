@@ -69,8 +69,18 @@ type span struct {
 	number, start, end int
 }
 
+// Each hunk is looked for in the whole file. Effort counts the lines that may be compared.
+const maxEffort, hunkEffort = 1_000_000_000, 20
+
 // locate returns the hunks' places, in the order of the file.
 func (f *File) locate(lines []string) (spans []span, err error) {
+	var effort int64
+	for _, h := range f.Hunks {
+		effort += int64(len(h.Lines)+hunkEffort) * int64(len(lines))
+	}
+	if effort > maxEffort {
+		return nil, fmt.Errorf("%s has %d lines, too many to search for a patch this large; split the patch, or use a command", f.Name(), len(lines))
+	}
 	from, drift := 0, 0
 	for i := range f.Hunks {
 		h := &f.Hunks[i]

@@ -104,3 +104,10 @@ func TestPatchesAsDiffAndGitWriteThem(t *testing.T) {
 	require.Equal(t, []string{"", "new", "old", ""}, []string{files[0].From, files[0].To, files[1].From, files[1].To})
 	require.Equal(t, []string{"-o"}, files[1].Hunks[0].Lines)
 }
+
+func TestAHugePatchToAHugeFileIsRefusedAtOnce(t *testing.T) {
+	files, err := Parse("--- a/f\n+++ b/f\n" + strings.Repeat("@@ -1 +1 @@\n-a\n+b\n", 1000))
+	require.NoError(t, err)
+	_, err = files[0].Apply([]byte(strings.Repeat("a\n", 50_000)))
+	require.ErrorContains(t, err, "split the patch")
+}
