@@ -92,8 +92,13 @@ func (a *App) acceptRemote(req *turn.Request) error {
 		if err := a.intake.Check(req); err != nil {
 			return err
 		}
+		req.Patient = true // nobody would hear that it was dropped
 	}
-	return a.dispatcher.Accept(req)
+	err := a.dispatcher.Accept(req)
+	if store.Unstorable(err) {
+		return turn.Notice("The database cannot hold this envelope: " + err.Error())
+	}
+	return err
 }
 
 // sharedRateLimit returns a limit that holds across nodes, or nil if there is only this one.

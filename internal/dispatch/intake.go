@@ -51,6 +51,8 @@ func (in *Intake) Check(req *turn.Request) error {
 		return turn.Notice(fmt.Sprintf("The message is longer than %d MiB. Put it in a file in the workspace instead.", turn.MaxTextBytes>>20))
 	case len(req.Session) > 512:
 		return turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
+	case len(req.User())+len(req.Address.Account)+len(req.Address.Chat)+len(req.Job) > 1024: // all are parts of keys
+		return turn.Notice("The ids of the sender and the chat are longer than 1,024 bytes together. Use shorter ones.")
 	}
 	if err := in.CheckAgent(req.Agent()); err != nil {
 		return err

@@ -26,7 +26,7 @@ const (
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	if d.DB.Shared() { // every node is woken, and a look spares the lock; any error shows again in the claim
-		if open, err := d.DB.OpenWork(key); err == nil && !d.runnable(open) {
+		if open, err := d.DB.NextWork(key); err == nil && !d.runnable(open) {
 			return lanes.Idle
 		}
 	}
@@ -59,7 +59,11 @@ func (d *Dispatcher) runnable(open []store.Work) bool {
 // to look again for those that wait now; a later one wakes the lane itself.
 func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, next time.Duration, err error) {
 	err = d.DB.UpdateLightly(func(tx *store.Tx) error {
-		open, err := tx.OpenWork(key)
+		if work != nil { // the claim of an attempt that was undone
+			d.stop(work.Claim.Run)
+			work = nil
+		}
+		open, err := tx.NextWork(key)
 		if next = lanes.Idle; err != nil || !d.runnable(open) {
 			return err
 		}
@@ -97,7 +101,7 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 		d.company.Lock()
 		defer d.company.Unlock()
 		w.Stalls++
-		if err := d.DB.Update(func(tx *store.Tx) error { return tx.Claim(w) }); err != nil {
+		if err := d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.NoteStalls(w) }); err != nil {
 			return err
 		}
 	default:

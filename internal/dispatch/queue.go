@@ -36,12 +36,13 @@ func (q Queue) settings(db store.Reader, req *turn.Request) (turn.QueueSettings,
 
 // enqueue puts a new request in the inbox, as its session's state and settings say.
 func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
+	if req.Origin != turn.FromUser || req.Patient {
+		return tx.Enqueue(&req)
+	}
 	open, err := tx.OpenWork(req.Session)
 	switch {
 	case err != nil:
 		return err
-	case req.Origin != turn.FromUser:
-		return tx.Enqueue(&req)
 	case len(open) == 0:
 		if err := d.resetIfStale(tx, &req); err != nil {
 			return err
@@ -160,7 +161,7 @@ func (d *Dispatcher) resetIfStale(tx *store.Tx, req *turn.Request) error {
 		return nil
 	}
 	req.Notice = "Some time has passed, so this starts a new conversation. The old one is kept and can be searched."
-	if err = errors.Join(err, tx.Reset(req.Session)); err != nil || !req.Delivers() {
+	if err = errors.Join(err, tx.ResetAsOf(req.Session, session.Updated)); err != nil || !req.Delivers() {
 		return err
 	}
 	return tx.QueueDelivery(req.Run(), req.Address, chat.Reply{Text: req.Notice})

@@ -1,7 +1,10 @@
 package sessions
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -14,7 +17,8 @@ import (
 )
 
 func TestTheIndexFindsWhatReadingEveryMessageFinds(t *testing.T) {
-	db, err := store.Open(filepath.Join(t.TempDir(), store.FileName))
+	path := filepath.Join(t.TempDir(), store.FileName)
+	db, err := store.Open(path)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, db.Close()) }()
 	k, key := &Keeper{DB: db}, turn.NewSessionKey("main", "main")
@@ -56,4 +60,13 @@ func TestTheIndexFindsWhatReadingEveryMessageFinds(t *testing.T) {
 		say(fmt.Sprint("later ", i))
 		require.Len(t, search("later", ""), i+1)
 	}
+
+	require.NoError(t, db.Update(func(tx *store.Tx) error {
+		c, err := tx.CurrentConversation(key)
+		return errors.Join(err, tx.DeleteConversation(c))
+	}))
+	require.NoError(t, store.Snapshot(path, path+".copy"))
+	backup, err := os.ReadFile(path + ".copy")
+	require.NoError(t, err)
+	require.False(t, bytes.Contains(backup, []byte("assport")), "a deleted conversation leaves no word behind")
 }

@@ -18,14 +18,14 @@ func (r Reader) Seen(run turn.RunID) (bool, error) {
 	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM inbox WHERE run = ?)`, run)
 }
 
-// Enqueue puts a request in the inbox, bound to its session's current
-// conversation. The caller has checked that it was not [Reader.Seen].
+// Enqueue puts a request in the inbox, bound to the conversation that its session
+// was in when it was published. The caller has checked that it was not [Reader.Seen].
 func (tx *Tx) Enqueue(req *turn.Request) error {
-	conversation, err := tx.OpenConversation(req.Session, req.User())
+	conversation, err := tx.conversationAt(req.Session, req.User(), req.Published)
 	if err != nil {
 		return err
 	}
-	if req.Origin == turn.FromUser && req.Chore == "" {
+	if req.Origin == turn.FromUser && req.Chore == "" && !req.Patient {
 		// Whoever could have answered, or asked for the call, has moved on.
 		err := tx.denyPending(req.Session, req.User(), "a new message came instead of an answer", func(a Approval) bool {
 			return req.Role == turn.Owner || a.User == req.User()
@@ -76,6 +76,16 @@ const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls
 // OpenWork returns all of the session's open requests, oldest first.
 func (r Reader) OpenWork(key turn.SessionKey) ([]Work, error) {
 	return list(r, workColumns, selectOpenWork, key)
+}
+
+// NextWork is [Reader.OpenWork] for no more requests than one turn may take.
+func (r Reader) NextWork(key turn.SessionKey) ([]Work, error) {
+	return list(r, workColumns, selectOpenWork+` LIMIT 128`, key)
+}
+
+// NoteStalls records w.Stalls.
+func (tx *Tx) NoteStalls(w *Work) error {
+	return tx.exec(`UPDATE inbox SET stalls = ? WHERE run = ?`, w.Stalls, w.Claim.Run)
 }
 
 // Claim marks w as running and fences off every earlier claim on it.

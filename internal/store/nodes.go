@@ -50,6 +50,8 @@ type node struct {
 	worker bool
 	alone  atomic.Bool
 	outbox relay
+	// renewed is when it last showed that it lives.
+	renewed atomic.Pointer[time.Time]
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -94,6 +96,7 @@ func (n *node) enrol() error {
 		return err
 	})
 	if err == nil {
+		n.renewed.Store(new(time.Now()))
 		n.pg.member.Store(m)
 	}
 	return err
@@ -102,7 +105,7 @@ func (n *node) enrol() error {
 // live keeps the node's row fresh, and removes those of dead nodes. It judges others only
 // once it has itself been in touch for a while: after an outage, all rows are stale.
 func (n *node) live(ctx context.Context) {
-	inTouchSince, last := time.Now(), time.Now()
+	inTouchSince := time.Now()
 	for backoff.Sleep(ctx, pulse) == nil {
 		var err error
 		if m := n.pg.member.Load(); m.ctx.Err() != nil {
@@ -110,7 +113,7 @@ func (n *node) live(ctx context.Context) {
 		}
 		if err == nil {
 			err = n.Update(func(tx *Tx) error {
-				if time.Since(last) > silence {
+				if n.lapsesIn() < 0 {
 					inTouchSince = time.Now()
 				}
 				return n.reap(tx, time.Since(inTouchSince) > 2*pulse)
@@ -120,10 +123,13 @@ func (n *node) live(ctx context.Context) {
 			n.log.Warn("this node cannot renew its leases", "error", err)
 			continue
 		}
-		last = time.Now()
+		n.renewed.Store(new(time.Now()))
 		Rescan.tell(n.writer, struct{}{})
 	}
 }
+
+// lapsesIn returns how long the others will yet leave this node its leases.
+func (n *node) lapsesIn() time.Duration { return silence - time.Since(*n.renewed.Load()) }
 
 func (n *node) rejoin(old *membership) error {
 	n.log.Warn("the other nodes took this one for dead; it drops its work, and joins again")
@@ -171,7 +177,7 @@ func (db *DB) Hold(ctx context.Context, name string, f func(context.Context)) {
 		return
 	}
 	for ctx.Err() == nil {
-		if m := n.pg.member.Load(); m.ctx.Err() == nil {
+		if m := n.pg.member.Load(); m.ctx.Err() == nil && n.lapsesIn() > 0 {
 			n.hold(ctx, m, name, f)
 		}
 		_ = backoff.Sleep(ctx, pulse/2) // whose error ends the loop
@@ -197,6 +203,12 @@ func (n *node) hold(ctx context.Context, m *membership, name string, f func(cont
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
+	go func() { // a node that cannot reach the database does not hear of its eviction
+		defer cancel()
+		for left := n.lapsesIn(); left > 0 && backoff.Sleep(ctx, left) == nil; {
+			left = n.lapsesIn()
+		}
+	}()
 	f(ctx)
 	<-ctx.Done()
 	// If this fails, the lease goes with the node's row, or is taken up here again.

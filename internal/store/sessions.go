@@ -47,12 +47,22 @@ func (r Reader) CurrentConversation(key turn.SessionKey) (Conversation, error) {
 // OpenConversation returns the session's current conversation, creating either as
 // needed. A new session belongs to user.
 func (tx *Tx) OpenConversation(key turn.SessionKey, user string) (turn.ConversationID, error) {
-	generation, err := one(tx.Reader, scalar[int64], `
+	return tx.conversationAt(key, user, time.Time{})
+}
+
+// conversationAt is [Tx.OpenConversation] for a message that the last reset may have
+// overtaken on its way through a broker. The zero time is now.
+func (tx *Tx) conversationAt(key turn.SessionKey, user string, at time.Time) (turn.ConversationID, error) {
+	var reset int64
+	generation, err := one(tx.Reader, func(g *int64) []any { return []any{g, &reset} }, `
 		INSERT INTO sessions (key, agent, user_id, generation, created_at, updated_at) VALUES (?, ?, ?, 1, ?, ?)
 		ON CONFLICT (key) DO UPDATE SET updated_at = excluded.updated_at
-		RETURNING generation`, key, key.Agent(), user, tx.now, tx.now)
+		RETURNING generation, reset_at`, key, key.Agent(), user, tx.now, tx.now)
 	if err != nil {
 		return 0, err
+	}
+	if !at.IsZero() && at.UnixMilli() < reset && reset <= tx.now+time.Minute.Milliseconds() { // else a clock was ahead
+		generation--
 	}
 	id, err := one(tx.Reader, scalar[turn.ConversationID], `SELECT id FROM conversations WHERE session = ? AND generation = ?`, key, generation)
 	if !errors.Is(err, ErrNotFound) {
@@ -65,9 +75,12 @@ func (tx *Tx) OpenConversation(key turn.SessionKey, user string) (turn.Conversat
 
 // Reset makes the session's next message start a new conversation. Messages that
 // were accepted earlier still join the old one, which is kept.
-func (tx *Tx) Reset(key turn.SessionKey) error {
+func (tx *Tx) Reset(key turn.SessionKey) error { return tx.ResetAsOf(key, time.UnixMilli(tx.now)) }
+
+// ResetAsOf is [Tx.Reset] for all messages that were published from a time on.
+func (tx *Tx) ResetAsOf(key turn.SessionKey, at time.Time) error {
 	SessionChanged.announce(tx, SessionChange{key, "reset"})
-	return tx.exec(`UPDATE sessions SET generation = generation + 1, updated_at = ? WHERE key = ?`, tx.now, key)
+	return tx.exec(`UPDATE sessions SET generation = generation + 1, reset_at = ?, updated_at = ? WHERE key = ?`, at.UnixMilli(), tx.now, key)
 }
 
 // Unmirrored lists the conversations whose mirror file is behind.

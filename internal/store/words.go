@@ -10,7 +10,8 @@ import (
 // The word index narrows a search of history. It exists only in SQLite, from the first
 // search on, and holds nothing that cannot be built again.
 const wordsSchema = `
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (list, tokenize = ascii, detail = none, content = '', contentless_delete = 1);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (list, tokenize = ascii, detail = none, columnsize = 0);
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 CREATE TRIGGER IF NOT EXISTS words_forget AFTER DELETE ON entries BEGIN DELETE FROM words WHERE rowid = old.id; END;`
 
 // IndexWords adds a batch of entries to the word index, and reports whether more are left.

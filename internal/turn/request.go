@@ -64,6 +64,8 @@ type Request struct {
 	Published time.Time `json:"published,omitzero"`
 	// Queued is how the request waits, if it found its session busy.
 	Queued QueueMode `json:"queued,omitzero"`
+	// Patient says that it waits for a turn of its own, however many do, and displaces nothing.
+	Patient bool `json:"patient,omitzero"`
 	// NotBefore is when its sender can be taken to have finished typing.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	// Skipped holds the beginnings of earlier messages that a full queue let go.

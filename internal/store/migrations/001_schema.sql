@@ -8,6 +8,7 @@ CREATE TABLE sessions (
   generation INTEGER NOT NULL,
   created_at INTEGER NOT NULL,
   updated_at INTEGER NOT NULL,
+  reset_at   INTEGER NOT NULL DEFAULT 0,
   label      TEXT NOT NULL DEFAULT '',
   metadata   TEXT NOT NULL DEFAULT '{}',
   -- What /queue has set.
@@ -266,6 +267,8 @@ CREATE TABLE files (
   conversation INTEGER REFERENCES conversations (id) ON DELETE CASCADE,
   size         INTEGER NOT NULL,
   modified_at  INTEGER NOT NULL,
+  -- The SHA-256 of the data, by which a node tells whether its copy is the same.
+  digest       TEXT NOT NULL DEFAULT '',
   data         BLOB NOT NULL,
   PRIMARY KEY (space, name)
 );
