@@ -81,6 +81,7 @@ func TestWithNoModelEachWayInSaysWhatToSet(t *testing.T) {
 		require.Contains(t, complaint, "install Ollama")
 	}
 	require.Contains(t, in.run("agent", "/help"), "/status")
+	require.Contains(t, in.run("gateway", "call", "tools.execute", "--params", `{"name": "ls"}`), "AGENTS.md", "a tool needs none")
 	require.Contains(t, in.run("doctor"), "the agent main has no model set")
 	require.Contains(t, in.fail("statsu"), "status")
 }

@@ -21,6 +21,9 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+// ErrNoModel is what [Agent.Model] returns until one is set.
+const ErrNoModel = turn.Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")
+
 // An Agent answers turns. It holds no state of its own.
 type Agent struct {
 	DB     *store.DB
@@ -61,13 +64,14 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		"I stopped after %s, the limit for one turn (%s). Tell me to continue if you want more.", timeout, setting)))
 	defer cancel()
 	model, err := a.Model(t)
-	if err != nil {
+	if err == nil {
+		for _, wrap := range slices.Backward(t.AroundModel) {
+			model = wrap(model)
+		}
+		t.Answerer, t.Window = model.Info().Author, model.Info().Window
+	} else if t.Chore != turn.Invoke || !errors.Is(err, ErrNoModel) { // which needs one only for its policy
 		return turn.Outcome{}, err
 	}
-	for _, wrap := range slices.Backward(t.AroundModel) {
-		model = wrap(model)
-	}
-	t.Answerer, t.Window = model.Info().Author, model.Info().Window
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
 	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
 		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)

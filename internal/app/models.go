@@ -7,14 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/agent"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 )
-
-const errNoModel = turn.Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")
 
 // model returns the model that answers a turn.
 func (a *App) model(agent config.Agent, t *turn.Turn) (llm.Model, error) {
@@ -38,7 +37,7 @@ func (a *App) utilityModel(agent config.Agent, t *turn.Turn) (llm.Model, error) 
 func (a *App) chain(think llm.Level, names []string) (llm.Model, error) {
 	refs := a.resolveModels(names)
 	if len(refs) == 0 {
-		return nil, errNoModel
+		return nil, agent.ErrNoModel
 	}
 	return a.providers.Chain(think, refs...)
 }
