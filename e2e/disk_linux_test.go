@@ -31,6 +31,10 @@ func outlast(t *testing.T, in *install, complaint string, begin func() (end func
 	close(answer)
 	in.telegram.Say(owner, "during")
 	require.Contains(t, in.fail("agent", "hello"), complaint)
+	require.Contains(t, in.run("status"), complaint)
+	health, _, err := in.try("health")
+	require.Error(t, err)
+	require.Contains(t, health, "in the last minute, Chela could not write")
 	require.Equal(t, 1, in.telegram.Unconfirmed())
 	require.Empty(t, in.telegram.Sent(owner))
 

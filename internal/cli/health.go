@@ -66,6 +66,9 @@ func (e *env) healthCommand() *cobra.Command {
 const failingFor = time.Minute
 
 func faults(s gateway.StatusReport) (found []string) {
+	if s.WriteFault != "" {
+		found = append(found, "in the last minute, Chela could not "+s.WriteFault)
+	}
 	for _, c := range s.Channels {
 		if c.Stopped {
 			found = append(found, fmt.Sprintf("the channel %s has stopped: %s", c.Channel, c.LastError))

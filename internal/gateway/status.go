@@ -25,6 +25,8 @@ type StatusReport struct {
 	// Problems lists what the owner should fix.
 	Problems []string `json:"problems"`
 	Overview
+	// WriteFault says why the database has refused a write in the last minute.
+	WriteFault string `json:"writeFault,omitzero"`
 }
 
 // AgentStatus describes one agent.

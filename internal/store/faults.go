@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	driver "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -28,4 +29,23 @@ func explain(err error) error {
 		return fmt.Errorf("%s is damaged; %s (%s)", FileName, restoreAdvice, fault.Error())
 	}
 	return err
+}
+
+type writeFault struct {
+	text string
+	at   time.Time
+}
+
+func (w *writer) noteFault(err error) {
+	if errors.Is(err, ErrUnavailable) {
+		w.lastFault.Store(&writeFault{err.Error(), time.Now()})
+	}
+}
+
+// RecentFault says why a write of the last minute failed, if the database was the cause.
+func (w *writer) RecentFault() string {
+	if f := w.lastFault.Load(); f != nil && time.Since(f.at) < time.Minute {
+		return f.text
+	}
+	return ""
 }

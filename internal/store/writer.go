@@ -30,8 +30,9 @@ type Tx struct {
 // writer owns the one connection that writes. Writes that wait together share a
 // commit, and so one sync of the disk.
 type writer struct {
-	engine engine
-	node   atomic.Pointer[node]
+	engine    engine
+	node      atomic.Pointer[node]
+	lastFault atomic.Pointer[writeFault]
 	// speaking keeps what this node tells others in order.
 	speaking sync.Mutex
 	jobs     chan *job
@@ -149,7 +150,7 @@ func (w *writer) finish(batch []*job) {
 		if j.err == nil && err != nil || errors.Is(err, ErrUnavailable) {
 			j.err = fmt.Errorf("write to the database: %w", err)
 		}
-		if j.err == nil {
+		if w.noteFault(j.err); j.err == nil {
 			for _, f := range j.tx.after {
 				f()
 			}
