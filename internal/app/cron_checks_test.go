@@ -43,7 +43,7 @@ func TestAJobMadeByOneThatReportsToOthersRunsAsConfined(t *testing.T) {
 }
 
 func TestEventsOutliveAFailedHeartbeatForADay(t *testing.T) {
-	apptest.Run(t, `agents: { defaults: { heartbeat: { every: "6h" } } }`, func(t *testing.T, c *apptest.Chela) {
+	apptest.Run(t, `agents: { defaults: { heartbeat: { every: "6h" } } }, channels: { telegram: { enabled: false } }`, func(t *testing.T, c *apptest.Chela) {
 		failure := fakemodel.Fail(http.StatusBadRequest, "no")
 		apptest.Call(c, gateway.Wake, gateway.WakeParams{Text: "the parcel came", Mode: "next-heartbeat"})
 		c.Model.Script(failure)
