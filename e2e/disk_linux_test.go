@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"database/sql"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,6 +53,24 @@ func TestADiskThatTakesNoMoreLosesNothing(t *testing.T) {
 		require.NoError(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: old.Max}, nil))
 		return func() { require.NoError(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &old, nil)) }
 	})
+}
+
+func TestADiskWithRoomForAClaimButNotForTheAnswerAsksTheModelOnce(t *testing.T) {
+	in := newInstall(t, "")
+	pid := in.gateway().Process.Pid
+	log, err := os.Stat(filepath.Join(in.home, store.FileName+"-wal"))
+	require.NoError(t, err)
+	var old unix.Rlimit
+	require.NoError(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, nil, &old))
+	require.NoError(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(log.Size()) + 120_000, Max: old.Max}, nil))
+	in.model.Script(fakemodel.Call("write", `{"path": "long.txt", "content": "`+strings.Repeat("word ", 30_000)+`"}`), fakemodel.Say("Written."))
+	in.telegram.Say(owner, "write at length")
+	in.await("the disk to refuse the call", func() bool { return strings.Contains(in.run("status"), "free some space") })
+
+	require.NoError(t, unix.Prlimit(pid, unix.RLIMIT_FSIZE, &old, nil))
+	require.Equal(t, []string{"Written."}, in.replies(owner, 1))
+	require.Len(t, in.read("workspace/long.txt"), 150_000)
+	require.Regexp(t, `"calls": ?2\b`, in.run("usage", "--json"))
 }
 
 func TestALockedDatabaseLosesNothing(t *testing.T) {

@@ -55,6 +55,8 @@ func TestEveryReleasedHomeOpensWhole(t *testing.T) {
 			require.NoError(t, err)
 			require.Contains(t, run.Text, "`api:kitchen`, in the role member")
 			goesOn(t, in)
+			require.NoError(t, running.Process.Signal(os.Interrupt)) // which brings the mirror up to date
+			require.NoError(t, running.Wait())
 			keepsItsFiles(t, in, dir)
 		})
 	}

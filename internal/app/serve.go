@@ -97,7 +97,7 @@ func (a *App) buildPath() {
 
 func (a *App) serveHTTP() {
 	server := &http.Server{
-		Handler: a.hub, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: a.hub, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 	}
 	var serving sync.WaitGroup

@@ -98,7 +98,10 @@ func (d *Dispatcher) Close(ctx context.Context) {
 	}
 	d.lanes.WakeAll()
 	d.lanes.Drain(ctx)
-	d.lanes.Close(func() { d.shutdown(turn.ErrShutdown) })
+	d.lanes.Close(func() {
+		d.shutdown(turn.ErrShutdown)
+		d.DB.StopWaiting()
+	})
 }
 
 // track returns the context of a run, which a stop cancels.

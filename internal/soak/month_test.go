@@ -76,6 +76,6 @@ func TestAMonthLeavesMemoryGoroutinesAndLogsFlat(t *testing.T) {
 			}
 		}
 		runs := apptest.Call(c, gateway.CronRuns, gateway.RunQuery{JobRef: gateway.JobRef{ID: job.ID}, Paging: gateway.Paging{Limit: 1000}})
-		require.Less(t, len(runs.Entries), 1000)
+		require.Len(t, runs.Entries, 200)
 	})
 }

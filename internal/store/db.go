@@ -58,6 +58,7 @@ func (db *DB) Close() error {
 	if n := db.node.Load(); n != nil {
 		n.leave()
 	}
+	db.StopWaiting()
 	close(db.closing)
 	<-db.closed
 	return db.engine.close()

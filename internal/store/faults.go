@@ -7,6 +7,8 @@ import (
 
 	driver "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/chela-agent/chela/internal/backoff"
 )
 
 const restoreAdvice = "stop the gateway and run `chela restore --force` with your newest backup, which keeps the damaged file"
@@ -30,6 +32,24 @@ func explain(err error) error {
 	}
 	return err
 }
+
+// worthRepeating reports whether a write has failed for a while only, and surely left no
+// trace. Postgres waits by itself, and may leave that in doubt.
+func (w *writer) worthRepeating(err error) bool {
+	_, local := w.engine.(*sqlite)
+	return local && errors.Is(err, ErrUnavailable) && w.patience.Err() == nil
+}
+
+func (w *writer) insist(update func(func(*Tx) error) error, f func(*Tx) error) error {
+	for failures := 1; ; failures++ {
+		if err := update(f); !w.worthRepeating(err) || backoff.Sleep(w.patience, backoff.Delay(failures, time.Second, 5*time.Second)) != nil {
+			return err
+		}
+	}
+}
+
+// StopWaiting makes writes fail that would wait for the disk to take them. It is for a shutdown.
+func (w *writer) StopWaiting() { w.giveUp() }
 
 type writeFault struct {
 	text string

@@ -124,12 +124,15 @@ func resultColumns(r *turn.Result) []any {
 }
 
 // Advance is [DB.Update] for a running turn. It fails with [ErrFenced] unless the
-// claim still holds, and notes that the journal has moved.
-func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error { return db.Update(under(claim, f)) }
+// claim still holds, and notes that the journal has moved. It waits out a full disk or a
+// locked file, since what the turn has to store would else be paid for or done again.
+func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
+	return db.insist(db.Update, under(claim, f))
+}
 
 // AdvanceLightly is to [DB.Advance] what [DB.UpdateLightly] is to [DB.Update].
 func (db *DB) AdvanceLightly(claim turn.Claim, f func(*Tx) error) error {
-	return db.UpdateLightly(under(claim, f))
+	return db.insist(db.UpdateLightly, under(claim, f))
 }
 
 func under(claim turn.Claim, f func(*Tx) error) func(*Tx) error {

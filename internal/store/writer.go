@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -38,6 +39,9 @@ type writer struct {
 	jobs     chan *job
 	closing  chan struct{}
 	closed   chan struct{}
+	// patience ends when writes that the disk refuses are no longer repeated.
+	patience context.Context
+	giveUp   context.CancelFunc
 
 	mu        sync.Mutex
 	listeners map[any][]listener
@@ -63,6 +67,7 @@ func newWriter(e engine) *writer {
 		engine: e, decoders: map[string]func(codec.Raw){}, listeners: map[any][]listener{},
 		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
+	w.patience, w.giveUp = context.WithCancel(context.Background())
 	go w.serve()
 	return w
 }
@@ -157,6 +162,8 @@ func (w *writer) finish(batch []*job) {
 		}
 		if j.done != nil {
 			close(j.done)
+		} else if w.worthRepeating(j.err) {
+			w.Later(j.run, j.failed)
 		} else if j.err != nil {
 			j.failed(j.err)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
@@ -96,10 +97,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "5")
 	}
-	body, _ := codec.Marshal(a) // which cannot fail
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(a.status)
-	_, _ = w.Write(append(body, '\n')) // a caller that has left needs no answer
+	rpc.WriteJSON(w, a.status, a)
 }
 
 func (s *Server) answer(w http.ResponseWriter, r *http.Request) answer {
