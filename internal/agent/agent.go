@@ -73,7 +73,9 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		return turn.Outcome{}, err
 	}
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
-	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+	if t.Blank {
+		t.Blank = false // for middleware that runs the turn again
+	} else if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
 		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
 	}
 	if t.Chore == turn.Invoke {

@@ -217,6 +217,7 @@ func (a *App) openHTTPClient() error {
 	a.http = &http.Client{Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: a.Network.DialContext, ForceAttemptHTTP2: true,
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 20 * time.Second,
+		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10, // which each waiting turn holds, and bodies pass by
 	}}
 	a.onClose(func(context.Context) { a.http.CloseIdleConnections() })
 	return nil

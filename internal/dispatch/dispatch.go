@@ -84,6 +84,7 @@ func (d *Dispatcher) Accept(req *turn.Request) error {
 		if stopped, err := overtaken(tx.Reader, req); stopped || err != nil {
 			return errors.Join(err, tx.Answer(req, turn.Stopped, ""))
 		}
+		tx.AfterCommit(func() { d.watchers.accepted(req.Run(), req.Session) })
 		return d.enqueue(tx, *req)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -23,9 +24,14 @@ func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() er
 	if err := start(); err != nil {
 		return turn.Result{}, err
 	}
-	stored, err := d.DB.Result(run)                       // a repeated request may have ended long ago
-	if err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
-		return turn.Result{}, err
+	var stored turn.Result
+	if !w.fresh.Load() { // a repeated request may have ended long ago
+		var err error
+		if stored, err = d.DB.Result(run); err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
+			return turn.Result{}, err
+		}
+	} else {
+		stored = turn.Result{Run: run, Session: w.session, Status: turn.Queued}
 	}
 	for {
 		events, result := d.watchers.take(w)
@@ -58,6 +64,9 @@ type watcher struct {
 	wake        chan struct{}
 	events      []turn.Event
 	result      *turn.Result
+	// fresh says that the run was accepted while it watched, into session.
+	fresh   atomic.Bool
+	session turn.SessionKey
 }
 
 func (ws *watchers) add(run turn.RunID, w *watcher) {
@@ -89,6 +98,13 @@ func (ws *watchers) emit(run turn.RunID, e turn.Event) {
 		if w.wantsEvents && len(w.events) < maxBacklog {
 			w.events = append(w.events, e)
 		}
+	})
+}
+
+func (ws *watchers) accepted(run turn.RunID, key turn.SessionKey) {
+	ws.tell(run, func(w *watcher) {
+		w.session = key
+		w.fresh.Store(true)
 	})
 }
 

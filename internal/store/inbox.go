@@ -60,15 +60,17 @@ type Work struct {
 	Stop bool
 	// Untrusted says that the conversation has read text from outside.
 	Untrusted bool
+	// Blank says that it has no history yet.
+	Blank bool
 	// holder is the living node that has claimed it, if any has.
 	holder string
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted, &w.holder}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted, &w.Blank, &w.holder}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted,
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted, c.last_entry = 0,
 		coalesce((SELECT id FROM nodes WHERE id = inbox.node), '')
 	FROM inbox JOIN conversations c ON c.id = conversation
 	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`

@@ -46,12 +46,11 @@ func (tx *Tx) Steer(leader turn.RunID, req *turn.Request) (bool, error) {
 }
 
 func (tx *Tx) finishFollowers(result turn.Result) error {
-	followers, err := list(tx.Reader, bodyColumn[turn.Request], `
-		UPDATE inbox SET status = ?, reply = ?, leader = '', finished_at = ? WHERE leader = ? AND leader <> '' RETURNING request`,
-		result.Status, result.Text, tx.now, result.Run)
+	followers, err := list(tx.Reader, bodyColumn[turn.Request], `SELECT request FROM inbox WHERE leader = ? AND leader <> ''`, result.Run)
 	for _, req := range followers {
 		result.Run = req.Run()
-		err = errors.Join(err, tx.exec(`UPDATE inbox SET request = '' WHERE run = ?`, result.Run))
+		err = errors.Join(err, tx.exec(`UPDATE inbox SET status = ?, reply = ?, leader = '', request = '', finished_at = ? WHERE run = ?`,
+			result.Status, result.Text, tx.now, result.Run))
 		RunEnding.announce(tx, Ending{Request: &req, Result: result})
 		RunEnded.announce(tx, result)
 	}

@@ -57,7 +57,7 @@ func openSQLite(path string) (*sqlite, error) {
 		setUp = "PRAGMA page_size = 2048; PRAGMA journal_mode = memory; " + setUp
 	}
 	s := &sqlite{path: path}
-	if s.writePool, err = sql.Open("sqlite", dsn(path, "synchronous(full)", "foreign_keys(on)")); err != nil {
+	if s.writePool, err = sql.Open("sqlite", dsn(path, "synchronous(full)", "wal_autocheckpoint(2000)", "foreign_keys(on)")); err != nil {
 		return nil, err
 	}
 	if s.conn, err = s.writePool.Conn(context.Background()); err != nil {

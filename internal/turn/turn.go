@@ -41,6 +41,8 @@ type Turn struct {
 	// Untrusted says that the conversation has read text from outside, such as a web
 	// page. A tool that brings any in sets it, and the gate makes that last.
 	Untrusted atomic.Bool
+	// Blank says that the conversation had no history when the turn was claimed.
+	Blank bool
 	// Acted says that a tool has run since the turn began or last resumed.
 	Acted atomic.Bool
 	// Emit tells whoever watches the run. It never blocks.
