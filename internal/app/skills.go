@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/config"
@@ -51,11 +52,15 @@ func (a *App) addSkills() error {
 // visible returns the skills that a sender may know of. All but the bundled ones are
 // the owner's alone, as the workspace is.
 func (s *skillShelves) visible(req *turn.Request) []skill.Status {
+	return s.visibleSince(req, time.Time{})
+}
+
+func (s *skillShelves) visibleSince(req *turn.Request, since time.Time) []skill.Status {
 	library := s.byAgent[req.Agent()]
 	if library == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(library.List()), func(k skill.Status) bool { return req.Role != turn.Owner && k.Source != skill.Bundled })
+	return slices.DeleteFunc(slices.Clone(library.ListSince(since)), func(k skill.Status) bool { return req.Role != turn.Owner && k.Source != skill.Bundled })
 }
 
 func (s *skillShelves) usable(req *turn.Request) []skill.Status {
@@ -63,12 +68,14 @@ func (s *skillShelves) usable(req *turn.Request) []skill.Status {
 }
 
 // offered returns the skills that the model may choose by itself.
-func (s *skillShelves) offered(t *turn.Turn) []skill.Status {
+func (s *skillShelves) offered(t *turn.Turn, since time.Time) []skill.Status {
 	lacks := func(tool string) bool { return t.Filter == nil || t.Filter(tool) != nil }
 	if lacks("read") {
 		return nil
 	}
-	return slices.DeleteFunc(s.usable(&t.Request), func(k skill.Status) bool { return k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, lacks) })
+	return slices.DeleteFunc(s.visibleSince(&t.Request, since), func(k skill.Status) bool {
+		return !k.Eligible || k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, lacks)
+	})
 }
 
 func (s *skillShelves) section(t *turn.Turn) string {
@@ -76,7 +83,7 @@ func (s *skillShelves) section(t *turn.Turn) string {
 	if t.Window > 0 {
 		limit = min(limit, t.Window/4) // about a sixteenth of it
 	}
-	return skill.Section(s.offered(t), limit)
+	return skill.Section(s.offered(t, t.Claimed), limit)
 }
 
 // Dirs implements [files.Skills].
@@ -96,7 +103,7 @@ func (s *skillShelves) Load(t *turn.Turn, path string) (text string, ok bool, er
 		return "", false, nil
 	}
 	if name = strings.Trim(strings.TrimSuffix(name, skill.FileName), "/ "); name == "" {
-		return skill.Catalog(s.offered(t), 1024), true, nil
+		return skill.Catalog(s.offered(t, time.Time{}), 1024), true, nil
 	}
 	k, err := s.find(&t.Request, name)
 	if err == nil && k.HiddenFromModel {

@@ -133,7 +133,7 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if w.Request.Chore == turn.Note {
 		return turn.Outcome{History: w.Request.Seed}, nil
 	}
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Blank: w.Blank, Emit: d.emitter(&w.Request)}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Blank: w.Blank, Claimed: w.Claimed, Emit: d.emitter(&w.Request)}
 	t.Untrusted.Store(w.Untrusted || t.Foreign)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})

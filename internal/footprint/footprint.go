@@ -8,7 +8,7 @@ import (
 )
 
 // ballast is never touched, and so takes no memory. It counts as heap all the same, which
-// spares a small heap a collection every few turns while a large one grows by under a third.
+// spares a small heap a collection every few turns while a large one grows by about a third.
 var ballast []byte
 
 // Tune sets the collector up, unless the user has.
@@ -16,8 +16,8 @@ func Tune() {
 	runtime.MemProfileRate = 0 // nothing reads it
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(-1)
-		ballast = make([]byte, 16<<20)
-		debug.SetGCPercent(30)
+		ballast = make([]byte, 14<<20)
+		debug.SetGCPercent(35)
 	}
 }
 

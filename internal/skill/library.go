@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chela-agent/chela/internal/textfile"
 )
@@ -56,6 +57,7 @@ type Library struct {
 	mu     sync.Mutex
 	parsed map[string]parsed
 	last   []Status
+	looked time.Time
 }
 
 // parsed spares reading a file that has not changed.
@@ -65,12 +67,16 @@ type parsed struct {
 }
 
 // List returns all skills by name, usable or not. The caller must not change it.
-func (l *Library) List() []Status {
+func (l *Library) List() []Status { return l.ListSince(time.Time{}) }
+
+// ListSince is List for a caller that is content with a look taken after a time.
+func (l *Library) ListSince(since time.Time) []Status {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.Fixed && l.last != nil {
+	if l.Fixed && l.last != nil || !since.IsZero() && l.looked.After(since) {
 		return l.last
 	}
+	l.looked = time.Now()
 	if l.Host.found == nil {
 		l.Host.found = map[string]string{}
 	}

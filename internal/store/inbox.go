@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
@@ -62,6 +63,8 @@ type Work struct {
 	Untrusted bool
 	// Blank says that it has no history yet.
 	Blank bool
+	// Claimed is set by [Tx.Claim], except among nodes, which have yet to fetch their files.
+	Claimed time.Time
 	// holder is the living node that has claimed it, if any has.
 	holder string
 }
@@ -93,7 +96,9 @@ func (tx *Tx) NoteStalls(w *Work) error {
 // Claim marks w as running and fences off every earlier claim on it.
 func (tx *Tx) Claim(w *Work) error {
 	w.Status = turn.Running
-	w.Claim.Fence++
+	if w.Claim.Fence++; tx.w.self() == "" {
+		w.Claimed = time.Now()
+	}
 	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ?, started_at = coalesce(started_at, ?) WHERE run = ?`,
 		w.Status, w.Claim.Fence, w.Stalls, tx.w.self(), tx.now, w.Claim.Run)
 }

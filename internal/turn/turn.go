@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/codec"
@@ -43,6 +44,9 @@ type Turn struct {
 	Untrusted atomic.Bool
 	// Blank says that the conversation had no history when the turn was claimed.
 	Blank bool
+	// Claimed is when this attempt began. What another turn has seen on disk since then is
+	// new enough for its prompt. If it is zero, nothing is.
+	Claimed time.Time
 	// Acted says that a tool has run since the turn began or last resumed.
 	Acted atomic.Bool
 	// Emit tells whoever watches the run. It never blocks.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/textfile"
@@ -18,14 +19,14 @@ var comment = regexp.MustCompile(`(?s)<!--.*?-->`)
 
 // files returns the workspace's part of the prompt and what is wrong with it. A
 // faulty file never fails a turn. sees picks among the private files.
-func (b *Builder) files(sees func(private string) bool) (text string, problems []string) {
+func (b *Builder) files(since time.Time, sees func(private string) bool) (text string, problems []string) {
 	var out strings.Builder
 	for _, file := range workspace.Instructions {
 		if file.Private && !sees(file.Name) {
 			continue
 		}
 		path := filepath.Join(b.Workspace, file.Name)
-		content, faults := b.instruction(path)
+		content, faults := b.instruction(path, since)
 		if problems = append(problems, faults...); content == "" {
 			continue
 		}
@@ -41,29 +42,35 @@ func (b *Builder) files(sees func(private string) bool) (text string, problems [
 // An instruction is what a file gives to the prompt.
 type instruction struct {
 	stamp    textfile.Stamp
+	looked   time.Time
 	content  string
 	problems []string
 }
 
-// instruction reads a file of the workspace, unless it is as it was the last time.
-func (b *Builder) instruction(path string) (content string, problems []string) {
-	stamp, err := textfile.StampOf(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+// instruction reads a file of the workspace, unless it is as it was the last time. It does
+// not even look, if that was after since.
+func (b *Builder) instruction(path string, since time.Time) (content string, problems []string) {
+	known, _ := b.read.Load(path)
+	in, _ := known.(instruction)
+	if !since.IsZero() && in.looked.After(since) {
+		return in.content, in.problems
 	}
-	if last, ok := b.read.Load(path); ok && last.(*instruction).stamp.Holds(stamp) {
-		return last.(*instruction).content, last.(*instruction).problems
+	in.looked = time.Now()
+	if stamp, err := textfile.StampOf(path); errors.Is(err, fs.ErrNotExist) {
+		in = instruction{looked: in.looked}
+	} else if !in.stamp.Holds(stamp) {
+		text, err := b.text(filepath.Base(path))
+		if err != nil {
+			return "", []string{fmt.Sprintf("%s is left out of the prompt: %v", path, err)}
+		}
+		in.stamp = stamp
+		in.content, in.problems = b.expand(path, text)
+		if in.content = strings.TrimSpace(in.content); onlyHeadings(in.content) {
+			in.content = ""
+		}
 	}
-	text, err := b.text(filepath.Base(path))
-	if err != nil {
-		return "", []string{fmt.Sprintf("%s is left out of the prompt: %v", path, err)}
-	}
-	content, problems = b.expand(path, text)
-	if content = strings.TrimSpace(content); onlyHeadings(content) {
-		content = ""
-	}
-	b.read.Store(path, &instruction{stamp, content, problems})
-	return content, problems
+	b.read.Store(path, in)
+	return in.content, in.problems
 }
 
 func (b *Builder) text(name string) (string, error) {
@@ -78,7 +85,7 @@ func (b *Builder) text(name string) (string, error) {
 
 // HasChecklist reports whether HEARTBEAT.md has anything to do.
 func (b *Builder) HasChecklist() bool {
-	content, _ := b.instruction(filepath.Join(b.Workspace, "HEARTBEAT.md")) // Problems reports a faulty one
+	content, _ := b.instruction(filepath.Join(b.Workspace, "HEARTBEAT.md"), time.Time{}) // Problems reports a faulty one
 	return content != ""
 }
 

@@ -36,7 +36,7 @@ type Builder struct {
 	// for every turn of a session until something real changes, or "".
 	Sections []func(*turn.Turn) string
 
-	read sync.Map // of *instruction, by path
+	read sync.Map // of instruction, by path
 }
 
 const preamble = `You are %s, a personal assistant that runs on your owner's machine.
@@ -55,7 +55,7 @@ func (b *Builder) System(t *turn.Turn) string {
 			prompt.WriteString("\n" + text + "\n")
 		}
 	}
-	files, _ := b.files(func(private string) bool {
+	files, _ := b.files(t.Claimed, func(private string) bool {
 		// A heartbeat needs its checklist, whoever reads its report.
 		return b.SeesMemory(t.Role) && (!t.Group || t.Origin == turn.FromHeartbeat && private == "HEARTBEAT.md")
 	})
@@ -68,7 +68,7 @@ func (b *Builder) System(t *turn.Turn) string {
 
 // Problems lists what the owner should fix in the workspace's files.
 func (b *Builder) Problems() []string {
-	_, problems := b.files(func(string) bool { return true })
+	_, problems := b.files(time.Time{}, func(string) bool { return true })
 	return problems
 }
 
