@@ -16,7 +16,7 @@ func TestABodyThatNeverEndsIsRefusedButALongTurnIsAwaited(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		conn, err := c.Net.DialContext(t.Context(), "tcp", "127.0.0.1:18789")
 		require.NoError(t, err)
-		defer conn.Close()
+		defer func() { _ = conn.Close() }()
 		_, err = io.WriteString(conn, "POST /rpc HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer "+apptest.Token+"\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{")
 		require.NoError(t, err)
 		began := time.Now()

@@ -121,13 +121,14 @@ func (s *Server) guard(next handler) http.Handler {
 			return
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		case tooLarge:
 			writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than %d MiB. Send less.", maxBodyBytes>>20))
-		} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		case errors.Is(err, os.ErrDeadlineExceeded):
 			writeError(w, http.StatusRequestTimeout, "The body took too long to arrive. Send it again.")
-		} else if err != nil {
+		case err != nil:
 			writeError(w, http.StatusBadRequest, "The body ended early. Send it again.")
-		} else {
+		default:
 			next(w, r, caller, body)
 		}
 	})

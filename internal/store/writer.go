@@ -160,11 +160,12 @@ func (w *writer) finish(batch []*job) {
 				f()
 			}
 		}
-		if j.done != nil {
+		switch {
+		case j.done != nil:
 			close(j.done)
-		} else if w.worthRepeating(j.err) {
+		case w.worthRepeating(j.err):
 			w.Later(j.run, j.failed)
-		} else if j.err != nil {
+		case j.err != nil:
 			j.failed(j.err)
 		}
 	}
