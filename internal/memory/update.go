@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/memory/index"
+	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // chunksPerCommit bounds the memory that indexing takes, and the work that a stop loses.
@@ -84,7 +85,7 @@ func (u *update) notes(ctx context.Context, s Shelf) error {
 	for path, info := range notesIn(root, u.leaveOut) {
 		stamp := u.stamp(info.ModTime().UnixNano()) + " " + strconv.FormatInt(info.Size(), 10)
 		// Another edit could still get the same time, so a fresh note is looked at again.
-		fresh := time.Since(info.ModTime()).Abs() < 2*time.Second
+		fresh := time.Since(info.ModTime()).Abs() < textfile.TimeGrain
 		known, seen := stamp, digest{file: stamp}
 		if last, ok := u.digests.Load(filepath.Join(s.Dir, path)); ok && last.(digest).file == stamp {
 			known = last.(digest).content

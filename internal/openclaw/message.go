@@ -3,10 +3,10 @@ package openclaw
 import (
 	"cmp"
 	"encoding/base64"
-	"regexp"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -41,7 +41,7 @@ type block struct {
 const importedAPI = "openclaw"
 
 // replyTag is an order to OpenClaw, which a model would go on writing if its history had it.
-var replyTag = regexp.MustCompile(`\[\[ *reply_to(_current|:[^\]\n]*) *\]\] ?`)
+var replyTag = lazy.Regexp(`\[\[ *reply_to(_current|:[^\]\n]*) *\]\] ?`)
 
 // convert also returns how many parts of the message it has left out.
 func (from message) convert() (to llm.Message, foreign int) {
@@ -72,7 +72,7 @@ func (from message) convert() (to llm.Message, foreign int) {
 	to.Text = strings.Join(texts, "\n")
 	switch from.Role {
 	case "assistant":
-		to.Text = replyTag.ReplaceAllString(to.Text, "")
+		to.Text = replyTag().ReplaceAllString(to.Text, "")
 		if to.Role, to.Stop = llm.Assistant, from.StopReason; from.Provider != "openclaw" { // which signs its own notices
 			to.Author = llm.Author{API: importedAPI, Provider: from.Provider, Model: from.Model}
 		}

@@ -1,12 +1,12 @@
 package store
 
 import (
-	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"time"
 
 	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/sqlrows"
 )
 
 // A Reader answers queries: outside a transaction from the last commit, inside
@@ -15,16 +15,7 @@ type Reader struct{ runner }
 
 // list returns every row of a query. columns names where a row's values go.
 func list[T any](r Reader, columns func(*T) []any, query string, args ...any) (all []T, err error) {
-	err = r.query(query, args, func(rows *sql.Rows) error {
-		for all = nil; rows.Next(); {
-			var row T
-			if err := rows.Scan(columns(&row)...); err != nil {
-				return err
-			}
-			all = append(all, row)
-		}
-		return nil
-	})
+	err = r.query(query, args, sqlrows.Into(&all, columns))
 	return all, err
 }
 

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// TimeGrain is how long after one change to a file another may still get the same time.
+const TimeGrain = 2 * time.Second
+
 // A Stamp is how a file looked, which spares reading it again. Take it before reading.
 type Stamp struct {
 	info  fs.FileInfo
@@ -23,5 +26,5 @@ func StampOf(path string) (Stamp, error) {
 func (s Stamp) Holds(later Stamp) bool {
 	a, b := s.info, later.info
 	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() &&
-		a.ModTime().Equal(b.ModTime()) && s.taken.Sub(a.ModTime()) > 2*time.Second
+		a.ModTime().Equal(b.ModTime()) && s.taken.Sub(a.ModTime()) > TimeGrain
 }
