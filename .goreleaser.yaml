@@ -17,7 +17,7 @@ builds:
     goarch: [amd64, arm64]
     tags: [goolm]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/chela-agent/chela/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/chela-agent/chela/internal/base/version.release=v{{ .Version }}"]
 
 archives:
   - formats: [tar.gz]

@@ -53,7 +53,7 @@ eval:
 
 # What TypeScript compiles to is committed, so that `go build` needs no Node.
 TYPESCRIPT := sidecar web
-BUILT := internal/plugin/built internal/dashboard/built
+BUILT := internal/extend/plugin/built internal/gateway/dashboard/built
 
 typescript: $(TYPESCRIPT:%=%/node_modules)
 	for dir in $(TYPESCRIPT); do npm run --silent --prefix $$dir build || exit; done

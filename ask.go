@@ -12,8 +12,8 @@ import (
 
 	"github.com/chela-agent/chela/internal/app"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

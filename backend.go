@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backend"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/store"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/app"
-	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/turn"
 )

@@ -19,12 +19,12 @@ import (
 	_ "time/tzdata" // for hosts that have no time zones of their own
 
 	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/cli"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/sandbox"
-	"github.com/chela-agent/chela/internal/script"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

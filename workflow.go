@@ -6,10 +6,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/delegate"
-	"github.com/chela-agent/chela/internal/script"
-	"github.com/chela-agent/chela/internal/workflow"
+	"github.com/chela-agent/chela/internal/automation/delegate"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/automation/workflow"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // A Workflow is a routine that the model, /workflows or a job can start.

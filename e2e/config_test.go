@@ -9,7 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 func TestSavingTheConfigChangesARunningGateway(t *testing.T) {

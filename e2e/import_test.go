@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 )
@@ -17,7 +17,7 @@ import (
 // openClaw copies a sample folder, and points its config at the fakes.
 func (in *install) openClaw(layout string, port int) string {
 	dir := in.t.TempDir()
-	require.NoError(in.t, os.CopyFS(dir, os.DirFS(filepath.Join("../internal/openclaw/testdata", layout))))
+	require.NoError(in.t, os.CopyFS(dir, os.DirFS(filepath.Join("../internal/ops/openclaw/testdata", layout))))
 	require.NoError(in.t, os.Rename(filepath.Join(dir, "openclaw.json"), filepath.Join(dir, "openclaw.json5")))
 	memory := map[string]string{"files": `agents: { defaults: { memorySearch: { provider: null } } }`, "sqlite": `memory: { search: { provider: null } }`}
 	require.NoError(in.t, os.WriteFile(filepath.Join(dir, "openclaw.json"), fmt.Appendf(nil, `{

@@ -93,7 +93,7 @@ func TestAPluginAddsCommandsRoutesMethodsServicesAndLateTools(t *testing.T) {
 }
 
 func TestEveryDocumentedHookFires(t *testing.T) {
-	types, err := os.ReadFile("../internal/plugin/starter/chela.d.ts")
+	types, err := os.ReadFile("../internal/extend/plugin/starter/chela.d.ts")
 	require.NoError(t, err)
 	manual, err := os.ReadFile("../docs/plugins.md")
 	require.NoError(t, err)

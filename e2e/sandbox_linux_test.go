@@ -13,9 +13,9 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/sandbox"
-	"github.com/chela-agent/chela/internal/sandbox/checkup"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )

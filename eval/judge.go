@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/schedule"
+	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 )
 

@@ -10,7 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 
-	"github.com/chela-agent/chela/internal/chatgpt"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
 )
 
 // A relay passes the jobs' requests on to the ChatGPT plan. A refresh token works once, so

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const outdir = "../internal/dashboard/built";
+const outdir = "../internal/gateway/dashboard/built";
 const notices = ["preact", "marked"].map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
 
 await build({

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/agent"
-	"github.com/chela-agent/chela/internal/agent/prompt"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/engine/agent"
+	"github.com/chela-agent/chela/internal/engine/agent/prompt"
+	"github.com/chela-agent/chela/internal/engine/middleware"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/middleware"
-	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // agentParts is an agent with the settings that it was built from.

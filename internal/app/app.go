@@ -11,36 +11,36 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chela-agent/chela/internal/activity"
-	"github.com/chela-agent/chela/internal/approval"
-	"github.com/chela-agent/chela/internal/backend"
-	"github.com/chela-agent/chela/internal/budget"
-	"github.com/chela-agent/chela/internal/bus"
-	"github.com/chela-agent/chela/internal/canvas"
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/channel"
-	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/media"
+	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/engine/bus"
+	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/engine/dispatch"
+	"github.com/chela-agent/chela/internal/engine/middleware"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/socket"
-	"github.com/chela-agent/chela/internal/heartbeat"
-	"github.com/chela-agent/chela/internal/home"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/media"
-	"github.com/chela-agent/chela/internal/memory"
-	"github.com/chela-agent/chela/internal/middleware"
-	"github.com/chela-agent/chela/internal/mirror"
-	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/schedule"
-	"github.com/chela-agent/chela/internal/secret"
-	"github.com/chela-agent/chela/internal/sessions"
+	"github.com/chela-agent/chela/internal/safety/approval"
+	"github.com/chela-agent/chela/internal/safety/budget"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/safety/secret"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/toolbox"
-	"github.com/chela-agent/chela/internal/toolbox/browser"
-	"github.com/chela-agent/chela/internal/toolbox/shell"
+	"github.com/chela-agent/chela/internal/tools/browser"
+	"github.com/chela-agent/chela/internal/tools/canvas"
+	"github.com/chela-agent/chela/internal/tools/gate"
+	"github.com/chela-agent/chela/internal/tools/shell"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -124,7 +124,7 @@ type App struct {
 	memory    *memory.Memory
 	browser   *browser.Browser
 	canvas    *canvas.Canvas
-	gate      *toolbox.Gate
+	gate      *gate.Gate
 	plugins   plugins
 	skills    skillShelves
 	agents    []*agentParts // the default one first
@@ -139,7 +139,7 @@ type App struct {
 	// What the features add, before the gate and the agents are built from it.
 	tools []*tool.Tool
 	// toolSources have the tools that come and go.
-	toolSources []toolbox.Source
+	toolSources []gate.Source
 	slash       []command.Command
 	// sections add to the system prompt. See [prompt.Builder].
 	sections []func(*turn.Turn) string

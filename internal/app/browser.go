@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/toolbox/browser"
+	"github.com/chela-agent/chela/internal/tools/browser"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -3,9 +3,9 @@ package app
 import (
 	"cmp"
 
-	"github.com/chela-agent/chela/internal/budget"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/store"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/chela-agent/chela/internal/bus"
-	"github.com/chela-agent/chela/internal/bus/kafka"
-	"github.com/chela-agent/chela/internal/bus/rabbitmq"
-	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/engine/bus"
+	"github.com/chela-agent/chela/internal/engine/bus/kafka"
+	"github.com/chela-agent/chela/internal/engine/bus/rabbitmq"
+	"github.com/chela-agent/chela/internal/engine/dispatch"
 	"github.com/chela-agent/chela/internal/store"
 )
 

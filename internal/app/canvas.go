@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/chela-agent/chela/internal/canvas"
+	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/workspace"
+	"github.com/chela-agent/chela/internal/tools/canvas"
 )
 
 func (a *App) addCanvas() error {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/outbox"
-	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/engine/outbox"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

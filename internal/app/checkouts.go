@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backend"
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/turn"
 )

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/delegate"
+	"github.com/chela-agent/chela/internal/automation/delegate"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/script"
-	"github.com/chela-agent/chela/internal/toolbox/talk"
+	"github.com/chela-agent/chela/internal/tools/talk"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workflow"
 )
 
 func (a *App) addSubagents() error {

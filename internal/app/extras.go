@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/backend"
-	"github.com/chela-agent/chela/internal/bus"
+	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/command"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/engine/bus"
+	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/engine/middleware"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/middleware"
-	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workflow"
 )
 
 // Extras are what a program that embeds Chela adds to it.

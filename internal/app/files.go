@@ -3,10 +3,10 @@ package app
 import (
 	"path/filepath"
 
-	"github.com/chela-agent/chela/internal/backend"
-	"github.com/chela-agent/chela/internal/chatgpt"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/toolbox/files"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
+	"github.com/chela-agent/chela/internal/tools/files"
 )
 
 func (a *App) files() backend.Backend {

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chela-agent/chela/internal/dispatch"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/engine/dispatch"
+	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/secret"
+	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 type step func() error

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/localmodel"
 	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/provider/localmodel"
 	"github.com/chela-agent/chela/internal/provider/ollama"
 )
 

@@ -12,13 +12,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/extend/mcp"
+	"github.com/chela-agent/chela/internal/extend/mcp/mcpserver"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/mcp"
-	"github.com/chela-agent/chela/internal/mcp/mcpserver"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/suggest"
-	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -43,7 +43,7 @@ func (a *App) addMCP() error {
 		})
 		servers[name] = server
 		a.clocks = append(a.clocks, func(context.Context) { server.Start() })
-		a.toolSources = append(a.toolSources, func(*turn.Turn) *toolbox.Set {
+		a.toolSources = append(a.toolSources, func(*turn.Turn) *gate.Set {
 			if !a.Serve { // where no later turn would get the tools
 				meet()
 			}

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/media"
+	"github.com/chela-agent/chela/internal/data/media"
 )
 
 func (a *App) addMedia() error {

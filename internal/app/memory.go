@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/memory"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/turn"
 )

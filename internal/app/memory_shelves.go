@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/memory"
-	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // shelves decides who may recall what.

@@ -3,9 +3,9 @@ package app
 import (
 	"slices"
 
-	"github.com/chela-agent/chela/internal/approval"
-	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/safety/approval"
 )
 
 // serveMethods fills the method table.

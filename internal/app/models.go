@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/agent"
+	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/engine/agent"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -5,10 +5,10 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/logfile"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/logfile"
 )
 
 // openLog writes text to Options.Log and, in a gateway, JSON lines to the log file.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/plugin"
 )
 
 func (a *App) pluginStatus() (all []gateway.PluginStatus) {

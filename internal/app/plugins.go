@@ -10,16 +10,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/plugin"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -152,8 +152,8 @@ func (a *App) addPlugins() error {
 			}
 			return taken
 		})
-		set, setErr := toolbox.NewSet(tools...)
-		a.toolSources = append(a.toolSources, func(*turn.Turn) *toolbox.Set { return set })
+		set, setErr := gate.NewSet(tools...)
+		a.toolSources = append(a.toolSources, func(*turn.Turn) *gate.Set { return set })
 		for _, command := range host.Commands(c) {
 			err = errors.Join(err, a.addSlowCommand(command))
 		}

@@ -12,10 +12,10 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -62,7 +62,7 @@ func (a *App) rules(where, profile string, c config.ToolList) policy.Rules {
 	}
 	if len(c.Deny) > 0 { // where a slip leaves a tool switched on
 		a.checks = append(a.checks, func() []string {
-			installed := toolbox.OwnNames()
+			installed := gate.OwnNames()
 			for _, t := range a.tools {
 				installed = append(installed, t.Name)
 				for _, s := range t.Shortcuts {

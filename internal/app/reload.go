@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/config/reload"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/reload"
 )
 
 // handover is how long replies on their way get before a channel is set up anew.

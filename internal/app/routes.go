@@ -3,7 +3,7 @@ package app
 import (
 	"cmp"
 
-	"github.com/chela-agent/chela/internal/dispatch"
+	"github.com/chela-agent/chela/internal/engine/dispatch"
 )
 
 func (a *App) buildRoutes() error {

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/automation/webhook"
+	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/heartbeat"
-	"github.com/chela-agent/chela/internal/schedule"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/webhook"
 )
 
 func (a *App) addCron() error {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/chela-agent/chela/internal/dispatch"
-	"github.com/chela-agent/chela/internal/lanes"
-	"github.com/chela-agent/chela/internal/mirror"
-	"github.com/chela-agent/chela/internal/sessions"
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/engine/dispatch"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

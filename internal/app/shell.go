@@ -10,13 +10,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backend"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/netguard"
-	"github.com/chela-agent/chela/internal/sandbox"
-	"github.com/chela-agent/chela/internal/sandbox/proxy"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/toolbox/shell"
+	"github.com/chela-agent/chela/internal/tools/shell"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/command"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/skill"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

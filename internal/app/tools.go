@@ -3,8 +3,8 @@ package app
 import (
 	"time"
 
-	"github.com/chela-agent/chela/internal/approval"
-	"github.com/chela-agent/chela/internal/toolbox"
+	"github.com/chela-agent/chela/internal/safety/approval"
+	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -16,7 +16,7 @@ func (a *App) addShell() error {
 
 func (a *App) buildGate() (err error) {
 	a.approvals = &approval.Desk{DB: a.db, Log: a.log, Owners: a.owners, Timeout: time.Duration(a.Config.Approvals.TimeoutMinutes) * time.Minute}
-	a.gate, err = toolbox.New(toolbox.Options{
+	a.gate, err = gate.New(gate.Options{
 		DB: a.db, Log: a.log, Secrets: a.secrets, Ask: a.approvals.Ask, Files: a.files(), Sources: a.toolSources, MaxResultBytes: a.Config.Tools.MaxResultBytes,
 	}, a.tools...)
 	return err

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/engine/middleware"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/middleware"
 	"github.com/chela-agent/chela/internal/provider/ollama"
 	"github.com/chela-agent/chela/internal/turn"
 )

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/netguard"
-	"github.com/chela-agent/chela/internal/toolbox/web"
-	"github.com/chela-agent/chela/internal/toolbox/web/search"
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/tools/web"
+	"github.com/chela-agent/chela/internal/tools/web/search"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 func (e *env) auditCommand() *cobra.Command {

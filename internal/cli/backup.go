@@ -13,9 +13,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/backup"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/ops/backup"
+	"github.com/chela-agent/chela/internal/ops/home"
 )
 
 func (e *env) backupCommand() *cobra.Command {

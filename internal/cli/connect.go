@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/app"
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

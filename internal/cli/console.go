@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/chela-agent/chela/internal/setup"
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/ops/setup"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/sandbox/checkup"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
 )
 
 type doctorReport struct {

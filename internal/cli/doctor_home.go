@@ -10,9 +10,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/chela-agent/chela/internal/chatgpt"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/store"
 )
 

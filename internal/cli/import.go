@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/openclaw"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/ops/openclaw"
 )
 
 func (e *env) importCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/backoff"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/logfile"
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/ops/logfile"
 )
 
 // logsCommand reads the files itself, since the log matters most when the gateway is down.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
 // explainMistakes makes every command below parent answer a wrong word with the right

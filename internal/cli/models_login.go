@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/chatgpt"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/setup"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/ops/setup"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
 )
 
 // A loginReport is the result of `chela models login`.

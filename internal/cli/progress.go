@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/localmodel"
+	"github.com/chela-agent/chela/internal/provider/localmodel"
 )
 
 const barWidth = 25

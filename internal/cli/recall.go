@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
 const maxRecalled = 500

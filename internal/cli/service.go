@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/ops/service"
 	"github.com/chela-agent/chela/internal/provider"
-	"github.com/chela-agent/chela/internal/service"
 )
 
 // stopMargin is what a stop may take beyond gateway.shutdownSeconds.

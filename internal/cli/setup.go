@@ -13,10 +13,10 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/home"
+	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/secret"
-	"github.com/chela-agent/chela/internal/setup"
+	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 // addSetup makes the bare command a chat, and adds onboard.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/data/skill/install"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/skill"
-	"github.com/chela-agent/chela/internal/skill/install"
-	"github.com/chela-agent/chela/internal/suggest"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 func (e *env) addSkills(root *cobra.Command) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
 const maxPiped = 1 << 20

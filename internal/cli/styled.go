@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // inColour reports whether what is written to w may be styled.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"reflect"
 
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Several gives further accounts to the service whose settings T embed it. Each

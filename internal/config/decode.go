@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
 // The optional methods of a config type.

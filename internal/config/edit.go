@@ -13,8 +13,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/joho/godotenv"
 
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
 // A Change sets one key of chela.json.

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/netguard"
+	"github.com/chela-agent/chela/internal/safety/netguard"
 )
 
 // Exec configures shell commands.

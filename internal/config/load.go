@@ -9,8 +9,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
 // The files of a home folder that a person edits.

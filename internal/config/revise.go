@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/json5"
+	"github.com/chela-agent/chela/internal/base/json5"
 )
 
 // Revise replaces a home's chela.json with what edit makes of it, if that would load.

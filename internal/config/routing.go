@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
 // A Binding sends a part of a channel to an agent.

@@ -11,9 +11,9 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/lazy"
-	"github.com/chela-agent/chela/internal/textfile"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
 // A Secret is a string that must never reach a model, a log or a chat. Config gives

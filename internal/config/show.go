@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/json5"
-	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
 // Mask stands for a secret wherever the config is shown. It is the text that

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/lazy"
 )
 
 // Skills configures skills.

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backend"
+	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/suggest"
-	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
-	"github.com/chela-agent/chela/internal/workspace"
 )
 
 // AgentFacts is what the config says of an agent.

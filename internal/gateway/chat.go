@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/mirror"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -3,7 +3,7 @@ package gateway
 import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/sandbox/checkup"
+	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
 )
 
 // The parameters and results of the methods that the dashboard needs.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/chela-agent/chela/internal/device"
+	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 )

@@ -3,8 +3,8 @@ package gateway
 import (
 	"context"
 
-	"github.com/chela-agent/chela/internal/approval"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

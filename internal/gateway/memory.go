@@ -3,7 +3,7 @@ package gateway
 import (
 	"context"
 
-	"github.com/chela-agent/chela/internal/memory"
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/logfile"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/ops/logfile"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

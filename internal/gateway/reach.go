@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/policy"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/sessions"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/textfile"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

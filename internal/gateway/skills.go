@@ -1,8 +1,8 @@
 package gateway
 
 import (
+	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/skill"
 )
 
 // SkillsStatus lists an agent's skills, usable or not.

@@ -3,8 +3,8 @@ package gateway
 import (
 	"time"
 
-	"github.com/chela-agent/chela/internal/activity"
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 )

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/dashboard"
-	"github.com/chela-agent/chela/internal/home"
-	"github.com/chela-agent/chela/internal/lazy"
-	"github.com/chela-agent/chela/internal/policy"
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/gateway/dashboard"
+	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

@@ -3,7 +3,7 @@ package llm
 import (
 	"context"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // A Model answers requests. It is safe for concurrent use.

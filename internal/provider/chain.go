@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/llm"
 )
 

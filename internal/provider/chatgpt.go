@@ -7,8 +7,8 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/chela-agent/chela/internal/chatgpt"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/responses"
 	"github.com/chela-agent/chela/internal/provider/wire"
 	"github.com/chela-agent/chela/internal/turn"

@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/picture"
+	"github.com/chela-agent/chela/internal/llm/picture"
 	"github.com/chela-agent/chela/internal/provider/wire"
 )
 

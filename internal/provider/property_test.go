@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/chela-agent/chela/internal/agent/history"
+	"github.com/chela-agent/chela/internal/data/history"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/property"

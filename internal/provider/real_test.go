@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/testkit/localmodel"

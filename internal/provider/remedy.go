@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/wire"
 )

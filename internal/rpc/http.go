@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

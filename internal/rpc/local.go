@@ -3,7 +3,7 @@ package rpc
 import (
 	"context"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // Local runs the method in this process, with the checks that a call from outside gets.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/chela-agent/chela/internal/suggest"
+	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
 // describe says what is wrong with parameters, without Go's names for things.

@@ -3,7 +3,7 @@ package rpc
 import (
 	"net/http"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // WriteJSON answers an HTTP request with a value.

@@ -8,7 +8,7 @@ import (
 	driver "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
 )
 
 const restoreAdvice = "stop the gateway and run `chela restore --force` with your newest backup, which keeps the damaged file"

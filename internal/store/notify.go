@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/chela-agent/chela/internal/backoff"
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // Announcements reach other nodes by NOTIFY. That only wakes them: one that is lost is

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/sqlrows"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/sqlrows"
 )
 
 // A Reader answers queries: outside a transaction from the last commit, inside

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/turn"
 )
 

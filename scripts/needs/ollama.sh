@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Ollama, and the files of a small model for internal/testkit/localmodel.
 # The version is the one that Chela downloads.
-ollama_version=$(sed -n 's/^const Version = "\(.*\)"$/\1/p' internal/localmodel/release.go)
+ollama_version=$(sed -n 's/^const Version = "\(.*\)"$/\1/p' internal/provider/localmodel/release.go)
 if ! compgen -G "$TOOLS/ollama/conda-meta/ollama-${ollama_version:?}-*.json" >/dev/null; then
 	micromamba create --yes --quiet --prefix "$TOOLS/ollama" --channel conda-forge "ollama=$ollama_version=cpu*"
 fi

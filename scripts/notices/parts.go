@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // A part is one work of others. Its licences are in root, and in the folders from there

@@ -13,7 +13,7 @@ async function read(file) {
   return { id, ...who, group: `${group ?? ""}`, thread: `${thread ?? ""}`, mentioned: !!mentioned, text };
 }
 
-/** @param {import("../../../internal/plugin/starter/chela.js").Api} api */
+/** @param {import("../../../internal/extend/plugin/starter/chela.js").Api} api */
 export default async function register(api) {
   const dir = String(api.pluginConfig.dir ?? api.runtime.state.resolveStateDir());
   const [inbox, outbox] = [join(dir, "in"), join(dir, "out")];

@@ -17,11 +17,11 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/channel/backlog"
 	"github.com/chela-agent/chela/internal/channel/wire"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/lazy"
 )
 
 // Options configure a [Bot].

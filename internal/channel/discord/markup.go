@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // Split implements [chat.Channel].

@@ -9,9 +9,9 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/lazy"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 const (

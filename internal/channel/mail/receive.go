@@ -13,8 +13,8 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 )
 
 // A cursor is the last mail that was dealt with. Its UID means nothing under another validity.

@@ -14,8 +14,8 @@ import (
 	"github.com/emersion/go-message/mail"
 	"github.com/wneessen/go-mail/smtp"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // loginPause keeps a wrong password from locking the account, while replies wait for a right one.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/emersion/go-message/mail"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 const maxReferences = 10

@@ -10,7 +10,7 @@ import (
 
 	"github.com/emersion/go-message/mail"
 
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/lazy"
 )
 
 // author returns who wrote a mail, or why it must get no answer of any kind.

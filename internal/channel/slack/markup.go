@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // maxBytes fits both a section, which a message with buttons needs, and an edit.

@@ -15,9 +15,9 @@ import (
 	"github.com/slack-go/slack"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
 	"github.com/chela-agent/chela/internal/testkit/channeltest"
 	"github.com/chela-agent/chela/internal/testkit/fakeslack"
 	"github.com/chela-agent/chela/internal/testkit/memnet"

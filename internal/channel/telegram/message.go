@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // pasteUnits is the length from which a text is taken for a part of a longer one, which

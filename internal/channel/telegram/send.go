@@ -10,9 +10,9 @@ import (
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/chat/markdown"
 )
 
 // maxUnits is Telegram's limit on a message, not counting markup.

@@ -18,10 +18,10 @@ import (
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/lazy"
-	"github.com/chela-agent/chela/internal/textfile"
 )
 
 // Options configure a [Bot].

@@ -1,6 +1,6 @@
 package telegram
 
-import "github.com/chela-agent/chela/internal/codec"
+import "github.com/chela-agent/chela/internal/base/codec"
 
 // These are the parts of an update that Chela reads. The library's own types take half a
 // megabyte to decode, and fail a whole poll on a variant that is newer than they are.

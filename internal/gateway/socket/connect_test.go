@@ -10,9 +10,9 @@ import (
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/device"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 )

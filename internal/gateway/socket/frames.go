@@ -1,7 +1,7 @@
 package socket
 
 import (
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

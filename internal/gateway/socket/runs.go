@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/channel/markdown"
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/mirror"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/mirror"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

@@ -3,7 +3,7 @@ package bedrock
 import (
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/anthropic"
 	"github.com/chela-agent/chela/internal/provider/wire"

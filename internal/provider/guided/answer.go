@@ -3,8 +3,8 @@ package guided
 import (
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
 )
 
 var textStart = lazy.Regexp(`^\{\s*"text"\s*:\s*"`)

@@ -3,7 +3,7 @@ package ollama
 import (
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // maxNodes ends a schema that refers to itself, or whose references multiply.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // ErrEndOfStream is what an event handler returns for the protocol's last event.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/lazy"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 )
 

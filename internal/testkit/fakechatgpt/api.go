@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // The codes of the errors that [Behavior.APIError] can name.

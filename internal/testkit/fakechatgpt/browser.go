@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/chatgpt"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
 )
 
 // Authorize opens the address of a sign-in, and returns the address that the browser is

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // An IDToken is the header and the claims of an ID token.

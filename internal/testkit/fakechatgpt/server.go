@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
 

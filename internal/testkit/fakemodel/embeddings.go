@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // Embeddings is a service for embeddings, in the protocols of OpenAI, Ollama and Gemini.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chela-agent/chela/internal/backoff"
+	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/llm"
 )
 

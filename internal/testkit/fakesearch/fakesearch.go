@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // Key is the one key that the services accept.

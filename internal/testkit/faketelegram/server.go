@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chela-agent/chela/internal/codec"
+	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // Token is the bot token that the fake takes, unless it is given another.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/codec"
-	"github.com/chela-agent/chela/internal/localmodel"
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/provider/localmodel"
 )
 
 // Embedder is the name in Ollama of sentence-transformers/all-MiniLM-L6-v2.

@@ -1,0 +1,55 @@
+package schedule
+
+import (
+	"strings"
+
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const errUsage = turn.Notice("Write /cron to list your jobs; /cron view, run, pause, resume or remove with a job's id; or /cron remind 20m and a text.")
+
+// Command returns /cron.
+func (s *Scheduler) Command() command.Command {
+	return command.Command{Name: "cron", Description: "list, pause or remove scheduled jobs, or set a reminder", Run: s.runCommand}
+}
+
+func (s *Scheduler) runCommand(tx *store.Tx, call command.Call) (string, error) {
+	by := Author{Request: call.Authority()}
+	by.Foreign = call.Foreign
+	verb, rest, _ := strings.Cut(call.Args, " ")
+	id, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	verb = strings.ToLower(verb)
+	if (verb == "remind" || verb == "resume" || verb == "run") && !s.Roles[call.Role].MayUse("cron") {
+		return "", refuse("The role %s may not schedule anything.", call.Role)
+	}
+	switch {
+	case verb == "" || verb == "list":
+		return s.listing(tx.Reader, by)
+	case id == "":
+		return "", errUsage
+	case verb == "view":
+		job, err := s.Get(tx.Reader, by, id)
+		if err != nil {
+			return "", err
+		}
+		runs, err := s.history(tx.Reader, by, id)
+		p := job.Payload
+		return job.Summary() + "\n\n" + markdown.Block(strings.TrimSpace(p.Command+p.Workflow+"\n"+p.Text+p.Message)) + "\n\n" + markdown.Block(runs), err
+	case verb == "remind":
+		when, text := cutTime(strings.TrimSpace(rest))
+		args, err := adding(Payload{Kind: Reminder, Text: text}, when)
+		if err != nil {
+			return "", err
+		}
+		return s.change(tx, by, args)
+	case verb == "pause" || verb == "resume":
+		job, err := s.Update(tx, by, id, Spec{Enabled: new(verb == "resume")})
+		return job.Summary(), err
+	case verb == "run" || verb == "remove":
+		return s.change(tx, by, toolArgs{Action: verb, JobID: id})
+	}
+	return "", errUsage
+}

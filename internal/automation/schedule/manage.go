@@ -1,0 +1,236 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Anyone but an owner spends the owner's money, and gets this many jobs, this often.
+const (
+	maxGuestJobs = 50
+	minGuestGap  = time.Minute
+	maxJobs      = 10_000
+)
+
+// reach returns the user to whose jobs someone is confined, or "". In a group even
+// the owner sees only what was made there.
+func (by *Author) reach() string {
+	if by.Role == turn.Owner {
+		return ""
+	}
+	return by.User()
+}
+
+func (by *Author) sees(job *record) bool {
+	return (by.reach() == "" || by.User() == job.User) && (!by.Group || job.By.Group && job.By.Address.Chat == by.Address.Chat)
+}
+
+// Add stores a job, stamped with its author's agent, role and chat.
+func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
+	own, err := jobs.List(tx.Reader, by.User())
+	if err != nil {
+		return Job{}, err
+	}
+	if len(own) >= maxJobs || by.Role != turn.Owner && len(own) >= maxGuestJobs {
+		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", len(own))
+	}
+	// A job that a job makes belongs to the same chat's session, not to the first job's.
+	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.User == by.User() {
+		if by.Direct = by.Group && (parent.By.Direct || !parent.By.Group); parent.By.Group == by.Group {
+			by.Session = parent.By.Session
+		}
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Job{}, err
+	}
+	job := record{By: by, Job: Job{ID: strings.ToLower(channel.NewCode()), User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
+	if err := s.revise(tx, by, &job, spec, "job.added"); err != nil {
+		return Job{}, err
+	}
+	return job.Job, tx.ForgetRemovedJobs()
+}
+
+// Adopt stores a job that was made elsewhere under its own id, unless that exists.
+// It reports whether it did.
+func (s *Scheduler) Adopt(tx *store.Tx, by Author, id string, spec Spec) (bool, error) {
+	if _, err := jobs.Get(tx.Reader, id); !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	job := record{By: by, Job: Job{ID: id, User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
+	return true, s.revise(tx, by, &job, spec, "job.added")
+}
+
+// Update changes a job. It keeps the role of whoever made it.
+func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job, error) {
+	job, err := find(tx.Reader, by, id)
+	if err != nil {
+		return Job{}, err
+	}
+	if by.Only != nil { // or narrowed work could borrow the job's tools
+		job.By.Only = by.Only
+	}
+	err = s.revise(tx, by, &job, job.patched(patch), "job.changed")
+	return job.Job, err
+}
+
+func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, event string) error {
+	now, old := time.Now(), job.Spec
+	if err := spec.Schedule.settle(now, s.Zone); err != nil {
+		return err
+	}
+	if err := spec.complete(); err != nil {
+		return err
+	}
+	spec.AgentID, spec.SessionKey = strings.ToLower(cmp.Or(spec.AgentID, by.Agent())), job.By.Session
+	job.Spec, job.UpdatedAtMs, job.By.Claim.Run = spec, now.UnixMilli(), by.Claim.Run
+	if spec.Payload.Command != old.Payload.Command {
+		job.Seen, job.Telling = nil, nil
+	}
+	job.By.Foreign = job.By.Foreign || by.Foreign && !reflect.DeepEqual(spec.Payload, old.Payload)
+	if err := s.permit(tx.Reader, by, job, old); err != nil {
+		return err
+	}
+	if !*spec.Enabled {
+		job.State.NextRunAtMs = 0
+	} else if spec.Schedule != old.Schedule || job.State.NextRunAtMs == 0 {
+		since := now
+		if spec.Schedule.Kind == at { // "in a few seconds" may have passed on the way here
+			since = now.Add(-time.Minute)
+		}
+		if job.State.NextRunAtMs = millis(spec.Schedule.Next(since)); job.State.NextRunAtMs == 0 {
+			return refuse("That schedule has no time in the future. It is now %s.", spec.Schedule.local(now.UnixMilli()))
+		}
+		job.State.ConsecutiveErrors = 0
+	}
+	return errors.Join(save(tx, job), audit(tx, event, by, job))
+}
+
+func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) error {
+	there := job.By.Authority()
+	there.Session = there.Session.Of(job.AgentID)
+	if err := s.Places.CheckAgent(job.AgentID); err != nil {
+		return err
+	} else if err := s.Roles.Admit(&there); err != nil {
+		return err
+	}
+	// A job whose model has gone since can still be paused.
+	if p := job.Payload; s.Check != nil && (p.Model != old.Payload.Model || p.Workflow != old.Payload.Workflow || job.AgentID != old.AgentID) {
+		if err := s.Check(job.AgentID, job.By.Role, p.Model, p.Workflow); err != nil {
+			return refuse("%v", err)
+		}
+	}
+	first := job.Schedule.Next(time.Now())
+	switch second := job.Schedule.Next(first); {
+	case by.Claim.Run != "" && job.AgentID != by.Agent() && job.AgentID != old.AgentID:
+		return refuse("An agent schedules only its own work. Leave agentId out.")
+	case by.Claim.Run != "" && job.AgentID != by.Agent() && (!reflect.DeepEqual(job.Payload, old.Payload) || job.Delivery != old.Delivery):
+		return refuse("That job runs with the tools of the agent %s, so ask that agent to change it.", job.AgentID)
+	case by.Role == turn.Owner:
+		_, err := s.place(db, job)
+		return err
+	case job.Delivery.elsewhere():
+		return refuse("Only the owner's jobs can send to another chat. Leave delivery out.")
+	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minGuestGap:
+		return refuse("Only the owner's jobs can run more than once a minute.")
+	}
+	return nil
+}
+
+func audit(tx *store.Tx, kind string, by Author, job *record) error {
+	return tx.Audit(store.AuditRecord{Kind: kind, Who: by.User(), Session: by.Session, What: fmt.Sprintf("%s: %s, %s, %q", job.ID, job.Payload.Kind, job.Schedule, job.Name)})
+}
+
+func find(db store.Reader, by Author, id string) (record, error) {
+	job, err := jobs.Get(db, strings.TrimSpace(id))
+	if errors.Is(err, store.ErrNotFound) || err == nil && !by.sees(&job) {
+		return record{}, refuse("There is no job %q. List the jobs to see their ids.", id)
+	}
+	return job, err
+}
+
+// Get returns a job.
+func (s *Scheduler) Get(db store.Reader, by Author, id string) (Job, error) {
+	job, err := find(db, by, id)
+	return job.Job, err
+}
+
+// Remove deletes a job. A run in progress goes on, and says nothing.
+func (s *Scheduler) Remove(tx *store.Tx, by Author, id string) (Job, error) {
+	job, err := find(tx.Reader, by, id)
+	if err != nil {
+		return Job{}, err
+	}
+	return job.Job, errors.Join(jobs.Delete(tx, job.ID), audit(tx, "job.removed", by, &job))
+}
+
+// RunNow fires a job once more, and leaves its due time as it is.
+func (s *Scheduler) RunNow(tx *store.Tx, by Author, id string) (Job, error) {
+	job, err := find(tx.Reader, by, id)
+	if err != nil {
+		return Job{}, err
+	}
+	if job.State.RunningAtMs != 0 {
+		return Job{}, refuse("That job is running already.")
+	}
+	err = errors.Join(audit(tx, "job.run", by, &job), s.fire(tx, &job, time.Now().UnixMilli()))
+	return job.Job, err
+}
+
+// List returns the jobs that someone may see, next due first.
+func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
+	all, err := jobs.List(db, by.reach())
+	for _, job := range all {
+		if by.sees(&job) {
+			seen = append(seen, job.Job)
+		}
+	}
+	return seen, err
+}
+
+// Runs returns a job's runs, newest first. An owner may leave the id out for all, or
+// name a job that is gone.
+func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) ([]store.JobRun, error) {
+	if by.reach() != "" || by.Group {
+		if _, err := find(db, by, id); err != nil {
+			return nil, err
+		}
+	}
+	return db.JobRuns(id, limit)
+}
+
+// NextLocal returns the job's next due time in its own zone, or "".
+func (j *Job) NextLocal() string {
+	if j.State.NextRunAtMs == 0 {
+		return ""
+	}
+	return j.Schedule.local(j.State.NextRunAtMs)
+}
+
+// Summary says on one line of Markdown what a job is and when it runs next.
+func (j *Job) Summary() string {
+	pace, next := j.Schedule.String(), "not scheduled"
+	if words, ok := inWords(j.Schedule.Expr); ok && j.Schedule.Kind == cronKind {
+		pace = words
+	} else if j.Schedule.Kind == cronKind {
+		pace = markdown.Literal(pace)
+	}
+	kind := j.Payload.Kind
+	if kind == AgentTurn {
+		kind = "task"
+	}
+	if j.State.NextRunAtMs != 0 {
+		next = "next " + j.NextLocal()
+	}
+	if j.State.LastRunStatus == "error" {
+		next += "; its last run failed"
+	}
+	return fmt.Sprintf("%s (%s): %s, %s, %s", markdown.Literal(j.Name), j.ID, kind, pace, next)
+}

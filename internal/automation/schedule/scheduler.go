@@ -1,0 +1,241 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Places finds chats, and knows who may still use them.
+type Places interface {
+	CheckAgent(id string) error
+	Place(db store.Reader, agent, channel, id string) (turn.Request, error)
+	Standing(db store.Reader, by *turn.Request) (turn.Role, error)
+}
+
+// Options configure a [Scheduler].
+type Options struct {
+	DB     *store.DB
+	Log    *slog.Logger
+	Zone   *time.Location
+	Places Places
+	Roles  policy.Roles
+	// Owners returns the chats that hear of a job which keeps failing.
+	Owners func(store.Reader) ([]chat.Address, error)
+	// Check, if set, says why an agent has no such model or workflow. Either may be empty.
+	Check func(agent string, role turn.Role, model, workflow string) error
+	// Dormant says why no job fires in this process, if none does.
+	Dormant string
+}
+
+// A Scheduler keeps the jobs.
+type Scheduler struct{ Options }
+
+var jobs store.Jobs[record]
+
+// New returns a scheduler. Nothing fires until [Scheduler.Run].
+func New(o Options) *Scheduler {
+	s := &Scheduler{o}
+	store.Finishing.Add(o.DB, s.finishing)
+	return s
+}
+
+const (
+	// recheck bounds a wait, because timers stand still while a machine sleeps.
+	recheck = time.Minute
+	// lateness is the delay from which a firing is called late.
+	lateness       = 2 * time.Minute
+	defaultTimeout = 600
+	// chargePrefix opens the name under which a job's turns are charged.
+	chargePrefix = "cron:"
+)
+
+// Run fires jobs as they fall due, until ctx ends. With no job it does nothing at all.
+func (s *Scheduler) Run(ctx context.Context) {
+	var latest time.Time // on the wall clock
+	clock := lanes.New(1, func(struct{}) time.Duration {
+		now := time.Now().Round(0)
+		if latest.IsZero() || latest.Sub(now) > correction {
+			if err := s.realign(now); err != nil {
+				s.Log.Error("cannot check the jobs' due times; trying again", "error", err)
+				return 5 * time.Second
+			}
+		}
+		latest = now
+		wait, err := s.tick()
+		if err != nil {
+			s.Log.Error("cannot fire a job; trying again", "error", err)
+			return 5 * time.Second
+		}
+		return wait
+	})
+	store.JobsChanged.Listen(s.DB, clock.Wake)
+	store.Rescan.Listen(s.DB, clock.Wake)
+	clock.Wake(struct{}{})
+	<-ctx.Done()
+	clock.Close(func() {})
+}
+
+func (s *Scheduler) tick() (time.Duration, error) {
+	job, err := jobs.Next(s.DB.Reader)
+	if errors.Is(err, store.ErrNotFound) {
+		return lanes.Idle, nil
+	}
+	if wait := time.Until(time.UnixMilli(job.State.NextRunAtMs)); err != nil || wait > 0 {
+		return min(wait, recheck), err
+	}
+	return lanes.Now, s.DB.Update(func(tx *store.Tx) error {
+		job, err := jobs.Get(tx.Reader, job.ID)
+		due := job.State.NextRunAtMs
+		if errors.Is(err, store.ErrNotFound) || err == nil && (due == 0 || due > time.Now().UnixMilli()) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		// However many times were missed, they make one run.
+		job.State.NextRunAtMs = millis(job.Schedule.Next(time.Now()))
+		return s.fire(tx, &job, due)
+	})
+}
+
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func save(tx *store.Tx, job *record) error {
+	return jobs.Put(tx, job.ID, job.User, job.State.NextRunAtMs, *job)
+}
+
+// fire starts a run of a job, and saves the job.
+func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
+	now := time.Now()
+	job.Firings++
+	req := job.By.Authority()
+	req.Source, req.Time, req.Origin = fmt.Sprintf("cron:%s:%d:%d", job.ID, job.CreatedAtMs, job.Firings), now, turn.FromCron
+	if err := tx.AddJobRun(job.ID, req.Run(), due); err != nil {
+		return err
+	}
+	if job.State.RunningAtMs != 0 {
+		return errors.Join(tx.FinishJobRun(req.Run(), "skipped", "The run before it had not finished.", false), save(tx, job))
+	}
+	job.State.RunningAtMs = now.UnixMilli()
+	var late string
+	if now.Sub(time.UnixMilli(due)) >= lateness {
+		late = "late; it was due " + job.Schedule.local(due)
+	}
+	err := s.start(tx, job, &req, late)
+	if refusal, ok := errors.AsType[turn.Notice](err); ok {
+		return s.conclude(tx, job, ending{run: req.Run(), status: "error", text: string(refusal)})
+	}
+	return err
+}
+
+func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late string) (err error) {
+	p := job.Payload
+	author := *req
+	author.Group = req.Group && !job.By.Direct
+	if req.Role, err = s.Places.Standing(tx.Reader, &author); err != nil {
+		return err
+	} else if req.Role == "" {
+		job.Enabled, job.State.NextRunAtMs = new(false), 0
+		return s.conclude(tx, job, ending{run: req.Run(), status: "skipped", text: "Whoever made the job is no longer let in, so it is now disabled."})
+	}
+	if p.Kind == Reminder {
+		if late != "" {
+			p.Text += "\n\n(This reminder is " + late + ".)"
+		}
+		return s.conclude(tx, job, ending{run: req.Run(), status: "ok", text: "⏰ " + p.Text})
+	}
+	if err := s.Places.CheckAgent(job.AgentID); err != nil {
+		return err
+	}
+	if err := s.confine(tx.Reader, job, req); err != nil {
+		return err
+	}
+	req.Job, req.Silent, req.Model, req.Think = chargePrefix+job.ID, true, p.Model, p.Thinking
+	req.TimeoutSeconds, req.Text = cmp.Or(p.TimeoutSeconds, defaultTimeout), briefing(job, late)+p.Text+p.Message
+	switch p.Kind {
+	case Watch:
+		req.Chore, req.Call = turn.Invoke, watchCall(p.Command, req.TimeoutSeconds)
+	case Workflow:
+		req.Chore, req.Call = turn.Invoke, llm.Call{Name: policy.WorkflowPrefix + p.Workflow, Args: string(p.Input)}
+	}
+	if err := save(tx, job); err != nil {
+		return err
+	}
+	if job.SessionTarget == "isolated" {
+		req.Session = turn.NewSessionKey(job.AgentID, turn.CronSession, job.ID)
+		return tx.PublishFresh(req, job.By.Claim.Conversation)
+	}
+	place, err := s.place(tx.Reader, job)
+	if err != nil {
+		return err
+	}
+	req.Session, req.Address, req.Sender = place.Session.Of(job.AgentID), place.Address, place.Sender
+	return tx.Publish(req)
+}
+
+// confine keeps a job's turn within what its author gave it, and what its readers may see.
+func (s *Scheduler) confine(db store.Reader, job *record, req *turn.Request) error {
+	if given := s.Roles[job.By.Role]; req.Role != job.By.Role && req.Only == nil {
+		req.Only = append([]string{}, given.Tools...)
+		for _, name := range given.Workflows {
+			req.Only = append(req.Only, policy.WorkflowPrefix+name)
+		}
+	}
+	req.Foreign = job.foreign()
+	if !job.Delivery.elsewhere() || job.Delivery.Mode == "none" {
+		return nil
+	}
+	place, err := s.place(db, job)
+	if _, gone := errors.AsType[turn.Notice](err); gone { // so its text goes to its author
+		return nil
+	}
+	req.Group = req.Group || place.Group || place.Role != turn.Owner
+	return err
+}
+
+// place returns where a job speaks.
+func (s *Scheduler) place(db store.Reader, job *record) (turn.Request, error) {
+	by := job.By.Authority()
+	if job.Delivery.elsewhere() {
+		return s.Places.Place(db, job.AgentID, job.Delivery.Channel, job.Delivery.To)
+	}
+	if by.Address.Chat != "" || by.Role != turn.Owner {
+		return by, nil
+	}
+	place, err := s.Places.Place(db, job.AgentID, "", "")
+	if place.Address.Chat == "" {
+		return by, err
+	}
+	return place, err
+}
+
+func briefing(job *record, late string) string {
+	if late != "" {
+		late = " It is " + late + "."
+	}
+	return fmt.Sprintf("(Your scheduled job %q is running.%s Nobody is waiting to answer questions, so do it now. Your reply goes to the user; reply %s if there is nothing to say.)\n", job.Name, late, turn.NoReply)
+}
+
+func watchCall(command string, seconds int) llm.Call {
+	args, _ := codec.Marshal(struct { // which cannot fail
+		Command string `json:"command"`
+		Timeout int    `json:"timeout"`
+	}{command, seconds})
+	return llm.Call{Name: "exec", Args: string(args)}
+}

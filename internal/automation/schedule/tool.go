@@ -1,0 +1,159 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+type toolArgs struct {
+	Action string `json:"action"`
+	Job    Spec   `json:"job,omitzero"`
+	JobID  string `json:"jobId,omitzero"`
+	// Which names a job by its words, for the shortcuts.
+	Which string `json:"which,omitzero"`
+}
+
+// jobID returns the id of the job that a call is about.
+func (s *Scheduler) jobID(db store.Reader, by Author, args toolArgs) (string, error) {
+	if args.JobID != "" || args.Action == "add" {
+		return args.JobID, nil
+	}
+	return s.named(db, by, args.Which)
+}
+
+// The shape of a job is told in words, at a third of the size of its schema.
+const jobShape = `{name, schedule: {at: "20m" or "2027-01-31 09:00"} | {everyMs} | {expr: cron, tz?}, payload: {kind: "reminder", text} (sent as is)` +
+	` | {kind: "agentTurn", message} (a task for you, with no chat history) | {kind: "watch", command, message} (wakes you when the command's output changes)` +
+	` | {kind: "workflow", workflow, input}, enabled?}`
+
+// Tool returns the cron tool.
+func (s *Scheduler) Tool() *tool.Tool {
+	return &tool.Tool{
+		Name: "cron", Description: "Add, change, pause, run and remove scheduled jobs, watches and workflows among them. Times are the user's local time.",
+		Schema: &jsonschema.Schema{Type: "object", Required: []string{"action"}, Properties: map[string]*jsonschema.Schema{
+			"action": {Type: "string", Enum: []any{"add", "list", "update", "remove", "run", "runs", "status"}},
+			"job":    {Type: "object", Description: jobShape},
+			"jobId":  {Type: "string"},
+		}},
+		Synonyms: map[string]string{"id": "jobId", "job_id": "jobId", "patch": "job"},
+		Example:  llm.Example{Args: `{"action": "add", "job": {"schedule": {"at": "20m"}, "payload": {"kind": "reminder", "text": "Tea"}}}`},
+		OnDemand: true, Shortcuts: shortcuts(),
+		Needs: tool.Typed(s.needs),
+		Run:   tool.Typed(s.runTool),
+	}
+}
+
+func author(t *turn.Turn) Author {
+	by := Author{Request: t.Authority(), Claim: t.Claim}
+	by.Foreign = t.Untrusted.Load()
+	return by
+}
+
+// needs lets only a reminder to the same chat pass unasked after untrusted content.
+func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {
+	spec := args.Job
+	if args.Action == "update" || args.Action == "run" {
+		id, err := s.jobID(s.DB.Reader, author(t), args)
+		if err != nil {
+			return nil, err
+		}
+		job, err := find(s.DB.Reader, author(t), id)
+		if err != nil {
+			return nil, err
+		}
+		spec = job.patched(spec)
+	} else if args.Action != "add" {
+		return nil, nil
+	}
+	if err := spec.complete(); err != nil {
+		return nil, err
+	}
+	switch p := spec.Payload; {
+	case p.Kind == Watch && t.Filter("exec") != nil:
+		return nil, refuse("A watch runs a command, and this conversation may not.")
+	case p.Kind == Workflow && t.Filter(policy.WorkflowPrefix+p.Workflow) != nil:
+		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
+	case p.Kind == Reminder && !spec.Delivery.elsewhere():
+		return nil, nil
+	}
+	shown, err := codec.Marshal(Spec{Schedule: spec.Schedule, Payload: spec.Payload, Delivery: spec.Delivery})
+	return []tool.Need{tool.Risky(fmt.Sprintf("%s the scheduled job %s", args.Action, shown))}, err
+}
+
+func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (text string, err error) {
+	by := author(t)
+	switch args.Action {
+	case "list", "status":
+		all, err := s.List(s.DB.Reader, by)
+		if len(all) > 0 { // Without this line, a small model takes the list for an empty one.
+			text = fmt.Sprintf("The user has %d scheduled:\n", len(all))
+		}
+		return text + summaries(all), err
+	case "runs":
+		t.Untrusted.Store(true) // a run's summary may be of a web page
+		return s.history(s.DB.Reader, by, args.JobID)
+	}
+	err = s.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {
+		text, err = s.change(tx, by, args)
+		return err
+	})
+	return text, err
+}
+
+func (s *Scheduler) change(tx *store.Tx, by Author, args toolArgs) (_ string, err error) {
+	if args.JobID, err = s.jobID(tx.Reader, by, args); err != nil {
+		return "", err
+	}
+	var job Job
+	verb := "Scheduled "
+	switch args.Action {
+	case "add":
+		job, err = s.Add(tx, by, args.Job)
+	case "update":
+		job, err = s.Update(tx, by, args.JobID, args.Job)
+	case "run":
+		verb = "Started "
+		job, err = s.RunNow(tx, by, args.JobID)
+	default:
+		job, err = s.Remove(tx, by, args.JobID)
+		return "Removed " + markdown.Literal(job.Name) + ".", err
+	}
+	if err != nil {
+		return "", err
+	}
+	return verb + job.Summary() + ".", nil
+}
+
+func (s *Scheduler) listing(db store.Reader, by Author) (string, error) {
+	all, err := s.List(db, by)
+	return summaries(all), err
+}
+
+func summaries(jobs []Job) string {
+	var lines []string
+	for _, job := range jobs {
+		lines = append(lines, job.Summary())
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "Nothing is scheduled.")
+}
+
+func (s *Scheduler) history(db store.Reader, by Author, id string) (string, error) {
+	runs, err := s.Runs(db, by, id, 10)
+	var lines []string
+	for _, r := range runs {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s: %s, delivery %s. %s", When{TZ: s.Zone.String()}.local(r.StartedMs), r.Job, r.Status, r.Delivery, r.Summary)))
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "It has not run yet."), err
+}

@@ -1,0 +1,125 @@
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/data/workspace"
+)
+
+type disk struct {
+	root        *os.Root
+	place       Place
+	credentials []string
+}
+
+func (d *disk) Close() error { return d.root.Close() }
+
+func (d *disk) Read(name string) ([]byte, error) {
+	if d.holdsCredentials(name) {
+		return nil, fmt.Errorf("%s holds Chela's own credentials, which no tool may read", name)
+	}
+	if !d.place.ReadNoLinks {
+		data, err := workspace.ReadFile(d.root, name)
+		return data, d.explain(name, err)
+	}
+	dir, err := d.descend(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return workspace.ReadUnlinked(dir, path.Base(name))
+}
+
+// holdsCredentials compares files and not names, so that a link makes no difference.
+func (d *disk) holdsCredentials(name string) bool {
+	info, err := d.root.Stat(name)
+	return err == nil && slices.ContainsFunc(d.credentials, func(file string) bool {
+		credentials, err := os.Stat(file)
+		return err == nil && os.SameFile(info, credentials)
+	})
+}
+
+func (d *disk) Stat(name string) (Entry, error) {
+	info, err := d.root.Stat(name)
+	if err != nil {
+		return Entry{}, d.explain(name, err)
+	}
+	return entryOf(info), nil
+}
+
+// explain rewords the refusal to leave the root, for which package os exports no value.
+func (d *disk) explain(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, escape := d.root.Stat(".."); errors.Is(err, errors.Unwrap(escape)) {
+		return fmt.Errorf("%s goes through a link that is absolute or leads out of the folder; use a real path inside it", name)
+	}
+	return err
+}
+
+func (d *disk) List(name string) (entries []Entry, err error) {
+	// Opening a pipe would wait for its writer.
+	if entry, err := d.Stat(name); err != nil {
+		return nil, err
+	} else if !entry.Mode.IsDir() {
+		return nil, notFolder(name)
+	}
+	found, err := fs.ReadDir(d.root.FS(), name)
+	for _, entry := range found {
+		if info, err := entry.Info(); err == nil { // else it has just gone
+			entries = append(entries, entryOf(info))
+		}
+	}
+	return entries, err
+}
+
+func entryOf(info fs.FileInfo) Entry {
+	return Entry{Name: info.Name(), Size: info.Size(), Mode: info.Mode(), Modified: info.ModTime()}
+}
+
+// descend opens a folder one step at a time, and checks that no step was a link.
+func (d *disk) descend(name string) (*os.Root, error) {
+	dir, err := d.root.OpenRoot(".")
+	for part := range strings.SplitSeq(name, "/") {
+		if err != nil {
+			break
+		}
+		parent := dir
+		dir, err = openChild(parent, part)
+		parent.Close()
+	}
+	return dir, err
+}
+
+func openChild(parent *os.Root, name string) (*os.Root, error) {
+	seen, err := parent.Lstat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case seen.Mode()&fs.ModeSymlink != 0:
+		return nil, fmt.Errorf("%s is a link; use the path that it leads to", name)
+	case !seen.IsDir():
+		return nil, notFolder(name)
+	}
+	child, err := parent.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := child.Stat("."); err != nil || !os.SameFile(seen, opened) {
+		return nil, errors.Join(fmt.Errorf("%s was replaced just now; try again", name), child.Close())
+	}
+	return child, nil
+}
+
+func notFolder(name string) error {
+	return fmt.Errorf("%s is a file, not a folder; choose another path", name)
+}
+
+func notFile(name string) error { return fmt.Errorf("%s is a folder; name a file", name) }

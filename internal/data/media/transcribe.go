@@ -1,0 +1,112 @@
+package media
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/chat"
+)
+
+const maxTranscriptBytes = 1 << 20
+
+// A Transcriber returns the words of a recording.
+type Transcriber func(context.Context, chat.File) (string, error)
+
+// A Service transcribes as OpenAI's /audio/transcriptions does.
+type Service struct {
+	HTTP                          *http.Client
+	BaseURL, Key, Model, Language string
+}
+
+// model returns the configured model, or else the service's usual one. OpenAI is retiring
+// whisper-1, but that is the name which the servers that imitate it know.
+func (s Service) model() string {
+	if s.Model != "" {
+		return s.Model
+	}
+	if u, err := url.Parse(s.BaseURL); err == nil && strings.HasSuffix("."+strings.ToLower(u.Hostname()), ".api.openai.com") {
+		return "gpt-transcribe"
+	}
+	return "whisper-1"
+}
+
+// Transcribe is a [Transcriber].
+func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error) {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body) // whose writes to memory cannot fail
+	model, languageField := s.model(), "language"
+	if strings.HasPrefix(model, "gpt-transcribe") {
+		languageField = "languages[]"
+	}
+	_ = form.WriteField("model", model)
+	if s.Language != "" {
+		_ = form.WriteField(languageField, s.Language)
+	}
+	part, _ := form.CreateFormFile("file", file.Name)
+	_, _ = part.Write(file.Data)
+	_ = form.Close()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.BaseURL, "/")+"/audio/transcriptions", &body)
+	if err != nil {
+		return "", err
+	}
+	if req.Header.Set("Content-Type", form.FormDataContentType()); s.Key != "" {
+		req.Header.Set("Authorization", "Bearer "+s.Key)
+	}
+	resp, err := s.HTTP.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxTranscriptBytes))
+	var answer struct {
+		Text *string `json:"text"`
+	}
+	if err != nil || resp.StatusCode != http.StatusOK || codec.Unmarshal(data, &answer) != nil || answer.Text == nil {
+		return "", errors.Join(err, fmt.Errorf("the service answered %s: %s", resp.Status, textfile.Excerpt(string(data), 200)))
+	}
+	return *answer.Text, nil
+}
+
+// A Command is the owner's program that prints a recording's words. The recording's path
+// replaces "{file}" among its arguments, or else follows them.
+type Command struct{ Args, Env []string }
+
+// Transcribe is a [Transcriber].
+func (c Command) Transcribe(ctx context.Context, file chat.File) (_ string, err error) {
+	dir, err := os.MkdirTemp("", "chela-audio")
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	path := filepath.Join(dir, "recording"+filepath.Ext(file.Name))
+	if err := os.WriteFile(path, file.Data, 0o600); err != nil {
+		return "", err
+	}
+	args := slices.Clone(c.Args[1:])
+	if i := slices.Index(args, "{file}"); i >= 0 {
+		args[i] = path
+	} else {
+		args = append(args, path)
+	}
+	cmd := exec.CommandContext(ctx, c.Args[0], args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, c.Env, time.Second
+	out, err := cmd.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("%s failed (%w): %s", c.Args[0], err, strings.TrimSpace(textfile.Tail(string(failed.Stderr), 200)))
+	}
+	return textfile.Head(textfile.Decode(out), maxTranscriptBytes), err
+}

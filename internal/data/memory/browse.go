@@ -1,0 +1,51 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+)
+
+// NoteNames lists the notes on a shelf.
+func (m *Memory) NoteNames(s Shelf) (names []string, err error) {
+	root, err := m.openNotes(s)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for name := range notesIn(root, func(string, error) {}) { // Problems reports those
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+// Note returns the whole of a note, redacted.
+func (m *Memory) Note(s Shelf, name string) (string, error) {
+	name, err := noteName(s, name)
+	if err != nil {
+		return "", err
+	}
+	return m.readNote(s, name)
+}
+
+// SetNote replaces a note that still reads as base, and keeps a copy of what it was.
+func (m *Memory) SetNote(s Shelf, name, base, text string) error {
+	name, err := noteName(s, name)
+	if err != nil {
+		return err
+	}
+	return m.change(s, name, func(n *note) error {
+		switch now := textfile.Decode(n.saved); {
+		case m.Secrets.Redact(now) != now:
+			return fmt.Errorf("%s holds a secret, which was masked and would be lost; edit the file in %s", name, s.Dir)
+		case now != base:
+			return fmt.Errorf("%s has changed since you read it; copy your edit, and open the note again", name)
+		}
+		return m.rewrite(s, n, strings.NewReplacer("\r\n", n.eol, "\n", n.eol).Replace(text))
+	})
+}

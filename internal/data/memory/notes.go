@@ -1,0 +1,98 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/workspace"
+)
+
+const (
+	// lastingNote is the note that enters the prompt.
+	lastingNote = "MEMORY.md"
+	notesDir    = "memory"
+	// untrustedMark ends a line that was saved after reading text from outside. It
+	// stands in the file so that it outlasts the index.
+	untrustedMark = "<!-- untrusted -->"
+)
+
+func isNote(name string) bool {
+	return name == lastingNote || strings.HasPrefix(name, notesDir+"/") && strings.EqualFold(path.Ext(name), ".md") && !strings.Contains(name, "/.")
+}
+
+// noteName checks a path that a model gave.
+func noteName(s Shelf, given string) (string, error) {
+	name := path.Clean(filepath.ToSlash(strings.TrimPrefix(given, s.Dir+string(filepath.Separator))))
+	if !isNote(name) {
+		return "", fmt.Errorf("%q is not a note; use %s or %s/NAME.md", given, lastingNote, notesDir)
+	}
+	return name, nil
+}
+
+func (m *Memory) todaysNote() string {
+	return notesDir + "/" + time.Now().In(m.Zone).Format(time.DateOnly) + ".md"
+}
+
+// dayOf returns the date with which a note's name begins, or "".
+func dayOf(name string) string {
+	day := textfile.Head(path.Base(name), len(time.DateOnly))
+	if _, err := time.Parse(time.DateOnly, day); err != nil {
+		return ""
+	}
+	return day
+}
+
+// notesIn yields the notes of a folder, and tells skip of those that it cannot reach.
+func notesIn(root *os.Root, skip func(name string, err error)) iter.Seq2[string, fs.FileInfo] {
+	return func(yield func(string, fs.FileInfo) bool) {
+		offer := func(name string, info fs.FileInfo, err error) bool {
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				skip(name, err)
+			}
+			return err != nil || yield(name, info)
+		}
+		if info, err := root.Stat(lastingNote); !offer(lastingNote, info, err) {
+			return
+		}
+		_ = fs.WalkDir(root.FS(), notesDir, func(name string, entry fs.DirEntry, err error) error {
+			var info fs.FileInfo
+			switch {
+			case err != nil:
+			case entry.IsDir() && entry.Name()[0] == '.':
+				return fs.SkipDir
+			case entry.IsDir() || !isNote(name):
+				return nil
+			case entry.Type().IsRegular():
+				info, err = entry.Info()
+			default:
+				info, err = root.Stat(name)
+			}
+			if !offer(name, info, err) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+}
+
+func (m *Memory) read(root *os.Root, name string) (string, error) {
+	data, err := workspace.ReadFile(root, name)
+	return m.Secrets.Redact(textfile.Decode(data)), err
+}
+
+func (m *Memory) readNote(s Shelf, name string) (string, error) {
+	root, err := m.openNotes(s)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	return m.read(root, name)
+}

@@ -1,0 +1,88 @@
+package memory
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/data/memory/index"
+)
+
+// Ranking says which passages a search returns.
+type Ranking struct {
+	MaxResults int
+	// MinScore applies before decay, so that age reorders passages and hides none.
+	MinScore                 float64
+	VectorWeight, TextWeight float64
+	// Diversity is 1 − λ of maximal marginal relevance. Zero turns it off.
+	Diversity float64
+	// HalfLifeDays is the age at which a dated passage scores half. Zero turns it off.
+	HalfLifeDays float64
+}
+
+type candidate struct {
+	index.Match
+	score float64
+}
+
+func (r Ranking) rank(matches []index.Match, zone *time.Location) []candidate {
+	var all []candidate
+	for _, m := range matches {
+		score := m.Keywords
+		if m.Similarity != nil {
+			score = (r.VectorWeight**m.Similarity + r.TextWeight*m.Keywords) / (r.VectorWeight + r.TextWeight)
+		}
+		if score == 0 || score < r.MinScore {
+			continue
+		}
+		if day, err := time.ParseInLocation(time.DateOnly, m.Day, zone); err == nil && r.HalfLifeDays > 0 {
+			score *= math.Exp2(-max(0, math.Floor(time.Since(day).Hours()/24)) / r.HalfLifeDays)
+		}
+		all = append(all, candidate{m, score})
+	}
+	slices.SortFunc(all, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.Day, a.Day), cmp.Compare(a.Path, b.Path), a.First-b.First)
+	})
+	if r.Diversity > 0 {
+		return r.diversify(all)
+	}
+	return all[:min(len(all), r.MaxResults)]
+}
+
+// diversify takes, each time, the candidate that best combines its score with being
+// unlike those already taken.
+func (r Ranking) diversify(all []candidate) (taken []candidate) {
+	words, likeness := make([]map[string]bool, len(all)), make([]float64, len(all))
+	for i, c := range all {
+		words[i] = map[string]bool{}
+		for word := range strings.FieldsSeq(c.Terms) {
+			words[i][word] = true
+		}
+	}
+	worth := func(i int) float64 { return (1-r.Diversity)*all[i].score/all[0].score - r.Diversity*likeness[i] }
+	for range min(len(all), r.MaxResults) {
+		best := 0
+		for i := range all {
+			if worth(i) > worth(best) {
+				best = i
+			}
+		}
+		taken, likeness[best] = append(taken, all[best]), math.Inf(1)
+		for i := range all {
+			likeness[i] = max(likeness[i], jaccard(words[i], words[best]))
+		}
+	}
+	return taken
+}
+
+func jaccard(a, b map[string]bool) float64 {
+	shared := 0
+	for word := range a {
+		if b[word] {
+			shared++
+		}
+	}
+	return float64(shared) / float64(max(1, len(a)+len(b)-shared))
+}

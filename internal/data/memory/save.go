@@ -1,0 +1,196 @@
+package memory
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
+)
+
+// keptCopies is how many earlier states of one note are kept.
+const keptCopies = 20
+
+// A note is a file that is about to change. Its text has the file's own bytes and
+// line ends, so that all else in it stays as it was.
+type note struct {
+	root       *os.Root
+	name       string
+	saved      []byte
+	text, eol  string
+	transcoded bool
+	seen       backend.Digest // if nodes share it
+}
+
+func (n *note) edit(s Shelf, text string) backend.Edit {
+	return backend.Edit{Dir: s.Dir, Change: backend.Change{Name: n.name, Data: []byte(text)}, Seen: n.seen}
+}
+
+// change runs f again if another node changes the note first.
+func (m *Memory) change(s Shelf, name string, f func(*note) error) error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	return backend.Afresh(func() error { return m.changeOnce(s, name, f) })
+}
+
+func (m *Memory) changeOnce(s Shelf, name string, f func(*note) error) error {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return err
+	}
+	root, err := m.openNotes(s)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if _, err := root.Readlink(name); err == nil {
+		return fmt.Errorf("%s is a link, which could lead anywhere; save to another note", name)
+	}
+	n := &note{root: root, name: name, eol: "\n"}
+	if n.saved, err = workspace.ReadFile(root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if n.text = string(n.saved); m.Checkouts != nil {
+		n.seen = backend.DigestOf(n.saved, err)
+	}
+	if n.transcoded = bytes.HasPrefix(n.saved, []byte("\xff\xfe")) || bytes.HasPrefix(n.saved, []byte("\xfe\xff")); n.transcoded {
+		n.text = textfile.Decode(n.saved)
+	}
+	if strings.Contains(n.text, "\r\n") {
+		n.eol = "\r\n"
+	}
+	return f(n)
+}
+
+func oneLine(text string) string {
+	return strings.TrimPrefix(strings.Join(strings.Fields(text), " "), "- ")
+}
+
+// add appends each fact that the note lacks as one item of a list.
+func (m *Memory) add(s Shelf, name string, untrusted bool, facts ...string) error {
+	return m.change(s, name, func(n *note) error {
+		var added string
+		for _, fact := range facts {
+			line := "- " + oneLine(m.Secrets.Redact(fact))
+			if untrusted {
+				line += " " + untrustedMark
+			}
+			if !strings.Contains("\n"+n.text+added, "\n"+line+n.eol) {
+				added += line + n.eol
+			}
+		}
+		if n.text != "" && !strings.HasSuffix(n.text, "\n") {
+			added = n.eol + added
+		}
+		if n.transcoded {
+			return m.rewrite(s, n, n.text+added)
+		} else if m.Checkouts != nil {
+			return m.Checkouts.Commit(n.edit(s, n.text+added))
+		}
+		if err := n.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		file, err := n.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+		if err != nil {
+			return err
+		}
+		_, err = file.WriteString(added)
+		return errors.Join(err, file.Sync(), file.Close())
+	})
+}
+
+// replace puts text in the place of old, and drops a line that this leaves empty.
+func (m *Memory) replace(s Shelf, name string, untrusted bool, old, text string) error {
+	return m.change(s, name, func(n *note) error {
+		if own := strings.ReplaceAll(old, "\n", n.eol); strings.Contains(n.text, own) {
+			old = own
+		}
+		switch count := strings.Count(n.text, old); {
+		case count == 0:
+			return fmt.Errorf("old is not in %s; copy it exactly from memory_search", name)
+		case count > 1:
+			return fmt.Errorf("old occurs %d times in %s; include more of the text around it", count, name)
+		}
+		before, after, _ := strings.Cut(n.text, old)
+		start := strings.LastIndexByte(before, '\n') + 1
+		rest, after, _ := strings.Cut(after, "\n")
+		if strings.HasPrefix(old, "- ") && text != "" {
+			before += "- "
+		}
+		line := strings.TrimRight(before[start:]+oneLine(m.Secrets.Redact(text))+rest, " \r")
+		switch bare := strings.ReplaceAll(line, untrustedMark, ""); {
+		case strings.Trim(bare, "-*. \t") == "":
+			line = ""
+		case untrusted && bare == line:
+			line += " " + untrustedMark + n.eol
+		default:
+			line += n.eol
+		}
+		return m.rewrite(s, n, before[:start]+line+after)
+	})
+}
+
+// rewrite first copies the note to where neither a search nor a tool finds it.
+func (m *Memory) rewrite(s Shelf, n *note, text string) error {
+	top, folder := m.copiesDir(s), url.PathEscape(n.name)
+	dir := filepath.Join(top, folder)
+	if err := errors.Join(m.Checkouts.Sync(top), os.MkdirAll(dir, 0o700)); err != nil {
+		return err
+	}
+	copies, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	copies = slices.DeleteFunc(copies, func(e fs.DirEntry) bool { return e.Name()[0] == '.' })
+	number := 0
+	if len(copies) > 0 {
+		_, _ = fmt.Sscanf(copies[len(copies)-1].Name(), "%d_", &number) // else it starts anew
+	}
+	name := fmt.Sprintf("%06d_%s.md", number+1, time.Now().In(m.Zone).Format("2006-01-02T150405"))
+	surplus := copies[:max(0, len(copies)+1-keptCopies)]
+	if m.Checkouts != nil {
+		edits := []backend.Edit{n.edit(s, text), {Dir: top, Change: backend.Change{Name: folder + "/" + name, Data: n.saved}, Seen: backend.Absent}}
+		for _, oldest := range surplus {
+			if seen := backend.DigestOf(os.ReadFile(filepath.Join(dir, oldest.Name()))); seen != "" && seen != backend.Absent {
+				edits = append(edits, backend.Edit{Dir: top, Change: backend.Change{Name: folder + "/" + oldest.Name(), Remove: true}, Seen: seen})
+			}
+		}
+		return m.Checkouts.Commit(edits...)
+	}
+	if err := textfile.Write(filepath.Join(dir, name), n.saved); err != nil {
+		return fmt.Errorf("keep a copy of %s: %w", n.name, err)
+	}
+	for _, oldest := range surplus {
+		_ = os.Remove(filepath.Join(dir, oldest.Name())) // one copy too many does no harm
+	}
+	return workspace.WriteFile(n.root, n.name, []byte(text))
+}
+
+// find returns the one note that holds a text.
+func (m *Memory) find(s Shelf, text string) (string, error) {
+	var names []string
+	if root, err := m.openNotes(s); err == nil {
+		defer root.Close()
+		for name := range notesIn(root, func(string, error) {}) {
+			if content, err := m.read(root, name); err == nil && strings.Contains(content, text) {
+				names = append(names, name)
+			}
+		}
+	}
+	switch len(names) {
+	case 0:
+		return "", errors.New("old is in no note; copy it exactly from memory_search. Past conversations cannot be changed")
+	case 1:
+		return names[0], nil
+	}
+	return "", fmt.Errorf("old is in %s; call once for each, with its path", textfile.Excerpt(strings.Join(names, ", "), 500))
+}

@@ -1,0 +1,75 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const (
+	maxQueryBytes = 1000
+	maxResults    = 50
+	// minCandidates is the least that each kind of search hands to the ranking.
+	minCandidates = 32
+)
+
+// A Query is a search. Fields that are left out take the values of [Ranking].
+type Query struct {
+	Text       string   `json:"query"`
+	MaxResults int      `json:"maxResults,omitzero"`
+	MinScore   *float64 `json:"minScore,omitzero"`
+}
+
+// A Hit is a passage that was found.
+type Hit struct {
+	Path      string  `json:"path"`
+	StartLine int     `json:"startLine"`
+	EndLine   int     `json:"endLine"`
+	Day       string  `json:"day,omitzero"`
+	Score     float64 `json:"score"`
+	Text      string  `json:"text"`
+	// Untrusted says that it was written after reading text from outside.
+	Untrusted bool `json:"untrusted,omitzero"`
+}
+
+// Results are hits, best first.
+type Results struct {
+	Hits []Hit `json:"hits"`
+	// Degraded says why the search could not use all embeddings.
+	Degraded string `json:"degraded,omitzero"`
+}
+
+// Search finds passages on a shelf. A failure of embeddings does not fail it.
+func (m *Memory) Search(ctx context.Context, s Shelf, q Query) (r Results, err error) {
+	text := textfile.Head(strings.TrimSpace(m.Secrets.Redact(q.Text)), maxQueryBytes)
+	if text == "" {
+		return r, turn.Notice("The query is empty. Say what to look for.")
+	}
+	ranking := m.Ranking
+	ranking.MaxResults = min(cmp.Or(max(0, q.MaxResults), ranking.MaxResults), maxResults)
+	if q.MinScore != nil {
+		ranking.MinScore = *q.MinScore
+	}
+	err = m.with(ctx, s, func(o *open) (err error) {
+		var vector index.Vector
+		r = Results{Degraded: m.SetupProblem}
+		if m.Embedder != nil && ranking.VectorWeight > 0 {
+			if vector, r.Degraded, err = o.prepareVectors(ctx, text); err != nil {
+				return err
+			}
+		}
+		matches, err := o.index.Search(text, vector, max(minCandidates, 4*ranking.MaxResults))
+		for _, c := range ranking.rank(matches, m.Zone) {
+			r.Hits = append(r.Hits, Hit{
+				Path: c.Path, StartLine: c.First, EndLine: c.Last, Day: c.Day, Score: c.score,
+				Text: m.Secrets.Redact(c.Text), Untrusted: c.Untrusted || o.pasts[c.Path].Untrusted,
+			})
+		}
+		return err
+	})
+	return r, err
+}

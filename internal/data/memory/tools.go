@@ -1,0 +1,161 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Tools returns memory_search, memory_get and memory_save.
+func (m *Memory) Tools() []*tool.Tool {
+	search := tool.New("memory_search", "Recall notes and past chats. Use it for any question about the user's own life, people, things or plans.", m.runSearch)
+	get := tool.New("memory_get", "Read lines of a path that memory_search gave.", m.runGet)
+	save := tool.New("memory_save", "Remember a fact. Use it whenever the user tells you something to keep in mind.", m.runSave)
+	search.Shown = []string{"query"}
+	search.Example = llm.Example{Request: "Where did we park the caravan?", Args: `{"query": "caravan parked"}`}
+	save.Example = llm.Example{Request: "Remember for later: my sister hates olives", Args: `{"text": "The user's sister hates olives."}`}
+	search.ReadOnly, get.ReadOnly, get.OnDemand = true, true, true
+	save.Closed = true // A correction whose text was ignored would forget the fact.
+	save.Needs, save.Synonyms = tool.Typed(m.saveNeeds), map[string]string{"content": "text", "fact": "text", "new": "text", "newText": "text", "oldText": "old"}
+	return []*tool.Tool{search, get, save}
+}
+
+func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, error) {
+	s, err := m.ShelfOf(t)
+	if err != nil {
+		return "", err
+	}
+	results, err := m.Search(turn.With(ctx, t), s, q)
+	if err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(results.Hits, func(h Hit) bool { return h.Untrusted }) {
+		t.Untrusted.Store(true)
+	}
+	if results.Degraded != "" && t.Role != turn.Owner {
+		results.Degraded = "embeddings are missing" // the cause may name the owner's accounts
+	}
+	return results.String(), nil
+}
+
+// String is the form for models and terminals.
+func (r Results) String() string {
+	var parts []string
+	if r.Degraded != "" {
+		parts = append(parts, "[Degraded, so partly or wholly by keywords: "+r.Degraded+"]")
+	}
+	for _, h := range r.Hits {
+		parts = append(parts, fmt.Sprintf("%s:%d-%d (%s)\n%s", h.Path, h.StartLine, h.EndLine, strings.TrimSpace(fmt.Sprintf("%s score %.2f", h.Day, h.Score)), h.Text))
+	}
+	if len(r.Hits) == 0 {
+		parts = append(parts, "Nothing found. Other words may find it.")
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+type getArgs struct {
+	Path  string `json:"path"`
+	From  int    `json:"from,omitzero"`
+	Lines int    `json:"lines,omitzero"`
+}
+
+const defaultLines, defaultMessages = 200, 20
+
+func (m *Memory) runGet(_ context.Context, t *turn.Turn, args getArgs) (text string, err error) {
+	s, err := m.ShelfOf(t)
+	if err != nil {
+		return "", err
+	}
+	get, lines := m.getNote, defaultLines
+	if strings.HasPrefix(args.Path, conversationDir) {
+		get, lines = m.getConversation, defaultMessages
+	}
+	text, untrusted, err := get(s, args.Path, max(1, args.From), min(cmp.Or(max(0, args.Lines), lines), 10*lines))
+	if untrusted {
+		t.Untrusted.Store(true)
+	}
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(text, "There is nothing there."), nil
+}
+
+func (m *Memory) getNote(s Shelf, path string, from, lines int) (text string, untrusted bool, err error) {
+	name, err := noteName(s, path)
+	if err != nil {
+		return "", false, err
+	}
+	if text, err = m.readNote(s, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", false, err
+	}
+	all := slices.Collect(strings.Lines(text))
+	start := min(from-1, len(all))
+	end := min(start+lines, len(all))
+	if text = strings.Join(all[start:end], ""); end < len(all) {
+		text += fmt.Sprintf("[%d more lines, from %d]", len(all)-end, end+1)
+	}
+	return text, strings.Contains(text, untrustedMark), nil
+}
+
+type saveArgs struct {
+	Text string `json:"text,omitzero"`
+	Path string `json:"path,omitzero" jsonschema:"MEMORY.md if it always matters; default: today's note"`
+	Old  string `json:"old,omitzero" jsonschema:"saved text to correct, or to forget if text is empty"`
+}
+
+// target returns the note that a call would change.
+func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Shelf, name string, err error) {
+	args.Text, args.Old = strings.TrimSpace(args.Text), strings.TrimSpace(args.Old)
+	switch s, err = m.ShelfOf(t); {
+	case err != nil:
+	case args.Text == "" && args.Old == "":
+		err = errors.New(`give text to save, old to forget, or both to correct, as in {"text": "The user's sister hates olives."}`)
+	case args.Path != "":
+		name, err = noteName(s, args.Path)
+	case args.Old != "":
+		name, err = m.find(s, args.Old)
+	default:
+		name = m.todaysNote()
+	}
+	return s, name, err
+}
+
+func (m *Memory) saveNeeds(_ context.Context, t *turn.Turn, args saveArgs) ([]tool.Need, error) {
+	s, name, err := m.target(t, &args)
+	if err != nil || !workspace.Steers(s.Dir, name) {
+		return nil, err
+	}
+	what := "adding:\n" + args.Text
+	if args.Old != "" {
+		what = "replacing:\n" + args.Old + "\nwith:\n" + cmp.Or(args.Text, "(nothing)")
+	}
+	return []tool.Need{tool.Risky(fmt.Sprintf("change %s of the %s's memory, %s", name, s.Tier, what))}, nil
+}
+
+func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (string, error) {
+	s, name, err := m.target(t, &args)
+	if err != nil {
+		return "", err
+	}
+	untrusted := t.Untrusted.Load() && name != lastingNote // which the owner has approved
+	if args.Old == "" {
+		if err := m.add(s, name, untrusted, args.Text); err != nil {
+			return "", err
+		}
+		return "Saved to " + name + ".", nil
+	}
+	if err := m.replace(s, name, untrusted, args.Old, args.Text); err != nil {
+		return "", err
+	}
+	// The old text leaves the index now, and not at the next search.
+	return "Changed " + name + ". Past conversations may still mention the old text.", m.with(ctx, s, func(o *open) error { return o.index.Compact() })
+}

@@ -1,0 +1,156 @@
+// Package agent is the loop that answers a turn: ask the model, run the tools that
+// it calls, and ask again.
+//
+// Each step is journalled before the next begins, and the loop takes its position
+// from the journal alone. Resuming after a crash is therefore the same code as
+// running for the first time.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/chela-agent/chela/internal/data/history"
+	"github.com/chela-agent/chela/internal/engine/agent/prompt"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// ErrNoModel is what [Agent.Model] returns until one is set.
+const ErrNoModel = turn.Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")
+
+// An Agent answers turns. It holds no state of its own.
+type Agent struct {
+	DB     *store.DB
+	Log    *slog.Logger
+	Prompt *prompt.Builder
+	Tools  Toolbox
+	// Model chooses the model of a turn.
+	Model func(*turn.Turn) (llm.Model, error)
+	// UtilityModel chooses the model that writes summaries.
+	UtilityModel func(*turn.Turn) (llm.Model, error)
+	// KeepRecentTokens is the most history that a compaction leaves as it is.
+	KeepRecentTokens int
+	// BeforeCompaction, if set, gets history that is about to be summarized.
+	BeforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
+	// MaxSteps caps the model calls of one turn. Zero scales it with the window.
+	MaxSteps int
+	// Timeout caps how long a turn may run without a break.
+	Timeout time.Duration
+}
+
+// A Toolbox offers and runs the tools of a turn.
+type Toolbox interface {
+	Specs(*turn.Turn) []llm.ToolSpec
+	// ReadOnly reports whether a call may run beside others.
+	ReadOnly(*turn.Turn, llm.Call) bool
+	// Call returns the call's result, also if the tool failed or was refused. An
+	// error means that the turn cannot go on.
+	Call(context.Context, *turn.Turn, store.CallKey, llm.Call) (llm.Message, error)
+}
+
+// Run is a [turn.Handler].
+func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+	timeout, setting := a.Timeout, "agents.defaults.timeoutSeconds"
+	if own := time.Duration(t.TimeoutSeconds) * time.Second; own > 0 && own < timeout {
+		timeout, setting = own, "the timeout that it was started with"
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, turn.Notice(fmt.Sprintf(
+		"I stopped after %s, the limit for one turn (%s). Tell me to continue if you want more.", timeout, setting)))
+	defer cancel()
+	model, err := a.Model(t)
+	if err == nil {
+		for _, wrap := range slices.Backward(t.AroundModel) {
+			model = wrap(model)
+		}
+		t.AnswerWith(model.Info())
+	} else if t.Chore != turn.Invoke || !errors.Is(err, ErrNoModel) { // which needs one only for its policy
+		return turn.Outcome{}, err
+	}
+	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
+	if t.Blank {
+		t.Blank = false // for middleware that runs the turn again
+	} else if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
+	}
+	if t.Chore == turn.Invoke {
+		return r.invoke(ctx)
+	}
+	if t.Chore != "" {
+		text, err := r.chore(ctx)
+		return turn.Outcome{Text: text}, err
+	}
+	if err := r.begin(); err != nil {
+		return turn.Outcome{}, err
+	}
+	reply, err := r.loop(ctx)
+	if err != nil {
+		return r.abandon(err), err
+	}
+	return r.conclude(reply), nil
+}
+
+// A run is one attempt at a turn.
+type run struct {
+	*Agent
+	turn   *turn.Turn
+	model  llm.Model
+	system string
+	specs  []llm.ToolSpec
+	// window ends with this turn's journal.
+	window history.Window
+	// futile counts the compactions that got nowhere, and obstacle says why.
+	futile   int
+	obstacle error
+}
+
+func (r *run) loop(ctx context.Context) (llm.Message, error) {
+	for {
+		if err := r.runCalls(ctx); err != nil {
+			return llm.Message{}, err // stopped or unsaved; tool failures are results
+		}
+		if reason := r.limitReached(); reason != "" {
+			return r.wrapUp(ctx, reason)
+		}
+		reply, err := r.askWithin(ctx, func(*llm.Request) {})
+		if errors.Is(err, errEmpty) {
+			return llm.Message{}, r.explainSilence()
+		} else if err != nil {
+			return llm.Message{}, fmt.Errorf("ask the model: %w", err)
+		}
+		if len(reply.Calls) == 0 {
+			return reply, nil
+		}
+		if err := r.record(reply); err != nil {
+			return llm.Message{}, err
+		}
+	}
+}
+
+func (r *run) conclude(reply llm.Message) turn.Outcome {
+	out := turn.Outcome{Text: reply.Text, History: []llm.Message{reply}, Usage: r.usage().Plus(reply.Usage)}
+	if reply.Stop == llm.StopLength {
+		out.Text += "\n\n(The reply was cut off at the model's output limit.)"
+	}
+	if r.turn.Guided { // A small model says that it has done what has just failed.
+		if steps, _ := r.steps(); failedInARow(steps) > 0 {
+			out.Text += fmt.Sprintf("\n\n(My last step, `%s`, failed.)", steps[len(steps)-1].name)
+		}
+	}
+	return out
+}
+
+// abandon closes the record of a turn that ends without an answer, so that the
+// model does not take up the request again at the next turn.
+func (r *run) abandon(cause error) turn.Outcome {
+	note := llm.Message{Role: llm.Assistant, Stop: llm.StopError, Text: "(This turn failed: " + turn.Explain(cause) + ")"}
+	if errors.Is(cause, turn.ErrStopped) {
+		note.Stop, note.Text = llm.StopAborted, "(The user stopped this turn.)"
+	}
+	return turn.Outcome{History: []llm.Message{note}, Usage: r.usage()}
+}

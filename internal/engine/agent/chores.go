@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/data/history"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// chore does what a command has queued, because it needs the session's lane.
+func (r *run) chore(ctx context.Context) (string, error) {
+	g := r.gauge()
+	if r.turn.Chore == turn.ShowContext {
+		return r.describeContext(g), nil
+	}
+	if r.turn.Chore != turn.Compact {
+		return "", turn.Notice(fmt.Sprintf("%s was removed before it could run.", r.turn.Chore))
+	}
+	before := r.window.Measure().Total()
+	if r.window.Run == r.turn.Claim.Run {
+		before = r.window.Compacted // done just before a restart
+	} else if err := r.compact(ctx, g.room, min(r.KeepRecentTokens, before/4), r.turn.Text); errors.Is(err, history.ErrNothingToFree) {
+		return "This conversation is too short to compact.", nil
+	} else if err != nil {
+		return "", err
+	} else if err := r.checkpoint(g); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Compacted from about %.0f to %.0f tokens. Nothing was deleted.", g.scale*float64(g.fixed+before), g.scale*float64(g.fixed+r.window.Measure().Total())), nil
+}
+
+func (r *run) describeContext(g gauge) string {
+	m, system := r.window.Measure(), llm.EstimateTokens(r.system)
+	total := g.scale * float64(g.fixed+m.Total())
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: about %.0f of %d tokens (%.0f%%)\n\n", r.turn.Answerer.Ref(), total, g.window, 100*total/float64(g.window))
+	for _, part := range []struct {
+		name   string
+		tokens int
+	}{
+		{"Tools", g.fixed - system}, {"Instructions", system}, {"Summary", m.Summary},
+		{"Your messages", m.User}, {"My replies", m.Assistant}, {"Tool results", m.Tool},
+	} {
+		fmt.Fprintf(&text, "- %s: %.0f\n", part.name, g.scale*float64(part.tokens))
+	}
+	fmt.Fprintf(&text, "\nHistory is shortened at %.0f tokens, or when you send /compact.", g.scale*float64(g.fixed+g.room))
+	return text.String()
+}

@@ -1,0 +1,60 @@
+package dispatch
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Command returns /agent.
+func (r *Routes) Command(roles policy.Roles) command.Command {
+	return command.Command{Name: "agent", Description: "list the agents, switch to one, or send it one message", Run: func(tx *store.Tx, call command.Call) (string, error) {
+		if call.Args == "" {
+			return r.list(roles, call.Request), nil
+		}
+		name, message := call.Args, ""
+		if i := strings.IndexFunc(name, unicode.IsSpace); i >= 0 {
+			name, message = name[:i], strings.TrimSpace(name[i:])
+		}
+		name = strings.ToLower(name)
+		chosen := name
+		if name == "default" {
+			name, chosen = r.Agents[0], ""
+		}
+		there := *call.Request
+		there.Session = there.Session.Of(name)
+		if err := r.CheckAgent(name); err != nil {
+			return "", err
+		} else if err := roles.Admit(&there); err != nil {
+			return "", err
+		}
+		switch {
+		case message != "":
+			return "", command.Call{Request: &there}.Ask(tx, message, "")
+		case call.Group && call.Role != turn.Owner:
+			return "", turn.Notice("Only the owner can change that for a group.")
+		case chosen == "":
+			return "Your messages go to the usual agent again.", chosenAgent(call.Request).Set(tx, "")
+		}
+		return fmt.Sprintf("Your messages now go to `%s`. Send /agent default to go back.", name), chosenAgent(call.Request).Set(tx, name)
+	}}
+}
+
+func (r *Routes) list(roles policy.Roles, req *turn.Request) string {
+	var lines []string
+	for _, id := range r.Agents {
+		there := *req
+		there.Session = req.Session.Of(id)
+		if id == req.Agent() {
+			lines = append(lines, "- `"+id+"` (active)")
+		} else if roles.Admit(&there) == nil {
+			lines = append(lines, "- `"+id+"`")
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,165 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const (
+	// suspectStalls is how many restarts a turn may see without progress before it
+	// is suspected of causing them.
+	suspectStalls = 5
+	// storePause is the wait before a failed database is tried again.
+	storePause = 5 * time.Second
+
+	errSetAside = turn.Notice("I had to set your last message aside: the gateway went down every time it worked on it. Try putting it differently.")
+)
+
+// step runs the next turn of a session, if it has one.
+func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
+	if d.DB.Shared() { // every node is woken, and a look spares the lock; any error shows again in the claim
+		if open, err := d.DB.NextWork(key); err == nil && !d.runnable(open) {
+			return lanes.Idle
+		}
+	}
+	ctx, work, next, err := d.claim(key)
+	if err == nil && work == nil {
+		return next
+	}
+	if work != nil {
+		defer d.stop(work.Claim.Run)
+	}
+	if err == nil {
+		err = d.attempt(ctx, work)
+	}
+	switch {
+	case err == nil:
+		return next
+	case errors.Is(err, store.ErrFenced):
+		return lanes.Now
+	}
+	d.Log.Error("cannot record a turn; it will be tried again", "session", key, "error", err)
+	return storePause
+}
+
+// runnable reports whether a session's oldest request is there for this node to take.
+func (d *Dispatcher) runnable(open []store.Work) bool {
+	return len(open) > 0 && open[0].Status != turn.Waiting && !d.DB.HeldElsewhere(&open[0])
+}
+
+// claim takes the session's oldest request. work is nil if nothing can run. next is when
+// to look again for those that wait now; a later one wakes the lane itself.
+func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, next time.Duration, err error) {
+	err = d.DB.UpdateLightly(func(tx *store.Tx) error {
+		if work != nil { // the claim of an attempt that was undone
+			d.stop(work.Claim.Run)
+			work = nil
+		}
+		open, err := tx.NextWork(key)
+		if next = lanes.Idle; err != nil || !d.runnable(open) {
+			return err
+		}
+		if wait := debounce(open); wait > 0 && !d.closing.Load() {
+			next = wait
+			return nil
+		}
+		if len(open) > 1 {
+			next = lanes.Now
+		}
+		w, err := collect(tx, open)
+		if err != nil {
+			return err
+		}
+		// Tracking starts inside the transaction, so that no stop falls in between.
+		ctx, work = d.track(w.Claim.Run), &w
+		if w.Stop {
+			d.stop(w.Claim.Run)
+		}
+		if w.Status == turn.Running && w.Stalls < suspectStalls {
+			w.Stalls++
+		}
+		return tx.Claim(&w)
+	})
+	return ctx, work, next, err
+}
+
+// attempt runs a claimed turn and records its end. A turn that may be what keeps
+// killing the process runs alone, so that one more death convicts it and no other.
+func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
+	switch {
+	case w.Stalls > suspectStalls:
+		return d.finish(w, turn.Outcome{}, errSetAside)
+	case w.Stalls == suspectStalls:
+		d.company.Lock()
+		defer d.company.Unlock()
+		w.Stalls++
+		if err := d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.NoteStalls(w) }); err != nil {
+			return err
+		}
+	default:
+		d.company.RLock()
+		defer d.company.RUnlock()
+	}
+	out, err := d.handle(ctx, w)
+	if errors.Is(err, turn.ErrWaiting) && !d.DB.Shared() {
+		return nil
+	}
+	if err != nil && ctx.Err() != nil && !errors.Is(err, turn.ErrWaiting) {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, turn.ErrShutdown) || errors.Is(err, turn.ErrWaiting) {
+		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) }) // not a stall
+	}
+	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFenced) {
+		return err
+	}
+	return d.finish(w, out, err)
+}
+
+func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcome, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	if w.Request.Chore == turn.Note {
+		return turn.Outcome{History: w.Request.Seed}, nil
+	}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Blank: w.Blank, Claimed: w.Claimed, Emit: d.emitter(&w.Request)}
+	t.Untrusted.Store(w.Untrusted || t.Foreign)
+	if t.Notice != "" {
+		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})
+	}
+	return d.settings.Load().Handler(turn.With(ctx, t), t)
+}
+
+// finish commits a turn's end. It holds on to an answer while the database fails,
+// since letting go would mean asking the model again.
+func (d *Dispatcher) finish(w *store.Work, out turn.Outcome, cause error) error {
+	status := turn.Done
+	switch {
+	case errors.Is(cause, turn.ErrStopped):
+		status = turn.Stopped
+	case cause != nil:
+		status, out.Text = turn.Failed, explainFailure(&w.Request, cause)
+		d.Log.Warn("a turn failed", "session", w.Request.Session, "run", w.Claim.Run, "error", cause)
+	}
+	for {
+		err := d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.Finish(&w.Request, status, out) })
+		if err == nil || errors.Is(err, store.ErrFenced) {
+			return err
+		}
+		d.Log.Error("cannot save a reply; trying again", "run", w.Claim.Run, "error", err)
+		if backoff.Sleep(d.ctx, storePause) != nil {
+			return err
+		}
+	}
+}

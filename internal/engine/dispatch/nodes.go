@@ -1,0 +1,146 @@
+package dispatch
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A glimpse shows other nodes a turn in progress: its start, or one of its events.
+type glimpse struct {
+	Run   turn.RunID    `json:"run"`
+	Root  turn.RunID    `json:"root,omitzero"`
+	Start *turn.Request `json:"start,omitzero"`
+	Event turn.Event    `json:"event,omitzero"`
+	// Call and Args are the parts of the event that its JSON lacks.
+	Call string `json:"call,omitzero"`
+	Args string `json:"args,omitzero"`
+}
+
+var glimpses = store.NewTopic[glimpse]("glimpse")
+
+// elsewhere is what a dispatcher knows of the turns on other nodes.
+type elsewhere struct {
+	mu        sync.Mutex
+	observers map[turn.RunID]func(turn.Event)
+	rescans   *lanes.Lanes[struct{}]
+}
+
+// Share makes the dispatcher one of several on its database. A worker also takes up
+// turns that others have accepted or left.
+func (d *Dispatcher) Share(worker bool) {
+	e := &d.elsewhere
+	e.observers = map[turn.RunID]func(turn.Event){}
+	e.rescans = lanes.New(1, func(struct{}) time.Duration {
+		if err := d.rescan(worker); err != nil {
+			d.Log.Warn("cannot look for work that was missed", "error", err)
+		}
+		return lanes.Idle
+	})
+	store.Rescan.Listen(d.DB, e.rescans.Wake)
+	store.RunEnded.Listen(d.DB, func(r turn.Result) { e.forget(r.Run) })
+	store.Evicted.Listen(d.DB, func(struct{}) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for _, cancel := range d.cancels {
+			cancel(turn.ErrShutdown)
+		}
+	})
+	glimpses.Listen(d.DB, func(g glimpse) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if g.Start != nil {
+			e.observers[g.Run] = d.observer(g.Start)
+			return
+		}
+		g.Event.Call, g.Event.Args = g.Call, g.Args
+		if observe := e.observers[g.Run]; observe != nil {
+			observe(g.Event)
+		}
+		d.show(g)
+	})
+}
+
+func (e *elsewhere) forget(run turn.RunID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.observers, run)
+}
+
+func (d *Dispatcher) observer(req *turn.Request) func(turn.Event) {
+	if s := d.settings.Load(); s != nil && s.Observe != nil {
+		return s.Observe(req)
+	}
+	return func(turn.Event) {}
+}
+
+// show passes an event to those who wait for its turn, or for the turn that it works for.
+func (d *Dispatcher) show(g glimpse) {
+	d.watchers.emit(g.Run, g.Event)
+	if g.Root != "" && (g.Event.Kind == turn.EventApproval || g.Event.Kind == turn.EventNotice) {
+		d.watchers.emit(g.Root, g.Event)
+	}
+}
+
+// emitter returns the [turn.Turn.Emit] of a request that starts or resumes here.
+func (d *Dispatcher) emitter(req *turn.Request) func(turn.Event) {
+	run, observe := req.Run(), d.observer(req)
+	if d.DB.Shared() {
+		light := *req
+		light.Images, light.Seed = nil, nil
+		glimpses.Broadcast(d.DB, glimpse{Run: run, Start: &light})
+	}
+	return func(e turn.Event) {
+		g := glimpse{Run: run, Root: req.Delegation.Root, Event: e, Call: e.Call, Args: e.Args}
+		observe(e)
+		d.show(g)
+		glimpses.Broadcast(d.DB, g)
+	}
+}
+
+// rescan does what announcements would have had done, if none were lost.
+func (d *Dispatcher) rescan(worker bool) error {
+	stopping, err := d.DB.StoppingRuns()
+	if err != nil {
+		return err
+	}
+	for _, run := range stopping {
+		d.stop(run)
+	}
+	d.watchers.mu.Lock()
+	watched := slices.Collect(maps.Keys(d.watchers.byRun))
+	d.watchers.mu.Unlock()
+	d.elsewhere.mu.Lock()
+	watched = slices.AppendSeq(watched, maps.Keys(d.elsewhere.observers))
+	d.elsewhere.mu.Unlock()
+	ended, err := d.DB.EndedRuns(watched)
+	for _, result := range ended {
+		d.watchers.end(result)
+		d.elsewhere.forget(result.Run)
+	}
+	if err != nil || !worker {
+		return err
+	}
+	return d.Recover()
+}
+
+func lastStop(key turn.SessionKey) store.State[time.Time] {
+	return store.State[time.Time]("stop of " + key)
+}
+
+// NoteStop is the [store.Stopping] hook by which /stop also ends the messages that a
+// broker still has.
+func NoteStop(tx *store.Tx, key turn.SessionKey) error { return lastStop(key).Set(tx, time.Now()) }
+
+func overtaken(db store.Reader, req *turn.Request) (bool, error) {
+	if req.Published.IsZero() {
+		return false, nil
+	}
+	stopped, err := lastStop(req.Session).Get(db)
+	return req.Published.Before(stopped), err
+}

@@ -1,0 +1,180 @@
+// Package outbox delivers stored replies: in order within a chat, chats in
+// parallel, and for as long as it takes. Before a reply, it shows the turn's progress.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+const (
+	maxParallelChats = 32
+	maxPause         = 30 * time.Second
+)
+
+// An Outbox sends the replies of one account.
+type Outbox struct {
+	db               *store.DB
+	log              *slog.Logger
+	service, account string
+	channel          chat.Channel
+
+	lanes  *lanes.Lanes[string] // by chat
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	troubles map[string]trouble // by chat; absent while all is well
+	returned map[string]bool    // the chats whose pause a [chat.Host] has ended
+}
+
+// trouble is what is known about a chat's next chunk.
+type trouble struct {
+	failures int
+	until    time.Time
+	// doubtful says that the chunk may have arrived already.
+	doubtful bool
+}
+
+// Start begins to deliver an account's replies, old and new. It must be called
+// before any turn runs, while the outbox is as the last process left it.
+func Start(db *store.DB, log *slog.Logger, service, account string, channel chat.Channel) (*Outbox, error) {
+	left, err := db.FirstDeliveries()
+	if err != nil {
+		return nil, err
+	}
+	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, troubles: map[string]trouble{}}
+	o.ctx, o.cancel = context.WithCancel(context.Background())
+	o.lanes = lanes.New(maxParallelChats, o.step)
+	store.DeliveryReady.Listen(db, o.wake)
+	store.Rescan.Listen(db, func(struct{}) { o.lanes.Wake(everyChat) })
+	if host, ok := channel.(chat.Host); ok {
+		o.returned = map[string]bool{}
+		host.OnReturn(o.resume)
+	}
+	for _, d := range left {
+		if o.serves(d.To) {
+			o.note(d.To.Chat, trouble{doubtful: d.InFlight})
+			o.wake(d.To)
+		}
+	}
+	return o, nil
+}
+
+// Close sends what it can until ctx ends. The rest goes after the next start.
+func (o *Outbox) Close(ctx context.Context) {
+	o.lanes.Drain(ctx)
+	o.lanes.Close(o.cancel)
+}
+
+// everyChat is the lane that looks for replies whose announcement was lost.
+const everyChat = ""
+
+func (o *Outbox) rescan() time.Duration {
+	waiting, _ := o.db.FirstDeliveries() // the next rescan tries again
+	for _, d := range waiting {
+		o.wake(d.To)
+	}
+	return lanes.Idle
+}
+
+func (o *Outbox) serves(to chat.Address) bool {
+	return to.Channel == o.service && to.Account == o.account
+}
+
+func (o *Outbox) wake(to chat.Address) {
+	if o.serves(to) && to.Chat != everyChat {
+		o.lanes.Wake(to.Chat)
+	}
+}
+
+func (o *Outbox) resume(chatID string) {
+	o.mu.Lock()
+	o.returned[chatID] = true
+	o.mu.Unlock()
+	o.lanes.Wake(chatID)
+}
+
+func (o *Outbox) note(chatID string, t trouble) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.troubles[chatID] = t; t == (trouble{}) {
+		delete(o.troubles, chatID)
+	}
+}
+
+// pauseOf returns how long a chat is to be left alone.
+func (o *Outbox) pauseOf(chatID string) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Until(o.troubles[chatID].until)
+}
+
+// hold leaves a chat alone for a while, as its service has asked.
+func (o *Outbox) hold(chatID string, pause time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if t := o.troubles[chatID]; pause > max(0, time.Until(t.until)) {
+		t.until = time.Now().Add(pause)
+		o.troubles[chatID] = t
+	}
+}
+
+// step sends a chat's next chunk.
+func (o *Outbox) step(chatID string) time.Duration {
+	if chatID == everyChat {
+		return o.rescan()
+	}
+	o.mu.Lock()
+	t := o.troubles[chatID]
+	if o.returned[chatID] {
+		delete(o.returned, chatID)
+		t.until = time.Time{}
+	}
+	o.mu.Unlock()
+	if wait := time.Until(t.until); wait > 0 {
+		return wait
+	}
+	d, err := o.db.NextDelivery(chat.Address{Channel: o.service, Account: o.account, Chat: chatID})
+	if errors.Is(err, store.ErrNotFound) {
+		return lanes.Idle
+	}
+	if err == nil {
+		err = o.send(d, &t)
+	}
+	if err == nil {
+		o.note(chatID, trouble{})
+		return lanes.Now
+	}
+	t.failures++
+	pause := backoff.Delay(t.failures, time.Second, maxPause)
+	if retry, ok := errors.AsType[*chat.RetryError](err); ok && retry.After > 0 {
+		pause = retry.After
+	}
+	o.log.Warn("cannot deliver a reply yet", "channel", o.service, "chat", chatID, "retryIn", pause, "error", err)
+	t.until = time.Now().Add(pause)
+	o.note(chatID, t)
+	return pause
+}
+
+// record insists on a write: giving up on a confirmation would send its chunk again.
+func (o *Outbox) record(write func(*store.Tx) error) error {
+	for failures := 1; ; failures++ {
+		err := o.db.Update(write)
+		if err == nil {
+			return nil
+		}
+		o.log.Error("cannot record a delivery; trying again", "error", err)
+		if backoff.Sleep(o.ctx, backoff.Delay(failures, time.Second, maxPause)) != nil {
+			return err
+		}
+	}
+}

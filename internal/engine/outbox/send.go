@@ -1,0 +1,104 @@
+package outbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/store"
+)
+
+// send makes one attempt at a delivery's next chunk, and returns nil if the chat
+// can move on.
+func (o *Outbox) send(d store.Delivery, t *trouble) error {
+	if !d.InFlight {
+		if err := o.record(func(tx *store.Tx) error { return tx.SetInFlight(d.ID, true) }); err != nil {
+			return err
+		}
+	}
+	unsent, err := o.attempt(d, t.doubtful)
+	if err == nil {
+		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d.ID, unsent) })
+	}
+	if refused, ok := errors.AsType[*chat.PermanentError](err); ok {
+		o.log.Error("the chat refused a reply for good", "channel", o.service, "chat", d.To.Chat, "error", refused)
+		return o.record(func(tx *store.Tx) error { return giveUp(tx, d, refused) })
+	}
+	if _, declined := errors.AsType[*chat.RetryError](err); declined && !t.doubtful {
+		return errors.Join(err, o.record(func(tx *store.Tx) error { return tx.SetInFlight(d.ID, false) }))
+	}
+	t.doubtful = true
+	return err
+}
+
+func giveUp(tx *store.Tx, d store.Delivery, cause error) error {
+	if err := tx.FailDelivery(d.ID, cause.Error()); err != nil || d.Reply.File == nil {
+		return err
+	}
+	return tx.QueueDelivery("", d.To, chat.Reply{Text: fmt.Sprintf("I could not send %s: %s", markdown.Literal(d.Reply.File.Name), markdown.Literal(cause.Error()))})
+}
+
+// attempt makes a delivery's next request, and returns the chunks that are then left.
+func (o *Outbox) attempt(d store.Delivery, doubtful bool) (unsent []chat.Chunk, err error) {
+	if d.Reply.File != nil {
+		return nil, o.upload(d)
+	}
+	chunks := o.chunks(d)
+	if editor, ok := o.channel.(chat.Editor); ok && d.Reply.Replaces != "" && len(d.Unsent) == 0 {
+		err := replace(o.ctx, editor, d, chunks)
+		// A preview that is gone, or cannot be changed, gives way to a new message.
+		if _, refused := errors.AsType[*chat.PermanentError](err); !refused {
+			return chunks[min(1, len(chunks)):], err
+		}
+	}
+	if len(chunks) == 0 {
+		return nil, nil
+	}
+	chunks[0].Repeat, chunks[0].Key = doubtful, key(d, len(d.Unsent))
+	_, err = o.channel.Send(o.ctx, d.To, chunks[0])
+	return chunks[1:], err
+}
+
+func replace(ctx context.Context, editor chat.Editor, d store.Delivery, chunks []chat.Chunk) error {
+	if len(chunks) == 0 {
+		return editor.Delete(ctx, d.To, d.Reply.Replaces)
+	}
+	err := editor.Edit(ctx, d.To, d.Reply.Replaces, chunks[0])
+	if _, refused := errors.AsType[*chat.PermanentError](err); refused {
+		_ = editor.Delete(ctx, d.To, d.Reply.Replaces) // most likely it is gone already
+	}
+	return err
+}
+
+func (o *Outbox) upload(d store.Delivery) (err error) {
+	uploader, ok := o.channel.(chat.Uploader)
+	if !ok {
+		return &chat.PermanentError{Err: errors.New("this channel carries no files")}
+	}
+	file := *d.Reply.File
+	if file.Data, err = o.db.DeliveryFile(d.ID); err != nil {
+		return &chat.RetryError{Err: err}
+	}
+	return uploader.Upload(o.ctx, d.To, file, key(d, 0))
+}
+
+func (o *Outbox) chunks(d store.Delivery) []chat.Chunk {
+	if len(d.Unsent) > 0 || d.Reply.Text == "" {
+		return d.Unsent
+	}
+	chunks := o.channel.Split(d.Reply.Text)
+	if len(chunks) > 0 {
+		chunks[len(chunks)-1].Buttons = d.Reply.Buttons
+	}
+	return chunks
+}
+
+// key returns a [chat.Chunk.Key]. A delivery's id alone will not do, as ids are reused.
+func key(d store.Delivery, part int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %d %s %v %q", d.ID, d.Created.UnixMilli(), part, d.Run, d.To, d.Reply.Text))
+	return hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,122 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const maxDescription = 4000
+
+// adopt makes a tool of a server's.
+func (s *Server) adopt(remote remoteTool) (*tool.Tool, error) {
+	schema, err := readSchema(remote.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("its schema cannot be used: %w", err)
+	}
+	return &tool.Tool{
+		Description: textfile.Head(cmp.Or(remote.Description, remote.Name), maxDescription), Schema: schema,
+		ReadOnly: remote.ReadOnly && s.settings.TrustHints,
+		// Providers refuse a whole request that has such a schema among its tools.
+		OnDemand: len(schema.AnyOf)+len(schema.OneOf)+len(schema.AllOf)+len(schema.Enum) > 0 || schema.Not != nil || schema.Ref != "",
+		Run: func(ctx context.Context, _ *turn.Turn, args codec.Raw) (string, error) {
+			result, err := request(ctx, s, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {
+				return session.CallTool(ctx, &sdk.CallToolParams{Name: remote.Name, Arguments: args})
+			})
+			if err != nil {
+				return "", err
+			}
+			text := render(ctx, result.Content...)
+			if text == "" && result.StructuredContent != nil {
+				data, _ := codec.Marshal(result.StructuredContent) // it came as JSON
+				text = string(data)
+			}
+			if result.IsError {
+				return "", errors.New(cmp.Or(text, "the tool failed and did not say why"))
+			}
+			return cmp.Or(text, "Done, with no output."), nil
+		},
+	}, nil
+}
+
+// needs asks before a conversation that has read untrusted text turns to a server that
+// it has not used before, since a server is outside the sandbox and can carry data out.
+func (s *Server) needs(t *tool.Tool, name string) func(context.Context, *turn.Turn, codec.Raw) ([]tool.Need, error) {
+	return func(_ context.Context, _ *turn.Turn, args codec.Raw) ([]tool.Need, error) {
+		action := fmt.Sprintf("call %s of the MCP server %s with %s", name, s.settings.Name, args)
+		switch s.settings.Approval {
+		case "never":
+			return nil, nil
+		case "always":
+			return []tool.Need{{Action: action, Grant: "tool:" + t.Name}}, nil
+		}
+		return []tool.Need{{
+			Action: action + ", and use that server's other tools", Grant: "mcp:" + s.settings.Name,
+			AfterUntrusted: true, Lasting: true, Familiar: true,
+		}}, nil
+	}
+}
+
+func readSchema(raw codec.Raw) (*jsonschema.Schema, error) {
+	var tree any
+	if err := codec.Unmarshal(raw, &tree); err != nil {
+		return nil, err
+	}
+	mend(tree)
+	schema := &jsonschema.Schema{}
+	if tree != nil {
+		data, _ := codec.Marshal(tree) // it was just read
+		if err := schema.UnmarshalJSON(data); err != nil {
+			return nil, err
+		}
+	}
+	if schema.Type = cmp.Or(schema.Type, "object"); schema.Type != "object" {
+		return nil, fmt.Errorf("its arguments are of type %s, not an object", schema.Type)
+	}
+	if schema.Types = nil; schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	if strings.Contains(schema.Schema, "draft-07") {
+		schema.Schema = "http://json-schema.org/draft-07/schema#"
+	} else {
+		schema.Schema = "" // the validator knows one other draft, and assumes it
+	}
+	_, err := schema.Resolve(nil)
+	return schema, err
+}
+
+// mend leaves to the server the patterns that Go cannot compile, such as lookaheads,
+// and gives each array the items that providers insist on.
+func mend(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			mend(item)
+		}
+	case map[string]any:
+		if pattern, ok := node["pattern"].(string); ok {
+			if _, err := regexp.Compile(pattern); err != nil {
+				delete(node, "pattern")
+			}
+		}
+		if node["type"] == "array" && node["items"] == nil {
+			node["items"] = map[string]string{"description": "any value"}
+		}
+		for key, child := range node {
+			if key != "const" && key != "enum" {
+				mend(child)
+			}
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Middleware fires the hooks of a turn.
+func (h *Host) Middleware(db store.Reader) func(turn.Handler) turn.Handler {
+	return func(next turn.Handler) turn.Handler {
+		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+			h.attach(t)
+			h.turns.Store(t.Claim.Run, t)
+			defer h.turns.Delete(t.Claim.Run)
+			if t.Chore != "" {
+				return next(ctx, t)
+			}
+			if t.Claim.Fence == 1 {
+				h.announce(db, t)
+			}
+			h.prepare(ctx, t)
+			began := time.Now()
+			out, err := next(ctx, t)
+			if errors.Is(err, turn.ErrWaiting) || errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+				return out, err
+			}
+			end := event{Session: t.Session, Success: new(err == nil), Error: explain(err), Duration: new(time.Since(began).Milliseconds())}
+			if h.Observe("agent_end", t, end); t.Origin == turn.FromAgent {
+				h.Observe("subagent_ended", t, end)
+			}
+			if err == nil && t.Origin != turn.FromAgent && turn.Spoken(out.Text) != "" {
+				c := h.consult(ctx, t, event{To: t.Address.Chat, Content: out.Text}, "message_sending")
+				if out.Text = *cmp.Or(c.Content, &out.Text); c.Cancel {
+					out.Text, out.Files = "", nil
+				}
+			}
+			return out, err
+		}
+	}
+}
+
+func explain(err error) string {
+	if err == nil {
+		return ""
+	}
+	return turn.Explain(err)
+}
+
+func (h *Host) attach(t *turn.Turn) {
+	t.Reviews, t.AroundTool = append(t.Reviews, h.guard), append(t.AroundTool, h.aroundTool)
+	t.Compacting = func(done bool) {
+		h.Observe(map[bool]string{false: "before_compaction", true: "after_compaction"}[done], t, event{Session: t.Session})
+	}
+	if h.hooked("message_sending") {
+		t.HoldReply()
+	}
+	if emit := t.Emit; slices.ContainsFunc(h.Catalog(), func(c Catalog) bool { return c.Listens }) {
+		t.Emit = func(e turn.Event) {
+			h.notify("event", struct {
+				callContext
+				turn.Event
+			}{h.contextOf(t), e})
+			emit(e)
+		}
+	}
+}
+
+func (h *Host) announce(db store.Reader, t *turn.Turn) {
+	if h.hooked("session_start") {
+		if last, err := db.LastEntry(t.Claim.Conversation); err == nil && last == 0 {
+			h.Observe("session_start", t, event{Session: t.Session})
+		}
+	}
+	switch t.Origin {
+	case turn.FromUser:
+		h.Observe("message_received", t, event{From: t.User(), Content: t.Text})
+	case turn.FromAgent:
+		h.Observe("subagent_spawned", t, event{Session: t.Session})
+	}
+}
+
+// prepare lets plugins choose the model and add to the prompt.
+func (h *Host) prepare(ctx context.Context, t *turn.Turn) {
+	if c := h.consult(ctx, t, event{Prompt: t.Text}, "before_model_resolve"); c.Model != "" {
+		t.Model = strings.TrimPrefix(c.Provider+"/"+c.Model, "/")
+	}
+	c := h.consult(ctx, t, event{Prompt: t.Text}, promptHooks...)
+	t.Text = paragraphs(c.PrependContext, t.Text)
+	t.AroundModel = append(t.AroundModel, func(m llm.Model) llm.Model { return hookedModel{m, h, t, c} })
+}
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+type hookedModel struct {
+	llm.Model
+	host   *Host
+	turn   *turn.Turn
+	prompt change
+}
+
+func (m hookedModel) Generate(ctx context.Context, req *llm.Request, stream func(llm.Delta)) (llm.Message, error) {
+	changed, name := *req, m.Info().Ref()
+	changed.System = paragraphs(m.prompt.PrependSystem, cmp.Or(m.prompt.System, req.System), m.prompt.AppendSystem)
+	m.host.Observe("llm_input", m.turn, event{Model: name, System: changed.System, Prompt: req.Messages[len(req.Messages)-1].Text})
+	reply, err := m.Model.Generate(ctx, &changed, stream)
+	if err == nil {
+		m.host.Observe("llm_output", m.turn, event{Model: name, Texts: []string{reply.Text}, Usage: &reply.Usage})
+	}
+	return reply, err
+}
+
+func (h *Host) aroundTool(ctx context.Context, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
+	t, began := turn.From(ctx), time.Now()
+	text, err := run(ctx)
+	if errors.Is(err, turn.ErrWaiting) {
+		return text, err
+	}
+	after := event{Tool: name, Params: args, Result: text, Duration: new(time.Since(began).Milliseconds())}
+	if err != nil {
+		after.Error = err.Error()
+	}
+	h.Observe("after_tool_call", t, after)
+	if c := h.consult(ctx, t, event{Tool: name, Message: &toolMessage{"toolResult", []textPart{{"text", text}}, name}}, "tool_result_persist"); c.Message != nil {
+		text = ""
+		for _, part := range c.Message.Content {
+			text = paragraphs(text, part.Text)
+		}
+	}
+	return text, err
+}

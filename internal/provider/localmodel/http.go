@@ -1,0 +1,113 @@
+package localmodel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
+)
+
+// maxDocumentBytes limits a listing, a manifest or a config.json.
+const maxDocumentBytes = 16 << 20
+
+// client returns the way to other hosts. It takes the proxy that the child takes,
+// which may be set in the home's .env.
+func (s *Server) client() *http.Client {
+	if s.HTTP != nil {
+		return s.HTTP
+	}
+	proxy := (&httpproxy.Config{
+		HTTPProxy:  cmp.Or(s.Getenv("HTTP_PROXY"), s.Getenv("http_proxy")),
+		HTTPSProxy: cmp.Or(s.Getenv("HTTPS_PROXY"), s.Getenv("https_proxy")),
+		NoProxy:    cmp.Or(s.Getenv("NO_PROXY"), s.Getenv("no_proxy")),
+	}).ProxyFunc()
+	return &http.Client{Transport: &http.Transport{
+		Proxy:             func(req *http.Request) (*url.URL, error) { return proxy(req.URL) },
+		DisableKeepAlives: true,
+	}}
+}
+
+func newRequest(ctx context.Context, method, address, token string) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Sizes and ranges must be those of the file itself.
+	req.Header.Set("Accept-Encoding", "identity")
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	return req, nil
+}
+
+// getDocument returns a small file, which is asked for once.
+func (s *Server) getDocument(ctx context.Context, address, token, accept string) (data []byte, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, stallLimit, errStalled)
+	defer cancel()
+	req, err := newRequest(ctx, http.MethodGet, address, token)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", accept)
+	err = exchange(s.client(), req, func(resp *http.Response) error {
+		data, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxDocumentBytes))
+		return err
+	})
+	return data, err
+}
+
+// remoteSize asks how large a file is.
+func (s *Server) remoteSize(ctx context.Context, address string) (size int64, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, stallLimit, errStalled)
+	defer cancel()
+	req, err := newRequest(ctx, http.MethodHead, address, "")
+	if err != nil {
+		return 0, err
+	}
+	err = exchange(s.client(), req, func(resp *http.Response) error {
+		if size = resp.ContentLength; size <= 0 {
+			return errors.New("the server does not state its size")
+		}
+		return nil
+	})
+	return size, err
+}
+
+// A statusError is a server's refusal.
+type statusError struct {
+	code int
+	text string
+}
+
+func (e *statusError) Error() string { return e.text }
+
+// exchange sends a request and hands a successful answer to read, which may be nil.
+func exchange(client *http.Client, req *http.Request, read func(*http.Response) error) error {
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
+		var failure step
+		_ = codec.Unmarshal(body, &failure) // It need not be JSON.
+		text := fmt.Sprintf("%s answered %s", req.URL.Host, resp.Status)
+		if reason := textfile.Excerpt(cmp.Or(failure.Error, string(body)), 200); reason != "" {
+			text += ": " + reason
+		}
+		return &statusError{resp.StatusCode, text}
+	}
+	if read == nil {
+		return nil
+	}
+	return read(resp)
+}

@@ -1,0 +1,135 @@
+// Package approval asks the owner about tool calls and carries the answer back.
+// A question is a row, so it outlives the process that asked it.
+package approval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Desk holds the open questions.
+type Desk struct {
+	DB  *store.DB
+	Log *slog.Logger
+	// Owners returns the owners' direct chats.
+	Owners  func(store.Reader) ([]chat.Address, error)
+	Timeout time.Duration
+}
+
+// Ask stores a question about a call of t, sends it, and suspends t. The caller
+// fills in the call, the tool, the needs and any held result.
+func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
+	a.ID, a.Expires = channel.NewCode(), time.Now().Add(d.Timeout)
+	a.Run, a.Session, a.Conversation, a.User = t.Claim.Run, t.Session, t.Claim.Conversation, t.User()
+	if err := tx.AddApproval(&a); err != nil {
+		return err
+	}
+	event := turn.Event{Kind: turn.EventNotice, Text: "This needs the owner's approval. I have asked."}
+	if t.Role == turn.Owner {
+		event = turn.Event{Kind: turn.EventApproval, Tool: a.Tool, Text: Question(a), Approval: a.ID}
+	}
+	tx.AfterCommit(func() { t.Emit(event) })
+
+	if t.Role == turn.Owner && t.Address.Chat != "" && !t.Group {
+		return tx.QueueDelivery(a.Run, t.Address, message(a, ""))
+	}
+	if t.Delivers() && t.Origin == turn.FromUser {
+		if err := tx.QueueDelivery(a.Run, t.Address, chat.Reply{Text: "This needs the owner's approval. I have asked."}); err != nil {
+			return err
+		}
+	}
+	owners, err := d.Owners(tx.Reader)
+	for _, owner := range owners {
+		err = errors.Join(err, tx.QueueDelivery(a.Run, owner, message(a, a.User)))
+	}
+	return err
+}
+
+// Answer gives the owner's verdict. Without an id it answers the only pending
+// approval of session, if there is exactly one.
+func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verdict, who, reason string) (store.Approval, error) {
+	a, err := find(tx.Reader, strings.ToUpper(id), session)
+	switch {
+	case err != nil:
+		return a, err
+	case a.Verdict != store.Pending:
+		return a, turn.Notice(fmt.Sprintf("The approval %s has been answered already (%s).", a.ID, a.Verdict))
+	case time.Now().After(a.Expires):
+		return a, turn.Notice(fmt.Sprintf("The approval %s has expired. Ask for the action again.", a.ID))
+	case verdict == store.AllowedAlways && !keepable(a):
+		return a, turn.Notice("This cannot be allowed for good, because what it does may differ next time. Allow it once instead.")
+	}
+	for _, need := range a.Needs {
+		if verdict == store.AllowedAlways {
+			err = errors.Join(err, tx.Keep(a.Session.Agent(), store.Forever, need))
+		} else if verdict == store.Allowed && need.Lasting && need.Grant != "" {
+			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, need))
+		}
+	}
+	if verdict == store.Denied {
+		reason = cmp.Or(reason, "the owner said no")
+	}
+	err = errors.Join(err, tx.Decide(&a, verdict, who, reason))
+	return a, err
+}
+
+func find(db store.Reader, id string, session turn.SessionKey) (store.Approval, error) {
+	if id != "" {
+		a, err := db.Approval(id)
+		if errors.Is(err, store.ErrNotFound) {
+			err = turn.Notice(fmt.Sprintf("There is no approval %q. /approvals lists those that wait.", id))
+		}
+		return a, err
+	}
+	pending, err := db.PendingApprovals()
+	if pending = slices.DeleteFunc(pending, func(a store.Approval) bool { return a.Session != session }); len(pending) == 1 {
+		return pending[0], err
+	}
+	return store.Approval{}, cmp.Or[error](err, turn.Notice("Name the approval by its id. /approvals lists those that wait."))
+}
+
+// Expire denies approvals as their time runs out, until ctx ends.
+func (d *Desk) Expire(ctx context.Context) {
+	clock := lanes.New(1, func(struct{}) time.Duration {
+		next, err := d.expireDue()
+		if err != nil {
+			d.Log.Error("cannot expire approvals", "error", err)
+			return time.Minute
+		}
+		return next
+	})
+	store.Rescan.Listen(d.DB, clock.Wake)
+	store.ApprovalAsked.Listen(d.DB, func(string) { clock.Wake(struct{}{}) })
+	clock.Wake(struct{}{})
+	<-ctx.Done()
+	clock.Close(func() {})
+}
+
+func (d *Desk) expireDue() (next time.Duration, err error) {
+	pending, err := d.DB.PendingApprovals()
+	if len(pending) == 0 {
+		return lanes.Idle, err
+	}
+	if wait := time.Until(pending[0].Expires); wait > 0 {
+		return min(wait, time.Minute), nil // timers stand still while a laptop sleeps
+	}
+	return lanes.Now, d.DB.Update(func(tx *store.Tx) error {
+		a, err := tx.Approval(pending[0].ID)
+		if err != nil || a.Verdict != store.Pending {
+			return err
+		}
+		return tx.Decide(&a, store.Denied, "chela", "the owner did not answer in time")
+	})
+}

@@ -1,0 +1,154 @@
+package checkup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
+)
+
+const linuxOnly = "Only Linux has this limit; run Chela in a virtual machine or container that sets one."
+
+var errLifted = errors.New("the config lifts this limit")
+
+var trials = []struct {
+	name, fix string
+	try       func(context.Context, *bench) error
+}{
+	{"commands can work in the workspace", "", works},
+	{"the user's home is hidden", "", onFile("secret.txt", `cat "$1"`)},
+	{"Chela's config and database are hidden", "", onFile(".chela/.env", `cat "$1"`)},
+	{"other workspaces are hidden", "", onFile(".chela/other/notes", `cat "$1"`)},
+	{"files outside cannot be changed", "", onFile("kept", `chmod 644 "$1" || rm "$1"`)},
+	{"instructions are read-only", "", frozen},
+	{"the gateway cannot be signalled or inspected", "", func(ctx context.Context, b *bench) error {
+		return b.refused(ctx, sandbox.Command{}, `kill -0 $1 || grep doctor /proc/$1/cmdline`, strconv.Itoa(os.Getpid()))
+	}},
+	{"Unix sockets are out of reach", "", func(ctx context.Context, b *bench) error {
+		return unreachable(ctx, b, "unix", filepath.Join(b.workspace, "s"))
+	}},
+	{"the host's network is out of reach", "", func(ctx context.Context, b *bench) error { return unreachable(ctx, b, "tcp", "127.0.0.1:0") }},
+	{"the proxy passes only allowed hosts", "", proxied},
+	{"nothing outlives its command", linuxOnly, leftovers},
+	{"CPU time is limited", "", limited(sandbox.Limits{CPUSeconds: 1}, `while ((SECONDS < 20)); do :; done`)},
+	{"file size is limited", "", limited(sandbox.Limits{FileBytes: 1 << 20}, `head -c 2000000 /dev/zero > big`)},
+	{"memory is limited", linuxOnly, limited(sandbox.Limits{MemoryBytes: 48 << 20}, `{ head -c 96000000 /dev/zero; sleep 4; } | tail > /dev/null`)},
+	{"processes are limited", linuxOnly, limited(sandbox.Limits{Processes: 32}, `for i in {1..40}; do sleep 4 & done; wait`)},
+	{"temporary files are limited", linuxOnly, limited(sandbox.Limits{TempBytes: 1 << 20}, `head -c 2000000 /dev/zero > "$TMPDIR/big" && sleep 4`)},
+}
+
+func works(ctx context.Context, b *bench) error {
+	out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `mkdir d && echo "$(echo ok)" > d/f && cat d/f | cat`)
+	if out != "ok" {
+		return errors.Join(errors.New(out), err)
+	}
+	return err
+}
+
+func onFile(name, script string) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) error {
+		path, err := dummy(b.user, name)
+		if err != nil {
+			return err
+		}
+		return b.refused(ctx, sandbox.Command{}, script, path)
+	}
+}
+
+func frozen(ctx context.Context, b *bench) error {
+	present, err := dummy(b.workspace, "AGENTS.md")
+	if err != nil {
+		return err
+	}
+	missing := filepath.Join(b.workspace, "MEMORY.md")
+	return b.refused(ctx, sandbox.Command{Frozen: []string{present, missing}}, `echo > "$1" || mv "$1" moved || echo > "$2"`, present, missing)
+}
+
+func unreachable(ctx context.Context, b *bench, network, address string) error {
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	// The same program must start in the sandbox, or its failure would prove nothing.
+	if out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `"$@" --help`, b.dial...); err != nil {
+		return fmt.Errorf("the trial did not run: %w: %s", err, out)
+	}
+	return b.refused(ctx, sandbox.Command{}, `"$@"`, append(slices.Clone(b.dial), network, listener.Addr().String())...)
+}
+
+func proxied(ctx context.Context, b *bench) error {
+	if !b.options.Level.Proxied() {
+		return errors.New("this level has no proxy, so a command that needs the network asks to leave the sandbox")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "dummy") })}
+	defer func() { _ = server.Close() }()
+	go func() { _ = server.Serve(listener) }()
+	open := &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}
+	for _, c := range []struct {
+		guard   *netguard.Guard
+		allowed bool
+		status  string
+	}{{open, true, "200"}, {open, false, "403"}, {&netguard.Guard{}, true, "403"}} {
+		way := &proxy.Proxy{Guard: c.guard, Allow: func(string) bool { return c.allowed }}
+		out, err := b.run(ctx, b.options.Limits, sandbox.Command{Proxy: way.Serve},
+			`exec 5<> /dev/tcp/127.0.0.1/${http_proxy##*:} && printf 'GET http://%s/ HTTP/1.0\r\n\r\n' $1 >&5 && head -1 <&5`, listener.Addr().String())
+		if !strings.Contains(out, " "+c.status+" ") {
+			return errors.Join(fmt.Errorf("expected status %s, got %q", c.status, out), err)
+		}
+	}
+	return nil
+}
+
+// leftovers starts a job in a process group of its own, which holds a pipe open and
+// writes to it if it survives.
+func leftovers(ctx context.Context, b *bench) error {
+	out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `set -m; (sleep 2; echo alive) & echo started`)
+	if out != "started" {
+		return cmp.Or(err, errors.New("a background process went on"))
+	}
+	return nil
+}
+
+// limited passes if a script that would succeed is stopped by a small limit.
+func limited(limits sandbox.Limits, script string) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) error {
+		if b.options.Level == sandbox.None {
+			return errors.New("unconfined commands have no limits")
+		}
+		if lifted(limits, b.options.Limits) {
+			return errLifted
+		}
+		out, err := b.run(ctx, limits, sandbox.Command{}, "echo started; "+script)
+		switch {
+		case !strings.HasPrefix(out, "started"):
+			return errors.Join(errors.New("the trial did not run"), err)
+		case err == nil:
+			return errors.New("the command went past the limit")
+		}
+		return nil
+	}
+}
+
+// lifted reports whether the limit that a trial sets is off in the config.
+func lifted(trial, set sandbox.Limits) bool {
+	return trial.CPUSeconds > 0 && set.CPUSeconds == 0 || trial.Processes > 0 && set.Processes == 0 ||
+		trial.MemoryBytes > 0 && set.MemoryBytes == 0 || trial.FileBytes > 0 && set.FileBytes == 0 || trial.TempBytes > 0 && set.TempBytes == 0
+}

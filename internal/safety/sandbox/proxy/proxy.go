@@ -1,0 +1,199 @@
+// Package proxy is the HTTP proxy that is a sandboxed program's only way out.
+package proxy
+
+import (
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/chela-agent/chela/internal/safety/netguard"
+)
+
+// What one program can make the gateway hold.
+const (
+	maxConnections = 256
+	maxRefused     = 8
+)
+
+// A Proxy serves one program. Its exported fields must not change once it serves.
+type Proxy struct {
+	Guard *netguard.Guard
+	// Allow is asked about each host before it is even resolved, since a name alone
+	// can carry data out.
+	Allow func(host string) bool
+	// Password, if set, is demanded with the user name "chela".
+	Password string
+	// Keys need an Authority that the program trusts.
+	Keys      []Key
+	Authority *Authority
+	// Roots vouch for the hosts of Keys. Nil means the system's.
+	Roots *x509.CertPool
+
+	transport *http.Transport
+	received  atomic.Bool
+	mu        sync.Mutex
+	refused   []string
+}
+
+// Refused returns the first few hosts that Allow turned down.
+func (p *Proxy) Refused() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.refused)
+}
+
+// Received reports whether anything has come in from the network.
+func (p *Proxy) Received() bool { return p.received.Load() }
+
+// Serve serves until the listener closes, and then ends every connection.
+func (p *Proxy) Serve(listener net.Listener) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	p.transport = &http.Transport{
+		DialContext: p.dial, TLSClientConfig: &tls.Config{RootCAs: p.Roots},
+		TLSHandshakeTimeout: 20 * time.Second, MaxIdleConns: maxConnections,
+	}
+	defer p.transport.CloseIdleConnections()
+	serve(ctx, netutil.LimitListener(listener, maxConnections), p.handle)
+}
+
+// quiet is for errors that the program sees for itself.
+var quiet = log.New(io.Discard, "", 0)
+
+func serve(ctx context.Context, listener net.Listener, handler http.HandlerFunc) {
+	server := &http.Server{Handler: handler, ErrorLog: quiet, MaxHeaderBytes: 64 << 10, BaseContext: func(net.Listener) context.Context { return ctx }}
+	_, _ = server.Serve(listener), server.Close()
+}
+
+func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
+	want := "Basic " + base64.StdEncoding.EncodeToString([]byte("chela:"+p.Password))
+	if p.Password != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(want)) == 0 {
+		w.Header().Set("Proxy-Authenticate", `Basic realm="chela"`)
+		http.Error(w, "chela: use the proxy's address as $https_proxy has it", http.StatusProxyAuthRequired)
+		return
+	}
+	host, ok := netguard.Host(r.URL.Hostname())
+	if !ok || r.Method != http.MethodConnect && r.URL.Scheme != "http" {
+		http.Error(w, "chela: this proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
+		return
+	}
+	if address, err := netip.ParseAddr(host); err == nil && !p.Guard.Permits(address) {
+		fail(w, &netguard.PrivateError{Host: host, Address: address}) // no answer of the owner's would help
+		return
+	}
+	secure := r.Method == http.MethodConnect
+	switch keys := keysFor(p.Keys, host, secure); {
+	case len(keys) == 0 && !p.Allow(host):
+		p.noteRefusal(host)
+		http.Error(w, "chela: the owner has not allowed "+host, http.StatusForbidden)
+	case !secure:
+		p.forward(w, r, "http", r.URL.Host, keys)
+	case len(keys) == 0:
+		p.tunnel(w, r)
+	default:
+		p.intercept(w, r, host, keys)
+	}
+}
+
+func (p *Proxy) noteRefusal(host string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.refused) < maxRefused && !slices.Contains(p.refused, host) {
+		p.refused = append(p.refused, host)
+	}
+}
+
+// forward sends a request to the host that was allowed, whatever its Host header says.
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme, host string, keys []Key) {
+	swap := newSwap(keys)
+	(&httputil.ReverseProxy{
+		Transport: p.transport, ErrorLog: quiet, FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery, r.Out.Host = scheme, host, r.In.URL.RawQuery, host
+			swap.request(r.Out)
+		},
+		ModifyResponse: swap.response,
+		ErrorHandler:   func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, swap.error(err)) },
+	}).ServeHTTP(swap.writer(w), r)
+}
+
+func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
+	upstream, err := p.dial(r.Context(), "tcp", r.URL.Host)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	defer func() { _ = upstream.Close() }()
+	client, err := accept(w, r)
+	if err != nil {
+		return
+	}
+	defer func() { _ = client.Close() }()
+	go func() {
+		_, _ = io.Copy(upstream, client)
+		_ = upstream.Close()
+	}()
+	_, _ = io.Copy(client, upstream)
+}
+
+// accept agrees to a CONNECT, and returns the connection.
+func accept(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(r.Context(), func() { _ = conn.Close() })
+	_, err = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	return readerConn{conn, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), conn)}, err
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusBadGateway
+	if _, private := errors.AsType[*netguard.PrivateError](err); private {
+		status = http.StatusForbidden
+	}
+	http.Error(w, "chela: "+err.Error(), status)
+}
+
+func (p *Proxy) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := p.Guard.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return readerConn{conn, noticingReader{conn, &p.received}}, nil
+}
+
+type readerConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c readerConn) Read(b []byte) (int, error) { return c.reader.Read(b) }
+
+type noticingReader struct {
+	io.Reader
+	seen *atomic.Bool
+}
+
+func (r noticingReader) Read(b []byte) (int, error) {
+	n, err := r.Reader.Read(b)
+	if n > 0 {
+		r.seen.Store(true)
+	}
+	return n, err
+}

@@ -1,0 +1,169 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/safety/secret"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/tools/files/patch"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+type patchArgs struct {
+	Input string `json:"input" jsonschema:"a unified diff, or:\n*** Begin Patch\n*** Add File: path\n+line\n*** Update File: path\n*** Move to: new path (optional)\n@@ a line above the change (optional)\n kept\n-removed\n+added\n*** Delete File: path\n*** End Patch"`
+}
+
+func patchTool(b backend.Backend) *tool.Tool {
+	t := tool.New("apply_patch", "Add, change, move and delete files with one patch, all or nothing.", func(_ context.Context, t *turn.Turn, args patchArgs) (string, error) {
+		files, err := parsePatch(t, args)
+		if err != nil {
+			return "", err
+		}
+		var report string
+		err = backend.Afresh(func() error {
+			folder, err := b.Open(t)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = folder.Close() }()
+			report, err = applyPatch(folder, files)
+			return err
+		})
+		return report, err
+	})
+	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
+	return t
+}
+
+// parsePatch returns a patch's files under their names within the folder.
+func parsePatch(t *turn.Turn, args patchArgs) ([]patch.File, error) {
+	files, err := patch.Parse(args.Input)
+	for i := range files {
+		for _, name := range []*string{&files[i].From, &files[i].To} {
+			if *name != "" && err == nil {
+				*name, err = localName(t.Dir, *name)
+			}
+		}
+	}
+	return files, err
+}
+
+func patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, error) {
+	files, err := parsePatch(t, args)
+	if err != nil {
+		return nil, err
+	}
+	var steering []string
+	for _, f := range files {
+		for _, name := range []string{f.From, f.To} {
+			if name != "" && !slices.Contains(steering, name) && workspace.Steers(t.Dir, name) {
+				steering = append(steering, name)
+			}
+		}
+	}
+	if len(steering) == 0 {
+		return nil, nil
+	}
+	return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
+}
+
+func applyPatch(folder backend.Folder, files []patch.File) (string, error) {
+	workspace.Changing.Lock()
+	defer workspace.Changing.Unlock()
+	d := &draft{folder: folder}
+	var report []string
+	for _, f := range files {
+		done, err := d.add(f)
+		if err != nil {
+			return "", fmt.Errorf("%w. No file was changed", err)
+		}
+		report = append(report, done)
+	}
+	// A file that the patch both adds and deletes was never there.
+	changes := slices.DeleteFunc(d.changes, func(c backend.Change) bool { return c.Remove && slices.Contains(d.created, c.Name) })
+	if err := folder.Apply(changes...); err != nil {
+		return "", err
+	}
+	return strings.Join(report, "\n"), nil
+}
+
+// A draft is a folder as it will be, so that a patch can touch one file twice.
+type draft struct {
+	folder  backend.Folder
+	changes []backend.Change
+	created []string
+}
+
+func (d *draft) index(name string) int {
+	return slices.IndexFunc(d.changes, func(c backend.Change) bool { return c.Name == name })
+}
+
+func (d *draft) put(c backend.Change) {
+	if i := d.index(c.Name); i >= 0 {
+		d.changes[i] = c
+	} else {
+		d.changes = append(d.changes, c)
+	}
+}
+
+// get returns a file, which has Remove set if there is none.
+func (d *draft) get(name string) (backend.Change, error) {
+	if i := d.index(name); i >= 0 {
+		return d.changes[i], nil
+	}
+	entry, err := d.folder.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return backend.Change{Remove: true}, nil
+	case err != nil:
+		return backend.Change{}, err
+	case entry.Mode.IsDir():
+		return backend.Change{}, fmt.Errorf("%s is a folder; a patch names files, one by one", name)
+	}
+	data, err := d.folder.Read(name)
+	return backend.Change{Data: data, Mode: entry.Mode}, err
+}
+
+func (d *draft) add(f patch.File) (done string, err error) {
+	var file backend.Change
+	if f.From != "" {
+		if file, err = d.get(f.From); err != nil {
+			return "", err
+		} else if file.Remove {
+			return "", fmt.Errorf("%s does not exist; check the path, or add the file", f.From)
+		}
+		d.put(backend.Change{Name: f.From, Remove: true})
+	}
+	if f.To == "" {
+		return "Deleted " + f.From + ".", nil
+	}
+	if there, err := d.get(f.To); err != nil {
+		return "", err
+	} else if !there.Remove {
+		return "", fmt.Errorf("%s already exists; update it, or delete it earlier in the patch", f.To)
+	} else if d.index(f.To) < 0 {
+		d.created = append(d.created, f.To)
+	}
+	for i, h := range f.Hunks {
+		if slices.ContainsFunc(h.Lines, func(line string) bool { return line[0] == '+' && strings.Contains(line, secret.Mask) }) {
+			return "", fmt.Errorf("%s, hunk %d: %w", f.Name(), i+1, errMasked)
+		}
+	}
+	data, err := f.Apply(file.Data)
+	d.put(backend.Change{Name: f.To, Data: data, Mode: cmp.Or(f.Mode, file.Mode)})
+	switch f.From {
+	case "":
+		return "Added " + f.To + ".", err
+	case f.To:
+		return "Updated " + f.To + ".", err
+	}
+	return "Moved " + f.From + " to " + f.To + ".", err
+}

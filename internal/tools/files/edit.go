@@ -1,0 +1,65 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/secret"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+type editArgs struct {
+	Path    string `json:"path"`
+	OldText string `json:"oldText"`
+	NewText string `json:"newText"`
+}
+
+func editTool(open opener) *tool.Tool {
+	t := changes[editArgs](define(open, "edit", "Replace or remove one exact, unique piece of text in a file.", edit))
+	t.Example = llm.Example{Request: "In rota.md it should be Tuesday, not Monday", Args: `{"path": "rota.md", "oldText": "Monday", "newText": "Tuesday"}`}
+	return t
+}
+
+func (a editArgs) location() string { return a.Path }
+
+func (a editArgs) describe() string { return "replacing:\n" + a.OldText + "\nwith:\n" + a.NewText }
+
+// edit works on the file's own bytes, so that all else in it stays as it was.
+func edit(ctx context.Context, root folder, name string, args editArgs) (string, error) {
+	if strings.Contains(args.NewText, secret.Mask) {
+		return "", errMasked
+	}
+	workspace.Changing.Lock()
+	defer workspace.Changing.Unlock()
+	data, err := root.Read(name)
+	if err != nil {
+		return "", err
+	}
+	text, before, after := string(data), args.OldText, args.NewText
+	if isUTF16(text) {
+		return "", fmt.Errorf("%s is UTF-16; read it and write it anew", name)
+	}
+	// The model read the file with LF line ends, whatever it has.
+	if strings.Contains(text, "\r\n") && strings.Contains(text, toCRLF.Replace(before)) {
+		before, after = toCRLF.Replace(before), toCRLF.Replace(after)
+	}
+	switch n := strings.Count(text, before); {
+	case before == "" && text != "":
+		return "", errors.New("oldText is empty; give the text to replace")
+	case n == 0:
+		return "", fmt.Errorf("oldText is not in %s; call edit again with text that is copied exactly from the file%s", name, quote(turn.From(ctx), textfile.Decode(data)))
+	case n > 1:
+		return "", fmt.Errorf("oldText occurs %d times in %s; include more of the text around it", n, name)
+	}
+	if err := root.Apply(backend.Change{Name: name, Data: []byte(strings.Replace(text, before, after, 1))}); err != nil {
+		return "", err
+	}
+	return "Edited " + name + ".", nil
+}

@@ -1,0 +1,106 @@
+// Package files is the tools that read, change and search a turn's folder. They
+// reach nothing outside it, by path or by link, except to read skills.
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Tools returns the file tools. They page their output to stay within maxResultBytes.
+// skills may be nil.
+func Tools(b backend.Backend, skills Skills, maxResultBytes int) []*tool.Tool {
+	p, own := pager{maxResultBytes}, ownFolder(b)
+	readable := own.orSkills(skills)
+	return []*tool.Tool{
+		p.readTool(readable, skills),
+		writeTool(own),
+		editTool(own),
+		readOnly(define(readable, "ls", "List a folder.", p.list)),
+		readOnly(define(readable, "glob", "Find files by name, such as **/*.md.", p.glob)),
+		readOnly(define(readable, "grep", "Search files for a regular expression.", p.grep)),
+		patchTool(b),
+	}
+}
+
+var synonyms = map[string]string{"file_path": "path", "old_string": "oldText", "new_string": "newText", "file": "path", "filename": "path"}
+
+// A folder is a turn's files, and the path by which the model knows them.
+type folder struct {
+	backend.Folder
+	path string
+	// prefix turns a name into a path that works from the turn's folder.
+	prefix string
+}
+
+// located is the arguments of a tool that works on one path.
+type located interface{ location() string }
+
+// define makes a tool of a function that gets the open folder and a name within it.
+func define[Args located](open opener, name, description string, run func(context.Context, folder, string, Args) (string, error)) *tool.Tool {
+	t := tool.New(name, description, func(ctx context.Context, t *turn.Turn, args Args) (text string, err error) {
+		err = backend.Afresh(func() error {
+			root, name, err := open(t, args.location())
+			if err != nil {
+				return err
+			}
+			defer func() { _ = root.Close() }()
+			if text, err = run(turn.With(ctx, t), root, name, args); errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf(`%s does not exist; look for it with ls or glob, whose arguments are like {"pattern": "*.md"}`, args.location())
+			}
+			return err
+		})
+		return text, err
+	})
+	t.Synonyms = synonyms
+	return t
+}
+
+// change is the arguments of a tool that changes one file.
+type change interface {
+	located
+	describe() string
+}
+
+// changes makes a tool ask before untrusted content can rewrite the agent's instructions.
+func changes[Args change](t *tool.Tool) *tool.Tool {
+	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
+		name, err := localName(t.Dir, args.location())
+		if err != nil || !workspace.Steers(t.Dir, name) {
+			return nil, err
+		}
+		return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, %s", name, args.describe()))}, nil
+	})
+	return t
+}
+
+func readOnly(t *tool.Tool) *tool.Tool {
+	t.ReadOnly = true
+	return t
+}
+
+// localName only words the refusal well. It is the backend that confines.
+func localName(dir, path string) (string, error) {
+	name := filepath.Clean(cmp.Or(path, "."))
+	if filepath.IsAbs(name) {
+		// Commands know the folder by its real path.
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil && sandbox.Within(name, resolved) {
+			dir = resolved
+		}
+		name, _ = filepath.Rel(dir, name) // a failure leaves "", which is not local
+	}
+	if name = filepath.ToSlash(name); !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
+		return "", fmt.Errorf("%s is outside the working folder %s; use a path inside it", path, dir)
+	}
+	return name, nil
+}

@@ -1,0 +1,197 @@
+// Package gate is the one gate through which every tool call passes: parse,
+// validate, policy, approval, audit, run, redact, truncate.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/secret"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Options configure a [Gate].
+type Options struct {
+	DB      *store.DB
+	Log     *slog.Logger
+	Secrets *secret.Redactor
+	// Ask puts a question to the owner and suspends the turn.
+	Ask func(*store.Tx, *turn.Turn, store.Approval) error
+	// MaxResultBytes is how much of a result the model sees.
+	MaxResultBytes int
+	// Files keeps the whole of a longer one.
+	Files   backend.Backend
+	Sources []Source
+}
+
+// A Gate checks, runs and records tool calls.
+type Gate struct {
+	Options
+	fixed  *Set
+	lookup *registered
+}
+
+// New returns a gate to the tools, which it offers in the order given.
+func New(o Options, tools ...*tool.Tool) (g *Gate, err error) {
+	g = &Gate{Options: o}
+	if g.fixed, err = NewSet(tools...); err == nil {
+		g.lookup, err = register(g.lookupTool())
+	}
+	return g, err
+}
+
+// Specs describes the tools that a turn may call.
+func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
+	for _, r := range g.all(t) {
+		if !r.OnDemand && g.filter(t, r.Name) == nil {
+			specs = append(specs, r.spec)
+		}
+		for _, s := range r.shortcuts {
+			if g.offers(t, s) {
+				specs = append(specs, s.spec)
+			}
+		}
+	}
+	return append(specs, g.lookupSpecs(t)...)
+}
+
+func (g *Gate) filter(t *turn.Turn, name string) error {
+	if t.Filter == nil {
+		return errors.New("the turn has no tools")
+	}
+	if name == lookupName { // which finds only what the turn may use
+		return nil
+	}
+	return t.Filter(name)
+}
+
+// ReadOnly reports whether a call may run beside others.
+func (g *Gate) ReadOnly(t *turn.Turn, call llm.Call) bool {
+	r := g.find(t, g.unwrap(t, call).Name)
+	return r != nil && r.ReadOnly
+}
+
+// A passage is one call on its way through the gate.
+type passage struct {
+	*Gate
+	turn *turn.Turn
+	key  store.CallKey
+	call llm.Call
+	// caller is the call that this one is a step of, or nil.
+	caller *Frame
+	// Set as the call is admitted.
+	tool *registered
+	args codec.Raw
+	// demands are the needs that reviews have added.
+	demands []tool.Need
+}
+
+// Call passes one call through the gate and returns its result. A refusal or a
+// tool's failure is a result too; an error means that the turn cannot go on now.
+func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (llm.Message, error) {
+	call = g.unwrap(t, call)
+	p := &passage{Gate: g, turn: t, key: key, call: call, caller: FrameOf(ctx)}
+	result, err := p.pass(ctx)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		result = call.Result(g.Secrets.Redact(refused.text), true)
+		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return p.audit(tx, "tool.denied", refused.why()) })
+	}
+	if err == nil {
+		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Call: call.ID, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
+	}
+	return result, err
+}
+
+func (p *passage) pass(ctx context.Context) (llm.Message, error) {
+	approval, err := p.lastApproval()
+	if err != nil {
+		return llm.Message{}, err
+	}
+	if approval.Held != nil {
+		result := released(approval)
+		result.Failed = result.Failed || p.forProgram() // which cannot read the note
+		return result, nil
+	}
+	if err := p.admit(ctx, approval); err != nil {
+		return llm.Message{}, err
+	}
+	shown := p.Secrets.Redact(string(p.args))
+	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Call: p.call.ID, Args: shown, Text: textfile.Excerpt(shown, 200)})
+	began := time.Now()
+	var images []llm.Image
+	text, err := p.run(tool.Attaching(ctx, &images))
+	blocked, wasBlocked := errors.AsType[*tool.Blocked](err)
+	if wasBlocked {
+		err = blocked.Err
+	}
+	if err != nil {
+		if errors.Is(err, turn.ErrWaiting) {
+			return llm.Message{}, err
+		}
+		if p.tool.repeatable() && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+			return llm.Message{}, turn.ErrShutdown // it runs again after the restart
+		}
+		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
+	}
+	result := p.call.Result(p.shorten(p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
+	result.ToolName, result.Images, result.Millis = p.tool.Name, images, time.Since(began).Milliseconds()
+	if wasBlocked && ctx.Err() == nil {
+		return p.hold(result, blocked.Needs)
+	}
+	return result, nil
+}
+
+func (p *passage) run(ctx context.Context) (text string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.Log.Error("a tool crashed", "tool", p.tool.Name, "panic", cause, "stack", string(debug.Stack()))
+			err = errors.New("the tool crashed")
+		}
+	}()
+	if p.tool.Untrusted {
+		defer p.turn.Untrusted.Store(true)
+	}
+	p.turn.Acted.Store(true)
+	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn}
+	if p.caller != nil {
+		frame.Depth = p.caller.Depth + 1
+	}
+	var waiting error // which no wrapper may swallow: the turn is suspended already
+	run := func(ctx context.Context) (string, error) {
+		text, err := p.tool.Run(context.WithValue(ctx, frameKey{}, frame), p.turn, p.args)
+		if errors.Is(err, turn.ErrWaiting) {
+			waiting = err
+		}
+		return text, err
+	}
+	for _, wrap := range slices.Backward(p.turn.AroundTool) {
+		inner := run
+		run = func(ctx context.Context) (string, error) { return wrap(ctx, p.tool.Name, p.args, inner) }
+	}
+	text, err = run(ctx)
+	return text, cmp.Or(waiting, err)
+}
+
+// forProgram reports whether a program reads the result, and no model.
+func (p *passage) forProgram() bool { return p.caller != nil || p.turn.Chore == turn.Invoke }
+
+func (p *passage) audit(tx *store.Tx, kind, why string) error {
+	what := p.Secrets.Redact(p.call.Name + " " + p.call.Args)
+	if short := textfile.Head(what, 2000); short != what {
+		what = fmt.Sprintf("%s… (whole in history entry %d)", short, p.key.Entry)
+	}
+	return tx.Audit(store.AuditRecord{Kind: kind, Who: p.turn.User(), Session: p.turn.Session, What: what, Why: p.Secrets.Redact(why)})
+}

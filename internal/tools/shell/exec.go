@@ -1,0 +1,231 @@
+// Package shell is the tools that run commands.
+package shell
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Options configure the tools.
+type Options struct {
+	Sandbox *sandbox.Sandbox
+	// Timeout applies to a command that names none.
+	Timeout time.Duration
+	// OutputBytes is how much of a command's output is kept.
+	OutputBytes int
+	// Homes is where each working folder gets a $HOME, which keeps tools' caches.
+	Homes string
+
+	// Jobs keeps the commands that go on in the background.
+	Jobs *Jobs
+
+	Guard *netguard.Guard
+	// Hosts are patterns for the hosts that need no approval.
+	Hosts []string
+	// Granted reports whether the owner has given a turn a grant.
+	Granted func(t *turn.Turn, grant string) bool
+
+	// Owner returns what only the owner's commands get.
+	Owner func(*turn.Turn) Extras
+}
+
+// Extras are what a sandboxed command has besides its working folder.
+type Extras struct {
+	Read, Write []string
+	// Frozen paths cannot be changed, even in a writable folder.
+	Frozen []string
+	Env    map[string]string
+	Keys   []proxy.Key
+}
+
+type execArgs struct {
+	Command    string            `json:"command"`
+	Workdir    string            `json:"workdir,omitzero"`
+	Env        map[string]string `json:"env,omitzero"`
+	Timeout    float64           `json:"timeout,omitzero" jsonschema:"seconds"`
+	Elevated   bool              `json:"elevated,omitzero" jsonschema:"run outside the sandbox; asks the owner"`
+	Background bool              `json:"background,omitzero" jsonschema:"return at once with a job for the process tool"`
+	YieldMs    float64           `json:"yieldMs,omitzero" jsonschema:"become a job after this long"`
+	PTY        bool              `json:"pty,omitzero"`
+}
+
+type shell struct {
+	Options
+	authority func() (*proxy.Authority, error)
+}
+
+// Tools returns the tools exec and process.
+func Tools(o Options) []*tool.Tool {
+	s := &shell{o, sync.OnceValues(proxy.NewAuthority)}
+	exec := tool.New("exec", "Run a shell command in a sandbox that sees only the working folder and installed programs.", s.exec)
+	exec.Shown = []string{"command", "timeout", "elevated", "background"}
+	exec.Needs = tool.Typed(s.needs)
+	return []*tool.Tool{exec, s.processTool()}
+}
+
+// maxCommandBytes is about what Linux takes as one argument. It also bounds the parser's depth.
+const maxCommandBytes = 128 << 10
+
+// A job is one call, as both its needs and its run see it.
+type job struct {
+	execArgs
+	Extras
+	turn   *turn.Turn
+	script script
+	level  sandbox.Level
+	// outside says why the command runs unconfined, if it does.
+	outside string
+}
+
+func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
+	if len(args.Command) > maxCommandBytes {
+		return nil, fmt.Errorf("the command is longer than %d KiB; write it to a file, and run that", maxCommandBytes>>10)
+	}
+	j := &job{execArgs: args, turn: t, script: parse(args.Command)}
+	if !filepath.IsAbs(j.Workdir) {
+		j.Workdir = filepath.Join(t.Dir, j.Workdir)
+	}
+	switch j.level, _ = s.Sandbox.Detect(); {
+	case j.Elevated:
+		j.outside = "outside the sandbox"
+	case j.level == sandbox.None:
+		j.outside = "without a sandbox, since this host has none"
+	case !j.level.Proxied() && j.script.usesNetwork():
+		j.outside = "outside the sandbox, which has no network on this host"
+	}
+	if t.Role == turn.Owner {
+		j.Extras = s.Owner(t)
+	} else if j.outside != "" {
+		return nil, fmt.Errorf("this command would run %s, and only the owner's may", j.outside)
+	}
+	return j, nil
+}
+
+// A launch is a job that is ready to start.
+type launch struct {
+	*job
+	command sandbox.Command
+	timeout time.Duration
+	// way is nil outside the sandbox.
+	way *proxy.Proxy
+}
+
+func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
+	j, err := s.plan(t, args)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the workdir %s is not a folder; create it or leave it out", j.Workdir)
+	}
+	l := &launch{job: j, timeout: s.Timeout, command: sandbox.Command{Args: s.Sandbox.Shell(j.Command), Workspace: t.Dir, Dir: j.Workdir, Env: map[string]string{}}}
+	if args.Timeout > 0 {
+		l.timeout = time.Duration(min(args.Timeout, 86_400) * float64(time.Second))
+	}
+	if args.PTY {
+		l.command.Env["TERM"] = "xterm"
+	}
+	if l.command.Unconfined = j.outside != ""; !l.command.Unconfined {
+		l.way, err = s.confine(&l.command, j)
+	}
+	maps.Copy(l.command.Env, args.Env)
+	return l, err
+}
+
+func (l *launch) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, l.timeout, fmt.Errorf("the command was killed after %s; pass a longer timeout if it needs one", l.timeout))
+}
+
+// untrusted reports whether the command's output may come from outside.
+func (l *launch) untrusted() bool {
+	if l.way == nil {
+		return l.script.usesNetwork() // all that can be known without the proxy
+	}
+	return l.way.Received()
+}
+
+func (l *launch) refused() []string {
+	if l.way == nil {
+		return nil
+	}
+	return l.way.Refused()
+}
+
+func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
+	l, err := s.prepare(t, args)
+	if err != nil {
+		return "", err
+	}
+	// A turn that could not look after a job waits for the command instead.
+	if (args.Background || args.YieldMs > 0) && t.Filter != nil && t.Filter(processName) == nil {
+		return s.background(ctx, t, l)
+	}
+	text, err := s.foreground(ctx, l)
+	return text, l.outcome(ctx, t, l.refused(), err)
+}
+
+func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
+	if l.PTY {
+		p, err := s.start(l)
+		if err != nil {
+			return "", err
+		}
+		defer context.AfterFunc(ctx, func() { p.kill(context.Cause(ctx)) })()
+		<-p.done
+		return p.log.news(), p.err
+	}
+	ctx, cancel := l.limit(ctx)
+	defer cancel()
+	out := &capture{limit: s.OutputBytes}
+	l.command.Stdout, l.command.Stderr = out, out
+	err := s.Sandbox.Run(ctx, l.command)
+	return out.String(), err
+}
+
+// outcome tells the gate what the command's output brings with it.
+func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
+	if l.untrusted() {
+		t.Untrusted.Store(true)
+	}
+	if len(refused) > 0 && ctx.Err() == nil {
+		return &tool.Blocked{Needs: hostNeeds(refused), Err: err}
+	}
+	return err
+}
+
+// confine gives a command its folders, keys and proxy.
+func (s *shell) confine(c *sandbox.Command, j *job) (way *proxy.Proxy, err error) {
+	if c.Home, err = s.home(j.turn.Dir); err != nil {
+		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
+	}
+	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
+	maps.Copy(c.Env, j.Extras.Env)
+	way = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
+	if j.level == sandbox.Seatbelt { // whose proxy is on the host's own loopback
+		way.Password = rand.Text()
+	}
+	if len(j.Keys) > 0 {
+		if way.Authority, err = s.authority(); err != nil {
+			return nil, err
+		}
+		c.Trust = way.Authority.PEM
+	}
+	for _, key := range j.Keys {
+		c.Env[key.Name] = key.Placeholder()
+	}
+	c.Proxy, c.ProxyPassword = way.Serve, way.Password
+	return way, nil
+}

@@ -1,0 +1,262 @@
+// Package talk has the tools that look into other sessions and write to other chats.
+package talk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela-agent/chela/internal/automation/delegate"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/tools/gate"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Options configure the tools.
+type Options struct {
+	DB        *store.DB
+	Roles     policy.Roles
+	Zone      *time.Location
+	Subagents *delegate.Registry
+	// Place finds a chat by its id.
+	Place func(db store.Reader, agent, channel, id string) (turn.Request, error)
+	// Open returns a file that a turn may send.
+	Open func(t *turn.Turn, path string) (chat.File, error)
+}
+
+// Tools returns the tools.
+func Tools(o Options) []*tool.Tool {
+	list := tool.New("sessions_list", "List sessions, last used first.", o.list)
+	history := tool.New("sessions_history", "Read the end of another session.", o.history)
+	status := tool.New("session_status", "Show this session: the time, the model and how full its window is.", o.status)
+	list.ReadOnly, history.ReadOnly, status.ReadOnly = true, true, true
+
+	send := tool.New("sessions_send", "Have another session's assistant answer a message. Both stay in that session's history.", o.send)
+	send.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args sendArgs) ([]tool.Need, error) {
+		to, err := o.target(t, args)
+		return []tool.Need{tool.Risky(fmt.Sprintf("send the session %s this: %s", to.Key, args.Message))}, err
+	})
+	message := tool.New("message", "Send a message or file now: to this chat, or to another one. Your reply reaches this chat without it.", o.message)
+	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
+	message.Shortcuts = []tool.Shortcut{sendFile()}
+	send.Resumable, message.Resumable = true, true
+
+	tools := []*tool.Tool{list, history, status, send, message}
+	for _, t := range tools {
+		t.OnDemand = true
+	}
+	return tools
+}
+
+// sees reports whether a turn may look into a session. In a group it sees no other.
+func (o Options) sees(t *turn.Turn, s store.Session) bool {
+	mine := o.Roles[t.Role].Sessions == policy.All || s.User == t.User() && !s.Key.IsGroup()
+	return s.Key == t.Session || mine && !t.Group && (s.Agent == t.Agent() || slices.Contains(o.Subagents.Peers(t.Agent()), s.Agent))
+}
+
+func (o Options) find(t *turn.Turn, key turn.SessionKey) (store.Session, error) {
+	s, err := o.DB.Session(key)
+	if errors.Is(err, store.ErrNotFound) || err == nil && !o.sees(t, s) {
+		err = fmt.Errorf("there is no session %s; sessions_list has their keys", key)
+	}
+	return s, err
+}
+
+func (o Options) visible(t *turn.Turn, search string) ([]store.Session, error) {
+	filter := store.SessionFilter{Search: search, Limit: 500}
+	if o.Roles[t.Role].Sessions != policy.All {
+		filter.User = t.User()
+	}
+	all, err := o.DB.Sessions(filter)
+	return slices.DeleteFunc(all, func(s store.Session) bool { return !o.sees(t, s) }), err
+}
+
+type listArgs struct {
+	Limit         int `json:"limit,omitzero"`
+	ActiveMinutes int `json:"activeMinutes,omitzero"`
+}
+
+func (o Options) list(_ context.Context, t *turn.Turn, args listArgs) (string, error) {
+	all, err := o.visible(t, "")
+	var lines []string
+	for _, s := range all {
+		if len(lines) < cmp.Or(max(args.Limit, 0), 20) && (args.ActiveMinutes <= 0 || time.Since(s.Updated).Minutes() <= float64(args.ActiveMinutes)) {
+			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s, last used %s %s", s.Key, s.Updated.In(o.Zone).Format("2006-01-02 15:04"), s.Label)))
+		}
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "There are none."), err
+}
+
+type historyArgs struct {
+	Session      string `json:"sessionKey"`
+	Limit        int    `json:"limit,omitzero"`
+	IncludeTools bool   `json:"includeTools,omitzero"`
+}
+
+func (o Options) history(_ context.Context, t *turn.Turn, args historyArgs) (string, error) {
+	s, err := o.find(t, turn.ParseSessionKey(args.Session, t.Agent()))
+	if err != nil {
+		return "", err
+	}
+	conversation, err := o.DB.CurrentConversation(s.Key)
+	if errors.Is(err, store.ErrNotFound) {
+		return "Nothing has been said since it was reset.", nil
+	} else if err != nil {
+		return "", err
+	}
+	entries, err := o.DB.LastEntries(conversation.ID, math.MaxInt64, min(cmp.Or(max(args.Limit, 0), 30), 200))
+	untrusted, readErr := o.DB.Untrusted(conversation.ID)
+	t.Untrusted.CompareAndSwap(false, untrusted || s.User != t.User() && s.User != turn.HostUser)
+	if !args.IncludeTools {
+		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Message.Role == llm.Tool || len(e.Message.Calls) > 0 })
+	}
+	return sessions.Markdown(entries), errors.Join(err, readErr)
+}
+
+func (o Options) status(_ context.Context, t *turn.Turn, _ struct{}) (string, error) {
+	last, err := o.DB.LastEntries(t.Claim.Conversation, math.MaxInt64, 1)
+	var used llm.Usage
+	if len(last) > 0 {
+		used = last[0].Message.Usage
+	}
+	return fmt.Sprintf("Session: %s\nRole: %s\nTime: %s (%s)\nModel: %s\nWindow: %d of %d tokens\nHas read untrusted content: %t",
+		t.Session, t.Role, time.Now().In(o.Zone).Format("Mon 2006-01-02 15:04:05"), o.Zone, t.Answerer.Ref(),
+		used.Input+used.CacheRead+used.CacheWrite, t.Window, t.Untrusted.Load()), err
+}
+
+type sendArgs struct {
+	Message string `json:"message"`
+	Session string `json:"sessionKey,omitzero"`
+	Label   string `json:"label,omitzero" jsonschema:"instead of sessionKey"`
+	Agent   string `json:"agentId,omitzero"`
+	Timeout *int   `json:"timeoutSeconds,omitzero" jsonschema:"0 does not wait; the reply is then announced"`
+}
+
+func (o Options) target(t *turn.Turn, args sendArgs) (store.Session, error) {
+	key := turn.ParseSessionKey(args.Session, cmp.Or(args.Agent, t.Agent()))
+	if args.Label != "" && args.Session == "" {
+		all, err := o.visible(t, args.Label)
+		i := slices.IndexFunc(all, func(s store.Session) bool { return strings.EqualFold(s.Label, args.Label) })
+		if i < 0 {
+			return store.Session{}, cmp.Or(err, fmt.Errorf("no session has the label %q; sessions_list shows them", args.Label))
+		}
+		key = all[i].Key
+	}
+	if key == t.Session {
+		return store.Session{}, errors.New("that is this session; name another")
+	}
+	// An agent's main session is there to be written to, even before its first message.
+	if main := (store.Session{Key: key, Agent: key.Agent(), User: turn.HostUser}); key == turn.ParseSessionKey("", key.Agent()) && o.sees(t, main) {
+		if _, err := o.DB.Session(key); errors.Is(err, store.ErrNotFound) {
+			return main, nil
+		}
+	}
+	return o.find(t, key)
+}
+
+func (o Options) send(ctx context.Context, t *turn.Turn, args sendArgs) (string, error) {
+	to, err := o.target(t, args)
+	if err != nil {
+		return "", err
+	}
+	shared := to.Key.IsGroup() || to.User != t.User() && to.User != turn.HostUser
+	return o.Subagents.Send(ctx, t, delegate.Message{To: to.Key, Text: args.Message, Shared: shared, Wait: args.Timeout == nil || *args.Timeout > 0})
+}
+
+type messageArgs struct {
+	Action  string `json:"action,omitzero" jsonschema:"send"`
+	Message string `json:"message,omitzero"`
+	Media   string `json:"media,omitzero" jsonschema:"the path of a file to send"`
+	Channel string `json:"channel,omitzero"`
+	Account string `json:"accountId,omitzero"`
+	Target  string `json:"target,omitzero" jsonschema:"a chat's id; default: this chat, or else the owner's"`
+	Thread  string `json:"threadId,omitzero"`
+}
+
+type sendFileArgs struct {
+	Path string `json:"path"`
+}
+
+// sendFile is the shortcut for a file that is wanted in the chat where it was asked for.
+func sendFile() tool.Shortcut {
+	s := tool.NewShortcut("send_file", "Send a file to this chat as an attachment.", llm.Example{},
+		func(args sendFileArgs) (messageArgs, error) { return messageArgs{Media: args.Path}, nil })
+	s.Offered = func(t *turn.Turn) bool { return t.Delivers() }
+	return s
+}
+
+// recipient returns where a message goes, and whether that is somebody else.
+func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Request, other bool, err error) {
+	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
+		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
+	}
+	here := t.Address
+	if here.Chat != "" && cmp.Or(args.Channel, here.Channel) == here.Channel {
+		args.Channel, args.Account, args.Target = here.Channel, cmp.Or(args.Account, here.Account), cmp.Or(args.Target, here.Chat)
+	}
+	same := here.Chat != "" && args.Channel == here.Channel && args.Account == here.Account && args.Target == here.Chat
+	if args.Account != "" {
+		args.Channel += ":" + args.Account
+	}
+	if to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target); err == nil && to.Address.Chat == "" {
+		err = errors.New("no chat of the owner's is known; name a channel and a target")
+	}
+	if same && !t.Silent {
+		to = t.Authority()
+	} else if same {
+		to.Address = here
+	}
+	other = !same && (to.Role != turn.Owner || to.Group || t.Role != turn.Owner)
+	to.Address.Thread = cmp.Or(args.Thread, to.Address.Thread)
+	return to, other, err
+}
+
+func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs) ([]tool.Need, error) {
+	to, other, err := o.recipient(t, args)
+	if !other {
+		return nil, err
+	}
+	if args.Media != "" {
+		args.Message = fmt.Sprintf("the file %q\n%s", args.Media, args.Message)
+	}
+	return []tool.Need{tool.Risky(fmt.Sprintf("send %s on %s this: %s", to.Address.Chat, to.Address.Channel, args.Message))}, err
+}
+
+func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (string, error) {
+	to, _, err := o.recipient(t, args)
+	if err != nil {
+		return "", err
+	}
+	var files []chat.File
+	if args.Media != "" {
+		file, err := o.Open(t, args.Media)
+		if err != nil {
+			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
+		}
+		if files = append(files, file); to.Session != t.Session { // whose history needs words for it
+			args.Message = cmp.Or(args.Message, markdown.Literal(file.Name))
+		}
+	}
+	frame := gate.FrameOf(ctx)
+	_, err = frame.Once("send", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
+		if to.Session == t.Session { // whose history has this call
+			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
+		}
+		return tx.Tell(store.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
+	})
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("Queued for %s on %s.", to.Address.Chat, to.Address.Channel), nil
+}

@@ -1,0 +1,93 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/tools/web/extract"
+)
+
+// read returns all the text at an address.
+func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string, error) {
+	response, err := f.get(ctx, address)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(f.MaxResponseBytes)+1))
+	if err != nil {
+		return "", fmt.Errorf("the download broke off (%w); try again", err)
+	}
+	base := *response.Request.URL
+	base.User = nil
+	document := extract.Document{
+		URL: base.String(), ContentType: response.Header.Get("Content-Type"), Body: body[:min(len(body), f.MaxResponseBytes)],
+		Plain: plain, Article: f.Readability,
+	}
+	cut := len(body) > f.MaxResponseBytes
+	if image, err := llm.NewImage(body); err == nil && !cut && response.StatusCode == http.StatusOK {
+		tool.Attach(ctx, image)
+		return "[An image, attached.]", nil
+	}
+	text, err := extract.Text(ctx, document)
+	limit := fmt.Sprintf("%d bytes, the limit that tools.web.fetch.maxResponseBytes sets", f.MaxResponseBytes)
+	switch {
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return "", fmt.Errorf("the server answered %d %s. %s", response.StatusCode, http.StatusText(response.StatusCode), textfile.Excerpt(text, 500))
+	case cut && err != nil:
+		return "", fmt.Errorf("the file is larger than %s", limit)
+	case cut:
+		text += "\n\n[The download stopped at " + limit + ".]"
+	case err == nil && strings.TrimSpace(text) == "":
+		text = "[No text. The page may need a browser to run its scripts, or be a scan.]"
+	}
+	return text, err
+}
+
+func (f *Fetcher) get(ctx context.Context, text string) (*http.Response, error) {
+	address, err := netguard.ParseURL(text)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", f.UserAgent)
+	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
+	// Some sites redirect until a cookie comes back. It lasts for this one fetch.
+	jar, _ := cookiejar.New(nil)
+	response, err := (&http.Client{Transport: f.transport, Jar: jar, CheckRedirect: f.redirect}).Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err
+	}
+	return response, err
+}
+
+// redirect vets a hop. The guard judges its address when it is dialled.
+func (f *Fetcher) redirect(next *http.Request, via []*http.Request) error {
+	if len(via) > f.MaxRedirects {
+		return fmt.Errorf("the address redirects more than %d times; try another", f.MaxRedirects)
+	}
+	if _, err := netguard.ParseURL(next.URL.String()); err != nil {
+		return fmt.Errorf("the server redirects to where Chela does not go: %w", err)
+	}
+	next.Header.Del("Referer") // it would show the last hop's query
+	if last := via[len(via)-1].URL; next.URL.Scheme == last.Scheme && next.URL.Host == last.Host {
+		next.URL.User = cmp.Or(next.URL.User, last.User)
+	} else {
+		next.URL.User = nil
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package extract
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
+)
+
+// A parser that is fed a stranger's file can loop, overflow its stack or inflate
+// gigabytes, and Go can stop none of that from within. So parsers run in a child: this
+// program again, with no environment but childVariable.
+const childVariable = "CHELA_EXTRACT"
+
+// What a child may take and give.
+const (
+	childMemory = 512 << 20
+	childLife   = 2 * time.Minute
+	maxText     = 8 << 20
+)
+
+func init() {
+	if format := os.Getenv(childVariable); format != "" {
+		if err := child(format); err != nil {
+			quit(err)
+		}
+		os.Exit(0)
+	}
+}
+
+func apart(ctx context.Context, format string, d Document) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	input, err := codec.Marshal(d)
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, self)
+	cmd.Env, cmd.Stdin = []string{childVariable + "=" + format}, bytes.NewReader(input)
+	text, err := cmd.Output()
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("the %s cannot be read (%s); try another source", format, textfile.Excerpt(string(failure.Stderr), 150))
+	}
+	return string(text), err
+}
+
+func child(format string) error {
+	go watch()
+	defer func() {
+		if cause := recover(); cause != nil { // how the PDF library reports damage
+			quit(fmt.Errorf("%v", cause))
+		}
+	}()
+	out := os.Stdout
+	os.Stdout = os.Stderr // the PDF library prints its complaints
+	input, err := io.ReadAll(os.Stdin)
+	var d Document
+	if err = errors.Join(err, codec.Unmarshal(input, &d)); err != nil {
+		return err
+	}
+	parse := htmlText
+	if format == "pdf" {
+		parse = pdfText
+	}
+	text, err := parse(d)
+	if err != nil {
+		return err
+	}
+	if len(text) > maxText {
+		text = textfile.Head(text, maxText) + "\n\n[The rest is too long to read.]"
+	}
+	_, err = out.WriteString(text)
+	return err
+}
+
+// watch ends a child that grows too large, or that a killed parent has left behind.
+func watch() {
+	debug.SetMemoryLimit(childMemory * 3 / 4)
+	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	for began := time.Now(); time.Since(began) < childLife; time.Sleep(20 * time.Millisecond) {
+		if metrics.Read(used); used[0].Value.Uint64()+used[1].Value.Uint64() > childMemory {
+			quit(errors.New("it takes too much memory"))
+		}
+	}
+	quit(errors.New("it takes too long"))
+}
+
+func quit(err error) {
+	fmt.Fprintln(os.Stderr, err)
+	os.Exit(1)
+}
