@@ -69,7 +69,8 @@ type ChannelInfo struct {
 func (a *App) AddChannel(info ChannelInfo, c Channel) {
 	a.check("channel", info.Name, c != nil, nil, nil)
 	settings := config.NewChannel()
-	if settings.UserRoles, settings.Groups = map[string]turn.Role{}, map[string]config.Group{}; info.Open {
+	settings.UserRoles, settings.Groups = map[string]turn.Role{}, map[string]config.Group{}
+	if info.Open {
 		settings.DMPolicy, settings.AllowFrom = "open", []string{"*"}
 	}
 	for id, role := range info.Roles {

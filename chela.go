@@ -156,7 +156,8 @@ func (a *App) reach(ctx context.Context) (running *app.App, err error) {
 		return nil, errors.New("the App is not open until OnStart has returned; use a goroutine, with a context of its own")
 	}
 	var command chan struct{}
-	if a.locked(func() { command = a.command }); command == nil {
+	a.locked(func() { command = a.command })
+	if command == nil {
 		return a.open(false)
 	}
 	select {
@@ -164,7 +165,8 @@ func (a *App) reach(ctx context.Context) (running *app.App, err error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if a.locked(func() { running = a.running }); running == nil {
+	a.locked(func() { running = a.running })
+	if running == nil {
 		err = errors.New("the command that Main ran has ended")
 	}
 	return running, err

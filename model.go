@@ -116,7 +116,8 @@ func (a *App) AddModel(info ModelInfo, m Model) {
 	a.extras.Models[info.Name] = func(described llm.Info) llm.Model { return ownModel{m, described} }
 	a.models[provider] = append(a.models[provider], entry)
 	a.set("http://in-process.invalid", "models", "providers", provider, "baseUrl")
-	if a.set(a.models[provider], "models", "providers", provider, "models"); info.Default {
+	a.set(a.models[provider], "models", "providers", provider, "models")
+	if info.Default {
 		a.set(info.Name, "agents", "defaults", "model", "primary")
 	}
 }

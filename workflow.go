@@ -118,7 +118,8 @@ func (f *Flow) Parallel(ctx context.Context, steps ...Step) ([]StepResult, error
 	done, err := f.host.Round(ctx, round)
 	results := make([]StepResult, len(done))
 	for i, r := range done {
-		if results[i].Text = r.Text; r.Failed {
+		results[i].Text = r.Text
+		if r.Failed {
 			results[i] = StepResult{Err: errors.New(r.Text)}
 		}
 	}

@@ -44,7 +44,8 @@ func (m *Model) Requests() []chela.ModelRequest {
 func (m *Model) Generate(_ context.Context, req chela.ModelRequest, stream func(string)) (chela.ModelReply, error) {
 	m.mu.Lock()
 	reply := Say(req.Messages[len(req.Messages)-1].Text)
-	if m.requests = append(m.requests, req); len(m.script) > 0 {
+	m.requests = append(m.requests, req)
+	if len(m.script) > 0 {
 		reply, m.script = m.script[0], m.script[1:]
 	}
 	m.mu.Unlock()

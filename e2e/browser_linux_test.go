@@ -32,7 +32,8 @@ func (in *install) chromiums() (n int) {
 func threePorts(t *testing.T) int {
 	for port, free := 21000+os.Getpid()%9000, 0; port < 32000; port++ {
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-		if free++; err != nil || listener.Close() != nil {
+		free++
+		if err != nil || listener.Close() != nil {
 			free = 0
 		} else if free == 3 {
 			return port - 2

@@ -47,7 +47,8 @@ func TestNodesWithADiskEachHaveTheSameFiles(t *testing.T) {
 	say := func(n *node, token, text string) string { return n.ask(token, gateway.RunParams{Message: text}).Text }
 	instruction := func(n *node, name string) string {
 		r, err := gateway.AgentFilesGet.Call(t.Context(), n.client(), gateway.FileRef{Name: name})
-		if require.NoError(t, err); r.File.Content == nil {
+		require.NoError(t, err)
+		if r.File.Content == nil {
 			return ""
 		}
 		return *r.File.Content

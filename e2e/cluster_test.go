@@ -126,7 +126,8 @@ func TestAnotherNodeTakesOverFromOneThatIsKilledOrPaused(t *testing.T) {
 		t.Logf("takeover after %v: %v", fault, time.Since(began))
 		require.Less(t, time.Since(began), 15*time.Second)
 
-		if close(release); fault == syscall.SIGKILL {
+		close(release)
+		if fault == syscall.SIGKILL {
 			victim.kill()
 			victim.process = victim.gateway()
 		} else {
@@ -279,7 +280,8 @@ func stormTest(t *testing.T, broker *services.Server, env ...string) {
 		}, 3*time.Minute, 20*time.Millisecond)
 		var firsts []string
 		for _, text := range got {
-			if text = strings.TrimPrefix(text, chat.RepeatNote); !slices.Contains(firsts, text) {
+			text = strings.TrimPrefix(text, chat.RepeatNote)
+			if !slices.Contains(firsts, text) {
 				firsts = append(firsts, text)
 			}
 		}

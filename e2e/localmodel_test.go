@@ -23,7 +23,8 @@ func (in *install) answers() {
 	in.t.Helper()
 	var answer string
 	for range 6 {
-		if answer = in.run("agent", "/new What is the capital of France?"); regexp.MustCompile(`\bParis\b`).MatchString(answer) {
+		answer = in.run("agent", "/new What is the capital of France?")
+		if regexp.MustCompile(`\bParis\b`).MatchString(answer) {
 			return
 		}
 	}

@@ -99,7 +99,8 @@ func newAuthority(t *testing.T) *authority {
 	guarded := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil)
 	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		var valid bool
-		if a.change(func() { valid = a.access != "" && r.Header.Get("Authorization") == "Bearer "+a.access }); valid {
+		a.change(func() { valid = a.access != "" && r.Header.Get("Authorization") == "Bearer "+a.access })
+		if valid {
 			guarded.ServeHTTP(w, r)
 			return
 		}
@@ -130,7 +131,8 @@ func (in *install) logIn(paste bool) {
 	screen, _ := cmd.StderrPipe()
 	require.NoError(t, cmd.Start())
 	for lines := bufio.NewScanner(screen); lines.Scan(); {
-		if said.WriteString(lines.Text()); !strings.HasPrefix(lines.Text(), "http") {
+		said.WriteString(lines.Text())
+		if !strings.HasPrefix(lines.Text(), "http") {
 			continue
 		} else if back := open(lines.Text()); paste {
 			fmt.Fprintln(keyboard, back)

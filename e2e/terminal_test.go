@@ -53,7 +53,8 @@ func (term *terminal) expect(text string) (screen string) {
 		term.mu.Lock()
 		defer term.mu.Unlock()
 		i := strings.Index(term.screen[term.seen:], text)
-		if screen = term.screen; i >= 0 {
+		screen = term.screen
+		if i >= 0 {
 			term.seen += i + len(text)
 		}
 		return i >= 0

@@ -34,7 +34,8 @@ func TestAWebSocketClientGetsWhatItMissed(t *testing.T) {
 	until := func(conn *websocket.Conn, last string) (f frame, streamed string) {
 		for f.Type != last {
 			f = frame{}
-			if require.NoError(t, wsjson.Read(ctx, conn, &f)); f.Type == "ai_chunk" {
+			require.NoError(t, wsjson.Read(ctx, conn, &f))
+			if f.Type == "ai_chunk" {
 				streamed += f.Content
 			}
 		}

@@ -61,7 +61,8 @@ func TestMessages(t *testing.T) {
 				Input: int(u.InputTokens), Output: int(u.OutputTokens), CacheRead: int(u.CacheReadInputTokens), CacheWrite: int(u.CacheCreationInputTokens),
 			}}
 			for _, block := range whole.Content {
-				switch m.Text += block.Text; block.Type {
+				m.Text += block.Text
+				switch block.Type {
 				case "thinking":
 					m.Thoughts = append(m.Thoughts, llm.Thought{Text: block.Thinking, Signature: block.Signature})
 				case "tool_use":

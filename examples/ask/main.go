@@ -15,7 +15,8 @@ func main() {
 	chela.Init()
 	ctx, assistant := context.Background(), chela.New(chela.Options{})
 	_, err := assistant.Ask(ctx, chela.Message{Text: strings.Join(os.Args[1:], " "), OnText: func(text string) { fmt.Print(text) }})
-	if assistant.Close(ctx); err != nil {
+	assistant.Close(ctx)
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println()

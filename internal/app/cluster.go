@@ -27,7 +27,8 @@ func (a *App) openStore() (err error) {
 	if a.db, err = OpenStore(a.Config); err != nil {
 		return err
 	}
-	if a.closeWith(a.db.Close); !a.Config.Checkpointer.OnPostgres() || a.Alone {
+	a.closeWith(a.db.Close)
+	if !a.Config.Checkpointer.OnPostgres() || a.Alone {
 		return nil
 	}
 	host, _ := os.Hostname() // only for people to read
@@ -115,7 +116,8 @@ func (a *App) sharedRateLimit() func(user string, perMinute int) (bool, error) {
 				at = time.Time{}
 			}
 			owed := max(time.Until(at), 0) + time.Minute/time.Duration(perMinute)
-			if allowed = owed <= time.Minute; !allowed || err != nil {
+			allowed = owed <= time.Minute
+			if !allowed || err != nil {
 				return err
 			}
 			return full.Set(tx, time.Now().Add(owed))

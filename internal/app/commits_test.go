@@ -104,7 +104,8 @@ func (s story) tell(t *testing.T, c *apptest.Chela, commit int, late bool) (kill
 	})
 	var updates []faketelegram.Update
 	settle := func(d time.Duration) {
-		if c.Pass(d); w.cut.Restart() {
+		c.Pass(d)
+		if w.cut.Restart() {
 			killed = true
 			c.Pass(d)
 		}

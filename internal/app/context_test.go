@@ -166,7 +166,8 @@ func TestOneLongTurnIsCompactedMidwayAndKeepsItsRequest(t *testing.T) {
 			if len(r.Tools) == 0 {
 				return fakemodel.Say("Files were written.")
 			}
-			if steps++; steps > 25 {
+			steps++
+			if steps > 25 {
 				return fakemodel.Reply{Text: "finished", Delay: time.Minute}
 			}
 			return fakemodel.Call("write", fmt.Sprintf(`{"path":"f%d","content":%q}`, steps, strings.Repeat("x ", 1500)))

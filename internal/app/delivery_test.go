@@ -173,7 +173,8 @@ func TestTypingStopsHoweverATurnEnds(t *testing.T) {
 			apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 				c.Model.Script(reply)
 				c.Telegram.Say(owner, "hi")
-				if c.Pass(10 * time.Second); name == "cancel" {
+				c.Pass(10 * time.Second)
+				if name == "cancel" {
 					c.Chat(owner, "/stop")
 				}
 				c.Pass(time.Minute)

@@ -84,7 +84,8 @@ func Start(lock *home.Lock, o Options) (*App, error) {
 	a.openLog()
 	a.closeWith(lock.Release)
 	err := a.run(&c.opened, a.opening()...)
-	if c.transport = a.http; err == nil {
+	c.transport = a.http
+	if err == nil {
 		a.db = a.db.View()
 		err = a.run(&a.built, slices.Concat(a.building(), []step{a.takeOver}, a.sending())...)
 	}
@@ -137,7 +138,8 @@ func (c *core) Close(ctx context.Context) {
 	c.changing <- struct{}{}
 	again := c.closed
 	c.closed = true
-	if <-c.changing; again {
+	<-c.changing
+	if again {
 		return
 	}
 	a := c.now()

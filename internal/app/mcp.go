@@ -33,7 +33,8 @@ func (a *App) addMCP() error {
 	host := mcp.Host{Dir: MCPDir(a.Config.Home), HTTP: a.transport, Log: a.log, Secrets: a.secrets}
 	meet := sync.OnceFunc(func() { servers.each((*mcp.Server).Meet) })
 	for _, name := range slices.Sorted(maps.Keys(configured)) {
-		if servers[name] = nil; !configured[name].Enabled {
+		servers[name] = nil
+		if !configured[name].Enabled {
 			continue
 		}
 		settings := a.mcpSettings(name, configured[name])

@@ -60,7 +60,8 @@ func (r *remote) forget() {
 }
 
 func (r *remote) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	if r.header.Store(new(req.Header.Clone())); r.hung.Load() {
+	r.header.Store(new(req.Header.Clone()))
+	if r.hung.Load() {
 		select {
 		case <-req.Context().Done():
 		case <-time.After(10 * time.Minute):

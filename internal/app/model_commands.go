@@ -35,7 +35,8 @@ func (a *App) chooseModel(tx *store.Tx, call command.Call) (string, error) {
 		return strings.Join(lines, "\n"), err
 	}
 	return a.changeChoice(tx, call, func(choice *store.ModelChoice) (err error) {
-		if choice.Model = ""; !strings.EqualFold(call.Args, backToDefault) {
+		choice.Model = ""
+		if !strings.EqualFold(call.Args, backToDefault) {
 			choice.Model, err = a.pickModel(call.Args, call.Role)
 		}
 		return err
@@ -48,7 +49,8 @@ func (a *App) chooseThink(tx *store.Tx, call command.Call) (string, error) {
 		return strings.Join(append(lines, "", "Choose with /think and off, minimal, low, medium, high, xhigh or default."), "\n"), err
 	}
 	return a.changeChoice(tx, call, func(choice *store.ModelChoice) (err error) {
-		if choice.Think = ""; strings.EqualFold(call.Args, backToDefault) {
+		choice.Think = ""
+		if strings.EqualFold(call.Args, backToDefault) {
 			return nil
 		}
 		if choice.Think, err = llm.ParseLevel(call.Args); err != nil {

@@ -38,7 +38,8 @@ func (a *App) describeEnabled(s *gateway.PluginStatus, hasCode bool) {
 	} else if hasCode && a.plugins.host != nil {
 		down = a.plugins.host.Trouble()
 	}
-	if s.State, s.Ignored = "running", c.Ignored(); down != nil || c.ID == "" && fault != nil {
+	s.State, s.Ignored = "running", c.Ignored()
+	if down != nil || c.ID == "" && fault != nil {
 		s.State = "failed"
 	}
 	if err := cmp.Or(fault, down); err != nil {

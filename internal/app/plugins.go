@@ -68,7 +68,8 @@ func (a *App) startPlugins() error {
 			continue
 		}
 		settings, err := codec.Marshal(c.Entries[id].Config)
-		if a.plugins.faults[id] = cmp.Or(found[i].Err, err, found[i].CheckConfig(settings)); a.plugins.faults[id] != nil {
+		a.plugins.faults[id] = cmp.Or(found[i].Err, err, found[i].CheckConfig(settings))
+		if a.plugins.faults[id] != nil {
 			continue
 		}
 		a.Config.Skills.Load.ExtraDirs = append(a.Config.Skills.Load.ExtraDirs, found[i].SkillDirs...)
@@ -84,7 +85,8 @@ func (a *App) startPlugins() error {
 		o.Env = append(o.Env, name+"="+string(value))
 	}
 	var err error
-	if o.Config, err = codec.Marshal(a.Config.At("")); err != nil || len(o.Specs) == 0 {
+	o.Config, err = codec.Marshal(a.Config.At(""))
+	if err != nil || len(o.Specs) == 0 {
 		return errors.Join(err, a.watchPluginFaults())
 	}
 	a.plugins.host = keep(a, "plugins", []any{c, found, o.Agent, o.Workspace}, func() (*plugin.Host, func() error) {
@@ -162,7 +164,8 @@ func (a *App) addPlugins() error {
 			if own, ok := a.Config.Plugins.Channels[channel.ID]; ok {
 				settings = &own
 			}
-			if err = errors.Join(err, plugin.CheckID(channel.ID)); plugin.CheckID(channel.ID) == nil {
+			err = errors.Join(err, plugin.CheckID(channel.ID))
+			if plugin.CheckID(channel.ID) == nil {
 				err = errors.Join(err, a.addOwnChannel(OwnChannel{channel.ID, settings, host.Channel(c.ID, channel.ID, channel.MaxLength)}))
 			}
 		}

@@ -88,7 +88,8 @@ func (a *App) explainPolicy(_ context.Context, _ rpc.Caller, p gateway.PolicyQue
 			Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: p.Group},
 			Sender:  chat.Sender{ID: p.Sender}, Group: p.Group != "", Mentioned: true,
 		})
-		if t.Request = *req; err != nil || req.Role == "" {
+		t.Request = *req
+		if err != nil || req.Role == "" {
 			return report, err
 		}
 	}

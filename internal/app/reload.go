@@ -58,7 +58,8 @@ func (a *App) replace(settings *config.Config) error {
 	ctx, cancel := context.WithTimeout(context.Background(), handover)
 	defer cancel()
 	err := next.run(&next.built, next.building()...)
-	if next.inherited = nil; err != nil {
+	next.inherited = nil
+	if err != nil {
 		next.retire(ctx, a.kept)
 		return err
 	}

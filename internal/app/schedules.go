@@ -27,7 +27,8 @@ func (a *App) addCron() error {
 	}
 	a.scheduler = schedule.New(o)
 	a.slash, a.wrappers = append(a.slash, a.scheduler.Command()), append(a.wrappers, a.scheduler.Confirm)
-	if gateway.ServeCron(a.methods, a.scheduler, a.routes.Agents[0]); a.Config.Cron.Enabled {
+	gateway.ServeCron(a.methods, a.scheduler, a.routes.Agents[0])
+	if a.Config.Cron.Enabled {
 		a.tools, a.clocks = append(a.tools, a.scheduler.Tool()), append(a.clocks, a.scheduler.Run)
 	}
 	return nil
@@ -72,7 +73,8 @@ func (a *App) addHeartbeats() error {
 		if name := c.ActiveHours.Timezone; name != "" {
 			h.Zone, _ = time.LoadLocation(name) // the schema has checked it
 		}
-		if h.Attach(); h.Every > 0 {
+		h.Attach()
+		if h.Every > 0 {
 			a.clocks = append(a.clocks, h.Run)
 		}
 		a.hearts[agent.ID] = h

@@ -26,7 +26,8 @@ import (
 func (a *App) openPort() (err error) {
 	host, secure := "127.0.0.1", a.Serve && a.Config.Gateway.TLS.Enabled
 	if a.Serve {
-		if a.publicPort = a.Config.Gateway.Port; a.Config.Gateway.Bind == "lan" {
+		a.publicPort = a.Config.Gateway.Port
+		if a.Config.Gateway.Bind == "lan" {
 			host = ""
 		}
 	}
@@ -41,7 +42,8 @@ func (a *App) openPort() (err error) {
 	}
 	a.client = &rpc.Client{URL: fmt.Sprint("http://127.0.0.1:", local), Token: home.NewToken(), HTTP: a.http}
 	a.hub = socket.NewHub(a.db, func() *gateway.Server { return a.now().api })
-	if a.dispatcher = dispatch.New(a.db, a.log); a.db.Shared() {
+	a.dispatcher = dispatch.New(a.db, a.log)
+	if a.db.Shared() {
 		a.dispatcher.Share(a.Serve)
 	}
 	return err
@@ -115,7 +117,8 @@ func (a *App) serveHTTP() {
 		grace, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		a.hub.Close(grace)
-		if serving.Wait(); server.Shutdown(grace) != nil {
+		serving.Wait()
+		if server.Shutdown(grace) != nil {
 			err = errors.Join(err, server.Close())
 		}
 		if err != nil {

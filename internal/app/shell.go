@@ -45,7 +45,8 @@ func commandPath(c *config.Config) string {
 
 func (a *App) openJobs() error {
 	a.jobs = &shell.Jobs{DB: a.db, Log: a.log, Redact: a.secrets.Redact, Brief: !a.Serve}
-	if a.onClose(func(context.Context) { a.jobs.Close() }); a.Serve {
+	a.onClose(func(context.Context) { a.jobs.Close() })
+	if a.Serve {
 		return a.db.ReportLostBackground()
 	}
 	return nil
@@ -81,7 +82,8 @@ func (a *App) ownerExtras(t *turn.Turn) shell.Extras {
 	extras.Frozen = append(convert(c.Skills.Load.ExtraDirs, c.Path), c.Path("~/.agents/skills"))
 	primaryEnv := map[string]string{}
 	for _, skill := range a.skills.visible(&t.Request) {
-		if primaryEnv[skill.Key] = cmp.Or(skill.PrimaryEnv, primaryEnv[skill.Key]); skill.Eligible && skill.Dir != "" {
+		primaryEnv[skill.Key] = cmp.Or(skill.PrimaryEnv, primaryEnv[skill.Key])
+		if skill.Eligible && skill.Dir != "" {
 			extras.Read = append(extras.Read, skill.Dir)
 		}
 	}

@@ -102,7 +102,8 @@ func (s *skillShelves) Load(t *turn.Turn, path string) (text string, ok bool, er
 	if !ok {
 		return "", false, nil
 	}
-	if name = strings.Trim(strings.TrimSuffix(name, skill.FileName), "/ "); name == "" {
+	name = strings.Trim(strings.TrimSuffix(name, skill.FileName), "/ ")
+	if name == "" {
 		return skill.Catalog(s.offered(t, time.Time{}), 1024), true, nil
 	}
 	k, err := s.find(&t.Request, name)

@@ -28,7 +28,8 @@ func TestABodyThatNeverEndsIsRefusedButALongTurnIsAwaited(t *testing.T) {
 		steps := 0
 		c.Model.Respond(func(fakemodel.Request) fakemodel.Reply {
 			time.Sleep(50 * time.Second)
-			if steps++; steps < 8 {
+			steps++
+			if steps < 8 {
 				return fakemodel.Call("write", `{"path": "a", "content": "`+time.Now().String()+`"}`)
 			}
 			return fakemodel.Say("Done.")

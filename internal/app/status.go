@@ -12,7 +12,8 @@ import (
 
 func (a *App) status(ctx context.Context, caller rpc.Caller, _ rpc.None) (report gateway.StatusReport, err error) {
 	report = gateway.StatusReport{Home: a.Config.Home, Serving: a.Serve, Started: a.started, Problems: a.problems()}
-	if report.WriteFault = a.secrets.Redact(a.db.RecentFault()); report.WriteFault != "" {
+	report.WriteFault = a.secrets.Redact(a.db.RecentFault())
+	if report.WriteFault != "" {
 		report.Problems = append(report.Problems, "Chela could not "+report.WriteFault)
 	}
 	for _, parts := range a.agents {

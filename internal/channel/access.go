@@ -87,7 +87,8 @@ func (a *Account) Owners(db store.Reader) (chats []chat.Address, err error) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(candidates)) {
 		role, roleErr := a.Role(db, chat.Sender{ID: id})
-		if err = errors.Join(err, roleErr); role == turn.Owner {
+		err = errors.Join(err, roleErr)
+		if role == turn.Owner {
 			chats = append(chats, chat.Address{Channel: a.Service, Account: a.ID, Chat: id})
 		}
 	}

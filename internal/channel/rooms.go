@@ -83,7 +83,8 @@ func (a *Account) Looping(m chat.Message) (looping bool) {
 	}
 	m.Address.Thread = ""
 	a.rooms.with(m.Address, func(r *room) {
-		if r.botTurns++; !m.Bot {
+		r.botTurns++
+		if !m.Bot {
 			r.botTurns = 0
 		}
 		looping = r.botTurns > MaxBotTurns

@@ -31,7 +31,8 @@ func (e *env) agentCommand() *cobra.Command {
 			if len(args) == 0 && isCommand(strings.TrimSpace(piped)) {
 				return errors.New(`the piped text starts like a command; give a command as an argument, or say what to do with the text, as in: chela agent "summarize"`)
 			}
-			if params.Message = strings.Trim(strings.Join(args, " ")+"\n\n"+piped, "\n"); strings.TrimSpace(params.Message) == "" {
+			params.Message = strings.Trim(strings.Join(args, " ")+"\n\n"+piped, "\n")
+			if strings.TrimSpace(params.Message) == "" {
 				return errors.New(`there is no message; give one, as in: chela agent "hello"`)
 			}
 			client, done, err := e.connectWith(cmd.Context(), func(o *app.Options) error {
@@ -131,9 +132,11 @@ func (p *turnPrinter) show(event turn.Event) {
 }
 
 func (p *turnPrinter) print(text string) {
-	if text = printable(text); text != "" {
+	text = printable(text)
+	if text != "" {
 		p.waiting.clear()
-		if p.midLine = !strings.HasSuffix(text, "\n"); p.style != nil {
+		p.midLine = !strings.HasSuffix(text, "\n")
+		if p.style != nil {
 			text = p.style.next(text)
 		}
 		fmt.Fprint(p.stdout, text)

@@ -39,7 +39,8 @@ func (a *asker) ask(ctx context.Context, question turn.Event) {
 	go func() {
 		defer close(a.done)
 		for lines := bufio.NewScanner(a.keys); ; {
-			if fmt.Fprint(a.stderr, "[y]es, [a]lways or [n]o: "); !lines.Scan() {
+			fmt.Fprint(a.stderr, "[y]es, [a]lways or [n]o: ")
+			if !lines.Scan() {
 				fmt.Fprintln(a.stderr)
 				return
 			}

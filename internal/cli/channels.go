@@ -63,7 +63,8 @@ func configWith(vars ...string) (*config.Config, error) {
 func findChannel(name string) (app.Service, error) {
 	var names []string
 	for _, s := range app.Services() {
-		if names = append(names, s.Name); strings.EqualFold(s.Name, name) {
+		names = append(names, s.Name)
+		if strings.EqualFold(s.Name, name) {
 			return s, nil
 		}
 	}

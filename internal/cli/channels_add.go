@@ -45,7 +45,8 @@ func (e *env) addChannelCommand() *cobra.Command {
 			a.console, a.values = e.newConsole(), map[string]string{}
 			for _, pair := range set {
 				key, value, ok := strings.Cut(pair, "=")
-				if a.values[key] = value; !ok {
+				a.values[key] = value
+				if !ok {
 					return fmt.Errorf("--set takes KEY=VALUE, not %q", pair)
 				}
 			}
@@ -98,7 +99,8 @@ func (a *addition) run(ctx context.Context, out io.Writer) error {
 	if err := a.save(c, account); err != nil {
 		return err
 	}
-	if fmt.Fprintf(out, "Saved %s:%s.\n", a.Name, a.id); a.owner == "" && len(ownersOf(account)) == 0 {
+	fmt.Fprintf(out, "Saved %s:%s.\n", a.Name, a.id)
+	if a.owner == "" && len(ownersOf(account)) == 0 {
 		fmt.Fprintf(out, "To become its owner, start Chela, write to the bot, and approve the code that it sends you:\n  chela pairing approve %s CODE --role owner\n", a.Name)
 	}
 	return nil
@@ -117,7 +119,8 @@ func (a *addition) ask(ctx context.Context, c *config.Config) error {
 		if a.values[f.Key] != "" {
 			continue
 		}
-		if delete(a.values, f.Key); c.IsSet(strings.Join(a.path(f.Key), ".")) {
+		delete(a.values, f.Key)
+		if c.IsSet(strings.Join(a.path(f.Key), ".")) {
 			continue
 		}
 		if f.Unless != "" && (a.values[f.Unless] != "" || c.IsSet(strings.Join(a.path(f.Unless), "."))) {
@@ -125,7 +128,8 @@ func (a *addition) ask(ctx context.Context, c *config.Config) error {
 		}
 		intro()
 		answer, err := a.console.Ask(ctx, f.Question+": ", f.Var != "")
-		if a.values[f.Key] = answer; answer == "" && (err == nil || errors.Is(err, io.EOF)) {
+		a.values[f.Key] = answer
+		if answer == "" && (err == nil || errors.Is(err, io.EOF)) {
 			return fmt.Errorf("%s is needed; type it when asked, or give --set %[1]s=VALUE", f.Key)
 		} else if err != nil {
 			return err

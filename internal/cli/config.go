@@ -60,7 +60,8 @@ func (e *env) configCommand() *cobra.Command {
 		}},
 		&cobra.Command{Use: "reload", Short: "Have the gateway read the config and its secrets again", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			return report(cmd, e, gateway.ConfigReload, rpc.None{}, func(w io.Writer, applied gateway.ConfigApplied) {
-				if fmt.Fprintln(w, "The config is in force."); len(applied.NeedsRestart) > 0 {
+				fmt.Fprintln(w, "The config is in force.")
+				if len(applied.NeedsRestart) > 0 {
 					fmt.Fprintln(w, "Restart the gateway to apply", strings.Join(applied.NeedsRestart, ", "))
 				}
 			})

@@ -85,11 +85,13 @@ func jobFlags(cmd *cobra.Command) func() (schedule.Spec, error) {
 	cmd.MarkFlagsMutuallyExclusive("remind", "message")
 	return func() (schedule.Spec, error) {
 		pace, ok := schedule.ParseLength(every)
-		if spec.Schedule.EveryMs = pace.Milliseconds(); every != "" && !ok {
+		spec.Schedule.EveryMs = pace.Milliseconds()
+		if every != "" && !ok {
 			return spec, fmt.Errorf(`--every %q is not a length of time; write it as "30m", "2h" or "1d"`, every)
 		}
 		if input != "" {
-			if spec.Payload.Input = codec.Raw(input); !codec.IsObject(input) {
+			spec.Payload.Input = codec.Raw(input)
+			if !codec.IsObject(input) {
 				return spec, errors.New(`--input must be a JSON object, such as '{"topic": "tides"}'`)
 			}
 		}

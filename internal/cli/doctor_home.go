@@ -40,7 +40,8 @@ func examineHome(ctx context.Context, dir string, fix bool) []finding {
 	found := append(openFiles(dir), examineDatabase(dir)...)
 	found = append(found, examineGateway(ctx, dir)...)
 	for i, f := range found {
-		if found[i].Fixable = f.fix != nil; fix && f.fix != nil {
+		found[i].Fixable = f.fix != nil
+		if fix && f.fix != nil {
 			if err := f.fix(); err != nil {
 				found[i] = finding{Problem: fmt.Sprintf("%s, and mending that failed: %v", f.Problem, err)}
 			} else {

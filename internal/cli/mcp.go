@@ -34,7 +34,8 @@ func (e *env) mcpCommand() *cobra.Command {
 		&cobra.Command{Use: "list [NAME]", Short: "Show the servers, or one with its tools", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			query := gateway.MCPQuery{Name: append(args, "")[0], Wait: true}
 			return report(cmd, e, gateway.MCPStatus, query, func(w io.Writer, r gateway.MCPReport) {
-				if showMCP(w, r); query.Name != "" {
+				showMCP(w, r)
+				if query.Name != "" {
 					for _, name := range r.Servers[0].Tools {
 						fmt.Fprintln(w, name)
 					}

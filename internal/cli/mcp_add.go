@@ -95,7 +95,8 @@ func (f mcpFlags) described(args []string) ([]json5.Member, error) {
 
 func (e *env) pastedServers() ([]json5.Member, error) {
 	text, err := e.pipedText(os.Stdin)
-	if text = strings.TrimSpace(text); err != nil {
+	text = strings.TrimSpace(text)
+	if err != nil {
 		return nil, err
 	} else if strings.HasPrefix(text, `"`) { // the block without the braces around it
 		text = "{" + text + "\n}"
@@ -186,7 +187,8 @@ func (e *env) tryServers(cmd *cobra.Command, servers []json5.Member) error {
 		}
 		added.Servers = append(added.Servers, r.Servers...)
 	}
-	if err = show(e, added, showMCP); slices.ContainsFunc(added.Servers, func(s mcp.Status) bool { return s.State == mcp.Failed }) {
+	err = show(e, added, showMCP)
+	if slices.ContainsFunc(added.Servers, func(s mcp.Status) bool { return s.State == mcp.Failed }) {
 		return errors.New("the config is saved, but a server does not start; correct it in chela.json, or take it out with `chela mcp remove`")
 	}
 	return err

@@ -55,7 +55,8 @@ type visits struct {
 func (v *visits) connect(ctx context.Context) (client *rpc.Client, done func(), err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if client = v.own; client == nil {
+	client = v.own
+	if client == nil {
 		opened := false
 		client, done, err = v.connectWith(ctx, func(*app.Options) error { opened = true; return nil })
 		if err != nil {

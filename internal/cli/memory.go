@@ -37,7 +37,8 @@ func (e *env) memorySearchCommand(shelf *gateway.MemoryShelf) *cobra.Command {
 		Short: "Find passages as the assistant would",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if query.Text = strings.Join(args, " "); cmd.Flags().Changed("min-score") {
+			query.Text = strings.Join(args, " ")
+			if cmd.Flags().Changed("min-score") {
 				query.MinScore = &minScore
 			}
 			return report(cmd, e, gateway.MemorySearch, gateway.MemoryQuery{MemoryShelf: *shelf, Query: query}, func(w io.Writer, r memory.Results) { fmt.Fprintln(w, r) })

@@ -65,7 +65,8 @@ func showModelStatus(w io.Writer, r gateway.ModelsReport) {
 			fmt.Fprintf(w, "%s\t%s\n", name, m.Problem)
 		}
 		for _, key := range m.Keys {
-			if fmt.Fprint(w, name); len(m.Keys) > 1 {
+			fmt.Fprint(w, name)
+			if len(m.Keys) > 1 {
 				fmt.Fprintf(w, ", key %d", key.Number)
 			}
 			switch {

@@ -64,7 +64,8 @@ func (e *env) switchPlugin(verb, short string, on bool) *cobra.Command {
 		id, known := args[0], !on && c.Plugins.Entries[args[0]].Enabled
 		var ids []string
 		for _, found := range app.FindPlugins(c) {
-			if ids, known = append(ids, found.ID), known || found.ID == id; on && found.ID == id && found.Err != nil {
+			ids, known = append(ids, found.ID), known || found.ID == id
+			if on && found.ID == id && found.Err != nil {
 				return found.Err
 			}
 		}

@@ -138,7 +138,8 @@ func (e *env) skillInstallCommand(query *gateway.SkillsQuery) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if o.From, o.Into = args[0], filepath.Join(r.Workspace, "skills"); global {
+			o.From, o.Into = args[0], filepath.Join(r.Workspace, "skills")
+			if global {
 				o.Into = r.ManagedDir
 			}
 			ctx, stop := interruptible(cmd.Context())

@@ -38,7 +38,8 @@ func (e *env) migrateStore(dsn string) (err error) {
 		return err
 	}
 	file := filepath.Join(dir, store.FileName)
-	if dsn = cmp.Or(dsn, string(c.Checkpointer.Postgres.DSN)); dsn == "" {
+	dsn = cmp.Or(dsn, string(c.Checkpointer.Postgres.DSN))
+	if dsn == "" {
 		return errors.New("name the Postgres database in checkpointer.postgres.dsn, or with --to")
 	} else if _, err := os.Stat(file); err != nil {
 		return fmt.Errorf("there is nothing to move: %w", err)

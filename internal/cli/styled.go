@@ -46,7 +46,8 @@ func (s *styler) next(text string) string {
 	for s.held += text; ; {
 		line, rest, complete := strings.Cut(s.held, "\n")
 		shown, held := s.show(line, complete)
-		if out.WriteString(shown); !complete {
+		out.WriteString(shown)
+		if !complete {
 			s.held = held
 			return out.String()
 		}
@@ -110,7 +111,8 @@ func settled(line string) (end int) {
 			prose = strings.ReplaceAll(prose, " "+mark+" ", " ")
 			open, prose = open || strings.Count(prose, mark)%2 == 1, strings.ReplaceAll(prose, mark, "")
 		}
-		if open = open || strings.Count(" "+prose, " _") > strings.Count(prose, "_ ")+strings.Count(prose, "_.")+strings.Count(prose, "_,"); !open || i > maxHeld {
+		open = open || strings.Count(" "+prose, " _") > strings.Count(prose, "_ ")+strings.Count(prose, "_.")+strings.Count(prose, "_,")
+		if !open || i > maxHeld {
 			end = i + 1
 		}
 	}

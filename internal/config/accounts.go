@@ -70,10 +70,12 @@ func (d *decoder) decodeAccounts(n *json5.Node, service reflect.Value, field []i
 			d.fail(m.Position, join(path, m.Key), err)
 		}
 		account := reflect.New(service.Type())
-		if account.Elem().Set(service); m.Key != chat.DefaultAccount {
+		account.Elem().Set(service)
+		if m.Key != chat.DefaultAccount {
 			eachSecretField(account.Elem(), reflect.Value.SetZero)
 		}
-		if d.decode(m.Value, account.Elem(), join(path, m.Key), ""); !account.Elem().FieldByIndex(field).IsNil() {
+		d.decode(m.Value, account.Elem(), join(path, m.Key), "")
+		if !account.Elem().FieldByIndex(field).IsNil() {
 			d.fail(m.Position, join(path, m.Key), errors.New("an account cannot have accounts of its own; move them up"))
 		}
 		accounts.SetMapIndex(reflect.ValueOf(m.Key), account)

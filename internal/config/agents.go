@@ -72,7 +72,8 @@ type Agent struct {
 var agentID = lazy.Regexp(`^[a-z0-9_-]{1,64}$`)
 
 func checkAgentID(a *Agent) error {
-	if a.ID = strings.ToLower(a.ID); !agentID().MatchString(a.ID) || a.ID == "default" {
+	a.ID = strings.ToLower(a.ID)
+	if !agentID().MatchString(a.ID) || a.ID == "default" {
 		return fmt.Errorf(`an agent needs an id of up to 64 letters, digits, - and _, other than "default"; %q is not one`, a.ID)
 	}
 	return nil

@@ -49,7 +49,8 @@ type TimeOfDay int
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (t *TimeOfDay) UnmarshalText(text []byte) error {
 	parsed, err := time.Parse("15:04", strings.Replace(string(text), "24:00", "00:00", 1))
-	if *t = TimeOfDay(60*parsed.Hour() + parsed.Minute()); err != nil {
+	*t = TimeOfDay(60*parsed.Hour() + parsed.Minute())
+	if err != nil {
 		return fmt.Errorf(`%q is not a time of day; write it as "08:30" or "22:00"`, text)
 	}
 	return nil
@@ -70,7 +71,8 @@ type Hooks struct {
 func (h *Hooks) defaults() { h.Path, h.Role, h.MaxBodyBytes = "/hooks", turn.Owner, 256<<10 }
 
 func (h *Hooks) check() error {
-	if h.Path = "/" + strings.Trim(h.Path, "/"); h.Path == "/" || strings.ContainsAny(h.Path, "{} \t") {
+	h.Path = "/" + strings.Trim(h.Path, "/")
+	if h.Path == "/" || strings.ContainsAny(h.Path, "{} \t") {
 		return errors.New(`path must look like "/hooks"`)
 	}
 	if h.Enabled && len(h.Token) < 16 {

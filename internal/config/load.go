@@ -50,7 +50,8 @@ type source struct {
 
 func (s *source) read(file string) (text string, err error) {
 	text, known := s.files[file]
-	if s.reads++; s.reads > maxIncludes {
+	s.reads++
+	if s.reads > maxIncludes {
 		return "", fmt.Errorf("files are included more than %d times; join some", maxIncludes)
 	}
 	size := int64(len(text))
@@ -140,7 +141,8 @@ func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error
 			return nil, err
 		}
 	}
-	if n.Members = own; included != nil && len(own) == 0 {
+	n.Members = own
+	if included != nil && len(own) == 0 {
 		return included, nil
 	}
 	return merge(included, n), nil

@@ -49,7 +49,8 @@ func overridden(n *json5.Node, t reflect.Type, path []string, value string, at j
 	switch t.Kind() {
 	case reflect.Struct:
 		names, fields := keys(t)
-		if key = match(path[0], names); key == "" {
+		key = match(path[0], names)
+		if key == "" {
 			return nil, fmt.Errorf("unknown key %s; %s", path[0], suggest.Choice(path[0], names))
 		}
 		t = fields[key].Type
@@ -58,7 +59,8 @@ func overridden(n *json5.Node, t reflect.Type, path []string, value string, at j
 		for _, m := range n.Members {
 			names = append(names, m.Key)
 		}
-		if key = match(path[0], names); key == "" {
+		key = match(path[0], names)
+		if key == "" {
 			key = strings.ToLower(path[0])
 		}
 		t = t.Elem()

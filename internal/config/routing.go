@@ -26,7 +26,8 @@ type Binding struct {
 }
 
 func (b *Binding) check() error {
-	if b.AgentID = strings.ToLower(b.AgentID); b.AgentID == "" || b.Match.Channel == "" {
+	b.AgentID = strings.ToLower(b.AgentID)
+	if b.AgentID == "" || b.Match.Channel == "" {
 		return errors.New("a binding needs agentId and match.channel")
 	}
 	if peer := b.Match.Peer; (peer.Kind == "") != (peer.ID == "") {

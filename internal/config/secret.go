@@ -36,11 +36,13 @@ const commandTimeout = 30 * time.Second
 func (d *decoder) decodeSecretRef(n *json5.Node, v reflect.Value, path string) {
 	var ref secretRef
 	before := len(d.problems)
-	if d.decode(n, reflect.ValueOf(&ref).Elem(), path, ""); len(d.problems) > before {
+	d.decode(n, reflect.ValueOf(&ref).Elem(), path, "")
+	if len(d.problems) > before {
 		return
 	}
 	value, err := ref.resolve(d.config)
-	if value = strings.TrimSpace(value); err == nil && value == "" {
+	value = strings.TrimSpace(value)
+	if err == nil && value == "" {
 		err = fmt.Errorf("%s is empty or not set; put the secret there", ref.ID)
 	}
 	if err != nil {

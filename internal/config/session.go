@@ -75,7 +75,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		spelled = fmt.Sprintf("%fh", 24*days)
 	}
 	parsed, err := time.ParseDuration(spelled)
-	if *d = Duration(parsed); err != nil || parsed < 0 {
+	*d = Duration(parsed)
+	if err != nil || parsed < 0 {
 		return fmt.Errorf(`%q is not a length of time; write it as "30d", "12h" or "90m"`, text)
 	}
 	return nil
@@ -87,7 +88,8 @@ type Bytes int64
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (b *Bytes) UnmarshalText(text []byte) error {
 	size, err := humanize.ParseBytes(string(text))
-	if *b = Bytes(size); err != nil || *b < 0 || strings.Contains(string(text), ",") {
+	*b = Bytes(size)
+	if err != nil || *b < 0 || strings.Contains(string(text), ",") {
 		return fmt.Errorf(`%q is not a size; write it as "500mb" or "1.5gb"`, text)
 	}
 	return nil

@@ -93,7 +93,8 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 func (s Sieve) settle(n *json5.Node, t reflect.Type, path []string, tag reflect.StructTag) error {
 	judge := func(n *json5.Node) error {
 		d := &decoder{config: &Config{Vars: s.Vars, Digests: map[string]string{}}}
-		if d.fresh(n, t, "", tag); len(d.problems) > 0 {
+		d.fresh(n, t, "", tag)
+		if len(d.problems) > 0 {
 			return errors.Unwrap(d.problems[0])
 		}
 		return nil

@@ -88,7 +88,8 @@ func (s *Server) ServeAgent() {
 func (s *Server) run(ctx context.Context, caller rpc.Caller, req *turn.Request, style Style) (turn.Result, error) {
 	var observe func(turn.Event)
 	if style.Stream || caller.Streaming {
-		if observe = caller.Notify; observe == nil {
+		observe = caller.Notify
+		if observe == nil {
 			return turn.Result{}, turn.Notice("To stream over HTTP, send the header `Accept: application/x-ndjson`.")
 		}
 	}
@@ -134,7 +135,8 @@ func (s *Server) submit(ctx context.Context, caller rpc.Caller, req *turn.Reques
 	if err != nil {
 		return err
 	}
-	if err = s.Intake.Submit(ctx, req); err == nil && caller.Socket != nil {
+	err = s.Intake.Submit(ctx, req)
+	if err == nil && caller.Socket != nil {
 		caller.Socket.Accepted(interim)
 	}
 	return err

@@ -117,7 +117,8 @@ func (s *Server) ServeAgents() {
 				continue
 			}
 			entry := AgentEntry{ID: a.ID, Name: a.Name, Identity: a.identity()}
-			if entry.Model.Primary = a.Model; caller.Role == turn.Owner {
+			entry.Model.Primary = a.Model
+			if caller.Role == turn.Owner {
 				entry.Workspace = a.Workspace
 			}
 			list.Agents = append(list.Agents, entry)

@@ -118,7 +118,8 @@ func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) 
 	choice, choiceErr := s.Models.Choice(s.db().Reader, log.Key)
 	open, openErr := s.db().OpenWork(log.Key)
 	log.SessionID, log.Thinking, log.Open = conversation.UUID, cmp.Or(choice.Think, llm.ThinkOff), runNames(open)
-	if err = errors.Join(err, choiceErr, openErr); err != nil || len(entries) == 0 {
+	err = errors.Join(err, choiceErr, openErr)
+	if err != nil || len(entries) == 0 {
 		return log, err
 	}
 	checkpoints, err := s.db().Checkpoints(conversation.ID, entries[0].ID)

@@ -141,7 +141,8 @@ func (s *Server) agent(ctx context.Context, caller rpc.Caller, p AgentParams) (o
 		out.Result.Payloads = []Payload{{Text: text}}
 	}
 	meta := &out.Result.Meta
-	if meta.DurationMs, meta.Aborted = time.Since(req.Time).Milliseconds(), result.Status == turn.Stopped; meta.Aborted {
+	meta.DurationMs, meta.Aborted = time.Since(req.Time).Milliseconds(), result.Status == turn.Stopped
+	if meta.Aborted {
 		out.Summary = "aborted"
 	}
 	meta.Agent.Usage.Usage, meta.Agent.Usage.Total = result.Usage, result.Usage.Total()

@@ -115,7 +115,8 @@ func (c Configuration) write(edit func(text, raw string) (string, error)) func(c
 	return func(_ context.Context, _ rpc.Caller, p ConfigWrite) (ConfigApplied, error) {
 		var before string
 		err := config.Revise(c.Config.Home, c.Config.Vars.Environ(), func(text string) (string, error) {
-			if before = text; p.BaseHash != "" && p.BaseHash != hashOf(text) {
+			before = text
+			if p.BaseHash != "" && p.BaseHash != hashOf(text) {
 				return "", errors.New("the config has changed since you read it; get it again, and repeat your edit")
 			} else if strings.TrimSpace(p.Raw) == "" {
 				return "", errors.New("raw is empty; send JSON5 in it")

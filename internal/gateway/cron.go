@@ -42,7 +42,8 @@ type Page struct {
 func page[T any](all []T, p Paging) ([]T, Page) {
 	at := Page{Total: len(all), Offset: min(max(p.Offset, 0), len(all)), Limit: pageSize(p.Limit, 200)}
 	end := min(at.Offset+at.Limit, len(all))
-	if at.HasMore = end < len(all); at.HasMore {
+	at.HasMore = end < len(all)
+	if at.HasMore {
 		at.NextOffset = &end
 	}
 	return all[at.Offset:end], at

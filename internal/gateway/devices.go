@@ -113,7 +113,8 @@ func ServeDevices(table rpc.Table, db *store.DB) {
 func decideDevice(approve bool, what string) func(*store.Tx, rpc.Caller, DeviceCode) (DeviceAnswer, error) {
 	return func(tx *store.Tx, caller rpc.Caller, p DeviceCode) (DeviceAnswer, error) {
 		q, err := device.Request(tx.Reader, p.Code)
-		if q.Scopes = rpc.Scopes(q.Scopes).Grant(p.Scopes); err == nil && approve {
+		q.Scopes = rpc.Scopes(q.Scopes).Grant(p.Scopes)
+		if err == nil && approve {
 			err = needAll(caller, q.Scopes)
 			if len(q.Scopes) == 0 {
 				err = &rpc.Error{Code: rpc.InvalidParams, Message: "That would leave the device no scope. Name one that it asked for, such as operator.read."}

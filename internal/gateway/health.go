@@ -172,7 +172,8 @@ func (s *Server) channels() ChannelsReport {
 		if status.LastError != "" {
 			state.LastError = new(s.Intake.Secrets.Redact(status.LastError))
 		}
-		if r.Accounts[name] = append(r.Accounts[name], state); !slices.Contains(r.Order, name) {
+		r.Accounts[name] = append(r.Accounts[name], state)
+		if !slices.Contains(r.Order, name) {
 			r.Order, r.Labels[name], r.Channels[name] = append(r.Order, name), strings.ToUpper(name[:1])+name[1:], state
 		}
 	}

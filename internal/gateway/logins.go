@@ -57,7 +57,8 @@ func (l *Logins) judge(remote, token string, right bool) error {
 	now := time.Now()
 	g, known := l.byAddress[key]
 	if !known && len(l.byAddress) >= maxAddresses {
-		if maps.DeleteFunc(l.byAddress, func(_ netip.Prefix, g guesses) bool { return now.After(g.until) }); len(l.byAddress) >= maxAddresses {
+		maps.DeleteFunc(l.byAddress, func(_ netip.Prefix, g guesses) bool { return now.After(g.until) })
+		if len(l.byAddress) >= maxAddresses {
 			key = netip.Prefix{}
 			g = l.byAddress[key]
 		}

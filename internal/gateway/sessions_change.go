@@ -148,7 +148,8 @@ func (m sessionMethods) patch(tx *store.Tx, caller rpc.Caller, p SessionPatch) e
 		session.Label = textfile.Excerpt(p.Label.Text, 200)
 	}
 	for key, value := range p.Metadata {
-		if session.Metadata[key] = value; value.Kind() == 'n' {
+		session.Metadata[key] = value
+		if value.Kind() == 'n' {
 			delete(session.Metadata, key)
 		}
 	}
@@ -175,7 +176,8 @@ func (m sessionMethods) create(tx *store.Tx, caller rpc.Caller, key turn.Session
 func (m sessionMethods) choose(tx *store.Tx, caller rpc.Caller, key turn.SessionKey, p SessionPatch) error {
 	choice, err := tx.ModelChoice(key)
 	if err == nil && p.Model.Given {
-		if choice.Model = ""; p.Model.Text != "" {
+		choice.Model = ""
+		if p.Model.Text != "" {
 			choice.Model, err = m.Models.Pick(p.Model.Text, caller.Role)
 		}
 	}

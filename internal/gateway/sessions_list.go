@@ -165,7 +165,8 @@ func (s *Server) sessionInfo(one store.Session, q SessionQuery, facts func(strin
 	info.ChatType = info.Kind
 	for _, e := range last {
 		m := e.Message
-		if info.Aborted = m.Stop == llm.StopAborted; m.Usage.Total() > 0 {
+		info.Aborted = m.Stop == llm.StopAborted
+		if m.Usage.Total() > 0 {
 			info.InputTokens, info.OutputTokens, info.TotalTokens, info.Fresh = m.Usage.Input, m.Usage.Output, m.Usage.Prompt(), true
 		}
 		if q.LastMessage && m.Role != llm.Tool && m.Text != "" {

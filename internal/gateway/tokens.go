@@ -51,7 +51,8 @@ func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
 			return issued, err
 		}
 		issued.Secret = home.NewToken()
-		if issued.Token, err = tx.AddToken(p.Name, p.Role, issued.Secret); errors.Is(err, store.ErrNotFound) {
+		issued.Token, err = tx.AddToken(p.Name, p.Role, issued.Secret)
+		if errors.Is(err, store.ErrNotFound) {
 			return issued, turn.Notice(fmt.Sprintf("A token named %s exists. Revoke it, or choose another name.", p.Name))
 		}
 		return issued, errors.Join(err, auditToken(tx, "token.created", caller, issued.Token))

@@ -95,7 +95,8 @@ func (s *Server) catalog(ctx context.Context, caller rpc.Caller, p CatalogQuery)
 	for _, t := range list.Tools {
 		group, source := policy.GroupOf(t.Name), "core"
 		if group == "" {
-			if group, source = "plugins", "plugin"; p.Plugins != nil && !*p.Plugins {
+			group, source = "plugins", "plugin"
+			if p.Plugins != nil && !*p.Plugins {
 				continue
 			}
 		}
@@ -125,7 +126,8 @@ func (s *Server) execute(ctx context.Context, caller rpc.Caller, p ToolCall) (tu
 	}
 	var names []string
 	for _, t := range list.Tools {
-		if names = append(names, t.Name); tool.Canonical(t.Name) == tool.Canonical(p.Name) {
+		names = append(names, t.Name)
+		if tool.Canonical(t.Name) == tool.Canonical(p.Name) {
 			return s.run(ctx, caller, req, p.Style)
 		}
 	}

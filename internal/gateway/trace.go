@@ -115,7 +115,8 @@ func (t Tracer) Serve(table rpc.Table) {
 }
 
 func (t Tracer) cut(text string, limit int) string {
-	if text = t.Redact(text); len(text) > limit {
+	text = t.Redact(text)
+	if len(text) > limit {
 		return textfile.Head(text, limit) + "…"
 	}
 	return text

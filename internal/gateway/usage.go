@@ -70,7 +70,8 @@ var (
 func ServeUsage(table rpc.Table, b *budget.Budget) {
 	// A transaction sees the calls that have only just ended.
 	UsageCost.Serve(table, inTx(b.DB, func(tx *store.Tx, _ rpc.Caller, p UsageQuery) (r UsageReport, err error) {
-		if r.By = cmp.Or(p.By, "day"); !slices.Contains(store.UsageGroups, r.By) {
+		r.By = cmp.Or(p.By, "day")
+		if !slices.Contains(store.UsageGroups, r.By) {
 			return r, turn.Notice(fmt.Sprintf("Usage cannot be grouped by %q; %s", r.By, suggest.Choice(r.By, store.UsageGroups)))
 		}
 		r.Updated, r.Days = now(), min(cmp.Or(max(p.Days, 0), 30), 36_500)

@@ -12,7 +12,8 @@ const (
 func EstimateTokens(text string) int {
 	quarters := 0
 	for _, r := range text {
-		if quarters++; r > 0x7f {
+		quarters++
+		if r > 0x7f {
 			quarters += 3
 		}
 	}

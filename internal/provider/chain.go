@@ -85,7 +85,8 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 		causes[slices.Index(c.models, next.model)] = failure
 		// No other route is tried that would fail for the same reason.
 		line = slices.DeleteFunc(line, func(t try) bool { return slices.Contains(t.scopes(), next.scopeOf(failure)) })
-		if next.failures++; failure.Transient() && next.failures <= maxRetries && failure.RetryAfter <= maxPause {
+		next.failures++
+		if failure.Transient() && next.failures <= maxRetries && failure.RetryAfter <= maxPause {
 			next.notBefore = time.Now().Add(cmp.Or(failure.RetryAfter, backoff.Delay(next.failures, time.Second, maxPause)))
 			line = append(line, next)
 		}

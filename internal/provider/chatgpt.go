@@ -64,7 +64,8 @@ func (m planModel) Generate(ctx context.Context, req *llm.Request, stream func(l
 	e := *m.Endpoint
 	for rejected := ""; ; rejected = e.Key {
 		var err error
-		if e.Key, err = m.account.Token(ctx, rejected); ctx.Err() != nil {
+		e.Key, err = m.account.Token(ctx, rejected)
+		if ctx.Err() != nil {
 			return llm.Message{}, context.Cause(ctx)
 		} else if err != nil {
 			return llm.Message{}, m.withoutToken(err)

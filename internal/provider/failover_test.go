@@ -172,7 +172,8 @@ func TestTheMeterSeesEveryAttemptAndHasTheLastWord(t *testing.T) {
 		spent := errors.New("spent")
 		w.Meter = func(m llm.Model) llm.Model {
 			return metered{m, func() error {
-				if seen = append(seen, m.Info().Ref()); len(seen) == 4 {
+				seen = append(seen, m.Info().Ref())
+				if len(seen) == 4 {
 					return spent
 				}
 				return nil

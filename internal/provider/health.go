@@ -108,7 +108,8 @@ func (h *health) failed(r route, err *llm.Error) {
 	case !now.Before(c.until): // retries and other sessions that meet the same outage count once
 		c.length = min(5*c.length, rule.limit)
 	}
-	if c.cause, c.until = err, now.Add(c.length); err.RetryAfter > 0 {
+	c.cause, c.until = err, now.Add(c.length)
+	if err.RetryAfter > 0 {
 		c.until = now.Add(min(err.RetryAfter, forgiveAfter))
 	}
 	if h.cooldowns == nil {

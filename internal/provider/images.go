@@ -25,7 +25,8 @@ func (m *model) fitImages(e *wire.Endpoint, message *llm.Message) {
 		}
 		sum := sha256.Sum256(image.Data)
 		quirks, _ := m.refused.get(sum)
-		if quirks |= e.Quirks; quirks.Has(wire.SmallImages) && !quirks.Has(wire.RefusedImages) {
+		quirks |= e.Quirks
+		if quirks.Has(wire.SmallImages) && !quirks.Has(wire.RefusedImages) {
 			image = m.registry.shrunk.of(sum, image)
 		}
 		if quirks.Has(wire.RefusedImages) || len(image.Data) == 0 {

@@ -38,7 +38,8 @@ func TestARefusedSignatureCostsOneRetry(t *testing.T) {
 			req, scripted := hello(), reads("a")
 			req.Think, scripted.Thoughts = llm.ThinkLow, []fakemodel.Thought{{Text: "signed"}}
 			reply := w.step(req, ref, scripted)
-			if reply.Thoughts[0].Text = "altered"; reply.Calls[0].Signature != "" {
+			reply.Thoughts[0].Text = "altered"
+			if reply.Calls[0].Signature != "" {
 				reply.Calls[0].Signature = "YWx0ZXJlZA=="
 			}
 			w.step(req, ref, fakemodel.Say("done"))

@@ -111,7 +111,8 @@ func startLlamaServer(t *testing.T, weights string) (baseURL string) {
 	server.Stdout, server.Stderr = &log, &log
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
-		if _ = server.Wait(); t.Failed() { // it was killed
+		_ = server.Wait()
+		if t.Failed() { // it was killed
 			t.Log(log.String())
 		}
 	})

@@ -149,7 +149,8 @@ func (r *Registry) model(ref string) (*model, error) {
 		Header:  p.Header, HTTP: r.HTTP, Redact: r.Redact, APIVersion: p.APIVersion,
 		Quirks: preset.quirks, Temperature: p.Models[id].Temperature,
 	}}
-	if m.keys = p.Keys; len(m.keys) == 0 {
+	m.keys = p.Keys
+	if len(m.keys) == 0 {
 		m.keys = r.keysIn(preset.keyVar)
 	}
 	e := &m.endpoint

@@ -43,8 +43,10 @@ func (r *Registry) Status(ctx context.Context, ref string, probe bool) ([]KeySta
 	keys := make([]KeyStatus, len(m.keys))
 	for i := range keys {
 		status := &keys[i]
-		if status.Number = i + 1; probe {
-			if status.Latency, err = r.probe(ctx, route{m, i}); err != nil && !errors.As(err, &status.Problem) {
+		status.Number = i + 1
+		if probe {
+			status.Latency, err = r.probe(ctx, route{m, i})
+			if err != nil && !errors.As(err, &status.Problem) {
 				return nil, err
 			}
 		}

@@ -66,7 +66,8 @@ func (f *thinkFilter) pass(d llm.Delta) llm.Delta {
 		n, blank := max(len(mark), 1), text[0] == ' ' || text[0] == '\n'
 		if f.thinking {
 			thought.WriteString(text[:n])
-		} else if f.trimming = f.trimming && blank; !f.trimming {
+		} else if !f.trimming || !blank {
+			f.trimming = false
 			said.WriteString(text[:n])
 		}
 		f.midLine, text = text[0] != '\n' && (f.midLine || !blank), text[n:]

@@ -96,7 +96,8 @@ func (tx *Tx) NoteStalls(w *Work) error {
 // Claim marks w as running and fences off every earlier claim on it.
 func (tx *Tx) Claim(w *Work) error {
 	w.Status = turn.Running
-	if w.Claim.Fence++; tx.w.self() == "" {
+	w.Claim.Fence++
+	if tx.w.self() == "" {
 		w.Claimed = time.Now()
 	}
 	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ?, started_at = coalesce(started_at, ?) WHERE run = ?`,

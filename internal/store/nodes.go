@@ -141,7 +141,8 @@ func (n *node) rejoin(old *membership) error {
 
 func (n *node) reap(tx *Tx, judge bool) error {
 	count, err := one(tx.Reader, scalar[int], `SELECT count(*) FROM nodes`)
-	if n.alone.Store(count == 1); err != nil || !judge {
+	n.alone.Store(count == 1)
+	if err != nil || !judge {
 		return err
 	}
 	dead, err := list(tx.Reader, scalar[string], `DELETE FROM nodes WHERE seen_at < `+serverNow+` - ? RETURNING name`, silence.Milliseconds())

@@ -52,7 +52,8 @@ func (n *node) listen(ctx context.Context, ready func()) {
 	for failures := 1; ctx.Err() == nil; failures++ {
 		began := time.Now()
 		err := n.receive(ctx, ready)
-		if ready(); time.Since(began) > outage {
+		ready()
+		if time.Since(began) > outage {
 			failures = 1
 		}
 		if ctx.Err() == nil && failures == 1 {
@@ -88,7 +89,8 @@ func (n *node) receive(ctx context.Context, ready func()) error {
 		if fields[1] == "0" {
 			text = ""
 		}
-		if text += fields[3]; fields[2] == "0" {
+		text += fields[3]
+		if fields[2] == "0" {
 			n.alone.Store(false)
 			n.deliver(text)
 		}

@@ -60,7 +60,8 @@ func (tx *Tx) Tell(t Telling) error {
 	if err == nil && t.Untrusted {
 		err = tx.MarkUntrusted(conversation)
 	}
-	if Told.announce(tx, t); err != nil || len(open) > 0 {
+	Told.announce(tx, t)
+	if err != nil || len(open) > 0 {
 		return errors.Join(err, tx.Publish(&note))
 	}
 	_, err = tx.Append(conversation, note.Run(), note.Seed...)

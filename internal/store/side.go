@@ -45,7 +45,8 @@ func (s *Side) Do(f func(context.Context, *sql.DB) error) error {
 }
 
 func (s *Side) close() error {
-	if s.once.Do(func() {}); s.pool == nil {
+	s.once.Do(func() {})
+	if s.pool == nil {
 		return nil
 	}
 	return s.pool.Close()

@@ -119,7 +119,8 @@ func transferTable(from Reader, tx *Tx, table string) (int, error) {
 	}
 	err = eachRow(from, all, len(names), func(row []any) error {
 		sent.add(normal(row))
-		if batch = append(batch, row...); len(batch) >= transferBatch*len(names) || size > transferBatchBytes {
+		batch = append(batch, row...)
+		if len(batch) >= transferBatch*len(names) || size > transferBatchBytes {
 			return flush()
 		}
 		return nil

@@ -23,7 +23,8 @@ func (db *DB) IndexWords(words func(Entry) []string) (more bool, err error) {
 	}
 	last, err := indexed.Get(db.Reader)
 	entries, readErr := list(db.Reader, entryColumns, `SELECT id, run, message, created_at FROM entries WHERE id > ? ORDER BY id LIMIT ?`, last, batch)
-	if err = errors.Join(err, readErr); err != nil || len(entries) == 0 && last > 0 {
+	err = errors.Join(err, readErr)
+	if err != nil || len(entries) == 0 && last > 0 {
 		return false, err
 	}
 	lists := make([]string, len(entries))
@@ -40,7 +41,8 @@ func (db *DB) IndexWords(words func(Entry) []string) (more bool, err error) {
 			}
 		}
 		for i, e := range entries {
-			if last = e.ID; lists[i] == "" {
+			last = e.ID
+			if lists[i] == "" {
 				continue
 			}
 			if err := tx.exec(`INSERT INTO words (rowid, list) SELECT id, ? FROM entries WHERE id = ?`, lists[i], e.ID); err != nil {

@@ -98,7 +98,8 @@ func (w *writer) await(j *job) error {
 func (w *writer) Later(f func(*Tx) error, failed func(error)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.riders = append(w.riders, &job{run: f, failed: failed}); w.fare == nil {
+	w.riders = append(w.riders, &job{run: f, failed: failed})
+	if w.fare == nil {
 		w.fare = time.AfterFunc(time.Second, func() { _ = w.Update(func(*Tx) error { return nil }) })
 	}
 }
@@ -155,7 +156,8 @@ func (w *writer) finish(batch []*job) {
 		if j.err == nil && err != nil || errors.Is(err, ErrUnavailable) {
 			j.err = fmt.Errorf("write to the database: %w", err)
 		}
-		if w.noteFault(j.err); j.err == nil {
+		w.noteFault(j.err)
+		if j.err == nil {
 			for _, f := range j.tx.after {
 				f()
 			}
@@ -180,7 +182,8 @@ func (w *writer) commit(batch []*job) error {
 				return err
 			}
 			j.tx = Tx{Reader: Reader{r}, now: time.Now().UnixMilli(), w: w}
-			if j.err = j.attempt(); j.err == nil {
+			j.err = j.attempt()
+			if j.err == nil {
 				notices = append(notices, j.tx.notices...)
 			} else if err := control.exec("ROLLBACK TO job"); err != nil {
 				return errors.Join(j.err, err) // which took the whole transaction with it

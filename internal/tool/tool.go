@@ -100,7 +100,8 @@ func loosen(s *jsonschema.Schema) {
 // Canonical returns the name under which a tool is known: names ignore letter
 // case, and "bash" means "exec".
 func Canonical(name string) string {
-	if name = strings.ToLower(name); name == "bash" {
+	name = strings.ToLower(name)
+	if name == "bash" {
 		return "exec"
 	}
 	return name

@@ -73,7 +73,8 @@ func Spoken(reply string) string {
 func CutToken(text, token string) (rest string, found bool) {
 	words := strings.Fields(text)
 	is := func(word string) bool { return strings.Trim(word, "*_`.!:,") == token }
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case len(words) > 0 && is(words[0]):
 		return strings.TrimSpace(strings.TrimPrefix(text, words[0])), true
 	case len(words) > 0 && is(words[len(words)-1]):

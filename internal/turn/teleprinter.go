@@ -18,7 +18,8 @@ func (p *Teleprinter) Next(e Event) string {
 	switch e.Kind {
 	case EventText:
 		caughtUp := p.said.Len() == p.printed.Len()
-		if p.said.WriteString(e.Text); caughtUp {
+		p.said.WriteString(e.Text)
+		if caughtUp {
 			return p.print(e.Text)
 		}
 		if strings.HasPrefix(p.printed.String(), p.said.String()) {
@@ -49,7 +50,8 @@ func (p *Teleprinter) endMessage() {
 }
 
 func (p *Teleprinter) print(text string) string {
-	if p.printed.WriteString(text); p.gap && text != "" {
+	p.printed.WriteString(text)
+	if p.gap && text != "" {
 		p.gap = false
 		return "\n\n" + text
 	}

@@ -45,7 +45,8 @@ func measure(t *testing.T, c *apptest.Chela) (f footprint) {
 func TestAMonthLeavesMemoryGoroutinesAndLogsFlat(t *testing.T) {
 	days := 30
 	if !need.Measuring() {
-		if days = 6; !need.Full() {
+		days = 6
+		if !need.Full() {
 			t.Skip("`make test-full` runs six days of it, and CHELA_MEASURE=1 all")
 		}
 	}

@@ -55,13 +55,15 @@ func (r *Registry) ended(tx *store.Tx, s *store.Subagent, e store.Ending) error 
 	if s.Status == turn.Stopped {
 		s.Note = cmp.Or(s.Note, "it was stopped")
 	}
-	if s.ToChat = s.ToChat && s.Status == turn.Done; s.ToChat {
+	s.ToChat = s.ToChat && s.Status == turn.Done
+	if s.ToChat {
 		err = tx.Tell(store.Telling{Run: e.Run, To: s.Requester, Why: fmt.Sprintf("The subagent %q reported.", s.Label), Text: s.Result, Untrusted: s.Untrusted})
 	}
 	if s.Background && !s.ToChat && s.Status != turn.Stopped {
 		return r.announce(tx, s)
 	}
-	if err = errors.Join(err, tx.PutSubagent(s)); err != nil || s.Background {
+	err = errors.Join(err, tx.PutSubagent(s))
+	if err != nil || s.Background {
 		return err
 	}
 	siblings, err := tx.OpenSubagents(s.ParentRun)
@@ -127,7 +129,8 @@ func (r *Registry) Run(ctx context.Context) {
 		}
 		if err == nil {
 			err = r.DB.Update(func(tx *store.Tx) error {
-				if s, err = tx.Subagent(s.ID); err != nil || s.AnnounceAt.IsZero() {
+				s, err = tx.Subagent(s.ID)
+				if err != nil || s.AnnounceAt.IsZero() {
 					return err
 				}
 				return r.announce(tx, &s)

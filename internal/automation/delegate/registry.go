@@ -89,7 +89,8 @@ func (r *Registry) run(ctx context.Context, t *turn.Turn, o order) (text string,
 	id := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, t.Claim.Run, frame.Key)))[:12]
 	var s store.Subagent
 	err = r.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {
-		if s, err = tx.Subagent(id); errors.Is(err, store.ErrNotFound) {
+		s, err = tx.Subagent(id)
+		if errors.Is(err, store.ErrNotFound) {
 			s, err = r.start(tx, t, frame, id, o)
 		}
 		if err != nil || s.Background || !s.Open {
@@ -132,7 +133,8 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 		}
 	}
 	grants := turn.ConversationID(0)
-	if req.Session = o.session; o.session == "" {
+	req.Session = o.session
+	if o.session == "" {
 		req.Session, grants = turn.NewSessionKey(cmp.Or(o.agent, t.Agent()), turn.SubagentSession, id), t.Claim.Conversation
 		req.Instructions, req.Model = briefing+"\n"+o.SystemPrompt, cmp.Or(o.Model, r.Model)
 	}
@@ -141,9 +143,12 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 	}
 	// Work that runs unattended has no chat in which a result could be announced.
 	background := o.background && !t.Silent
-	if busy, err := tx.OpenWork(req.Session); err != nil {
+	busy, err := tx.OpenWork(req.Session)
+	if err != nil {
 		return s, err
-	} else if background = background || len(busy) > 0; background && t.Silent { // to wait could be to wait for each other
+	}
+	background = background || len(busy) > 0
+	if background && t.Silent { // Two sessions that waited for each other would never end.
 		return s, errors.New("that session is busy; try again later")
 	}
 	s = store.Subagent{

@@ -73,7 +73,8 @@ func (s *Scheduler) conclude(tx *store.Tx, job *record, end ending) error {
 	var say string
 	switch end.status {
 	case "ok":
-		if say, state.ConsecutiveErrors = end.text, 0; job.Payload.Kind != Reminder {
+		say, state.ConsecutiveErrors = end.text, 0
+		if job.Payload.Kind != Reminder {
 			say = turn.Spoken(say)
 		}
 	case "error":
@@ -95,7 +96,8 @@ func (s *Scheduler) conclude(tx *store.Tx, job *record, end ending) error {
 		return err
 	}
 	if state.NextRunAtMs == 0 && *job.Enabled {
-		if job.Enabled = new(false); *job.DeleteAfterRun && end.status == "ok" {
+		job.Enabled = new(false)
+		if *job.DeleteAfterRun && end.status == "ok" {
 			return jobs.Delete(tx, job.ID)
 		}
 	}
@@ -113,7 +115,8 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end ending, text string) (sen
 	} else if err != nil {
 		return false, err
 	}
-	switch sent = place.Address.Chat != ""; {
+	sent = place.Address.Chat != ""
+	switch {
 	case !end.remembered:
 		err = tx.Tell(store.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})
 	case sent:

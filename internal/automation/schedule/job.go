@@ -187,7 +187,8 @@ func (s Spec) patched(patch Spec) Spec {
 		p.Text, p.Message = q.Text, q.Message
 	}
 	p.Command, p.Workflow, p.Model, p.Thinking = cmp.Or(q.Command, p.Command), cmp.Or(q.Workflow, p.Workflow), cmp.Or(q.Model, p.Model), cmp.Or(q.Thinking, p.Thinking)
-	if p.TimeoutSeconds = cmp.Or(q.TimeoutSeconds, p.TimeoutSeconds); q.Input != nil {
+	p.TimeoutSeconds = cmp.Or(q.TimeoutSeconds, p.TimeoutSeconds)
+	if q.Input != nil {
 		p.Input = q.Input
 	}
 	s.SessionTarget = cmp.Or(patch.SessionTarget, s.SessionTarget)

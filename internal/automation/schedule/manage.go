@@ -45,7 +45,8 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	}
 	// A job that a job makes belongs to the same chat's session, not to the first job's.
 	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.User == by.User() {
-		if by.Direct = by.Group && (parent.By.Direct || !parent.By.Group); parent.By.Group == by.Group {
+		by.Direct = by.Group && (parent.By.Direct || !parent.By.Group)
+		if parent.By.Group == by.Group {
 			by.Session = parent.By.Session
 		}
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -105,7 +106,8 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 		if spec.Schedule.Kind == at { // "in a few seconds" may have passed on the way here
 			since = now.Add(-time.Minute)
 		}
-		if job.State.NextRunAtMs = millis(spec.Schedule.Next(since)); job.State.NextRunAtMs == 0 {
+		job.State.NextRunAtMs = millis(spec.Schedule.Next(since))
+		if job.State.NextRunAtMs == 0 {
 			return refuse("That schedule has no time in the future. It is now %s.", spec.Schedule.local(now.UnixMilli()))
 		}
 		job.State.ConsecutiveErrors = 0

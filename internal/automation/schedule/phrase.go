@@ -125,7 +125,8 @@ func (p *phrase) take(previous string, words []string) int {
 	singular, plural := strings.CutSuffix(word, "s")
 	weekday, isWeekday := weekdayNamed(word)
 	if !isWeekday && plural {
-		if weekday, isWeekday = weekdayNamed(singular); isWeekday {
+		weekday, isWeekday = weekdayNamed(singular)
+		if isWeekday {
 			p.repeats = true
 		}
 	}

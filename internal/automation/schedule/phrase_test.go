@@ -14,7 +14,8 @@ var thursday = time.Date(2027, 3, 25, 9, 31, 0, 0, time.UTC)
 // reading returns the time that a phrase names, the rule by which it repeats, or the refusal.
 func reading(text string) string {
 	when, err := ParseWhen(text)
-	if when.TZ = "Europe/Berlin"; err == nil {
+	when.TZ = "Europe/Berlin"
+	if err == nil {
 		err = when.settle(thursday, time.UTC)
 	}
 	switch {

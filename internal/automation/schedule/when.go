@@ -39,7 +39,8 @@ func parseCron(expr string) (cron.Schedule, error) {
 // settle makes w mean the same from now on: it gets a zone, and a time in place of
 // a length of time.
 func (w *When) settle(now time.Time, ownersZone *time.Location) error {
-	if w.Kind = cmp.Or(w.Kind, firstSet([][2]string{{w.At, at}, {w.Expr, cronKind}})); w.Kind == "" && w.EveryMs != 0 {
+	w.Kind = cmp.Or(w.Kind, firstSet([][2]string{{w.At, at}, {w.Expr, cronKind}}))
+	if w.Kind == "" && w.EveryMs != 0 {
 		w.Kind = every
 	}
 	w.TZ = cmp.Or(w.TZ, zoneName(ownersZone))

@@ -66,7 +66,8 @@ func (e *Engine) Run(ctx context.Context, h *Host, source string, input codec.Ra
 	for {
 		watchdog := time.AfterFunc(e.Time+grace, func() { kill(errors.New("the script did not answer, and was killed")) })
 		r, err := c.exchange(next)
-		if watchdog.Stop(); err != nil {
+		watchdog.Stop()
+		if err != nil {
 			return "", "", cmp.Or(context.Cause(life), errors.New("the script's process died, most likely for lack of memory"))
 		}
 		if r.Error != "" {
@@ -126,7 +127,8 @@ func (c *child) exchange(v any) (r report, err error) {
 }
 
 func (c *child) close(kill context.CancelCauseFunc) {
-	if kill(nil); c.process != nil {
+	kill(nil)
+	if c.process != nil {
 		_ = c.process.Wait() // killed, with its work done
 	}
 	_, _, _ = c.to.Close(), c.from.Close(), os.RemoveAll(c.dir)

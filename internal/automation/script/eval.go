@@ -49,7 +49,8 @@ func (i *Interpreter) Tool() *tool.Tool {
 	eval := tool.New("eval", description, func(ctx context.Context, t *turn.Turn, args evalArgs) (string, error) {
 		host := &Host{Turn: t, Frame: gate.FrameOf(ctx), Offers: t.Scriptable, MaxSteps: i.MaxCalls, FanOut: i.FanOut}
 		value, log, err := i.Run(ctx, host, args.Code, nil)
-		if value = i.clip(host.Frame.Redact(value)); log != "" {
+		value = i.clip(host.Frame.Redact(value))
+		if log != "" {
 			value = strings.TrimSpace(value + "\n\nConsole:\n" + i.clip(host.Frame.Redact(log)))
 		}
 		if err != nil {

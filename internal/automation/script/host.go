@@ -79,7 +79,8 @@ func (h *Host) Halted() error { return h.halt }
 
 // Round takes steps: side by side where they have no effects, else in order.
 func (h *Host) Round(ctx context.Context, steps []Step) ([]Result, error) {
-	if h.steps += len(steps); h.steps > h.MaxSteps && h.halt == nil {
+	h.steps += len(steps)
+	if h.steps > h.MaxSteps && h.halt == nil {
 		h.halt = fmt.Errorf("the program asked for more than its %d steps; do less in one run", h.MaxSteps)
 	}
 	results := make([]Result, len(steps))

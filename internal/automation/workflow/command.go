@@ -24,7 +24,8 @@ func (r *Runner) Command() command.Command {
 	return command.Command{Name: "workflows", Description: "list workflows, run one, or see and cancel runs", Run: func(tx *store.Tx, call command.Call) (string, error) {
 		verb, rest, _ := strings.Cut(call.Args, " ")
 		name, input, _ := strings.Cut(strings.TrimSpace(rest), " ")
-		switch verb = strings.ToLower(verb); {
+		verb = strings.ToLower(verb)
+		switch {
 		case verb == "" || verb == "list":
 			return r.list(call), nil
 		case verb == "run" && name != "":
@@ -60,7 +61,8 @@ func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (str
 	for _, w := range r.allowed(call) {
 		names = append(names, w.Name)
 	}
-	if name = strings.ToLower(name); !slices.Contains(names, name) {
+	name = strings.ToLower(name)
+	if !slices.Contains(names, name) {
 		return "", turn.Notice(fmt.Sprintf("There is no workflow %q that you may run; %s", name, suggest.Choice(name, names)))
 	}
 	if schema := r.shelf(call.Agent()).find(name).Input; input != "" && input[0] != '{' && schema != nil && len(schema.Required) == 1 {
@@ -68,7 +70,8 @@ func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (str
 		input = string(data)
 	}
 	if input != "" && !codec.IsObject(input) { // phones type curly quotes
-		if input = strings.NewReplacer("“", `"`, "”", `"`).Replace(input); !codec.IsObject(input) {
+		input = strings.NewReplacer("“", `"`, "”", `"`).Replace(input)
+		if !codec.IsObject(input) {
 			return "", turn.Notice(`The input must be a JSON object, such as {"topic": "tides"}.`)
 		}
 	}

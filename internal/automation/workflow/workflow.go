@@ -102,7 +102,8 @@ func (r *Runner) run(ctx context.Context, t *turn.Turn, w *Workflow, input codec
 		text, log, err = r.Engine.Run(ctx, host, run.Source, input)
 		text = cmp.Or(text, log)
 	}
-	switch err = cmp.Or(host.Halted(), err); {
+	err = cmp.Or(host.Halted(), err)
+	switch {
 	case errors.Is(err, turn.ErrWaiting), err != nil && errors.Is(context.Cause(ctx), turn.ErrShutdown):
 		return "", err
 	case errors.Is(err, turn.ErrStopped):
@@ -130,7 +131,8 @@ func (r *Runner) begin(t *turn.Turn, frame *gate.Frame, w *Workflow) (run store.
 			run = runs[i]
 			return nil
 		}
-		if runs = slices.DeleteFunc(runs, func(other store.WorkflowRun) bool { return other.Status != turn.Running }); len(runs) >= r.MaxRuns {
+		runs = slices.DeleteFunc(runs, func(other store.WorkflowRun) bool { return other.Status != turn.Running })
+		if len(runs) >= r.MaxRuns {
 			return fmt.Errorf("%d workflows are running, which is the most (workflows.maxConcurrentRuns); try again later", len(runs))
 		}
 		return errors.Join(err, tx.PutWorkflowRun(&run))

@@ -45,7 +45,8 @@ func TestSetChangesOneValueAndKeepsEveryComment(t *testing.T) {
 			for i, name := range names {
 				value := rapid.SampledFrom([]string{"-1", "null", `'${A}, }'`, `"ü"`, "[1,]", "{"}).Draw(t, "value")
 				if value == "{" {
-					if value = "{}"; depth < 2 {
+					value = "{}"
+					if depth < 2 {
 						value = object(depth + 1)
 					}
 				}

@@ -142,7 +142,8 @@ func (p *parser) value(depth int) (*Node, error) {
 	n := &Node{Position: p.position(), Start: p.start, Text: p.text}
 	if p.token == js.AddToken || p.token == js.SubToken {
 		sign := strings.TrimPrefix(p.text, "+")
-		if p.advance(); !p.atNumber() {
+		p.advance()
+		if !p.atNumber() {
 			return nil, p.expected("a number")
 		}
 		n.Text = sign + p.text
@@ -205,7 +206,8 @@ func (p *parser) member(object *Node, depth int) (err error) {
 	} else if !js.IsIdentifierName(p.token) && !js.IsNumeric(p.token) {
 		return p.expected(`a key or "}"`)
 	}
-	if p.advance(); p.token != js.ColonToken {
+	p.advance()
+	if p.token != js.ColonToken {
 		return p.expected(`":"`)
 	}
 	p.advance()

@@ -21,7 +21,8 @@ func (p *parser) unquote() (string, error) {
 			continue
 		}
 		i++
-		switch r = text[i]; {
+		r = text[i]
+		switch {
 		case r == 'x' || r == 'u':
 			digits := 2
 			if r == 'u' {

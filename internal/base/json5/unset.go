@@ -15,7 +15,8 @@ func Unset(file, source string, path []string) (string, bool, error) {
 	}
 	parent := node
 	for _, name := range path {
-		if parent, node = node, node.child(name); node == nil {
+		parent, node = node, node.child(name)
+		if node == nil {
 			return source, false, nil
 		}
 	}

@@ -109,7 +109,8 @@ func (l *Lanes[K]) settle(key K, next time.Duration) {
 		l.lanes[key] = &lane{timer: time.AfterFunc(next, func() { l.Wake(key) })}
 	}
 	l.running--
-	if l.launch(); l.running == 0 && l.quiet != nil {
+	l.launch()
+	if l.running == 0 && l.quiet != nil {
 		close(l.quiet)
 		l.quiet = nil
 	}

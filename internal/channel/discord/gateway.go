@@ -123,7 +123,8 @@ func (b *Bot) listen(ctx context.Context, receive chat.Receiver) error {
 // prepare decides between the session that there is and a new one.
 func (b *Bot) prepare(ctx context.Context) error {
 	s := &b.session
-	if s.resumes++; s.id != "" && s.resumes <= maxResumes {
+	s.resumes++
+	if s.id != "" && s.resumes <= maxResumes {
 		return nil
 	}
 	s.id = ""
@@ -166,7 +167,8 @@ func (b *Bot) connect(ctx context.Context) (*connection, time.Duration, error) {
 			Interval int64 `json:"heartbeat_interval"`
 		} `json:"d"`
 	}
-	if err = wsjson.Read(ctx, socket, &hello); err == nil && hello.Data.Interval <= 0 {
+	err = wsjson.Read(ctx, socket, &hello)
+	if err == nil && hello.Data.Interval <= 0 {
 		err = errors.New("the gateway did not say hello")
 	}
 	if err == nil {

@@ -37,7 +37,8 @@ func (b *Bot) catchUp(ctx context.Context, receive chat.Receiver) error {
 			if err := b.read(ctx, fmt.Sprintf("/channels/%s/messages?limit=%d&after=%d", channel, pageSize, after), &page); err != nil {
 				return err
 			}
-			if missed = append(missed, page...); len(page) < pageSize {
+			missed = append(missed, page...)
+			if len(page) < pageSize {
 				break
 			}
 			after = slices.MaxFunc(page, byAge).position()

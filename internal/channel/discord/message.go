@@ -144,7 +144,8 @@ func (b *Bot) from(ctx context.Context, channel string, user discordgo.User, as 
 	}
 	b.located.Store(in.ID, in.ID)
 	if as == nil && !user.Bot { // history comes without roles
-		if as = b.members[in.Guild+user.ID]; as == nil {
+		as = b.members[in.Guild+user.ID]
+		if as == nil {
 			as = &member{}
 			if err = b.read(ctx, "/guilds/"+in.Guild+"/members/"+user.ID, as); err == nil {
 				b.members[in.Guild+user.ID] = as

@@ -36,7 +36,8 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat
 		return "", err
 	}
 	p := newPost(chunk.Markup)
-	if p.Nonce, p.Enforce = chunk.Key, chunk.Key != ""; chunk.Repeat {
+	p.Nonce, p.Enforce = chunk.Key, chunk.Key != ""
+	if chunk.Repeat {
 		p.Content = chat.RepeatNote + p.Content
 	}
 	var row discordgo.ActionsRow

@@ -105,7 +105,8 @@ func unflow(text string, deleteSpace bool) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		soft := strings.HasSuffix(line, " ") && line != "-- " && line[0] != '>' && i+1 < len(lines) && !strings.HasPrefix(lines[i+1], ">")
-		if line = strings.TrimPrefix(line, " "); !soft {
+		line = strings.TrimPrefix(line, " ")
+		if !soft {
 			line += "\n"
 		} else if deleteSpace {
 			line = strings.TrimSuffix(line, " ")
@@ -138,7 +139,9 @@ func divide(text string) (own, others string) {
 				mine = []string{patterns().attribution.ReplaceAllString(strings.Join(mine, "\n"), "")}
 			}
 			quoted = append(quoted, strings.TrimPrefix(after, " "))
-		} else if signed = signed || line == "-- "; !signed {
+		} else if line == "-- " {
+			signed = true
+		} else if !signed {
 			mine = append(mine, line)
 		}
 	}
@@ -166,7 +169,8 @@ func (l letter) fill(m *chat.Message, subject string, isReply bool, ref func(int
 	for i, f := range l.files {
 		files = append(files, chat.Attachment{Name: cmp.Or(f.Name, "attachment"), MIME: f.MIME, Size: int64(len(f.Data)), Ref: ref(i)})
 	}
-	if m.Text, m.Attachments = own, files; others != "" {
+	m.Text, m.Attachments = own, files
+	if others != "" {
 		m.Quote = &chat.Quote{Text: others, Forwarded: true} // nothing shows who wrote it
 		if forwarded {
 			m.Attachments, m.Quote.Attachments = nil, files

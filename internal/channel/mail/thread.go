@@ -24,7 +24,8 @@ func threadKey(at chat.Address) string { return "thread " + at.Chat + " " + at.T
 func threadOf(h *mail.Header) (t thread) {
 	subject, _ := h.Subject() // which is left as it is, if its charset is unknown
 	t.Subject = oneLine(subject, 300)
-	if t.References, _ = h.MsgIDList("References"); len(t.References) == 0 {
+	t.References, _ = h.MsgIDList("References")
+	if len(t.References) == 0 {
 		t.References, _ = h.MsgIDList("In-Reply-To")
 	}
 	if id, _ := h.MessageID(); id != "" {

@@ -60,7 +60,8 @@ func (k *keys) hold(ctx context.Context) (release func(), err error) {
 	return func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if k.holders--; k.holders == 0 {
+		k.holders--
+		if k.holders == 0 {
 			k.close()
 		}
 	}, nil

@@ -104,7 +104,8 @@ func classify(err error) error {
 		retry.After, retry.Err = 5*time.Minute, fmt.Errorf("%w; log in again, and give the new token to `chela channels add matrix --token`", err)
 	case status == http.StatusTooManyRequests:
 		seconds, _ := strconv.Atoi(answer.Response.Header.Get("Retry-After"))
-		if retry.After = time.Duration(seconds) * time.Second; seconds == 0 && answer.RespError != nil {
+		retry.After = time.Duration(seconds) * time.Second
+		if seconds == 0 && answer.RespError != nil {
 			ms, _ := answer.RespError.ExtraData["retry_after_ms"].(float64)
 			retry.After = time.Duration(ms) * time.Millisecond
 		}

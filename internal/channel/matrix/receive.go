@@ -134,7 +134,8 @@ func (b *Bot) fill(ctx context.Context, m *chat.Message, r *room, content *event
 	}
 	author, original, err := b.lookUp(ctx, r, quoted)
 	m.Quote = &chat.Quote{Sender: chat.Sender{ID: author.String(), Name: r.members[author]}, Own: author == b.me()}
-	if m.Mentioned = m.Mentioned || m.Quote.Own; original != nil {
+	m.Mentioned = m.Mentioned || m.Quote.Own
+	if original != nil {
 		m.Quote.Text, m.Quote.Attachments = contents(original)
 	}
 	return err
@@ -142,7 +143,8 @@ func (b *Bot) fill(ctx context.Context, m *chat.Message, r *room, content *event
 
 // cutName removes a name with which a text begins.
 func cutName(text, name string) (rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(text, name); !ok {
+	rest, ok = strings.CutPrefix(text, name)
+	if !ok {
 		rest, ok = strings.CutPrefix(text, "@"+name)
 	}
 	return strings.TrimLeft(rest, ":, \n"), ok && (rest == "" || strings.ContainsAny(rest[:1], ":, \n"))

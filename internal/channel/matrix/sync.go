@@ -83,11 +83,13 @@ func (l *listener) run(ctx context.Context) error {
 		if err := l.sync(ctx, poll); err != nil {
 			return err
 		}
-		if poll = longPoll; len(l.Locked) > 0 {
+		poll = longPoll
+		if len(l.Locked) > 0 {
 			poll = keyPoll
 		}
 		var now []byte
-		if now, err = codec.Marshal(l.cursor); err == nil && string(now) != saved {
+		now, err = codec.Marshal(l.cursor)
+		if err == nil && string(now) != saved {
 			saved, err = string(now), l.State.Set(key, string(now))
 		}
 	}
@@ -200,11 +202,13 @@ func (l *listener) answerInvites(ctx context.Context, fresh map[id.RoomID]*mautr
 			return err
 		}
 		if !admitted {
-			if waiting = append(waiting, i); fresh[i.Room] != nil {
+			waiting = append(waiting, i)
+			if fresh[i.Room] != nil {
 				l.Log.Info("a Matrix invitation waits until its sender is let in; see `allowFrom`", "sender", i.From, "room", i.Room)
 			}
 		} else if _, err := l.api.JoinRoomByID(ctx, i.Room); err != nil {
-			if l.Log.Warn("cannot join a Matrix room", "room", i.Room, "error", err); !refused(err) {
+			l.Log.Warn("cannot join a Matrix room", "room", i.Room, "error", err)
+			if !refused(err) {
 				waiting = append(waiting, i)
 			}
 		}

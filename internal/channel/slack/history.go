@@ -58,7 +58,8 @@ func (b *Bot) missed(ctx context.Context) (missed []slack.Message, err error) {
 	oldest := fmt.Sprintf("%d.%06d", since/1e6, since%1e6)
 	keep := func(channel string, messages []slack.Message) {
 		for _, m := range messages {
-			if m.Channel = channel; position(m.Timestamp) > since { // a thread always comes with its first message
+			m.Channel = channel
+			if position(m.Timestamp) > since { // a thread always comes with its first message
 				missed = append(missed, m)
 			}
 			if thread := channel + "/" + m.Timestamp; m.ReplyCount > 0 && !slices.Contains(threads, thread) {
@@ -74,7 +75,8 @@ func (b *Bot) missed(ctx context.Context) (missed []slack.Message, err error) {
 			}
 			return page.Messages, page.ResponseMetaData.NextCursor, nil
 		})
-		if keep(channel.ID, messages); err != nil {
+		keep(channel.ID, messages)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +86,8 @@ func (b *Bot) missed(ctx context.Context) (missed []slack.Message, err error) {
 			page, _, next, err := b.api.GetConversationRepliesContext(ctx, &slack.GetConversationRepliesParameters{ChannelID: channel, Timestamp: first, Cursor: cursor, Oldest: oldest, Limit: pageSize})
 			return page, next, err
 		})
-		if keep(channel, messages); err != nil {
+		keep(channel, messages)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +102,8 @@ func pages[T any](ctx context.Context, get func(cursor string) ([]T, string, err
 			page, next, err = get(cursor)
 			return classify(err, botTokenFix)
 		})
-		if all, cursor = append(all, page...), next; err != nil || next == "" {
+		all, cursor = append(all, page...), next
+		if err != nil || next == "" {
 			return all, err
 		}
 	}

@@ -114,7 +114,8 @@ func keepAlive(ctx context.Context, socket *websocket.Conn) error {
 	for backoff.Sleep(ctx, pingPause) == nil {
 		ping, cancel := context.WithTimeout(ctx, pingPause)
 		err := socket.Ping(ping)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return fmt.Errorf("the socket has stopped answering: %w", err)
 		}
 	}

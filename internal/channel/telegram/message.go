@@ -26,7 +26,8 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 		return nil
 	}
 	out := b.message(fmt.Sprint(m.ID), m.Chat, *m.From, time.Unix(cmp.Or(m.EditDate, m.Date), 0))
-	if out.Edited = edited; edited {
+	out.Edited = edited
+	if edited {
 		// Telegram also reports an edit for changes that leave the text as it was.
 		out.ID, files = fmt.Sprintf("%s:edit:%x", out.ID, crc32.ChecksumIEEE([]byte(text))), nil
 	}
@@ -39,7 +40,8 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 		if err != nil {
 			return err
 		}
-		if out.Text, out.Mentioned = addressed(text, name, out.Quote); out.Forwarded {
+		out.Text, out.Mentioned = addressed(text, name, out.Quote)
+		if out.Forwarded {
 			out.Mentioned = out.Quote != nil && out.Quote.Own
 		}
 	} else {

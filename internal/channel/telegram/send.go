@@ -48,7 +48,8 @@ func tags(s markdown.Span, _ string) (open, end string) {
 
 // locate returns the ids of a chat and its topic, which is zero for none.
 func locate(to chat.Address) (id, topic int64, err error) {
-	if id, err = strconv.ParseInt(to.Chat, 10, 64); err == nil && to.Thread != "" && to.Thread != generalTopic {
+	id, err = strconv.ParseInt(to.Chat, 10, 64)
+	if err == nil && to.Thread != "" && to.Thread != generalTopic {
 		topic, err = strconv.ParseInt(to.Thread, 10, 64)
 	}
 	if err != nil {

@@ -56,7 +56,8 @@ func (s *Server) ServeWebhook(w http.ResponseWriter, r *http.Request, receive ch
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	if user == "" {
-		if user = s.userOf(firstToken(ctx, conn)); user == "" {
+		user = s.userOf(firstToken(ctx, conn))
+		if user == "" {
 			_ = conn.Close(websocket.StatusPolicyViolation, `first send {"type":"auth","token":"..."} with a token of this channel`)
 			return
 		}
@@ -89,7 +90,8 @@ func firstToken(ctx context.Context, conn *websocket.Conn) string {
 func (s *Server) join(c *client) {
 	var returned func(string)
 	s.locked(func() {
-		if s.clients[c], returned = true, s.returned; s.closed {
+		s.clients[c], returned = true, s.returned
+		if s.closed {
 			c.drop()
 		}
 	})

@@ -54,7 +54,8 @@ func progressType(kind chat.ProgressKind) string {
 
 // parse reads a user's frame. Whom the frame itself claims to be from is not read.
 func parse(data []byte, user string) (in inbound, m chat.Message, err error) {
-	switch err = codec.Unmarshal(data, &in); {
+	err = codec.Unmarshal(data, &in)
+	switch {
 	case err != nil:
 		return in, m, fmt.Errorf(`send JSON like {"type":"message","content":"hello"}: %w`, err)
 	case in.Type != "message":

@@ -65,7 +65,8 @@ func TestConformance(t *testing.T) {
 					if frame.File != nil {
 						s.File = &chat.File{Name: frame.File.Name, Data: frame.File.Data}
 					}
-					if mu.Lock(); frame.Type != "ready" {
+					mu.Lock()
+					if frame.Type != "ready" {
 						seen = append(seen, s)
 					}
 					mu.Unlock()

@@ -61,7 +61,8 @@ func FuzzChunksFitAndLoseNothing(f *testing.F) {
 			text := html.UnescapeString(tag.ReplaceAllString(chunk.Markup, ""))
 			require.NotEmpty(t, visible(text))
 			require.LessOrEqual(t, UTF16(chat.RepeatNote+chunk.Plain), format.Limit)
-			if shown.WriteString(text); format.MarkupCounts {
+			shown.WriteString(text)
+			if format.MarkupCounts {
 				text = chunk.Markup
 			}
 			require.LessOrEqual(t, UTF16(chat.RepeatNote+text), format.Limit)

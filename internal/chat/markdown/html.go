@@ -10,7 +10,8 @@ import (
 // yet, and never an image, which would fetch any address that the model writes.
 func HTML() Format {
 	return Format{Tags: htmlTags, Escape: func(text string, in []Style) string {
-		if text = html.EscapeString(text); slices.Contains(in, CodeBlock) {
+		text = html.EscapeString(text)
+		if slices.Contains(in, CodeBlock) {
 			return text
 		}
 		return strings.ReplaceAll(text, "\n", "<br>")

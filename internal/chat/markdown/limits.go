@@ -24,7 +24,8 @@ func withinLimits(source string) bool {
 		case strings.Trim(line, "|-:> \t\r\n") == "":
 			columns = max(columns, strings.Count(line, "|"))
 		}
-		if cells += columns; cells > maxCells || nesting(line) > maxNesting {
+		cells += columns
+		if cells > maxCells || nesting(line) > maxNesting {
 			return false
 		}
 	}
@@ -38,7 +39,8 @@ func nesting(line string) (depth int) {
 	}
 	for word := range strings.FieldsSeq(marks) {
 		mark := strings.TrimLeft(word, ">")
-		if depth += len(word) - len(mark); len(strings.TrimLeft(mark, "0123456789")) == 1 {
+		depth += len(word) - len(mark)
+		if len(strings.TrimLeft(mark, "0123456789")) == 1 {
 			depth++
 		}
 	}

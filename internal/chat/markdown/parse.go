@@ -20,7 +20,8 @@ var sharedParser = sync.OnceValue(func() parser.Parser {
 
 // Parse reads Markdown. HTML in it is kept as visible text.
 func Parse(source string) Text {
-	if source = strings.ToValidUTF8(source, "\uFFFD"); !withinLimits(source) {
+	source = strings.ToValidUTF8(source, "\uFFFD")
+	if !withinLimits(source) {
 		return Text{Plain: source}
 	}
 	w := writer{source: []byte(source), addresses: new(4 * len(source))}
@@ -141,7 +142,8 @@ var webAddress = regexp.MustCompile(`(?i)^(https?://|mailto:)\S+$`)
 
 // link hides only web addresses behind their label. Any other is shown, not linked.
 func (w *writer) link(label ast.Node, address string) {
-	switch *w.addresses -= len(address); {
+	*w.addresses -= len(address)
+	switch {
 	case *w.addresses < 0:
 		w.inlines(label)
 	case label.FirstChild() == nil:

@@ -31,7 +31,8 @@ func (w *writer) table(table ast.Node) {
 		for i, cell := range row {
 			row[i] += strings.Repeat(" ", max(0, widths[i]-columns(cell)))
 		}
-		if lines = append(lines, strings.TrimRight(strings.Join(row, " | "), " ")); r == 0 {
+		lines = append(lines, strings.TrimRight(strings.Join(row, " | "), " "))
+		if r == 0 {
 			lines = append(lines, strings.Join(rule, "-+-"))
 		}
 	}

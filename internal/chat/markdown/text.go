@@ -49,7 +49,8 @@ func (t Text) cut(start, limit int) int {
 	window := t.Plain[start:]
 	units := 0
 	for i, r := range window {
-		if units += utf16.RuneLen(r); units > limit && i > 0 {
+		units += utf16.RuneLen(r)
+		if units > limit && i > 0 {
 			window = window[:i]
 			break
 		}
@@ -84,7 +85,8 @@ func (t Text) slice(start, end int) Text {
 		if s.Start >= end {
 			break
 		}
-		if s.Start, s.End = max(s.Start, start)-start, min(s.End, end)-start; s.Start < s.End {
+		s.Start, s.End = max(s.Start, start)-start, min(s.End, end)-start
+		if s.Start < s.End {
 			piece.Spans = append(piece.Spans, s)
 		}
 	}

@@ -56,7 +56,8 @@ func (f *diskFiles) Follow(paths []string, wide bool) {
 	for _, path := range f.watcher.WatchList() {
 		_ = f.watcher.Remove(path) // which is gone already if its file is
 	}
-	if paths = append(paths, filepath.Join(f.home, config.EnvName)); wide {
+	paths = append(paths, filepath.Join(f.home, config.EnvName))
+	if wide {
 		paths = append(paths, f.home)
 	}
 	for _, path := range paths {

@@ -203,7 +203,8 @@ func (k *checkout) push(root *os.Root, name string, ours, theirs Digest, base le
 	}
 	edit := Edit{Dir: k.dir, Change: Change{Name: name, Data: data, Remove: ours == Absent}, Seen: theirs}
 	err = k.DB.Update(func(tx *store.Tx) error { return k.commit(tx, []Edit{edit}) })
-	if delete(k.refused, name); err == nil {
+	delete(k.refused, name)
+	if err == nil {
 		base.agree(name, version{Digest: ours})
 	} else if !errors.Is(err, ErrStale) && !errors.Is(err, store.ErrUnavailable) {
 		if k.refused == nil {

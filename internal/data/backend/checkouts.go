@@ -34,7 +34,8 @@ var ErrStale = errors.New("the file was changed elsewhere just now; try again")
 // Afresh runs f again while it fails with [ErrStale], which means that another got through.
 func Afresh(f func() error) (err error) {
 	for range 100 {
-		if err = f(); !errors.Is(err, ErrStale) {
+		err = f()
+		if !errors.Is(err, ErrStale) {
 			break
 		}
 	}
@@ -164,7 +165,8 @@ func (k *checkout) advance(tx *store.Tx, by int64) error {
 	if err != nil {
 		return err
 	}
-	if h.Revision += by; h.ID == "" {
+	h.Revision += by
+	if h.ID == "" {
 		h.ID = rand.Text()
 	}
 	return k.head.Set(tx, h)

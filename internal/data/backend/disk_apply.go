@@ -85,7 +85,8 @@ func (b *batch) stage(c Change) error {
 		return err
 	}
 	s := &swap{dir: dir, name: path.Base(c.Name)}
-	if b.swaps = append(b.swaps, s); c.Remove {
+	b.swaps = append(b.swaps, s)
+	if c.Remove {
 		_, err := dir.Lstat(s.name)
 		return err
 	}

@@ -54,7 +54,8 @@ func (l ledger) write(root *os.Root) error {
 }
 
 func (l ledger) agree(name string, v version) {
-	if l.Files[name] = v; v.digest() == Absent {
+	l.Files[name] = v
+	if v.digest() == Absent {
 		delete(l.Files, name)
 	}
 }

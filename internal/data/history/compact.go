@@ -70,7 +70,8 @@ func cutPoint(live []store.Entry, keep int) int {
 	cut, atTurn := len(live), false
 	for i, entry := range slices.Backward(live) {
 		role := entry.Message.Role
-		if keep -= entry.Message.Tokens(); keep < 0 && (role != llm.User || i < len(live)-1) {
+		keep -= entry.Message.Tokens()
+		if keep < 0 && (role != llm.User || i < len(live)-1) {
 			break
 		}
 		if role == llm.User || role == llm.Assistant && !atTurn {
@@ -107,7 +108,8 @@ func (c Compaction) summarize(ctx context.Context, summary string, entries []sto
 		} else if err != nil {
 			return "", err
 		}
-		if summary, pending = folded, rest; c.Before != nil {
+		summary, pending = folded, rest
+		if c.Before != nil {
 			c.Before(chunk)
 		}
 	}
@@ -139,7 +141,8 @@ func nextChunk(lines []string, limit int) (chunk string, rest []string) {
 		if n := llm.EstimateTokens(line); n > limit {
 			line = clip(line, len(line)*limit/n)
 		}
-		if size += llm.EstimateTokens(line); size > limit && text.Len() > 0 {
+		size += llm.EstimateTokens(line)
+		if size > limit && text.Len() > 0 {
 			break
 		}
 		text.WriteString(line)

@@ -43,7 +43,8 @@ func (w *Window) Prune(target int) bool {
 func (w *Window) nthLast(role llm.Role, n int) store.EntryID {
 	for _, entry := range slices.Backward(w.live()) {
 		if entry.Message.Role == role {
-			if n--; n == 0 {
+			n--
+			if n == 0 {
 				return entry.ID
 			}
 		}

@@ -74,14 +74,16 @@ func appendPaired(out []llm.Message, m llm.Message, results []llm.Message, usedI
 		if !codec.IsObject(call.Args) {
 			call.Args = "{}"
 		}
-		if call.Name = unsafeInName.ReplaceAllString(call.Name, "_"); call.Name == "" || len(call.Name) > 64 {
+		call.Name = unsafeInName.ReplaceAllString(call.Name, "_")
+		if call.Name == "" || len(call.Name) > 64 {
 			call.Name = "unknown"
 		}
 		for n := len(usedIDs); call.ID == "" || usedIDs[call.ID] || len(call.ID) > 40 || unsafeInName.MatchString(call.ID); n++ {
 			call.ID = fmt.Sprintf("call_%d", n)
 		}
 		usedIDs[call.ID] = true
-		if result.CallID, result.ToolName = call.ID, call.Name; strings.TrimSpace(result.Text) == "" {
+		result.CallID, result.ToolName = call.ID, call.Name
+		if strings.TrimSpace(result.Text) == "" {
 			result.Text = noContent
 		}
 		out = append(out, result)

@@ -57,8 +57,10 @@ func (w *Window) shown() (shown []store.Entry) {
 	if w.Summary == "" && w.Pruned == 0 && len(w.Dropped) == 0 {
 		return live
 	}
-	if shown = make([]store.Entry, 0, len(live)+2); w.Summary != "" {
-		if note(llm.User, w.preface()); len(live) > 0 && live[0].Message.Role == llm.User {
+	shown = make([]store.Entry, 0, len(live)+2)
+	if w.Summary != "" {
+		note(llm.User, w.preface())
+		if len(live) > 0 && live[0].Message.Role == llm.User {
 			note(llm.Assistant, "Understood.")
 		}
 	}
@@ -69,7 +71,8 @@ func (w *Window) shown() (shown []store.Entry) {
 		}
 		if entry.Message.Role == llm.User {
 			dropping = slices.Contains(w.Dropped, entry.ID)
-			if shown = append(shown, entry); dropping {
+			shown = append(shown, entry)
+			if dropping {
 				shown[len(shown)-1].Message.Text = gist(entry.Message.Text)
 				note(llm.Assistant, "(I answered this. The answer is left out to save room.)")
 			}

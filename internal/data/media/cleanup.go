@@ -77,7 +77,8 @@ func (m *Media) prune(place backend.Place, more int64) (left int, err error) {
 		if !e.Mode.IsRegular() {
 			continue
 		}
-		if more += e.Size; more > m.KeepBytes || time.Since(e.Modified) > m.KeepFor {
+		more += e.Size
+		if more > m.KeepBytes || time.Since(e.Modified) > m.KeepFor {
 			err = errors.Join(err, folder.Apply(backend.Change{Name: inbound + "/" + e.Name, Remove: true}))
 		} else {
 			left++

@@ -26,7 +26,8 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 	for line := range strings.Lines(out.Text) {
 		fenced = fenced != strings.HasPrefix(strings.TrimSpace(line), "```")
 		name, named := strings.CutPrefix(strings.TrimLeft(line, " *`"), turn.MediaToken)
-		switch name = strings.Trim(name, " \r\n*`\"'"); {
+		name = strings.Trim(name, " \r\n*`\"'")
+		switch {
 		case fenced || !named || name == "":
 			text.WriteString(line)
 		case strings.Contains(name, "://"): // is never fetched
@@ -45,7 +46,8 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 		}
 	}
 	// Without a word, work in the background would count as having nothing to say.
-	if out.Text = strings.TrimSpace(text.String()); out.Text == "" && !t.Delivers() && len(out.Files) > 0 {
+	out.Text = strings.TrimSpace(text.String())
+	if out.Text == "" && !t.Delivers() && len(out.Files) > 0 {
 		out.Text = markdown.Literal(out.Files[0].Name)
 	}
 }

@@ -63,7 +63,8 @@ func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error)
 	if err != nil {
 		return "", err
 	}
-	if req.Header.Set("Content-Type", form.FormDataContentType()); s.Key != "" {
+	req.Header.Set("Content-Type", form.FormDataContentType())
+	if s.Key != "" {
 		req.Header.Set("Authorization", "Bearer "+s.Key)
 	}
 	resp, err := s.HTTP.Do(req)

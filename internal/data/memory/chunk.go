@@ -29,14 +29,16 @@ func (m *Memory) cut(text, day string) (chunks []index.Chunk) {
 		c := index.Chunk{Day: day}
 		var joined strings.Builder
 		for _, p := range held {
-			if joined.WriteString(p.text); strings.TrimSpace(p.text) != "" {
+			joined.WriteString(p.text)
+			if strings.TrimSpace(p.text) != "" {
 				if c.First == 0 {
 					c.First = p.line
 				}
 				c.Last, c.Untrusted = p.line, c.Untrusted || p.untrusted
 			}
 		}
-		if c.Text = strings.TrimSpace(joined.String()); c.Text != "" {
+		c.Text = strings.TrimSpace(joined.String())
+		if c.Text != "" {
 			chunks = append(chunks, c)
 		}
 		for size > keep {

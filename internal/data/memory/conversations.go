@@ -75,7 +75,8 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 			}
 			after = int64(e.ID)
 		}
-		if more = len(entries) == entriesPerRead; !more {
+		more = len(entries) == entriesPerRead
+		if !more {
 			after = int64(past.Last)
 		}
 		change.Stamp = u.stamp(after)

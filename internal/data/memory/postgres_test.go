@@ -44,7 +44,8 @@ func (s *scattering) Embed(_ context.Context, purpose llm.Purpose, texts []strin
 		for i := range vector {
 			vector[i] = float32(random.NormFloat64())
 		}
-		if e.Vectors = append(e.Vectors, vector); purpose == llm.ForPassage {
+		e.Vectors = append(e.Vectors, vector)
+		if purpose == llm.ForPassage {
 			s.passages.Add(1)
 		}
 	}
@@ -146,7 +147,8 @@ func TestANodeCannotIndexAConversationThatWasWipedMeanwhile(t *testing.T) {
 	require.NoError(t, slow.indexes().With(slow.shelf.name(), func(x *index.Index) error {
 		u := &update{open: &open{Memory: slow.Memory, index: x}}
 		require.NoError(t, u.conversations(t.Context(), slow.shelf))
-		if rounds++; rounds == 1 {
+		rounds++
+		if rounds == 1 {
 			require.Len(t, u.changes, 1)
 			other.sql(`DELETE FROM sessions`)
 			require.NoError(t, other.Prune(t.Context(), "main"))

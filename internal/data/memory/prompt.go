@@ -16,7 +16,8 @@ func (m *Memory) Section(t *turn.Turn, limit int) string {
 		return ""
 	}
 	text, _ := m.readNote(s, lastingNote) // a faulty file never fails a turn
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return ""
 	}
 	if len(text) > limit {

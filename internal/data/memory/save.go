@@ -56,13 +56,16 @@ func (m *Memory) changeOnce(s Shelf, name string, f func(*note) error) error {
 		return fmt.Errorf("%s is a link, which could lead anywhere; save to another note", name)
 	}
 	n := &note{root: root, name: name, eol: "\n"}
-	if n.saved, err = workspace.ReadFile(root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	n.saved, err = workspace.ReadFile(root, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if n.text = string(n.saved); m.Checkouts != nil {
+	n.text = string(n.saved)
+	if m.Checkouts != nil {
 		n.seen = backend.DigestOf(n.saved, err)
 	}
-	if n.transcoded = bytes.HasPrefix(n.saved, []byte("\xff\xfe")) || bytes.HasPrefix(n.saved, []byte("\xfe\xff")); n.transcoded {
+	n.transcoded = bytes.HasPrefix(n.saved, []byte("\xff\xfe")) || bytes.HasPrefix(n.saved, []byte("\xfe\xff"))
+	if n.transcoded {
 		n.text = textfile.Decode(n.saved)
 	}
 	if strings.Contains(n.text, "\r\n") {

@@ -94,13 +94,15 @@ func (m *Memory) getNote(s Shelf, path string, from, lines int) (text string, un
 	if err != nil {
 		return "", false, err
 	}
-	if text, err = m.readNote(s, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err = m.readNote(s, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", false, err
 	}
 	all := slices.Collect(strings.Lines(text))
 	start := min(from-1, len(all))
 	end := min(start+lines, len(all))
-	if text = strings.Join(all[start:end], ""); end < len(all) {
+	text = strings.Join(all[start:end], "")
+	if end < len(all) {
 		text += fmt.Sprintf("[%d more lines, from %d]", len(all)-end, end+1)
 	}
 	return text, strings.Contains(text, untrustedMark), nil
@@ -115,7 +117,8 @@ type saveArgs struct {
 // target returns the note that a call would change.
 func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Shelf, name string, err error) {
 	args.Text, args.Old = strings.TrimSpace(args.Text), strings.TrimSpace(args.Old)
-	switch s, err = m.ShelfOf(t); {
+	s, err = m.ShelfOf(t)
+	switch {
 	case err != nil:
 	case args.Text == "" && args.Old == "":
 		err = errors.New(`give text to save, old to forget, or both to correct, as in {"text": "The user's sister hates olives."}`)

@@ -51,7 +51,8 @@ func (o *open) update(ctx context.Context, s Shelf) (err error) {
 	if o.Embedder != nil { // vectors outlast a start without the key
 		err = o.index.UseSpace(o.Secrets.Redact(o.Embedder.Space()))
 	}
-	if err = errors.Join(err, o.index.Apply(u.changes)); err != nil || !u.compact {
+	err = errors.Join(err, o.index.Apply(u.changes))
+	if err != nil || !u.compact {
 		return err
 	}
 	return o.index.Compact()
@@ -59,7 +60,8 @@ func (o *open) update(ctx context.Context, s Shelf) (err error) {
 
 func (u *update) add(ctx context.Context, change index.Change) error {
 	u.changes = append(u.changes, change)
-	if u.chunks += len(change.Chunks); u.chunks < chunksPerCommit {
+	u.chunks += len(change.Chunks)
+	if u.chunks < chunksPerCommit {
 		return nil
 	}
 	err := u.index.Apply(u.changes)
@@ -104,12 +106,14 @@ func (u *update) notes(ctx context.Context, s Shelf) error {
 		}
 		if u.DB.Side() != nil {
 			stamp = fmt.Sprintf("%s %x", u.settings, sha256.Sum256([]byte(text)))
-			if seen.content = stamp; !fresh {
+			seen.content = stamp
+			if !fresh {
 				u.digests.Store(filepath.Join(s.Dir, path), seen)
 			}
 		}
 		indexed := u.unseen[path]
-		if delete(u.unseen, path); stamp == indexed && u.DB.Side() != nil {
+		delete(u.unseen, path)
+		if stamp == indexed && u.DB.Side() != nil {
 			continue
 		}
 		if err := u.add(ctx, index.Change{Path: path, Stamp: stamp, Chunks: u.cut(text, dayOf(path))}); err != nil {

@@ -77,7 +77,8 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 		lines, err = append(append(lines, data...), '\n'), errors.Join(err, marshalErr)
 	}
 	var parent *string
-	if last = after; after == 0 {
+	last = after
+	if after == 0 {
 		write(header{"session", 3, c.UUID, c.Created.Format(isoMillis), m.workspace(c.Session.Agent()), string(c.Session)})
 	} else {
 		parent = new(lineID(after))

@@ -50,7 +50,8 @@ func Start(db *store.DB, log *slog.Logger, home string, workspace func(agent str
 // Close brings the files up to date and stops.
 func (m *Mirror) Close(context.Context) {
 	m.mu.Lock()
-	if m.closed = true; m.timer != nil {
+	m.closed = true
+	if m.timer != nil {
 		m.timer.Stop()
 	}
 	m.mu.Unlock()
@@ -79,7 +80,8 @@ func (m *Mirror) flush() {
 	var done []store.Conversation
 	for _, id := range behind {
 		c, copyErr := m.copy(id)
-		if err = errors.Join(err, copyErr); copyErr == nil {
+		err = errors.Join(err, copyErr)
+		if copyErr == nil {
 			done = append(done, c)
 		}
 	}

@@ -43,7 +43,8 @@ func (k *Keeper) sweep(ctx context.Context, r Retention) error {
 	thinned := map[string]bool{}
 	for i, h := range all {
 		var why string
-		switch size += h.Bytes; {
+		size += h.Bytes
+		switch {
 		case r.MaxAge > 0 && time.Since(h.LastUsed) > r.MaxAge:
 			why = "pruneAfter"
 		case r.MaxSessions > 0 && len(kept) == r.MaxSessions && !kept[h.Session]:
@@ -54,7 +55,8 @@ func (k *Keeper) sweep(ctx context.Context, r Retention) error {
 			kept[h.Session] = true
 			continue
 		}
-		if over++; r.Enforce && ctx.Err() == nil {
+		over++
+		if r.Enforce && ctx.Err() == nil {
 			err = errors.Join(err, k.retire(h, r.ArchiveDir, "session.maintenance."+why))
 			thinned[h.Session.Agent()] = true
 		}

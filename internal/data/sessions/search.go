@@ -28,7 +28,8 @@ type Hit struct {
 // from before resets and compactions. If there are enough hits that also end with a word,
 // it returns only those. An empty session or user means any.
 func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKey, user string, limit int) (hits []Hit, err error) {
-	if text = strings.TrimSpace(strings.ToValidUTF8(text, "")); text == "" || len(text) > 1000 {
+	text = strings.TrimSpace(strings.ToValidUTF8(text, ""))
+	if text == "" || len(text) > 1000 {
 		return nil, turn.Notice("Give some text to search for, of up to 1,000 bytes.")
 	}
 	for more := session == ""; more && ctx.Err() == nil; {
@@ -38,7 +39,8 @@ func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKe
 	}
 	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(text))
 	filter := store.EntryFilter{Session: session, User: user, Words: words(text), Before: math.MaxInt64, Limit: limit}
-	if hits, err = k.collect(ctx, pattern, filter); len(hits) == limit || err != nil {
+	hits, err = k.collect(ctx, pattern, filter)
+	if len(hits) == limit || err != nil {
 		return hits, err
 	}
 	filter.Unfinished = true
@@ -53,7 +55,8 @@ func (k *Keeper) collect(ctx context.Context, pattern *regexp.Regexp, filter sto
 			filter.Before = e.ID
 			if at := find(pattern, said(e.Entry), filter.Unfinished); at >= 0 {
 				excerpt := textfile.Excerpt(textfile.Tail(e.Message.Text[:at], 60)+e.Message.Text[at:], 200)
-				if hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt}); len(hits) == limit {
+				hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt})
+				if len(hits) == limit {
 					return hits, nil
 				}
 			}
@@ -99,7 +102,8 @@ func splits(text string, at int) bool {
 func words(text string) []string {
 	var spaced strings.Builder
 	for _, r := range text {
-		switch r = fold(r); {
+		r = fold(r)
+		switch {
 		case joins(r):
 			spaced.WriteRune(r)
 		case unicode.IsLetter(r):

@@ -56,7 +56,8 @@ func (h Host) judge(s *Status) {
 
 // lacks fills in what is missing, and returns the fixes.
 func (h Host) lacks(s *Status, entry Entry) (fixes []string) {
-	if s.Missing.Bins = slices.DeleteFunc(slices.Clone(s.Requires.Bins), h.hasProgram); len(s.Missing.Bins) > 0 {
+	s.Missing.Bins = slices.DeleteFunc(slices.Clone(s.Requires.Bins), h.hasProgram)
+	if len(s.Missing.Bins) > 0 {
 		fixes = append(fixes, "install "+strings.Join(s.Missing.Bins, " and ")+" on the gateway's PATH")
 	}
 	if len(s.Requires.AnyBins) > 0 && !slices.ContainsFunc(s.Requires.AnyBins, h.hasProgram) {
@@ -77,7 +78,8 @@ func (h Host) lacks(s *Status, entry Entry) (fixes []string) {
 		}
 		s.Missing.Env, fixes = append(s.Missing.Env, name), append(fixes, fix)
 	}
-	if s.Missing.Config = slices.DeleteFunc(slices.Clone(s.Requires.Config), h.Configured); len(s.Missing.Config) > 0 {
+	s.Missing.Config = slices.DeleteFunc(slices.Clone(s.Requires.Config), h.Configured)
+	if len(s.Missing.Config) > 0 {
 		fixes = append(fixes, "set "+strings.Join(s.Missing.Config, " and ")+" in the config")
 	}
 	return fixes

@@ -25,7 +25,8 @@ func Section(skills []Status, limit int) string {
 		text += ` The path "` + Scheme + `" has this list in full.`
 	}
 	for each := maxDescriptionBytes; len(list) > limit && each > 0; {
-		if each = each * 9 / 10; each < 20 {
+		each = each * 9 / 10
+		if each < 20 {
 			each = 0
 		}
 		list = Catalog(skills, each)

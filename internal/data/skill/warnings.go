@@ -27,7 +27,8 @@ func Warnings(name, text string) (warnings []string) {
 	for line := range strings.Lines(text) {
 		number++
 		line, continued := strings.CutSuffix(strings.TrimSpace(line), `\`)
-		if step += line; continued {
+		step += line
+		if continued {
 			continue
 		}
 		if strings.ContainsAny(step, "|(") && runsUnseenCode().MatchString(step) {

@@ -82,7 +82,8 @@ func (r *run) shrink(ctx context.Context, g gauge) error {
 	if err == nil {
 		return r.checkpoint(g)
 	}
-	if r.futile++; !errors.Is(err, history.ErrNothingToFree) {
+	r.futile++
+	if !errors.Is(err, history.ErrNothingToFree) {
 		r.Log.Warn("cannot compact a conversation", "session", r.turn.Session, "error", err)
 		r.obstacle = turn.Notice(errNoRoom.Explain() + " The summary failed: " + turn.Explain(err))
 	}

@@ -41,7 +41,8 @@ func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f fu
 		if err != nil {
 			return err
 		}
-		if added, err = tx.Append(claim.Conversation, claim.Run, messages...); err == nil && r.turn.Untrusted.Load() {
+		added, err = tx.Append(claim.Conversation, claim.Run, messages...)
+		if err == nil && r.turn.Untrusted.Load() {
 			return tx.MarkUntrusted(claim.Conversation)
 		}
 		return err

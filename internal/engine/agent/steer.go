@@ -36,7 +36,8 @@ func (r *run) steer(open []llm.Call) (steered bool, err error) {
 				r.turn.Untrusted.CompareAndSwap(false, req.Foreign)
 			}
 		}
-		if steered = len(messages) > 0; steered {
+		steered = len(messages) > 0
+		if steered {
 			for _, call := range slices.Backward(open) {
 				messages = slices.Insert(messages, 0, call.Result("Not run: the user has sent a new message. Read it first.", true))
 			}

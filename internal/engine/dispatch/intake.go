@@ -86,7 +86,8 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		in.Ignored(m, fmt.Sprintf("bots have had %d answers in a row; a person must speak first", channel.MaxBotTurns))
 		return nil
 	}
-	if compose(req, account, m); m.Group && req.Text == "" && len(req.Attachments) == 0 {
+	compose(req, account, m)
+	if m.Group && req.Text == "" && len(req.Attachments) == 0 {
 		req.Text = "(They mention you, and say no more.)"
 	}
 	err = in.Submit(ctx, req)

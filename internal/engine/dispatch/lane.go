@@ -64,7 +64,8 @@ func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *stor
 			work = nil
 		}
 		open, err := tx.NextWork(key)
-		if next = lanes.Idle; err != nil || !d.runnable(open) {
+		next = lanes.Idle
+		if err != nil || !d.runnable(open) {
 			return err
 		}
 		if wait := debounce(open); wait > 0 && !d.closing.Load() {

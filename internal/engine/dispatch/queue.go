@@ -63,7 +63,8 @@ func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
 		}
 		return enqueuePart(tx, &req)
 	}
-	if req.Queued = s.Mode; s.Mode == turn.Collect {
+	req.Queued = s.Mode
+	if s.Mode == turn.Collect {
 		req.NotBefore = time.Now().Add(time.Duration(*s.DebounceMs) * time.Millisecond)
 	}
 	// The cap is for each sender, so that nobody can push another's message out.
@@ -161,7 +162,8 @@ func (d *Dispatcher) resetIfStale(tx *store.Tx, req *turn.Request) error {
 		return nil
 	}
 	req.Notice = "Some time has passed, so this starts a new conversation. The old one is kept and can be searched."
-	if err = errors.Join(err, tx.ResetAsOf(req.Session, session.Updated)); err != nil || !req.Delivers() {
+	err = errors.Join(err, tx.ResetAsOf(req.Session, session.Updated))
+	if err != nil || !req.Delivers() {
 		return err
 	}
 	return tx.QueueDelivery(req.Run(), req.Address, chat.Reply{Text: req.Notice})

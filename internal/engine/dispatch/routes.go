@@ -123,7 +123,8 @@ func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message
 	if err != nil {
 		return req, err
 	}
-	if req.Session = r.session(agent, account.Naming, m); m.Group {
+	req.Session = r.session(agent, account.Naming, m)
+	if m.Group {
 		req.Role, err = account.GroupRole(db, m)
 	} else {
 		req.Role, err = account.Role(db, m.Sender)

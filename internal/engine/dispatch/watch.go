@@ -27,7 +27,8 @@ func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() er
 	var stored turn.Result
 	if !w.fresh.Load() { // a repeated request may have ended long ago
 		var err error
-		if stored, err = d.DB.Result(run); err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
+		stored, err = d.DB.Result(run)
+		if err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
 			return turn.Result{}, err
 		}
 	} else {
@@ -81,7 +82,8 @@ func (ws *watchers) add(run turn.RunID, w *watcher) {
 func (ws *watchers) remove(run turn.RunID, w *watcher) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.byRun[run] = slices.DeleteFunc(ws.byRun[run], func(other *watcher) bool { return other == w }); len(ws.byRun[run]) == 0 {
+	ws.byRun[run] = slices.DeleteFunc(ws.byRun[run], func(other *watcher) bool { return other == w })
+	if len(ws.byRun[run]) == 0 {
 		delete(ws.byRun, run)
 	}
 }

@@ -106,7 +106,8 @@ func (o *Outbox) resume(chatID string) {
 func (o *Outbox) note(chatID string, t trouble) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.troubles[chatID] = t; t == (trouble{}) {
+	o.troubles[chatID] = t
+	if t == (trouble{}) {
 		delete(o.troubles, chatID)
 	}
 }

@@ -36,7 +36,8 @@ func (p *preview) follow(ctx context.Context, d *draft) {
 		return
 	}
 	for pause := previewDelay; backoff.Sleep(ctx, pause) == nil && p.ctx.Err() == nil; {
-		if pause = p.pauseOf(p.to.Chat); pause > 0 {
+		pause = p.pauseOf(p.to.Chat)
+		if pause > 0 {
 			continue
 		}
 		pause = p.editor.EditPause(p.to)
@@ -55,7 +56,8 @@ func (p *preview) update(ctx context.Context, d *draft) (err error) {
 	if tool != "" {
 		text += "\n\n⏳ " + markdown.Literal(tool)
 	}
-	if text = strings.TrimSpace(text); text == "" || text == p.shown {
+	text = strings.TrimSpace(text)
+	if text == "" || text == p.shown {
 		return nil
 	}
 	chunks := p.channel.Split(text)

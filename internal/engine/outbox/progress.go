@@ -115,7 +115,8 @@ func (d *draft) stream(e turn.Event, send func(chat.Progress)) {
 	if e.Kind == turn.EventRestart && d.streamed > 0 && d.tool == "" {
 		send(chat.Progress{Kind: chat.Restarted})
 	}
-	switch d.apply(e); e.Kind {
+	d.apply(e)
+	switch e.Kind {
 	case turn.EventToolStart:
 		send(chat.Progress{Kind: chat.ToolStarted, Tool: e.Tool, Text: e.Text})
 	case turn.EventToolEnd:

@@ -133,7 +133,8 @@ func (c *child) explain(cause error) error {
 	for len(said) > 800 {
 		_, said, _ = strings.Cut(said, "\n")
 	}
-	if said = strings.TrimSpace(said); said != "" {
+	said = strings.TrimSpace(said)
+	if said != "" {
 		return fmt.Errorf("%w; it said: %s", cause, said)
 	}
 	return cause

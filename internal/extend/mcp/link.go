@@ -135,10 +135,12 @@ func (c *credentials) send(req *http.Request) (*http.Response, error) {
 		if err != nil || resp.StatusCode != http.StatusUnauthorized {
 			return resp, err
 		}
-		if _ = resp.Body.Close(); token == "" || refused != "" {
+		_ = resp.Body.Close()
+		if token == "" || refused != "" {
 			return nil, errLogin
 		}
-		if refused, req = token, req.Clone(req.Context()); req.GetBody != nil {
+		refused, req = token, req.Clone(req.Context())
+		if req.GetBody != nil {
 			if req.Body, err = req.GetBody(); err != nil {
 				return nil, err
 			}

@@ -181,7 +181,8 @@ func (s *Server) supervise() {
 	for attempt, failures := 0, 0; s.life.Err() == nil; attempt++ {
 		ctx, drop := s.begin(func() { s.status.State, s.status.Restarts = Starting, attempt })
 		lasted, err := s.attend(ctx, drop)
-		if failures++; s.life.Err() != nil || errors.Is(context.Cause(ctx), errRestart) || errors.Is(err, sdk.ErrSessionMissing) && lasted > firstPause {
+		failures++
+		if s.life.Err() != nil || errors.Is(context.Cause(ctx), errRestart) || errors.Is(err, sdk.ErrSessionMissing) && lasted > firstPause {
 			failures = 0
 			continue
 		}
@@ -224,7 +225,8 @@ func (s *Server) attend(ctx context.Context, drop context.CancelCauseFunc) (last
 	if err == nil {
 		err = s.listTools(ctx, link.session)
 	}
-	if limit.Stop(); err != nil {
+	limit.Stop()
+	if err != nil {
 		return 0, err
 	}
 	s.update(func() {
@@ -292,7 +294,8 @@ func request[Result any](ctx context.Context, s *Server, send func(context.Conte
 		if session, err = s.await(ctx, session); err != nil {
 			return result, err
 		}
-		if result, err = send(ctx, session); !errors.Is(err, sdk.ErrSessionMissing) {
+		result, err = send(ctx, session)
+		if !errors.Is(err, sdk.ErrSessionMissing) {
 			break
 		}
 		s.abandon(session, errRestart)

@@ -81,10 +81,12 @@ func readSchema(raw codec.Raw) (*jsonschema.Schema, error) {
 			return nil, err
 		}
 	}
-	if schema.Type = cmp.Or(schema.Type, "object"); schema.Type != "object" {
+	schema.Type = cmp.Or(schema.Type, "object")
+	if schema.Type != "object" {
 		return nil, fmt.Errorf("its arguments are of type %s, not an object", schema.Type)
 	}
-	if schema.Types = nil; schema.Properties == nil {
+	schema.Types = nil
+	if schema.Properties == nil {
 		schema.Properties = map[string]*jsonschema.Schema{}
 	}
 	if strings.Contains(schema.Schema, "draft-07") {

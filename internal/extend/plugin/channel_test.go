@@ -65,7 +65,8 @@ func TestTheSampleChannelPassesTheSuite(t *testing.T) {
 					var m spooled
 					data, err := os.ReadFile(file)
 					require.NoError(t, err)
-					if require.NoError(t, codec.Unmarshal(data, &m)); m.Chat == at.Chat && m.Thread == at.Thread {
+					require.NoError(t, codec.Unmarshal(data, &m))
+					if m.Chat == at.Chat && m.Thread == at.Thread {
 						seen = append(seen, channeltest.Seen{Text: m.Text})
 					}
 				}

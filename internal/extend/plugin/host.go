@@ -138,7 +138,8 @@ func (h *Host) supervise(ctx context.Context, tried func()) {
 		pause := backoff.Delay(failures, time.Second, maxRestartPause)
 		h.trouble.Store(&err)
 		h.Log.Error("the plugins are down, and will be started again", "in", pause, "error", err)
-		if tried(); backoff.Sleep(ctx, pause) != nil {
+		tried()
+		if backoff.Sleep(ctx, pause) != nil {
 			return
 		}
 	}
@@ -161,13 +162,15 @@ func (h *Host) attend(p *peer, loaded func()) error {
 	h.peer.Store(p)
 	h.trouble.Store(nil)
 	h.setCatalog(catalog)
-	if loaded(); h.serving.Load() {
+	loaded()
+	if h.serving.Load() {
 		h.begin()
 	}
 	for backoff.Sleep(p.ctx, h.Patience) == nil {
 		ctx, cancel := context.WithTimeoutCause(p.ctx, 2*h.Patience, errors.New("the plugins' process hangs"))
 		err := p.call(ctx, "ping", struct{}{}, nil)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}

@@ -159,7 +159,8 @@ func Find(home string, dirs []string) (found []Found) {
 	}
 	for _, dir := range dirs {
 		m, err := Read(dir)
-		if m.ID = cmp.Or(m.ID, filepath.Base(dir)); !slices.ContainsFunc(found, func(f Found) bool { return f.ID == m.ID }) {
+		m.ID = cmp.Or(m.ID, filepath.Base(dir))
+		if !slices.ContainsFunc(found, func(f Found) bool { return f.ID == m.ID }) {
 			found = append(found, Found{m, err})
 		}
 	}

@@ -34,12 +34,14 @@ func (h *Host) Middleware(db store.Reader) func(turn.Handler) turn.Handler {
 				return out, err
 			}
 			end := event{Session: t.Session, Success: new(err == nil), Error: explain(err), Duration: new(time.Since(began).Milliseconds())}
-			if h.Observe("agent_end", t, end); t.Origin == turn.FromAgent {
+			h.Observe("agent_end", t, end)
+			if t.Origin == turn.FromAgent {
 				h.Observe("subagent_ended", t, end)
 			}
 			if err == nil && t.Origin != turn.FromAgent && turn.Spoken(out.Text) != "" {
 				c := h.consult(ctx, t, event{To: t.Address.Chat, Content: out.Text}, "message_sending")
-				if out.Text = *cmp.Or(c.Content, &out.Text); c.Cancel {
+				out.Text = *cmp.Or(c.Content, &out.Text)
+				if c.Cancel {
 					out.Text, out.Files = "", nil
 				}
 			}

@@ -56,7 +56,8 @@ func Request(db store.Reader, code string) (store.DeviceRequest, error) {
 // Find returns the one paired device whose id starts with prefix.
 func Find(db store.Reader, prefix string) (store.Device, error) {
 	all, err := db.Devices()
-	if all = slices.DeleteFunc(all, func(d store.Device) bool { return prefix == "" || !strings.HasPrefix(d.ID, prefix) }); len(all) == 1 {
+	all = slices.DeleteFunc(all, func(d store.Device) bool { return prefix == "" || !strings.HasPrefix(d.ID, prefix) })
+	if len(all) == 1 {
 		return all[0], nil
 	} else if err == nil {
 		err = turn.Notice(fmt.Sprintf("%d paired devices have an id that starts with %q. See `chela devices list`.", len(all), prefix))

@@ -85,7 +85,8 @@ func tryDial(t *testing.T, c *apptest.Chela, path string, header http.Header) (*
 		for k.closed == nil {
 			_, data, err := ws.Read(context.Background())
 			var frame value
-			if k.mu.Lock(); err == nil && codec.Unmarshal(data, &frame.v) == nil {
+			k.mu.Lock()
+			if err == nil && codec.Unmarshal(data, &frame.v) == nil {
 				k.frames = append(k.frames, frame)
 			}
 			k.closed = err

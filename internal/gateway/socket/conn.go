@@ -147,7 +147,8 @@ func (c *conn) write(ws *websocket.Conn) {
 		case data != nil:
 			ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
 			err := ws.Write(ctx, websocket.MessageText, data)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return
 			}
 		case closing != nil:

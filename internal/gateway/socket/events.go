@@ -124,7 +124,8 @@ func (h *Hub) welcome(c *conn, greeting any) {
 		c.send(greeting)
 	}
 	for _, r := range h.runs {
-		if r.flush(); r.sent > 0 && !r.silent && h.readers(r.session)(c) {
+		r.flush()
+		if r.sent > 0 && !r.silent && h.readers(r.session)(c) {
 			c.sendEvent("chat", encode(r.delta(r.text.String()[:r.sent], true)))
 		}
 	}

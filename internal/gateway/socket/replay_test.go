@@ -109,7 +109,8 @@ func replay(t *testing.T, c *apptest.Chela, recorded []value) (found []string) {
 	for _, line := range recorded {
 		c.Pass(time.Duration(line.at("ms").v.(float64))*time.Millisecond - time.Since(began))
 		if frame := line.at("frame"); line.text("dir") == "c2s" && frame.v != nil {
-			if methods[frame.text("id")] = frame.text("method"); frame.at("params.device").v != nil {
+			methods[frame.text("id")] = frame.text("method")
+			if frame.at("params.device").v != nil {
 				resign(t, frame, recorded, k)
 			}
 			k.write(marshal(frame.v))

@@ -199,13 +199,15 @@ func said(text string) *mirror.Message {
 
 func (h *Hub) ended(e store.Ending) {
 	r := h.runs[e.Run]
-	if delete(h.runs, e.Run); e.Request.Chore == turn.Note {
+	delete(h.runs, e.Run)
+	if e.Request.Chore == turn.Note {
 		return
 	} else if r == nil { // a command, or a request that never had a turn of its own
 		r = h.newRun(e.Request)
 	}
 	last, end := chatEvent{State: "final"}, agentData{Phase: "end", EndedAt: time.Now().UnixMilli()}
-	switch r.flush(); e.Status {
+	r.flush()
+	switch e.Status {
 	case turn.Stopped:
 		last, end.Aborted = chatEvent{State: "aborted", StopReason: "rpc", Message: said(r.text.String())}, true
 	case turn.Failed:
@@ -214,7 +216,8 @@ func (h *Hub) ended(e store.Ending) {
 		// What was not streamed goes out too, for clients that only add pieces up.
 		text, streamed := turn.Spoken(e.Text), r.text.String()[:r.sent]
 		if strings.TrimSpace(streamed) != strings.TrimSpace(text) {
-			if r.text.Reset(); !strings.HasPrefix(text, streamed) {
+			r.text.Reset()
+			if !strings.HasPrefix(text, streamed) {
 				r.sent = 0
 			}
 			r.text.WriteString(text)

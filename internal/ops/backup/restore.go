@@ -31,7 +31,8 @@ type Restored struct {
 // there until all of the backup has proved sound, and deletes nothing at all.
 func Restore(file, home string, replace bool) (r Restored, err error) {
 	existing, err := names(home)
-	if existing = slices.DeleteFunc(existing, staysOnHost); err != nil {
+	existing = slices.DeleteFunc(existing, staysOnHost)
+	if err != nil {
 		return r, err
 	}
 	if len(existing) > 0 && !replace {
@@ -56,7 +57,8 @@ func Restore(file, home string, replace bool) (r Restored, err error) {
 		}
 	}
 	restored, err := names(filepath.Join(stage, "home"))
-	if err = errors.Join(err, move(slices.DeleteFunc(restored, staysOnHost), filepath.Join(stage, "home"), home)); err != nil || len(r.From.Workspaces) == 0 {
+	err = errors.Join(err, move(slices.DeleteFunc(restored, staysOnHost), filepath.Join(stage, "home"), home))
+	if err != nil || len(r.From.Workspaces) == 0 {
 		return r, err
 	}
 	// A backup never writes outside the home folder, whatever its manifest says.

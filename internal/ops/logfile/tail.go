@@ -82,7 +82,8 @@ func read(parts []part, q Query) (Page, error) {
 	page := Page{File: last.path, Size: last.end, Lines: []string{}}
 	onward := q.Cursor != nil && first.start <= *q.Cursor && *q.Cursor <= last.end
 	from := max(first.start, last.end-q.MaxBytes)
-	if page.Reset = q.Cursor != nil && !onward; onward {
+	page.Reset = q.Cursor != nil && !onward
+	if onward {
 		from = *q.Cursor
 	}
 	until := min(last.end, from+q.MaxBytes)

@@ -179,7 +179,8 @@ func (im *importer) coldTranscript(agent, id string) (string, error) {
 				Event string `json:"event_json"`
 			} `json:"row"`
 		}
-		if err = errors.Join(err, codec.Unmarshal([]byte(line), &item)); item.Kind == "event" {
+		err = errors.Join(err, codec.Unmarshal([]byte(line), &item))
+		if item.Kind == "event" {
 			lines.WriteString(item.Row.Event + "\n")
 		}
 	}

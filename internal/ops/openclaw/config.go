@@ -76,7 +76,8 @@ func (im *importer) sift() error {
 		},
 		Drop: func(path []string, why string) {
 			key, name := path[len(path)-1], strings.Join(path, ".")
-			if im.leave("config: "+name, "%s", why); limits.MatchString(key) || key == "enabled" && path[0] == "channels" {
+			im.leave("config: "+name, "%s", why)
+			if limits.MatchString(key) || key == "enabled" && path[0] == "channels" {
 				lifted = append(lifted, name)
 			}
 		},
@@ -103,7 +104,8 @@ func (im *importer) pruneCarried(object *json5.Node, path []string) (leaves [][]
 			return len(below) == 0
 		}
 		done, readErr := carried("setting", strings.Join(here, ".")).Get(im.db.Reader)
-		if err = errors.Join(err, readErr); !done {
+		err = errors.Join(err, readErr)
+		if !done {
 			leaves = append(leaves, here)
 		}
 		return done

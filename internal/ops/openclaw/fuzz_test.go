@@ -30,7 +30,8 @@ func FuzzATranscriptIsStorableAndLosesNoMessage(f *testing.F) {
 		for _, c := range append(parsed.conversations, parsed.abandoned) {
 			messages := 0
 			for _, s := range c.steps {
-				if kept[s.message.Text] = true; s.summary != "" {
+				kept[s.message.Text] = true
+				if s.summary != "" {
 					require.LessOrEqual(t, s.kept, messages)
 					require.Positive(t, s.tokens)
 					continue

@@ -119,7 +119,8 @@ func (im *importer) open(context.Context) (err error) {
 	file := filepath.Join(im.Home, store.FileName)
 	if im.Options.DryRun { // the same work, on a copy
 		original := file
-		if file = filepath.Join(im.scratch, store.FileName); exists(original) {
+		file = filepath.Join(im.scratch, store.FileName)
+		if exists(original) {
 			if err := store.Snapshot(original, file); err != nil {
 				return err
 			}

@@ -181,7 +181,8 @@ func TestTheSQLiteLayoutPacksResetsAndLogsAhead(t *testing.T) {
 }
 
 func said(id, parent, text string) string {
-	if parent = json5.Quote(parent); parent == `""` {
+	parent = json5.Quote(parent)
+	if parent == `""` {
 		parent = "null"
 	}
 	return fmt.Sprintf(`{"type":"message","id":%q,"parentId":%s,"timestamp":"2026-01-02T03:04:05Z","message":{"role":"user","content":%q}}`, id, parent, text)

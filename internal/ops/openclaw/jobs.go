@@ -111,7 +111,8 @@ func (im *importer) importJob(scheduler *schedule.Scheduler, raw codec.Raw) erro
 		return nil
 	}
 	if added {
-		if im.Jobs++; disabled != "" {
+		im.Jobs++
+		if disabled != "" {
 			im.warn("The %s is imported disabled: %s.", what, disabled)
 		}
 	}

@@ -45,8 +45,10 @@ func (im *importer) readVariables() error {
 	})
 	adopt := func(name, value string) {
 		mask(name, value)
-		if theirs[name] = value; ours[name] != "" {
-			if delete(theirs, name); ours[name] != value {
+		theirs[name] = value
+		if ours[name] != "" {
+			delete(theirs, name)
+			if ours[name] != value {
 				im.leave("variable "+name, "Chela's .env already sets it")
 			}
 		}

@@ -73,7 +73,8 @@ func (from message) convert() (to llm.Message, foreign int) {
 	switch from.Role {
 	case "assistant":
 		to.Text = replyTag().ReplaceAllString(to.Text, "")
-		if to.Role, to.Stop = llm.Assistant, from.StopReason; from.Provider != "openclaw" { // which signs its own notices
+		to.Role, to.Stop = llm.Assistant, from.StopReason
+		if from.Provider != "openclaw" { // which signs its own notices
 			to.Author = llm.Author{API: importedAPI, Provider: from.Provider, Model: from.Model}
 		}
 	case "toolResult":

@@ -102,7 +102,8 @@ func (im *importer) findOwners() error {
 	slices.Sort(owners)
 	paired, err := channel.Pairings(im.db.Reader, "")
 	settled := slices.ContainsFunc(paired, func(p store.Pairing) bool { return p.Role == turn.Owner })
-	if im.Report.Owners = slices.Compact(owners); len(owners) == 0 && len(users) > 0 && !settled {
+	im.Report.Owners = slices.Compact(owners)
+	if len(owners) == 0 && len(users) > 0 && !settled {
 		im.warn("No sender is known to be you, so all are members, who have no files or commands and cannot see the main conversation. "+
 			"Import again with `--owner channel:id`. The senders are %s.", strings.Join(slices.Sorted(maps.Keys(users)), ", "))
 	}

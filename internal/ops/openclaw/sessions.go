@@ -78,7 +78,8 @@ func (im *importer) importConversation(tx *store.Tx, r record, to home, c conver
 		// OpenClaw may have gone on since. That is added only if Chela has not.
 		done := slices.IndexFunc(steps, func(s step) bool { return s.id == m.Step })
 		last, err := tx.LastEntry(m.Conversation)
-		if steps = steps[done+1:]; len(steps) == 0 || errors.Is(err, store.ErrNotFound) {
+		steps = steps[done+1:]
+		if len(steps) == 0 || errors.Is(err, store.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err
@@ -94,7 +95,8 @@ func (im *importer) importConversation(tx *store.Tx, r record, to home, c conver
 			began = steps[0].time
 		}
 		if err := tx.AsOf(began, func() (err error) {
-			if m.Conversation, err = tx.AddConversation(to.key, to.user, current); err != nil || !current {
+			m.Conversation, err = tx.AddConversation(to.key, to.user, current)
+			if err != nil || !current {
 				return err
 			}
 			return im.describe(tx, r, to)
@@ -134,7 +136,8 @@ func (im *importer) describe(tx *store.Tx, r record, to home) error {
 }
 
 func (im *importer) addStep(tx *store.Tx, m *mark, s step) error {
-	if m.Step = s.id; s.summary != "" {
+	m.Step = s.id
+	if s.summary != "" {
 		kept, err := tx.LastEntries(m.Conversation, m.Entry+1, s.kept)
 		point := store.Checkpoint{Through: m.Entry, First: m.Entry + 1, Summary: im.secrets.Redact(s.summary), Compacted: s.tokens}
 		if len(kept) > 0 {

@@ -90,7 +90,8 @@ func parseTranscript(lines string) (t transcript) {
 		return slices.DeleteFunc(slices.Clone(c.steps[start:]), func(s step) bool { return s.summary != "" })
 	}
 	for _, e := range path {
-		switch before[e.ID] = len(c.steps); {
+		before[e.ID] = len(c.steps)
+		switch {
 		case e.Type == "reset":
 			t.conversations = append(t.conversations, *c)
 			kept := since(e.FirstKeptEntryID)
@@ -141,7 +142,8 @@ func (t *transcript) link(lines string) (events []*event, leaf *event) {
 			parent = leaf
 		}
 		e.ID, e.parent = cmp.Or(e.ID, "line "+strconv.Itoa(len(events))), parent
-		if events, byID[e.ID] = append(events, e), e; e.AppendMode != "side" {
+		events, byID[e.ID] = append(events, e), e
+		if e.AppendMode != "side" {
 			leaf = e
 		}
 	}
@@ -160,7 +162,8 @@ func (t *transcript) add(c *conversation, e *event) {
 		return
 	}
 	m, foreign := from.convert()
-	if t.foreign += foreign; m.Role == llm.Tool || m.Text != "" || len(m.Calls)+len(m.Images) > 0 {
+	t.foreign += foreign
+	if m.Role == llm.Tool || m.Text != "" || len(m.Calls)+len(m.Images) > 0 {
 		c.steps = append(c.steps, step{id: e.ID, time: e.time(), message: m})
 		c.untrusted = c.untrusted || strings.HasPrefix(m.ToolName, "web_") || m.ToolName == "browser" || strings.Contains(m.Text, "EXTERNAL_UNTRUSTED_CONTENT")
 	}

@@ -77,7 +77,8 @@ func (im *importer) findAgents() {
 	if first < 0 {
 		first = max(0, slices.Index(ids, strings.ToLower(chosen)))
 	}
-	if ids[0], ids[first] = ids[first], ids[0]; len(ids) > 1 {
+	ids[0], ids[first] = ids[first], ids[0]
+	if len(ids) > 1 {
 		put(nodes[ids[0]], boolean("true"), "default")
 	}
 	shared := cmp.Or(textAt(take(im.theirs, "agents", "defaults", "workspace")), im.path("workspace"))

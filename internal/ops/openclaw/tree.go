@@ -18,21 +18,24 @@ func at(n *json5.Node, path ...string) *json5.Node {
 }
 
 func textAt(n *json5.Node, path ...string) string {
-	if n = at(n, path...); n == nil || n.Kind == json5.Null {
+	n = at(n, path...)
+	if n == nil || n.Kind == json5.Null {
 		return ""
 	}
 	return n.Text
 }
 
 func membersAt(n *json5.Node, path ...string) []json5.Member {
-	if n = at(n, path...); n == nil {
+	n = at(n, path...)
+	if n == nil {
 		return nil
 	}
 	return slices.Clone(n.Members)
 }
 
 func itemsAt(n *json5.Node, path ...string) []*json5.Node {
-	if n = at(n, path...); n == nil {
+	n = at(n, path...)
+	if n == nil {
 		return nil
 	}
 	return n.Items
@@ -46,7 +49,8 @@ func take(n *json5.Node, path ...string) *json5.Node {
 	}
 	taken := child
 	if len(path) > 1 {
-		if taken = take(child, path[1:]...); taken == nil || len(child.Members) > 0 {
+		taken = take(child, path[1:]...)
+		if taken == nil || len(child.Members) > 0 {
 			return taken
 		}
 	}

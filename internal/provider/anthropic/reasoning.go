@@ -38,7 +38,8 @@ func ReasoningFor(e *wire.Endpoint, req *llm.Request) (r Reasoning) {
 		r.Thinking.Type = "disabled"
 	case req.Think == "":
 	case !e.Quirks.Has(wire.BudgetThinking):
-		if r.Thinking.Type, r.Output.Effort = "adaptive", req.Think; req.Think == llm.ThinkMinimal {
+		r.Thinking.Type, r.Output.Effort = "adaptive", req.Think
+		if req.Think == llm.ThinkMinimal {
 			r.Output.Effort = llm.ThinkLow
 		}
 	case budget >= minBudget && !startedWithoutThought(req.Messages):

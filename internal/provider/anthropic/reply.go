@@ -81,7 +81,8 @@ func (r *reply) event(data []byte) error {
 
 func (r *reply) add(index int, p piece) {
 	r.Say(p.Text)
-	if r.Think(p.Thinking); p.Signature != "" {
+	r.Think(p.Thinking)
+	if p.Signature != "" {
 		r.Thought().Signature += p.Signature
 	}
 	if call := r.calls[index]; call != nil {

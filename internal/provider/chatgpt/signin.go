@@ -48,7 +48,8 @@ func (a *Account) Begin(ctx context.Context, redirectURL string, newAccount bool
 	s := &SignIn{account: a, redirectURL: redirectURL, state: rand.Text(), nonce: rand.Text(), verifier: oauth2.GenerateVerifier()}
 	var hostID string
 	err := a.withLock(ctx, func() (err error) {
-		if s.known, err = a.load(); err != nil && !errors.Is(err, errDamaged) {
+		s.known, err = a.load()
+		if err != nil && !errors.Is(err, errDamaged) {
 			return err
 		}
 		hostID, err = a.hostID()

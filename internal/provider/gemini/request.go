@@ -102,7 +102,8 @@ func (m model) encode(req *llm.Request) *request {
 	out := &request{}
 	config := &out.Config
 	config.MaxTokens, config.Temperature = m.MaxTokens(req), m.Temperature
-	if config.Thinking.Include = req.Think.On(); req.Think != "" && m.Quirks.Has(wire.BudgetThinking) {
+	config.Thinking.Include = req.Think.On()
+	if req.Think != "" && m.Quirks.Has(wire.BudgetThinking) {
 		config.Thinking.Budget = new(req.Think.Budget(config.MaxTokens))
 	} else {
 		config.Thinking.Level = levels[req.Think]

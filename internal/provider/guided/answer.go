@@ -37,7 +37,8 @@ func (r *answerReader) read(piece, name string) string {
 		if end+size > len(r.pending) {
 			break
 		}
-		if r.ended = r.pending[end] == '"'; !r.ended {
+		r.ended = r.pending[end] == '"'
+		if !r.ended {
 			end += size
 		}
 	}

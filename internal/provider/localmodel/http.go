@@ -73,7 +73,8 @@ func (s *Server) remoteSize(ctx context.Context, address string) (size int64, er
 		return 0, err
 	}
 	err = exchange(s.client(), req, func(resp *http.Response) error {
-		if size = resp.ContentLength; size <= 0 {
+		size = resp.ContentLength
+		if size <= 0 {
 			return errors.New("the server does not state its size")
 		}
 		return nil

@@ -38,7 +38,8 @@ func (r *reply) read(resp *http.Response) error {
 			r.StartCall(call.ID, call.Function.Name).Args.Write(call.Function.Arguments)
 		}
 		if c.Done {
-			if r.Usage, r.End = (llm.Usage{Input: c.Input, Output: c.Output}), wire.Complete; c.DoneReason == "length" {
+			r.Usage, r.End = (llm.Usage{Input: c.Input, Output: c.Output}), wire.Complete
+			if c.DoneReason == "length" {
 				r.End = wire.OutOfTokens
 			}
 		}

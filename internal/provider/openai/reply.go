@@ -116,7 +116,8 @@ func (r *reply) addContent(content codec.Raw) error {
 }
 
 func (r *reply) addReasoning(d delta) {
-	if r.Think(cmp.Or(d.ReasoningContent, d.Reasoning)); d.ReasoningContent != "" {
+	r.Think(cmp.Or(d.ReasoningContent, d.Reasoning))
+	if d.ReasoningContent != "" {
 		r.Thought().ID = inContent
 	}
 	for _, next := range d.ReasoningDetails {

@@ -176,7 +176,8 @@ func (m model) encodeMessage(from llm.Message) message {
 	}
 	for i, call := range from.Calls {
 		c := toolCall{ID: call.ID, Type: "function", Function: function{call.Name, call.Args}}
-		if c.Extra.Google.Signature = call.Signature; i == 0 && call.Signature == "" && m.Quirks.Has(wire.SignedCalls) {
+		c.Extra.Google.Signature = call.Signature
+		if i == 0 && call.Signature == "" && m.Quirks.Has(wire.SignedCalls) {
 			c.Extra.Google.Signature = wire.ForeignSignature
 		}
 		to.ToolCalls = append(to.ToolCalls, c)

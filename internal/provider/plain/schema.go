@@ -58,7 +58,8 @@ type converter struct {
 }
 
 func (c *converter) convert(raw codec.Raw, depth int) (n *node, err error) {
-	if c.nodes++; c.nodes > maxNodes || depth > maxDepth {
+	c.nodes++
+	if c.nodes > maxNodes || depth > maxDepth {
 		return nil, errors.New("it refers to itself or is too large")
 	}
 	var s source
@@ -123,7 +124,8 @@ func (c *converter) resolve(ref string) (codec.Raw, error) {
 		if codec.Unmarshal(at, &members) != nil {
 			return nil, unknown
 		}
-		if at = members[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]; at == nil {
+		at = members[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
+		if at == nil {
 			return nil, unknown
 		}
 	}

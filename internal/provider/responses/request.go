@@ -102,7 +102,8 @@ func (m model) encode(req *llm.Request) *request {
 	if m.Model.Reasoning {
 		out.Include = []string{"reasoning.encrypted_content"}
 	}
-	if out.Reasoning.Effort = openai.Effort(req.Think); req.Think.On() {
+	out.Reasoning.Effort = openai.Effort(req.Think)
+	if req.Think.On() {
 		out.Reasoning.Summary = "auto"
 	}
 	if req.Session != "" { // hashed, because a session's name can hold a phone number

@@ -36,7 +36,8 @@ func TestAKeptConnectionThatTheServerDropsIsNoFailure(t *testing.T) {
 		network, requests := &memnet.Network{}, 0
 		defer network.Serve("127.0.0.1:1", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			question, _ := io.ReadAll(r.Body)
-			if requests++; requests == 2 {
+			requests++
+			if requests == 2 {
 				panic(http.ErrAbortHandler)
 			}
 			_, _ = w.Write(question)

@@ -30,7 +30,8 @@ func WithoutTools(req *llm.Request) *llm.Request {
 		for _, call := range m.Calls {
 			m.Text = strings.TrimSpace(fmt.Sprintf("%s\n[I called %s with %s]", m.Text, call.Name, call.Args))
 		}
-		if m.Calls = nil; m.Role == llm.Tool {
+		m.Calls = nil
+		if m.Role == llm.Tool {
 			*m = llm.Message{Role: llm.User, Text: fmt.Sprintf("[The tool %s returned this data]\n%s", m.ToolName, m.Text), Images: m.Images}
 		}
 	}

@@ -64,7 +64,8 @@ func nameIn(lead string) (name string, ok bool) {
 	if parts == nil {
 		return "", false
 	}
-	if name = cmp.Or(parts[1:]...); slices.Contains(wrappers, strings.ToLower(name)) {
+	name = cmp.Or(parts[1:]...)
+	if slices.Contains(wrappers, strings.ToLower(name)) {
 		name = ""
 	}
 	return name, true

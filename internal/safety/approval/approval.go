@@ -94,7 +94,8 @@ func find(db store.Reader, id string, session turn.SessionKey) (store.Approval, 
 		return a, err
 	}
 	pending, err := db.PendingApprovals()
-	if pending = slices.DeleteFunc(pending, func(a store.Approval) bool { return a.Session != session }); len(pending) == 1 {
+	pending = slices.DeleteFunc(pending, func(a store.Approval) bool { return a.Session != session })
+	if len(pending) == 1 {
 		return pending[0], err
 	}
 	return store.Approval{}, cmp.Or[error](err, turn.Notice("Name the approval by its id. /approvals lists those that wait."))

@@ -74,7 +74,8 @@ func (b *Budget) open(db store.Reader) error {
 		if err := errors.Join(err, stateErr); err != nil {
 			return fmt.Errorf("read the budget: %w", err)
 		}
-		if k.used, k.period = k.kind.of(spent), stored; stored.Since != since {
+		k.used, k.period = k.kind.of(spent), stored
+		if stored.Since != since {
 			k.period = period{Since: since}
 		}
 	}
@@ -90,7 +91,8 @@ func (b *Budget) reserve(ctx context.Context, hold store.Spend) (id string, err 
 	for {
 		b.mu.Lock()
 		settled, err := b.admit(b.DB.Reader, turn.From(ctx), hold)
-		if b.mu.Unlock(); settled == nil {
+		b.mu.Unlock()
+		if settled == nil {
 			return "", err
 		}
 		select {
@@ -161,13 +163,15 @@ func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store
 	}
 	for _, k := range b.books {
 		k.used, k.reserved = k.used+k.kind.of(spent), k.reserved-k.kind.of(hold)
-		if k.inFlight--; k.inFlight == 0 {
+		k.inFlight--
+		if k.inFlight == 0 {
 			k.reserved = 0 // and not a rounding error
 		}
 		if c := b.cap(k); c.Limit > 0 && c.Used >= warnAt*c.Limit && !k.Warned {
 			k.Warned = true
 			text := fmt.Sprintf("Most of the budget is used. %s. Raise it with %s.", c, k.kind.raiseHint(2*c.Limit))
-			if b.tellOwners(k, text, chat.Address{}); t != nil && t.Role == turn.Owner {
+			b.tellOwners(k, text, chat.Address{})
+			if t != nil && t.Role == turn.Owner {
 				t.Emit(turn.Event{Kind: turn.EventNotice, Text: text})
 			}
 		}

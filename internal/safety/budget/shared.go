@@ -32,7 +32,8 @@ func (b *Budget) reserveShared(ctx context.Context, hold store.Spend) (id string
 			for _, k := range b.books {
 				k.reserved = k.kind.of(reserved)
 			}
-			if wait, err = b.admit(tx.Reader, turn.From(ctx), hold); wait != nil || err != nil {
+			wait, err = b.admit(tx.Reader, turn.From(ctx), hold)
+			if wait != nil || err != nil {
 				return err
 			}
 			return tx.Reserve(id, hold)

@@ -24,7 +24,8 @@ var notInQuery = lazy.Regexp(`[^!-~]|["<>]`)
 // ParseURL reads a web address, to which it adds https:// if it has no scheme. The
 // host comes back in ASCII, so that the owner cannot mistake it for another.
 func ParseURL(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !schemed().MatchString(text) {
+	text = strings.TrimSpace(text)
+	if !schemed().MatchString(text) {
 		text = "https://" + text
 	}
 	address, err := url.Parse(text)

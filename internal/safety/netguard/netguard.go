@@ -70,13 +70,15 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	}
 	var failed, private error
 	for _, candidate := range candidates {
-		if candidate = candidate.Unmap(); !g.Permits(candidate) {
+		candidate = candidate.Unmap()
+		if !g.Permits(candidate) {
 			private = &PrivateError{host, candidate}
 			continue
 		}
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		conn, err := cmp.Or[Dialer](g.Dialer, &net.Dialer{}).DialContext(attempt, network, net.JoinHostPort(candidate.String(), port))
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return conn, nil
 		}
 		failed = cmp.Or(failed, err)

@@ -76,7 +76,8 @@ func writeTrust(temp string, certificate []byte) error {
 	}
 	var bundle []byte
 	for _, name := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
-		if bundle, _ = os.ReadFile(name); bundle != nil {
+		bundle, _ = os.ReadFile(name)
+		if bundle != nil {
 			break
 		}
 	}

@@ -79,7 +79,8 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (_ *Process
 		}
 	}
 	cmd := exec.CommandContext(ctx, "/bin/bash", append([]string{"--norc", "-c", script + leash, "chela"}, args...)...)
-	if cmd.Env = []string{}; level == None {
+	cmd.Env = []string{}
+	if level == None {
 		if cmd.Env, err = s.environ(c, "", ""); err != nil {
 			return nil, err
 		}

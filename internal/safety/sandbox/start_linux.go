@@ -59,7 +59,8 @@ func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
 		p.Env, err = s.environ(c, "", "")
 		return p, err
 	case Namespaces:
-		if p.Temp, p.Proxy = privateTemp, c.Proxy != nil; p.Proxy {
+		p.Temp, p.Proxy = privateTemp, c.Proxy != nil
+		if p.Proxy {
 			proxy, p.Trust = proxyAddress, c.Trust
 		}
 	case Landlock:
@@ -67,7 +68,8 @@ func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
 	default:
 		return p, errors.New("this system does not have it")
 	}
-	if p.ABI = landlockABI(); p.ABI < abiRefer {
+	p.ABI = landlockABI()
+	if p.ABI < abiRefer {
 		return p, errors.New("the kernel must be Linux 5.19 or newer, with landlock in its lsm= list")
 	}
 	p.ABI, p.Limits = min(p.ABI, cmp.Or(s.maxABI, p.ABI)), s.Limits
@@ -79,7 +81,8 @@ func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
 	if p.View, err = s.view(c, shown); err != nil {
 		return p, err
 	}
-	if p.View.Rules[p.Temp] = writable; level == Namespaces && p.View.access("/tmp") == hidden {
+	p.View.Rules[p.Temp] = writable
+	if level == Namespaces && p.View.access("/tmp") == hidden {
 		p.View.Rules["/tmp"], p.OwnTmp = writable, true
 	}
 	if p.View.access(resolve(p.Dir)) == hidden {

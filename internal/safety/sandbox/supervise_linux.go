@@ -111,7 +111,8 @@ func killAll(level Level, emptied <-chan struct{}) {
 		}
 		for _, p := range descendants() {
 			// Its group holds only descendants, and takes along a child forked just now.
-			if _ = unix.Kill(p.pid, unix.SIGKILL); p.group > 1 && p.group != os.Getpid() {
+			_ = unix.Kill(p.pid, unix.SIGKILL)
+			if p.group > 1 && p.group != os.Getpid() {
 				_ = unix.Kill(-p.group, unix.SIGKILL)
 			}
 		}

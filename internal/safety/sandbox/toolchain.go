@@ -54,7 +54,8 @@ func findToolchains(path, home string, hidden []string) toolchains {
 		}
 	}
 	for _, dir := range filepath.SplitList(path) {
-		if dir = filepath.Clean(dir); !usable(dir) {
+		dir = filepath.Clean(dir)
+		if !usable(dir) {
 			continue
 		}
 		add(dir, ".")

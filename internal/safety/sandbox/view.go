@@ -161,7 +161,8 @@ func follow(path string, visit func(link string)) string {
 			continue
 		}
 		visit(next)
-		if links, rest = links+1, target+"/"+rest; filepath.IsAbs(target) {
+		links, rest = links+1, target+"/"+rest
+		if filepath.IsAbs(target) {
 			done = "/"
 		}
 	}

@@ -95,7 +95,8 @@ func Run(t *testing.T, settings string, test func(*testing.T, *Chela)) {
 		c := &Chela{t: t, Home: t.TempDir(), Net: &memnet.Network{}, Model: &fakemodel.Server{}, Telegram: &faketelegram.Server{}}
 		c.Workspace = filepath.Join(c.Home, "workspace")
 		c.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
-		if c.postgres = dsn != ""; c.postgres {
+		c.postgres = dsn != ""
+		if c.postgres {
 			c.Env = append(c.Env, "CHELA__CHECKPOINTER__BACKEND=postgres", "CHELA__CHECKPOINTER__POSTGRES__DSN="+dsn)
 		}
 		c.write(filepath.Join(c.Home, "base.json"), baseConfig)
@@ -105,7 +106,8 @@ func Run(t *testing.T, settings string, test func(*testing.T, *Chela)) {
 		defer c.TelegramDown()
 		c.Start()
 		defer func() {
-			if c.stop(true); t.Failed() {
+			c.stop(true)
+			if t.Failed() {
 				t.Log("the gateway's log:\n" + c.Log())
 			}
 		}()

@@ -161,7 +161,8 @@ func (r *rig) locked(f func()) {
 
 func (r *rig) receive(_ context.Context, m chat.Message) (err error) {
 	r.locked(func() {
-		if r.offered = append(r.offered, m); r.refusing {
+		r.offered = append(r.offered, m)
+		if r.refusing {
 			err = errors.New("the disk is full")
 		} else {
 			r.taken = append(r.taken, m)

@@ -32,7 +32,8 @@ type socket struct {
 func (s *Server) dispatch(kind string, data any) {
 	body, _ := json.Marshal(data)
 	event := raw(`{"op":0,"t":%q,"s":%d,"d":%s}`, kind, len(s.events)+1, body)
-	if s.events = append(s.events, event); s.live != nil {
+	s.events = append(s.events, event)
+	if s.live != nil {
 		s.live.out <- event
 	}
 }
@@ -69,7 +70,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		}
 		wait, stop := context.WithTimeout(ctx, heartbeat*3/2)
 		err := wsjson.Read(wait, conn, &f)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return
 		}
 		if code := s.receive(c, r.URL.Path, f.Op, f.D); code != 0 {
@@ -130,7 +132,8 @@ func (s *Server) Break() {
 	unlock := s.lock()
 	live := s.live
 	s.live = nil
-	if unlock(); live != nil {
+	unlock()
+	if live != nil {
 		_ = live.CloseNow()
 	}
 }

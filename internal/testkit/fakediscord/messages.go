@@ -39,7 +39,8 @@ func read(r *http.Request) (m *message, o outgoing, refused any) {
 	var body io.Reader = r.Body
 	if file, header, err := r.FormFile("files[0]"); err == nil {
 		data, _ := io.ReadAll(file)
-		if m.file, body = (&chat.File{Name: header.Filename, Data: data}), strings.NewReader(r.FormValue("payload_json")); len(data) > 10<<20 {
+		m.file, body = (&chat.File{Name: header.Filename, Data: data}), strings.NewReader(r.FormValue("payload_json"))
+		if len(data) > 10<<20 {
 			return nil, o, refusal{http.StatusRequestEntityTooLarge, 40005, "Request entity too large"}
 		}
 	}
@@ -53,7 +54,8 @@ func read(r *http.Request) (m *message, o outgoing, refused any) {
 	}
 	for _, row := range o.Components {
 		for _, b := range row.Components {
-			if m.buttons[b.Label] = b.ID; len(row.Components) > 5 || len([]rune(b.Label)) > 80 || b.ID == "" || len(b.ID) > 100 || b.Style == 0 {
+			m.buttons[b.Label] = b.ID
+			if len(row.Components) > 5 || len([]rune(b.Label)) > 80 || b.ID == "" || len(b.ID) > 100 || b.Style == 0 {
 				return nil, o, invalid("components")
 			}
 		}

@@ -230,7 +230,8 @@ func (s *Server) history(r *http.Request) any {
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	unlock := s.lock()
 	m := s.find(func(m *message) bool { return m.ID == r.PathValue("message") && m.file != nil })
-	if unlock(); m == nil || r.Header.Get("Authorization") != "" {
+	unlock()
+	if m == nil || r.Header.Get("Authorization") != "" {
 		http.NotFound(w, r)
 		return
 	}

@@ -134,11 +134,13 @@ func (c claudeThinking) check(r *Request) error {
 	if err := c.checkType(r.Model); err != nil {
 		return err
 	}
-	switch r.Think = c.Output.Effort; c.Thinking.Type {
+	r.Think = c.Output.Effort
+	switch c.Thinking.Type {
 	case "disabled", "between_tools":
 		r.Think = llm.ThinkOff
 	case "enabled":
-		if r.Think = budgetLevel(c.Thinking.Budget); c.Thinking.Budget < 1024 || c.Thinking.Budget >= r.MaxTokens {
+		r.Think = budgetLevel(c.Thinking.Budget)
+		if c.Thinking.Budget < 1024 || c.Thinking.Budget >= r.MaxTokens {
 			return errors.New("thinking.budget_tokens must be at least 1024 and less than max_tokens")
 		}
 		for i, m := range slices.Backward(r.Messages) {

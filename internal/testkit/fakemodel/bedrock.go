@@ -156,7 +156,8 @@ func (bedrock) stream(r Request, reply Reply) stream {
 	}
 	event("messageStart", `{"role":"assistant"}`)
 	for _, thought := range reply.Thoughts {
-		if deltas(`{"reasoningContent":{"text":%s}}`, halves(thought.Text)...); thought.Redacted {
+		deltas(`{"reasoningContent":{"text":%s}}`, halves(thought.Text)...)
+		if thought.Redacted {
 			deltas(`{"reasoningContent":{"redactedContent":%s}}`, r.Seal(""))
 		} else if !thought.Unsigned {
 			deltas(`{"reasoningContent":{"signature":%s}}`, r.Seal(thought.Text))

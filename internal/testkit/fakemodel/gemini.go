@@ -69,7 +69,8 @@ func (gemini) decode(r *Request) error {
 	err := strict(r.Body, &in)
 	r.Model, _, _ = strings.Cut(path.Base(r.URL), ":")
 	r.TextOnly, r.Schema, r.MaxTokens, r.Temperature = in.ToolConfig.Calling.Mode == "NONE", in.Config.Schema, in.Config.MaxTokens, in.Config.Temperature
-	if r.Think = llm.Level(strings.ToLower(in.Config.Thinking.Level)); in.Config.Thinking.Budget != nil {
+	r.Think = llm.Level(strings.ToLower(in.Config.Thinking.Level))
+	if in.Config.Thinking.Budget != nil {
 		r.Think = budgetLevel(*in.Config.Thinking.Budget)
 	}
 	for _, set := range in.Tools {

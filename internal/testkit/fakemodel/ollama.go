@@ -54,7 +54,8 @@ func (ollama) decode(r *Request) error {
 	}
 	for i, m := range in.Messages {
 		if m.Role == "system" {
-			if r.System = m.Content; i > 0 {
+			r.System = m.Content
+			if i > 0 {
 				return fmt.Errorf("message %d: the system message must be first", i)
 			}
 			continue

@@ -135,7 +135,8 @@ func readContent(content codec.Raw, m *llm.Message) error {
 		var image struct {
 			URL string `json:"url"`
 		}
-		switch m.Text += part.Text; part.Type {
+		m.Text += part.Text
+		switch part.Type {
 		case "image_url":
 			err = errors.Join(err, strict(part.ImageURL, &image))
 		case "input_image":

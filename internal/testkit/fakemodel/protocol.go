@@ -82,7 +82,8 @@ func (r *reader) start(role string, blocks int) error {
 	if blocks == 0 || role == r.role || len(r.images) > 0 {
 		return errors.New("roles must alternate, and no message may be empty")
 	}
-	if r.role = role; role != "user" {
+	r.role = role
+	if role != "user" {
 		r.Messages = append(r.Messages, llm.Message{Role: llm.Assistant})
 	}
 	return nil

@@ -174,7 +174,8 @@ func (s *Server) next(req Request) (reply Reply, exceeded int) {
 	respond, number := Echo, 0
 	s.locked(func() {
 		s.requests = append(s.requests, req)
-		switch number = len(s.requests); {
+		number = len(s.requests)
+		switch {
 		case s.window > 0 && req.Tokens() > s.window:
 			exceeded = s.window
 		case len(s.script) > 0:

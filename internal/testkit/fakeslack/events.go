@@ -172,7 +172,8 @@ func (s *Server) Break() {
 	unlock := s.lock()
 	live := s.live
 	s.live = nil
-	if unlock(); live != nil {
+	unlock()
+	if live != nil {
 		_ = live.CloseNow()
 	}
 }

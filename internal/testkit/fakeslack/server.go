@@ -227,7 +227,8 @@ func (s *Server) write(method string, arg func(string) string) string {
 		return ok(`"channel":%q,"ts":%q`, arg("channel"), arg("ts"))
 	}
 	m := &message{Type: "message", Channel: arg("channel"), User: Bot, BotID: "BBOT", Text: text, TS: s.newTS(), Thread: arg("thread_ts"), buttons: buttons, plain: arg("mrkdwn") == "false"}
-	if s.messages = append(s.messages, m); s.live != nil {
+	s.messages = append(s.messages, m)
+	if s.live != nil {
 		s.enqueue("events_api", callback(m))
 	}
 	return ok(`"channel":%q,"ts":%q`, m.Channel, m.TS)

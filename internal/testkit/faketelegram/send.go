@@ -124,7 +124,8 @@ func buttons(markup string) (map[string]string, error) {
 	err := codec.Unmarshal([]byte(markup), &keyboard)
 	byLabel := map[string]string{}
 	for _, button := range slices.Concat(keyboard.Rows...) {
-		if byLabel[button.Text] = button.Data; button.Data == "" || len(button.Data) > 64 {
+		byLabel[button.Text] = button.Data
+		if button.Data == "" || len(button.Data) > 64 {
 			return nil, errors.New("BUTTON_DATA_INVALID")
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Server) Forget() { s.change(func() { s.sent, s.typing = nil, nil }) }
 func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f(); s.changed != nil {
+	f()
+	if s.changed != nil {
 		close(s.changed)
 		s.changed = nil
 	}

@@ -116,7 +116,8 @@ func (*session) AuthMechanisms() []string { return []string{sasl.Plain} }
 
 func (s *session) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if s.loggedIn = user == s.box.Address && password == Password; !s.loggedIn {
+		s.loggedIn = user == s.box.Address && password == Password
+		if !s.loggedIn {
 			return smtp.ErrAuthFailed
 		}
 		return nil
@@ -132,7 +133,8 @@ func (s *session) Mail(from string, _ *smtp.MailOptions) error {
 
 // Rcpt knows everyone but "nobody", and has no time for "busy".
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
-	switch s.to = to; {
+	s.to = to
+	switch {
 	case strings.HasPrefix(to, "nobody@"):
 		return &smtp.SMTPError{Code: 550, Message: "No such user"}
 	case strings.HasPrefix(to, "busy@"):

@@ -96,7 +96,8 @@ func (b *Browser) Do(ctx context.Context, caller Caller, args Args) (result Resu
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
 	defer cancel()
 	c := &call{chromium: b.running, Caller: caller, Args: args, result: &result}
-	if err = c.run(ctx); err != nil && ctx.Err() != nil {
+	err = c.run(ctx)
+	if err != nil && ctx.Err() != nil {
 		c.interrupt()
 		err = context.Cause(ctx)
 	} else if err != nil && errors.Is(err, context.Canceled) {

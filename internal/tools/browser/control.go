@@ -51,7 +51,8 @@ func (b *Browser) Control(caller Caller, isOwner func(token string) bool) http.H
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" || !isOwner(token) {
+		token = strings.TrimSpace(token)
+		if !strings.EqualFold(scheme, "Bearer") || token == "" || !isOwner(token) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			rpc.WriteJSON(w, http.StatusUnauthorized, answer{Error: "send an owner's token as `Authorization: Bearer <token>`; `chela gateway token` prints one"})
 			return
@@ -68,7 +69,8 @@ func readArgs(w http.ResponseWriter, r *http.Request, action string) (Args, erro
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err == nil && len(data) > 0 {
-		if err = codec.Unmarshal(data, &body); action == "act" {
+		err = codec.Unmarshal(data, &body)
+		if action == "act" {
 			err = errors.Join(err, codec.Unmarshal(data, &body.Request))
 		}
 	}

@@ -84,7 +84,8 @@ func (d *downloads) take() (whole, broken []download, going int) {
 	defer d.mu.Unlock()
 	d.waiting = slices.DeleteFunc(d.waiting, func(file download) bool {
 		ok, ended := d.ended[file.guid]
-		if delete(d.ended, file.guid); ok {
+		delete(d.ended, file.guid)
+		if ok {
 			whole = append(whole, file)
 		} else if ended {
 			broken = append(broken, file)
@@ -99,7 +100,8 @@ func (d *downloads) take() (whole, broken []download, going int) {
 func (c *call) download(ctx context.Context) (err error) {
 	begun := c.downloads.begun()
 	if c.TargetURL != "" {
-		if err = c.navigate(ctx); err == nil && c.downloads.begun() == begun {
+		err = c.navigate(ctx)
+		if err == nil && c.downloads.begun() == begun {
 			err = errors.New("the address is a page, not a file; it is open now, so take a snapshot, or save it with pdf")
 		}
 	} else if c.Ref+c.Selector != "" {

@@ -68,7 +68,8 @@ func (w *world) asked() []string {
 func (w *world) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.hosts = append(w.hosts, host); !strings.HasSuffix(host, ".test") {
+	w.hosts = append(w.hosts, host)
+	if !strings.HasSuffix(host, ".test") {
 		return nil, &net.DNSError{Err: "no such host", Name: host}
 	}
 	if host == "private.test" {

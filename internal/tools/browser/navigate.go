@@ -56,7 +56,8 @@ func (c *call) settle(ctx context.Context) error {
 		c.tab.change(func(s *tabState) {
 			switch waited := time.Since(began); {
 			case s.loading:
-				if done = waited > loadingGrace; done {
+				done = waited > loadingGrace
+				if done {
 					c.note("The page is still loading.")
 				}
 			case waited > fetchesGrace:

@@ -114,7 +114,8 @@ func (o *outline) node(ctx context.Context, t tree, n *accessibility.Node, said 
 		if control {
 			line += " [ref=" + o.tab.ref(node{t.in, t.document, n.BackendDOMNodeID}) + "]"
 		}
-		if o.line(depth, line+details(n, role)); slices.Contains(leaves, role) {
+		o.line(depth, line+details(n, role))
+		if slices.Contains(leaves, role) {
 			return
 		}
 		said, depth = name, depth+1
@@ -131,7 +132,8 @@ func (o *outline) node(ctx context.Context, t tree, n *accessibility.Node, said 
 
 // inner writes the page in a frame. One from another site has a process of its own.
 func (o *outline) inner(ctx context.Context, t tree, owner *accessibility.Node, depth int) error {
-	if o.frames++; o.frames > maxFrames {
+	o.frames++
+	if o.frames > maxFrames {
 		return fmt.Errorf("the page has more than %d frames", maxFrames)
 	}
 	described, err := cdp.Call(ctx, t.in.session, dom.DescribeNode, dom.DescribeNodeParams{BackendNodeID: owner.BackendDOMNodeID})

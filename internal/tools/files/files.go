@@ -55,7 +55,8 @@ func define[Args located](open opener, name, description string, run func(contex
 				return err
 			}
 			defer func() { _ = root.Close() }()
-			if text, err = run(turn.With(ctx, t), root, name, args); errors.Is(err, fs.ErrNotExist) {
+			text, err = run(turn.With(ctx, t), root, name, args)
+			if errors.Is(err, fs.ErrNotExist) {
 				err = fmt.Errorf(`%s does not exist; look for it with ls or glob, whose arguments are like {"pattern": "*.md"}`, args.location())
 			}
 			return err
@@ -99,7 +100,8 @@ func localName(dir, path string) (string, error) {
 		}
 		name, _ = filepath.Rel(dir, name) // a failure leaves "", which is not local
 	}
-	if name = filepath.ToSlash(name); !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
+	name = filepath.ToSlash(name)
+	if !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
 		return "", fmt.Errorf("%s is outside the working folder %s; use a path inside it", path, dir)
 	}
 	return name, nil

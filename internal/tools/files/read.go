@@ -83,7 +83,8 @@ func (p pager) page(ctx context.Context, name, text string, args readArgs) (stri
 		return "", fmt.Errorf("offset %d is past the end; %s has %d lines", args.Offset, name, len(lines))
 	}
 	skipped := len(textfile.Head(lines[first], max(args.Skip, 0)))
-	if lines[first] = lines[first][skipped:]; len(lines[first]) > limit {
+	lines[first] = lines[first][skipped:]
+	if len(lines[first]) > limit {
 		page := textfile.Head(lines[first], limit)
 		return fmt.Sprintf("%s\n[The line goes on: read with offset %d and skip %d.]", page, first+1, skipped+len(page)), nil
 	}

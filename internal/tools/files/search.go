@@ -121,7 +121,8 @@ func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs
 // walk visits the files below start that match a pattern, or all for "". A pattern
 // without a slash matches at any depth.
 func walk(ctx context.Context, root folder, start, pattern string, visit func(file string) error) error {
-	if pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.path+"/"), "./"); pattern == "" {
+	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.path+"/"), "./")
+	if pattern == "" {
 		pattern = "*"
 	}
 	if !strings.Contains(pattern, "/") {

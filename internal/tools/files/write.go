@@ -90,7 +90,8 @@ func checkKept(t *turn.Turn, root folder, name, content string) error {
 	}
 	var kept, lost int
 	for line := range strings.Lines(old) {
-		if line = strings.TrimSpace(line); line != "" && stays[line] {
+		line = strings.TrimSpace(line)
+		if line != "" && stays[line] {
 			kept++
 		} else if line != "" {
 			lost++

@@ -58,7 +58,8 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 
 // identify finds the tool and its arguments, if policy lets the turn have them.
 func (p *passage) identify(ctx context.Context) (err error) {
-	if p.tool = p.find(p.turn, p.call.Name); p.tool != nil {
+	p.tool = p.find(p.turn, p.call.Name)
+	if p.tool != nil {
 		if removal := p.filter(p.turn, p.tool.Name); removal != nil {
 			return p.unavailable(removal)
 		}

@@ -15,14 +15,16 @@ import (
 // lastApproval returns the answered question about the call, or none. If it is
 // still open, the turn goes back to waiting.
 func (p *passage) lastApproval() (a store.Approval, err error) {
-	if a, err = p.DB.ApprovalFor(p.key); errors.Is(err, store.ErrNotFound) {
+	a, err = p.DB.ApprovalFor(p.key)
+	if errors.Is(err, store.ErrNotFound) {
 		return a, nil
 	}
 	if err != nil || a.Verdict != store.Pending {
 		return a, err
 	}
 	err = p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
-		if a, err = tx.ApprovalFor(p.key); err != nil || a.Verdict != store.Pending {
+		a, err = tx.ApprovalFor(p.key)
+		if err != nil || a.Verdict != store.Pending {
 			return err
 		}
 		return tx.Suspend(a.Run)

@@ -52,7 +52,8 @@ func (g *Gate) lookupSpecs(t *turn.Turn) []llm.ToolSpec {
 		if !r.OnDemand || g.filter(t, r.Name) != nil {
 			continue
 		}
-		if size += len(r.Name) + len(", "); size <= maxListedBytes {
+		size += len(r.Name) + len(", ")
+		if size <= maxListedBytes {
 			names = append(names, r.Name)
 		} else {
 			unlisted++

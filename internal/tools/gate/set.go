@@ -56,7 +56,8 @@ func (g *Gate) all(t *turn.Turn) []*registered {
 }
 
 func (g *Gate) find(t *turn.Turn, name string) *registered {
-	if name = tool.Canonical(name); name == lookupName {
+	name = tool.Canonical(name)
+	if name == lookupName {
 		return g.lookup
 	}
 	if r := g.fixed.byName[name]; r != nil {

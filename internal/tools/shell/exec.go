@@ -98,7 +98,8 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 	if !filepath.IsAbs(j.Workdir) {
 		j.Workdir = filepath.Join(t.Dir, j.Workdir)
 	}
-	switch j.level, _ = s.Sandbox.Detect(); {
+	j.level, _ = s.Sandbox.Detect()
+	switch {
 	case j.Elevated:
 		j.outside = "outside the sandbox"
 	case j.level == sandbox.None:
@@ -138,7 +139,8 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 	if args.PTY {
 		l.command.Env["TERM"] = "xterm"
 	}
-	if l.command.Unconfined = j.outside != ""; !l.command.Unconfined {
+	l.command.Unconfined = j.outside != ""
+	if !l.command.Unconfined {
 		l.way, err = s.confine(&l.command, j)
 	}
 	maps.Copy(l.command.Env, args.Env)

@@ -67,7 +67,8 @@ func addresses(program string, args []word) (hosts []string) {
 	previous := ""
 	for _, arg := range args {
 		text, option := arg.text, previous
-		if previous = text; strings.HasPrefix(text, "--") {
+		previous = text
+		if strings.HasPrefix(text, "--") {
 			option, text, _ = strings.Cut(text, "=")
 		}
 		fetcher := clients[program] == ""
@@ -75,7 +76,8 @@ func addresses(program string, args []word) (hosts []string) {
 			continue
 		}
 		bare := fetcher && !strings.Contains(text, "://") && (!strings.HasPrefix(option, "-") || switches().MatchString(option))
-		if text = strings.TrimPrefix(text, "git+"); bare {
+		text = strings.TrimPrefix(text, "git+")
+		if bare {
 			text = "http://" + text
 		}
 		start := authority().FindString(text)

@@ -59,7 +59,8 @@ func (s *shell) background(ctx context.Context, t *turn.Turn, l *launch) (string
 	if !l.Background {
 		patience = milliseconds(l.YieldMs)
 	}
-	if await(ctx, patience, p.done, nil); ctx.Err() != nil {
+	await(ctx, patience, p.done, nil)
+	if ctx.Err() != nil {
 		p.kill(context.Cause(ctx))
 		<-p.done
 	}
@@ -94,10 +95,14 @@ func (js *Jobs) add(t *turn.Turn, start func() (*process, error)) (*process, err
 	var running, own, ended int
 	for i, p := range slices.Backward(js.all) {
 		if !p.over() {
-			if running++; p.turn.Session == t.Session {
+			running++
+			if p.turn.Session == t.Session {
 				own++
 			}
-		} else if ended++; ended > maxEndedJobs {
+			continue
+		}
+		ended++
+		if ended > maxEndedJobs {
 			js.all = slices.Delete(js.all, i, i+1)
 		}
 	}

@@ -52,7 +52,8 @@ func (s *shell) start(l *launch) (*process, error) {
 	ctx, stopClock := l.limit(context.Background())
 	ctx, p.kill = context.WithCancelCause(ctx)
 	running, err := s.Sandbox.Start(ctx, l.command)
-	if err = errors.Join(err, theirs.Close()); running == nil {
+	err = errors.Join(err, theirs.Close())
+	if running == nil {
 		stopClock()
 		return nil, errors.Join(err, p.input.Close())
 	}

@@ -109,7 +109,8 @@ func (s *shell) act(ctx context.Context, p *process, args processArgs) error {
 		await(ctx, milliseconds(args.Timeout), p.done, nil)
 	case "kill", "remove", "clear":
 		p.kill(errKilled)
-		if <-p.done; args.Action != "kill" {
+		<-p.done
+		if args.Action != "kill" {
 			s.Jobs.forget(p)
 		}
 	default:

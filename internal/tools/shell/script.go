@@ -64,7 +64,8 @@ func readWord(w *syntax.Word) word {
 			switch p := part.(type) {
 			case *syntax.Lit:
 				plain, _, escaped := strings.Cut(p.Value, `\`)
-				if text.WriteString(plain); escaped {
+				text.WriteString(plain)
+				if escaped {
 					return false
 				}
 			case *syntax.SglQuoted:

@@ -209,7 +209,8 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Request, oth
 	if args.Account != "" {
 		args.Channel += ":" + args.Account
 	}
-	if to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target); err == nil && to.Address.Chat == "" {
+	to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target)
+	if err == nil && to.Address.Chat == "" {
 		err = errors.New("no chat of the owner's is known; name a channel and a target")
 	}
 	if same && !t.Silent {
@@ -244,7 +245,8 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 		if err != nil {
 			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
 		}
-		if files = append(files, file); to.Session != t.Session { // whose history needs words for it
+		files = append(files, file)
+		if to.Session != t.Session { // whose history needs words for it
 			args.Message = cmp.Or(args.Message, markdown.Literal(file.Name))
 		}
 	}

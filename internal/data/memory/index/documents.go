@@ -72,9 +72,13 @@ func (x *Index) Apply(changes []Change) error {
 		}
 		for _, c := range change.Chunks {
 			c.Path = change.Path
-			if same := old[c.Text]; len(same) == 0 {
+			same := old[c.Text]
+			if len(same) == 0 {
 				e.added = append(e.added, newChunk{c, stems.terms(c.Text)})
-			} else if c.ID, old[c.Text] = same[0].ID, same[1:]; c != same[0] {
+				continue
+			}
+			c.ID, old[c.Text] = same[0].ID, same[1:]
+			if c != same[0] {
 				e.moved = append(e.moved, c)
 			}
 		}

@@ -155,7 +155,8 @@ func (p *Postgres) transact(f func(*transaction)) error {
 			return err
 		}
 		t := &transaction{ctx: ctx, tx: tx}
-		if f(t); t.err != nil {
+		f(t)
+		if t.err != nil {
 			return errors.Join(t.err, tx.Rollback())
 		}
 		return tx.Commit()
@@ -173,7 +174,8 @@ func (t *transaction) scan(into []any, query string, args ...any) {
 	if t.err != nil {
 		return
 	}
-	if t.err = t.tx.QueryRowContext(t.ctx, query, args...).Scan(into...); errors.Is(t.err, sql.ErrNoRows) {
+	t.err = t.tx.QueryRowContext(t.ctx, query, args...).Scan(into...)
+	if errors.Is(t.err, sql.ErrNoRows) {
 		t.err = errOvertaken
 	}
 }

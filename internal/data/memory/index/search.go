@@ -95,7 +95,8 @@ func score(matches []Match, terms []term, chunks, meanLength float64) {
 	for i := range matches {
 		m, counts, length := &matches[i], map[string]float64{}, 0.0
 		for text := range strings.SplitSeq(m.Terms, " ") {
-			if length++; idf[text] > 0 {
+			length++
+			if idf[text] > 0 {
 				counts[text]++
 			}
 		}

@@ -52,7 +52,8 @@ func (t *tree) add(name string, mode fs.FileMode, content io.Reader) error {
 		return err
 	}
 	n, err := io.Copy(file, io.LimitReader(content, maxBytes-t.bytes+1))
-	if t.bytes += n; t.bytes > maxBytes {
+	t.bytes += n
+	if t.bytes > maxBytes {
 		err = fmt.Errorf("it is larger than %d MB; install the skill's own folder", maxBytes>>20)
 	}
 	return errors.Join(err, file.Close())

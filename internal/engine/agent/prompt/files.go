@@ -27,7 +27,8 @@ func (b *Builder) files(since time.Time, sees func(private string) bool) (text s
 		}
 		path := filepath.Join(b.Workspace, file.Name)
 		content, faults := b.instruction(path, since)
-		if problems = append(problems, faults...); content == "" {
+		problems = append(problems, faults...)
+		if content == "" {
 			continue
 		}
 		if limit := max(0, min(b.MaxFileBytes, b.MaxTotalBytes-out.Len())); len(content) > limit {
@@ -65,7 +66,8 @@ func (b *Builder) instruction(path string, since time.Time) (content string, pro
 		}
 		in.stamp = stamp
 		in.content, in.problems = b.expand(path, text)
-		if in.content = strings.TrimSpace(in.content); onlyHeadings(in.content) {
+		in.content = strings.TrimSpace(in.content)
+		if onlyHeadings(in.content) {
 			in.content = ""
 		}
 	}
@@ -92,7 +94,8 @@ func (b *Builder) HasChecklist() bool {
 // onlyHeadings reports whether a text has just headings, rules and empty list items.
 func onlyHeadings(text string) bool {
 	for line := range strings.Lines(text) {
-		if line = strings.Trim(line, " \t\r\n-*+[]"); line != "" && line[0] != '#' {
+		line = strings.Trim(line, " \t\r\n-*+[]")
+		if line != "" && line[0] != '#' {
 			return false
 		}
 	}

@@ -60,7 +60,8 @@ func (d door) getPrompt(ctx context.Context, p *sdk.GetPromptParams) (*sdk.GetPr
 		if !r.Prompt {
 			continue
 		}
-		if names = append(names, r.Name); r.Name == p.Name {
+		names = append(names, r.Name)
+		if r.Name == p.Name {
 			skill, err := d.read(ctx, r.URI)
 			text := strings.TrimSpace(fmt.Sprintf("Follow this skill now.\n<skill name=%q>\n%s\n</skill>\n%s", r.Name, skill.Text, p.Arguments["input"]))
 			return &sdk.GetPromptResult{Description: r.Description, Messages: []*sdk.PromptMessage{{Role: "user", Content: &sdk.TextContent{Text: text}}}}, err

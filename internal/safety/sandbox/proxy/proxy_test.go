@@ -36,7 +36,8 @@ type world struct {
 }
 
 func (w *world) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
-	if w.lookups = append(w.lookups, host); host == "inside.example.com" {
+	w.lookups = append(w.lookups, host)
+	if host == "inside.example.com" {
 		return []netip.Addr{netip.MustParseAddr("10.0.0.1")}, nil
 	}
 	return []netip.Addr{netip.MustParseAddr("93.184.216.34")}, nil

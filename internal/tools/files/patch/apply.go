@@ -52,7 +52,8 @@ func (f *File) Apply(data []byte) ([]byte, error) {
 			bare = s.NewBare
 		}
 	}
-	if text = strings.Join(append(out, lines[at:]...), ""); bare {
+	text = strings.Join(append(out, lines[at:]...), "")
+	if bare {
 		text = chomp(text)
 	}
 	if marked {
@@ -92,7 +93,8 @@ func (f *File) locate(lines []string) (spans []span, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s, hunk %d: %w", f.Name(), i+1, err)
 		}
-		if from = start + len(old); h.Numbered {
+		from = start + len(old)
+		if h.Numbered {
 			drift = start - h.Offset
 		}
 		spans = append(spans, span{h, i + 1, start, from})

@@ -26,7 +26,8 @@ func (p *parser) envelope(line string) error {
 	if p.file == nil {
 		marker = strings.TrimSpace(marker)
 	}
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case marker == "*** Begin Patch", marker == "*** End Patch":
 		p.file, p.hunk, p.enveloped = nil, nil, marker == "*** Begin Patch"
 	case name == "" && (strings.HasSuffix(marker, " File") || marker == "*** Move to") && strings.HasPrefix(marker, "*** ") && marker != "*** End of File":
@@ -67,7 +68,8 @@ func (p *parser) unified(line string) error {
 		p.git = true
 	case header:
 		from, to := paths(line[4:], p.lines[p.at+1][4:])
-		if p.at++; p.git && (to == p.file.To || from == p.file.From) {
+		p.at++
+		if p.git && (to == p.file.To || from == p.file.From) {
 			p.file.From, p.file.To = from, to
 		} else if from != "" && to != "" {
 			p.startFile(to, to) // as in "diff -u x.orig x"
@@ -114,7 +116,8 @@ func (p *parser) gitDetail(line string) error {
 		if !ok {
 			return errors.New("only regular files can be patched; use a command")
 		}
-		if p.file.Mode = mode; m[1] == "new file mode" {
+		p.file.Mode = mode
+		if m[1] == "new file mode" {
 			p.file.From = ""
 		}
 	default:
@@ -142,7 +145,8 @@ func present(header string) string {
 
 func unquote(name string) string {
 	name, _, _ = strings.Cut(name, "\t") // a time may follow
-	if name = strings.TrimSpace(name); name == "/dev/null" {
+	name = strings.TrimSpace(name)
+	if name == "/dev/null" {
 		return ""
 	}
 	if plain, err := strconv.Unquote(name); err == nil {

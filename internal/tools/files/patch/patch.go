@@ -111,7 +111,8 @@ func (p *parser) startHunk(header string) {
 	}
 	if m := numbers().FindStringSubmatch(header); m != nil {
 		p.hunk.Numbered = true
-		if p.hunk.Offset, _ = strconv.Atoi(m[1]); m[2] != ",0" {
+		p.hunk.Offset, _ = strconv.Atoi(m[1])
+		if m[2] != ",0" {
 			p.hunk.Offset = max(p.hunk.Offset-1, 0)
 		}
 	} else if anchor := strings.TrimSpace(strings.Trim(strings.TrimSpace(header), "@")); strings.Trim(anchor, ".,-+ ") != "" {

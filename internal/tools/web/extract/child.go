@@ -89,7 +89,8 @@ func watch() {
 	debug.SetMemoryLimit(childMemory * 3 / 4)
 	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for began := time.Now(); time.Since(began) < childLife; time.Sleep(20 * time.Millisecond) {
-		if metrics.Read(used); used[0].Value.Uint64()+used[1].Value.Uint64() > childMemory {
+		metrics.Read(used)
+		if used[0].Value.Uint64()+used[1].Value.Uint64() > childMemory {
 			quit(errors.New("it takes too much memory"))
 		}
 	}

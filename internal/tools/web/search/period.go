@@ -16,7 +16,8 @@ type Period struct {
 
 // ParsePeriod reads a word such as "week", or Brave's "pw" or "2026-01-01to2026-02-01".
 func ParsePeriod(text string) (Period, error) {
-	if text = strings.ToLower(strings.TrimSpace(text)); text == "" {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if text == "" {
 		return Period{}, nil
 	}
 	for _, word := range []string{"day", "week", "month", "year"} {
