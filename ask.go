@@ -71,7 +71,7 @@ func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	var printer turn.Teleprinter
+	var printer turn.AppendOnlyText
 	show := func(text string) {
 		if text != "" && m.OnText != nil {
 			m.OnText(text)

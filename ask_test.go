@@ -11,7 +11,7 @@ import (
 	"github.com/chela-agent/chela"
 	"github.com/chela-agent/chela/chelatest"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 )
 
 func TestNobodyGetsAnothersReplyOrConversation(t *testing.T) {

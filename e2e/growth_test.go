@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/need"

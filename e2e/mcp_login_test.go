@@ -19,7 +19,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/safety/secret"
+	"github.com/chela-agent/chela/internal/base/secret"
 )
 
 // An authority is an MCP server with its authorization server. It insists on PKCE, the

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 )
 
 // systemctl runs a unit as systemd would: as last reloaded, and with only its own variables.

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
 	"github.com/chela-agent/chela/internal/provider/ollama"
-	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 // A model is all that the jobs take from the home folder of whoever runs them. Their

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/secret"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 type step func() error
@@ -116,7 +116,7 @@ func (a *App) run(undo *closers, steps ...step) error {
 	a.undo = undo
 	for _, step := range steps {
 		if err := step(); err != nil {
-			return errors.New(a.secrets.Redact(err.Error()))
+			return a.secrets.RedactError(err)
 		}
 	}
 	return nil

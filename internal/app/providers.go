@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/wire"
-	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 func (a *App) buildProviders() error {

@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/socket"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

@@ -106,7 +106,7 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 // A turnPrinter shows text on standard output and tool calls on standard error.
 type turnPrinter struct {
 	*env
-	text    turn.Teleprinter
+	text    turn.AppendOnlyText
 	midLine bool
 	// style is nil where Markdown is printed as it is.
 	style   *styler

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/ops/backup"
-	"github.com/chela-agent/chela/internal/ops/home"
 )
 
 func (e *env) backupCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
 )
 

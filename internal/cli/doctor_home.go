@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/store"
 )

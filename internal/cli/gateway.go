@@ -12,8 +12,8 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/ops/footprint"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/ops/openclaw"
 )
 

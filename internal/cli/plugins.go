@@ -11,9 +11,9 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

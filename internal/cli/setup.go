@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/ops/home"
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/secret"
 )
 
 // addSetup makes the bare command a chat, and adds onboard.

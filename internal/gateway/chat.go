@@ -11,7 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -37,7 +37,7 @@ type (
 	}
 	// A ChatMessage is a message in OpenClaw's form.
 	ChatMessage struct {
-		mirror.Message
+		transcript.Message
 		ID   store.EntryID `json:"entryId,omitzero"`
 		Mark struct {
 			Kind string `json:"kind"`
@@ -125,9 +125,9 @@ func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) 
 	checkpoints, err := s.db().Checkpoints(conversation.ID, entries[0].ID)
 	for _, e := range entries {
 		e.Message.Text = words(e.Message)
-		log.Messages = append(log.Messages, ChatMessage{Message: mirror.Convert(e), ID: e.ID})
+		log.Messages = append(log.Messages, ChatMessage{Message: transcript.Convert(e), ID: e.ID})
 		if i := slices.IndexFunc(checkpoints, func(c store.Checkpoint) bool { return c.Through == e.ID && c.Compacted > 0 }); i >= 0 {
-			mark := ChatMessage{Message: *mirror.Said("system", "Compaction", checkpoints[i].Time)}
+			mark := ChatMessage{Message: *transcript.Said("system", "Compaction", checkpoints[i].Time)}
 			mark.Mark.Kind = "compaction"
 			log.Messages = append(log.Messages, mark)
 		}

@@ -68,7 +68,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 	default:
 		answer.Choices = []choice{{Message: &said{"assistant", result.Text}, FinishReason: new("stop")}}
 		answer.Usage = usageOf(result.Usage)
-		rpc.WriteJSON(w, http.StatusOK, answer)
+		codec.Respond(w, http.StatusOK, answer)
 	}
 }
 
@@ -110,7 +110,7 @@ func (s *Server) listModels(w http.ResponseWriter, _ *http.Request, _ rpc.Caller
 	for _, agent := range s.Intake.Agents {
 		models = append(models, model{ID: fmt.Sprintf("chela:%s", agent), Object: "model", OwnedBy: "chela"})
 	}
-	rpc.WriteJSON(w, http.StatusOK, struct {
+	codec.Respond(w, http.StatusOK, struct {
 		Object string  `json:"object"`
 		Data   []model `json:"data"`
 	}{"list", models})

@@ -12,7 +12,7 @@ import (
 type completionStream struct {
 	w       http.ResponseWriter
 	chunk   completion
-	text    turn.Teleprinter
+	text    turn.AppendOnlyText
 	started bool
 }
 

@@ -29,9 +29,9 @@ func (s *Server) ServeOperations(o Operations) {
 	})
 	s.Routes["GET /readyz"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if o.Ready() {
-			rpc.WriteJSON(w, http.StatusOK, codec.Raw(`{"ready":true}`))
+			codec.Respond(w, http.StatusOK, codec.Raw(`{"ready":true}`))
 		} else {
-			rpc.WriteJSON(w, http.StatusServiceUnavailable, codec.Raw(`{"ready":false}`))
+			codec.Respond(w, http.StatusServiceUnavailable, codec.Raw(`{"ready":false}`))
 		}
 	})
 	s.Routes["GET /metrics"] = s.guard(func(w http.ResponseWriter, _ *http.Request, _ rpc.Caller, _ codec.Raw) {

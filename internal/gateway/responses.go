@@ -127,7 +127,7 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request, caller rpc.Call
 		out.finishStream(result)
 	default:
 		out.complete(result)
-		rpc.WriteJSON(w, http.StatusOK, out.response)
+		codec.Respond(w, http.StatusOK, out.response)
 	}
 }
 
@@ -136,7 +136,7 @@ type responseWriter struct {
 	response
 	w       http.ResponseWriter
 	item    outputItem
-	printer turn.Teleprinter
+	printer turn.AppendOnlyText
 	sent    int
 }
 

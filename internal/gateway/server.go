@@ -82,7 +82,7 @@ type handler func(http.ResponseWriter, *http.Request, rpc.Caller, codec.Raw)
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		rpc.WriteJSON(w, http.StatusOK, codec.Raw(`{"ok":true}`))
+		codec.Respond(w, http.StatusOK, codec.Raw(`{"ok":true}`))
 	})
 	for pattern, handler := range s.Routes {
 		mux.Handle(pattern, handler)
@@ -151,5 +151,5 @@ func newAPIError(status int, message string) (e apiError) {
 }
 
 func writeError(w http.ResponseWriter, status int, message string) {
-	rpc.WriteJSON(w, status, newAPIError(status, message))
+	codec.Respond(w, status, newAPIError(status, message))
 }

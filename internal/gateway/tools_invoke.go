@@ -31,7 +31,7 @@ func (s *Server) invoke(w http.ResponseWriter, r *http.Request, caller rpc.Calle
 		Agent   string    `json:"agentId"`
 	}
 	if codec.Unmarshal(body, &p) != nil || p.Tool == "" {
-		rpc.WriteJSON(w, http.StatusBadRequest, invocation{apiError: newAPIError(http.StatusBadRequest, `The body looks like {"tool":"ls","args":{}}.`)})
+		codec.Respond(w, http.StatusBadRequest, invocation{apiError: newAPIError(http.StatusBadRequest, `The body looks like {"tool":"ls","args":{}}.`)})
 		return
 	}
 	result, err := s.execute(r.Context(), caller, ToolCall{p.Tool, p.Args, p.Session, p.Agent, Style{IdempotencyKey: r.Header.Get("Idempotency-Key")}})
@@ -48,5 +48,5 @@ func (s *Server) invoke(w http.ResponseWriter, r *http.Request, caller rpc.Calle
 	default:
 		answer.apiError = newAPIError(status, problem)
 	}
-	rpc.WriteJSON(w, status, answer)
+	codec.Respond(w, status, answer)
 }

@@ -109,3 +109,6 @@ func (u Usage) Total() int { return u.Prompt() + u.Output }
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
 }
+
+// InterruptedResult is the result of a call that started and never reported back.
+const InterruptedResult = "The call was interrupted, outcome unknown. It may or may not have taken effect: check before you repeat it."

@@ -33,23 +33,23 @@ func explain(err error) error {
 	return err
 }
 
-// worthRepeating reports whether a write has failed for a while only, and surely left no
+// retryable reports whether a write has failed for a while only, and surely left no
 // trace. Postgres waits by itself, and may leave that in doubt.
-func (w *writer) worthRepeating(err error) bool {
+func (w *writer) retryable(err error) bool {
 	_, local := w.engine.(*sqlite)
-	return local && errors.Is(err, ErrUnavailable) && w.patience.Err() == nil
+	return local && errors.Is(err, ErrUnavailable) && w.retryCtx.Err() == nil
 }
 
-func (w *writer) insist(update func(func(*Tx) error) error, f func(*Tx) error) error {
+func (w *writer) retry(update func(func(*Tx) error) error, f func(*Tx) error) error {
 	for failures := 1; ; failures++ {
-		if err := update(f); !w.worthRepeating(err) || backoff.Sleep(w.patience, backoff.Delay(failures, time.Second, 5*time.Second)) != nil {
+		if err := update(f); !w.retryable(err) || backoff.Sleep(w.retryCtx, backoff.Delay(failures, time.Second, 5*time.Second)) != nil {
 			return err
 		}
 	}
 }
 
 // StopWaiting makes writes fail that would wait for the disk to take them. It is for a shutdown.
-func (w *writer) StopWaiting() { w.giveUp() }
+func (w *writer) StopWaiting() { w.stopRetrying() }
 
 type writeFault struct {
 	text string

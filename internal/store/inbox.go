@@ -135,12 +135,12 @@ func resultColumns(r *turn.Result) []any {
 // claim still holds, and notes that the journal has moved. It waits out a full disk or a
 // locked file, since what the turn has to store would else be paid for or done again.
 func (db *DB) Advance(claim turn.Claim, f func(*Tx) error) error {
-	return db.insist(db.Update, under(claim, f))
+	return db.retry(db.Update, under(claim, f))
 }
 
-// AdvanceLightly is to [DB.Advance] what [DB.UpdateLightly] is to [DB.Update].
-func (db *DB) AdvanceLightly(claim turn.Claim, f func(*Tx) error) error {
-	return db.insist(db.UpdateLightly, under(claim, f))
+// AdvanceUnsynced is to [DB.Advance] what [DB.UpdateUnsynced] is to [DB.Update].
+func (db *DB) AdvanceUnsynced(claim turn.Claim, f func(*Tx) error) error {
+	return db.retry(db.UpdateUnsynced, under(claim, f))
 }
 
 func under(claim turn.Claim, f func(*Tx) error) func(*Tx) error {

@@ -20,7 +20,7 @@ func (db *DB) View() *DB {
 // Switch drops the listeners and hooks of the view in force, and puts those of db in
 // their place, between two transactions. next runs at that moment.
 func (db *DB) Switch(next func()) error {
-	return db.UpdateLightly(func(*Tx) error {
+	return db.UpdateUnsynced(func(*Tx) error {
 		defer next()
 		db.mu.Lock()
 		defer db.mu.Unlock()

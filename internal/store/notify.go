@@ -155,10 +155,10 @@ func (n *node) relay(ctx context.Context) {
 		case <-n.outbox.wake:
 		}
 		_ = backoff.Sleep(ctx, relayEvery) // at the end, what is left still goes
-		n.speaking.Lock()
+		n.notifying.Lock()
 		if notices := n.outbox.take(); len(notices) > 0 {
 			_ = n.notify(session{n.pg, n.pg.pool}, notices) // a glimpse may be lost
 		}
-		n.speaking.Unlock()
+		n.notifying.Unlock()
 	}
 }

@@ -38,7 +38,7 @@ func (s *Side) Do(f func(context.Context, *sql.DB) error) error {
 		return ErrClosed
 	}
 	return s.pg.persist(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), statementTimeout)
 		defer cancel()
 		return f(ctx, s.pool)
 	})

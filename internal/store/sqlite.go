@@ -125,7 +125,7 @@ func (db *DB) Rest() {
 		s.readPool.SetMaxIdleConns(1)
 		s.readPool.SetMaxIdleConns(readers)
 		_, _ = s.readPool.Exec("PRAGMA shrink_memory") // a cache that stays does no harm
-		_ = db.UpdateLightly(func(*Tx) error { return s.script(nil, "PRAGMA shrink_memory") })
+		_ = db.UpdateUnsynced(func(*Tx) error { return s.script(nil, "PRAGMA shrink_memory") })
 	}
 }
 

@@ -31,7 +31,7 @@ func (db *DB) IndexWords(words func(Entry) []string) (more bool, err error) {
 	for i, e := range entries {
 		lists[i] = strings.Join(words(e), " ")
 	}
-	return len(entries) == batch, db.UpdateLightly(func(tx *Tx) error {
+	return len(entries) == batch, db.UpdateUnsynced(func(tx *Tx) error {
 		if now, err := indexed.Get(tx.Reader); err != nil || now != last { // another search was first
 			return err
 		}

@@ -34,29 +34,30 @@ type writer struct {
 	engine    engine
 	node      atomic.Pointer[node]
 	lastFault atomic.Pointer[writeFault]
-	// speaking keeps what this node tells others in order.
-	speaking sync.Mutex
-	jobs     chan *job
-	closing  chan struct{}
-	closed   chan struct{}
-	// patience ends when writes that the disk refuses are no longer repeated.
-	patience context.Context
-	giveUp   context.CancelFunc
+	// notifying keeps what this node tells others in order.
+	notifying sync.Mutex
+	jobs      chan *job
+	closing   chan struct{}
+	closed    chan struct{}
+	// retryCtx ends when writes that the disk refuses are no longer repeated.
+	retryCtx     context.Context
+	stopRetrying context.CancelFunc
 
 	mu        sync.Mutex
 	listeners map[any][]listener
 	decoders  map[string]func(codec.Raw) // by topic
 	inForce   *DB
-	riders    []*job
-	fare      *time.Timer // commits the riders if no other write does
+	// deferred holds the writes of [DB.Later]. flushTimer commits them if no other write does.
+	deferred   []*job
+	flushTimer *time.Timer
 }
 
 type job struct {
 	run func(*Tx) error
-	// light says that a power cut may undo it.
-	light bool
-	tx    Tx
-	err   error
+	// unsynced says that a power cut may undo the write.
+	unsynced bool
+	tx       Tx
+	err      error
 	// A job has done if its caller waits, and failed if not.
 	done   chan struct{}
 	failed func(error)
@@ -67,7 +68,7 @@ func newWriter(e engine) *writer {
 		engine: e, decoders: map[string]func(codec.Raw){}, listeners: map[any][]listener{},
 		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
-	w.patience, w.giveUp = context.WithCancel(context.Background())
+	w.retryCtx, w.stopRetrying = context.WithCancel(context.Background())
 	go w.serve()
 	return w
 }
@@ -78,9 +79,11 @@ func newWriter(e engine) *writer {
 // whether it happened. On Postgres, f may be undone and run again.
 func (w *writer) Update(f func(*Tx) error) error { return w.await(&job{run: f}) }
 
-// UpdateLightly is Update without the wait for the disk, for a write that would just be
+// UpdateUnsynced is Update without the wait for the disk, for a write that would just be
 // made again. It outlasts a kill at once, and a power cut once a later Update has written.
-func (w *writer) UpdateLightly(f func(*Tx) error) error { return w.await(&job{run: f, light: true}) }
+func (w *writer) UpdateUnsynced(f func(*Tx) error) error {
+	return w.await(&job{run: f, unsynced: true})
+}
 
 func (w *writer) await(j *job) error {
 	j.done = make(chan struct{})
@@ -98,20 +101,20 @@ func (w *writer) await(j *job) error {
 func (w *writer) Later(f func(*Tx) error, failed func(error)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.riders = append(w.riders, &job{run: f, failed: failed})
-	if w.fare == nil {
-		w.fare = time.AfterFunc(time.Second, func() { _ = w.Update(func(*Tx) error { return nil }) })
+	w.deferred = append(w.deferred, &job{run: f, failed: failed})
+	if w.flushTimer == nil {
+		w.flushTimer = time.AfterFunc(time.Second, func() { _ = w.Update(func(*Tx) error { return nil }) })
 	}
 }
 
-func (w *writer) takeRiders() (riders []*job) {
+func (w *writer) takeDeferred() (deferred []*job) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.fare != nil {
-		w.fare.Stop()
+	if w.flushTimer != nil {
+		w.flushTimer.Stop()
 	}
-	riders, w.riders, w.fare = w.riders, nil, nil
-	return riders
+	deferred, w.deferred, w.flushTimer = w.deferred, nil, nil
+	return deferred
 }
 
 func (w *writer) serve() {
@@ -121,12 +124,12 @@ func (w *writer) serve() {
 		case first := <-w.jobs:
 			batch := w.gather(first)
 			if syncs(batch) {
-				batch = append(w.takeRiders(), batch...)
+				batch = append(w.takeDeferred(), batch...)
 			}
 			w.finish(batch)
 		case <-w.closing:
-			if riders := w.takeRiders(); len(riders) > 0 {
-				w.finish(riders)
+			if deferred := w.takeDeferred(); len(deferred) > 0 {
+				w.finish(deferred)
 			}
 			return
 		}
@@ -134,7 +137,7 @@ func (w *writer) serve() {
 }
 
 func syncs(batch []*job) bool {
-	return slices.ContainsFunc(batch, func(j *job) bool { return !j.light })
+	return slices.ContainsFunc(batch, func(j *job) bool { return !j.unsynced })
 }
 
 func (w *writer) gather(first *job) []*job {
@@ -165,7 +168,7 @@ func (w *writer) finish(batch []*job) {
 		switch {
 		case j.done != nil:
 			close(j.done)
-		case w.worthRepeating(j.err):
+		case w.retryable(j.err):
 			w.Later(j.run, j.failed)
 		case j.err != nil:
 			j.failed(j.err)
@@ -196,8 +199,8 @@ func (w *writer) commit(batch []*job) error {
 		if n == nil || len(notices) == 0 {
 			return nil
 		}
-		w.speaking.Lock()
-		defer w.speaking.Unlock()
+		w.notifying.Lock()
+		defer w.notifying.Unlock()
 		return n.notify(r, append(n.outbox.take(), notices...))
 	})
 }

@@ -27,7 +27,7 @@ func TestSessionKeysAreOpenClawsAndNeverCollide(t *testing.T) {
 	require.Equal(t, "other", ParseSessionKey("Agent:Other:x", "work").Agent())
 }
 
-func TestATeleprinterPrintsNothingTwice(t *testing.T) {
+func TestAAppendOnlyTextPrintsNothingTwice(t *testing.T) {
 	text := func(s string) Event { return Event{Kind: EventText, Text: s} }
 	restart := Event{Kind: EventRestart}
 	for want, events := range map[string][]Event{
@@ -36,7 +36,7 @@ func TestATeleprinterPrintsNothingTwice(t *testing.T) {
 		"looking\n\none two":   {text("looking"), {Kind: EventToolStart}, {Kind: EventToolEnd}},
 		"one two x\n\none two": {text("one two x"), restart, text("one two")},
 	} {
-		var p Teleprinter
+		var p AppendOnlyText
 		var printed string
 		for _, e := range events {
 			printed += p.Next(e)

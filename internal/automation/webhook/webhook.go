@@ -21,7 +21,6 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -97,7 +96,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "5")
 	}
-	rpc.WriteJSON(w, a.status, a)
+	codec.Respond(w, a.status, a)
 }
 
 func (s *Server) answer(w http.ResponseWriter, r *http.Request) answer {

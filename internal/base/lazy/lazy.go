@@ -1,4 +1,5 @@
-// Package lazy keeps work out of the start of the process.
+// Package lazy keeps work out of the start of the process. It is kept for the idle memory
+// of docs/benchmarks.md, which compiling every pattern at the start would raise.
 package lazy
 
 import (

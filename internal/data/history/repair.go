@@ -11,9 +11,6 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 )
 
-// Interrupted is the result of a call that started and never reported back.
-const Interrupted = "The call was interrupted, outcome unknown. It may or may not have taken effect: check before you repeat it."
-
 const (
 	noReply   = "(no reply)"
 	noContent = "(empty)"
@@ -66,7 +63,7 @@ func appendPaired(out []llm.Message, m llm.Message, results []llm.Message, usedI
 	out = append(out, m)
 	for i := range m.Calls {
 		call := &m.Calls[i]
-		result := call.Result(Interrupted, true)
+		result := call.Result(llm.InterruptedResult, true)
 		if at := slices.IndexFunc(results, func(r llm.Message) bool { return r.CallID == call.ID }); at >= 0 {
 			result = results[at]
 			results = slices.Delete(results, at, at+1)

@@ -23,7 +23,7 @@ func TestRepairPairsCallsAndDropsStrays(t *testing.T) {
 		{Role: llm.Assistant, Calls: calls},
 		calls[0].Result("first", false),
 		calls[1].Result(noContent, false),
-		calls[2].Result(Interrupted, true),
+		calls[2].Result(llm.InterruptedResult, true),
 		{Role: llm.Assistant, Text: noReply},
 		{Role: llm.User, Text: "hello?"},
 	}, Repair(stored))

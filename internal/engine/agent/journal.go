@@ -20,7 +20,7 @@ func (r *run) begin() error {
 		messages = append(messages, r.turn.Seed...)
 	}
 	// The inbox has the request on disk until the turn ends.
-	return r.commit(r.DB.AdvanceLightly, func(*store.Tx) ([]llm.Message, error) { return append(messages, request), nil })
+	return r.commit(r.DB.AdvanceUnsynced, func(*store.Tx) ([]llm.Message, error) { return append(messages, request), nil })
 }
 
 func (r *run) userMessage(req *turn.Request) llm.Message {

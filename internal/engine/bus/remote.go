@@ -21,9 +21,9 @@ type Broker interface {
 	Consume(ctx context.Context, accept func(envelope []byte) error) error
 }
 
-// A Burier is a [Broker] with a place for envelopes that can never be accepted.
-type Burier interface {
-	Bury(ctx context.Context, envelope []byte, reason string) error
+// A DeadLetterer is a [Broker] with a place for envelopes that can never be accepted.
+type DeadLetterer interface {
+	DeadLetter(ctx context.Context, envelope []byte, reason string) error
 }
 
 // Remote is a bus over a broker.
@@ -76,8 +76,8 @@ func (r Remote) take(ctx context.Context, envelope []byte) error {
 		return err
 	}
 	r.Log.Error("a message on the bus is malformed, and is set aside", "source", req.Source, "error", malformed)
-	if burier, ok := r.Broker.(Burier); ok {
-		return burier.Bury(ctx, envelope, string(malformed))
+	if deadLetters, ok := r.Broker.(DeadLetterer); ok {
+		return deadLetters.DeadLetter(ctx, envelope, string(malformed))
 	}
 	return nil
 }

@@ -7,12 +7,12 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/engine/bus"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/safety/policy"
-	"github.com/chela-agent/chela/internal/safety/secret"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

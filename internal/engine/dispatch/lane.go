@@ -58,7 +58,7 @@ func (d *Dispatcher) runnable(open []store.Work) bool {
 // claim takes the session's oldest request. work is nil if nothing can run. next is when
 // to look again for those that wait now; a later one wakes the lane itself.
 func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, next time.Duration, err error) {
-	err = d.DB.UpdateLightly(func(tx *store.Tx) error {
+	err = d.DB.UpdateUnsynced(func(tx *store.Tx) error {
 		if work != nil { // the claim of an attempt that was undone
 			d.stop(work.Claim.Run)
 			work = nil

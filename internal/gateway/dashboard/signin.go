@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/ops/home"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )

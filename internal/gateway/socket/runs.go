@@ -8,7 +8,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -28,12 +28,12 @@ type (
 	}
 	chatEvent struct {
 		runRef
-		State      string          `json:"state"`
-		Message    *mirror.Message `json:"message,omitzero"`
-		Delta      string          `json:"deltaText,omitzero"`
-		Replace    bool            `json:"replace,omitzero"`
-		Error      string          `json:"errorMessage,omitzero"`
-		StopReason string          `json:"stopReason,omitzero"`
+		State      string              `json:"state"`
+		Message    *transcript.Message `json:"message,omitzero"`
+		Delta      string              `json:"deltaText,omitzero"`
+		Replace    bool                `json:"replace,omitzero"`
+		Error      string              `json:"errorMessage,omitzero"`
+		StopReason string              `json:"stopReason,omitzero"`
 	}
 	agentEvent struct {
 		runRef
@@ -190,11 +190,11 @@ func (r *run) chat(e chatEvent) {
 	}
 }
 
-func said(text string) *mirror.Message {
+func said(text string) *transcript.Message {
 	if text == "" {
 		return nil
 	}
-	return mirror.Said(llm.Assistant, text, time.Now())
+	return transcript.Said(llm.Assistant, text, time.Now())
 }
 
 func (h *Hub) ended(e store.Ending) {

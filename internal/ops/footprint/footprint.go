@@ -9,7 +9,8 @@ import (
 
 // ballast is never touched, and so takes no memory. It counts as heap all the same, which
 // spares a small heap a collection every few turns while a large one grows by about a third.
-var ballast []byte //nolint:unused // it only has to exist
+// It is kept for the turns a second of docs/benchmarks.md.
+var ballast []byte //nolint:unused // It only has to exist.
 
 // Tune sets the collector up, unless the user has.
 func Tune() {

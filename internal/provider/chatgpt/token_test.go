@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
-	"github.com/chela-agent/chela/internal/safety/secret"
 	"github.com/chela-agent/chela/internal/testkit/fakechatgpt"
 )
 

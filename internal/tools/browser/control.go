@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/rpc"
 )
 
 const maxBodyBytes = 1 << 20
@@ -40,21 +39,21 @@ func (b *Browser) Control(caller Caller, isOwner func(token string) bool) http.H
 				result, err = b.Do(r.Context(), caller, args)
 			}
 			if err != nil {
-				rpc.WriteJSON(w, http.StatusBadRequest, answer{Error: err.Error(), Result: result})
+				codec.Respond(w, http.StatusBadRequest, answer{Error: err.Error(), Result: result})
 				return
 			}
-			rpc.WriteJSON(w, http.StatusOK, answer{OK: true, Result: result})
+			codec.Respond(w, http.StatusOK, answer{OK: true, Result: result})
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		rpc.WriteJSON(w, http.StatusNotFound, answer{Error: "there is no such route; see docs/browser.md"})
+		codec.Respond(w, http.StatusNotFound, answer{Error: "there is no such route; see docs/browser.md"})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		token = strings.TrimSpace(token)
 		if !strings.EqualFold(scheme, "Bearer") || token == "" || !isOwner(token) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			rpc.WriteJSON(w, http.StatusUnauthorized, answer{Error: "send an owner's token as `Authorization: Bearer <token>`; `chela gateway token` prints one"})
+			codec.Respond(w, http.StatusUnauthorized, answer{Error: "send an owner's token as `Authorization: Bearer <token>`; `chela gateway token` prints one"})
 			return
 		}
 		mux.ServeHTTP(w, r)

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
-	"github.com/chela-agent/chela/internal/safety/secret"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/files/patch"
 	"github.com/chela-agent/chela/internal/turn"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/suggest"
-	"github.com/chela-agent/chela/internal/data/history"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -29,7 +29,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 	if started, err := p.DB.CallStarted(p.key); err != nil {
 		return err
 	} else if started {
-		return refusal{history.Interrupted, "it had started before a restart, and is not repeated"}
+		return refusal{llm.InterruptedResult, "it had started before a restart, and is not repeated"}
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, turn.ErrShutdown) {
 		return cause

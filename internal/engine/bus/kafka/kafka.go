@@ -116,8 +116,8 @@ func (b *Broker) Publish(ctx context.Context, key string, envelope []byte) error
 	return b.produce(ctx, &kgo.Record{Topic: b.Topic, Key: []byte(key), Value: envelope})
 }
 
-// Bury implements [bus.Burier].
-func (b *Broker) Bury(ctx context.Context, envelope []byte, reason string) error {
+// DeadLetter implements [bus.DeadLetterer].
+func (b *Broker) DeadLetter(ctx context.Context, envelope []byte, reason string) error {
 	return b.produce(ctx, &kgo.Record{Topic: b.dead(), Value: envelope, Headers: []kgo.RecordHeader{{Key: "reason", Value: []byte(reason)}}})
 }
 

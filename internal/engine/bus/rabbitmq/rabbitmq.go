@@ -101,8 +101,8 @@ func (b *Broker) Publish(ctx context.Context, _ string, envelope []byte) error {
 	return b.publish(ctx, b.Queue, amqp.Publishing{Body: envelope})
 }
 
-// Bury implements [bus.Burier].
-func (b *Broker) Bury(ctx context.Context, envelope []byte, reason string) error {
+// DeadLetter implements [bus.DeadLetterer].
+func (b *Broker) DeadLetter(ctx context.Context, envelope []byte, reason string) error {
 	return b.publish(ctx, b.dead(), amqp.Publishing{Body: envelope, Headers: amqp.Table{"reason": reason}})
 }
 

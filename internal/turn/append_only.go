@@ -2,10 +2,10 @@ package turn
 
 import "strings"
 
-// A Teleprinter turns a run's events into output for a medium that cannot take
+// An AppendOnlyText turns a run's events into output for a medium that cannot take
 // anything back, such as a pipe. When a model call starts over, text that was
 // already printed is not printed again. Its zero value is ready.
-type Teleprinter struct {
+type AppendOnlyText struct {
 	// printed is the output for the model's current message; said is what the
 	// current attempt at that message has produced.
 	printed, said strings.Builder
@@ -14,7 +14,7 @@ type Teleprinter struct {
 }
 
 // Next returns what to print for an event.
-func (p *Teleprinter) Next(e Event) string {
+func (p *AppendOnlyText) Next(e Event) string {
 	switch e.Kind {
 	case EventText:
 		caughtUp := p.said.Len() == p.printed.Len()
@@ -36,7 +36,7 @@ func (p *Teleprinter) Next(e Event) string {
 }
 
 // Finish returns what must still be printed for the output to end in text.
-func (p *Teleprinter) Finish(text string) string {
+func (p *AppendOnlyText) Finish(text string) string {
 	rest, continues := strings.CutPrefix(text, p.printed.String())
 	if !continues {
 		p.endMessage()
@@ -44,12 +44,12 @@ func (p *Teleprinter) Finish(text string) string {
 	return p.print(rest)
 }
 
-func (p *Teleprinter) endMessage() {
+func (p *AppendOnlyText) endMessage() {
 	p.gap = p.gap || p.printed.Len() > 0
 	p.printed.Reset()
 }
 
-func (p *Teleprinter) print(text string) string {
+func (p *AppendOnlyText) print(text string) string {
 	p.printed.WriteString(text)
 	if p.gap && text != "" {
 		p.gap = false
