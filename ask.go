@@ -8,12 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/chela-agent/chela/internal/app"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -112,11 +110,8 @@ func (a *App) prepare(ctx context.Context, m Message) (*app.App, *turn.Request, 
 }
 
 func (m Message) request(agent string) *turn.Request {
-	req := &turn.Request{
-		Text: m.Text, Time: time.Now(), Origin: turn.FromUser, Foreign: m.Untrusted, Schema: codec.Raw(m.Schema),
-		Session: turn.ParseSessionKey(m.Session, agent), Role: cmp.Or(turn.Role(m.Role), turn.Owner),
-		Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel},
-	}
+	req := turn.NewRequest(turn.HostAuthority(turn.ParseSessionKey(m.Session, agent)), turn.FromUser, "", m.Text)
+	req.Role, req.Foreign, req.Schema = cmp.Or(turn.Role(m.Role), turn.Owner), m.Untrusted, codec.Raw(m.Schema)
 	if m.User != "" {
 		req.Role, req.Sender.ID, req.Address.Channel = cmp.Or(turn.Role(m.Role), turn.Member), m.User, turn.ProgramChannel
 		req.Session = turn.NewSessionKey(agent, turn.ProgramChannel, "direct", m.User, cmp.Or(m.Session, turn.MainSession))

@@ -46,7 +46,7 @@ func (a *App) Use(m Middleware) {
 					return m.Tool(ctx, ToolCall{Name: name, Args: string(args)}, run)
 				})
 			}
-			if m.Turn == nil || t.Chore != "" {
+			if m.Turn == nil || t.Work != nil {
 				return next(ctx, t)
 			}
 			return m.aroundTurn(ctx, t, next)

@@ -38,7 +38,7 @@ func (in *install) fill(sessions int) {
 		return strings.Join(words, " ")
 	}
 	session := func(tx *store.Tx, n int) error {
-		req := &turn.Request{Session: turn.NewSessionKey("main", "api", fmt.Sprint("p", n), "main"), Sender: chat.Sender{ID: fmt.Sprint("p", n)}, Address: chat.Address{Channel: turn.APIChannel}}
+		req := &turn.Request{Authority: turn.Authority{Session: turn.NewSessionKey("main", "api", fmt.Sprint("p", n), "main"), Sender: chat.Sender{ID: fmt.Sprint("p", n)}, Address: chat.Address{Channel: turn.APIChannel}}}
 		for i := range 5 {
 			req.Source = fmt.Sprint(n, "-", i)
 			question, reply := text(), text()

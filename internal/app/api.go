@@ -49,7 +49,7 @@ func (a *App) buildAPI() error {
 
 func (a *App) sessionChoice(db store.Reader, key turn.SessionKey) (store.ModelChoice, error) {
 	if parts := a.agent(key.Agent()); parts != nil {
-		return a.choice(db, parts.config, &turn.Request{Session: key})
+		return a.choice(db, parts.config, &turn.Request{Authority: turn.Authority{Session: key}})
 	}
 	return db.ModelChoice(key) // whose agent has been removed
 }

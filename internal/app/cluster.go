@@ -93,7 +93,7 @@ func (a *App) acceptRemote(req *turn.Request) error {
 		if err := a.intake.Check(req); err != nil {
 			return err
 		}
-		req.Patient = true // nobody would hear that it was dropped
+		req.OwnTurn = true // nobody would hear that it was dropped
 	}
 	err := a.dispatcher.Accept(req)
 	if store.Unstorable(err) {

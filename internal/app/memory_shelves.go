@@ -26,10 +26,7 @@ type shelves struct {
 func (s shelves) ofTurn(t *turn.Turn) (memory.Shelf, error) { return s.of(&t.Request) }
 
 func (s shelves) named(caller rpc.Caller, p gateway.MemoryShelf) (memory.Shelf, error) {
-	return s.of(&turn.Request{
-		Session: turn.ParseSessionKey(p.Session, cmp.Or(strings.ToLower(p.Agent), s.app.agents[0].config.ID)),
-		Role:    caller.Role, Sender: chat.Sender{ID: caller.ID}, Address: chat.Address{Channel: turn.APIChannel},
-	})
+	return s.of(&turn.Request{Authority: turn.Authority{Session: turn.ParseSessionKey(p.Session, cmp.Or(strings.ToLower(p.Agent), s.app.agents[0].config.ID)), Role: caller.Role, Sender: chat.Sender{ID: caller.ID}, Address: chat.Address{Channel: turn.APIChannel}}})
 }
 
 func (s shelves) of(req *turn.Request) (shelf memory.Shelf, err error) {

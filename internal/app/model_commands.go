@@ -72,7 +72,7 @@ func (a *App) changeChoice(tx *store.Tx, call command.Call, change func(*store.M
 	if err := tx.ChooseModel(call.Session, call.User(), choice); err != nil {
 		return "", err
 	}
-	lines, err := a.modelFacts(tx.Reader, &turn.Request{Session: call.Session})
+	lines, err := a.modelFacts(tx.Reader, &turn.Request{Authority: turn.Authority{Session: call.Session}})
 	return strings.Join(lines, "\n"), err
 }
 

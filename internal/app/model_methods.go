@@ -62,7 +62,7 @@ func (a *App) checkWindow(info llm.Info) error {
 		if !slices.Contains(a.resolveModels(agent.config.Model.List()), info.Ref()) {
 			continue
 		}
-		t := &turn.Turn{Request: turn.Request{Session: turn.NewSessionKey(agent.config.ID, "main"), Role: turn.Owner}, Dir: agent.config.Workspace, Answerer: info.Author}
+		t := &turn.Turn{Request: turn.Request{Authority: turn.Authority{Session: turn.NewSessionKey(agent.config.ID, "main"), Role: turn.Owner}}, Dir: agent.config.Workspace, Answerer: info.Author}
 		t.Filter = a.policy.Filter(t)
 		if err := provider.CheckWindow(info, &llm.Request{System: agent.Prompt.System(t), Tools: agent.Tools.Specs(t)}); err != nil {
 			return err

@@ -77,7 +77,7 @@ func (a *App) rules(where, profile string, c config.ToolList) policy.Rules {
 
 // explainPolicy puts an imagined message through the same routing and checks as a real one.
 func (a *App) explainPolicy(_ context.Context, _ rpc.Caller, p gateway.PolicyQuery) (report gateway.PolicyReport, err error) {
-	t := &turn.Turn{Request: turn.Request{Role: turn.Owner}}
+	t := &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}}
 	if p.Sender != "" {
 		i := slices.IndexFunc(a.accounts, func(account *channel.Account) bool { return p.Channel == "" || account.Service == p.Channel })
 		if i < 0 {

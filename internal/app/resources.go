@@ -30,7 +30,7 @@ func (a *App) reader(caller rpc.Caller, agent string) (*turn.Request, error) {
 	if err == nil {
 		err = a.intake.CheckAgent(key.Agent())
 	}
-	return &turn.Request{Session: key, Role: caller.Role}, err
+	return &turn.Request{Authority: turn.Authority{Session: key, Role: caller.Role}}, err
 }
 
 func (a *App) listResources(ctx context.Context, caller rpc.Caller, p gateway.AgentRef) (all []gateway.Resource, err error) {

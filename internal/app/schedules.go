@@ -61,7 +61,7 @@ func (a *App) addHeartbeats() error {
 			From: int(c.ActiveHours.Start), Until: int(c.ActiveHours.End),
 			Prompt: c.Prompt, Model: cmp.Or(c.Model, a.Config.Agents.Defaults.UtilityModel.Primary), AckMaxChars: c.AckMaxChars,
 			HasWork: func() bool { return a.agent(agent.ID).Prompt.HasChecklist() },
-			Place: func(db store.Reader) (turn.Request, error) {
+			Place: func(db store.Reader) (turn.Authority, error) {
 				if c.Target != "none" {
 					return a.routes.Place(db, agent.ID, c.Target, c.To)
 				}

@@ -51,13 +51,11 @@ func (s *skillShelves) run(tx *store.Tx, call command.Call, name string) (string
 		if err != nil {
 			return "", err
 		}
-		req := *call.Request
-		req.Call, call.Request = llm.Call{Name: k.Tool, Args: string(args)}, &req
-		return "", call.Ask(tx, req.Text, turn.Invoke)
+		return "", call.Ask(tx, call.Text, turn.Invoke{Call: llm.Call{Name: k.Tool, Args: string(args)}})
 	}
 	text, err := s.instructions(call.Request, k)
 	if err != nil {
 		return "", turn.Notice(fmt.Sprintf("The skill %s cannot be used: %v", k.Name, err))
 	}
-	return "", call.Ask(tx, strings.TrimSpace(fmt.Sprintf("Follow this skill now.\n<skill name=%q>\n%s\n</skill>\n%s", k.Name, s.redact(text), call.Args)), "")
+	return "", call.Ask(tx, strings.TrimSpace(fmt.Sprintf("Follow this skill now.\n<skill name=%q>\n%s\n</skill>\n%s", k.Name, s.redact(text), call.Args)), nil)
 }

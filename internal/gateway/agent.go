@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -186,9 +185,5 @@ func (p RunParams) choices(req *turn.Request) error {
 }
 
 func newRequest(caller rpc.Caller, idempotencyKey string, session turn.SessionKey, text string) *turn.Request {
-	return &turn.Request{
-		Source:  fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())),
-		Session: session, Text: text, Time: time.Now(), Origin: turn.FromUser,
-		Sender: chat.Sender{ID: caller.ID}, Role: caller.Role, Address: chat.Address{Channel: turn.APIChannel},
-	}
+	return turn.NewRequest(caller.Authority(session), turn.FromUser, fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())), text)
 }

@@ -137,7 +137,7 @@ func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) 
 
 func runNames(open []store.Work) (names []string) {
 	for _, w := range open {
-		if w.Request.Chore != turn.Note {
+		if !turn.Is[turn.Note](&w.Request) {
 			names = append(names, runName(&w.Request))
 		}
 	}
@@ -173,5 +173,5 @@ func (s *Server) inject(tx *store.Tx, caller rpc.Caller, p InjectParams) (Inject
 	}
 	id, redact := turn.RunID(strings.ToLower(rand.Text())), s.Intake.Secrets.Redact
 	why := strings.TrimSpace("The owner added the next message. " + textfile.Excerpt(redact(p.Label), 100))
-	return InjectResult{true, id}, tx.Tell(store.Telling{Run: id, To: *to, Why: why, Text: redact(p.Message)})
+	return InjectResult{true, id}, tx.Tell(store.Telling{Run: id, To: to.Authority, Why: why, Text: redact(p.Message)})
 }

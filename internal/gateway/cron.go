@@ -136,7 +136,7 @@ func ServeCron(table rpc.Table, scheduler *schedule.Scheduler, defaultAgent stri
 }
 
 func (m cronMethods) author(caller rpc.Caller) schedule.Author {
-	return schedule.Author{Request: newRequest(caller, "", turn.ParseSessionKey("", m.defaultAgent), "").Authority()}
+	return schedule.Author{Requester: schedule.Requester{Authority: caller.Authority(turn.ParseSessionKey("", m.defaultAgent))}}
 }
 
 func (m cronMethods) maySchedule(caller rpc.Caller) error {
@@ -166,12 +166,11 @@ func (m cronMethods) status(_ context.Context, caller rpc.Caller, _ rpc.None) (C
 }
 
 func (m cronMethods) add(tx *store.Tx, caller rpc.Caller, spec schedule.Spec) (schedule.Job, error) {
-	by := m.author(caller)
-	by.Session = turn.ParseSessionKey(string(spec.SessionKey), strings.ToLower(cmp.Or(spec.AgentID, m.defaultAgent)))
-	if err := cmp.Or(m.maySchedule(caller), m.Roles.Admit(&by.Request)); err != nil {
+	req := turn.Request{Authority: caller.Authority(turn.ParseSessionKey(string(spec.SessionKey), strings.ToLower(cmp.Or(spec.AgentID, m.defaultAgent))))}
+	if err := cmp.Or(m.maySchedule(caller), m.Roles.Admit(&req)); err != nil {
 		return schedule.Job{}, err
 	}
-	return m.Add(tx, by, spec)
+	return m.Add(tx, schedule.Author{Requester: schedule.Requester{Authority: req.Authority, Foreign: req.Foreign}}, spec)
 }
 
 func (m cronMethods) update(tx *store.Tx, caller rpc.Caller, p JobPatch) (schedule.Job, error) {

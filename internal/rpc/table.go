@@ -12,6 +12,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -47,6 +48,11 @@ func Host() Caller {
 
 // User identifies the caller as a turn's sender is identified.
 func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
+
+// Authority returns the caller's authority in a session.
+func (c Caller) Authority(session turn.SessionKey) turn.Authority {
+	return turn.Authority{Session: session, Sender: chat.Sender{ID: c.ID}, Role: c.Role, Address: chat.Address{Channel: turn.APIChannel}}
+}
 
 // A Method is the name and types of a call. Server and client share the one value.
 type Method[Params, Result any] struct {

@@ -25,7 +25,7 @@ func openTemp(t *testing.T) (*DB, string) {
 
 func enqueue(db *DB, source, text string) error {
 	return db.Update(func(tx *Tx) error {
-		return tx.Enqueue(&turn.Request{Source: source, Session: "agent:main:main", Text: text})
+		return tx.Enqueue(&turn.Request{Source: source, Authority: turn.Authority{Session: "agent:main:main"}, Content: turn.Content{Text: text}})
 	})
 }
 
@@ -37,7 +37,7 @@ func TestOneFailedWriteDoesNotTakeItsGroupAlong(t *testing.T) {
 	for i := range 90 {
 		all.Go(func() {
 			err := db.Update(func(tx *Tx) error {
-				err := tx.Enqueue(&turn.Request{Source: fmt.Sprint(i), Session: "agent:main:main"})
+				err := tx.Enqueue(&turn.Request{Source: fmt.Sprint(i), Authority: turn.Authority{Session: "agent:main:main"}})
 				switch i % 3 {
 				case 1:
 					panic("boom")

@@ -26,7 +26,7 @@ func (tx *Tx) Enqueue(req *turn.Request) error {
 	if err != nil {
 		return err
 	}
-	if req.Origin == turn.FromUser && req.Chore == "" && !req.Patient {
+	if req.Origin == turn.FromUser && req.Work == nil && !req.OwnTurn {
 		// Whoever could have answered, or asked for the call, has moved on.
 		err := tx.denyPending(req.Session, req.User(), "a new message came instead of an answer", func(a Approval) bool {
 			return req.Role == turn.Owner || a.User == req.User()
@@ -61,8 +61,6 @@ type Work struct {
 	Stop bool
 	// Untrusted says that the conversation has read text from outside.
 	Untrusted bool
-	// Blank says that it has no history yet.
-	Blank bool
 	// Claimed is set by [Tx.Claim], except among nodes, which have yet to fetch their files.
 	Claimed time.Time
 	// holder is the living node that has claimed it, if any has.
@@ -70,10 +68,10 @@ type Work struct {
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted, &w.Blank, &w.holder}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.Untrusted, &w.holder}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted, c.last_entry = 0,
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, c.untrusted,
 		coalesce((SELECT id FROM nodes WHERE id = inbox.node), '')
 	FROM inbox JOIN conversations c ON c.id = conversation
 	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`
@@ -230,7 +228,7 @@ func (tx *Tx) StopRuns(key turn.SessionKey, who string, only turn.RunID) ([]Work
 	if err != nil {
 		return nil, err
 	}
-	open = slices.DeleteFunc(open, func(w Work) bool { return w.Request.Chore == turn.Note || only != "" && w.Claim.Run != only })
+	open = slices.DeleteFunc(open, func(w Work) bool { return turn.Is[turn.Note](&w.Request) || only != "" && w.Claim.Run != only })
 	for _, w := range slices.Backward(open) {
 		if err := tx.stop(&w); err != nil {
 			return nil, err

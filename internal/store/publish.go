@@ -34,7 +34,7 @@ type Telling struct {
 	// Run is the run whose delivery it is.
 	Run turn.RunID
 	// To holds the chat, if there is one, and the session that remembers the text.
-	To turn.Request
+	To turn.Authority
 	// Why tells the model where Text came from.
 	Why, Text string
 	Untrusted bool
@@ -49,9 +49,8 @@ func (tx *Tx) Tell(t Telling) error {
 			return err
 		}
 	}
-	note := t.To.Authority()
-	note.Source, note.Origin, note.Chore, note.Silent = "note:"+string(t.Run), turn.FromEvent, turn.Note, true
-	note.Seed = []llm.Message{{Role: llm.User, Text: "(" + t.Why + ")", Relayed: true}, {Role: llm.Assistant, Text: t.Text, Stop: llm.StopEnd}}
+	messages := []llm.Message{{Role: llm.User, Text: "(" + t.Why + ")", Relayed: true}, {Role: llm.Assistant, Text: t.Text, Stop: llm.StopEnd}}
+	note := turn.Request{Source: "note:" + string(t.Run), Origin: turn.FromEvent, Authority: t.To, Work: turn.Note{Messages: messages}, Silent: true}
 	open, err := tx.OpenWork(note.Session)
 	if err != nil {
 		return err
@@ -64,7 +63,7 @@ func (tx *Tx) Tell(t Telling) error {
 	if err != nil || len(open) > 0 {
 		return errors.Join(err, tx.Publish(&note))
 	}
-	_, err = tx.Append(conversation, note.Run(), note.Seed...)
+	_, err = tx.Append(conversation, note.Run(), messages...)
 	return err
 }
 

@@ -18,7 +18,7 @@ type Subagent struct {
 	Parent    turn.SessionKey `json:"parent"`
 	turn.Delegation
 	// Requester is the authority of the ordinary turn that it descends from.
-	Requester turn.Request `json:"requester"`
+	Requester turn.Authority `json:"requester"`
 	// Background says that nobody waits for it, and ToChat that its result goes
 	// straight to the chat.
 	Background bool `json:"background,omitzero"`

@@ -1,6 +1,29 @@
 package turn
 
-import "bytes"
+import (
+	"bytes"
+	"time"
+)
+
+// PartWait is how long a part of a message waits for the next.
+const PartWait = 1500 * time.Millisecond
+
+// Queueing is how a request waits on its way to a turn.
+type Queueing struct {
+	// Published is when it was given to a broker.
+	Published time.Time `json:"published,omitzero"`
+	// Queued is how it waits, if it found its session busy.
+	Queued QueueMode `json:"queued,omitzero"`
+	// OwnTurn says that it waits for a turn of its own, however many do, and displaces nothing.
+	OwnTurn bool `json:"patient,omitzero"`
+	// Partial says that the sender's next message, if it comes within [PartWait], is
+	// the rest of this one.
+	Partial bool `json:"partial,omitzero"`
+	// NotBefore is when its sender can be taken to have finished typing.
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Notice is what the inbox has to tell the sender before the answer.
+	Notice string `json:"notice,omitzero"`
+}
 
 // A QueueMode says what becomes of a message that finds its session busy.
 type QueueMode string
@@ -31,7 +54,7 @@ type QueueSettings struct {
 // CanJoin reports whether r may become part of another request's turn: the same
 // person asks, with the same rights, in the same place and for the same kind of answer.
 func (r *Request) CanJoin(other *Request) bool {
-	return r.Origin == other.Origin && r.Chore == "" && other.Chore == "" &&
+	return r.Origin == other.Origin && r.Work == nil && other.Work == nil &&
 		r.Role == other.Role && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
 		r.Model == other.Model && r.Think == other.Think && bytes.Equal(r.Schema, other.Schema)
 }

@@ -93,3 +93,12 @@ func (s DMScope) Key(agent string, at chat.Address, peer string) SessionKey {
 		return NewSessionKey(agent, at.Channel, "direct", peer)
 	}
 }
+
+// The first parts of the keys of sessions in which no person writes.
+const (
+	CronSession      = "cron"
+	HeartbeatSession = "heartbeat"
+	HookSession      = "hook"
+	SubagentSession  = "subagent"
+	WorkflowSession  = "workflow"
+)

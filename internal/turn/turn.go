@@ -2,13 +2,11 @@ package turn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -44,10 +42,9 @@ type Turn struct {
 	// Untrusted says that the conversation has read text from outside, such as a web
 	// page. A tool that brings any in sets it, and the gate makes that last.
 	Untrusted atomic.Bool
-	// Blank says that the conversation had no history when the turn was claimed.
-	Blank bool
-	// Claimed is when this attempt began. What another turn has seen on disk since then is
-	// new enough for its prompt. If it is zero, nothing is.
+	// Claimed is when this attempt began. Files that another turn has looked at since then
+	// are not looked at again for the prompt, unless it is zero. It is kept for the turns a
+	// second of docs/benchmarks.md.
 	Claimed time.Time
 	// Acted says that a tool has run since the turn began or last resumed.
 	Acted atomic.Bool
@@ -96,76 +93,6 @@ type ConversationID int64
 // A Handler answers a turn. An error that is an [Explainer] reaches the sender in
 // its own words; any other stays in the log.
 type Handler func(context.Context, *Turn) (Outcome, error)
-
-// An Outcome is how a turn ends. It is committed in one transaction.
-type Outcome struct {
-	// Text is for the sender. If it is empty, nothing is delivered.
-	Text string
-	// Files follow the text to the chat.
-	Files []chat.File
-	// History closes the conversation's record of the turn, also after an error.
-	History []llm.Message
-	Usage   llm.Usage
-}
-
-// A Status is where a run stands.
-type Status string
-
-// The states of a run.
-const (
-	Queued  Status = "queued"
-	Running Status = "running"
-	Waiting Status = "waiting"
-	Done    Status = "ok"
-	Failed  Status = "error"
-	Stopped Status = "stopped"
-)
-
-// Final reports whether the run is over.
-func (s Status) Final() bool { return s == Done || s == Failed || s == Stopped }
-
-// A Result is what a run came to.
-type Result struct {
-	Run     RunID      `json:"run_id"`
-	Session SessionKey `json:"session_id"`
-	Status  Status     `json:"status"`
-	Text    string     `json:"text"`
-	Usage   llm.Usage  `json:"usage"`
-}
-
-// The reasons for a turn to leave its lane without an answer.
-var (
-	// ErrStopped is the cause of a context that the user's /stop cancelled.
-	ErrStopped = errors.New("stopped by the user")
-	// ErrWaiting says that the turn has been suspended, and runs again when what it
-	// waits for has happened. Meanwhile it holds its session but no slot.
-	ErrWaiting = errors.New("the turn is waiting")
-	// ErrShutdown is the cause of a context that a shutdown cancelled. The turn
-	// resumes at the next start.
-	ErrShutdown = errors.New("the gateway is shutting down")
-)
-
-// An Explainer is an error that can state its cause and fix in a chat.
-type Explainer interface {
-	error
-	Explain() string
-}
-
-// A Notice is an error whose whole text is fit for the sender.
-type Notice string
-
-func (n Notice) Error() string { return string(n) }
-
-// Explain implements [Explainer].
-func (n Notice) Explain() string { return string(n) }
-
-// Explain returns what the sender may be told about err.
-func Explain(err error) string {
-	if e, ok := errors.AsType[Explainer](err); ok {
-		return e.Explain()
-	}
-	return "Something went wrong on my side. The gateway's log has the details."
-}
 
 // AnswerWith notes which model the turn starts with, for policy and tools to go by.
 func (t *Turn) AnswerWith(model llm.Info) {

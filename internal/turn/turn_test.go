@@ -46,7 +46,7 @@ func TestAAppendOnlyTextPrintsNothingTwice(t *testing.T) {
 }
 
 func TestTheNewsOfWhatAJobLeftRunningReachesItsChat(t *testing.T) {
-	job := &Turn{Request: Request{Origin: FromCron, Silent: true, Address: chat.Address{Chat: "1"}}}
+	job := &Turn{Request: Request{Origin: FromCron, Silent: true, Authority: Authority{Address: chat.Address{Chat: "1"}}}}
 	require.True(t, job.Event("a", "ended").Delivers())
 	job.Delegation.Depth = 1
 	require.False(t, job.Event("a", "ended").Delivers(), "a subagent speaks only to its caller")

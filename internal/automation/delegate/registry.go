@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
@@ -121,8 +120,7 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 	if err := r.checkRoom(tx.Reader, place); err != nil {
 		return s, err
 	}
-	req := t.Authority()
-	req.Source, req.Text, req.Time, req.Origin = "subagent:"+id, o.task, time.Now(), turn.FromAgent
+	req := turn.NewRequest(t.Authority, turn.FromAgent, "subagent:"+id, o.task)
 	// Others wrote a shared session's history, and it is read with the caller's rights.
 	req.Silent, req.Foreign, req.Delegation, req.Group = true, t.Untrusted.Load() || o.shared, place, t.Group || o.shared
 	req.Think, req.TimeoutSeconds, req.Model = o.think, cmp.Or(o.timeoutSeconds, r.TimeoutSeconds), o.Model
@@ -153,10 +151,10 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 	}
 	s = store.Subagent{
 		ID: id, Label: textfile.Excerpt(cmp.Or(o.label, o.task), 60), Session: req.Session, Run: req.Run(), ParentRun: t.Claim.Run, Parent: t.Session,
-		Delegation: place, Requester: t.Authority(), Background: background, ToChat: o.ToChat && t.Delivers(),
+		Delegation: place, Requester: t.Authority, Background: background, ToChat: o.ToChat && t.Delivers(),
 		Status: turn.Running, Open: true, Started: req.Time,
 	}
-	return s, tx.AddSubagent(&s, &req, grants)
+	return s, tx.AddSubagent(&s, req, grants)
 }
 
 func (r *Registry) checkAgent(t *turn.Turn, agent string) error {
@@ -166,7 +164,7 @@ func (r *Registry) checkAgent(t *turn.Turn, agent string) error {
 	if peers := r.Peers(t.Agent()); !slices.Contains(peers, agent) {
 		return fmt.Errorf("the agent %q is not among those that this one may hand work to: %q; the owner lists them in subagents.allowAgents", agent, peers)
 	}
-	return r.Roles.Admit(&turn.Request{Role: t.Role, Session: t.Session.Of(agent)})
+	return r.Roles.Admit(&turn.Request{Authority: turn.Authority{Role: t.Role, Session: t.Session.Of(agent)}})
 }
 
 func (r *Registry) checkRoom(db store.Reader, place turn.Delegation) error {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -35,7 +34,7 @@ type Heart struct {
 	// HasWork reports whether the checklist has anything on it.
 	HasWork func() bool
 	// Place returns where to speak, with no chat if that is nowhere.
-	Place         func(store.Reader) (turn.Request, error)
+	Place         func(store.Reader) (turn.Authority, error)
 	Prompt, Model string
 	// AckMaxChars is the most that may stand beside the silence token and still be silence.
 	AckMaxChars int
@@ -129,7 +128,7 @@ func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool
 	if now || h.Every == 0 || role != turn.Owner || len(m.Events) >= maxEvents {
 		return h.publish(tx, source, role, text)
 	}
-	noted := &turn.Request{Source: source, Session: h.session()}
+	noted := &turn.Request{Source: source, Authority: turn.Authority{Session: h.session()}}
 	if seen, err := tx.Seen(noted.Run()); seen || err != nil {
 		return err
 	}
@@ -139,11 +138,8 @@ func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool
 
 func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event string) error {
 	m, err := h.memory().Get(tx.Reader)
-	req := &turn.Request{
-		Source: source, Session: h.session(), Time: time.Now(), Origin: turn.FromHeartbeat, Job: "heartbeat", Silent: true,
-		Role: role, Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel},
-		Text: cmp.Or(h.Prompt, defaultPrompt), Model: h.Model,
-	}
+	req := turn.NewRequest(turn.HostAuthority(h.session()), turn.FromHeartbeat, source, cmp.Or(h.Prompt, defaultPrompt))
+	req.Role, req.Job, req.Silent, req.Model = role, "heartbeat", true, h.Model
 	if seen, seenErr := tx.Seen(req.Run()); seen || errors.Join(err, seenErr) != nil {
 		return errors.Join(err, seenErr)
 	}

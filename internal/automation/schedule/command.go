@@ -17,8 +17,7 @@ func (s *Scheduler) Command() command.Command {
 }
 
 func (s *Scheduler) runCommand(tx *store.Tx, call command.Call) (string, error) {
-	by := Author{Request: call.Authority()}
-	by.Foreign = call.Foreign
+	by := Author{Requester: Requester{call.Authority, call.Foreign}}
 	verb, rest, _ := strings.Cut(call.Args, " ")
 	id, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	verb = strings.ToLower(verb)

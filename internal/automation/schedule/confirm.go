@@ -28,7 +28,7 @@ func promises(reply string) bool {
 func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		out, err := next(ctx, t)
-		if err != nil || t.Origin != turn.FromUser || t.Chore != "" || t.Schema != nil {
+		if err != nil || t.Origin != turn.FromUser || t.Work != nil || t.Schema != nil {
 			return out, err
 		}
 		note, readErr := s.confirmation(t, out.Text)

@@ -111,13 +111,18 @@ func (r *record) foreign() bool {
 
 // An Author is whoever makes or changes a job.
 type Author struct {
-	// Request is their [turn.Request.Authority], with Foreign set if what they write
-	// is untrusted.
-	turn.Request `json:"request"`
+	Requester `json:"request"`
 	// Direct says that their chat is no group: Group is set since others read their turn.
 	Direct bool `json:"direct,omitzero"`
 	// Claim is that of their turn, if they act in one.
 	Claim turn.Claim `json:"claim,omitzero"`
+}
+
+// A Requester is the authority with which a job runs.
+type Requester struct {
+	turn.Authority
+	// Foreign says that what they wrote is untrusted.
+	Foreign bool `json:"foreign,omitzero"`
 }
 
 const maxPayloadBytes = 64 << 10

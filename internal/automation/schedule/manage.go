@@ -116,7 +116,7 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 }
 
 func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) error {
-	there := job.By.Authority()
+	there := turn.Request{Authority: job.By.Authority}
 	there.Session = there.Session.Of(job.AgentID)
 	if err := s.Places.CheckAgent(job.AgentID); err != nil {
 		return err

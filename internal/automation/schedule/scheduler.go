@@ -20,8 +20,8 @@ import (
 // Places finds chats, and knows who may still use them.
 type Places interface {
 	CheckAgent(id string) error
-	Place(db store.Reader, agent, channel, id string) (turn.Request, error)
-	Standing(db store.Reader, by *turn.Request) (turn.Role, error)
+	Place(db store.Reader, agent, channel, id string) (turn.Authority, error)
+	Standing(db store.Reader, by turn.Authority) (turn.Role, error)
 }
 
 // Options configure a [Scheduler].
@@ -124,8 +124,7 @@ func save(tx *store.Tx, job *record) error {
 func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 	now := time.Now()
 	job.Firings++
-	req := job.By.Authority()
-	req.Source, req.Time, req.Origin = fmt.Sprintf("cron:%s:%d:%d", job.ID, job.CreatedAtMs, job.Firings), now, turn.FromCron
+	req := turn.NewRequest(job.By.Authority, turn.FromCron, fmt.Sprintf("cron:%s:%d:%d", job.ID, job.CreatedAtMs, job.Firings), "")
 	if err := tx.AddJobRun(job.ID, req.Run(), due); err != nil {
 		return err
 	}
@@ -137,7 +136,7 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 	if now.Sub(time.UnixMilli(due)) >= lateness {
 		late = "late; it was due " + job.Schedule.local(due)
 	}
-	err := s.start(tx, job, &req, late)
+	err := s.start(tx, job, req, late)
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
 		return s.conclude(tx, job, ending{run: req.Run(), status: "error", text: string(refusal)})
 	}
@@ -146,9 +145,9 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 
 func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late string) (err error) {
 	p := job.Payload
-	author := *req
+	author := req.Authority
 	author.Group = req.Group && !job.By.Direct
-	if req.Role, err = s.Places.Standing(tx.Reader, &author); err != nil {
+	if req.Role, err = s.Places.Standing(tx.Reader, author); err != nil {
 		return err
 	} else if req.Role == "" {
 		job.Enabled, job.State.NextRunAtMs = new(false), 0
@@ -170,9 +169,9 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 	req.TimeoutSeconds, req.Text = cmp.Or(p.TimeoutSeconds, defaultTimeout), briefing(job, late)+p.Text+p.Message
 	switch p.Kind {
 	case Watch:
-		req.Chore, req.Call = turn.Invoke, watchCall(p.Command, req.TimeoutSeconds)
+		req.Work = turn.Invoke{Call: watchCall(p.Command, req.TimeoutSeconds)}
 	case Workflow:
-		req.Chore, req.Call = turn.Invoke, llm.Call{Name: policy.WorkflowPrefix + p.Workflow, Args: string(p.Input)}
+		req.Work = turn.Invoke{Call: llm.Call{Name: policy.WorkflowPrefix + p.Workflow, Args: string(p.Input)}}
 	}
 	if err := save(tx, job); err != nil {
 		return err
@@ -210,8 +209,8 @@ func (s *Scheduler) confine(db store.Reader, job *record, req *turn.Request) err
 }
 
 // place returns where a job speaks.
-func (s *Scheduler) place(db store.Reader, job *record) (turn.Request, error) {
-	by := job.By.Authority()
+func (s *Scheduler) place(db store.Reader, job *record) (turn.Authority, error) {
+	by := job.By.Authority
 	if job.Delivery.elsewhere() {
 		return s.Places.Place(db, job.AgentID, job.Delivery.Channel, job.Delivery.To)
 	}

@@ -56,9 +56,7 @@ func (s *Scheduler) Tool() *tool.Tool {
 }
 
 func author(t *turn.Turn) Author {
-	by := Author{Request: t.Authority(), Claim: t.Claim}
-	by.Foreign = t.Untrusted.Load()
-	return by
+	return Author{Requester: Requester{t.Authority, t.Untrusted.Load()}, Claim: t.Claim}
 }
 
 // needs lets only a reminder to the same chat pass unasked after untrusted content.

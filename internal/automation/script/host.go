@@ -141,7 +141,8 @@ func (h *Host) report(tx *store.Tx, text string) error {
 	t := h.Turn
 	text = textfile.Excerpt(h.Frame.Redact(text), 500)
 	tx.AfterCommit(func() { t.Emit(turn.Event{Kind: turn.EventNotice, Text: text}) })
-	if to := cmp.Or(t.ReplyTo, &t.Request); to.Delivers() && text != "" {
+	heard := t.Delivers() || t.ReplyTo != nil
+	if to := cmp.Or(t.ReplyTo, &t.Authority); heard && to.HasChat() && text != "" {
 		return tx.QueueDelivery("", to.Address, chat.Reply{Text: text})
 	}
 	return nil

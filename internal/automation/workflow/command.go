@@ -75,12 +75,12 @@ func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (str
 			return "", turn.Notice(`The input must be a JSON object, such as {"topic": "tides"}.`)
 		}
 	}
-	req := *call.Request
-	req.Call = llm.Call{Name: policy.WorkflowPrefix + name, Args: input}
-	if !call.Delivers() { // the caller waits for the result
-		return "", command.Call{Request: &req}.Ask(tx, req.Text, turn.Invoke)
+	work := turn.Invoke{Call: llm.Call{Name: policy.WorkflowPrefix + name, Args: input}}
+	if !call.Delivers() { // The caller waits for the result.
+		return "", call.Ask(tx, call.Text, work)
 	}
-	req.Source, req.Chore, req.Job, req.Silent, req.ReplyTo = req.Source+":workflow", turn.Invoke, "workflow:"+name, true, new(call.Authority())
+	req := *call.Request
+	req.Source, req.Work, req.Job, req.Silent, req.ReplyTo = req.Source+":workflow", work, "workflow:"+name, true, new(call.Authority)
 	req.Session = turn.NewSessionKey(req.Agent(), turn.WorkflowSession, string(req.Run()))
 	return "Started `" + name + "`. Its result will come here.", tx.Publish(&req)
 }

@@ -123,7 +123,7 @@ func (r *Runner) run(ctx context.Context, t *turn.Turn, w *Workflow, input codec
 func (r *Runner) begin(t *turn.Turn, frame *gate.Frame, w *Workflow) (run store.WorkflowRun, err error) {
 	run = store.WorkflowRun{
 		ID: fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, t.Claim.Run, frame.Key)))[:8], Name: w.Name, Source: w.source, Uses: w.Uses,
-		Run: t.Claim.Run, Session: t.Session, Home: cmp.Or(t.ReplyTo, &t.Request).Session, User: t.User(), Status: turn.Running, Started: time.Now(),
+		Run: t.Claim.Run, Session: t.Session, Home: cmp.Or(t.ReplyTo, &t.Authority).Session, User: t.User(), Status: turn.Running, Started: time.Now(),
 	}
 	err = r.DB.Advance(t.Claim, func(tx *store.Tx) error {
 		runs, err := tx.WorkflowRuns()

@@ -44,7 +44,7 @@ func New(o Options) *Media { return &Media{o, make(chan struct{}, 1)} }
 func (m *Media) Wrap(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		t.Screens = append(t.Screens, func(req *turn.Request) error { return m.receive(ctx, t, req) })
-		if len(t.Attachments) > 0 && t.Chore == "" {
+		if len(t.Attachments) > 0 && t.Work == nil {
 			if err := m.receive(ctx, t, &t.Request); err != nil {
 				return turn.Outcome{}, err
 			}
@@ -62,7 +62,7 @@ func (m *Media) Wrap(next turn.Handler) turn.Handler {
 }
 
 func reachesChat(t *turn.Turn) bool {
-	return t.Chore == "" && (t.Delivers() || t.ReplyTo != nil || t.Origin == turn.FromCron)
+	return t.Work == nil && (t.Delivers() || t.ReplyTo != nil || t.Origin == turn.FromCron)
 }
 
 // Section tells a model that can send files how to.

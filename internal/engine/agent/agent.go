@@ -69,19 +69,17 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 			model = wrap(model)
 		}
 		t.AnswerWith(model.Info())
-	} else if t.Chore != turn.Invoke || !errors.Is(err, ErrNoModel) { // which needs one only for its policy
+	} else if !turn.Is[turn.Invoke](&t.Request) || !errors.Is(err, ErrNoModel) { // which needs one only for its policy
 		return turn.Outcome{}, err
 	}
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
-	if t.Blank {
-		t.Blank = false // for middleware that runs the turn again
-	} else if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
 		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
 	}
-	if t.Chore == turn.Invoke {
+	if turn.Is[turn.Invoke](&t.Request) {
 		return r.invoke(ctx)
 	}
-	if t.Chore != "" {
+	if t.Work != nil {
 		text, err := r.chore(ctx)
 		return turn.Outcome{Text: text}, err
 	}

@@ -71,7 +71,7 @@ func newSession(b *testing.B, stored int) (ask func(source string)) {
 		require.NoError(b, db.Close())
 	})
 	return func(source string) {
-		req := &turn.Request{Source: source, Session: session, Text: sentence}
+		req := &turn.Request{Source: source, Authority: turn.Authority{Session: session}, Content: turn.Content{Text: sentence}}
 		result, err := d.Follow(b.Context(), req.Run(), func() error { return d.Accept(req) }, nil)
 		require.NoError(b, err)
 		require.Equal(b, turn.Done, result.Status)

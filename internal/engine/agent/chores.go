@@ -14,11 +14,11 @@ import (
 // chore does what a command has queued, because it needs the session's lane.
 func (r *run) chore(ctx context.Context) (string, error) {
 	g := r.gauge()
-	if r.turn.Chore == turn.ShowContext {
+	if turn.Is[turn.ShowContext](&r.turn.Request) {
 		return r.describeContext(g), nil
 	}
-	if r.turn.Chore != turn.Compact {
-		return "", turn.Notice(fmt.Sprintf("%s was removed before it could run.", r.turn.Chore))
+	if !turn.Is[turn.Compact](&r.turn.Request) {
+		return "", turn.Notice(fmt.Sprintf("/%s was removed before it could run.", r.turn.Work.(turn.Command).Name))
 	}
 	before := r.window.Measure().Total()
 	if r.window.Run == r.turn.Claim.Run {

@@ -11,7 +11,7 @@ import (
 // it the journal, the gate and the approvals of any other.
 func (r *run) invoke(ctx context.Context) (turn.Outcome, error) {
 	if len(r.journal()) == 0 {
-		call := r.turn.Call
+		call := r.turn.Work.(turn.Invoke).Call
 		call.ID = "call_" + string(r.turn.Claim.Run)
 		if err := r.record(r.userMessage(&r.turn.Request), llm.Message{Role: llm.Assistant, Calls: []llm.Call{call}}); err != nil {
 			return turn.Outcome{}, err

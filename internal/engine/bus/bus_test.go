@@ -50,7 +50,7 @@ func (in *inbox) accept(req *turn.Request) error {
 func keepsOrder(t *testing.T, b bus.Bus, in *inbox, midway func()) {
 	want := map[turn.SessionKey][]string{}
 	for i := range 200 {
-		req := &turn.Request{Source: fmt.Sprint(i), Session: turn.SessionKey(fmt.Sprint("agent:main:", i%7))}
+		req := &turn.Request{Source: fmt.Sprint(i), Authority: turn.Authority{Session: turn.SessionKey(fmt.Sprint("agent:main:", i%7))}}
 		switch i {
 		case 50:
 			req.Source, req.Text = "flaky", strings.Repeat("x", turn.MaxTextBytes)

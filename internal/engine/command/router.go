@@ -36,14 +36,14 @@ type Call struct {
 // maxAsked bounds the queue that commands can build, as they pass no other cap.
 const maxAsked = 50
 
-// Ask turns the command into a message or a chore for the session's lane, whose
+// Ask turns the command into a message or other work for the session's lane, whose
 // answer takes the place of the command's reply.
-func (c Call) Ask(tx *store.Tx, text string, chore turn.Chore) error {
+func (c Call) Ask(tx *store.Tx, text string, work turn.Work) error {
 	if open, err := tx.OpenWork(c.Session); err != nil || len(open) > maxAsked {
 		return cmp.Or[error](err, turn.Notice("Too much is waiting in this session. Try again later, or send /stop."))
 	}
 	req := *c.Request
-	req.Text, req.Chore = text, chore
+	req.Text, req.Work = text, work
 	return tx.Enqueue(&req)
 }
 

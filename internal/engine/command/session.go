@@ -16,8 +16,8 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 		{Name: "new", Description: "start a new conversation, with a first message if you add one", Run: reset},
 		{Name: "reset", Description: "the same as /new", Run: reset},
 		{Name: "stop", Description: "stop what I am doing and drop what is waiting", Run: stop},
-		{Name: "context", Description: "show what fills the model's window", Run: chore(turn.ShowContext)},
-		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: chore(turn.Compact)},
+		{Name: "context", Description: "show what fills the model's window", Run: inTurn(turn.ShowContext{})},
+		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: inTurn(turn.Compact{})},
 		{Name: "whoami", Description: "show your id and role", Run: whoami},
 		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call Call) (string, error) {
 			lines, err := status(tx, call)
@@ -30,8 +30,8 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 	}
 }
 
-func chore(kind turn.Chore) func(*store.Tx, Call) (string, error) {
-	return func(tx *store.Tx, call Call) (string, error) { return "", call.Ask(tx, call.Args, kind) }
+func inTurn(work turn.Work) func(*store.Tx, Call) (string, error) {
+	return func(tx *store.Tx, call Call) (string, error) { return "", call.Ask(tx, call.Args, work) }
 }
 
 func start(*store.Tx, Call) (string, error) {
@@ -46,7 +46,7 @@ func reset(tx *store.Tx, call Call) (string, error) {
 	if err := tx.Reset(call.Session); err != nil || call.Args == "" {
 		return "Started a new conversation.", err
 	}
-	return "", call.Ask(tx, call.Args, "")
+	return "", call.Ask(tx, call.Args, nil)
 }
 
 func stop(tx *store.Tx, call Call) (string, error) {

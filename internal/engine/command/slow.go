@@ -17,7 +17,7 @@ type Slow struct {
 	Run func(ctx context.Context, args string) (string, error)
 }
 
-func (s Slow) chore() turn.Chore { return turn.Chore("/" + strings.ToLower(s.Name)) }
+func (s Slow) chore() turn.Command { return turn.Command{Name: strings.ToLower(s.Name)} }
 
 // Command returns the part that the router runs.
 func (s Slow) Command() Command {
@@ -29,10 +29,10 @@ func (s Slow) Command() Command {
 // Middleware returns the part that answers the turn.
 func (s Slow) Middleware(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-		if t.Chore != s.chore() {
+		if t.Work != s.chore() {
 			return next(ctx, t)
 		} else if t.Claim.Fence > 1 {
-			return turn.Outcome{}, turn.Notice(string(t.Chore) + " was interrupted by a restart, and may or may not have taken effect.")
+			return turn.Outcome{}, turn.Notice("/" + s.chore().Name + " was interrupted by a restart, and may or may not have taken effect.")
 		}
 		text, err := s.Run(ctx, t.Text)
 		return turn.Outcome{Text: text}, err

@@ -35,13 +35,13 @@ func (r *Routes) Command(roles policy.Roles) command.Command {
 		}
 		switch {
 		case message != "":
-			return "", command.Call{Request: &there}.Ask(tx, message, "")
+			return "", command.Call{Request: &there}.Ask(tx, message, nil)
 		case call.Group && call.Role != turn.Owner:
 			return "", turn.Notice("Only the owner can change that for a group.")
 		case chosen == "":
-			return "Your messages go to the usual agent again.", chosenAgent(call.Request).Set(tx, "")
+			return "Your messages go to the usual agent again.", chosenAgent(call.Authority).Set(tx, "")
 		}
-		return fmt.Sprintf("Your messages now go to `%s`. Send /agent default to go back.", name), chosenAgent(call.Request).Set(tx, name)
+		return fmt.Sprintf("Your messages now go to `%s`. Send /agent default to go back.", name), chosenAgent(call.Authority).Set(tx, name)
 	}}
 }
 

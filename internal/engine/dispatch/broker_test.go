@@ -38,7 +38,7 @@ func TestPatientRequestsAreNeitherDroppedNorMerged(t *testing.T) {
 		var sent, answered []string
 		for i := range 140 {
 			sent = append(sent, fmt.Sprint("order ", i))
-			require.NoError(t, d.Accept(&turn.Request{Source: sent[i], Text: sent[i], Session: orders, Origin: turn.FromUser, Patient: true}))
+			require.NoError(t, d.Accept(&turn.Request{Source: sent[i], Origin: turn.FromUser, Queueing: turn.Queueing{OwnTurn: true}, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: sent[i]}}))
 		}
 		d.Configure(Settings{MaxConcurrent: 4, Handler: func(_ context.Context, t *turn.Turn) (turn.Outcome, error) {
 			answered = append(answered, t.Text)
@@ -54,7 +54,7 @@ func TestAResetLeavesWhatABrokerStillHadInTheOldConversation(t *testing.T) {
 		d := stalled(t)
 		publish := func(text string) *turn.Request {
 			defer time.Sleep(time.Second)
-			return &turn.Request{Source: text, Text: text, Session: orders, Origin: turn.FromUser, Patient: true, Published: time.Now()}
+			return &turn.Request{Source: text, Origin: turn.FromUser, Queueing: turn.Queueing{OwnTurn: true, Published: time.Now()}, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: text}}
 		}
 		require.NoError(t, d.Accept(publish("first")))
 		slow := publish("before the reset")
@@ -95,7 +95,7 @@ func TestNodesThatLosePostgres(t *testing.T) {
 		CREATE TRIGGER cut BEFORE UPDATE ON inbox FOR EACH ROW EXECUTE FUNCTION cut()`)
 	require.NoError(t, err)
 	require.NoError(t, admin.Close())
-	req := &turn.Request{Source: "one", Session: orders, Text: "hello", Origin: turn.FromUser}
+	req := &turn.Request{Source: "one", Origin: turn.FromUser, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: "hello"}}
 	_, err = nodes[0].Follow(t.Context(), req.Run(), func() error { return nodes[0].Accept(req) }, nil)
 	require.NoError(t, err)
 	for _, d := range nodes {

@@ -131,10 +131,10 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	if w.Request.Chore == turn.Note {
-		return turn.Outcome{History: w.Request.Seed}, nil
+	if note, ok := w.Request.Work.(turn.Note); ok {
+		return turn.Outcome{History: note.Messages}, nil
 	}
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Blank: w.Blank, Claimed: w.Claimed, Emit: d.emitter(&w.Request)}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed, Emit: d.emitter(&w.Request)}
 	t.Untrusted.Store(w.Untrusted || t.Foreign)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})

@@ -14,13 +14,13 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A place is where Chela can speak first: a request with only a chat, the session
+// A place is where Chela can speak first. It is a [turn.Authority] with a chat, the session
 // that a reply from there would join, and who would be replying.
 
 // OwnerPlace returns the direct chat in which an owner wrote last, on one channel if
 // that is not empty. If there is none, it is the agent's main session, with no chat.
-func (r *Routes) OwnerPlace(db store.Reader, agent, service string) (turn.Request, error) {
-	place := turn.Request{Session: turn.NewSessionKey(agent, turn.MainSession), Role: turn.Owner, Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel}}
+func (r *Routes) OwnerPlace(db store.Reader, agent, service string) (turn.Authority, error) {
+	place := turn.HostAuthority(turn.NewSessionKey(agent, turn.MainSession))
 	var latest time.Time
 	for _, account := range r.Accounts {
 		chats, err := account.Owners(db)
@@ -48,7 +48,7 @@ func (r *Routes) OwnerPlace(db store.Reader, agent, service string) (turn.Reques
 // Place returns a chat by its id, which may end in a thread as a session's key does.
 // service is as for [channel.Account.Is]. If empty it means the only one, and an empty
 // id means the chat of [Routes.OwnerPlace].
-func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request, error) {
+func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Authority, error) {
 	if service == "last" {
 		service = ""
 	}
@@ -60,9 +60,9 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request
 	case id == "" && (service == "" || i >= 0):
 		return r.OwnerPlace(db, agent, service)
 	case i < 0 && service == "":
-		return turn.Request{}, turn.Notice(fmt.Sprintf("Name the channel that %q is on. `chela status` lists them.", id))
+		return turn.Authority{}, turn.Notice(fmt.Sprintf("Name the channel that %q is on. `chela status` lists them.", id))
 	case i < 0:
-		return turn.Request{}, turn.Notice(fmt.Sprintf("The channel %q is not set up. `chela status` lists those that are.", service))
+		return turn.Authority{}, turn.Notice(fmt.Sprintf("The channel %q is not set up. `chela status` lists those that are.", service))
 	}
 	account := r.Accounts[i]
 	id = strings.TrimPrefix(strings.TrimSpace(id), account.Service+":")
@@ -73,7 +73,7 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request
 	m := chat.Message{Address: chat.Address{Channel: account.Service, Account: account.ID, Chat: id, Thread: thread}, Sender: chat.Sender{ID: id}}
 	role, err := account.Role(db, m.Sender)
 	if err != nil {
-		return turn.Request{}, err
+		return turn.Authority{}, err
 	}
 	// A chat that is not a known person's may have any number of readers.
 	_, listed := account.Access.Groups[id]
@@ -81,14 +81,14 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Request
 	return r.place(db, account, m)
 }
 
-func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message) (turn.Request, error) {
+func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message) (turn.Authority, error) {
 	req, err := r.Route(db, account, m)
-	return req.Authority(), err
+	return req.Authority, err
 }
 
 // Standing returns the role with which work that by set up may run now: the one that
 // its sender has, or "" if they have since been shut out. Becoming an owner changes nothing.
-func (r *Routes) Standing(db store.Reader, by *turn.Request) (role turn.Role, err error) {
+func (r *Routes) Standing(db store.Reader, by turn.Authority) (role turn.Role, err error) {
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
 	switch {
 	case i >= 0 && by.Group:

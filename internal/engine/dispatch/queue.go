@@ -36,7 +36,7 @@ func (q Queue) settings(db store.Reader, req *turn.Request) (turn.QueueSettings,
 
 // enqueue puts a new request in the inbox, as its session's state and settings say.
 func (d *Dispatcher) enqueue(tx *store.Tx, req turn.Request) error {
-	if req.Origin != turn.FromUser || req.Patient {
+	if req.Origin != turn.FromUser || req.OwnTurn {
 		return tx.Enqueue(&req)
 	}
 	open, err := tx.OpenWork(req.Session)

@@ -55,7 +55,7 @@ func (b Binding) rank(m chat.Message) int {
 }
 
 // chosenAgent is what /agent has set: for a group, or else for one sender.
-func chosenAgent(req *turn.Request) store.State[string] {
+func chosenAgent(req turn.Authority) store.State[string] {
 	who := "sender " + req.Sender.ID
 	if req.Group {
 		who = "group " + req.Address.Chat
@@ -68,7 +68,7 @@ func (r *Routes) AgentFor(db store.Reader, m chat.Message) (string, error) {
 	if len(r.Agents) == 1 {
 		return r.Agents[0], nil
 	}
-	chosen, err := chosenAgent(&turn.Request{Address: m.Address, Sender: m.Sender, Group: m.Group}).Get(db)
+	chosen, err := chosenAgent(turn.Authority{Address: m.Address, Sender: m.Sender, Group: m.Group}).Get(db)
 	if err != nil || slices.Contains(r.Agents, chosen) {
 		return chosen, err
 	}
@@ -117,7 +117,8 @@ func (r *Routes) directSession(agent string, m chat.Message) turn.SessionKey {
 func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message) (*turn.Request, error) {
 	req := &turn.Request{
 		Source: account.Service + ":" + account.ID + ":" + m.ID,
-		Text:   m.Text, Time: m.Time, Origin: turn.FromUser, Sender: m.Sender, Address: m.Address, Group: m.Group, Space: m.Space,
+		Time:   m.Time, Origin: turn.FromUser, Content: turn.Content{Text: m.Text},
+		Authority: turn.Authority{Sender: m.Sender, Address: m.Address, Group: m.Group, Space: m.Space},
 	}
 	agent, err := r.AgentFor(db, m)
 	if err != nil {

@@ -37,7 +37,7 @@ func TestTheOrder(t *testing.T) {
 	})
 	run := func(text string) (turn.Outcome, error) {
 		trace = nil
-		return handler(t.Context(), &turn.Turn{Request: turn.Request{Role: "guest", Text: text}, Emit: func(turn.Event) { t.Error("unredacted text was streamed") }})
+		return handler(t.Context(), &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: "guest"}, Content: turn.Content{Text: text}}, Emit: func(turn.Event) { t.Error("unredacted text was streamed") }})
 	}
 
 	out, err := run("a@example.com")

@@ -21,7 +21,7 @@ func (h *Host) Middleware(db store.Reader) func(turn.Handler) turn.Handler {
 			h.attach(t)
 			h.turns.Store(t.Claim.Run, t)
 			defer h.turns.Delete(t.Claim.Run)
-			if t.Chore != "" {
+			if t.Work != nil {
 				return next(ctx, t)
 			}
 			if t.Claim.Fence == 1 {

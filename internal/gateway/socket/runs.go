@@ -200,7 +200,7 @@ func said(text string) *transcript.Message {
 func (h *Hub) ended(e store.Ending) {
 	r := h.runs[e.Run]
 	delete(h.runs, e.Run)
-	if e.Request.Chore == turn.Note {
+	if turn.Is[turn.Note](e.Request) {
 		return
 	} else if r == nil { // a command, or a request that never had a turn of its own
 		r = h.newRun(e.Request)

@@ -31,8 +31,8 @@ type job struct {
 // anyPlace lets a job name any chat. No channel is connected during an import.
 type anyPlace struct{ *dispatch.Routes }
 
-func (anyPlace) Place(store.Reader, string, string, string) (turn.Request, error) {
-	return turn.Request{}, nil
+func (anyPlace) Place(store.Reader, string, string, string) (turn.Authority, error) {
+	return turn.Authority{}, nil
 }
 
 func (im *importer) importJobs(context.Context) error {
@@ -98,10 +98,10 @@ func (im *importer) importJob(scheduler *schedule.Scheduler, raw codec.Raw) erro
 		j.Enabled = new(false)
 	}
 	// Only OpenClaw's owner could make jobs.
-	by := schedule.Author{Request: turn.Request{
+	by := schedule.Author{Requester: schedule.Requester{Authority: turn.Authority{
 		Session: turn.NewSessionKey(j.AgentID, turn.MainSession), Role: turn.Owner,
 		Sender: chat.Sender{ID: turn.HostSender}, Address: chat.Address{Channel: turn.APIChannel},
-	}}
+	}}}
 	if only := limits.Payload.ToolsAllow; len(only) != 1 || only[0] != "*" {
 		by.Only = only
 	}

@@ -15,7 +15,7 @@ func removedBy(p Tools, role turn.Role, name string) string {
 		p.Roles = BuiltinRoles()
 	}
 	t := &turn.Turn{Answerer: llm.Author{Provider: "p", Model: "m"}}
-	t.Request = turn.Request{Session: "agent:a:x", Role: role, Group: true, Address: chat.Address{Channel: "c", Chat: "1"}}
+	t.Request = turn.Request{Authority: turn.Authority{Session: "agent:a:x", Role: role, Group: true, Address: chat.Address{Channel: "c", Chat: "1"}}}
 	if removal := p.Check(t, name); removal != nil {
 		return removal.Step
 	}

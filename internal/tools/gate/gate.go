@@ -186,7 +186,7 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 }
 
 // forProgram reports whether a program reads the result, and no model.
-func (p *passage) forProgram() bool { return p.caller != nil || p.turn.Chore == turn.Invoke }
+func (p *passage) forProgram() bool { return p.caller != nil || turn.Is[turn.Invoke](&p.turn.Request) }
 
 func (p *passage) audit(tx *store.Tx, kind, why string) error {
 	what := p.Secrets.Redact(p.call.Name + " " + p.call.Args)

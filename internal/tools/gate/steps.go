@@ -39,7 +39,7 @@ func FrameOf(ctx context.Context) *Frame {
 // workflow or the API, and not by a model.
 func ForProgram(ctx context.Context) bool {
 	f := FrameOf(ctx)
-	return f != nil && (f.Depth > 0 || f.turn.Chore == turn.Invoke)
+	return f != nil && (f.Depth > 0 || turn.Is[turn.Invoke](&f.turn.Request))
 }
 
 // Allowed returns the tools that the call's turn may use.

@@ -116,7 +116,7 @@ func TestAJobBelongsToItsSessionAndInputOutsideTheSandboxAsks(t *testing.T) {
 	needs, err := b.typingNeeds(t.Context(), b.turn, write)
 	require.NoError(t, err)
 	require.Empty(t, needs)
-	for _, other := range []turn.Request{{Session: "other", Role: turn.Owner}, {Role: turn.Member}} {
+	for _, other := range []turn.Request{{Authority: turn.Authority{Session: "other", Role: turn.Owner}}, {Authority: turn.Authority{Role: turn.Member}}} {
 		_, err := b.manage(t.Context(), &turn.Turn{Request: other}, write)
 		require.ErrorContains(t, err, "is no job of this session")
 	}

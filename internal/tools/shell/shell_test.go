@@ -34,7 +34,7 @@ func newShell(t *testing.T, level sandbox.Level) (*shell, *turn.Turn) {
 		Sandbox: box, Timeout: time.Minute, OutputBytes: 1 << 20, Homes: t.TempDir(),
 		Guard:   &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 		Granted: func(*turn.Turn, string) bool { return false }, Owner: always(Extras{}),
-	}, proxy.NewAuthority}, &turn.Turn{Request: turn.Request{Role: turn.Owner}, Dir: t.TempDir()}
+	}, proxy.NewAuthority}, &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}, Dir: t.TempDir()}
 }
 
 func TestOnlyAddressesThatAreFetchedNameAHost(t *testing.T) {

@@ -30,7 +30,7 @@ type Options struct {
 	Zone      *time.Location
 	Subagents *delegate.Registry
 	// Place finds a chat by its id.
-	Place func(db store.Reader, agent, channel, id string) (turn.Request, error)
+	Place func(db store.Reader, agent, channel, id string) (turn.Authority, error)
 	// Open returns a file that a turn may send.
 	Open func(t *turn.Turn, path string) (chat.File, error)
 }
@@ -197,7 +197,7 @@ func sendFile() tool.Shortcut {
 }
 
 // recipient returns where a message goes, and whether that is somebody else.
-func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Request, other bool, err error) {
+func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Authority, other bool, err error) {
 	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
 		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
 	}
@@ -214,7 +214,7 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Request, oth
 		err = errors.New("no chat of the owner's is known; name a channel and a target")
 	}
 	if same && !t.Silent {
-		to = t.Authority()
+		to = t.Authority
 	} else if same {
 		to.Address = here
 	}

@@ -1,0 +1,61 @@
+package turn
+
+import (
+	"github.com/chela-agent/chela/internal/chat"
+)
+
+// An Authority is on whose behalf work is done, and where: a session, a sender with a
+// role, and a chat. Delegated and scheduled work starts from a copy of one, and so can do
+// no more than the turn that set it up. It also names a place where Chela can speak first.
+type Authority struct {
+	Session SessionKey  `json:"session"`
+	Sender  chat.Sender `json:"sender,omitzero"`
+	Role    Role        `json:"role"`
+	// Address is where the message came from. If it names a chat, the reply is
+	// delivered there; otherwise the caller collects it.
+	Address chat.Address `json:"address,omitzero"`
+	// Group says that other people read what is said.
+	Group bool `json:"group,omitzero"`
+	// Space is the server or team that the chat is in.
+	Space string `json:"space,omitzero"`
+	// Only, unless it is nil, names the only tools that the work may have.
+	Only []string `json:"only,omitzero"`
+	// Job names the schedule or other standing work that the turn is charged to.
+	Job string `json:"job,omitzero"`
+}
+
+// Agent returns the id of the agent that holds the session.
+func (a *Authority) Agent() string { return a.Session.Agent() }
+
+// User identifies the sender across channels.
+func (a *Authority) User() string { return a.Address.Channel + ":" + a.Sender.ID }
+
+// HasChat reports whether there is a chat to send to.
+func (a *Authority) HasChat() bool { return a.Address.Chat != "" }
+
+// HostAuthority returns the authority of whoever holds one of the host's own tokens.
+func HostAuthority(session SessionKey) Authority {
+	return Authority{Session: session, Role: Owner, Sender: chat.Sender{ID: HostSender}, Address: chat.Address{Channel: APIChannel}}
+}
+
+// APIChannel is the channel of requests that come over HTTP or from the CLI.
+const APIChannel = "api"
+
+// ProgramChannel is the channel of those whom a program that embeds Chela speaks for.
+const ProgramChannel = "program"
+
+// HostSender is the sender who holds one of the host's own tokens.
+const HostSender = "owner"
+
+// HostUser is the [HostSender] as a session's user.
+const HostUser = APIChannel + ":" + HostSender
+
+// A Role names a set of rights.
+type Role string
+
+// The built-in roles.
+const (
+	Owner  Role = "owner"
+	Member Role = "member"
+	Viewer Role = "viewer"
+)

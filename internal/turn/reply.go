@@ -1,0 +1,41 @@
+package turn
+
+import (
+	"strings"
+)
+
+// The words by which a model says that it has nothing to say.
+const (
+	NoReply     = "NO_REPLY"
+	HeartbeatOK = "HEARTBEAT_OK"
+)
+
+// MediaToken opens a line of a reply that names a file to send.
+const MediaToken = "MEDIA:"
+
+// Spoken returns what a chat gets of a reply: nothing if it opens or closes with
+// [NoReply], or is just [HeartbeatOK].
+func Spoken(reply string) string {
+	if _, silent := CutToken(reply, NoReply); silent {
+		return ""
+	}
+	if rest, ok := CutToken(reply, HeartbeatOK); ok {
+		return rest
+	}
+	return reply
+}
+
+// CutToken removes a token that is the first or last word of a text, in whatever
+// markup, and reports whether it was.
+func CutToken(text, token string) (rest string, found bool) {
+	words := strings.Fields(text)
+	is := func(word string) bool { return strings.Trim(word, "*_`.!:,") == token }
+	text = strings.TrimSpace(text)
+	switch {
+	case len(words) > 0 && is(words[0]):
+		return strings.TrimSpace(strings.TrimPrefix(text, words[0])), true
+	case len(words) > 0 && is(words[len(words)-1]):
+		return strings.TrimSpace(strings.TrimSuffix(text, words[len(words)-1])), true
+	}
+	return text, false
+}
