@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -68,8 +68,8 @@ type ChannelInfo struct {
 // AddChannel connects a chat service for as long as a gateway runs.
 func (a *App) AddChannel(info ChannelInfo, c Channel) {
 	a.check("channel", info.Name, c != nil, nil, nil)
-	settings := config.NewChannel()
-	settings.UserRoles, settings.Groups = map[string]turn.Role{}, map[string]config.Group{}
+	settings := channel.NewConfig()
+	settings.UserRoles, settings.Groups = map[string]turn.Role{}, map[string]channel.Group{}
 	if info.Open {
 		settings.DMPolicy, settings.AllowFrom = "open", []string{"*"}
 	}
@@ -77,7 +77,7 @@ func (a *App) AddChannel(info ChannelInfo, c Channel) {
 		settings.UserRoles[id] = turn.Role(role)
 	}
 	for _, id := range info.Groups {
-		settings.Groups[id] = config.Group{RequireMention: true}
+		settings.Groups[id] = channel.Group{RequireMention: true}
 	}
 	a.extras.Channels = append(a.extras.Channels, app.OwnChannel{Name: info.Name, Settings: settings, Adapter: ownChannel{c, markdown.Unstyled(info.MaxLength)}})
 }

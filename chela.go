@@ -21,6 +21,7 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/cli"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
@@ -218,7 +219,7 @@ func (a *App) open(serve bool) (*app.App, error) {
 	if err = errors.Join(err, dirErr); err != nil {
 		return nil, err
 	}
-	environ := slices.Concat(os.Environ(), config.Vars(vars).Environ())
+	environ := slices.Concat(os.Environ(), setting.Vars(vars).Environ())
 	o := app.Options{
 		Log: cmp.Or[io.Writer](a.options.Log, os.Stderr), Serve: serve, Watch: serve, Extras: a.extras,
 		Load: func() (*config.Config, error) { return config.Load(dir, environ) },

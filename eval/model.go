@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/provider/ollama"
 )
 
@@ -22,8 +23,8 @@ import (
 // chats, files and other settings stay out of it.
 type model struct {
 	ref       string
-	providers map[string]config.Provider
-	entries   config.ModelEntries
+	providers map[string]models.Provider
+	entries   models.Entries
 	think     string
 	environ   []string
 	// relay is set for a model of the ChatGPT plan.
@@ -70,7 +71,7 @@ func findModel(ctx context.Context, wanted string) (model, error) {
 		}
 		m.close = func() { _ = server.Close() }
 		provider.API, provider.BaseURL, configured = ollama.API, "http://"+address, true
-		provider.Models = append(provider.Models, config.Model{ID: id, ContextWindow: server.Window})
+		provider.Models = append(provider.Models, models.Model{ID: id, ContextWindow: server.Window})
 	}
 	if name == chatgpt.Provider && provider.BaseURL == "" {
 		if m.relay, err = startRelay(ctx, app.ChatGPTAccount(c, http.DefaultClient, &secret.Redactor{})); err != nil {
@@ -79,7 +80,7 @@ func findModel(ctx context.Context, wanted string) (model, error) {
 		m.close = m.relay.Close
 	}
 	if configured {
-		m.providers = map[string]config.Provider{name: provider}
+		m.providers = map[string]models.Provider{name: provider}
 	}
 	return m, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -14,8 +15,8 @@ import (
 )
 
 func (a *App) buildChannels() error {
-	for _, service := range Services() {
-		for _, c := range service.Accounts(a.Config) {
+	for _, service := range config.Services() {
+		for _, c := range a.Config.Accounts(service) {
 			if !c.Enabled {
 				continue
 			}
@@ -33,7 +34,7 @@ func (a *App) buildChannels() error {
 // account returns the account that serves an address, or nil.
 func (a *App) account(at chat.Address) *channel.Account { return channel.Find(a.accounts, at) }
 
-func (a *App) addAccount(service Service, c AccountConfig) error {
+func (a *App) addAccount(service channel.Service, c channel.AccountConfig) error {
 	path := "channels." + service.Name
 	if c.ID != chat.DefaultAccount {
 		path += ".accounts." + c.ID
@@ -44,7 +45,11 @@ func (a *App) addAccount(service Service, c AccountConfig) error {
 		}
 	}
 	state := channel.StoredState{DB: a.db, Service: service.Name, Account: c.ID}
-	adapter, err := c.connect(link{Account: c.ID, Config: a.Config, HTTP: a.http, Dial: a.Network.DialContext, State: state, Log: a.log, App: a})
+	a.configProblems = append(a.configProblems, c.Problems()...)
+	adapter, err := c.Connect(channel.Link{Account: c.ID, Host: a.Config.Host, HTTP: a.http, Dial: a.Network.DialContext, State: state, Log: a.log, Secrets: a.secrets,
+		Admits: func(user, room string, direct bool) (bool, error) {
+			return a.account(chat.Address{Channel: service.Name, Account: c.ID}).Admits(a.db.Reader, user, room, direct)
+		}})
 	if err != nil { // which must not keep the other accounts from running
 		a.configProblems = append(a.configProblems, a.secrets.Redact(fmt.Sprintf("%s is off: %v", path, err)))
 		return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
@@ -57,8 +58,8 @@ func (a *App) setupOptions(context.Context, rpc.Caller, rpc.None) (options gatew
 		hasKey := a.Config.Vars.Get(v.KeyVar) != "" || a.Config.Models.Providers[v.Name].APIKey != ""
 		options.Vendors = append(options.Vendors, gateway.VendorOption{Name: v.Name, Model: v.DefaultModel, HasKey: hasKey})
 	}
-	for _, s := range Services() {
-		options.Channels = append(options.Channels, gateway.ChannelOption{Name: s.Name, Intro: s.Intro, Fields: convert(s.Fields, func(f Field) gateway.ChannelField {
+	for _, s := range config.Services() {
+		options.Channels = append(options.Channels, gateway.ChannelOption{Name: s.Name, Intro: s.Intro, Fields: convert(s.Fields, func(f channel.Field) gateway.ChannelField {
 			return gateway.ChannelField{Key: f.Key, Label: f.Question, Secret: f.Var != "", Optional: f.Unless != ""}
 		})})
 	}
@@ -66,15 +67,15 @@ func (a *App) setupOptions(context.Context, rpc.Caller, rpc.None) (options gatew
 }
 
 func (a *App) checkChannel(ctx context.Context, _ rpc.Caller, p gateway.ChannelTrial) (found chat.Identity, err error) {
-	services := Services()
-	i := slices.IndexFunc(services, func(s Service) bool { return s.Name == p.Channel })
+	services := config.Services()
+	i := slices.IndexFunc(services, func(s channel.Service) bool { return s.Name == p.Channel })
 	if i < 0 {
 		return found, turn.Notice(fmt.Sprintf("There is no channel %q. setup.options lists them.", p.Channel))
 	}
 	prefix := "CHELA__channels__" + p.Channel + "__"
 	environ := append(a.Config.Vars.Environ(), prefix+"enabled=true")
 	for key, value := range p.Values {
-		j := slices.IndexFunc(services[i].Fields, func(f Field) bool { return f.Key == key })
+		j := slices.IndexFunc(services[i].Fields, func(f channel.Field) bool { return f.Key == key })
 		if j < 0 {
 			return found, turn.Notice(fmt.Sprintf("%s has no field %q. setup.options lists them.", p.Channel, key))
 		} else if services[i].Fields[j].Var != "" {
@@ -88,17 +89,17 @@ func (a *App) checkChannel(ctx context.Context, _ rpc.Caller, p gateway.ChannelT
 	return found, nil
 }
 
-func tryService(ctx context.Context, s Service, home string, environ []string) (found chat.Identity, err error) {
+func tryService(ctx context.Context, s channel.Service, home string, environ []string) (found chat.Identity, err error) {
 	c, err := config.Load(home, environ)
 	if err != nil {
 		return found, err
 	}
-	accounts := s.Accounts(c)
-	i := slices.IndexFunc(accounts, func(account AccountConfig) bool { return account.ID == chat.DefaultAccount })
+	accounts := c.Accounts(s)
+	i := slices.IndexFunc(accounts, func(account channel.AccountConfig) bool { return account.ID == chat.DefaultAccount })
 	if i < 0 {
 		return found, fmt.Errorf("%s has only named accounts; use `chela channels add %[1]s --account NAME`", s.Name)
 	}
-	adapter, err := accounts[i].Try(c)
+	adapter, err := accounts[i].Try(c.Host)
 	if checker, ok := adapter.(chat.Checker); ok && err == nil {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()

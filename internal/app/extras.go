@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/automation/workflow"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/backend"
@@ -42,16 +43,16 @@ type Extras struct {
 // An OwnChannel is a chat service that no config describes.
 type OwnChannel struct {
 	Name     string
-	Settings *config.Channel
+	Settings *channel.Config
 	Adapter  chat.Channel
 }
 
 func (a *App) addOwnChannel(c OwnChannel) error {
-	taken := slices.ContainsFunc(Services(), func(s Service) bool { return s.Name == c.Name })
+	taken := slices.ContainsFunc(config.Services(), func(s channel.Service) bool { return s.Name == c.Name })
 	if taken || c.Name == turn.APIChannel || c.Name == turn.ProgramChannel || a.account(chat.Address{Channel: c.Name, Account: chat.DefaultAccount}) != nil {
 		return fmt.Errorf("there is already a channel %s; give yours another name", c.Name)
 	}
-	return a.addAccount(Service{Name: c.Name}, AccountConfig{chat.DefaultAccount, c.Settings, func(link) (chat.Channel, error) { return c.Adapter, nil }})
+	return a.addAccount(channel.Service{Name: c.Name}, channel.AccountConfig{ID: chat.DefaultAccount, Config: c.Settings, Connect: func(channel.Link) (chat.Channel, error) { return c.Adapter, nil }})
 }
 
 func (a *App) runStartHooks() error {

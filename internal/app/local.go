@@ -11,7 +11,9 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/provider/ollama"
+	"github.com/chela-agent/chela/internal/safety/budget"
 )
 
 // localHost stands for the child, whose port is not known until it starts.
@@ -56,14 +58,14 @@ func (a *App) startLocalModel() error {
 
 	p.API, p.BaseURL = ollama.API, localURL
 	for _, id := range server.Models() {
-		if !slices.ContainsFunc(p.Models, func(m config.Model) bool { return m.ID == id }) {
-			p.Models = append(p.Models, config.Model{ID: id})
+		if !slices.ContainsFunc(p.Models, func(m models.Model) bool { return m.ID == id }) {
+			p.Models = append(p.Models, models.Model{ID: id})
 		}
 	}
 	for i, m := range p.Models {
 		p.Models[i].ContextWindow = cmp.Or(m.ContextWindow, server.Window)
 		p.Models[i].MaxTokens = cmp.Or(m.MaxTokens, server.Window/4)
-		p.Models[i].Cost = cmp.Or(m.Cost, &config.Cost{})
+		p.Models[i].Cost = cmp.Or(m.Cost, &budget.Cost{})
 	}
 	a.Config.Models.Put(localmodel.Provider, p)
 	return nil

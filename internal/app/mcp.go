@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/suggest"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/extend/mcp/mcpserver"
 	"github.com/chela-agent/chela/internal/gateway"
@@ -63,7 +63,7 @@ func (a *App) addMCP() error {
 	return nil
 }
 
-func (a *App) mcpSettings(name string, c config.MCPServer) mcp.Settings {
+func (a *App) mcpSettings(name string, c mcp.ServerConfig) mcp.Settings {
 	s := mcp.Settings{
 		Name: name, URL: c.URL, Transport: c.Transport, Headers: map[string]string{},
 		ConnectTimeout: time.Duration(c.ConnectionTimeoutMs) * time.Millisecond, CallTimeout: time.Duration(c.RequestTimeoutMs) * time.Millisecond,
@@ -72,7 +72,7 @@ func (a *App) mcpSettings(name string, c config.MCPServer) mcp.Settings {
 	}
 	for header, value := range c.Headers {
 		s.Headers[header] = string(value)
-		if _, token, ok := strings.Cut(string(value), " "); ok && config.Sensitive(header, token) {
+		if _, token, ok := strings.Cut(string(value), " "); ok && setting.Sensitive(header, token) {
 			a.secrets.Add(token) // without its "Bearer"
 		}
 	}
@@ -87,7 +87,7 @@ func (a *App) mcpSettings(name string, c config.MCPServer) mcp.Settings {
 			s.Argv[i] = a.Config.Path(word)
 		}
 	}
-	env := config.Vars{"PATH": commandPath(a.Config)}
+	env := setting.Vars{"PATH": commandPath(a.Config)}
 	for _, name := range []string{"HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
 		if value := a.Config.Vars.Get(name); value != "" {
 			env[name] = value

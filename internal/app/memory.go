@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
@@ -39,7 +38,7 @@ func (a *App) addMemory() error {
 	return nil
 }
 
-func rankingFrom(c config.MemorySearch) memory.Ranking {
+func rankingFrom(c memory.Config) memory.Ranking {
 	h := c.Query.Hybrid
 	r := memory.Ranking{MaxResults: c.Query.MaxResults, MinScore: c.Query.MinScore, VectorWeight: h.VectorWeight, TextWeight: h.TextWeight}
 	if h.MMR.Enabled {
@@ -53,7 +52,7 @@ func rankingFrom(c config.MemorySearch) memory.Ranking {
 
 // embedder uses the provider's address and key, unless memory has its own. A key that
 // was given for one address is never sent to another.
-func (a *App) embedder(c config.MemorySearch) (llm.Embedder, error) {
+func (a *App) embedder(c memory.Config) (llm.Embedder, error) {
 	p := a.providers.Providers[c.Provider]
 	if c.Remote.BaseURL != "" {
 		p = provider.Provider{API: p.API, BaseURL: c.Remote.BaseURL, Keys: []string{""}}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/extend/plugin"
@@ -159,14 +160,14 @@ func (a *App) addPlugins() error {
 		for _, command := range host.Commands(c) {
 			err = errors.Join(err, a.addSlowCommand(command))
 		}
-		for _, channel := range c.Channels {
-			settings := config.NewChannel()
-			if own, ok := a.Config.Plugins.Channels[channel.ID]; ok {
+		for _, ch := range c.Channels {
+			settings := channel.NewConfig()
+			if own, ok := a.Config.Plugins.Channels[ch.ID]; ok {
 				settings = &own
 			}
-			err = errors.Join(err, plugin.CheckID(channel.ID))
-			if plugin.CheckID(channel.ID) == nil {
-				err = errors.Join(err, a.addOwnChannel(OwnChannel{channel.ID, settings, host.Channel(c.ID, channel.ID, channel.MaxLength)}))
+			err = errors.Join(err, plugin.CheckID(ch.ID))
+			if plugin.CheckID(ch.ID) == nil {
+				err = errors.Join(err, a.addOwnChannel(OwnChannel{ch.ID, settings, host.Channel(c.ID, ch.ID, ch.MaxLength)}))
 			}
 		}
 		a.httpRoutes["/plugins/"+c.ID+"/"] = host.Routes(c, func(r *http.Request) bool {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -47,7 +46,7 @@ func (a *App) buildPolicy() error {
 	return nil
 }
 
-func (a *App) layer(where string, c config.ToolPolicy) policy.Layer {
+func (a *App) layer(where string, c policy.ToolPolicy) policy.Layer {
 	layer := policy.Layer{Rules: a.rules(where, c.Profile, c.ToolList), ByProvider: map[string]policy.Rules{}}
 	for _, name := range slices.Sorted(maps.Keys(c.ByProvider)) {
 		layer.ByProvider[name] = a.rules(where+" for "+name, c.ByProvider[name].Profile, c.ByProvider[name].ToolList)
@@ -55,7 +54,7 @@ func (a *App) layer(where string, c config.ToolPolicy) policy.Layer {
 	return layer
 }
 
-func (a *App) rules(where, profile string, c config.ToolList) policy.Rules {
+func (a *App) rules(where, profile string, c policy.ToolList) policy.Rules {
 	rules := policy.Rules{Profile: profile, Allow: c.Allow, AlsoAllow: c.AlsoAllow, Deny: c.Deny}
 	if rules.AllowIgnored() {
 		a.configProblems = append(a.configProblems, fmt.Sprintf(`the allow list of %s names no built-in tool and is ignored; check its spelling, or write deny: ["*"] to remove all`, where))

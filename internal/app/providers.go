@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/secret"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/provider/wire"
 )
 
@@ -76,7 +78,7 @@ func providersFrom(c *config.Config) map[string]provider.Provider {
 	for ref, entry := range c.Agents.Defaults.Models {
 		name, id, _ := strings.Cut(ref, "/")
 		if _, ok := providers[name]; !ok {
-			providers[name] = providerFrom(config.Provider{})
+			providers[name] = providerFrom(models.Provider{})
 		}
 		settings := providers[name].Models[id]
 		settings.Temperature, settings.MaxTokens = entry.Params.Temperature, cmp.Or(entry.Params.MaxTokens, settings.MaxTokens)
@@ -85,7 +87,7 @@ func providersFrom(c *config.Config) map[string]provider.Provider {
 	return providers
 }
 
-func providerFrom(c config.Provider) provider.Provider {
+func providerFrom(c models.Provider) provider.Provider {
 	p := provider.Provider{
 		API: c.API, BaseURL: c.BaseURL, APIVersion: c.APIVersion, Region: c.Region, Local: c.BaseURL == localURL,
 		Header: http.Header{}, Models: map[string]provider.Settings{},
@@ -95,7 +97,7 @@ func providerFrom(c config.Provider) provider.Provider {
 			Total:     time.Duration(c.Timeouts.TotalSeconds) * time.Second,
 		},
 	}
-	for _, key := range append([]config.Secret{c.APIKey}, c.APIKeys...) {
+	for _, key := range append([]setting.Secret{c.APIKey}, c.APIKeys...) {
 		if key != "" {
 			p.Keys = append(p.Keys, string(key))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
@@ -69,8 +70,8 @@ func (a *App) shellTools() ([]*tool.Tool, error) {
 		OutputBytes: exec.Limits.OutputMB << 20,
 		Homes:       filepath.Join(a.Config.Home, "sandbox"),
 		Jobs:        a.jobs,
-		Guard:       &netguard.Guard{Dialer: a.Network, Allowed: convert(exec.Network.AllowRanges, config.AddressRange.Prefix)},
-		Hosts:       convert(exec.Network.AllowHosts, func(p config.HostPattern) string { return string(p) }),
+		Guard:       &netguard.Guard{Dialer: a.Network, Allowed: convert(exec.Network.AllowRanges, netguard.AddressRange.Prefix)},
+		Hosts:       convert(exec.Network.AllowHosts, func(p netguard.HostPattern) string { return string(p) }),
 		Granted:     a.granted,
 		Owner:       a.ownerExtras,
 	}), nil
@@ -96,7 +97,7 @@ func (a *App) ownerExtras(t *turn.Turn) shell.Extras {
 			extras.Env[variable] = string(value)
 		}
 		if skill.APIKey != "" && len(skill.Hosts) > 0 {
-			hosts := convert(skill.Hosts, func(h config.KeyHost) string { return string(h) })
+			hosts := convert(skill.Hosts, hostText)
 			extras.Keys = append(extras.Keys, proxy.Key{Name: skill.KeyVariable(name, primaryEnv[name]), Value: string(skill.APIKey), Hosts: hosts})
 		}
 	}
@@ -109,3 +110,5 @@ func convert[From, To any](list []From, f func(From) To) (converted []To) {
 	}
 	return converted
 }
+
+func hostText(h skill.KeyHost) string { return string(h) }

@@ -5,10 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/engine/middleware"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/provider/ollama"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -41,8 +42,8 @@ var ownServers = []string{"llamacpp", "lmstudio", "vllm"}
 // loopback address does not prove that, since a proxy to a paid service has one too.
 func (a *App) runsHere(ctx context.Context, info llm.Info) bool {
 	p := a.Config.Models.Providers[info.Provider]
-	priced := slices.ContainsFunc(p.Models, func(m config.Model) bool {
-		return m.ID == info.Model && m.Cost != nil && *m.Cost != config.Cost{}
+	priced := slices.ContainsFunc(p.Models, func(m models.Model) bool {
+		return m.ID == info.Model && m.Cost != nil && *m.Cost != budget.Cost{}
 	})
 	switch {
 	case !info.Local || priced:

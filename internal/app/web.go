@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/tools/web"
 	"github.com/chela-agent/chela/internal/tools/web/search"
@@ -23,7 +22,7 @@ func (a *App) addWeb() error {
 // guard returns the dialer for addresses that a model or a page chooses.
 func (a *App) guard() *netguard.Guard {
 	resolver, _ := a.Network.(netguard.Resolver)
-	return &netguard.Guard{Dialer: a.Network, Resolver: resolver, Allowed: convert(a.Config.Tools.Exec.Network.AllowRanges, config.AddressRange.Prefix)}
+	return &netguard.Guard{Dialer: a.Network, Resolver: resolver, Allowed: convert(a.Config.Tools.Exec.Network.AllowRanges, netguard.AddressRange.Prefix)}
 }
 
 func (a *App) addFetch(guard *netguard.Guard) {
@@ -56,7 +55,7 @@ func (a *App) addSearch() {
 	if !c.Enabled {
 		return
 	}
-	account := func(name string, s config.SearchService, model, variable string) search.Account {
+	account := func(name string, s web.SearchService, model, variable string) search.Account {
 		key := cmp.Or(string(s.APIKey), vars.Get(variable))
 		a.secrets.Add(key)
 		return search.Account{Service: name, BaseURL: s.BaseURL, Key: key, Model: model}

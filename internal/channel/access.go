@@ -74,6 +74,16 @@ func (a *Account) GroupRole(db store.Reader, m chat.Message) (turn.Role, error) 
 	return a.Access.DefaultRole, nil
 }
 
+// Admits reports whether a user would be heard, directly or else when they mention the bot in a room.
+func (a *Account) Admits(db store.Reader, user, room string, direct bool) (bool, error) {
+	sender := chat.Sender{ID: user}
+	role, err := a.Role(db, sender)
+	if role == "" && err == nil && !direct {
+		role, err = a.GroupRole(db, chat.Message{Address: chat.Address{Chat: room}, Sender: sender, Group: true, Mentioned: true})
+	}
+	return role != "", err
+}
+
 // Owners returns the direct chats of the account's owners, as far as they are known by id.
 func (a *Account) Owners(db store.Reader) (chats []chat.Address, err error) {
 	candidates := map[string]bool{}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
@@ -60,26 +60,26 @@ func configWith(vars ...string) (*config.Config, error) {
 	return config.Load(dir, append(os.Environ(), vars...))
 }
 
-func findChannel(name string) (app.Service, error) {
+func findChannel(name string) (channel.Service, error) {
 	var names []string
-	for _, s := range app.Services() {
+	for _, s := range config.Services() {
 		names = append(names, s.Name)
 		if strings.EqualFold(s.Name, name) {
 			return s, nil
 		}
 	}
-	return app.Service{}, fmt.Errorf("there is no channel %q; %s", name, suggest.Choice(name, names))
+	return channel.Service{}, fmt.Errorf("there is no channel %q; %s", name, suggest.Choice(name, names))
 }
 
-func findAccount(c *config.Config, s app.Service, id string) (app.AccountConfig, bool) {
-	accounts := s.Accounts(c)
-	if i := slices.IndexFunc(accounts, func(a app.AccountConfig) bool { return a.ID == id }); i >= 0 {
+func findAccount(c *config.Config, s channel.Service, id string) (channel.AccountConfig, bool) {
+	accounts := c.Accounts(s)
+	if i := slices.IndexFunc(accounts, func(a channel.AccountConfig) bool { return a.ID == id }); i >= 0 {
 		return accounts[i], true
 	}
-	return app.AccountConfig{}, false
+	return channel.AccountConfig{}, false
 }
 
-func ownersOf(account app.AccountConfig) (owners []string) {
+func ownersOf(account channel.AccountConfig) (owners []string) {
 	for id, role := range account.UserRoles {
 		if role == turn.Owner {
 			owners = append(owners, id)
@@ -90,10 +90,10 @@ func ownersOf(account app.AccountConfig) (owners []string) {
 }
 
 // tryAccount connects outside the gateway, and checks what the service lets it check.
-func tryAccount(ctx context.Context, c *config.Config, account app.AccountConfig) (adapter chat.Channel, found chat.Identity, err error) {
+func tryAccount(ctx context.Context, c *config.Config, account channel.AccountConfig) (adapter chat.Channel, found chat.Identity, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	adapter, err = account.Try(c)
+	adapter, err = account.Try(c.Host)
 	if checker, ok := adapter.(chat.Checker); ok && err == nil {
 		found, err = checker.Check(ctx)
 	}
@@ -111,8 +111,8 @@ func (e *env) listChannels(ctx context.Context, try bool) (failure error) {
 		return err
 	}
 	var rows []accountRow
-	for _, s := range app.Services() {
-		for _, account := range s.Accounts(c) {
+	for _, s := range config.Services() {
+		for _, account := range c.Accounts(s) {
 			row := accountRow{Channel: s.Name, Account: account.ID, Enabled: account.Enabled, DMPolicy: account.DMPolicy, Owners: ownersOf(account)}
 			if try && account.Enabled {
 				if _, row.Identity, err = tryAccount(ctx, c, account); err != nil {
@@ -171,7 +171,7 @@ func (e *env) removeChannel(name, id string) error {
 	switch _, found := findAccount(c, s, id); {
 	case !found:
 		return fmt.Errorf("%s has no account %q; `chela channels list` shows them", s.Name, id)
-	case len(s.Accounts(c)) == 1:
+	case len(c.Accounts(s)) == 1:
 		change.Path = accountPath(s.Name, chat.DefaultAccount)
 	case id == chat.DefaultAccount: // from whose keys the others start
 		change = config.Change{Path: []string{"channels", s.Name, "accounts", id, "enabled"}, Literal: "false"}

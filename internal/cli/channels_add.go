@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
@@ -26,7 +25,7 @@ const pairingWait = 5 * time.Minute
 // An addition is an account that is being added or mended. Nothing is saved before its
 // credentials have worked.
 type addition struct {
-	app.Service
+	channel.Service
 	console          *console
 	id, token, owner string
 	values           map[string]string // by key
@@ -108,7 +107,7 @@ func (a *addition) run(ctx context.Context, out io.Writer) error {
 
 // ask fills in the fields that neither the flags nor the config give.
 func (a *addition) ask(ctx context.Context, c *config.Config) error {
-	if i := slices.IndexFunc(a.Fields, func(f app.Field) bool { return f.Var != "" }); i >= 0 && a.token != "" {
+	if i := slices.IndexFunc(a.Fields, func(f channel.Field) bool { return f.Var != "" }); i >= 0 && a.token != "" {
 		a.values[a.Fields[i].Key] = strings.TrimSpace(a.token)
 	}
 	intro := sync.OnceFunc(func() { fmt.Fprintln(a.console, a.Intro) })
@@ -138,7 +137,7 @@ func (a *addition) ask(ctx context.Context, c *config.Config) error {
 	return nil
 }
 
-func (a *addition) variable(f app.Field) string {
+func (a *addition) variable(f channel.Field) string {
 	if a.id == chat.DefaultAccount {
 		return f.Var
 	}
@@ -171,11 +170,11 @@ func (a *addition) findOwner(ctx context.Context, adapter chat.Channel, known bo
 	})
 }
 
-func (a *addition) save(c *config.Config, account app.AccountConfig) error {
+func (a *addition) save(c *config.Config, account channel.AccountConfig) error {
 	var changes []config.Change
 	for _, key := range slices.Sorted(maps.Keys(a.values)) {
 		change := config.SetString(a.values[key], a.path(key)...)
-		if i := slices.IndexFunc(a.Fields, func(f app.Field) bool { return f.Key == key && f.Var != "" }); i >= 0 {
+		if i := slices.IndexFunc(a.Fields, func(f channel.Field) bool { return f.Key == key && f.Var != "" }); i >= 0 {
 			// The variable comes first, so that the config never names one that is unset.
 			if err := config.SetVar(c.Home, a.variable(a.Fields[i]), a.values[key]); err != nil {
 				return err

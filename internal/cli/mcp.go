@@ -80,7 +80,7 @@ func showMCP(w io.Writer, r gateway.MCPReport) {
 
 func mcpHost(dir string) mcp.Host { return mcp.Host{Dir: app.MCPDir(dir), HTTP: http.DefaultClient} }
 
-func findMCP(name string) (c *config.Config, server config.MCPServer, err error) {
+func findMCP(name string) (c *config.Config, server mcp.ServerConfig, err error) {
 	dir, err := home.Locate()
 	if err == nil {
 		c, err = config.Load(dir, os.Environ())

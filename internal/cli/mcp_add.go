@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/extend/mcp"
@@ -126,7 +127,7 @@ func addServers(servers []json5.Member) error {
 		return err
 	}
 	var changes []config.Change
-	secrets := config.Vars{}
+	secrets := setting.Vars{}
 	for _, server := range servers {
 		if _, taken := c.AllMCPServers()[server.Key]; taken {
 			return fmt.Errorf("there is already an MCP server %q; remove it first, or choose another name", server.Key)
@@ -155,12 +156,12 @@ func addServers(servers []json5.Member) error {
 }
 
 // liftSecrets moves a server's secrets to vars, and leaves references in their place.
-func liftSecrets(server json5.Member, vars config.Vars) {
+func liftSecrets(server json5.Member, vars setting.Vars) {
 	for _, block := range server.Value.Members {
 		for _, m := range block.Value.Members {
 			value := m.Value.Text
 			if block.Key != "env" && block.Key != "headers" || m.Value.Kind != json5.String || value == "" ||
-				strings.Contains(value, "${") || strings.ContainsAny(value, "'\n\\") || !config.Sensitive(m.Key, value) {
+				strings.Contains(value, "${") || strings.ContainsAny(value, "'\n\\") || !setting.Sensitive(m.Key, value) {
 				continue
 			}
 			name := regexp.MustCompile(`[^A-Z0-9]+`).ReplaceAllString(strings.ToUpper("MCP_"+server.Key+"_"+m.Key), "_")

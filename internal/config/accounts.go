@@ -2,48 +2,16 @@ package config
 
 import (
 	"errors"
-	"maps"
 	"reflect"
 
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
-// Several gives further accounts to the service whose settings T embed it. Each
-// starts from the service's own keys, other than its secrets.
-type Several[T any] struct {
-	Accounts map[string]*T `json:"accounts" inherits:"true"`
-}
-
-// Named returns the accounts that the config names.
-func (s *Several[T]) Named() map[string]*T { return s.Accounts }
-
-// A Service points to settings that embed [Channel] and [Several].
-type Service[T any] interface {
-	*T
-	Common() *Channel
-	Named() map[string]*T
-}
-
-// AccountsOf returns a service's accounts by id. Its own keys are the default account,
-// unless there are others and neither those keys nor the environment hold a secret.
-func AccountsOf[T any, S Service[T]](service S, secretInEnv bool) map[string]*T {
-	accounts := map[string]*T{}
-	if service == nil {
-		return accounts
-	}
-	own := secretInEnv || len(service.Named()) == 0
-	eachSecretField(reflect.ValueOf(service).Elem(), func(v reflect.Value) { own = own || !v.IsZero() })
-	if own {
-		accounts[chat.DefaultAccount] = service
-	}
-	maps.Copy(accounts, service.Named())
-	return accounts
-}
-
 func eachSecretField(v reflect.Value, f func(reflect.Value)) {
-	if v.Type() == reflect.TypeFor[Secret]() || v.Type() == reflect.TypeFor[map[string]Secret]() {
+	if v.Type() == reflect.TypeFor[setting.Secret]() || v.Type() == reflect.TypeFor[map[string]setting.Secret]() {
 		f(v)
 	} else if v.Kind() == reflect.Struct {
 		for i := range v.NumField() {

@@ -7,7 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/automation/delegate"
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/provider/models"
+	"github.com/chela-agent/chela/internal/safety/policy"
 )
 
 // Agents configures who answers.
@@ -15,23 +21,24 @@ type Agents struct {
 	Defaults AgentDefaults `json:"defaults"`
 	List     []Agent       `json:"list"`
 	// Entries are more agents, by id.
-	Entries   map[string]Agent    `json:"entries"`
-	Subagents map[string]Subagent `json:"subagents"`
-	Backend   Backend             `json:"backend"`
+	Entries   map[string]Agent               `json:"entries"`
+	Subagents map[string]delegate.TypeConfig `json:"subagents"`
+	Backend   backend.Config                 `json:"backend"`
 	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
 	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
 	BannedKeywords []string `json:"bannedKeywords"`
 	RedactPII      []string `json:"redactPii" enum:"email,phone,card,iban,key"`
 }
 
-func (a *Agents) defaults() { a.RateLimitRpm = 60 }
+// SetDefaults implements [setting.Defaulter].
+func (a *Agents) SetDefaults() { a.RateLimitRpm = 60 }
 
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
-	ModelDefaults
-	MemorySearch           MemorySearch      `json:"memorySearch"`
-	Heartbeat              Heartbeat         `json:"heartbeat"`
-	Subagents              SubagentLimits    `json:"subagents"`
+	models.Defaults
+	MemorySearch           memory.Config     `json:"memorySearch"`
+	Heartbeat              heartbeat.Config  `json:"heartbeat"`
+	Subagents              delegate.Limits   `json:"subagents"`
 	Workspace              string            `json:"workspace"`
 	UserTimezone           string            `json:"userTimezone" format:"timezone"`
 	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`
@@ -46,7 +53,8 @@ type AgentDefaults struct {
 	} `json:"compaction"`
 }
 
-func (d *AgentDefaults) defaults() {
+// SetDefaults implements [setting.Defaulter].
+func (d *AgentDefaults) SetDefaults() {
 	d.Workspace, d.Compaction.KeepRecentTokens = "workspace", 20_000
 	d.TimeoutSeconds, d.MaxConcurrent = 3600, 16
 	d.BootstrapMaxChars, d.BootstrapTotalMaxChars = 20_000, 150_000
@@ -57,12 +65,12 @@ type Agent struct {
 	ID      string `json:"id"`
 	Default bool   `json:"default"`
 	// Additional keeps the agent from being the default by coming first.
-	Additional bool        `json:"additional"`
-	Name       string      `json:"name"`
-	Workspace  string      `json:"workspace"`
-	Model      ModelChoice `json:"model"`
-	Tools      ToolPolicy  `json:"tools"`
-	Heartbeat  *Heartbeat  `json:"heartbeat"`
+	Additional bool              `json:"additional"`
+	Name       string            `json:"name"`
+	Workspace  string            `json:"workspace"`
+	Model      models.Choice     `json:"model"`
+	Tools      policy.ToolPolicy `json:"tools"`
+	Heartbeat  *heartbeat.Config `json:"heartbeat"`
 	Subagents  struct {
 		// AllowAgents names the other agents that this one may hand work to, or "*".
 		AllowAgents []string `json:"allowAgents"`
@@ -79,7 +87,8 @@ func checkAgentID(a *Agent) error {
 	return nil
 }
 
-func (a *Agents) check() error {
+// Validate implements [setting.Validator].
+func (a *Agents) Validate() error {
 	seen := map[string]bool{}
 	for _, id := range slices.Sorted(maps.Keys(a.Entries)) {
 		agent := a.Entries[id]

@@ -1,66 +1,67 @@
 package config
 
 import (
-	"errors"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
-	"github.com/chela-agent/chela/internal/turn"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/channel/discord"
+	"github.com/chela-agent/chela/internal/channel/mail"
+	"github.com/chela-agent/chela/internal/channel/matrix"
+	"github.com/chela-agent/chela/internal/channel/slack"
+	"github.com/chela-agent/chela/internal/channel/telegram"
+	"github.com/chela-agent/chela/internal/channel/websocket"
+	"github.com/chela-agent/chela/internal/chat"
 )
 
-// Channels configures the chat services. One that is absent is off.
+// Channels lists the chat services, and holds their settings. One that is absent is off.
+// Each field is a [channel.Settings]. A new service needs nothing but its line here.
 type Channels struct {
-	Telegram  *Telegram  `json:"telegram"`
-	Discord   *Discord   `json:"discord"`
-	Slack     *Slack     `json:"slack"`
-	Matrix    *Matrix    `json:"matrix"`
-	Mail      *Mail      `json:"mail"`
-	WebSocket *WebSocket `json:"websocket"`
+	Telegram  *telegram.Config  `json:"telegram"`
+	Discord   *discord.Config   `json:"discord"`
+	Slack     *slack.Config     `json:"slack"`
+	Matrix    *matrix.Config    `json:"matrix"`
+	Mail      *mail.Config      `json:"mail"`
+	WebSocket *websocket.Config `json:"websocket"`
 }
 
-// Channel holds the keys that every channel has.
-type Channel struct {
-	Enabled        bool                 `json:"enabled"`
-	DMPolicy       string               `json:"dmPolicy" enum:"pairing,allowlist,open,disabled"`
-	AllowFrom      []string             `json:"allowFrom"`
-	UserRoles      map[string]turn.Role `json:"userRoles"`
-	GroupPolicy    string               `json:"groupPolicy" enum:"allowlist,open,disabled"`
-	GroupAllowFrom []string             `json:"groupAllowFrom"`
-	// Groups are by chat id, or "*" for all others.
-	Groups map[string]Group `json:"groups"`
-	// HistoryLimit is how many unanswered group messages come with the next mention.
-	HistoryLimit int    `json:"historyLimit" min:"0" max:"200"`
-	AllowBots    bool   `json:"allowBots"`
-	Streaming    string `json:"streaming" enum:"partial,progress,off"`
-}
-
-// A Group is a group chat in which the bot answers.
-type Group struct {
-	RequireMention bool     `json:"requireMention"`
-	Tools          ToolList `json:"tools"`
-	// Closed and Users come from a [Room].
-	Closed bool
-	Users  []string
-}
-
-func (g *Group) defaults() { g.RequireMention = true }
-
-// NewChannel returns the settings of a channel that sets none.
-func NewChannel() *Channel {
-	c := &Channel{}
-	c.defaults()
-	return c
-}
-
-// Common returns the keys that a service shares with all others.
-func (c *Channel) Common() *Channel { return c }
-
-func (c *Channel) defaults() {
-	c.Enabled, c.DMPolicy, c.GroupPolicy, c.HistoryLimit, c.Streaming = true, "pairing", "allowlist", 20, "partial"
-}
-
-func (c *Channel) check() error {
-	if c.DMPolicy == "open" && !slices.Contains(c.AllowFrom, "*") {
-		return errors.New(`dmPolicy "open" lets anyone in; confirm it with allowFrom: ["*"]`)
+// Services describes the chat services.
+func Services() (services []channel.Service) {
+	for field := range reflect.TypeFor[Channels]().Fields() {
+		service := reflect.Zero(field.Type).Interface().(channel.Settings).Service()
+		service.Name = field.Tag.Get("json")
+		services = append(services, service)
 	}
-	return nil
+	return services
+}
+
+// Accounts returns a service's accounts by id, also those that are switched off. Its own keys
+// are the default account, unless there are others and neither those keys nor the
+// environment hold a secret.
+func (c *Config) Accounts(service channel.Service) (accounts []channel.AccountConfig) {
+	_, fields := keys(reflect.TypeFor[Channels]())
+	own := reflect.ValueOf(c.Channels).FieldByIndex(fields[service.Name].Index)
+	if own.IsNil() {
+		return nil
+	}
+	byID := map[string]channel.Settings{}
+	for id, account := range own.Elem().FieldByName("Accounts").Seq2() {
+		byID[id.String()] = account.Interface().(channel.Settings)
+	}
+	hasSecret := slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return f.Var != "" && c.Vars.Get(f.Var) != "" })
+	eachSecretField(own.Elem(), func(v reflect.Value) { hasSecret = hasSecret || !v.IsZero() })
+	if byID[chat.DefaultAccount] == nil && (hasSecret || len(byID) == 0) {
+		byID[chat.DefaultAccount] = own.Interface().(channel.Settings)
+	}
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		accounts = append(accounts, channel.AccountConfig{Config: byID[id].Common(), Service: service, ID: id, Connect: byID[id].Connect})
+	}
+	return accounts
+}
+
+// HasChannel reports whether a chat service is configured.
+func (c *Config) HasChannel(service string) bool {
+	return c.IsSet("channels." + strings.ToLower(service))
 }

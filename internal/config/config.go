@@ -1,49 +1,59 @@
-// Package config reads chela.json.
-//
-// The structs here are the schema. A field's `json` tag is its key; `enum`, `min`,
-// `max` and `format` tags constrain its value; a type's `defaults` method fills it
-// before it is read, and its `check` method judges it afterwards.
+// Package config reads, checks and edits chela.json. [Config] is its schema: each section
+// is a struct of the feature that it configures, written as package setting describes.
 package config
 
 import (
-	"path/filepath"
-	"strings"
+	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/automation/webhook"
+	"github.com/chela-agent/chela/internal/automation/workflow"
+	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/engine/bus"
+	"github.com/chela-agent/chela/internal/extend/mcp"
+	"github.com/chela-agent/chela/internal/extend/plugin"
+	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/provider/localmodel"
+	"github.com/chela-agent/chela/internal/provider/models"
+	"github.com/chela-agent/chela/internal/safety/approval"
+	"github.com/chela-agent/chela/internal/safety/budget"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tools/browser"
+	"github.com/chela-agent/chela/internal/tools/canvas"
 )
 
 // Config is the whole of chela.json, with defaults applied.
 type Config struct {
-	Env          EnvBlock     `json:"env"`
-	Gateway      Gateway      `json:"gateway"`
-	Models       Models       `json:"models"`
-	Agents       Agents       `json:"agents"`
-	Bindings     []Binding    `json:"bindings"`
-	Session      Session      `json:"session"`
-	Cron         Cron         `json:"cron"`
-	Hooks        Hooks        `json:"hooks"`
-	Interpreter  Interpreter  `json:"interpreter"`
-	Workflows    Workflows    `json:"workflows"`
-	Messages     Messages     `json:"messages"`
-	Channels     Channels     `json:"channels"`
-	Tools        Tools        `json:"tools"`
-	Permissions  Permissions  `json:"permissions"`
-	Browser      Browser      `json:"browser"`
-	Canvas       Canvas       `json:"canvasHost"`
-	Approvals    Approvals    `json:"approvals"`
-	Budget       Budget       `json:"budget"`
-	Skills       Skills       `json:"skills"`
-	MCP          MCP          `json:"mcp"`
-	PastedMCP    MCPServers   `json:"mcpServers"`
-	Plugins      Plugins      `json:"plugins"`
-	LocalModel   LocalModel   `json:"localModel"`
-	Bus          Bus          `json:"bus"`
-	Checkpointer Checkpointer `json:"checkpointer"`
-	Logging      Logging      `json:"logging"`
+	Env          EnvBlock           `json:"env"`
+	Gateway      Gateway            `json:"gateway"`
+	Models       models.Config      `json:"models"`
+	Agents       Agents             `json:"agents"`
+	Bindings     []Binding          `json:"bindings"`
+	Session      Session            `json:"session"`
+	Cron         schedule.Config    `json:"cron"`
+	Hooks        webhook.Config     `json:"hooks"`
+	Interpreter  script.Config      `json:"interpreter"`
+	Workflows    workflow.Config    `json:"workflows"`
+	Messages     Messages           `json:"messages"`
+	Channels     Channels           `json:"channels"`
+	Tools        Tools              `json:"tools"`
+	Permissions  policy.Permissions `json:"permissions"`
+	Browser      browser.Config     `json:"browser"`
+	Canvas       canvas.Config      `json:"canvasHost"`
+	Approvals    approval.Config    `json:"approvals"`
+	Budget       budget.Config      `json:"budget"`
+	Skills       skill.Config       `json:"skills"`
+	MCP          mcp.Config         `json:"mcp"`
+	PastedMCP    mcp.ServerConfigs  `json:"mcpServers"`
+	Plugins      plugin.Config      `json:"plugins"`
+	LocalModel   localmodel.Config  `json:"localModel"`
+	Bus          bus.Config         `json:"bus"`
+	Checkpointer store.Config       `json:"checkpointer"`
+	Logging      logfile.Config     `json:"logging"`
 
-	// Home is the folder that the config came from.
-	Home string
-	// Vars is the process's environment over .env over the config's own.
-	Vars Vars
-	// Secrets holds the value of every [Secret] in the config.
+	setting.Host
+	// Secrets holds the value of every [setting.Secret] in the config.
 	Secrets []string
 	// Files holds the text of each file that was read, by its path.
 	Files map[string]string
@@ -61,8 +71,8 @@ type Gateway struct {
 	Port int    `json:"port" min:"0" max:"65535"`
 	Bind string `json:"bind" enum:"loopback,lan"`
 	Auth struct {
-		Mode  string `json:"mode" enum:"token"`
-		Token Secret `json:"token"`
+		Mode  string         `json:"mode" enum:"token"`
+		Token setting.Secret `json:"token"`
 	} `json:"auth"`
 	HTTP struct {
 		Endpoints struct {
@@ -86,29 +96,11 @@ type Gateway struct {
 	ShutdownSeconds int `json:"shutdownSeconds" min:"0"`
 }
 
-func (g *Gateway) defaults() {
+// SetDefaults implements [setting.Defaulter].
+func (g *Gateway) SetDefaults() {
 	g.Port, g.Bind, g.ShutdownSeconds = 18789, "loopback", 20
 	g.HTTP.Endpoints.ChatCompletions.Enabled, g.HTTP.Endpoints.Responses.Enabled = true, true
 }
 
-// Logging configures the log.
-type Logging struct {
-	Level string `json:"level" enum:"debug,info,warn,error"`
-	// MaxFileBytes is the size at which the log file is set aside, and KeepFiles how many of those stay.
-	MaxFileBytes int `json:"maxFileBytes" min:"1000"`
-	KeepFiles    int `json:"keepFiles" min:"1" max:"1000"`
-}
-
-func (l *Logging) defaults() { l.Level, l.MaxFileBytes, l.KeepFiles = "info", 10_000_000, 4 }
-
-// Path resolves a path from the config: "~" is the user's home folder, and a
-// relative path starts at Chela's.
-func (c *Config) Path(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || rest[0] == '/') {
-		return filepath.Join(c.Vars.Get("HOME"), rest)
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(c.Home, path)
-}
+// AllMCPServers returns those of mcpServers and, over them, those of mcp.servers.
+func (c *Config) AllMCPServers() mcp.ServerConfigs { return c.MCP.With(c.PastedMCP) }

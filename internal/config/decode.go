@@ -16,15 +16,8 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/suggest"
-)
-
-// The optional methods of a config type.
-type (
-	defaulter interface{ defaults() }
-	checker   interface{ check() error }
-	// A shorthander is a struct that may be written as the value of one of its keys.
-	shorthander interface{ shorthand() string }
 )
 
 // decoder fills a Config from a tree and collects every problem on the way.
@@ -61,8 +54,8 @@ func applyDefaults(v reflect.Value) {
 	for _, field := range fields {
 		applyDefaults(v.FieldByIndex(field.Index))
 	}
-	if d, ok := v.Addr().Interface().(defaulter); ok {
-		d.defaults()
+	if d, ok := v.Addr().Interface().(setting.Defaulter); ok {
+		d.SetDefaults()
 	}
 }
 
@@ -77,8 +70,8 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 	if n.Kind == json5.Null {
 		return
 	}
-	if s, ok := v.Addr().Interface().(shorthander); ok && n.Kind != json5.Object {
-		n = &json5.Node{Kind: json5.Object, Position: n.Position, Members: []json5.Member{{Key: s.shorthand(), Value: n}}}
+	if s, ok := v.Addr().Interface().(setting.Shorthander); ok && n.Kind != json5.Object {
+		n = &json5.Node{Kind: json5.Object, Position: n.Position, Members: []json5.Member{{Key: s.Shorthand(), Value: n}}}
 	}
 	before := len(d.problems)
 	switch want := kindOf(v.Type()); {
@@ -86,7 +79,7 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 		v.Set(reflect.ValueOf(d.decodeAny(n, path)))
 	case v.Kind() == reflect.Pointer:
 		v.Set(d.fresh(n, v.Type().Elem(), path, tag).Addr())
-	case n.Kind == json5.Object && v.Type() == reflect.TypeFor[Secret]():
+	case n.Kind == json5.Object && v.Type() == reflect.TypeFor[setting.Secret]():
 		d.decodeSecretRef(n, v, path)
 	case n.Kind != want && (want >= json5.Array || n.Kind >= json5.Array):
 		d.fail(n.Position, path, fmt.Errorf("expected %s, found %s", want, n.Kind))
@@ -97,7 +90,7 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 		for _, m := range n.Members {
 			secrets := d.config.Secrets
 			value := d.fresh(m.Value, v.Type().Elem(), join(path, m.Key), tag)
-			if tag.Get("secrets") == "some" && m.Value.Kind != json5.Object && !Sensitive(m.Key, value.String()) {
+			if tag.Get("secrets") == "some" && m.Value.Kind != json5.Object && !setting.Sensitive(m.Key, value.String()) {
 				d.config.Secrets = secrets
 			}
 			v.SetMapIndex(reflect.ValueOf(m.Key).Convert(v.Type().Key()), value)
@@ -116,8 +109,8 @@ func (d *decoder) decode(n *json5.Node, v reflect.Value, path string, tag reflec
 			d.config.References = append(d.config.References, Reference{path, n.Text})
 		}
 	}
-	if c, ok := v.Addr().Interface().(checker); ok && len(d.problems) == before {
-		if err := c.check(); err != nil {
+	if c, ok := v.Addr().Interface().(setting.Validator); ok && len(d.problems) == before {
+		if err := c.Validate(); err != nil {
 			d.fail(n.Position, path, err)
 		}
 	}
@@ -165,7 +158,7 @@ func (d *decoder) decodeStruct(n *json5.Node, v reflect.Value, path string) {
 // decodeScalar goes by the text of a value, so that "${PORT}" can be a number and
 // a bare number can be an id.
 func (d *decoder) decodeScalar(n *json5.Node, v reflect.Value, tag reflect.StructTag) error {
-	text, missing := d.config.Vars.Expand(n.Text)
+	text, missing := Expand(d.config.Vars, n.Text)
 	if len(missing) > 0 {
 		return fmt.Errorf("the variable %s is not set; set it in the environment or in %s", missing[0], filepath.Join(d.config.Home, EnvName))
 	}
@@ -174,7 +167,7 @@ func (d *decoder) decodeScalar(n *json5.Node, v reflect.Value, tag reflect.Struc
 	}
 	switch v.Kind() {
 	case reflect.String:
-		if v.Type() == reflect.TypeFor[Secret]() {
+		if v.Type() == reflect.TypeFor[setting.Secret]() {
 			text = strings.TrimSpace(text)
 			d.config.Secrets = append(d.config.Secrets, text)
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
@@ -82,8 +83,8 @@ func (s *source) load(environ []string) (*Config, error) {
 			return nil, err
 		}
 	}
-	vars.addBlock(root.Get("env"))
-	c := &Config{Home: home, Files: s.files, Vars: vars, Secrets: vars.secrets(), Digests: map[string]string{}}
+	addBlock(vars, root.Get("env"))
+	c := &Config{Host: setting.Host{Home: home, Vars: vars}, Files: s.files, Secrets: secretsIn(vars), Digests: map[string]string{}}
 	d := &decoder{config: c}
 	d.override(root)
 	if text := vars.Get(OverlayVariable); text != "" {

@@ -8,6 +8,9 @@ import (
 	"unicode/utf16"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/provider/models"
 )
 
 // loadFiles reads a home folder with the given files. Errors name it "~".
@@ -39,7 +42,7 @@ b' } }, /* more */
 		c, problem := loadFiles(t, map[string]string{FileName: saved})
 		require.Empty(t, problem)
 		require.Equal(t, 16, c.Gateway.Port)
-		require.Equal(t, Secret("aAé🦀b"), c.Gateway.Auth.Token)
+		require.Equal(t, setting.Secret("aAé🦀b"), c.Gateway.Auth.Token)
 		require.Equal(t, 0.5, c.Budget.DailyUSD)
 		require.Equal(t, []string{"123456789012345678", "-1001", "tg:7"}, c.Channels.Telegram.AllowFrom)
 		require.Contains(t, c.Channels.Telegram.UserRoles, "123456789012345679")
@@ -101,7 +104,7 @@ func TestVariablesAndOverrides(t *testing.T) {
 	require.Equal(t, []string{"1", "2"}, c.Channels.Telegram.AllowFrom)
 	require.EqualValues(t, "owner", c.Channels.Telegram.UserRoles["1"])
 	require.Equal(t, "http://127.0.0.1:1", c.Models.Providers["MyHost"].BaseURL)
-	require.Equal(t, ModelChoice{Primary: "x/y", Fallbacks: []string{"a/b"}}, c.Agents.Defaults.Model)
+	require.Equal(t, models.Choice{Primary: "x/y", Fallbacks: []string{"a/b"}}, c.Agents.Defaults.Model)
 
 	_, problem = loadFiles(t, nil, "CHELA__GATEWAY__PROT=1", "CHELA__LOGGING__LEVEL=loud")
 	require.Equal(t, "CHELA__GATEWAY__PROT: unknown key PROT; did you mean \"port\"?\n"+
@@ -117,7 +120,7 @@ func TestSecretsComeFromAVariableAFileOrACommand(t *testing.T) {
 	} {
 		c, problem := loadFiles(t, map[string]string{FileName: `{gateway: {auth: {token: ` + ref + `}}}`, "key.txt": "\ufeffthe-secret\r\n"}, environ...)
 		require.Empty(t, problem)
-		require.Equal(t, Secret("the-secret"), c.Gateway.Auth.Token)
+		require.Equal(t, setting.Secret("the-secret"), c.Gateway.Auth.Token)
 		require.ElementsMatch(t, []string{"the-secret", "not-inherited"}, c.Secrets)
 	}
 	_, problem := loadFiles(t, map[string]string{FileName: `{gateway: {auth: {token: {source: "exec", id: "sh -c 'echo leaked; exit 1'"}}}}`}, environ...)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
@@ -40,8 +41,8 @@ func overridden(n *json5.Node, t reflect.Type, path []string, value string, at j
 	if n == nil || n.Kind != kindOf(t) {
 		short := n
 		n = &json5.Node{Kind: kindOf(t), Position: at}
-		if s, ok := reflect.New(t).Interface().(shorthander); ok && short != nil {
-			put(n, json5.Member{Key: s.shorthand(), Value: short})
+		if s, ok := reflect.New(t).Interface().(setting.Shorthander); ok && short != nil {
+			put(n, json5.Member{Key: s.Shorthand(), Value: short})
 		}
 	}
 	var key string

@@ -70,11 +70,3 @@ func Patch(text, patch string) (changes []Change, err error) {
 	walk(root, existing, nil)
 	return changes, nil
 }
-
-// Environ returns variables in the form of the process's.
-func (v Vars) Environ() (environ []string) {
-	for name, value := range v {
-		environ = append(environ, name+"="+value)
-	}
-	return environ
-}

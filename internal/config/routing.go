@@ -25,7 +25,8 @@ type Binding struct {
 	} `json:"match"`
 }
 
-func (b *Binding) check() error {
+// Validate implements [setting.Validator].
+func (b *Binding) Validate() error {
 	b.AgentID = strings.ToLower(b.AgentID)
 	if b.AgentID == "" || b.Match.Channel == "" {
 		return errors.New("a binding needs agentId and match.channel")
@@ -36,7 +37,8 @@ func (b *Binding) check() error {
 	return nil
 }
 
-func (c *Config) check() error {
+// Validate implements [setting.Validator].
+func (c *Config) Validate() error {
 	var ids []string
 	for _, agent := range c.AgentList() {
 		ids = append(ids, agent.ID)
@@ -49,7 +51,8 @@ func (c *Config) check() error {
 	return nil
 }
 
-func (s *Session) check() error {
+// Validate implements [setting.Validator].
+func (s *Session) Validate() error {
 	seen := map[string]bool{}
 	for _, ids := range s.IdentityLinks {
 		for _, id := range ids {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/setting"
 )
 
 // Schema returns the JSON Schema of chela.json, with its defaults. A secret is marked
@@ -31,7 +32,7 @@ func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 	}
 	s := &jsonschema.Schema{}
 	switch {
-	case t == reflect.TypeFor[Secret]():
+	case t == reflect.TypeFor[setting.Secret]():
 		return &jsonschema.Schema{Types: []string{"string", "object"}, WriteOnly: true}
 	case isText(t):
 		s.Types = []string{"string", "number"}
@@ -58,7 +59,7 @@ func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 				s.PropertyOrder = names
 			}
 		}
-		if _, short := v.Addr().Interface().(shorthander); short {
+		if _, short := v.Addr().Interface().(setting.Shorthander); short {
 			s.Type, s.Types = "", []string{"object", "string"}
 		}
 		return s

@@ -13,12 +13,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
-
-// A Secret is a string that must never reach a model, a log or a chat. Config gives
-// it as a string, or as an object that says where to get it.
-type Secret string
 
 type secretRef struct {
 	Source string `json:"source" enum:"env,file,exec"`
@@ -83,8 +80,8 @@ func (r secretRef) resolve(c *Config) (string, error) {
 
 var secretName = lazy.Regexp(`(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET_KEY|TOKEN|SECRET|PASSWORD)$`)
 
-// secrets returns the values of variables that are named like secrets.
-func (v Vars) secrets() (values []string) {
+// secretsIn returns the values of variables that are named like secrets.
+func secretsIn(v setting.Vars) (values []string) {
 	for name, value := range v {
 		if secretName().MatchString(name) {
 			values = append(values, value)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/suggest"
 )
 
@@ -97,7 +98,7 @@ func (c *Config) Get(key string) (any, error) {
 
 // hidden reports whether the text of a type at a path is a secret.
 func hidden(t reflect.Type, path string) bool {
-	return t == reflect.TypeFor[Secret]() || strings.HasPrefix(path, "env.") || t.Kind() == reflect.Interface && namesSecret().MatchString(path)
+	return t == reflect.TypeFor[setting.Secret]() || strings.HasPrefix(path, "env.") || t.Kind() == reflect.Interface && namesSecret().MatchString(path)
 }
 
 // plain returns a value as it could be written, of no fixed shape.
@@ -106,9 +107,9 @@ func plain(v reflect.Value, path string) any {
 	switch t := v.Type(); {
 	case hidden(t, path) && t.Kind() != reflect.Map && !v.IsZero():
 		return Mask
-	case t == reflect.TypeFor[Duration]():
+	case t == reflect.TypeFor[setting.Duration]():
 		return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(time.Duration(v.Int()).String())
-	case t == reflect.TypeFor[TimeOfDay]():
+	case t == reflect.TypeFor[setting.TimeOfDay]():
 		return fmt.Sprintf("%02d:%02d", v.Int()/60, v.Int()%60)
 	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Interface:
 		if v.IsNil() {

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
@@ -21,7 +21,7 @@ func ReadTree(file string) (*json5.Node, error) {
 
 // A Sieve takes out of another program's config all that the schema would refuse.
 type Sieve struct {
-	Vars Vars
+	Vars setting.Vars
 	// Secret returns the string to write in place of a secret, and may add to Vars.
 	Secret func(path []string, value *json5.Node) (string, error)
 	// Drop is told of each key that is taken out.
@@ -47,7 +47,7 @@ func (s Sieve) sift(n *json5.Node, t reflect.Type, path []string, tag reflect.St
 	}
 	switch free := t.Kind() == reflect.Interface; {
 	case n.Kind == json5.Null:
-	case t == reflect.TypeFor[Secret]():
+	case t == reflect.TypeFor[setting.Secret]():
 		text, err := s.Secret(path, n)
 		*n = json5.Node{Kind: json5.String, Text: text}
 		if err != nil {
@@ -83,7 +83,7 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 		t = t.Elem()
 	}
 	if free := t.Kind() == reflect.Interface || t.Kind() == reflect.String; free && m.Value.Kind == json5.String && namesSecret().MatchString(m.Key) {
-		return reflect.TypeFor[Secret](), tag
+		return reflect.TypeFor[setting.Secret](), tag
 	}
 	return t, tag
 }
@@ -92,7 +92,7 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 // other, the smallest that resolves it goes.
 func (s Sieve) settle(n *json5.Node, t reflect.Type, path []string, tag reflect.StructTag) error {
 	judge := func(n *json5.Node) error {
-		d := &decoder{config: &Config{Vars: s.Vars, Digests: map[string]string{}}}
+		d := &decoder{config: &Config{Host: setting.Host{Vars: s.Vars}, Digests: map[string]string{}}}
 		d.fresh(n, t, "", tag)
 		if len(d.problems) > 0 {
 			return errors.Unwrap(d.problems[0])
@@ -116,7 +116,7 @@ func (s Sieve) settle(n *json5.Node, t reflect.Type, path []string, tag reflect.
 }
 
 // Preview returns the config that a home would have after changes, and writes nothing.
-func Preview(home string, vars Vars, changes ...Change) (*Config, error) {
+func Preview(home string, vars setting.Vars, changes ...Change) (*Config, error) {
 	text, err := textfile.Read(filepath.Join(home, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
@@ -135,11 +135,6 @@ func Preview(home string, vars Vars, changes ...Change) (*Config, error) {
 }
 
 // ReadVars returns the variables of environ over those of a folder's .env.
-func ReadVars(environ []string, dir string) (Vars, error) {
+func ReadVars(environ []string, dir string) (setting.Vars, error) {
 	return readVars(environ, filepath.Join(dir, EnvName), textfile.Read)
-}
-
-// HasChannel reports whether a chat service is configured.
-func (c *Config) HasChannel(service string) bool {
-	return c.IsSet("channels." + strings.ToLower(service))
 }

@@ -12,28 +12,15 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/setting"
 )
 
-// Vars are environment variables. Chela never adds to its process's own, so that
-// no child can inherit what .env holds.
-type Vars map[string]string
-
-// Get returns a variable's value, or "".
-func (v Vars) Get(name string) string { return v[name] }
-
-// setDefault sets a variable that is missing or empty.
-func (v Vars) setDefault(name, value string) {
-	if v[name] == "" {
-		v[name] = value
-	}
-}
-
 // addUnixNames gives the variables of Windows, whose names ignore case, the names that Chela reads.
-func (v Vars) addUnixNames() {
+func addUnixNames(v setting.Vars) {
 	for name, value := range maps.Clone(v) {
-		v.setDefault(strings.ToUpper(name), value)
+		v.SetDefault(strings.ToUpper(name), value)
 	}
-	v.setDefault("HOME", v["USERPROFILE"])
+	v.SetDefault("HOME", v["USERPROFILE"])
 }
 
 // EnvBlock is the config's own source of variables, the weakest.
@@ -41,14 +28,14 @@ type EnvBlock struct {
 	Vars map[string]string `json:"vars"`
 }
 
-func readVars(environ []string, dotenv string, read func(string) (string, error)) (Vars, error) {
-	vars := Vars{}
+func readVars(environ []string, dotenv string, read func(string) (string, error)) (setting.Vars, error) {
+	vars := setting.Vars{}
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		vars[name] = value
 	}
 	if runtime.GOOS == "windows" {
-		vars.addUnixNames()
+		addUnixNames(vars)
 	}
 	text, err := read(dotenv)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -62,7 +49,7 @@ func readVars(environ []string, dotenv string, read func(string) (string, error)
 		return nil, fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", dotenv, firstBadLine(text))
 	}
 	for name, value := range fromFile {
-		vars.setDefault(name, value)
+		vars.SetDefault(name, value)
 	}
 	return vars, nil
 }
@@ -80,7 +67,7 @@ func firstBadLine(text string) int {
 
 // addBlock takes in the config's env block. Variables may also stand directly in
 // it, and are moved to where the schema has them.
-func (v Vars) addBlock(block *json5.Node) {
+func addBlock(v setting.Vars, block *json5.Node) {
 	if block == nil || block.Kind != json5.Object {
 		return
 	}
@@ -93,8 +80,8 @@ func (v Vars) addBlock(block *json5.Node) {
 		}
 	}
 	for _, m := range all.Members {
-		value, _ := v.Expand(m.Value.Text) // the decoder reports what is missing
-		v.setDefault(m.Key, value)
+		value, _ := Expand(v, m.Value.Text) // the decoder reports what is missing
+		v.SetDefault(m.Key, value)
 	}
 	block.Members = []json5.Member{{Key: "vars", Value: all, Position: block.Position}}
 }
@@ -103,7 +90,7 @@ var reference = lazy.Regexp(`\$?\$\{[A-Z_][A-Z0-9_]*\}`)
 
 // Expand replaces each ${NAME} in text, and each $${NAME} with a literal ${NAME}.
 // Names that are unset or empty stay as written and are returned as missing.
-func (v Vars) Expand(text string) (expanded string, missing []string) {
+func Expand(v setting.Vars, text string) (expanded string, missing []string) {
 	if !strings.Contains(text, "${") {
 		return text, nil
 	}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/channel"
 )
 
 func TestDiscordAndSlackKeepTheirKeys(t *testing.T) {
@@ -18,12 +19,12 @@ func TestDiscordAndSlackKeepTheirKeys(t *testing.T) {
 	m.run()
 	c := m.config()
 	discord, slack := c.Channels.Discord, c.Channels.Slack
-	require.Equal(t, []config.Secret{"a.discord.token", "xoxb-bot-token", "xapp-app-token", "signing-secret"},
-		[]config.Secret{discord.Token, slack.BotToken, slack.AppToken, slack.SigningSecret})
+	require.Equal(t, []setting.Secret{"a.discord.token", "xoxb-bot-token", "xapp-app-token", "signing-secret"},
+		[]setting.Secret{discord.Token, slack.BotToken, slack.AppToken, slack.SigningSecret})
 	require.Equal(t, []string{"allowlist", "disabled", "http"}, []string{discord.DMPolicy, slack.DMPolicy, slack.Mode})
 	require.Equal(t, []string{"200"}, discord.AllowFrom)
-	require.Equal(t, map[string]config.Group{
+	require.Equal(t, map[string]channel.Group{
 		"300": {Closed: true, Users: []string{"200"}}, "301": {Users: []string{"200"}}, "302": {Closed: true, Users: []string{"200"}},
 	}, discord.Common().Groups)
-	require.Equal(t, map[string]config.Group{"C1": {Users: []string{"U1"}}}, slack.Common().Groups)
+	require.Equal(t, map[string]channel.Group{"C1": {Users: []string{"U1"}}}, slack.Common().Groups)
 }

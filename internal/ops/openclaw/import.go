@@ -175,7 +175,7 @@ func (im *importer) once(kind, id string, add func(*store.Tx) (bool, error)) (ad
 func (im *importer) warnIfRunning(context.Context) error {
 	const why = "Stop it before you start Chela, or both will poll the bot and fire the jobs."
 	port := 18789
-	if text, _ := im.vars.all.Expand(textAt(im.theirs, "gateway", "port")); text != "" {
+	if text, _ := config.Expand(im.vars.all, textAt(im.theirs, "gateway", "port")); text != "" {
 		_, _ = fmt.Sscan(text, &port) // the default stands in for nonsense
 	}
 	if port != 0 && im.Listening(port) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/store"
@@ -19,9 +20,9 @@ import (
 // variables are those that the config may refer to.
 type variables struct {
 	// all is what Chela will see: the process's, its own .env, and the two below.
-	all config.Vars
+	all setting.Vars
 	// theirs come from the source, and made hold the secrets that stood in its config.
-	theirs, made config.Vars
+	theirs, made setting.Vars
 }
 
 func (im *importer) readVariables() error {
@@ -61,7 +62,7 @@ func (im *importer) readVariables() error {
 	block := take(im.theirs, "env")
 	inner := take(block, "vars")
 	for _, m := range append(membersAt(block), membersAt(inner)...) {
-		if value, missing := all.Expand(m.Value.Text); m.Value.Kind >= json5.Array || len(missing) > 0 {
+		if value, missing := config.Expand(all, m.Value.Text); m.Value.Kind >= json5.Array || len(missing) > 0 {
 			im.leave("config: env."+m.Key, "it is no value that .env can hold")
 		} else if inFile[m.Key] == "" {
 			adopt(m.Key, value)
@@ -70,7 +71,7 @@ func (im *importer) readVariables() error {
 	if token := all["OPENCLAW_GATEWAY_TOKEN"]; token != "" && at(im.theirs, "gateway", "auth", "token") == nil {
 		put(im.theirs, text(token), "gateway", "auth", "token")
 	}
-	im.vars = variables{all, theirs, config.Vars{}}
+	im.vars = variables{all, theirs, setting.Vars{}}
 	return nil
 }
 
@@ -91,7 +92,7 @@ func (im *importer) hide(path []string, n *json5.Node) (string, error) {
 		}
 		written = stored[0][0]
 	}
-	value, missing := im.vars.all.Expand(written)
+	value, missing := config.Expand(im.vars.all, written)
 	if len(missing) > 0 {
 		return "", fmt.Errorf("the variable %s is not set; set it in Chela's .env and import again", missing[0])
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -26,7 +27,7 @@ type sender struct {
 func (s sender) user() string { return s.channel + ":" + s.id }
 
 func (im *importer) admit(service, account, id string, paired bool) {
-	id, _ = im.vars.all.Expand(strings.TrimSpace(id))
+	id, _ = config.Expand(im.vars.all, strings.TrimSpace(id))
 	for _, prefix := range []string{service + ":", "tg:", "user:"} {
 		id = strings.TrimPrefix(id, prefix)
 	}
@@ -85,7 +86,7 @@ func (im *importer) findOwners() error {
 	}
 	owners := slices.Clone(im.Options.Owners)
 	for _, item := range itemsAt(take(im.theirs, "commands", "ownerAllowFrom")) {
-		id, _ := im.vars.all.Expand(item.Text)
+		id, _ := config.Expand(im.vars.all, item.Text)
 		if strings.Contains(id, ":") {
 			owners = append(owners, strings.Replace(id, "tg:", "telegram:", 1))
 		}

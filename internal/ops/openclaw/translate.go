@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/turn"
@@ -103,8 +104,8 @@ func (im *importer) findAgents() {
 
 // locate finds what a path of the config names, though the folder may have been moved.
 func (im *importer) locate(path string) string {
-	path, _ = im.vars.all.Expand(path)
-	path = (&config.Config{Home: im.Source, Vars: im.vars.all}).Path(path)
+	path, _ = config.Expand(im.vars.all, path)
+	path = setting.Host{Home: im.Source, Vars: im.vars.all}.Path(path)
 	if contains(im.Source, path) {
 		return path
 	}

@@ -27,7 +27,7 @@ var userID = regexp.MustCompile(`^[1-9]\d*$`)
 // ConnectTelegram adds a bot and its owner, in at most two questions. It asks only
 // for what the config lacks.
 func (s *Setup) ConnectTelegram(ctx context.Context) error {
-	bot := cmp.Or(s.Config.Channels.Telegram, config.NewTelegram())
+	bot := cmp.Or(s.Config.Channels.Telegram, telegram.NewConfig())
 	if !bot.Enabled {
 		s.say("Telegram is switched off by channels.telegram.enabled.")
 		return nil

@@ -1,0 +1,80 @@
+package memory
+
+import (
+	"errors"
+
+	"github.com/chela-agent/chela/internal/base/setting"
+)
+
+// Config configures memory.
+type Config struct {
+	Enabled bool `json:"enabled"`
+	// Provider serves embeddings. Without one, search goes by keywords alone.
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Remote   struct {
+		BaseURL string         `json:"baseUrl" format:"url"`
+		APIKey  setting.Secret `json:"apiKey"`
+	} `json:"remote"`
+	Sources  []string `json:"sources" enum:"memory,sessions"`
+	Chunking struct {
+		Tokens  int `json:"tokens" min:"16" max:"8000"`
+		Overlap int `json:"overlap" min:"0"`
+	} `json:"chunking"`
+	Cache struct {
+		MaxEntries int `json:"maxEntries" min:"0"`
+	} `json:"cache"`
+	Query struct {
+		MaxResults int     `json:"maxResults" min:"1" max:"50"`
+		MinScore   float64 `json:"minScore" min:"0" max:"1"`
+		Hybrid     Hybrid  `json:"hybrid"`
+	} `json:"query"`
+}
+
+// SetDefaults implements [setting.Defaulter].
+func (m *Config) SetDefaults() {
+	m.Enabled, m.Sources = true, []string{"memory", "sessions"}
+	m.Chunking.Tokens, m.Chunking.Overlap, m.Cache.MaxEntries = 400, 80, 256
+	m.Query.MaxResults, m.Query.MinScore = 6, 0.05
+	h := &m.Query.Hybrid
+	h.VectorWeight, h.TextWeight, h.MMR.Lambda, h.TemporalDecay.HalfLifeDays = 0.7, 0.3, 0.7, 30
+}
+
+// Validate implements [setting.Validator].
+func (m *Config) Validate() error {
+	if m.Provider == "gemini" { // OpenClaw's name for it
+		m.Provider = "google"
+	}
+	if m.Model == "" {
+		m.Model = defaultEmbeddingModels[m.Provider]
+	}
+	switch {
+	case m.Provider == "" && (m.Model != "" || m.Remote.BaseURL != ""):
+		return errors.New(`embeddings need a provider; set it, to "openai" for any OpenAI-compatible server`)
+	case m.Provider != "" && m.Model == "":
+		return errors.New("this provider has no default embedding model; set model")
+	case m.Chunking.Overlap > m.Chunking.Tokens/2:
+		return errors.New("chunking.overlap is more than half of chunking.tokens; lower it")
+	case m.Query.Hybrid.VectorWeight+m.Query.Hybrid.TextWeight == 0:
+		return errors.New("query.hybrid.vectorWeight and textWeight are both 0; raise one")
+	}
+	return nil
+}
+
+// Hybrid says how passages are ranked.
+type Hybrid struct {
+	VectorWeight float64 `json:"vectorWeight" min:"0"`
+	TextWeight   float64 `json:"textWeight" min:"0"`
+	MMR          struct {
+		Enabled bool    `json:"enabled"`
+		Lambda  float64 `json:"lambda" min:"0" max:"1"`
+	} `json:"mmr"`
+	TemporalDecay struct {
+		Enabled      bool    `json:"enabled"`
+		HalfLifeDays float64 `json:"halfLifeDays" min:"1"`
+	} `json:"temporalDecay"`
+}
+
+var defaultEmbeddingModels = map[string]string{
+	"openai": "text-embedding-3-small", "google": "gemini-embedding-001", "mistral": "mistral-embed", "ollama": "nomic-embed-text",
+}

@@ -1,0 +1,32 @@
+package plugin
+
+import (
+	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/channel"
+)
+
+// Config configures JavaScript and TypeScript plugins. None runs unless it is enabled.
+type Config struct {
+	Enabled bool `json:"enabled"`
+	// Node is the program that runs them.
+	Node string `json:"node"`
+	Load struct {
+		// Paths are folders of single plugins, beside those that are installed.
+		Paths []string `json:"paths"`
+	} `json:"load"`
+	Entries map[string]Entry `json:"entries"`
+	// Channels says who may write on the channels that plugins add, by id.
+	Channels map[string]channel.Config `json:"channels"`
+	// Env adds to the few variables that plugins get.
+	Env           map[string]setting.Secret `json:"env"`
+	HookTimeoutMs int                       `json:"hookTimeoutMs" min:"100" max:"60000"`
+}
+
+// SetDefaults implements [setting.Defaulter].
+func (p *Config) SetDefaults() { p.Enabled, p.HookTimeoutMs = true, 5000 }
+
+// An Entry is the settings of one plugin.
+type Entry struct {
+	Enabled bool           `json:"enabled"`
+	Config  map[string]any `json:"config"`
+}
