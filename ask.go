@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/app"
-
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/engine/intake"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -75,7 +76,8 @@ func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
 			m.OnText(text)
 		}
 	}
-	result, err := running.Ask(ctx, req, func(e turn.Event) { show(printer.Next(e)) })
+	submit := func() error { return running.Intake().Submit(ctx, req) }
+	result, err := running.Dispatcher().Follow(ctx, req.Run(), submit, func(e turn.Event) { show(printer.Next(e)) })
 	reply := Reply{Text: result.Text, Session: string(result.Session), Run: string(result.Run), Usage: Usage(result.Usage)}
 	if err == nil && result.Status != turn.Done {
 		return reply, Refusal(cmp.Or(result.Text, "The turn was stopped."))
@@ -92,9 +94,9 @@ func (a *App) Publish(ctx context.Context, m Message) error {
 		return err
 	}
 	if m.Verbatim {
-		return running.Tell(req)
+		return sendVerbatim(running.Intake(), req)
 	}
-	return running.Publish(ctx, req)
+	return running.Intake().Submit(ctx, req)
 }
 
 func (a *App) prepare(ctx context.Context, m Message) (*app.App, *turn.Request, error) {
@@ -105,8 +107,30 @@ func (a *App) prepare(ctx context.Context, m Message) (*app.App, *turn.Request, 
 	if err != nil {
 		return nil, nil, err
 	}
-	req, err := running.Address(m.request, strings.ToLower(m.Agent), m.Channel, m.Chat)
+	in := running.Intake()
+	req := m.request(cmp.Or(strings.ToLower(m.Agent), in.Agents[0]))
+	if err := in.Roles.Check(req.Role); err != nil || m.Channel == "" && m.Chat == "" {
+		return running, req, err
+	}
+	place, err := in.Place(in.DB.Reader, req.Agent(), m.Channel, m.Chat)
+	if err == nil && !place.HasChat() {
+		err = turn.Notice(fmt.Sprintf("No owner is known on %s. Name the chat.", m.Channel))
+	}
+	req.ReplyTo, req.Group = &place, place.Group || place.Role != turn.Owner
 	return running, req, err
+}
+
+// sendVerbatim sends a request's text to its ReplyTo, as it is.
+func sendVerbatim(in *intake.Intake, req *turn.Request) error {
+	if req.ReplyTo == nil || req.Text == "" {
+		return turn.Notice("A verbatim message needs a text, and a channel or a chat.")
+	}
+	return in.DB.Update(func(tx *store.Tx) error {
+		if seen, err := tx.Seen(req.Run()); seen || err != nil {
+			return err
+		}
+		return tx.Answer(req, turn.Done, in.Secrets.Redact(req.Text))
+	})
 }
 
 func (m Message) request(agent string) *turn.Request {

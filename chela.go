@@ -25,6 +25,7 @@ import (
 	"github.com/chela-agent/chela/internal/cli"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -79,13 +80,15 @@ func New(o Options) *App {
 
 // instruct adds to the prompt of one agent, or of all.
 func (a *App) instruct(agent, text string) {
-	a.extras.Sections = append(a.extras.Sections, func(t *turn.Turn) string {
+	a.add(feature.Feature{Prompt: func(t *turn.Turn) string {
 		if agent != "" && agent != t.Agent() {
 			return ""
 		}
 		return text
-	})
+	}})
 }
+
+func (a *App) add(f feature.Feature) { a.extras.Features = append(a.extras.Features, f) }
 
 // set makes value part of the config.
 func (a *App) set(value any, path ...string) {
@@ -177,7 +180,7 @@ func (a *App) reach(ctx context.Context) (running *app.App, err error) {
 // runs its jobs and resumes unfinished work, until [App.Close].
 func (a *App) Start() error {
 	running, err := a.open(true)
-	if err == nil && !running.Serve {
+	if err == nil && !running.Serving() {
 		return errors.New("the App was opened by Ask or Publish; call Start first, or Close in between")
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -33,30 +34,36 @@ type Middleware struct {
 
 // Use adds middleware inside the built-in steps, and inside what was added before.
 func (a *App) Use(m Middleware) {
-	a.extras.Middleware = append(a.extras.Middleware, func(next turn.Handler) turn.Handler {
-		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-			if m.HoldReply {
-				t.HoldReply()
-			}
-			if m.Model != nil {
-				t.AroundModel = append(t.AroundModel, func(inner llm.Model) llm.Model { return wrappedModel{inner, m} })
-			}
-			if m.Tool != nil {
-				t.AroundTool = append(t.AroundTool, func(ctx context.Context, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
-					return m.Tool(ctx, ToolCall{Name: name, Args: string(args)}, run)
-				})
-			}
-			if m.Turn == nil || t.Work != nil {
-				return next(ctx, t)
-			}
-			return m.aroundTurn(ctx, t, next)
+	var f feature.Feature
+	if m.HoldReply {
+		f.AroundTurn = holdReply
+	}
+	if m.Model != nil {
+		f.AroundModel = func(_ *turn.Turn, inner llm.Model) llm.Model { return wrappedModel{inner, m} }
+	}
+	if m.Tool != nil {
+		f.AroundCall = func(ctx context.Context, _ *turn.Turn, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
+			return m.Tool(ctx, ToolCall{Name: name, Args: string(args)}, run)
 		}
-	})
+	}
+	if m.Turn != nil {
+		f.AroundReply = func(next turn.Handler) turn.Handler {
+			return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) { return m.aroundTurn(ctx, t, next) }
+		}
+		// A later message gets a turn of its own, in which the middleware sees it.
+		f.Screen = func(context.Context, *turn.Turn, *turn.Request) error { return errors.ErrUnsupported }
+	}
+	a.add(f)
+}
+
+func holdReply(next turn.Handler) turn.Handler {
+	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+		t.HoldReply()
+		return next(ctx, t)
+	}
 }
 
 func (m Middleware) aroundTurn(ctx context.Context, t *turn.Turn, next turn.Handler) (out turn.Outcome, err error) {
-	// A later message gets a turn of its own, in which the middleware sees it.
-	t.Screens = append(t.Screens, func(*turn.Request) error { return errors.ErrUnsupported })
 	var inner error
 	text, err := m.Turn(ctx, TurnOf(ctx), func(ctx context.Context, text string) (string, error) {
 		t.Text = text

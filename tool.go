@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -116,7 +117,7 @@ func (a *App) AddTool(tools ...Tool) {
 				return nil, nil
 			}
 		}
-		a.extras.Tools = append(a.extras.Tools, own)
+		a.add(feature.Feature{Tools: []*tool.Tool{own}})
 		for _, role := range t.Roles {
 			a.extras.Grants = append(a.extras.Grants, policy.Grant{Role: turn.Role(role), Tool: t.Name})
 		}
@@ -136,6 +137,7 @@ type Command struct {
 func (a *App) AddCommand(commands ...Command) {
 	for _, c := range commands {
 		a.check("command", c.Name, c.Run != nil, nil, nil)
-		a.extras.Commands = append(a.extras.Commands, command.Slow(c))
+		own := feature.Command{Name: strings.ToLower(c.Name), Description: c.Description, OwnerOnly: c.OwnerOnly, RunInTurn: c.Run}
+		a.add(feature.Feature{Commands: []feature.Command{own}})
 	}
 }

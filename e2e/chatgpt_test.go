@@ -13,7 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/secret"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/testkit/fakechatgpt"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -127,7 +127,7 @@ func TestARunningGatewayFollowsTheSignInToChatGPT(t *testing.T) {
 	in.gateway()
 	require.Contains(t, in.logInToChatGPT(), "chatgpt/"+fakechatgpt.OtherModel)
 	require.Equal(t, "echo: hi\n", in.run("agent", "hi"), "no dollar cap holds a plan back")
-	var usage gateway.UsageReport
+	var usage budget.UsageReport
 	require.NoError(t, codec.Unmarshal([]byte(in.run("usage", "--json")), &usage))
 	require.Positive(t, usage.Rows[0].Tokens.Total())
 	require.Zero(t, usage.Rows[0].Dollars)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -105,7 +106,7 @@ func TestNodesWithADiskEachHaveTheSameFiles(t *testing.T) {
 	say(a, member, `use memory_save {"path":"MEMORY.md","text":"owns a kayak"}`)
 	require.Contains(t, say(b, member, `use memory_save {"old":"kayak","text":"canoe"}`), "Changed")
 	const group = "agent:main:telegram:group:-7"
-	shelf := gateway.MemoryShelf{Session: group}
+	shelf := memory.ScopeRef{Session: group}
 	b.ask(sharedToken, gateway.RunParams{Session: group, Message: `use memory_save {"path":"MEMORY.md","text":"meets at the pier"}`})
 	for _, n := range c.nodes {
 		require.Contains(t, n.run("memory", "search", "--session", shelf.Session, "meets"), "MEMORY.md")

@@ -22,6 +22,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -67,7 +68,7 @@ func newCluster(t *testing.T, settings string, env ...string) *cluster {
 // find returns the node that fits, as the node via sees them.
 func (c *cluster) find(via *node, fits func(store.Node) bool) (found *node) {
 	c.await("such a node", func() bool {
-		var status gateway.StatusReport
+		var status monitor.StatusReport
 		require.NoError(c.t, codec.Unmarshal([]byte(via.run("status", "--json")), &status))
 		for _, n := range c.nodes {
 			if slices.ContainsFunc(status.Nodes, func(row store.Node) bool { return row.Name == n.name && fits(row) }) {

@@ -117,7 +117,7 @@ func TestMeasureGrowth(t *testing.T) {
 		t.Log("search for the commonest word", median(101, search("w0x", 20)))
 		t.Log("search for the start of that word", median(5, search("w0", 20)))
 		t.Log("search memory", median(101, func(int) {
-			found, err := gateway.MemorySearch.Call(t.Context(), client, gateway.MemoryQuery{Query: memory.Query{Text: "hello"}})
+			found, err := memory.SearchMethod.Call(t.Context(), client, memory.SearchParams{Query: memory.Query{Text: "hello"}})
 			require.NoError(t, err)
 			require.NotEmpty(t, found.Hits)
 		}))

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
 
@@ -32,7 +32,7 @@ func TestAFallbackAnswersAndModelsStatusSaysWhy(t *testing.T) {
 	status := in.run("models", "status")
 	require.Regexp(t, `(?s)claude-sonnet-5 +The anthropic account is out of credit.*no credit on \[redacted secret\].*no failure known.*Set GROQ_API_KEY`, status)
 
-	var report gateway.ModelsReport
+	var report models.Report
 	require.NoError(t, codec.Unmarshal([]byte(in.run("models", "status", "--json")), &report))
 	require.Equal(t, llm.Billing, report.Models[0].Keys[0].Failure)
 

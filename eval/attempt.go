@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/safety/budget"
 )
 
 // A result is how one job went.
@@ -78,7 +80,7 @@ func (h *household) furnish(ctx context.Context, j job) error {
 }
 
 func (h *household) observe(ctx context.Context) (state, error) {
-	list, err := gateway.CronList.Call(ctx, h.client, gateway.JobQuery{})
+	list, err := schedule.ListMethod.Call(ctx, h.client, schedule.JobQuery{})
 	if err != nil {
 		return state{}, err
 	}
@@ -95,7 +97,7 @@ func (h *household) observe(ctx context.Context) (state, error) {
 
 // account adds what the job cost, by the gateway's own books, and its conversation.
 func (h *household) account(ctx context.Context, r *result) error {
-	usage, err := gateway.UsageCost.Call(ctx, h.client, gateway.UsageQuery{})
+	usage, err := budget.CostMethod.Call(ctx, h.client, budget.UsageQuery{})
 	if err != nil {
 		return err
 	}

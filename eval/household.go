@@ -16,9 +16,10 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 )
 
@@ -147,13 +148,13 @@ func (h *household) say(ctx context.Context, text string, patience time.Duration
 		if h.telegram.Unconfirmed() > 0 {
 			return false, nil
 		}
-		open, err := gateway.ApprovalsList.Call(ctx, h.client, rpc.None{})
+		open, err := approval.ListMethod.Call(ctx, h.client, rpc.None{})
 		if err != nil {
 			return false, err
 		} else if len(open) > 0 {
 			return false, errApproval
 		}
-		status, err := gateway.Status.Call(ctx, h.client, rpc.None{})
+		status, err := monitor.StatusMethod.Call(ctx, h.client, rpc.None{})
 		return status.OpenTurns == 0 && status.Outbox.Waiting == 0, err
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
@@ -52,7 +51,7 @@ func findModel(ctx context.Context, wanted string) (model, error) {
 	if m.ref == "" {
 		return model{}, errors.New("no model is set; run `chela onboard`, or name one: make eval ARGS='-model provider/model'")
 	}
-	if err := app.CheckModel(c, m.ref); err != nil {
+	if err := c.CheckModel(m.ref); err != nil {
 		return model{}, err
 	}
 	for name, value := range c.Vars {
@@ -64,7 +63,7 @@ func findModel(ctx context.Context, wanted string) (model, error) {
 	provider, configured := c.Models.Providers[name]
 	if name == localmodel.Provider && provider.BaseURL == "" {
 		// One server outlasts all the homes, so that the model loads once.
-		server := app.LocalServer(c)
+		server := c.LocalModel.Server(c.Host)
 		address, err := server.Address(ctx)
 		if err != nil {
 			return model{}, err
@@ -74,7 +73,7 @@ func findModel(ctx context.Context, wanted string) (model, error) {
 		provider.Models = append(provider.Models, models.Model{ID: id, ContextWindow: server.Window})
 	}
 	if name == chatgpt.Provider && provider.BaseURL == "" {
-		if m.relay, err = startRelay(ctx, app.ChatGPTAccount(c, http.DefaultClient, &secret.Redactor{})); err != nil {
+		if m.relay, err = startRelay(ctx, c.Models.ChatGPT.Account(c.Home, http.DefaultClient, &secret.Redactor{})); err != nil {
 			return model{}, err
 		}
 		m.close = m.relay.Close

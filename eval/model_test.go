@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
@@ -28,7 +27,7 @@ func TestJobsUseAChatGPTPlanWithoutHoldingItsTokens(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(own, config.FileName), []byte(settings), 0o600))
 	ownConfig, err := config.Load(own, nil)
 	require.NoError(t, err)
-	require.NoError(t, fakechatgpt.SignIn(t, app.ChatGPTAccount(ownConfig, http.DefaultClient, &secret.Redactor{}), false))
+	require.NoError(t, fakechatgpt.SignIn(t, ownConfig.Models.ChatGPT.Account(ownConfig.Home, http.DefaultClient, &secret.Redactor{}), false))
 
 	m, err := findModel(t.Context(), "chatgpt/"+fakechatgpt.DefaultModel)
 	require.NoError(t, err)
@@ -39,7 +38,7 @@ func TestJobsUseAChatGPTPlanWithoutHoldingItsTokens(t *testing.T) {
 		c, err := config.Load(h.dir, nil)
 		require.NoError(t, err)
 		plan.VoidAccessTokens()
-		require.NoError(t, app.TryModel(t.Context(), c, m.ref))
+		require.NoError(t, config.TryModel(t.Context(), c, m.ref))
 		require.Equal(t, jobs+1, plan.Stats().Refreshes)
 		stored, err := os.ReadFile(filepath.Join(h.dir, chatgpt.FileName))
 		require.NoError(t, err)
@@ -48,7 +47,7 @@ func TestJobsUseAChatGPTPlanWithoutHoldingItsTokens(t *testing.T) {
 		}
 	}
 	plan.VoidAccessTokens()
-	require.NoError(t, app.TryModel(t.Context(), ownConfig, m.ref), "the owner's sign-in still refreshes")
+	require.NoError(t, config.TryModel(t.Context(), ownConfig, m.ref), "the owner's sign-in still refreshes")
 	require.Empty(t, plan.Refusals())
 
 	answer := httptest.NewRecorder()

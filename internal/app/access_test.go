@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/engine/accounts"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -30,12 +30,12 @@ func TestAStrangerGetsOneCodeAndNoModelUntilApproved(t *testing.T) {
 		require.Empty(t, c.Model.Requests())
 
 		c.Restart()
-		apptest.Call(c, gateway.PairingApprove, gateway.PairingParams{Channel: "telegram", Code: code})
+		apptest.Call(c, accounts.PairingApprove, accounts.PairingParams{Channel: "telegram", Code: code})
 		c.Pass(0)
 		require.Contains(t, c.Chat(apptest.Stranger, "/status"), "Your role: member")
 		require.Equal(t, "echo: hello", c.Chat(apptest.Stranger, "hello"))
 
-		apptest.Call(c, gateway.PairingRevoke, gateway.PairingParams{Code: "1003"})
+		apptest.Call(c, accounts.PairingRevoke, accounts.PairingParams{Code: "1003"})
 		require.Contains(t, c.Chat(apptest.Stranger, "hello"), "pairing code")
 	})
 }
@@ -47,7 +47,7 @@ func TestPairingCodesAreFewAndExpire(t *testing.T) {
 		c.Chat(3, "hi")
 		unanswered(t, c, 4, "hi")
 		c.Pass(time.Hour)
-		_, err := gateway.PairingApprove.Call(t.Context(), c.Client(), gateway.PairingParams{Code: code})
+		_, err := accounts.PairingApprove.Call(t.Context(), c.Client(), accounts.PairingParams{Code: code})
 		require.ErrorContains(t, err, "A code lasts one hour")
 		require.Contains(t, c.Chat(4, "hi"), "pairing code")
 	})

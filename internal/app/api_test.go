@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -158,9 +159,9 @@ func TestWhatADashboardReadsAndWrites(t *testing.T) {
 		require.False(t, apptest.Call(c, gateway.SessionsCompact, gateway.SessionRef{Key: "trip"}).Compacted)
 
 		require.True(t, apptest.Call(c, gateway.ChannelsStatus, gateway.Probe{}).Accounts["telegram"][0].Running)
-		cost := apptest.Call(c, gateway.UsageCost, gateway.UsageQuery{})
+		cost := apptest.Call(c, budget.CostMethod, budget.UsageQuery{})
 		require.Positive(t, cost.Totals.Tokens)
 		require.Equal(t, cost.Rows[0].Tokens.Total(), cost.Totals.Tokens)
-		require.Equal(t, cost.Caps, apptest.Call(c, gateway.UsageStatus, rpc.None{}).Caps)
+		require.Equal(t, cost.Caps, apptest.Call(c, budget.StatusMethod, rpc.None{}).Caps)
 	})
 }

@@ -1,47 +1,35 @@
-// Package app wires Chela's parts into a running whole. It is the only package
-// that knows both the config and the adapters.
+// Package app wires Chela's parts into a running whole, and holds no rules of its own.
+// features.go lists what there is.
 package app
 
 import (
 	"context"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
-	"github.com/chela-agent/chela/internal/automation/heartbeat"
-	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/data/media"
-	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/data/mirror"
-	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/engine/bus"
-	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
-	"github.com/chela-agent/chela/internal/engine/middleware"
+	"github.com/chela-agent/chela/internal/engine/intake"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/ops/activity"
-	"github.com/chela-agent/chela/internal/provider"
+	"github.com/chela-agent/chela/internal/ops/logfile"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/approval"
-	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/tools/browser"
-	"github.com/chela-agent/chela/internal/tools/canvas"
-	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/tools/shell"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Options configure an [App].
@@ -64,161 +52,79 @@ type Options struct {
 	// Dial is a command that connects to the network and address which follow it, for trying the sandbox.
 	Dial []string
 	// Network replaces the host's network, in tests.
-	Network Network
+	Network feature.Network
 }
 
-// A Network makes and takes connections.
-type Network interface {
-	Listen(network, address string) (net.Listener, error)
-	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+// Extras are what a program that embeds Chela adds to it.
+type Extras struct {
+	// Features follow the built-in ones and the plugins.
+	Features  []feature.Feature
+	Grants    []policy.Grant
+	Workflows []*workflow.Workflow
+	// Models stand in for the protocols of the models that they name.
+	Models   map[string]func(llm.Info) llm.Model
+	Channels []OwnChannel
+	Files    func(store.Space) backend.Folder
+	Bus      bus.Broker
+	OnStart  []func(context.Context) error
+	OnStop   []func(context.Context)
+	// Opened, if set, is given an App that has started.
+	Opened func(*App)
 }
 
-type hostNetwork struct{ net.Dialer }
-
-func (*hostNetwork) Listen(network, address string) (net.Listener, error) {
-	return net.Listen(network, address)
+// An OwnChannel is a chat service that no config describes.
+type OwnChannel struct {
+	Name     string
+	Settings *channel.Config
+	Adapter  chat.Channel
 }
 
-// core is what lasts for as long as the process runs, whatever the config becomes.
-type core struct {
-	lock     *home.Lock
-	started  time.Time
-	log      *slog.Logger
-	logLevel slog.LevelVar
-	secrets  *secret.Redactor
+// An App is a running Chela. Its fields last for as long as the process runs. All that the
+// config can change is in its current [generation].
+type App struct {
+	options Options
+	lock    *home.Lock
+	started time.Time
 
+	secrets    *secret.Redactor
+	log        *logfile.Log
+	db         *store.DB
+	http       *http.Client
 	activity   *activity.Monitor
-	ready      atomic.Bool
-	broker     bus.Broker
 	mirror     *mirror.Mirror
 	jobs       *shell.Jobs
-	listeners  []net.Listener
-	publicPort int
+	broker     bus.Broker // It is nil if requests go straight to the inbox.
+	port       *gateway.Port
+	client     *rpc.Client
 	hub        *socket.Hub
 	dispatcher *dispatch.Dispatcher
-	client     *rpc.Client
 
-	lifecycle
-}
+	current atomic.Pointer[generation]
+	// listeners are those of the current generation's features.
+	listeners *store.Subscription
+	ready     atomic.Bool
+	// refusal is why the config's files are not in force, if they are not.
+	refusal atomic.Pointer[string]
 
-// An App is a running Chela, as one state of the config describes it. A changed
-// config makes a new App on the same core, and turns under way finish with the old.
-type App struct {
-	*core
-	Options
-	generation
-	db   *store.DB
-	http *http.Client
-
-	zone *time.Location
-	// configProblems are faults of the config that need not stop the start.
-	configProblems []string
-
-	budget    *budget.Budget
-	providers *provider.Registry
-	policy    *policy.Tools
-	approvals *approval.Desk
-	sessions  *sessions.Keeper
-	checkouts *backend.Checkouts // nil unless nodes keep their files in Postgres
-	media     *media.Media
-	memory    *memory.Memory
-	browser   *browser.Browser
-	canvas    *canvas.Canvas
-	gate      *gate.Gate
-	plugins   plugins
-	skills    skillShelves
-	agents    []*agentParts // the default one first
-	accounts  []*channel.Account
-	scheduler *schedule.Scheduler
-	hearts    map[string]*heartbeat.Heart // by agent
-	routes    *dispatch.Routes
-	intake    *dispatch.Intake
-	methods   rpc.Table
-	api       *gateway.Server
-
-	// What the features add, before the gate and the agents are built from it.
-	tools []*tool.Tool
-	// toolSources have the tools that come and go.
-	toolSources []gate.Source
-	slash       []command.Command
-	// sections add to the system prompt. See [prompt.Builder].
-	sections []func(*turn.Turn) string
-	// wrappers surround the agent, inside the built-in middleware.
-	wrappers    []middleware.Middleware
-	interpreter middleware.Middleware
-	// workflows names an agent's, and is nil while they are off.
-	workflows func(agent string) []string
-	// httpRoutes are served beside the API, by pattern.
-	httpRoutes map[string]http.Handler
-	// clocks run for as long as a gateway serves.
-	clocks []func(context.Context)
-	// checks list what the owner should fix.
-	checks []func() []string
-	// beforeCompaction gets the text of history that is about to be summarized.
-	beforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
-}
-
-// The steps of a start, in the order of dependence. In reverse that is the order of a
-// clean shutdown: take nothing new, finish turns, send replies, close the database.
-
-// opening runs once.
-func (a *App) opening() []step {
-	return []step{a.runStartHooks, a.openStore, a.restWhenQuiet, a.watchActivity, a.openHTTPClient, a.startMirror, a.openJobs, a.openBroker, a.openPort}
-}
-
-// building runs for each config, and must disturb nothing that runs: the config may
-// yet be refused.
-func (a *App) building() []step {
-	return []step{
-		a.startLocalModel,
-		a.buildBudget,
-		a.buildProviders,
-		a.buildPolicy,
-		a.buildRoutes,
-		a.startPlugins,
-		a.openCheckouts,
-		a.addFiles,
-		a.addMedia,
-		a.addShell,
-		a.addMemory,
-		a.addSessions,
-		a.addWeb,
-		a.addBrowser,
-		a.addSkills,
-		a.addCanvas,
-		a.addCron,
-		a.addHeartbeats,
-		a.addHooks,
-		a.addSubagents,
-		a.addScripts,
-		a.addMCP,
-		a.addConfigMethods,
-		a.addPlugins,
-		a.addDashboard,
-		a.addExtras,
-		a.buildGate,
-		a.buildAgents,
-		a.buildChannels,
-		a.buildAPI,
-		a.useCheckouts,
-		a.addPluginMethods,
-	}
-}
-
-// sending runs once a config is in force, after that of the last one is undone.
-func (a *App) sending() []step {
-	return []step{a.auditConfig, a.startOutboxes, a.serveCanvas, a.serveBrowserControl, a.servePlugins}
+	// changing is held through a reload or a shutdown. A test's fake clock can wait on a
+	// channel, which it cannot on a mutex.
+	changing chan struct{}
+	closed   bool
+	// closers undo what has been opened, and run in reverse.
+	closers []func(context.Context)
+	// stopServing and stopWatching are nil until the start has come that far.
+	stopServing  func(context.Context)
+	stopWatching func()
 }
 
 // Client returns a client with the owner's rights.
 func (a *App) Client() *rpc.Client { return a.client }
 
-func (a *App) openHTTPClient() error {
-	a.http = &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: a.Network.DialContext, ForceAttemptHTTP2: true,
-		MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 20 * time.Second,
-		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10, // which each waiting turn holds, and bodies pass by
-	}}
-	a.onClose(func(context.Context) { a.http.CloseIdleConnections() })
-	return nil
-}
+// Intake returns where messages go in now.
+func (a *App) Intake() *intake.Intake { return a.current.Load().intake }
+
+// Dispatcher returns what runs them.
+func (a *App) Dispatcher() *dispatch.Dispatcher { return a.dispatcher }
+
+// Serving reports whether the process is a gateway.
+func (a *App) Serving() bool { return a.options.Serve }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -43,7 +44,7 @@ func lastReceived(c *apptest.Chela, user int64) string {
 }
 
 func auditKinds(c *apptest.Chela, kind string) (kinds []string) {
-	for _, record := range apptest.Call(c, gateway.AuditList, gateway.AuditQuery{Kind: kind}) {
+	for _, record := range apptest.Call(c, activity.AuditList, activity.AuditQuery{Kind: kind}) {
 		kinds = append(kinds, record.Kind+" by "+record.Who)
 	}
 	return kinds
@@ -79,7 +80,7 @@ func TestAnApprovalEndsAsDenied(t *testing.T) {
 		"a new message came instead of an answer": func(c *apptest.Chela, _ map[string]string) { c.Telegram.Say(owner, "yes, sure") },
 		"stopped by the user":                     func(c *apptest.Chela, _ map[string]string) { c.Telegram.Say(owner, "/stop") },
 		"not today": func(c *apptest.Chela, b map[string]string) {
-			apptest.Call(c, gateway.ApprovalsResolve, gateway.ApprovalAnswer{ID: strings.Fields(b["Deny"])[1], Verdict: store.Denied, Reason: "not today"})
+			apptest.Call(c, approval.ResolveMethod, approval.Resolution{ID: strings.Fields(b["Deny"])[1], Verdict: store.Denied, Reason: "not today"})
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
@@ -87,7 +88,7 @@ func TestAnApprovalEndsAsDenied(t *testing.T) {
 				buttons := askToRewrite(t, c)
 				end(c, buttons)
 				c.Pass(5 * time.Second)
-				require.Empty(t, apptest.Call(c, gateway.ApprovalsList, rpc.None{}))
+				require.Empty(t, apptest.Call(c, approval.ListMethod, rpc.None{}))
 				require.Contains(t, c.Chat(owner, buttons["Allow"]), "answered already (denied)")
 				require.Equal(t, "echo: next", c.Chat(owner, "next"))
 				require.Regexp(t, "Not run: .*"+reason, string(c.Model.LastRequest().Body))

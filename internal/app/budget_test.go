@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -98,7 +99,7 @@ func TestAnUnpricedModelHasATokenCapUnlessItIsOnLoopback(t *testing.T) {
 		require.Equal(t, "ok", ask("far/claude-haiku-4-5-20251001"))
 
 		var rows []string
-		for _, row := range apptest.Call(c, gateway.UsageCost, gateway.UsageQuery{By: "model"}).Rows {
+		for _, row := range apptest.Call(c, budget.CostMethod, budget.UsageQuery{By: "model"}).Rows {
 			rows = append(rows, fmt.Sprintf("%s %d $%.5f %d", row.Key, row.Calls, row.Dollars, row.Unpriced))
 		}
 		require.ElementsMatch(t, strings.Split("far/claude-haiku-4-5-20251001 1 $0.24501 0,fake/one 1 $0.00000 0,far/x 1 $0.00000 49010", ","), rows)
@@ -111,7 +112,7 @@ func TestAStoppedCallIsStillCounted(t *testing.T) {
 		c.Telegram.Say(owner, "hi")
 		c.Pass(time.Second)
 		c.Chat(owner, "/stop")
-		rows := apptest.Call(c, gateway.UsageCost, gateway.UsageQuery{By: "user"}).Rows
+		rows := apptest.Call(c, budget.CostMethod, budget.UsageQuery{By: "user"}).Rows
 		require.Len(t, rows, 1)
 		require.Equal(t, "telegram:1001", rows[0].Key)
 		require.Positive(t, rows[0].Tokens.Input)

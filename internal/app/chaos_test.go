@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -97,7 +97,7 @@ func TestNoMixOfMishapsBreaksASession(t *testing.T) {
 
 				c.Model.Respond(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Say("ok") })
 				c.Pass(2 * time.Hour)
-				require.Zero(t, apptest.Call(c, gateway.Status, rpc.None{}).OpenTurns)
+				require.Zero(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).OpenTurns)
 				for _, model := range everyProtocol {
 					c.Chat(owner, "/model "+model)
 					require.Equal(t, "ok", c.Chat(owner, "still there?"), model)

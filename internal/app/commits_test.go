@@ -15,8 +15,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -89,10 +90,10 @@ func TestAKillAtAnyCommitLosesNothingAndRepeatsNothing(t *testing.T) {
 func (s story) tell(t *testing.T, c *apptest.Chela, commit int, late bool) (killed bool) {
 	w := &world{t: t, answers: map[string][]string{}}
 	c.WriteFile("workflows/rent.js", rent)
-	c.Extras.Tools = w.tools()
+	c.Extras.Features = []feature.Feature{{Tools: w.tools()}}
 	c.Model.Respond(w.answer)
 	if s.job != "" {
-		apptest.Call(c, gateway.CronAdd, schedule.Spec{Name: "rent", Schedule: schedule.When{At: "5m"}, Payload: schedule.Payload{Message: s.job}})
+		apptest.Call(c, schedule.AddMethod, schedule.Spec{Name: "rent", Schedule: schedule.When{At: "5m"}, Payload: schedule.Payload{Message: s.job}})
 	}
 	w.cut = c.CutAt(commit, late)
 	c.Telegram.SetFault(func(_ string, rw http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) bool {
@@ -130,7 +131,7 @@ func (s story) tell(t *testing.T, c *apptest.Chela, commit int, late bool) (kill
 	unknown := strings.Count(strings.Join(received, " "), "unknown")
 	require.GreaterOrEqual(t, len(w.paid)+min(unknown, 1), len(s.effects), "an effect was lost, and nobody told")
 	require.True(t, killed || unknown == 0)
-	require.Zero(t, apptest.Call(c, gateway.Status, rpc.None{}).OpenTurns)
+	require.Zero(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).OpenTurns)
 	require.Zero(t, c.Telegram.Unconfirmed())
 	return killed
 }

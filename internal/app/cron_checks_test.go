@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
 	"github.com/chela-agent/chela/internal/automation/schedule"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -20,7 +20,7 @@ func TestAJobNeedsAWorkflowAndAModelThatExist(t *testing.T) {
 			`"nosuch" is not among`:               {Message: "hi", Model: "nosuch"},
 			`nobody`:                              {Message: "hi", Model: "nobody/one"},
 		} {
-			_, err := gateway.CronAdd.Call(t.Context(), c.Client(), schedule.Spec{Schedule: hourly, Payload: payload})
+			_, err := schedule.AddMethod.Call(t.Context(), c.Client(), schedule.Spec{Schedule: hourly, Payload: payload})
 			require.ErrorContains(t, err, want)
 		}
 		addJob(c, hourly, schedule.Payload{Workflow: "Research"})
@@ -45,13 +45,13 @@ func TestAJobMadeByOneThatReportsToOthersRunsAsConfined(t *testing.T) {
 func TestEventsOutliveAFailedHeartbeatForADay(t *testing.T) {
 	apptest.Run(t, `agents: { defaults: { heartbeat: { every: "6h" } } }, channels: { telegram: { enabled: false } }`, func(t *testing.T, c *apptest.Chela) {
 		failure := fakemodel.Fail(http.StatusBadRequest, "no")
-		apptest.Call(c, gateway.Wake, gateway.WakeParams{Text: "the parcel came", Mode: "next-heartbeat"})
+		apptest.Call(c, heartbeat.WakeMethod, heartbeat.WakeParams{Text: "the parcel came", Mode: "next-heartbeat"})
 		c.Model.Script(failure)
 		c.Pass(19 * time.Hour)
 		require.Len(t, c.Model.Requests(), 2)
 		require.Contains(t, c.Model.LastRequest().Last().Text, "the parcel came")
 
-		apptest.Call(c, gateway.Wake, gateway.WakeParams{Text: "poison", Mode: "next-heartbeat"})
+		apptest.Call(c, heartbeat.WakeMethod, heartbeat.WakeParams{Text: "poison", Mode: "next-heartbeat"})
 		c.Model.Respond(func(fakemodel.Request) fakemodel.Reply { return failure })
 		c.Pass(72 * time.Hour)
 		require.Len(t, c.Model.Requests(), 2+5)

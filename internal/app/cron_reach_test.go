@@ -9,22 +9,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
 
 func TestAJobThatOthersReadDoesNotSeeTheOwnersMemory(t *testing.T) {
 	apptest.Run(t, fmt.Sprintf(forumConfig, ""), func(t *testing.T, c *apptest.Chela) {
-		c.WriteFile("MEMORY.md", "The safe opens with 4711.")
+		c.WriteFile("MEMORY.md", "The safe opens with marzipan.")
 		for to, reader := range map[string]int64{"user:1001": owner, "1002": member, "telegram:group:-100500:topic:7": forum} {
-			apptest.Call(c, gateway.CronAdd, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief us"}, Delivery: schedule.Delivery{To: to}})
+			apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief us"}, Delivery: schedule.Delivery{To: to}})
 			c.Pass(2 * time.Minute)
 			require.Len(t, c.Received(reader), 1, to)
 			if system := c.Model.LastRequest().System; reader == owner {
-				require.Contains(t, system, "4711")
+				require.Contains(t, system, "marzipan")
 			} else {
-				require.NotContains(t, system, "4711", to)
+				require.NotContains(t, system, "marzipan", to)
 			}
 		}
 	})
@@ -33,7 +32,7 @@ func TestAJobThatOthersReadDoesNotSeeTheOwnersMemory(t *testing.T) {
 func TestAJobThatOthersReadDoesNotListTheOwnersJobs(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		addJob(c, schedule.When{At: "9d"}, schedule.Payload{Text: "see the doctor"})
-		apptest.Call(c, gateway.CronAdd, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief us"}, Delivery: schedule.Delivery{To: "1002"}})
+		apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief us"}, Delivery: schedule.Delivery{To: "1002"}})
 		c.Model.Script(fakemodel.Call("cron", `{"action":"list"}`))
 		c.Pass(2 * time.Minute)
 		require.Equal(t, []string{"result: Nothing is scheduled."}, c.Received(member))
@@ -42,12 +41,12 @@ func TestAJobThatOthersReadDoesNotListTheOwnersJobs(t *testing.T) {
 
 func TestAHeartbeatThatOthersReadDoesNotSeeTheOwnersMemory(t *testing.T) {
 	apptest.Run(t, `agents: { defaults: { heartbeat: { target: "telegram", to: "1002" } } }`, func(t *testing.T, c *apptest.Chela) {
-		c.WriteFile("MEMORY.md", "The safe opens with 4711.")
+		c.WriteFile("MEMORY.md", "The safe opens with marzipan.")
 		c.WriteFile("HEARTBEAT.md", "- Check the oven")
 		c.Model.Script(fakemodel.Say("The oven is on."))
 		c.Pass(31 * time.Minute)
 		require.Equal(t, []string{"The oven is on."}, c.Received(member))
-		require.NotContains(t, c.Model.LastRequest().System, "4711")
+		require.NotContains(t, c.Model.LastRequest().System, "marzipan")
 		require.Contains(t, c.Model.LastRequest().System, "Check the oven")
 	})
 }

@@ -11,21 +11,22 @@ import (
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
 
 func addJob(c *apptest.Chela, when schedule.When, payload schedule.Payload) schedule.Job {
-	return apptest.Call(c, gateway.CronAdd, schedule.Spec{Schedule: when, Payload: payload})
+	return apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: when, Payload: payload})
 }
 
 func jobRuns(c *apptest.Chela, id string) []store.JobRun {
-	return apptest.Call(c, gateway.CronRuns, gateway.RunQuery{JobRef: gateway.JobRef{ID: id}, Paging: gateway.Paging{Limit: 1000}}).Entries
+	return apptest.Call(c, schedule.RunsMethod, schedule.RunQuery{JobRef: schedule.JobRef{ID: id}, Paging: rpc.Paging{Limit: 1000}}).Entries
 }
 
 func allJobs(c *apptest.Chela) []schedule.Job {
-	return apptest.Call(c, gateway.CronList, gateway.JobQuery{IncludeDisabled: true}).Jobs
+	return apptest.Call(c, schedule.ListMethod, schedule.JobQuery{IncludeDisabled: true}).Jobs
 }
 
 func scheduling(job string) fakemodel.Reply {
@@ -197,7 +198,7 @@ func TestAJobsHistoryIsCapped(t *testing.T) {
 		export := apptest.Call(c, gateway.SessionsExport, gateway.ExportQuery{SessionRef: gateway.SessionRef{Key: "cron:" + job.ID}})
 		require.Equal(t, 15, strings.Count(export, "\ntick"))
 		require.Empty(t, c.Received(owner))
-		apptest.Call(c, gateway.CronUpdate, gateway.JobPatch{JobRef: gateway.JobRef{ID: job.ID}, Patch: schedule.Spec{
+		apptest.Call(c, schedule.UpdateMethod, schedule.JobPatch{JobRef: schedule.JobRef{ID: job.ID}, Patch: schedule.Spec{
 			Payload: schedule.Payload{Kind: schedule.Reminder, Text: "x"}, Delivery: schedule.Delivery{Mode: "none"},
 		}})
 		c.Pass(190 * time.Second)
@@ -287,7 +288,7 @@ func TestRemindTakesATimeOfSeveralWords(t *testing.T) {
 func TestAJobsZoneChangesAlone(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		job := addJob(c, schedule.When{Expr: "0 9 * * *"}, schedule.Payload{Text: "tea"})
-		apptest.Call(c, gateway.CronUpdate, gateway.JobPatch{JobRef: gateway.JobRef{ID: job.ID}, Patch: schedule.Spec{Schedule: schedule.When{TZ: "Europe/Berlin"}}})
+		apptest.Call(c, schedule.UpdateMethod, schedule.JobPatch{JobRef: schedule.JobRef{ID: job.ID}, Patch: schedule.Spec{Schedule: schedule.When{TZ: "Europe/Berlin"}}})
 		require.Equal(t, time.Date(2000, 1, 1, 8, 0, 0, 0, time.UTC).UnixMilli(), allJobs(c)[0].State.NextRunAtMs)
 	})
 }

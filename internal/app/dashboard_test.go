@@ -11,8 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/dashboard"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
@@ -21,7 +24,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func stepTitles(trace gateway.Trace) (titles []string) {
+func stepTitles(trace activity.Trace) (titles []string) {
 	for _, step := range trace.Steps {
 		titles = append(titles, step.Title)
 	}
@@ -39,17 +42,17 @@ func TestATimelineHasAMessagesWholePath(t *testing.T) {
 		c.Pass(time.Second)
 		c.Telegram.Say(owner, "read it")
 		c.Pass(0)
-		require.Equal(t, []string{"Accepted", "Waits in the queue"}, stepTitles(apptest.Call(c, gateway.ActivityTrace, gateway.TraceQuery{})))
+		require.Equal(t, []string{"Accepted", "Waits in the queue"}, stepTitles(apptest.Call(c, activity.TraceMethod, activity.TraceQuery{})))
 		c.Pass(time.Minute)
 		c.Restart()
 
-		list := apptest.Call(c, gateway.ActivityRuns, store.PassageFilter{})
+		list := apptest.Call(c, activity.ListMethod, store.PassageFilter{})
 		require.Len(t, list.Runs, 2)
 		require.Equal(t, "read it", list.Runs[0].Message)
-		require.Equal(t, list.Runs[1:], apptest.Call(c, gateway.ActivityRuns, store.PassageFilter{Before: list.Runs[0].Seq}).Runs)
-		require.Empty(t, apptest.Call(c, gateway.ActivityRuns, store.PassageFilter{Status: turn.Failed}).Runs)
+		require.Equal(t, list.Runs[1:], apptest.Call(c, activity.ListMethod, store.PassageFilter{Before: list.Runs[0].Seq}).Runs)
+		require.Empty(t, apptest.Call(c, activity.ListMethod, store.PassageFilter{Status: turn.Failed}).Runs)
 
-		trace := apptest.Call(c, gateway.ActivityTrace, gateway.TraceQuery{Run: list.Runs[0].Run[:8]})
+		trace := apptest.Call(c, activity.TraceMethod, activity.TraceQuery{Run: list.Runs[0].Run[:8]})
 		require.Equal(t, []string{"Accepted", "Left the queue", "fake/one", "read", "fake/one", "Answered", "Delivered to telegram:1001"}, stepTitles(trace))
 		require.InDelta(t, 4000, trace.Steps[1].Millis, 100)
 		require.InDelta(t, 2000, trace.Steps[2].Millis, 100)
@@ -57,7 +60,7 @@ func TestATimelineHasAMessagesWholePath(t *testing.T) {
 		require.InDelta(t, 0.007, trace.Steps[2].Spend.Dollars, 1e-9)
 		require.Contains(t, trace.Steps[3].Detail, "alpha")
 
-		_, err := gateway.ActivityTrace.Call(t.Context(), c.Client(), gateway.TraceQuery{Run: "nope"})
+		_, err := activity.TraceMethod.Call(t.Context(), c.Client(), activity.TraceQuery{Run: "nope"})
 		require.ErrorContains(t, err, "no such message")
 	})
 }
@@ -70,23 +73,23 @@ func TestARefusedReplyCanBeRetriedOnce(t *testing.T) {
 		})
 		c.Telegram.Say(owner, "hello")
 		c.Pass(time.Minute)
-		steps := apptest.Call(c, gateway.ActivityTrace, gateway.TraceQuery{}).Steps
+		steps := apptest.Call(c, activity.TraceMethod, activity.TraceQuery{}).Steps
 		refusal := steps[len(steps)-1]
 		require.Contains(t, refusal.Detail, "blocked")
 
 		c.Telegram.SetFault(nil)
-		apptest.Call(c, gateway.DeliveryRetry, gateway.DeliveryRef{ID: refusal.Retry})
+		apptest.Call(c, activity.DeliveryRetry, activity.DeliveryRef{ID: refusal.Retry})
 		c.Pass(time.Minute)
 		require.Equal(t, []string{"echo: hello"}, c.Received(owner))
-		require.Empty(t, apptest.Call(c, gateway.ActivityRuns, store.PassageFilter{}).Undelivered)
-		_, err := gateway.DeliveryRetry.Call(t.Context(), c.Client(), gateway.DeliveryRef{ID: refusal.Retry})
+		require.Empty(t, apptest.Call(c, activity.ListMethod, store.PassageFilter{}).Undelivered)
+		_, err := activity.DeliveryRetry.Call(t.Context(), c.Client(), activity.DeliveryRef{ID: refusal.Retry})
 		require.ErrorContains(t, err, "No refused reply")
 	})
 }
 
 func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
-		use := func(link gateway.SignInLink) (int, string) {
+		use := func(link dashboard.SignInLink) (int, string) {
 			at, err := url.Parse(link.URL)
 			require.NoError(t, err)
 			resp, err := c.Client().HTTP.Post("http://"+at.Host+"/dashboard/sign-in", "text/plain", strings.NewReader(strings.TrimPrefix(at.Fragment, "code=")))
@@ -96,7 +99,7 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 			require.NoError(t, err)
 			return resp.StatusCode, string(body)
 		}
-		link, late := apptest.Call(c, gateway.DashboardLink, rpc.None{}), apptest.Call(c, gateway.DashboardLink, rpc.None{})
+		link, late := apptest.Call(c, dashboard.LinkMethod, rpc.None{}), apptest.Call(c, dashboard.LinkMethod, rpc.None{})
 		status, answer := use(link)
 		require.Equal(t, http.StatusOK, status)
 		browser := *c.Client()
@@ -109,7 +112,7 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 		require.ErrorContains(t, err, "Choose another", "only a browser's token acts as the host")
 
 		job := schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief me"}}
-		_, err = gateway.CronAdd.Call(t.Context(), &browser, job)
+		_, err = schedule.AddMethod.Call(t.Context(), &browser, job)
 		require.NoError(t, err)
 		apptest.Call(c, gateway.TokensRevoke, gateway.TokenParams{Name: name})
 
@@ -126,7 +129,7 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 func TestEditingANoteLosesNothing(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		set := func(path, base, text string) error {
-			_, err := gateway.MemorySet.Call(t.Context(), c.Client(), gateway.NoteEdit{Path: path, Base: base, Text: text})
+			_, err := memory.SetMethod.Call(t.Context(), c.Client(), memory.NoteEdit{Path: path, Base: base, Text: text})
 			return err
 		}
 		c.WriteFile("MEMORY.md", "- tea\r\n")

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -158,7 +158,7 @@ func TestABlockedChatIsReportedAndHoldsNothingUp(t *testing.T) {
 		c.Telegram.Say(owner, "one")
 		c.Pass(time.Second)
 		require.Equal(t, "echo: two", c.Chat(owner, "two"))
-		require.Equal(t, 1, apptest.Call(c, gateway.Status, rpc.None{}).Outbox.Failed)
+		require.Equal(t, 1, apptest.Call(c, monitor.StatusMethod, rpc.None{}).Outbox.Failed)
 	})
 }
 

@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -75,7 +76,7 @@ func TestAShortcutIsItsToolForPolicyAndTheAuditLog(t *testing.T) {
 		require.Empty(t, allJobs(c))
 
 		resultOf(c, apptest.Owner, "remind", `{"text":"Tea","when":"1h"}`)
-		records := apptest.Call(c, gateway.AuditList, gateway.AuditQuery{Kind: "tool.call"})
+		records := apptest.Call(c, activity.AuditList, activity.AuditQuery{Kind: "tool.call"})
 		require.Regexp(t, `^cron \{"action":"add"`, records[0].What)
 
 		require.NoError(t, c.Reconfigure(`tools: { allow: ["cron/remind"] }`))
@@ -87,7 +88,7 @@ func TestAShortcutIsItsToolForPolicyAndTheAuditLog(t *testing.T) {
 		require.Contains(t, resultOf(c, apptest.Owner, "remind", `{"text":"Tea","when":"3h"}`), "not available here")
 		c.WriteFile("pin.txt", "4711")
 		require.NotContains(t, resultOf(c, apptest.Owner, "edit", `{"path":"pin.txt","oldText":"x","newText":"y"}`), "4711")
-		require.Contains(t, fmt.Sprint(apptest.Call(c, gateway.Status, rpc.None{}).Problems), `did you mean "write/append"?`)
+		require.Contains(t, fmt.Sprint(apptest.Call(c, monitor.StatusMethod, rpc.None{}).Problems), `did you mean "write/append"?`)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -101,7 +102,7 @@ func TestWhatOpenRouterChargesCountsAgainstTheDollarCap(t *testing.T) {
 		require.Contains(t, c.Ask("hi").Text, "The budget is used up. Today: $3.00 of $3.00")
 		require.Len(t, c.Model.Requests(), 2)
 		require.Equal(t, "free", apptest.Call(c, gateway.AgentRun, gateway.RunParams{Message: "hi", Model: "openrouter/a/b:free"}).Text)
-		for _, row := range apptest.Call(c, gateway.UsageCost, gateway.UsageQuery{By: "model"}).Rows {
+		for _, row := range apptest.Call(c, budget.CostMethod, budget.UsageQuery{By: "model"}).Rows {
 			require.Zero(t, row.Unpriced, row.Key)
 		}
 	})

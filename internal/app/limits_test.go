@@ -10,7 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 )
 
@@ -23,7 +24,7 @@ func TestInputPastItsLimitIsRefused(t *testing.T) {
 		}
 		require.Contains(t, request(t, c, "POST /rpc", deep).body, "10,000 levels")
 		require.Contains(t, request(t, c, "POST /rpc", "["+strings.Repeat("{},", 100)+"{}]").body, "1 to 100 calls")
-		_, err := gateway.Wake.Call(t.Context(), c.Client(), gateway.WakeParams{Text: strings.Repeat("x", 256<<10+1)})
+		_, err := heartbeat.WakeMethod.Call(t.Context(), c.Client(), heartbeat.WakeParams{Text: strings.Repeat("x", 256<<10+1)})
 		require.ErrorContains(t, err, "longer than 256 KiB")
 		require.Empty(t, c.Model.Requests())
 
@@ -42,7 +43,7 @@ func TestAnMCPServersAnswerIsLimited(t *testing.T) {
 				}
 			}
 		}))()
-		apptest.Call(c, gateway.MCPRestart, gateway.MCPServerRef{Name: "acme"})
+		apptest.Call(c, mcp.RestartMethod, mcp.ServerRef{Name: "acme"})
 		require.Contains(t, fmt.Sprint(acme(c)), "too large")
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -79,7 +80,7 @@ func TestAnMCPClientReachesWhatItsTokensRoleDoes(t *testing.T) {
 		require.Regexp(t, `^true `, use(owner, "read", `{"path":"missing"}`))
 		require.Regexp(t, `^-32602 .*no tool "read"`, use(member, "read", `{"path":"MEMORY.md"}`))
 		require.Regexp(t, `^false `, use(member, "memory_save", `{"text":"I like tea."}`))
-		require.Contains(t, fmt.Sprint(apptest.Call(c, gateway.AuditList, gateway.AuditQuery{})), "api:a-member")
+		require.Contains(t, fmt.Sprint(apptest.Call(c, activity.AuditList, activity.AuditQuery{})), "api:a-member")
 		c.Model.Script(fakemodel.Say("Hello, viewer."))
 		require.Equal(t, "false Hello, viewer.", use(viewer, "ask_agent", `{"message":"Hello"}`))
 

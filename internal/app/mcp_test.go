@@ -16,6 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -81,11 +82,11 @@ func (r *remote) serve(t *testing.T, c *apptest.Chela) {
 		}
 		time.Sleep(11 * time.Minute) // on the fake clock, for requests that hang
 	})
-	apptest.Call(c, gateway.MCPRestart, gateway.MCPServerRef{Name: "acme"})
+	apptest.Call(c, mcp.RestartMethod, mcp.ServerRef{Name: "acme"})
 }
 
 func acme(c *apptest.Chela) mcp.Status {
-	return apptest.Call(c, gateway.MCPStatus, gateway.MCPQuery{Name: "acme"}).Servers[0]
+	return apptest.Call(c, mcp.StatusMethod, mcp.Query{Name: "acme"}).Servers[0]
 }
 
 func callRemote(c *apptest.Chela, name, args string) turn.Result {
@@ -94,7 +95,7 @@ func callRemote(c *apptest.Chela, name, args string) turn.Result {
 
 func offered(c *apptest.Chela) map[string]gateway.ToolInfo {
 	tools := map[string]gateway.ToolInfo{}
-	for _, t := range apptest.Call(c, gateway.ToolsList, gateway.AgentRef{}).Tools {
+	for _, t := range apptest.Call(c, gateway.ToolsList, rpc.AgentRef{}).Tools {
 		tools[t.Name] = t
 	}
 	return tools

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/data/memory"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -41,7 +41,7 @@ func withEmbeddings(t *testing.T, settings string, test func(*testing.T, *apptes
 }
 
 func recall(c *apptest.Chela, query string) memory.Results {
-	return apptest.Call(c, gateway.MemorySearch, gateway.MemoryQuery{Query: memory.Query{Text: query}})
+	return apptest.Call(c, memory.SearchMethod, memory.SearchParams{Query: memory.Query{Text: query}})
 }
 
 func TestEmbeddingsFindOtherWordsAndAreAskedForOnce(t *testing.T) {
@@ -72,7 +72,7 @@ func TestKeywordsAnswerWhileEmbeddingsFail(t *testing.T) {
 		}
 		require.Len(t, service.Take(), 1, "a failing service is left alone")
 		require.Contains(t, useMemory(c, owner, "memory_search", `{"query":"boat"}`), "Degraded")
-		require.Contains(t, strings.Join(apptest.Call(c, gateway.Status, rpc.None{}).Problems, "\n"), "falls back on keywords")
+		require.Contains(t, strings.Join(apptest.Call(c, monitor.StatusMethod, rpc.None{}).Problems, "\n"), "falls back on keywords")
 
 		service.Respond(func(string, string) []float32 { return []float32{0, 0} })
 		c.Pass(time.Minute)
@@ -108,9 +108,9 @@ func TestASearchEmbedsABoundedShareAndReindexTheRest(t *testing.T) {
 		c.WriteFile("memory/many.md", strings.Repeat("# Note\ntext\n", 298))
 		require.Contains(t, recall(c, "boat").Degraded, "chela memory reindex")
 		require.Len(t, service.Take(), 1+256)
-		require.Equal(t, 300, apptest.Call(c, gateway.MemoryReindex, gateway.MemoryReindexParams{}).Embedded)
+		require.Equal(t, 300, apptest.Call(c, memory.ReindexMethod, memory.ReindexParams{}).Embedded)
 		require.Len(t, service.Take(), 44)
-		apptest.Call(c, gateway.MemoryReindex, gateway.MemoryReindexParams{Force: true})
+		apptest.Call(c, memory.ReindexMethod, memory.ReindexParams{Force: true})
 		require.Len(t, service.Take(), 300)
 	})
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -76,7 +78,7 @@ func TestAnOverlongMemoryIsCutAloudAndStillFound(t *testing.T) {
 		require.Contains(t, system, "The middle of MEMORY.md is left out")
 		require.Contains(t, system, "newest fact")
 		require.NotContains(t, system, "zeppelin")
-		require.Contains(t, strings.Join(apptest.Call(c, gateway.Status, rpc.None{}).Problems, "\n"), "MEMORY.md has")
+		require.Contains(t, strings.Join(apptest.Call(c, monitor.StatusMethod, rpc.None{}).Problems, "\n"), "MEMORY.md has")
 
 		useMemory(c, apptest.Member, "memory_save", `{"path":"MEMORY.md","text":"`+strings.Repeat("old ", 500)+`newest"}`)
 		c.Chat(apptest.Member, "hi")
@@ -115,7 +117,7 @@ func TestNoFileToolOrCommandReachesAnotherPersonsMemory(t *testing.T) {
 		useMemory(c, owner, "memory_save", `{"text":"a zeppelin or two","path":"MEMORY.md"}`)
 		useMemory(c, owner, "memory_save", `{"old":" or two"}`)
 		paths := []string{filepath.Join(c.Workspace, "MEMORY.md")}
-		if index := apptest.Call(c, gateway.MemoryStatus, gateway.MemoryShelf{}).Index; !strings.HasPrefix(index, "postgres:") {
+		if index := apptest.Call(c, memory.StatusMethod, memory.ScopeRef{}).Index; !strings.HasPrefix(index, "postgres:") {
 			paths = append(paths, index)
 		}
 		copies, _ := filepath.Glob(filepath.Join(c.Home, "memory/copies/main/*/*/*"))

@@ -17,6 +17,8 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/models"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -144,13 +146,13 @@ func TestAnEmptyReplyIsAskedAgainOnceAndThenReported(t *testing.T) {
 
 func TestModelsAreListedAndProbedWithoutShowingAKey(t *testing.T) {
 	apptest.Run(t, severalModels, func(t *testing.T, c *apptest.Chela) {
-		listed := apptest.Call(c, gateway.ModelsList, gateway.AgentRef{}).Models
+		listed := apptest.Call(c, models.ListMethod, rpc.AgentRef{}).Models
 		require.Len(t, listed, 4)
-		require.Equal(t, gateway.ModelReport{
+		require.Equal(t, models.ModelReport{
 			ID: "deepseek-reasoner", Name: "Deep", Provider: "deepseek", API: "openai-completions",
 			ContextWindow: 64000, MaxTokens: 8192, Reasoning: true, Local: true,
 		}, listed[3])
-		apptest.Call(c, gateway.ModelsStatus, gateway.ModelsStatusParams{})
+		apptest.Call(c, models.StatusMethod, models.StatusParams{})
 		require.Empty(t, c.Model.Requests(), "nothing is spent unless a probe is asked for")
 
 		c.Model.Respond(func(r fakemodel.Request) fakemodel.Reply {
@@ -159,7 +161,7 @@ func TestModelsAreListedAndProbedWithoutShowingAKey(t *testing.T) {
 			}
 			return fakemodel.Say("OK")
 		})
-		status := apptest.Call(c, gateway.ModelsStatus, gateway.ModelsStatusParams{Probe: true})
+		status := apptest.Call(c, models.StatusMethod, models.StatusParams{Probe: true})
 		keys := status.Models[2].Keys
 		require.NotNil(t, keys[0].ProbeMillis)
 		require.Equal(t, llm.Auth, keys[1].Failure)
@@ -203,7 +205,7 @@ func TestAWindowThatCannotHoldThePromptIsNamedAsTheCause(t *testing.T) {
 	settings := fmt.Sprintf(`models: { providers: { ollama: { baseUrl: %q, models: [{ id: "m", contextWindow: 200 }] } } }, agents: { defaults: { model: "ollama/m" } }`, apptest.ModelURL)
 	apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
 		const cause = "ollama/m is served with a window of 200. Raise its contextWindow"
-		require.Contains(t, apptest.Call(c, gateway.ModelsList, gateway.AgentRef{}).Models[0].Problem, cause)
+		require.Contains(t, apptest.Call(c, models.ListMethod, rpc.AgentRef{}).Models[0].Problem, cause)
 		require.Contains(t, c.Ask("hello").Text, cause)
 	})
 }

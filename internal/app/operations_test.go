@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -22,7 +22,7 @@ func TestStatusExplainsASilentBot(t *testing.T) {
 		c.Model.Script(fakemodel.Say("Hello."), fakemodel.Fail(400, "no"))
 		c.Chat(apptest.Owner, "hi")
 		c.Pass(time.Second)
-		require.WithinDuration(t, time.Now(), apptest.Call(c, gateway.Status, rpc.None{}).Activity.LastReplies["telegram:default"], 2*time.Second)
+		require.WithinDuration(t, time.Now(), apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity.LastReplies["telegram:default"], 2*time.Second)
 		c.Chat(apptest.Owner, "this fails")
 		c.Pass(time.Second)
 		c.Chat(apptest.Stranger, "let me in")
@@ -36,9 +36,9 @@ func TestStatusExplainsASilentBot(t *testing.T) {
 		})
 		c.Telegram.Say(apptest.Owner, "this hangs")
 		c.Pass(4 * time.Minute)
-		require.Empty(t, apptest.Call(c, gateway.Status, rpc.None{}).Activity.Stuck)
+		require.Empty(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity.Stuck)
 		c.Pass(2 * time.Minute)
-		report := apptest.Call(c, gateway.Status, rpc.None{}).Activity
+		report := apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity
 		require.Len(t, report.Stuck, 1)
 		require.Equal(t, "agent:main:telegram:direct:1001 waiting for the model", report.Stuck[0].Where+" "+report.Stuck[0].Doing)
 		require.Len(t, report.Dropped, 2)
@@ -77,10 +77,10 @@ func TestMetricsNeedTheTokenAndReadinessDoesNot(t *testing.T) {
 
 func TestTheLogFileIsJSONAndHoldsNoKey(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
-		cursor := apptest.Call(c, gateway.LogsTail, logfile.Query{}).Cursor
+		cursor := apptest.Call(c, logfile.TailMethod, logfile.Query{}).Cursor
 		c.Model.Script(fakemodel.Fail(400, "bad key "+faketelegram.Token))
 		c.Chat(apptest.Owner, "hi")
-		lines := apptest.Call(c, gateway.LogsTail, logfile.Query{Cursor: &cursor}).Lines
+		lines := apptest.Call(c, logfile.TailMethod, logfile.Query{Cursor: &cursor}).Lines
 		require.Regexp(t, `^\{"time":.*"msg":"a turn failed".*bad key \[redacted secret\]`, lines[len(lines)-1])
 	})
 }
@@ -101,7 +101,7 @@ func TestFinishedRowsGoAfterThirtyDays(t *testing.T) {
 			c.Pass(time.Duration(step.days) * 24 * time.Hour)
 			c.Start()
 			c.Ask("again")
-			require.Len(t, apptest.Call(c, gateway.Status, rpc.None{}).Activity.Dropped, step.dropped)
+			require.Len(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity.Dropped, step.dropped)
 		}
 	})
 }

@@ -2,16 +2,14 @@ package app
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/config/reload"
-	"github.com/chela-agent/chela/internal/gateway"
 )
 
 // handover is how long replies on their way get before a channel is set up anew.
@@ -19,60 +17,63 @@ const handover = 5 * time.Second
 
 // Reload puts the config's files in force, if they have changed. If they are faulty,
 // the last good config stays, and the error is among the gateway's problems.
-func (c *core) Reload() error { return c.reload(false) }
+func (a *App) Reload() error { return a.reload(false) }
 
-// rebuild takes in what plugins have registered since the last build.
-func (c *core) rebuild() { _ = c.reload(true) } // whose error is among the problems
+// rebuild takes in what plugins have registered since the last build. A fault is among the problems.
+func (a *App) rebuild() { _ = a.reload(true) }
 
-func (c *core) reload(always bool) error {
-	c.changing <- struct{}{}
-	defer func() { <-c.changing }()
-	if c.closed || c.first.Load == nil {
+func (a *App) reload(always bool) error {
+	a.changing <- struct{}{}
+	defer func() { <-a.changing }()
+	if a.closed || a.options.Load == nil {
 		return nil
 	}
-	settings, err := c.first.Load()
-	if old := c.now(); err == nil && (always || !maps.Equal(settings.Files, old.Config.Files) || !maps.Equal(settings.Digests, old.Config.Digests)) {
-		err = old.replace(settings)
+	c, err := a.options.Load()
+	if old := a.current.Load(); err == nil && (always || !c.Same(old.config)) {
+		err = a.replace(old, c)
 	}
-	return c.refuse(err)
+	return a.refuse(err)
 }
 
-func (c *core) refuse(err error) error {
-	if err == nil {
-		c.refusal.Store(nil)
-		return nil
-	}
-	text := c.secrets.Redact(err.Error())
-	if before := c.refusal.Swap(&text); before == nil || *before != text {
-		c.log.Error("the config's edit is not in force, and the last good config stays", "error", text)
-	}
-	return errors.New(text)
-}
-
-func (a *App) replace(settings *config.Config) error {
-	o := a.Options
-	o.Config = settings
-	next := a.newApp(o)
-	next.db, next.http, next.inherited = a.db.View(), a.transport, a.kept
-	a.secrets.Add(settings.Secrets...)
+// replace builds a generation beside the one that runs, and puts it in that one's place.
+func (a *App) replace(old *generation, c *config.Config) error {
+	a.secrets.Add(c.Secrets...)
+	next := a.newGeneration(c, old)
+	err := next.build()
 	ctx, cancel := context.WithTimeout(context.Background(), handover)
 	defer cancel()
-	err := next.run(&next.built, next.building()...)
-	next.inherited = nil
 	if err != nil {
-		next.retire(ctx, a.kept)
+		next.close(ctx, old)
 		return err
 	}
-	a.listening.run(ctx)
-	a.retire(ctx, next.kept)
-	// From here there is no way back, so each step is tried whatever became of the others.
-	for _, step := range append([]step{next.takeOver}, next.sending()...) {
-		if err := next.run(&next.built, step); err != nil {
-			a.log.Error("a part of the new config could not start", "error", err)
-		}
+	old.stop()
+	old.close(ctx, next)
+	// From here there is no way back, so the rest goes on whatever fails.
+	if err := a.putInForce(next); err != nil {
+		a.log.Error("a part of the new config could not start", "error", err)
 	}
-	a.log.Info("the config's edit is in force", "channels", len(next.accounts))
-	return next.run(&next.listening, next.resume)
+	a.log.Info("the config's edit is in force", "channels", len(next.routes.Accounts))
+	next.run()
+	return nil
+}
+
+// refuse records why the config's files are not in force, or that they are if err is nil.
+func (a *App) refuse(err error) error {
+	if err == nil {
+		a.refusal.Store(nil)
+		return nil
+	}
+	err = a.secrets.RedactError(err)
+	if before := a.refusal.Swap(new(err.Error())); before == nil || *before != err.Error() {
+		a.log.Error("the config's edit is not in force, and the last good config stays", "error", err)
+	}
+	return err
+}
+
+// applyEdit is [App.Reload] for a method. It also returns the keys that wait for a restart.
+func (a *App) applyEdit() ([]string, error) {
+	err := a.Reload()
+	return a.current.Load().config.AwaitingRestart(a.options.Config), err
 }
 
 // reloadProblems says in what the config's files differ from what is in force.
@@ -80,43 +81,30 @@ func (a *App) reloadProblems() (problems []string) {
 	if refusal := a.refusal.Load(); refusal != nil {
 		problems = append(problems, "the config's edit is not in force: "+*refusal)
 	}
-	if waiting := a.awaitingRestart(); len(waiting) > 0 {
+	if waiting := a.current.Load().config.AwaitingRestart(a.options.Config); len(waiting) > 0 {
 		problems = append(problems, "restart the gateway to apply "+strings.Join(waiting, ", "))
 	}
 	return problems
 }
 
-// fixedKeys are read once.
-var fixedKeys = []string{"gateway.port", "gateway.bind", "gateway.tls", "logging.maxFileBytes", "logging.keepFiles", "bus", "checkpointer"}
-
-func (a *App) awaitingRestart() []string {
-	return slices.DeleteFunc(slices.Clone(fixedKeys), func(key string) bool { return reflect.DeepEqual(a.first.Config.At(key), a.Config.At(key)) })
-}
-
-func (a *App) watchConfig() error {
-	if !a.Watch {
-		return nil
+func (a *App) watchConfig() {
+	if !a.options.Watch {
+		return
 	}
-	files, err := reload.OpenFiles(a.Config.Home)
+	files, err := reload.OpenFiles(a.options.Config.Home)
 	if err != nil {
 		a.log.Warn("cannot watch the config, so an edit needs a restart or `chela config reload`", "error", err)
-		return nil
+		return
 	}
 	w := &reload.Watcher{
 		Files: files, Reload: a.Reload, Refuse: a.refuse,
-		Paths: func() []string { return slices.Sorted(maps.Keys(a.now().Config.Files)) },
+		Paths: func() []string { return slices.Sorted(maps.Keys(a.current.Load().config.Files)) },
 	}
-	a.spawn(w.Run)
-	return nil
-}
-
-func (a *App) addConfigMethods() error {
-	gateway.ServeConfig(a.methods, gateway.Configuration{
-		Config: a.Config, Redact: a.secrets.Redact,
-		Apply: func() ([]string, error) {
-			err := a.Reload()
-			return a.now().awaitingRestart(), err
-		},
-	})
-	return nil
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() { w.Run(ctx) })
+	a.stopWatching = func() {
+		cancel()
+		watching.Wait()
+	}
 }

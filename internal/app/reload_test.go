@@ -11,14 +11,14 @@ import (
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/config"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
 
 func problems(c *apptest.Chela) string {
-	return strings.Join(apptest.Call(c, gateway.Status, rpc.None{}).Problems, "\n")
+	return strings.Join(apptest.Call(c, monitor.StatusMethod, rpc.None{}).Problems, "\n")
 }
 
 func TestAnEditAppliesWhileATurnAndAJobGoOn(t *testing.T) {
@@ -66,25 +66,25 @@ func TestTheConfigIsWrittenThroughTheAPIWithoutLosingSecretsOrComments(t *testin
 			require.NoError(t, err)
 			return string(data)
 		}
-		before, got := file(), apptest.Call(c, gateway.ConfigGet, rpc.None{})
+		before, got := file(), apptest.Call(c, config.GetMethod, rpc.None{})
 		for _, secret := range []string{key, "4711", fakemodel.Key, apptest.Token} {
 			require.NotContains(t, got.Raw+string(got.Config), secret)
 		}
 		require.Contains(t, string(got.Config), `"level":"${LEVEL}"`, "a variable may hold a secret")
-		apptest.Call(c, gateway.ConfigSet, gateway.ConfigWrite{Raw: got.Raw + "// end\n", BaseHash: got.Hash})
+		apptest.Call(c, config.SetMethod, config.Write{Raw: got.Raw + "// end\n", BaseHash: got.Hash})
 		require.Equal(t, before+"// end\n", file())
 
-		for want, write := range map[string]gateway.ConfigWrite{
+		for want, write := range map[string]config.Write{
 			"has changed since": {Raw: "{}", BaseHash: got.Hash},
 			"no secret to keep": {Raw: `{ hooks: { token: "` + config.Mask + `" } }`},
 			"did you mean":      {Raw: `{ gatway: {} }`},
 			"no role":           {Raw: `{ permissions: { defaultRole: "nobody" } }`},
 		} {
-			_, err := gateway.ConfigPatch.Call(t.Context(), c.Client(), write)
+			_, err := config.PatchMethod.Call(t.Context(), c.Client(), write)
 			require.ErrorContains(t, err, want)
 			require.Equal(t, before+"// end\n", file())
 		}
-		apptest.Call(c, gateway.ConfigPatch, gateway.ConfigWrite{Raw: `{ agents: { defaults: { model: "fake/two" } }, env: { PIN: null } }`})
+		apptest.Call(c, config.PatchMethod, config.Write{Raw: `{ agents: { defaults: { model: "fake/two" } }, env: { PIN: null } }`})
 		c.Ask("hi")
 		require.Equal(t, "two", c.Model.LastRequest().Model)
 		require.Regexp(t, `(?s)// mine.*`+key+`.*env: \{ LEVEL.*\$\{LEVEL\}`, file())

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -21,7 +23,7 @@ func TestARemovedToolIsHiddenRefusedAndExplained(t *testing.T) {
 		require.Contains(t, c.Chat(apptest.Member, "write"), "not available here")
 		require.NotContains(t, c.Model.LastRequest().ToolNames(), "write")
 
-		denied := apptest.Call(c, gateway.AuditList, gateway.AuditQuery{Kind: "tool.denied"})
+		denied := apptest.Call(c, activity.AuditList, activity.AuditQuery{Kind: "tool.denied"})
 		require.Len(t, denied, 1)
 		require.Equal(t, []string{"telegram:1002", "role member: the role does not list it"}, []string{denied[0].Who, denied[0].Why})
 
@@ -72,7 +74,7 @@ func TestATokenHasOnlyItsRole(t *testing.T) {
 		require.ErrorContains(t, err, "needs the owner's token")
 
 		apptest.Call(c, gateway.TokensRevoke, gateway.TokenParams{Name: "door"})
-		_, err = gateway.Status.Call(t.Context(), client, rpc.None{})
+		_, err = monitor.StatusMethod.Call(t.Context(), client, rpc.None{})
 		require.ErrorContains(t, err, "401")
 		require.Equal(t, []string{"token.created by api:owner", "token.revoked by api:owner"}, auditKinds(c, "token"))
 	})
@@ -122,9 +124,9 @@ func TestAConfigChangeIsAuditedByKey(t *testing.T) {
 		c.Restart()
 		c.Configure(`budget: {dailyUsd: 99}`)
 		c.Restart()
-		records := apptest.Call(c, gateway.AuditList, gateway.AuditQuery{Kind: "config"})
+		records := apptest.Call(c, activity.AuditList, activity.AuditQuery{Kind: "config"})
 		require.Len(t, records, 2)
 		require.Equal(t, "budget.dailyUsd", records[1].What)
-		require.Empty(t, apptest.Call(c, gateway.AuditVerify, gateway.AuditAnchor{}).Problem)
+		require.Empty(t, apptest.Call(c, activity.AuditVerify, activity.AuditAnchor{}).Problem)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/data/skill"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 )
@@ -100,7 +100,7 @@ func TestSkillsAreCommands(t *testing.T) {
 func TestEachAgentHasItsOwnSkills(t *testing.T) {
 	apptest.Run(t, `agents: {list: [{id: "main"}, {id: "work", workspace: "office"}]}`, func(t *testing.T, c *apptest.Chela) {
 		c.WriteFile("../office/skills/report/SKILL.md", skillText("description: d", ""))
-		require.Contains(t, skill.Names(apptest.Call(c, gateway.SkillsStatus, gateway.SkillsQuery{Agent: "work"}).Skills), "report")
-		require.Equal(t, []string{"morning-briefing", "notes", "reminders", "watch-page", "write-skill"}, skill.Names(apptest.Call(c, gateway.SkillsStatus, gateway.SkillsQuery{}).Skills))
+		require.Contains(t, skill.Names(apptest.Call(c, skill.StatusMethod, rpc.AgentRef{Agent: "work"}).Skills), "report")
+		require.Equal(t, []string{"morning-briefing", "notes", "reminders", "watch-page", "write-skill"}, skill.Names(apptest.Call(c, skill.StatusMethod, rpc.AgentRef{}).Skills))
 	})
 }

@@ -9,14 +9,10 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/engine/outbox"
-	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 const maxReconnectPause = 30 * time.Second
@@ -28,7 +24,8 @@ type Account struct {
 	State       chat.State
 	Access      Access
 	Naming      Naming
-	Streaming   outbox.Streaming
+	// Streaming is how much of a turn its chats see before the reply.
+	Streaming string
 	// HistoryLimit is how many overheard messages of a group are kept for the next mention.
 	HistoryLimit int
 	// Commands are for the service's menu.
@@ -37,8 +34,7 @@ type Account struct {
 	// does not listen.
 	Standby func(context.Context, *Account, chat.Message) error
 
-	outbox atomic.Pointer[outbox.Outbox]
-	rooms  rooms
+	rooms rooms
 
 	mu          sync.Mutex
 	receive     chat.Receiver // while it listens
@@ -59,16 +55,6 @@ type Naming struct {
 
 // Is reports whether a name is the account's service, or "service:account".
 func (a *Account) Is(name string) bool { return name == a.Service || name == a.Service+":"+a.ID }
-
-// Find returns the account that serves an address, or nil.
-func Find(accounts []*Account, at chat.Address) *Account {
-	for _, a := range accounts {
-		if a.Service == at.Channel && a.ID == at.Account {
-			return a
-		}
-	}
-	return nil
-}
 
 // Status is how an account is doing.
 type Status struct {
@@ -95,28 +81,6 @@ func (a *Account) locked(f func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f()
-}
-
-// Deliver starts the account's outbox. See [outbox.Start] and [outbox.Outbox.Close].
-func (a *Account) Deliver(db *store.DB, log *slog.Logger) (stop func(context.Context), err error) {
-	box, err := outbox.Start(db, log, a.Service, a.ID, a.Channel)
-	if err != nil {
-		return nil, err
-	}
-	a.outbox.Store(box)
-	return box.Close, nil
-}
-
-// WithProgress shows a person that next is working on their message, however that ends.
-func WithProgress(find func(chat.Address) *Account, next turn.Handler) turn.Handler {
-	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-		if a := find(t.Address); a != nil && t.Origin == turn.FromUser && t.Delivers() {
-			if box := a.outbox.Load(); box != nil {
-				return box.Show(ctx, t, a.Streaming, next)
-			}
-		}
-		return next(ctx, t)
-	}
 }
 
 // Listen receives until ctx ends, reconnecting after failures. Only a

@@ -98,3 +98,20 @@ func (r Room) Over(g Group) Group {
 type Several[T any] struct {
 	Accounts map[string]*T `json:"accounts" inherits:"true"`
 }
+
+// Access returns who may write to the account. defaultRole is for those who are given none.
+func (c *Config) Access(defaultRole turn.Role) Access {
+	access := Access{
+		Policy: DMPolicy(c.DMPolicy), AllowFrom: c.AllowFrom, Roles: c.UserRoles, DefaultRole: defaultRole, AllowBots: c.AllowBots,
+		GroupPolicy: c.GroupPolicy, GroupAllowFrom: c.GroupAllowFrom, Groups: map[string]bool{}, GroupUsers: map[string][]string{},
+	}
+	for id, group := range c.Groups {
+		access.Groups[id] = group.RequireMention
+		if group.Closed {
+			access.GroupUsers[id] = nil
+		} else if len(group.Users) > 0 {
+			access.GroupUsers[id] = group.Users
+		}
+	}
+	return access
+}

@@ -1,12 +1,12 @@
 package channel
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/store"
@@ -18,8 +18,6 @@ const (
 	// maxPending and one code a sender keep strangers from filling the list, or
 	// from making the bot talk.
 	maxPending = 3
-	// codeAlphabet has 32 characters, none that looks like another.
-	codeAlphabet = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 )
 
 // OfferPairing sends a stranger a code, unless they have one or too many wait.
@@ -45,7 +43,7 @@ func OfferPairing(tx *store.Tx, m chat.Message) error {
 	}
 	p := store.Pairing{
 		Channel: m.Address.Channel, Account: m.Address.Account, Chat: m.Address.Chat,
-		Sender: m.Sender.ID, Name: textfile.Excerpt(m.Sender.Name, 64), Code: NewCode(),
+		Sender: m.Sender.ID, Name: textfile.Excerpt(m.Sender.Name, 64), Code: shortcode.New(),
 	}
 	if err := errors.Join(tx.PutPairing(p), audit(tx, "pairing.requested", p.Channel+":"+p.Sender, p)); err != nil {
 		return err
@@ -62,16 +60,6 @@ func Revoke(tx *store.Tx, p store.Pairing, who string) error {
 
 func audit(tx *store.Tx, kind, who string, p store.Pairing) error {
 	return tx.Audit(store.AuditRecord{Kind: kind, Who: who, What: strings.TrimSpace(fmt.Sprintf("%s:%s %q %s", p.Channel, p.Sender, p.Name, p.Role))})
-}
-
-// NewCode returns eight random characters that are easy to read and type.
-func NewCode() string {
-	code := make([]byte, 8)
-	_, _ = rand.Read(code) // never fails
-	for i, b := range code {
-		code[i] = codeAlphabet[int(b)%len(codeAlphabet)]
-	}
-	return string(code)
 }
 
 // Pairings lists the approved and the waiting senders of a service, or of all.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
@@ -18,11 +17,11 @@ import (
 
 func (e *env) approvalsCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, _ []string) error {
-		return report(cmd, e, gateway.ApprovalsList, rpc.None{}, showApprovals)
+		return report(cmd, e, approval.ListMethod, rpc.None{}, showApprovals)
 	}
 	resolve := func(cmd *cobra.Command, args []string, verdict store.Verdict) error {
-		answer := gateway.ApprovalAnswer{ID: args[0], Verdict: verdict, Reason: strings.Join(args[1:], " ")}
-		return report(cmd, e, gateway.ApprovalsResolve, answer, func(w io.Writer, a store.Approval) {
+		answer := approval.Resolution{ID: args[0], Verdict: verdict, Reason: strings.Join(args[1:], " ")}
+		return report(cmd, e, approval.ResolveMethod, answer, func(w io.Writer, a store.Approval) {
 			fmt.Fprintf(w, "%s: %s\n", a.Verdict, approval.Question(a))
 		})
 	}
@@ -43,14 +42,14 @@ func (e *env) approvalsCommand() *cobra.Command {
 			return resolve(cmd, args, store.Denied)
 		}},
 		&cobra.Command{Use: "grants", Short: "List the answers that were kept", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.GrantsList, rpc.None{}, showGrants)
+			return report(cmd, e, approval.GrantsList, rpc.None{}, showGrants)
 		}},
 		&cobra.Command{Use: "revoke GRANT", Short: "Forget a kept answer", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.ParseInt(args[0], 10, 64)
 			if err != nil {
 				return fmt.Errorf("%q is not a grant's number; see `chela approvals grants`", args[0])
 			}
-			return report(cmd, e, gateway.GrantsRevoke, gateway.GrantRef{ID: id}, func(w io.Writer, g store.Grant) {
+			return report(cmd, e, approval.GrantsRevoke, approval.GrantRef{ID: id}, func(w io.Writer, g store.Grant) {
 				fmt.Fprintln(w, "No longer allowed:", g.Action)
 			})
 		}},

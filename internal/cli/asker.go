@@ -10,8 +10,8 @@ import (
 	"github.com/muesli/cancelreader"
 	"golang.org/x/term"
 
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -44,7 +44,7 @@ func (a *asker) ask(ctx context.Context, question turn.Event) {
 				fmt.Fprintln(a.stderr)
 				return
 			}
-			_, err := gateway.ApprovalsResolve.Call(ctx, a.client, answerOf(question.Approval, lines.Text()))
+			_, err := approval.ResolveMethod.Call(ctx, a.client, answerOf(question.Approval, lines.Text()))
 			if err == nil {
 				return
 			}
@@ -54,16 +54,16 @@ func (a *asker) ask(ctx context.Context, question turn.Event) {
 }
 
 // answerOf takes anything but a plain yes as a no, and as the reason for it.
-func answerOf(id, typed string) gateway.ApprovalAnswer {
+func answerOf(id, typed string) approval.Resolution {
 	switch strings.ToLower(strings.TrimSpace(typed)) {
 	case "y", "yes":
-		return gateway.ApprovalAnswer{ID: id, Verdict: store.Allowed}
+		return approval.Resolution{ID: id, Verdict: store.Allowed}
 	case "a", "always":
-		return gateway.ApprovalAnswer{ID: id, Verdict: store.AllowedAlways}
+		return approval.Resolution{ID: id, Verdict: store.AllowedAlways}
 	case "", "n", "no":
-		return gateway.ApprovalAnswer{ID: id, Verdict: store.Denied}
+		return approval.Resolution{ID: id, Verdict: store.Denied}
 	default:
-		return gateway.ApprovalAnswer{ID: id, Verdict: store.Denied, Reason: "the owner wrote: " + typed}
+		return approval.Resolution{ID: id, Verdict: store.Denied, Reason: "the owner wrote: " + typed}
 	}
 }
 

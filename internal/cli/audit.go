@@ -9,13 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/store"
 )
 
 func (e *env) auditCommand() *cobra.Command {
-	var query gateway.AuditQuery
-	list := func(cmd *cobra.Command, _ []string) error { return report(cmd, e, gateway.AuditList, query, showAudit) }
+	var query activity.AuditQuery
+	list := func(cmd *cobra.Command, _ []string) error {
+		return report(cmd, e, activity.AuditList, query, showAudit)
+	}
 	cmd := &cobra.Command{Use: "audit", Short: "Show who did what, and why it was allowed", Args: cobra.NoArgs, RunE: list}
 	sub := &cobra.Command{Use: "list", Short: "List the newest records", Args: cobra.NoArgs, RunE: list}
 	for _, c := range []*cobra.Command{cmd, sub} {
@@ -23,9 +25,9 @@ func (e *env) auditCommand() *cobra.Command {
 		c.Flags().IntVar(&query.Limit, "limit", 50, "how many records")
 		c.Flags().Int64Var(&query.Before, "before", 0, "only records before this number")
 	}
-	var anchor gateway.AuditAnchor
+	var anchor activity.AuditAnchor
 	verify := &cobra.Command{Use: "verify", Short: "Check that no record was changed or removed", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		check, err := call(cmd, e, gateway.AuditVerify, anchor)
+		check, err := call(cmd, e, activity.AuditVerify, anchor)
 		if err == nil {
 			err = show(e, check, func(w io.Writer, c store.AuditCheck) {
 				fmt.Fprintf(w, "%d records are intact. Their head is %s\n", c.Records, c.Head)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
@@ -151,7 +152,7 @@ func (a *addition) findOwner(ctx context.Context, adapter chat.Channel, known bo
 	if a.owner != "" || err != nil || known {
 		return
 	}
-	code := channel.NewCode()
+	code := shortcode.New()
 	fmt.Fprintf(a.console, "Send the bot %s in a direct message. Ctrl-C skips this.\n", code)
 	ctx, stop := interruptible(ctx)
 	defer stop()

@@ -14,9 +14,10 @@ import (
 	"syscall"
 
 	"github.com/chela-agent/chela/internal/app"
-	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/ops/setup"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -74,7 +75,7 @@ func (c *terminalChat) prepare(ctx context.Context, o *app.Options) (err error) 
 	return err
 }
 
-func portTaken(g *config.Gateway) bool {
+func portTaken(g *gateway.Config) bool {
 	host := "127.0.0.1"
 	if g.Bind == "lan" {
 		host = ""
@@ -87,7 +88,7 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	if !c.console.interactive() {
 		return nil
 	}
-	status, err := gateway.Status.Call(ctx, client, rpc.None{})
+	status, err := monitor.StatusMethod.Call(ctx, client, rpc.None{})
 	if err != nil {
 		return err
 	}
@@ -110,7 +111,7 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 		fmt.Fprintln(c.console, "Warning:", problem)
 	}
 	fmt.Fprintf(c.console, "Chela, with %s.\n", model)
-	if models, err := gateway.ModelsList.Call(ctx, client, gateway.AgentRef{}); err == nil {
+	if models, err := models.ListMethod.Call(ctx, client, rpc.AgentRef{}); err == nil {
 		for _, m := range models.Models {
 			if m.Provider+"/"+m.ID == model && m.Problem != "" {
 				fmt.Fprintln(c.console, "Warning:", m.Problem)

@@ -14,7 +14,6 @@ import (
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/safety/policy"
 )
@@ -59,7 +58,7 @@ func (e *env) configCommand() *cobra.Command {
 			return e.printJSON(codec.Raw(schema))
 		}},
 		&cobra.Command{Use: "reload", Short: "Have the gateway read the config and its secrets again", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.ConfigReload, rpc.None{}, func(w io.Writer, applied gateway.ConfigApplied) {
+			return report(cmd, e, config.ReloadMethod, rpc.None{}, func(w io.Writer, applied config.Applied) {
 				fmt.Fprintln(w, "The config is in force.")
 				if len(applied.NeedsRestart) > 0 {
 					fmt.Fprintln(w, "Restart the gateway to apply", strings.Join(applied.NeedsRestart, ", "))

@@ -13,40 +13,39 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
 func (e *env) cronCommand() *cobra.Command {
-	one := func(use, short string, run func(*cobra.Command, gateway.JobRef) error) *cobra.Command {
+	one := func(use, short string, run func(*cobra.Command, schedule.JobRef) error) *cobra.Command {
 		return &cobra.Command{Use: use + " ID", Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			return run(cmd, gateway.JobRef{ID: args[0]})
+			return run(cmd, schedule.JobRef{ID: args[0]})
 		}}
 	}
-	enable := func(on bool) func(*cobra.Command, gateway.JobRef) error {
-		return func(cmd *cobra.Command, job gateway.JobRef) error {
-			return report(cmd, e, gateway.CronUpdate, gateway.JobPatch{JobRef: job, Patch: schedule.Spec{Enabled: &on}}, showJob)
+	enable := func(on bool) func(*cobra.Command, schedule.JobRef) error {
+		return func(cmd *cobra.Command, job schedule.JobRef) error {
+			return report(cmd, e, schedule.UpdateMethod, schedule.JobPatch{JobRef: job, Patch: schedule.Spec{Enabled: &on}}, showJob)
 		}
 	}
-	say := func(text string) func(io.Writer, gateway.JobDone) {
-		return func(w io.Writer, _ gateway.JobDone) { fmt.Fprintln(w, text) }
+	say := func(text string) func(io.Writer, schedule.JobDone) {
+		return func(w io.Writer, _ schedule.JobDone) { fmt.Fprintln(w, text) }
 	}
-	remove := one("remove", "Remove a job", func(cmd *cobra.Command, job gateway.JobRef) error {
-		return report(cmd, e, gateway.CronRemove, job, say("Removed."))
+	remove := one("remove", "Remove a job", func(cmd *cobra.Command, job schedule.JobRef) error {
+		return report(cmd, e, schedule.RemoveMethod, job, say("Removed."))
 	})
 	remove.Aliases = []string{"rm"}
 	cmd := &cobra.Command{Use: "cron", Short: "Schedule reminders, tasks and watches"}
 	cmd.AddCommand(e.cronAdd(), e.cronEdit(), remove,
 		one("enable", "Let a job run again", enable(true)),
 		one("disable", "Pause a job", enable(false)),
-		one("run", "Run a job now", func(cmd *cobra.Command, job gateway.JobRef) error {
-			return report(cmd, e, gateway.CronRun, gateway.JobStart{JobRef: job}, say("Started. `chela cron runs "+job.ID+"` shows how it went."))
+		one("run", "Run a job now", func(cmd *cobra.Command, job schedule.JobRef) error {
+			return report(cmd, e, schedule.RunMethod, schedule.JobStart{JobRef: job}, say("Started. `chela cron runs "+job.ID+"` shows how it went."))
 		}),
 		&cobra.Command{Use: "list", Short: "List the jobs", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.CronList, gateway.JobQuery{IncludeDisabled: true, Paging: gateway.Paging{Limit: 1000}}, showJobs)
+			return report(cmd, e, schedule.ListMethod, schedule.JobQuery{IncludeDisabled: true, Paging: rpc.Paging{Limit: 1000}}, showJobs)
 		}},
 		&cobra.Command{Use: "runs [ID]", Short: "Show recent runs, and whether their text arrived", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.CronRuns, gateway.RunQuery{JobRef: gateway.JobRef{ID: strings.Join(args, "")}, Paging: gateway.Paging{Limit: 30}}, showJobRuns)
+			return report(cmd, e, schedule.RunsMethod, schedule.RunQuery{JobRef: schedule.JobRef{ID: strings.Join(args, "")}, Paging: rpc.Paging{Limit: 30}}, showJobRuns)
 		}})
 	return cmd
 }
@@ -114,10 +113,10 @@ func (e *env) cronAdd() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := report(cmd, e, gateway.CronAdd, spec, showJob); err != nil {
+		if err := report(cmd, e, schedule.AddMethod, spec, showJob); err != nil {
 			return err
 		}
-		status, err := call(cmd, e, gateway.CronStatus, rpc.None{})
+		status, err := call(cmd, e, schedule.StatusMethod, rpc.None{})
 		if status.Reason != "" {
 			fmt.Fprintln(e.stderr, status.Reason)
 		}
@@ -134,14 +133,14 @@ func (e *env) cronEdit() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return report(cmd, e, gateway.CronUpdate, gateway.JobPatch{JobRef: gateway.JobRef{ID: args[0]}, Patch: patch}, showJob)
+		return report(cmd, e, schedule.UpdateMethod, schedule.JobPatch{JobRef: schedule.JobRef{ID: args[0]}, Patch: patch}, showJob)
 	}
 	return cmd
 }
 
 func showJob(w io.Writer, job schedule.Job) { fmt.Fprintln(w, job.Summary()) }
 
-func showJobs(w io.Writer, list gateway.JobList) {
+func showJobs(w io.Writer, list schedule.JobList) {
 	if len(list.Jobs) == 0 {
 		fmt.Fprintln(w, "Nothing is scheduled. Ask in a chat, or see `chela cron add --help`.")
 		return
@@ -152,7 +151,7 @@ func showJobs(w io.Writer, list gateway.JobList) {
 	}
 }
 
-func showJobRuns(w io.Writer, list gateway.RunList) {
+func showJobRuns(w io.Writer, list schedule.RunList) {
 	fmt.Fprintln(w, "STARTED\tJOB\tSTATUS\tDELIVERY\tSUMMARY")
 	for _, r := range list.Entries {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", time.UnixMilli(r.StartedMs).Format(time.DateTime), r.Job, r.Status, r.Delivery, textfile.Excerpt(cmp.Or(r.DeliveryError, r.Summary), 80))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/dashboard"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -22,7 +22,7 @@ func (e *env) dashboardCommand() *cobra.Command {
 	}
 	noOpen := cmd.Flags().Bool("no-open", false, "only print the link")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return report(cmd, e, gateway.DashboardLink, rpc.None{}, func(w io.Writer, link gateway.SignInLink) {
+		return report(cmd, e, dashboard.LinkMethod, rpc.None{}, func(w io.Writer, link dashboard.SignInLink) {
 			fmt.Fprintln(w, link.URL)
 			fmt.Fprintln(e.stderr, "The link signs one browser in, within five minutes.")
 			if !*noOpen {

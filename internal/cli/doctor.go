@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
@@ -36,7 +35,7 @@ func findBrowser(c *config.Config) browserReport {
 	if !c.Browser.Enabled {
 		return browserReport{Problem: "turned off by browser.enabled"}
 	}
-	path, err := app.FindBrowser(c)
+	path, err := c.Browser.Find(c.Host)
 	if err != nil {
 		return browserReport{Problem: err.Error()}
 	}
@@ -81,7 +80,7 @@ func (e *env) doctor(cmd *cobra.Command, fix bool) error {
 		return err
 	}
 	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c), Findings: examineHome(cmd.Context(), dir, fix)}
-	if r.Sandbox, err = checkup.Run(cmd.Context(), app.Sandbox(c).Options, []string{self, "doctor", "dial"}); err != nil {
+	if r.Sandbox, err = checkup.Run(cmd.Context(), c.Tools.Exec.NewSandbox(c.Host, c.FeatureAgents()).Options, []string{self, "doctor", "dial"}); err != nil {
 		return err
 	}
 	if e.json {

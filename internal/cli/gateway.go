@@ -104,7 +104,7 @@ func (e *env) gatewayTokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			token, err := app.GatewayToken(c)
+			token, err := c.Gateway.Token(c.Home)
 			if err == nil {
 				fmt.Fprintln(e.stdout, token)
 			}

@@ -11,21 +11,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
 var errNoGateway = errors.New("no gateway is running; start one with `chela gateway` or `chela gateway start`")
 
 // askGateway returns the status of the gateway that runs on a home folder, and opens nothing itself.
-func askGateway(ctx context.Context, dir string) (home.Holder, gateway.StatusReport, error) {
+func askGateway(ctx context.Context, dir string) (home.Holder, monitor.StatusReport, error) {
 	holder, err := home.FindHolder(dir)
 	if err != nil || !holder.Serving {
-		return holder, gateway.StatusReport{}, errNoGateway
+		return holder, monitor.StatusReport{}, errNoGateway
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	status, err := gateway.Status.Call(ctx, &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}, rpc.None{})
+	status, err := monitor.StatusMethod.Call(ctx, &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}, rpc.None{})
 	if err != nil {
 		err = fmt.Errorf("the gateway (process %d) has died or does not answer; see `chela logs`: %w", holder.PID, err)
 	}
@@ -65,7 +65,7 @@ func (e *env) healthCommand() *cobra.Command {
 // tries again, and fails again, well within that.
 const failingFor = time.Minute
 
-func faults(s gateway.StatusReport) (found []string) {
+func faults(s monitor.StatusReport) (found []string) {
 	if s.WriteFault != "" {
 		found = append(found, "in the last minute, Chela could not "+s.WriteFault)
 	}

@@ -14,13 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/extend/mcp"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -32,8 +30,8 @@ func (e *env) mcpCommand() *cobra.Command {
 		e.mcpAddCommand(),
 		e.mcpServeCommand(),
 		&cobra.Command{Use: "list [NAME]", Short: "Show the servers, or one with its tools", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			query := gateway.MCPQuery{Name: append(args, "")[0], Wait: true}
-			return report(cmd, e, gateway.MCPStatus, query, func(w io.Writer, r gateway.MCPReport) {
+			query := mcp.Query{Name: append(args, "")[0], Wait: true}
+			return report(cmd, e, mcp.StatusMethod, query, func(w io.Writer, r mcp.Report) {
 				showMCP(w, r)
 				if query.Name != "" {
 					for _, name := range r.Servers[0].Tools {
@@ -59,7 +57,7 @@ func (e *env) mcpCommand() *cobra.Command {
 	return cmd
 }
 
-func showMCP(w io.Writer, r gateway.MCPReport) {
+func showMCP(w io.Writer, r mcp.Report) {
 	if len(r.Servers) == 0 {
 		fmt.Fprintln(w, "There are no MCP servers. Add one with `chela mcp add`.")
 		return
@@ -78,7 +76,7 @@ func showMCP(w io.Writer, r gateway.MCPReport) {
 	}
 }
 
-func mcpHost(dir string) mcp.Host { return mcp.Host{Dir: app.MCPDir(dir), HTTP: http.DefaultClient} }
+func mcpHost(dir string) mcp.Host { return mcp.Host{Dir: mcp.Dir(dir), HTTP: http.DefaultClient} }
 
 func findMCP(name string) (c *config.Config, server mcp.ServerConfig, err error) {
 	dir, err := home.Locate()
@@ -97,7 +95,7 @@ func findMCP(name string) (c *config.Config, server mcp.ServerConfig, err error)
 }
 
 func (e *env) restartMCP(cmd *cobra.Command, args []string) error {
-	return report(cmd, e, gateway.MCPRestart, gateway.MCPServerRef{Name: args[0]}, showMCP)
+	return report(cmd, e, mcp.RestartMethod, mcp.ServerRef{Name: args[0]}, showMCP)
 }
 
 // removeMCP goes by the file's text, so that it also removes a server that does not load.
@@ -125,7 +123,7 @@ func (e *env) removeMCP(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	fmt.Fprintf(e.stderr, "Removed %s.\n", printable(args[0]))
-	_, err = call(cmd, e, gateway.ConfigReload, rpc.None{})
+	_, err = call(cmd, e, config.ReloadMethod, rpc.None{})
 	return errors.Join(err, mcpHost(dir).Logout(args[0]))
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/extend/mcp"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -177,12 +176,12 @@ func (e *env) tryServers(cmd *cobra.Command, servers []json5.Member) error {
 		return err
 	}
 	defer done()
-	if _, err := gateway.ConfigReload.Call(cmd.Context(), client, rpc.None{}); err != nil {
+	if _, err := config.ReloadMethod.Call(cmd.Context(), client, rpc.None{}); err != nil {
 		return err
 	}
-	var added gateway.MCPReport
+	var added mcp.Report
 	for _, server := range servers {
-		r, err := gateway.MCPStatus.Call(cmd.Context(), client, gateway.MCPQuery{Name: server.Key, Wait: true})
+		r, err := mcp.StatusMethod.Call(cmd.Context(), client, mcp.Query{Name: server.Key, Wait: true})
 		if err != nil {
 			return err
 		}

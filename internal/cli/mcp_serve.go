@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/app"
-	"github.com/chela-agent/chela/internal/extend/mcp/mcpserver"
+	"github.com/chela-agent/chela/internal/gateway/mcpserver"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 

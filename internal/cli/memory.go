@@ -10,26 +10,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/data/memory"
-	"github.com/chela-agent/chela/internal/gateway"
 )
 
 func (e *env) addMemory(root *cobra.Command) {
-	var shelf gateway.MemoryShelf
+	var scope memory.ScopeRef
 	group := &cobra.Command{Use: "memory", Short: "Search notes and past conversations"}
-	group.PersistentFlags().StringVar(&shelf.Agent, "agent", "", "the agent, if not the default one")
-	group.PersistentFlags().StringVar(&shelf.Session, "session", "", "a group's session, for its memory instead of yours")
-	group.AddCommand(e.memorySearchCommand(&shelf), e.memoryReindexCommand(&shelf), &cobra.Command{
+	group.PersistentFlags().StringVar(&scope.Agent, "agent", "", "the agent, if not the default one")
+	group.PersistentFlags().StringVar(&scope.Session, "session", "", "a group's session, for its memory instead of yours")
+	group.AddCommand(e.memorySearchCommand(&scope), e.memoryReindexCommand(&scope), &cobra.Command{
 		Use:   "status",
 		Short: "Show what is indexed, and what is wrong",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.MemoryStatus, shelf, showMemory)
+			return report(cmd, e, memory.StatusMethod, scope, showMemory)
 		},
 	})
 	root.AddCommand(group)
 }
 
-func (e *env) memorySearchCommand(shelf *gateway.MemoryShelf) *cobra.Command {
+func (e *env) memorySearchCommand(scope *memory.ScopeRef) *cobra.Command {
 	var query memory.Query
 	var minScore float64
 	cmd := &cobra.Command{
@@ -41,7 +40,7 @@ func (e *env) memorySearchCommand(shelf *gateway.MemoryShelf) *cobra.Command {
 			if cmd.Flags().Changed("min-score") {
 				query.MinScore = &minScore
 			}
-			return report(cmd, e, gateway.MemorySearch, gateway.MemoryQuery{MemoryShelf: *shelf, Query: query}, func(w io.Writer, r memory.Results) { fmt.Fprintln(w, r) })
+			return report(cmd, e, memory.SearchMethod, memory.SearchParams{ScopeRef: *scope, Query: query}, func(w io.Writer, r memory.Results) { fmt.Fprintln(w, r) })
 		},
 	}
 	cmd.Flags().IntVar(&query.MaxResults, "max-results", 0, "how many passages to show")
@@ -49,7 +48,7 @@ func (e *env) memorySearchCommand(shelf *gateway.MemoryShelf) *cobra.Command {
 	return cmd
 }
 
-func (e *env) memoryReindexCommand(shelf *gateway.MemoryShelf) *cobra.Command {
+func (e *env) memoryReindexCommand(scope *memory.ScopeRef) *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:     "reindex",
@@ -57,7 +56,7 @@ func (e *env) memoryReindexCommand(shelf *gateway.MemoryShelf) *cobra.Command {
 		Short:   "Index and embed all that is new",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			status, err := call(cmd, e, gateway.MemoryReindex, gateway.MemoryReindexParams{MemoryShelf: *shelf, Force: force})
+			status, err := call(cmd, e, memory.ReindexMethod, memory.ReindexParams{ScopeRef: *scope, Force: force})
 			if err == nil {
 				err = show(e, status, showMemory)
 			}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/provider/models"
+	"github.com/chela-agent/chela/internal/rpc"
 )
 
 const noModels = "No model is set. Run `chela onboard`."
@@ -20,16 +21,16 @@ func (e *env) addModels(root *cobra.Command) {
 		Short: "List the configured models and what each can do",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.ModelsList, gateway.AgentRef{}, showModels)
+			return report(cmd, e, models.ListMethod, rpc.AgentRef{}, showModels)
 		},
 	}
-	var params gateway.ModelsStatusParams
+	var params models.StatusParams
 	status := &cobra.Command{
 		Use:   "status",
 		Short: "Show which models and keys are failing, and why",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.ModelsStatus, params, showModelStatus)
+			return report(cmd, e, models.StatusMethod, params, showModelStatus)
 		},
 	}
 	status.Flags().BoolVar(&params.Probe, "probe", false, "send each key a tiny request, which is paid for")
@@ -38,7 +39,7 @@ func (e *env) addModels(root *cobra.Command) {
 	root.AddCommand(models)
 }
 
-func showModels(w io.Writer, r gateway.ModelsReport) {
+func showModels(w io.Writer, r models.Report) {
 	if len(r.Models) == 0 {
 		fmt.Fprintln(w, noModels)
 		return
@@ -55,7 +56,7 @@ func showModels(w io.Writer, r gateway.ModelsReport) {
 	}
 }
 
-func showModelStatus(w io.Writer, r gateway.ModelsReport) {
+func showModelStatus(w io.Writer, r models.Report) {
 	if len(r.Models) == 0 {
 		fmt.Fprintln(w, noModels)
 	}

@@ -7,10 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -43,7 +42,7 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 		return err
 	}
 	if o.model != "" {
-		if err := app.CheckModel(c, o.model); err != nil {
+		if err := c.CheckModel(o.model); err != nil {
 			return err
 		}
 	}
@@ -67,7 +66,7 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 		return err
 	}
 	defer done()
-	status, err := gateway.Status.Call(ctx, client, rpc.None{})
+	status, err := monitor.StatusMethod.Call(ctx, client, rpc.None{})
 	if err != nil {
 		return fmt.Errorf("the settings are saved, but cannot be checked: %w", err)
 	}

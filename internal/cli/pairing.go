@@ -8,23 +8,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/engine/accounts"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 func (e *env) pairingCommand() *cobra.Command {
 	var role string
-	named := func(args []string) gateway.PairingParams {
+	named := func(args []string) accounts.PairingParams {
 		last := len(args) - 1
-		return gateway.PairingParams{Channel: strings.Join(args[:last], ""), Code: args[last], Role: turn.Role(role)}
+		return accounts.PairingParams{Channel: strings.Join(args[:last], ""), Code: args[last], Role: turn.Role(role)}
 	}
 	list := &cobra.Command{
 		Use:   "list [CHANNEL]",
 		Short: "List paired senders and those who wait",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.PairingList, gateway.PairingFilter{Channel: strings.Join(args, "")}, showPairings)
+			return report(cmd, e, accounts.PairingList, accounts.PairingFilter{Channel: strings.Join(args, "")}, showPairings)
 		},
 	}
 	approve := &cobra.Command{
@@ -33,7 +33,7 @@ func (e *env) pairingCommand() *cobra.Command {
 		Example: "  chela pairing approve telegram K7QX2M9P --role owner",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.PairingApprove, named(args), func(w io.Writer, p store.Pairing) {
+			return report(cmd, e, accounts.PairingApprove, named(args), func(w io.Writer, p store.Pairing) {
 				fmt.Fprintf(w, "%s (%s %s) is in, as %s.\n", p.Name, p.Channel, p.Sender, p.Role)
 			})
 		},
@@ -44,7 +44,7 @@ func (e *env) pairingCommand() *cobra.Command {
 		Short: "Shut a paired sender out again",
 		Args:  cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.PairingRevoke, named(args), func(w io.Writer, p store.Pairing) {
+			return report(cmd, e, accounts.PairingRevoke, named(args), func(w io.Writer, p store.Pairing) {
 				fmt.Fprintf(w, "%s (%s %s) is no longer paired.\n", p.Name, p.Channel, p.Sender)
 			})
 		},

@@ -8,12 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/extend/plugin"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -39,7 +37,7 @@ func (e *env) pluginsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "plugins", Short: "Extend Chela with JavaScript or TypeScript"}
 	cmd.AddCommand(install, e.switchPlugin("enable", "Let a plugin run", true), e.switchPlugin("disable", "Stop a plugin", false),
 		&cobra.Command{Use: "list", Short: "List the plugins, and what each adds", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.PluginsList, rpc.None{}, showPlugins)
+			return report(cmd, e, plugin.ListMethod, rpc.None{}, showPlugins)
 		}},
 		&cobra.Command{Use: "new NAME", Short: "Make a folder with a small plugin and the API's types", Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
 			if err := plugin.New(args[0]); err != nil {
@@ -63,7 +61,7 @@ func (e *env) switchPlugin(verb, short string, on bool) *cobra.Command {
 		}
 		id, known := args[0], !on && c.Plugins.Entries[args[0]].Enabled
 		var ids []string
-		for _, found := range app.FindPlugins(c) {
+		for _, found := range c.Plugins.Find(c.Host) {
 			ids, known = append(ids, found.ID), known || found.ID == id
 			if on && found.ID == id && found.Err != nil {
 				return found.Err
@@ -76,7 +74,7 @@ func (e *env) switchPlugin(verb, short string, on bool) *cobra.Command {
 	}}
 }
 
-func showPlugins(w io.Writer, plugins []gateway.PluginStatus) {
+func showPlugins(w io.Writer, plugins []plugin.Status) {
 	if len(plugins) == 0 {
 		fmt.Fprintln(w, "There is no plugin. See `chela plugins install` and `chela plugins new`.")
 	}

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/rpc"
 )
@@ -43,8 +43,8 @@ func (e *env) addSetup(root *cobra.Command) {
 
 func newSetup(c *config.Config, con *console) *setup.Setup {
 	return &setup.Setup{
-		Config: c, Local: app.LocalServer(c), HTTP: http.DefaultClient, Console: con, Terminal: con.interactive(),
-		ChatGPT: app.ChatGPTAccount(c, http.DefaultClient, &secret.Redactor{}), Try: app.TryModel, OpenBrowser: openOnDesktop,
+		Config: c, Local: c.LocalModel.Server(c.Host), HTTP: http.DefaultClient, Console: con, Terminal: con.interactive(),
+		ChatGPT: c.Models.ChatGPT.Account(c.Home, http.DefaultClient, &secret.Redactor{}), Try: config.TryModel, OpenBrowser: openOnDesktop,
 	}
 }
 
@@ -60,7 +60,7 @@ func (e *env) equipGateway(ctx context.Context, params gateway.RunParams) error 
 		return err
 	}
 	_, status, down := askGateway(ctx, dir)
-	if down != nil || slices.ContainsFunc(status.Agents, func(a gateway.AgentStatus) bool { return a.Model != "" }) {
+	if down != nil || slices.ContainsFunc(status.Agents, func(a monitor.AgentStatus) bool { return a.Model != "" }) {
 		return nil
 	}
 	c, err := config.Load(dir, os.Environ())
@@ -84,7 +84,7 @@ func (e *env) refreshGateway(ctx context.Context, dir string) {
 		return
 	}
 	client := &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}
-	if _, err := gateway.ConfigReload.Call(ctx, client, rpc.None{}); err != nil {
+	if _, err := config.ReloadMethod.Call(ctx, client, rpc.None{}); err != nil {
 		fmt.Fprintln(e.stderr, "Warning: the running gateway could not load the config:", printable(err.Error()))
 	}
 }

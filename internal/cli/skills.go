@@ -16,13 +16,13 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/data/skill/install"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
 )
 
 func (e *env) addSkills(root *cobra.Command) {
-	var query gateway.SkillsQuery
+	var query rpc.AgentRef
 	list := func(cmd *cobra.Command, _ []string) error {
-		return report(cmd, e, gateway.SkillsStatus, query, func(w io.Writer, r gateway.SkillsReport) {
+		return report(cmd, e, skill.StatusMethod, query, func(w io.Writer, r skill.Report) {
 			fmt.Fprintln(w, "SKILL\tSTATE\tSOURCE\tDESCRIPTION OR REASON")
 			for _, s := range r.Skills {
 				fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Name, skillState(s), s.Source, cmp.Or(s.Reason, textfile.Excerpt(s.Description, 70)))
@@ -51,11 +51,11 @@ func skillState(s skill.Status) string {
 	}
 }
 
-func (e *env) skillInfoCommand(query *gateway.SkillsQuery) *cobra.Command {
+func (e *env) skillInfoCommand(query *rpc.AgentRef) *cobra.Command {
 	return &cobra.Command{
 		Use: "info NAME", Short: "Show one skill and what it needs", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := call(cmd, e, gateway.SkillsStatus, *query)
+			r, err := call(cmd, e, skill.StatusMethod, *query)
 			if err != nil {
 				return err
 			}
@@ -96,11 +96,11 @@ func showSkill(w io.Writer, s skill.Status) {
 	}
 }
 
-func (e *env) skillCheckCommand(query *gateway.SkillsQuery) *cobra.Command {
+func (e *env) skillCheckCommand(query *rpc.AgentRef) *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Show the skills that need attention, and fail if one is broken", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			r, err := call(cmd, e, gateway.SkillsStatus, *query)
+			r, err := call(cmd, e, skill.StatusMethod, *query)
 			if err != nil {
 				return err
 			}
@@ -109,7 +109,7 @@ func (e *env) skillCheckCommand(query *gateway.SkillsQuery) *cobra.Command {
 				count[skillState(s)]++
 			}
 			r.Skills = slices.DeleteFunc(r.Skills, func(s skill.Status) bool { return skillState(s) == "off" || s.Eligible && len(s.Warnings) == 0 })
-			err = show(e, r, func(w io.Writer, r gateway.SkillsReport) {
+			err = show(e, r, func(w io.Writer, r skill.Report) {
 				for _, s := range r.Skills {
 					if !s.Eligible {
 						fmt.Fprintf(w, "%s\t%s\t%s\n", s.Name, skillState(s), s.Reason)
@@ -128,13 +128,13 @@ func (e *env) skillCheckCommand(query *gateway.SkillsQuery) *cobra.Command {
 	}
 }
 
-func (e *env) skillInstallCommand(query *gateway.SkillsQuery) *cobra.Command {
+func (e *env) skillInstallCommand(query *rpc.AgentRef) *cobra.Command {
 	o := install.Options{HTTP: http.DefaultClient}
 	var global bool
 	cmd := &cobra.Command{
 		Use: "install SOURCE", Short: "Copy skills from a folder, an archive or a git address; runs none of their code", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := call(cmd, e, gateway.SkillsStatus, *query)
+			r, err := call(cmd, e, skill.StatusMethod, *query)
 			if err != nil {
 				return err
 			}
@@ -148,7 +148,7 @@ func (e *env) skillInstallCommand(query *gateway.SkillsQuery) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if r, err = call(cmd, e, gateway.SkillsStatus, *query); err != nil {
+			if r, err = call(cmd, e, skill.StatusMethod, *query); err != nil {
 				return err
 			}
 			return show(e, installed, func(w io.Writer, installed []install.Installed) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -21,12 +21,12 @@ func (e *env) statusCommand() *cobra.Command {
 		Short: "Show the gateway, its channels and what is waiting",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return report(cmd, e, gateway.Status, rpc.None{}, showStatus)
+			return report(cmd, e, monitor.StatusMethod, rpc.None{}, showStatus)
 		},
 	}
 }
 
-func showStatus(w io.Writer, s gateway.StatusReport) {
+func showStatus(w io.Writer, s monitor.StatusReport) {
 	state := "not running; start it with `chela gateway`"
 	if s.Serving {
 		state = "started " + ago(s.Started)

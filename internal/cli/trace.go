@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -29,13 +30,13 @@ func (e *env) traceCommand() *cobra.Command {
 		run := turn.RunID(strings.Join(args, ""))
 		switch {
 		case *list:
-			return report(cmd, e, gateway.ActivityRuns, store.PassageFilter{Run: run, Limit: 20}, showRuns)
+			return report(cmd, e, activity.ListMethod, store.PassageFilter{Run: run, Limit: 20}, showRuns)
 		case cmd.Flags().Changed("retry"):
-			return report(cmd, e, gateway.DeliveryRetry, gateway.DeliveryRef{ID: *retry}, func(w io.Writer, _ gateway.Done) {
+			return report(cmd, e, activity.DeliveryRetry, activity.DeliveryRef{ID: *retry}, func(w io.Writer, _ rpc.Done) {
 				fmt.Fprintln(w, "The reply is back in its chat's queue.")
 			})
 		}
-		return report(cmd, e, gateway.ActivityTrace, gateway.TraceQuery{Run: run}, showTrace)
+		return report(cmd, e, activity.TraceMethod, activity.TraceQuery{Run: run}, showTrace)
 	}
 	return cmd
 }
@@ -44,7 +45,7 @@ func traceCell(text string) string {
 	return textfile.Excerpt(strings.Join(strings.Fields(text), " "), 160)
 }
 
-func showRuns(w io.Writer, list gateway.ActivityList) {
+func showRuns(w io.Writer, list activity.List) {
 	fmt.Fprintln(w, "RUN\tACCEPTED\tSTATUS\tSESSION\tMESSAGE")
 	for _, r := range list.Runs {
 		fmt.Fprintf(w, "%.10s\t%s\t%s\t%s\t%s\n", r.Run, r.Accepted.Local().Format(time.DateTime), r.Status, r.Session, traceCell(cmp.Or(r.Message, "→ "+r.Reply)))
@@ -54,7 +55,7 @@ func showRuns(w io.Writer, list gateway.ActivityList) {
 	}
 }
 
-func showTrace(w io.Writer, t gateway.Trace) {
+func showTrace(w io.Writer, t activity.Trace) {
 	fmt.Fprintf(w, "Run %s in %s: %s\n", t.Run, t.Session, t.Status)
 	for _, s := range t.Steps {
 		var took string

@@ -8,24 +8,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/safety/budget"
 )
 
 func (e *env) usageCommand() *cobra.Command {
-	var query gateway.UsageQuery
+	var query budget.UsageQuery
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show tokens and cost against the budget",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return report(cmd, e, gateway.UsageCost, query, showUsage) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return report(cmd, e, budget.CostMethod, query, showUsage) },
 	}
 	cmd.Flags().StringVar(&query.By, "by", "day", "day, model, agent, session, user or job")
 	cmd.Flags().IntVar(&query.Days, "days", 30, "how many days to count")
 	return cmd
 }
 
-func showUsage(w io.Writer, r gateway.UsageReport) {
+func showUsage(w io.Writer, r budget.UsageReport) {
 	fmt.Fprintf(w, "%s\tCALLS\tIN\tCACHED\tOUT\tCOST\n", strings.ToUpper(r.By))
 	for _, row := range r.Rows {
 		cost := fmt.Sprintf("$%.4f", row.Dollars)
@@ -51,7 +50,7 @@ func (e *env) budgetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report(cmd, e, gateway.BudgetSet, gateway.BudgetParams{Kind: kind, Limit: limit}, func(w io.Writer, c budget.Cap) { fmt.Fprintln(w, c) })
+			return report(cmd, e, budget.SetMethod, budget.SetParams{Kind: kind, Limit: limit}, func(w io.Writer, c budget.Cap) { fmt.Fprintln(w, c) })
 		},
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/engine/middleware"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/safety/policy"
 )
@@ -24,14 +26,8 @@ type Agents struct {
 	Entries   map[string]Agent               `json:"entries"`
 	Subagents map[string]delegate.TypeConfig `json:"subagents"`
 	Backend   backend.Config                 `json:"backend"`
-	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
-	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
-	BannedKeywords []string `json:"bannedKeywords"`
-	RedactPII      []string `json:"redactPii" enum:"email,phone,card,iban,key"`
+	middleware.Config
 }
-
-// SetDefaults implements [setting.Defaulter].
-func (a *Agents) SetDefaults() { a.RateLimitRpm = 60 }
 
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
@@ -149,4 +145,21 @@ func (c *Config) AgentList() []Agent {
 		agent.Workspace = c.Path(agent.Workspace)
 	}
 	return agents
+}
+
+// FeatureAgents returns what every feature may know of the agents, the default one first.
+func (c *Config) FeatureAgents() (agents []feature.Agent) {
+	for _, agent := range c.AgentList() {
+		agents = append(agents, feature.Agent{ID: agent.ID, Name: agent.Name, Workspace: agent.Workspace})
+	}
+	return agents
+}
+
+// ByAgent returns one setting of every agent, by the agent's id.
+func ByAgent[T any](c *Config, pick func(Agent) T) map[string]T {
+	picked := map[string]T{}
+	for _, agent := range c.AgentList() {
+		picked[agent.ID] = pick(agent)
+	}
+	return picked
 }

@@ -3,15 +3,22 @@
 package config
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/automation/webhook"
 	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/engine/bus"
+	"github.com/chela-agent/chela/internal/engine/inbox"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/extend/plugin"
+	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/ops/logfile"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
 	"github.com/chela-agent/chela/internal/provider/models"
@@ -25,32 +32,32 @@ import (
 
 // Config is the whole of chela.json, with defaults applied.
 type Config struct {
-	Env          EnvBlock           `json:"env"`
-	Gateway      Gateway            `json:"gateway"`
-	Models       models.Config      `json:"models"`
-	Agents       Agents             `json:"agents"`
-	Bindings     []Binding          `json:"bindings"`
-	Session      Session            `json:"session"`
-	Cron         schedule.Config    `json:"cron"`
-	Hooks        webhook.Config     `json:"hooks"`
-	Interpreter  script.Config      `json:"interpreter"`
-	Workflows    workflow.Config    `json:"workflows"`
-	Messages     Messages           `json:"messages"`
-	Channels     Channels           `json:"channels"`
-	Tools        Tools              `json:"tools"`
-	Permissions  policy.Permissions `json:"permissions"`
-	Browser      browser.Config     `json:"browser"`
-	Canvas       canvas.Config      `json:"canvasHost"`
-	Approvals    approval.Config    `json:"approvals"`
-	Budget       budget.Config      `json:"budget"`
-	Skills       skill.Config       `json:"skills"`
-	MCP          mcp.Config         `json:"mcp"`
-	PastedMCP    mcp.ServerConfigs  `json:"mcpServers"`
-	Plugins      plugin.Config      `json:"plugins"`
-	LocalModel   localmodel.Config  `json:"localModel"`
-	Bus          bus.Config         `json:"bus"`
-	Checkpointer store.Config       `json:"checkpointer"`
-	Logging      logfile.Config     `json:"logging"`
+	Env          EnvBlock              `json:"env"`
+	Gateway      gateway.Config        `json:"gateway"`
+	Models       models.Config         `json:"models"`
+	Agents       Agents                `json:"agents"`
+	Bindings     []route.BindingConfig `json:"bindings"`
+	Session      Session               `json:"session"`
+	Cron         schedule.Config       `json:"cron"`
+	Hooks        webhook.Config        `json:"hooks"`
+	Interpreter  script.Config         `json:"interpreter"`
+	Workflows    workflow.Config       `json:"workflows"`
+	Messages     inbox.Config          `json:"messages"`
+	Channels     Channels              `json:"channels"`
+	Tools        Tools                 `json:"tools"`
+	Permissions  policy.Permissions    `json:"permissions"`
+	Browser      browser.Config        `json:"browser"`
+	Canvas       canvas.Config         `json:"canvasHost"`
+	Approvals    approval.Config       `json:"approvals"`
+	Budget       budget.Config         `json:"budget"`
+	Skills       skill.Config          `json:"skills"`
+	MCP          mcp.Config            `json:"mcp"`
+	PastedMCP    mcp.ServerConfigs     `json:"mcpServers"`
+	Plugins      plugin.Config         `json:"plugins"`
+	LocalModel   localmodel.Config     `json:"localModel"`
+	Bus          bus.Config            `json:"bus"`
+	Checkpointer store.Config          `json:"checkpointer"`
+	Logging      logfile.Config        `json:"logging"`
 
 	setting.Host
 	// Secrets holds the value of every [setting.Secret] in the config.
@@ -65,42 +72,19 @@ type Config struct {
 	References []Reference
 }
 
-// Gateway configures the HTTP server.
-type Gateway struct {
-	Mode string `json:"mode" enum:"local"`
-	Port int    `json:"port" min:"0" max:"65535"`
-	Bind string `json:"bind" enum:"loopback,lan"`
-	Auth struct {
-		Mode  string         `json:"mode" enum:"token"`
-		Token setting.Secret `json:"token"`
-	} `json:"auth"`
-	HTTP struct {
-		Endpoints struct {
-			ChatCompletions struct {
-				Enabled bool `json:"enabled"`
-			} `json:"chatCompletions"`
-			Responses struct {
-				Enabled bool `json:"enabled"`
-			} `json:"responses"`
-		} `json:"endpoints"`
-	} `json:"http"`
-	ControlUI struct {
-		// AllowedOrigins are the pages, besides the gateway's own, that may open a socket.
-		AllowedOrigins []string `json:"allowedOrigins"`
-	} `json:"controlUi"`
-	TLS struct {
-		Enabled  bool   `json:"enabled"`
-		CertPath string `json:"certPath"`
-		KeyPath  string `json:"keyPath"`
-	} `json:"tls"`
-	ShutdownSeconds int `json:"shutdownSeconds" min:"0"`
-}
-
-// SetDefaults implements [setting.Defaulter].
-func (g *Gateway) SetDefaults() {
-	g.Port, g.Bind, g.ShutdownSeconds = 18789, "loopback", 20
-	g.HTTP.Endpoints.ChatCompletions.Enabled, g.HTTP.Endpoints.Responses.Enabled = true, true
-}
-
 // AllMCPServers returns those of mcpServers and, over them, those of mcp.servers.
 func (c *Config) AllMCPServers() mcp.ServerConfigs { return c.MCP.With(c.PastedMCP) }
+
+// Validate implements [setting.Validator].
+func (c *Config) Validate() error {
+	var ids []string
+	for _, agent := range c.AgentList() {
+		ids = append(ids, agent.ID)
+	}
+	for _, b := range c.Bindings {
+		if !slices.Contains(ids, b.AgentID) {
+			return fmt.Errorf("a binding names the agent %q, which does not exist; %s", b.AgentID, suggest.Choice(b.AgentID, ids))
+		}
+	}
+	return nil
+}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chela-agent/chela/internal/engine/route"
 )
 
 // AddAgent writes a new agent to chela.json.
@@ -37,7 +39,7 @@ func (c *Config) RemoveAgent(id string) error {
 		return fmt.Errorf("there is no agent %q; `chela agents list` shows them", id)
 	case i == 0:
 		return fmt.Errorf("%s is the default agent; give another one `default: true` first", id)
-	case slices.ContainsFunc(c.Bindings, func(b Binding) bool { return b.AgentID == id }):
+	case slices.ContainsFunc(c.Bindings, func(b route.BindingConfig) bool { return b.AgentID == id }):
 		return fmt.Errorf("a binding sends messages to %s; remove it from `bindings` first", id)
 	}
 	for key := range c.Agents.Entries {

@@ -72,8 +72,7 @@ var (
 	AgentWait = rpc.Method[WaitParams, WaitResult]{Name: "agent.wait", Scope: rpc.Write, AnyRole: true, Summary: "Wait for a run, or fetch the result of an old one"}
 )
 
-// ServeAgent adds the methods that run turns.
-func (s *Server) ServeAgent() {
+func (s *Server) serveAgent() {
 	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
 		req := newRequest(caller, p.IdempotencyKey, s.parseKey(p.Session, p.Agent), p.Message)
 		if err := p.choices(req); err != nil {

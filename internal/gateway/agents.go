@@ -33,10 +33,6 @@ type AgentFacts struct {
 
 // The parameters and results of the agent methods.
 type (
-	// AgentRef names an agent, if not the default one.
-	AgentRef struct {
-		Agent string `json:"agentId,omitzero"`
-	}
 	// AgentList is the result of [AgentsList].
 	AgentList struct {
 		Default string       `json:"defaultId"`
@@ -67,7 +63,7 @@ type (
 	}
 	// FileRef names an instruction file.
 	FileRef struct {
-		AgentRef
+		rpc.AgentRef
 		Name string `json:"name"`
 	}
 	// FileWrite is the parameters of [AgentFilesSet].
@@ -101,15 +97,14 @@ type (
 
 // The agent methods.
 var (
-	AgentsList       = rpc.Method[rpc.None, AgentList]{Name: "agents.list", Scope: rpc.Read, AnyRole: true, Summary: "List the agents that the caller may use"}
-	AgentIdentityGet = rpc.Method[ChatRef, AgentIdentity]{Name: "agent.identity.get", Scope: rpc.Read, AnyRole: true, Summary: "Return an agent's name and emoji"}
-	AgentFilesList   = rpc.Method[AgentRef, AgentFiles]{Name: "agents.files.list", Scope: rpc.Read, Summary: "List an agent's instruction files"}
-	AgentFilesGet    = rpc.Method[FileRef, AgentFileResult]{Name: "agents.files.get", Scope: rpc.Read, Summary: "Read an instruction file"}
-	AgentFilesSet    = rpc.Method[FileWrite, AgentFileResult]{Name: "agents.files.set", Ordered: true, Summary: "Replace an instruction file"}
+	AgentsList       = rpc.Method[rpc.None, AgentList]{Name: "agents.list", Scope: rpc.Read, AnyRole: true, ReadsFiles: true, Summary: "List the agents that the caller may use"}
+	AgentIdentityGet = rpc.Method[ChatRef, AgentIdentity]{Name: "agent.identity.get", Scope: rpc.Read, AnyRole: true, ReadsFiles: true, Summary: "Return an agent's name and emoji"}
+	AgentFilesList   = rpc.Method[rpc.AgentRef, AgentFiles]{Name: "agents.files.list", Scope: rpc.Read, ReadsFiles: true, Summary: "List an agent's instruction files"}
+	AgentFilesGet    = rpc.Method[FileRef, AgentFileResult]{Name: "agents.files.get", Scope: rpc.Read, ReadsFiles: true, Summary: "Read an instruction file"}
+	AgentFilesSet    = rpc.Method[FileWrite, AgentFileResult]{Name: "agents.files.set", Ordered: true, ReadsFiles: true, Summary: "Replace an instruction file"}
 )
 
-// ServeAgents adds the agent methods.
-func (s *Server) ServeAgents() {
+func (s *Server) serveAgents() {
 	AgentsList.Serve(s.Methods, func(_ context.Context, caller rpc.Caller, _ rpc.None) (AgentList, error) {
 		list := AgentList{Default: s.Agents[0].ID, MainKey: turn.MainSession, Scope: SessionScope}
 		for _, a := range s.Agents {
@@ -132,7 +127,7 @@ func (s *Server) ServeAgents() {
 		id.Name = cmp.Or(id.Name, a.Name, "Chela")
 		return AgentIdentity{a.ID, id, cmp.Or(id.Emoji, string([]rune(id.Name)[:1]))}, cmp.Or(keyErr, err)
 	})
-	AgentFilesList.Serve(s.Methods, func(_ context.Context, _ rpc.Caller, p AgentRef) (AgentFiles, error) {
+	AgentFilesList.Serve(s.Methods, func(_ context.Context, _ rpc.Caller, p rpc.AgentRef) (AgentFiles, error) {
 		a, err := s.findAgent(p.Agent)
 		list := AgentFiles{Agent: a.ID, Workspace: a.Workspace}
 		for _, file := range workspace.Instructions {
@@ -222,7 +217,7 @@ func (a AgentFacts) read(name string) (text string, err error) {
 func (a AgentFacts) file(name string) AgentFile {
 	file := AgentFile{Name: name, Path: filepath.Join(a.Workspace, name), Missing: true}
 	if info, err := os.Stat(file.Path); err == nil {
-		file.Missing, file.Size, file.Updated = false, info.Size(), millis(info.ModTime())
+		file.Missing, file.Size, file.Updated = false, info.Size(), rpc.Millis(info.ModTime())
 	}
 	return file
 }

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/transcript"
+	"github.com/chela-agent/chela/internal/engine/outbox"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -76,13 +77,12 @@ var (
 	ChatInject  = rpc.Method[InjectParams, InjectResult]{Name: "chat.inject", Ordered: true, Summary: "Add an assistant's message to a conversation, without a model"}
 )
 
-// ServeChat adds the chat methods.
-func (s *Server) ServeChat() {
+func (s *Server) serveChat() {
 	Agent.Serve(s.Methods, s.agent)
 	ChatSend.Serve(s.Methods, s.chatSend)
 	ChatHistory.Serve(s.Methods, s.chatHistory)
-	ChatAbort.Serve(s.Methods, inTx(s.db(), s.abort))
-	ChatInject.Serve(s.Methods, inTx(s.db(), s.inject))
+	ChatAbort.Serve(s.Methods, feature.InTx(s.db(), s.abort))
+	ChatInject.Serve(s.Methods, feature.InTx(s.db(), s.inject))
 }
 
 // tail returns the end of a session's current conversation, which is zero if it has none.
@@ -97,16 +97,6 @@ func (s *Server) tail(key turn.SessionKey, before store.EntryID, limit int) (sto
 	return conversation, entries, err
 }
 
-// stamp is the time and sender that the model reads before a user's words.
-var stamp = lazy.Regexp(`^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d(?:[^\]"]|"(?:[^"\\]|\\.)*")*\] `)
-
-func words(m llm.Message) string {
-	if m.Role != llm.User {
-		return m.Text
-	}
-	return stamp().ReplaceAllString(m.Text, "")
-}
-
 func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) (log ChatLog, err error) {
 	if p.Key == "" {
 		return log, turn.Notice(`Name the session with sessionKey, such as "main".`)
@@ -114,8 +104,8 @@ func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) 
 	if log.Key, err = s.SessionKey(caller, p.Key, p.Agent); err != nil {
 		return log, err
 	}
-	conversation, entries, err := s.tail(log.Key, p.Before, pageSize(p.Limit, 200))
-	choice, choiceErr := s.Models.Choice(s.db().Reader, log.Key)
+	conversation, entries, err := s.tail(log.Key, p.Before, rpc.PageSize(p.Limit, 200))
+	choice, choiceErr := s.Models.OfSession(s.db().Reader, log.Key)
 	open, openErr := s.db().OpenWork(log.Key)
 	log.SessionID, log.Thinking, log.Open = conversation.UUID, cmp.Or(choice.Think, llm.ThinkOff), runNames(open)
 	err = errors.Join(err, choiceErr, openErr)
@@ -124,7 +114,7 @@ func (s *Server) chatHistory(_ context.Context, caller rpc.Caller, p ChatQuery) 
 	}
 	checkpoints, err := s.db().Checkpoints(conversation.ID, entries[0].ID)
 	for _, e := range entries {
-		e.Message.Text = words(e.Message)
+		e.Message.Text = transcript.Words(e.Message)
 		log.Messages = append(log.Messages, ChatMessage{Message: transcript.Convert(e), ID: e.ID})
 		if i := slices.IndexFunc(checkpoints, func(c store.Checkpoint) bool { return c.Through == e.ID && c.Compacted > 0 }); i >= 0 {
 			mark := ChatMessage{Message: *transcript.Said("system", "Compaction", checkpoints[i].Time)}
@@ -173,5 +163,5 @@ func (s *Server) inject(tx *store.Tx, caller rpc.Caller, p InjectParams) (Inject
 	}
 	id, redact := turn.RunID(strings.ToLower(rand.Text())), s.Intake.Secrets.Redact
 	why := strings.TrimSpace("The owner added the next message. " + textfile.Excerpt(redact(p.Label), 100))
-	return InjectResult{true, id}, tx.Tell(store.Telling{Run: id, To: to.Authority, Why: why, Text: redact(p.Message)})
+	return InjectResult{true, id}, outbox.Tell(tx, outbox.Telling{Run: id, To: to.Authority, Why: why, Text: redact(p.Message)})
 }

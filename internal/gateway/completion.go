@@ -43,12 +43,12 @@ func usageOf(u llm.Usage) *completionUsage { return &completionUsage{u.Prompt(),
 func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Caller, body codec.Raw) {
 	var c completionRequest
 	if err := codec.Unmarshal(body, &c); err != nil {
-		writeError(w, http.StatusBadRequest, "The body is not a chat completion request: "+err.Error())
+		WriteError(w, http.StatusBadRequest, "The body is not a chat completion request: "+err.Error())
 		return
 	}
 	req, err := c.turnRequest(r.Header, caller, s.Intake.Agents[0])
 	if err != nil {
-		writeError(w, http.StatusBadRequest, err.Error())
+		WriteError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	answer := completion{ID: "chatcmpl-" + string(req.Run()), Object: "chat.completion", Created: req.Time.Unix(), Model: c.Model}
@@ -62,7 +62,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 	case problem != "" && stream.started:
 		stream.send(newAPIError(status, problem))
 	case problem != "":
-		writeError(w, status, problem)
+		WriteError(w, status, problem)
 	case c.Stream:
 		stream.finish(result, c.StreamOptions.IncludeUsage)
 	default:

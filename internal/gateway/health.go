@@ -73,7 +73,7 @@ type (
 		Updated int64           `json:"updatedAt"`
 		Age     int64           `json:"age"`
 	}
-	// An Overview is the part of [StatusReport] that OpenClaw's clients read.
+	// An Overview is the part of the status that OpenClaw's clients read.
 	Overview struct {
 		Heartbeat struct {
 			DefaultAgent string  `json:"defaultAgentId"`
@@ -91,7 +91,7 @@ type (
 	// CommandQuery is the parameters of [CommandsList], which OpenClaw's clients send and
 	// which change nothing.
 	CommandQuery struct {
-		AgentRef
+		rpc.AgentRef
 		Scope string `json:"scope,omitzero"`
 		Args  bool   `json:"includeArgs,omitzero"`
 	}
@@ -114,12 +114,11 @@ type (
 var (
 	HealthCheck    = rpc.Method[Probe, HealthReport]{Name: "health", Scope: rpc.Read, AnyRole: true, Summary: "Check the gateway; an owner also sees channels, agents and sessions"}
 	ChannelsStatus = rpc.Method[Probe, ChannelsReport]{Name: "channels.status", Scope: rpc.Read, Summary: "Report on each channel's accounts"}
-	CommandsList   = rpc.Method[CommandQuery, CommandList]{Name: "commands.list", Scope: rpc.Read, AnyRole: true, Summary: "List the caller's slash commands"}
+	CommandsList   = rpc.Method[CommandQuery, CommandList]{Name: "commands.list", Scope: rpc.Read, AnyRole: true, ReadsFiles: true, Summary: "List the caller's slash commands"}
 	MethodsList    = rpc.Method[rpc.None, MethodList]{Name: "methods.list", Scope: rpc.Read, AnyRole: true, Summary: "Return this reference"}
 )
 
-// ServeHealth adds those methods.
-func (s *Server) ServeHealth() {
+func (s *Server) serveHealth() {
 	HealthCheck.Serve(s.Methods, func(_ context.Context, caller rpc.Caller, _ Probe) (HealthReport, error) { return s.Health(caller) })
 	ChannelsStatus.Serve(s.Methods, func(context.Context, rpc.Caller, Probe) (ChannelsReport, error) { return s.channels(), nil })
 	CommandsList.Serve(s.Methods, func(_ context.Context, caller rpc.Caller, _ CommandQuery) (list CommandList, _ error) {
@@ -152,7 +151,7 @@ func (s *Server) Health(caller rpc.Caller) (HealthReport, error) {
 // Overview returns that part of the status.
 func (s *Server) Overview(ctx context.Context, caller rpc.Caller) (o Overview, err error) {
 	health, err := s.Health(caller)
-	recent, listErr := s.listSessions(ctx, caller, SessionQuery{Paging: Paging{Limit: 10}})
+	recent, listErr := s.listSessions(ctx, caller, SessionQuery{Paging: rpc.Paging{Limit: 10}})
 	o.Heartbeat.DefaultAgent = health.DefaultAgent
 	o.Sessions.Paths, o.Sessions.Defaults, o.Sessions.Recent, o.Sessions.ByAgent = []string{recent.Path}, recent.Defaults, recent.Sessions, health.Agents
 	for _, a := range health.Agents {
@@ -168,7 +167,7 @@ func (s *Server) channels() ChannelsReport {
 	r := ChannelsReport{Time: now(), Labels: map[string]string{}, Channels: map[string]AccountState{}, Accounts: map[string][]AccountState{}}
 	for _, account := range s.Intake.Accounts {
 		status, name := account.Status(), account.Service
-		state := AccountState{ID: account.ID, Configured: true, Running: s.Serving && !status.Stopped, LastInbound: millis(status.LastMessage), ErrorAt: millis(status.ErrorAt)}
+		state := AccountState{ID: account.ID, Configured: true, Running: s.Serving && !status.Stopped, LastInbound: rpc.Millis(status.LastMessage), ErrorAt: rpc.Millis(status.ErrorAt)}
 		if status.LastError != "" {
 			state.LastError = new(s.Intake.Secrets.Redact(status.LastError))
 		}
@@ -185,7 +184,7 @@ func (s *Server) countSessions(agent string) (SessionCount, error) {
 	recent, err := s.db().Sessions(store.SessionFilter{Agent: agent, Limit: 5})
 	c := SessionCount{Path: "chela.db", Count: count}
 	for _, one := range recent {
-		c.Recent = append(c.Recent, RecentSession{one.Key, millis(one.Updated), time.Since(one.Updated).Milliseconds()})
+		c.Recent = append(c.Recent, RecentSession{one.Key, rpc.Millis(one.Updated), time.Since(one.Updated).Milliseconds()})
 	}
 	return c, errors.Join(err, countErr)
 }

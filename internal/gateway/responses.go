@@ -102,12 +102,12 @@ func (s *Server) responseTurn(p responseRequest, header http.Header, caller rpc.
 func (s *Server) respond(w http.ResponseWriter, r *http.Request, caller rpc.Caller, body codec.Raw) {
 	var p responseRequest
 	if err := codec.Unmarshal(body, &p); err != nil {
-		writeError(w, http.StatusBadRequest, "The body is not a request for a response: "+err.Error())
+		WriteError(w, http.StatusBadRequest, "The body is not a request for a response: "+err.Error())
 		return
 	}
 	req, err := s.responseTurn(p, r.Header, caller)
 	if err != nil {
-		writeError(w, http.StatusBadRequest, err.Error())
+		WriteError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	out := &responseWriter{w: w, item: outputItem{Type: "message", ID: "msg_" + string(req.Run()), Role: "assistant", Status: "in_progress"}}
@@ -122,7 +122,7 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request, caller rpc.Call
 		out.Status, out.Error = "failed", &responseError{"server_error", problem}
 		out.send(responseEvent{Type: "failed", Response: &out.response})
 	case status != http.StatusOK:
-		writeError(w, status, problem)
+		WriteError(w, status, problem)
 	case p.Stream:
 		out.finishStream(result)
 	default:

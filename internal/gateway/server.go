@@ -3,7 +3,7 @@
 package gateway
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,10 +13,16 @@ import (
 	"sync"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/engine"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
+	"github.com/chela-agent/chela/internal/engine/intake"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -26,25 +32,24 @@ const maxBodyBytes = 16 << 20
 // loopback, where a proxy or a web page may be what is calling.
 type Server struct {
 	Methods    rpc.Table
-	Intake     *dispatch.Intake
+	Intake     *intake.Intake
 	Dispatcher *dispatch.Dispatcher
 	// Authenticate returns the holder of a token, if it is one.
 	Authenticate func(token string) (rpc.Caller, error)
 	// LocalToken is the CLI's, which works however many wrong ones have been tried.
 	LocalToken string
 	Logins     *Logins
-	// Origins are the pages, besides the gateway's own, that may open a socket.
-	Origins []string
-	// ChatCompletions and Responses turn the OpenAI-style endpoints on.
-	ChatCompletions, Responses bool
+	Config     Config
 	// Serving is false in a process that only answers the command that started it.
 	Serving          bool
 	Home, ConfigPath string
 	// Agents has the default one first.
-	Agents []AgentFacts
-	Models Models
-	// Tools returns those that a request's turn could call.
-	Tools func(*turn.Request) []*tool.Tool
+	Agents   []AgentFacts
+	Models   *models.Catalog
+	Policy   *policy.Tools
+	Tools    *gate.Gate
+	Engine   *engine.Engine
+	Sessions *sessions.Keeper
 	// Routes are further handlers, by pattern, which check a secret of their own.
 	Routes map[string]http.Handler
 
@@ -52,14 +57,19 @@ type Server struct {
 	mux   http.Handler
 }
 
-// Models knows which model answers where.
-type Models struct {
-	// Choice returns what a session's next turn would use.
-	Choice func(store.Reader, turn.SessionKey) (store.ModelChoice, error)
-	// Pick returns the model that someone means by a name.
-	Pick func(name string, role turn.Role) (string, error)
-	// Window returns a model's context in tokens, or zero.
-	Window func(ctx context.Context, ref string) int
+// Feature returns the gateway's own methods, which are the ways into the engine.
+func (s *Server) Feature() feature.Feature {
+	return feature.Feature{Methods: func(rpc.Table) {
+		s.serveAgent()
+		s.serveAgents()
+		s.serveChat()
+		s.serveHealth()
+		s.serveSessions()
+		s.serveTokens()
+		s.serveTools()
+		ModelsWarm.Serve(s.Methods, s.warm)
+		PolicyExplain.Serve(s.Methods, s.explainPolicy)
+	}}
 }
 
 func (s *Server) db() *store.DB { return s.Intake.DB }
@@ -88,20 +98,35 @@ func (s *Server) routes() http.Handler {
 		mux.Handle(pattern, handler)
 	}
 	mux.Handle("POST /rpc", s.guard(s.Methods.Respond))
-	if s.ChatCompletions {
+	endpoints := s.Config.HTTP.Endpoints
+	if endpoints.ChatCompletions.Enabled {
 		mux.Handle("POST /v1/chat/completions", s.guard(s.complete))
 	}
-	if s.Responses {
+	if endpoints.Responses.Enabled {
 		mux.Handle("POST /v1/responses", s.guard(s.respond))
 	}
-	if s.ChatCompletions || s.Responses {
+	if endpoints.ChatCompletions.Enabled || endpoints.Responses.Enabled {
 		mux.Handle("GET /v1/models", s.guard(s.listModels))
 	}
 	mux.Handle("POST /tools/invoke", s.guard(s.invoke))
 	mux.Handle("/", s.guard(func(w http.ResponseWriter, r *http.Request, _ rpc.Caller, _ codec.Raw) {
-		writeError(w, http.StatusNotFound, fmt.Sprintf("There is no %s %s. See docs/api.md for the routes.", r.Method, r.URL.Path))
+		WriteError(w, http.StatusNotFound, fmt.Sprintf("There is no %s %s. See docs/api.md for the routes.", r.Method, r.URL.Path))
 	}))
 	return mux
+}
+
+// Protect returns a handler that passes on a request with a valid token, and answers any other.
+func (s *Server) Protect(next func(rpc.Caller) http.Handler) http.Handler {
+	return s.guard(func(w http.ResponseWriter, r *http.Request, caller rpc.Caller, body codec.Raw) {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next(caller).ServeHTTP(w, r)
+	})
+}
+
+// IsAdmin reports whether a request has a token with all of the owner's rights.
+func (s *Server) IsAdmin(r *http.Request) bool {
+	caller, err := s.Login(r.RemoteAddr, Bearer(r))
+	return err == nil && caller.Role == turn.Owner && caller.Need(rpc.Admin) == nil
 }
 
 func (s *Server) guard(next handler) http.Handler {
@@ -110,24 +135,24 @@ func (s *Server) guard(next handler) http.Handler {
 		switch {
 		case errors.Is(err, ErrLockedOut):
 			w.Header().Set("Retry-After", "300")
-			writeError(w, http.StatusTooManyRequests, err.Error())
+			WriteError(w, http.StatusTooManyRequests, err.Error())
 			return
 		case errors.Is(err, ErrUnchecked):
-			writeError(w, http.StatusServiceUnavailable, err.Error())
+			WriteError(w, http.StatusServiceUnavailable, err.Error())
 			return
 		case err != nil:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
+			WriteError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
 			return
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 		case tooLarge:
-			writeError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than %d MiB. Send less.", maxBodyBytes>>20))
+			WriteError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than %d MiB. Send less.", maxBodyBytes>>20))
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			writeError(w, http.StatusRequestTimeout, "The body took too long to arrive. Send it again.")
+			WriteError(w, http.StatusRequestTimeout, "The body took too long to arrive. Send it again.")
 		case err != nil:
-			writeError(w, http.StatusBadRequest, "The body ended early. Send it again.")
+			WriteError(w, http.StatusBadRequest, "The body ended early. Send it again.")
 		default:
 			next(w, r, caller, body)
 		}
@@ -150,6 +175,7 @@ func newAPIError(status int, message string) (e apiError) {
 	return e
 }
 
-func writeError(w http.ResponseWriter, status int, message string) {
+// WriteError answers a request with an error as OpenAI's clients read it.
+func WriteError(w http.ResponseWriter, status int, message string) {
 	codec.Respond(w, status, newAPIError(status, message))
 }

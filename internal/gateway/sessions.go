@@ -8,6 +8,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -74,27 +75,20 @@ var (
 	SessionsPreview = rpc.Method[PreviewQuery, Previews]{Name: "sessions.preview", Scope: rpc.Read, AnyRole: true, Summary: "Read the last lines of up to 64 sessions"}
 )
 
-type sessionMethods struct {
-	*Server
-	keeper *sessions.Keeper
-}
-
-// ServeSessions adds the session methods.
-func (s *Server) ServeSessions(keeper *sessions.Keeper) {
-	m := sessionMethods{s, keeper}
-	SessionsHistory.Serve(s.Methods, m.history)
-	SessionsSearch.Serve(s.Methods, m.search)
-	SessionsExport.Serve(s.Methods, m.export)
-	SessionsPreview.Serve(s.Methods, m.preview)
-	m.serveList()
-	m.serveChanges()
+func (s *Server) serveSessions() {
+	SessionsHistory.Serve(s.Methods, s.sessionHistory)
+	SessionsSearch.Serve(s.Methods, s.searchSessions)
+	SessionsExport.Serve(s.Methods, s.exportSession)
+	SessionsPreview.Serve(s.Methods, s.previewSessions)
+	s.serveList()
+	s.serveChanges()
 }
 
 // A noSession is the error for a key that names none.
 type noSession struct{ turn.Notice }
 
-func (m sessionMethods) find(db store.Reader, caller rpc.Caller, ref SessionRef) (store.Session, error) {
-	key, err := m.SessionKey(caller, ref.Key, ref.Agent)
+func (s *Server) findSession(db store.Reader, caller rpc.Caller, ref SessionRef) (store.Session, error) {
+	key, err := s.SessionKey(caller, ref.Key, ref.Agent)
 	if err != nil {
 		return store.Session{}, err
 	}
@@ -107,40 +101,38 @@ func (m sessionMethods) find(db store.Reader, caller rpc.Caller, ref SessionRef)
 
 func isMissing(err error) bool { return errors.As(err, new(noSession)) }
 
-func pageSize(asked, usual int) int { return min(cmp.Or(max(asked, 0), usual), 1000) }
-
-func (m sessionMethods) history(_ context.Context, caller rpc.Caller, p HistoryQuery) (h History, err error) {
-	if h.Session, err = m.find(m.db().Reader, caller, p.SessionRef); err == nil {
-		_, h.Entries, err = m.tail(h.Key, p.Before, pageSize(p.Limit, 50))
+func (s *Server) sessionHistory(_ context.Context, caller rpc.Caller, p HistoryQuery) (h History, err error) {
+	if h.Session, err = s.findSession(s.db().Reader, caller, p.SessionRef); err == nil {
+		_, h.Entries, err = s.tail(h.Key, p.Before, rpc.PageSize(p.Limit, 50))
 	}
 	return h, err
 }
 
-func (m sessionMethods) search(ctx context.Context, caller rpc.Caller, p SearchQuery) (_ []sessions.Hit, err error) {
+func (s *Server) searchSessions(ctx context.Context, caller rpc.Caller, p SearchQuery) (_ []sessions.Hit, err error) {
 	var within store.Session
 	if p.Key != "" {
-		if within, err = m.find(m.db().Reader, caller, SessionRef{Key: p.Key}); err != nil {
+		if within, err = s.findSession(s.db().Reader, caller, SessionRef{Key: p.Key}); err != nil {
 			return nil, err
 		}
 	}
-	return m.keeper.Search(ctx, p.Query, within.Key, m.onlyUser(caller), pageSize(p.Limit, 20))
+	return s.Sessions.Search(ctx, p.Query, within.Key, s.onlyUser(caller), rpc.PageSize(p.Limit, 20))
 }
 
-func (m sessionMethods) export(_ context.Context, caller rpc.Caller, p ExportQuery) (string, error) {
-	session, err := m.find(m.db().Reader, caller, p.SessionRef)
+func (s *Server) exportSession(_ context.Context, caller rpc.Caller, p ExportQuery) (string, error) {
+	session, err := s.findSession(s.db().Reader, caller, p.SessionRef)
 	if err != nil {
 		return "", err
 	}
-	return m.keeper.Export(session.Key, cmp.Or(p.Format, "markdown"))
+	return s.Sessions.Export(session.Key, cmp.Or(p.Format, "markdown"))
 }
 
-func (m sessionMethods) preview(ctx context.Context, caller rpc.Caller, p PreviewQuery) (Previews, error) {
+func (s *Server) previewSessions(ctx context.Context, caller rpc.Caller, p PreviewQuery) (Previews, error) {
 	all := Previews{Time: now()}
 	if len(p.Keys) > 64 {
 		return all, turn.Notice("Ask for up to 64 sessions at a time.")
 	}
 	for _, key := range p.Keys {
-		h, err := m.history(ctx, caller, HistoryQuery{SessionRef: SessionRef{Key: key}, Limit: min(pageSize(p.Limit, 12), 50)})
+		h, err := s.sessionHistory(ctx, caller, HistoryQuery{SessionRef: SessionRef{Key: key}, Limit: min(rpc.PageSize(p.Limit, 12), 50)})
 		one := Preview{Key: key, Status: "empty"}
 		if isMissing(err) {
 			one.Status = "missing"
@@ -148,8 +140,8 @@ func (m sessionMethods) preview(ctx context.Context, caller rpc.Caller, p Previe
 			return all, err
 		}
 		for _, e := range h.Entries {
-			if text := words(e.Message); text != "" {
-				one.Status, one.Items = "ok", append(one.Items, PreviewItem{string(e.Message.Role), textfile.Excerpt(text, max(pageSize(p.MaxChars, 240), 20))})
+			if text := transcript.Words(e.Message); text != "" {
+				one.Status, one.Items = "ok", append(one.Items, PreviewItem{string(e.Message.Role), textfile.Excerpt(text, max(rpc.PageSize(p.MaxChars, 240), 20))})
 			}
 		}
 		all.Previews = append(all.Previews, one)

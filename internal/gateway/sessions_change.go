@@ -92,54 +92,54 @@ var (
 	SessionsCompact = rpc.Method[SessionRef, SessionCompacted]{Name: "sessions.compact", AnyRole: true, Summary: "Summarize older history, as /compact does"}
 )
 
-func (m sessionMethods) serveChanges() {
-	SessionsPatch.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p SessionPatch) (SessionChange, error) {
-		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error { return m.patch(tx, caller, p) })
+func (s *Server) serveChanges() {
+	SessionsPatch.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p SessionPatch) (SessionChange, error) {
+		return s.changeSession(ctx, caller, p.SessionRef, func(tx *store.Tx) error { return s.patchSession(tx, caller, p) })
 	})
-	SessionsCreate.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p NewSession) (SessionChange, error) {
+	SessionsCreate.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p NewSession) (SessionChange, error) {
 		p.Key = cmp.Or(p.Key, "chat-"+rand.Text()[:10])
-		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
-			if _, err := m.find(tx.Reader, caller, p.SessionRef); !isMissing(err) {
+		return s.changeSession(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
+			if _, err := s.findSession(tx.Reader, caller, p.SessionRef); !isMissing(err) {
 				return cmp.Or[error](err, turn.Notice("That session exists. Choose another key, or leave it out."))
 			}
-			return m.patch(tx, caller, p.SessionPatch)
+			return s.patchSession(tx, caller, p.SessionPatch)
 		})
 	})
-	SessionsReset.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p SessionReset) (SessionChange, error) {
-		return m.change(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
-			session, err := m.find(tx.Reader, caller, p.SessionRef)
+	SessionsReset.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p SessionReset) (SessionChange, error) {
+		return s.changeSession(ctx, caller, p.SessionRef, func(tx *store.Tx) error {
+			session, err := s.findSession(tx.Reader, caller, p.SessionRef)
 			if err != nil {
 				return err
 			}
 			return tx.Reset(session.Key)
 		})
 	})
-	SessionsDelete.Serve(m.Methods, m.delete)
-	SessionsCompact.Serve(m.Methods, m.compact)
+	SessionsDelete.Serve(s.Methods, s.deleteSession)
+	SessionsCompact.Serve(s.Methods, s.compactSession)
 }
 
-func (m sessionMethods) change(ctx context.Context, caller rpc.Caller, ref SessionRef, f func(*store.Tx) error) (SessionChange, error) {
-	if err := m.db().Update(f); err != nil {
+func (s *Server) changeSession(ctx context.Context, caller rpc.Caller, ref SessionRef, f func(*store.Tx) error) (SessionChange, error) {
+	if err := s.db().Update(f); err != nil {
 		return SessionChange{}, err
 	}
-	info, err := m.describe(ctx, caller, ref)
+	info, err := s.describeSession(ctx, caller, ref)
 	if err != nil {
 		return SessionChange{}, err
 	}
 	return SessionChange{true, info.Key, info, info.ModelFacts}, nil
 }
 
-func (m sessionMethods) patch(tx *store.Tx, caller rpc.Caller, p SessionPatch) error {
-	key, err := m.SessionKey(caller, p.Key, p.Agent)
+func (s *Server) patchSession(tx *store.Tx, caller rpc.Caller, p SessionPatch) error {
+	key, err := s.SessionKey(caller, p.Key, p.Agent)
 	if err != nil {
 		return err
 	}
 	session, err := tx.Session(key)
 	if errors.Is(err, store.ErrNotFound) {
-		session, err = m.create(tx, caller, key)
+		session, err = s.createSession(tx, caller, key)
 	}
 	if err == nil && (p.Model.Given || p.Thinking.Given) {
-		err = m.choose(tx, caller, key, p)
+		err = s.chooseModel(tx, caller, key, p)
 	}
 	if err != nil {
 		return err
@@ -159,8 +159,8 @@ func (m sessionMethods) patch(tx *store.Tx, caller rpc.Caller, p SessionPatch) e
 	return tx.Describe(session)
 }
 
-func (m sessionMethods) create(tx *store.Tx, caller rpc.Caller, key turn.SessionKey) (store.Session, error) {
-	err := m.Intake.CheckAgent(key.Agent())
+func (s *Server) createSession(tx *store.Tx, caller rpc.Caller, key turn.SessionKey) (store.Session, error) {
+	err := s.Intake.CheckAgent(key.Agent())
 	if len(key) > 512 {
 		err = turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
 	}
@@ -173,12 +173,12 @@ func (m sessionMethods) create(tx *store.Tx, caller rpc.Caller, key turn.Session
 	return tx.Session(key)
 }
 
-func (m sessionMethods) choose(tx *store.Tx, caller rpc.Caller, key turn.SessionKey, p SessionPatch) error {
+func (s *Server) chooseModel(tx *store.Tx, caller rpc.Caller, key turn.SessionKey, p SessionPatch) error {
 	choice, err := tx.ModelChoice(key)
 	if err == nil && p.Model.Given {
 		choice.Model = ""
 		if p.Model.Text != "" {
-			choice.Model, err = m.Models.Pick(p.Model.Text, caller.Role)
+			choice.Model, err = s.Models.Pick(p.Model.Text, caller.Role)
 		}
 	}
 	if err != nil {
@@ -192,29 +192,29 @@ func (m sessionMethods) choose(tx *store.Tx, caller rpc.Caller, key turn.Session
 	return tx.ChooseModel(key, caller.User(), choice)
 }
 
-func (m sessionMethods) delete(_ context.Context, caller rpc.Caller, p SessionDelete) (SessionDeleted, error) {
+func (s *Server) deleteSession(_ context.Context, caller rpc.Caller, p SessionDelete) (SessionDeleted, error) {
 	if p.Key == "" { // which elsewhere means the main session
 		return SessionDeleted{}, turn.Notice("Name the session to delete with `key`.")
 	} else if p.Transcript != nil && !*p.Transcript {
 		return SessionDeleted{}, turn.Notice("A session is deleted with its transcript. To keep that, use sessions.reset.")
 	}
-	session, err := m.find(m.db().Reader, caller, p.SessionRef)
+	session, err := s.findSession(s.db().Reader, caller, p.SessionRef)
 	if err != nil {
 		return SessionDeleted{}, err
 	}
-	return SessionDeleted{true, session.Key, true}, m.keeper.Delete(session.Key, caller.User())
+	return SessionDeleted{true, session.Key, true}, s.Sessions.Delete(session.Key, caller.User())
 }
 
-func (m sessionMethods) compact(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionCompacted, error) {
-	session, err := m.find(m.db().Reader, caller, p)
+func (s *Server) compactSession(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionCompacted, error) {
+	session, err := s.findSession(s.db().Reader, caller, p)
 	if err != nil {
 		return SessionCompacted{}, err
 	}
-	result, err := m.run(ctx, caller, newRequest(caller, "", session.Key, "/compact"), Style{})
+	result, err := s.run(ctx, caller, newRequest(caller, "", session.Key, "/compact"), Style{})
 	if err != nil {
 		return SessionCompacted{}, err
 	}
-	conversation, _, err := m.tail(session.Key, 0, 1)
-	checkpoint, checkpointErr := m.db().Checkpoint(conversation.ID)
+	conversation, _, err := s.tail(session.Key, 0, 1)
+	checkpoint, checkpointErr := s.db().Checkpoint(conversation.ID)
 	return SessionCompacted{result.Status == turn.Done, session.Key, checkpoint.Run == result.Run, result.Text}, errors.Join(err, checkpointErr)
 }

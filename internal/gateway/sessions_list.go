@@ -10,6 +10,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -20,7 +21,7 @@ import (
 type (
 	// SessionQuery is the parameters of [SessionsList].
 	SessionQuery struct {
-		Paging
+		rpc.Paging
 		Agent string `json:"agentId,omitzero"`
 		User  string `json:"user,omitzero"`
 		// Search is part of a key or a label, and Label a whole label.
@@ -94,17 +95,17 @@ var (
 	SessionsSubscribe = rpc.Method[rpc.None, Subscription]{Name: "sessions.subscribe", Scope: rpc.Read, AnyRole: true, Ordered: true, Summary: "Get `sessions.changed` events on this socket"}
 )
 
-func (m sessionMethods) serveList() {
-	SessionsList.Serve(m.Methods, m.listSessions)
-	SessionsResolve.Serve(m.Methods, m.resolve)
-	SessionsDescribe.Serve(m.Methods, func(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionDescription, error) {
-		info, err := m.describe(ctx, caller, p)
+func (s *Server) serveList() {
+	SessionsList.Serve(s.Methods, s.listSessions)
+	SessionsResolve.Serve(s.Methods, s.resolveSession)
+	SessionsDescribe.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionDescription, error) {
+		info, err := s.describeSession(ctx, caller, p)
 		if isMissing(err) {
 			err = nil
 		}
 		return SessionDescription{info}, err
 	})
-	SessionsSubscribe.Serve(m.Methods, func(_ context.Context, caller rpc.Caller, _ rpc.None) (Subscription, error) {
+	SessionsSubscribe.Serve(s.Methods, func(_ context.Context, caller rpc.Caller, _ rpc.None) (Subscription, error) {
 		if caller.Socket == nil {
 			return Subscription{}, turn.Notice("Events need a WebSocket. Open one at /rpc.")
 		}
@@ -114,7 +115,7 @@ func (m sessionMethods) serveList() {
 }
 
 func (s *Server) listSessions(ctx context.Context, caller rpc.Caller, q SessionQuery) (SessionList, error) {
-	filter := store.SessionFilter{Agent: strings.ToLower(q.Agent), User: q.User, Search: q.Search, Limit: pageSize(q.Limit, 50), Offset: max(q.Offset, 0)}
+	filter := store.SessionFilter{Agent: strings.ToLower(q.Agent), User: q.User, Search: q.Search, Limit: rpc.PageSize(q.Limit, 50), Offset: max(q.Offset, 0)}
 	if own := s.onlyUser(caller); own != "" {
 		filter.User = own
 	}
@@ -126,7 +127,7 @@ func (s *Server) listSessions(ctx context.Context, caller rpc.Caller, q SessionQ
 		return q.Label != "" && one.Label != q.Label || q.ActiveMinutes > 0 && time.Since(one.Updated).Minutes() > float64(q.ActiveMinutes)
 	})
 	facts := s.modelFacts(ctx)
-	usual, choiceErr := s.Models.Choice(s.db().Reader, turn.NewSessionKey(s.parseKey("", q.Agent).Agent()))
+	usual, choiceErr := s.Models.OfSession(s.db().Reader, turn.NewSessionKey(s.parseKey("", q.Agent).Agent()))
 	list := SessionList{Time: now(), Path: "chela.db", Count: len(all), Defaults: facts(usual.Model)}
 	for _, one := range all {
 		info, infoErr := s.sessionInfo(one, q, facts)
@@ -144,7 +145,7 @@ func (s *Server) modelFacts(ctx context.Context) func(ref string) ModelFacts {
 			ctx, cancel := context.WithTimeout(ctx, time.Second)
 			defer cancel()
 			facts.Provider, facts.Model, _ = strings.Cut(ref, "/")
-			facts.ContextTokens = s.Models.Window(ctx, ref)
+			facts.ContextTokens = s.Models.Describe(ctx, ref).Window
 			known[ref] = facts
 		}
 		return facts
@@ -152,11 +153,11 @@ func (s *Server) modelFacts(ctx context.Context) func(ref string) ModelFacts {
 }
 
 func (s *Server) sessionInfo(one store.Session, q SessionQuery, facts func(string) ModelFacts) (SessionInfo, error) {
-	choice, choiceErr := s.Models.Choice(s.db().Reader, one.Key)
+	choice, choiceErr := s.Models.OfSession(s.db().Reader, one.Key)
 	conversation, last, err := s.tail(one.Key, 0, 4)
 	info := SessionInfo{
 		Key: one.Key, Kind: "direct", Agent: one.Agent, User: one.User, Label: one.Label, Metadata: one.Metadata, SessionID: conversation.UUID,
-		Created: millis(one.Created), Updated: millis(one.Updated), AgeMs: time.Since(one.Updated).Milliseconds(),
+		Created: rpc.Millis(one.Created), Updated: rpc.Millis(one.Updated), AgeMs: time.Since(one.Updated).Milliseconds(),
 		ModelFacts: facts(choice.Model), Thinking: choice.Think,
 	}
 	if parts := strings.Split(string(one.Key), ":"); len(parts) > 4 && parts[3] == "group" {
@@ -170,29 +171,29 @@ func (s *Server) sessionInfo(one store.Session, q SessionQuery, facts func(strin
 			info.InputTokens, info.OutputTokens, info.TotalTokens, info.Fresh = m.Usage.Input, m.Usage.Output, m.Usage.Prompt(), true
 		}
 		if q.LastMessage && m.Role != llm.Tool && m.Text != "" {
-			info.LastMessage = textfile.Excerpt(words(m), 240)
+			info.LastMessage = textfile.Excerpt(transcript.Words(m), 240)
 		}
 	}
 	if q.Titles && len(last) > 0 {
 		first, firstErr := s.db().FirstEntry(conversation.ID)
-		info.Title, err = textfile.Excerpt(words(first.Message), 60), errors.Join(err, firstErr)
+		info.Title, err = textfile.Excerpt(transcript.Words(first.Message), 60), errors.Join(err, firstErr)
 	}
 	return info, errors.Join(err, choiceErr)
 }
 
-func (m sessionMethods) describe(ctx context.Context, caller rpc.Caller, ref SessionRef) (*SessionInfo, error) {
-	session, err := m.find(m.db().Reader, caller, ref)
+func (s *Server) describeSession(ctx context.Context, caller rpc.Caller, ref SessionRef) (*SessionInfo, error) {
+	session, err := s.findSession(s.db().Reader, caller, ref)
 	if err != nil {
 		return nil, err
 	}
-	info, err := m.sessionInfo(session, SessionQuery{Titles: true, LastMessage: true}, m.modelFacts(ctx))
+	info, err := s.sessionInfo(session, SessionQuery{Titles: true, LastMessage: true}, s.modelFacts(ctx))
 	return &info, err
 }
 
-func (m sessionMethods) resolve(ctx context.Context, caller rpc.Caller, p ResolveQuery) (SessionChange, error) {
+func (s *Server) resolveSession(ctx context.Context, caller rpc.Caller, p ResolveQuery) (SessionChange, error) {
 	switch {
 	case p.Label != "":
-		list, err := m.listSessions(ctx, caller, SessionQuery{Agent: p.Agent, Label: p.Label})
+		list, err := s.listSessions(ctx, caller, SessionQuery{Agent: p.Agent, Label: p.Label})
 		if err != nil {
 			return SessionChange{}, err
 		} else if list.Count != 1 {
@@ -200,13 +201,13 @@ func (m sessionMethods) resolve(ctx context.Context, caller rpc.Caller, p Resolv
 		}
 		p.Key = string(list.Sessions[0].Key)
 	case p.SessionID != "":
-		conversation, err := m.db().ConversationByUUID(p.SessionID)
-		if err != nil || !m.Sees(caller, conversation.Session) {
+		conversation, err := s.db().ConversationByUUID(p.SessionID)
+		if err != nil || !s.Sees(caller, conversation.Session) {
 			return SessionChange{}, turn.Notice(fmt.Sprintf("No session has the id %q. See sessions.list.", p.SessionID))
 		}
 		p.Key = string(conversation.Session)
 	}
-	session, err := m.find(m.db().Reader, caller, p.SessionRef)
+	session, err := s.findSession(s.db().Reader, caller, p.SessionRef)
 	return SessionChange{OK: true, Key: session.Key}, err
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway/dashboard"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -37,10 +37,10 @@ var (
 
 var tokenName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
-// ServeTokens adds the token methods.
-func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
+func (s *Server) serveTokens() {
+	table, db, roles := s.Methods, s.db(), s.Policy.Roles
 	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) { return db.Tokens() })
-	TokensCreate.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
+	TokensCreate.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
 		if !tokenName().MatchString(p.Name) || p.Name == turn.HostSender {
 			return issued, turn.Notice(`A token's name has up to 64 lower-case letters, digits, - and _, and is not "owner".`)
 		}
@@ -57,7 +57,7 @@ func ServeTokens(table rpc.Table, db *store.DB, roles policy.Roles) {
 		}
 		return issued, errors.Join(err, auditToken(tx, "token.created", caller, issued.Token))
 	}))
-	TokensRevoke.Serve(table, inTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (store.Token, error) {
+	TokensRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (store.Token, error) {
 		token, err := tx.DeleteToken(p.Name)
 		if errors.Is(err, store.ErrNotFound) {
 			return token, turn.Notice(fmt.Sprintf("There is no token %q. See `chela tokens list`.", p.Name))
@@ -90,5 +90,14 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 		}
 		caller.Token = issued.Name
 		return caller, nil
+	}
+}
+
+// OwnerTokens returns a check for the gateway's token, and for those issued to owners.
+func OwnerTokens(db *store.DB, gatewayToken string) func(token string) bool {
+	authenticate := Authenticator(db, gatewayToken)
+	return func(token string) bool {
+		holder, err := authenticate(token)
+		return err == nil && holder.Role == turn.Owner
 	}
 }

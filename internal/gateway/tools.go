@@ -33,7 +33,7 @@ type (
 	}
 	// CatalogQuery is the parameters of [ToolsCatalog].
 	CatalogQuery struct {
-		AgentRef
+		rpc.AgentRef
 		Plugins *bool `json:"includePlugins,omitzero"`
 	}
 	// Catalog is the result of [ToolsCatalog].
@@ -65,25 +65,29 @@ type (
 
 // The tool methods.
 var (
-	ToolsList    = rpc.Method[AgentRef, ToolList]{Name: "tools.list", Scope: rpc.Read, AnyRole: true, Summary: "List the tools that the caller may run, with their schemas"}
-	ToolsCatalog = rpc.Method[CatalogQuery, Catalog]{Name: "tools.catalog", Scope: rpc.Read, AnyRole: true, Summary: "List the same tools by group"}
+	ToolsList    = rpc.Method[rpc.AgentRef, ToolList]{Name: "tools.list", Scope: rpc.Read, AnyRole: true, ReadsFiles: true, Summary: "List the tools that the caller may run, with their schemas"}
+	ToolsCatalog = rpc.Method[CatalogQuery, Catalog]{Name: "tools.catalog", Scope: rpc.Read, AnyRole: true, ReadsFiles: true, Summary: "List the same tools by group"}
 	ToolsExecute = rpc.Method[ToolCall, turn.Result]{Name: "tools.execute", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Run one tool through the gate, without a model"}
 )
 
-// ServeTools adds the tool methods.
-func (s *Server) ServeTools() {
+func (s *Server) serveTools() {
 	ToolsList.Serve(s.Methods, s.listTools)
 	ToolsCatalog.Serve(s.Methods, s.catalog)
 	ToolsExecute.Serve(s.Methods, s.execute)
 }
 
-func (s *Server) listTools(_ context.Context, caller rpc.Caller, p AgentRef) (list ToolList, err error) {
+func (s *Server) listTools(_ context.Context, caller rpc.Caller, p rpc.AgentRef) (list ToolList, err error) {
 	req := newRequest(caller, "", s.parseKey("", p.Agent), "")
 	if err := cmp.Or(s.Intake.CheckAgent(req.Agent()), s.Intake.Roles.Admit(req)); err != nil {
 		return list, err
 	}
 	list.Agent = req.Agent()
-	for _, t := range s.Tools(req) {
+	imagined := &turn.Turn{Request: *req}
+	if model, err := s.Models.ForTurn(imagined); err == nil {
+		imagined.Answerer = model.Info().Author
+	}
+	s.Policy.Apply(imagined)
+	for _, t := range s.Tools.Allowed(imagined) {
 		list.Tools = append(list.Tools, ToolInfo{t.Name, t.Description, t.Schema, t.ReadOnly})
 	}
 	return list, nil
@@ -120,7 +124,7 @@ func (s *Server) execute(ctx context.Context, caller rpc.Caller, p ToolCall) (tu
 	req := newRequest(caller, p.IdempotencyKey, "", "Call the tool "+p.Name+".")
 	req.Session = s.parseKey(cmp.Or(p.Session, "tool:"+string(req.Run())), p.Agent)
 	req.Work = turn.Invoke{Call: llm.Call{Name: p.Name, Args: s.Intake.Secrets.Redact(args)}}
-	list, err := s.listTools(ctx, caller, AgentRef{req.Agent()})
+	list, err := s.listTools(ctx, caller, rpc.AgentRef{Agent: req.Agent()})
 	if err != nil {
 		return turn.Result{}, err
 	}

@@ -26,19 +26,22 @@ type WarmResult struct {
 	Warmed bool `json:"warmed"`
 }
 
-// ServeWarm adds [ModelsWarm]. The turn that warm gets stands for the caller's next one.
-func (s *Server) ServeWarm(warm func(context.Context, *turn.Turn) (bool, error)) {
-	ModelsWarm.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p WarmParams) (WarmResult, error) {
-		req := newRequest(caller, "", s.parseKey(p.Session, p.Agent), "Hello.")
-		req.Model = p.Model
-		if err := s.Intake.Check(req); err != nil {
-			return WarmResult{}, err
-		}
-		t := &turn.Turn{Request: *req, Emit: caller.Notify}
-		if t.Emit == nil {
-			t.Emit = func(turn.Event) {}
-		}
-		warmed, err := warm(ctx, t)
-		return WarmResult{Warmed: warmed}, err
-	})
+// warm readies the model of the caller's next turn, if it runs on this machine.
+func (s *Server) warm(ctx context.Context, caller rpc.Caller, p WarmParams) (WarmResult, error) {
+	req := newRequest(caller, "", s.parseKey(p.Session, p.Agent), "Hello.")
+	req.Model = p.Model
+	if err := s.Intake.Check(req); err != nil {
+		return WarmResult{}, err
+	}
+	model, err := s.Models.OnThisMachine(ctx, req)
+	if model == nil {
+		return WarmResult{}, err
+	}
+	t := &turn.Turn{Request: *req}
+	if caller.Notify != nil {
+		t.Watch(caller.Notify)
+	}
+	t.Emit(turn.Event{Kind: turn.EventNotice, Text: "Loading " + model.Info().Ref()})
+	err = s.Engine.Warm(ctx, t, model)
+	return WarmResult{Warmed: err == nil}, err
 }

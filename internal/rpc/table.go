@@ -66,6 +66,8 @@ type Method[Params, Result any] struct {
 	AnyRole bool
 	// Ordered holds a socket's later calls back until this one has ended or is accepted.
 	Ordered bool
+	// ReadsFiles says that it reads an agent's files, which other nodes may have changed.
+	ReadsFiles bool
 }
 
 // None is the parameters of a method that has none.
@@ -98,12 +100,11 @@ func (m Method[Params, Result]) Serve(table Table, handle func(context.Context, 
 	}}
 }
 
-// Before makes a step precede methods that the table has.
-func (t Table) Before(step func() error, names ...string) {
-	for _, name := range names {
-		entry, ok := t[name]
-		if !ok {
-			panic("rpc: no method is named " + name)
+// BeforeFiles makes a step precede each method that reads an agent's files.
+func (t Table) BeforeFiles(step func() error) {
+	for name, entry := range t {
+		if !entry.ReadsFiles {
+			continue
 		}
 		handle := entry.handle
 		entry.handle = func(ctx context.Context, caller Caller, raw codec.Raw) (any, error) {

@@ -83,8 +83,8 @@ func (tx *Tx) AddApproval(a *Approval) error {
 	if err := tx.Suspend(a.Run); err != nil {
 		return err
 	}
-	ApprovalAsked.announce(tx, a.ID)
-	ApprovalChanged.announce(tx, *a)
+	ApprovalAsked.Announce(tx, a.ID)
+	ApprovalChanged.Announce(tx, *a)
 	err := tx.exec(`
 		INSERT INTO approvals (id, run, session, conversation, entry, position, tool, user_id, needs, held, expires_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -98,7 +98,7 @@ func (tx *Tx) AddApproval(a *Approval) error {
 // Decide answers a pending approval. Its turn resumes once it has no other.
 func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 	a.Verdict, a.Reason = verdict, reason
-	ApprovalChanged.announce(tx, *a)
+	ApprovalChanged.Announce(tx, *a)
 	if err := tx.exec(`UPDATE approvals SET verdict = ?, reason = ? WHERE id = ?`, verdict, reason, a.ID); err != nil {
 		return err
 	}
@@ -113,8 +113,8 @@ func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 	return tx.Resume(a.Run, a.Session)
 }
 
-// denyPending ends the session's pending approvals that match.
-func (tx *Tx) denyPending(key turn.SessionKey, who, reason string, match func(Approval) bool) error {
+// DenyPending ends the session's pending approvals that match.
+func (tx *Tx) DenyPending(key turn.SessionKey, who, reason string, match func(Approval) bool) error {
 	pending, err := list(tx.Reader, approvalColumns, selectApproval+`WHERE verdict = '' AND session = ?`, key)
 	for _, a := range pending {
 		if err == nil && match(a) {

@@ -53,7 +53,7 @@ func (r Reader) Sessions(f SessionFilter) ([]Session, error) {
 
 // Describe stores a session's label and metadata.
 func (tx *Tx) Describe(s Session) error {
-	SessionChanged.announce(tx, SessionChange{s.Key, "patch"})
+	SessionChanged.Announce(tx, SessionChange{s.Key, "patch"})
 	return tx.exec(`UPDATE sessions SET label = ?, metadata = ? WHERE key = ?`, s.Label, asJSON{s.Metadata}, s.Key)
 }
 
@@ -104,7 +104,7 @@ func (r Reader) LastEntry(id turn.ConversationID) (EntryID, error) {
 // DeleteConversation removes a conversation and every copy of its text, and its
 // session if that has no other. What makes a redelivery known stays.
 func (tx *Tx) DeleteConversation(c Conversation) error {
-	SessionChanged.announce(tx, SessionChange{c.Session, "delete"})
+	SessionChanged.Announce(tx, SessionChange{c.Session, "delete"})
 	for _, query := range []string{
 		`UPDATE inbox SET reply = '' WHERE run IN (SELECT run FROM entries WHERE conversation = ?)`,
 		`DELETE FROM grants WHERE conversation = ?`,

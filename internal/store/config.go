@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/chela-agent/chela/internal/base/setting"
 )
@@ -28,4 +29,12 @@ func (c *Config) Validate() error {
 		return errors.New(`the backend "postgres" needs postgres.dsn, such as "postgres://chela:${PASSWORD}@db/chela"`)
 	}
 	return nil
+}
+
+// Open opens the database that the config names. SQLite's is in the home folder.
+func (c *Config) Open(home string) (*DB, error) {
+	if c.OnPostgres() {
+		return OpenPostgres(string(c.Postgres.DSN))
+	}
+	return Open(filepath.Join(home, FileName))
 }

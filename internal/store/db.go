@@ -21,7 +21,6 @@ var ErrNotFound = errors.New("not found")
 type DB struct {
 	Reader
 	*writer
-	isView bool
 }
 
 // An engine is SQLite or Postgres.

@@ -32,7 +32,7 @@ func enqueue(db *DB, source, text string) error {
 func TestOneFailedWriteDoesNotTakeItsGroupAlong(t *testing.T) {
 	db, _ := openTemp(t)
 	announced := 0
-	WorkReady.Listen(db, func(turn.SessionKey) { announced++ })
+	db.Subscribe(WorkReady.On(func(turn.SessionKey) { announced++ }))
 	var all sync.WaitGroup
 	for i := range 90 {
 		all.Go(func() {

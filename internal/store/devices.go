@@ -93,13 +93,13 @@ func (tx *Tx) SeeDevice(id string) error {
 
 // RevokeDeviceToken locks a device out and keeps its record.
 func (tx *Tx) RevokeDeviceToken(id string) error {
-	DeviceLockedOut.announce(tx, id)
+	DeviceLockedOut.Announce(tx, id)
 	return tx.exec(`UPDATE devices SET token_hash = ? WHERE id = ?`, revokedToken, id)
 }
 
 // DeleteDevice locks a device out and forgets it.
 func (tx *Tx) DeleteDevice(id string) error {
-	DeviceLockedOut.announce(tx, id)
+	DeviceLockedOut.Announce(tx, id)
 	return tx.exec(`DELETE FROM devices WHERE id = ?`, id)
 }
 
@@ -114,13 +114,13 @@ func (tx *Tx) AddDeviceRequest(q DeviceRequest, expired time.Time) error {
 	if err := tx.exec(`DELETE FROM device_requests WHERE created_at <= ?`, expired.UnixMilli()); err != nil {
 		return err
 	}
-	DeviceAsked.announce(tx, q)
+	DeviceAsked.Announce(tx, q)
 	return tx.exec(`INSERT INTO device_requests (code, device, profile, created_at) VALUES (?, ?, ?, ?)`, q.Code, q.ID, asJSON{q.DeviceProfile}, q.Created.UnixMilli())
 }
 
 // DecideDevice ends a request, and pairs its device if it is approved.
 func (tx *Tx) DecideDevice(d DeviceDecision) error {
-	DeviceDecided.announce(tx, d)
+	DeviceDecided.Announce(tx, d)
 	if err := tx.exec(`DELETE FROM device_requests WHERE code = ?`, d.Code); err != nil || !d.Approved {
 		return err
 	}

@@ -47,7 +47,7 @@ func (tx *Tx) Append(id turn.ConversationID, run turn.RunID, messages ...llm.Mes
 		}
 		entries[i] = Entry{ID: entry, Run: run, Message: m, Time: time.UnixMilli(tx.now).UTC()}
 	}
-	HistoryGrew.announce(tx, id)
+	HistoryGrew.Announce(tx, id)
 	return entries, tx.exec(`UPDATE conversations SET last_entry = ? WHERE id = ?`, entries[len(entries)-1].ID, id)
 }
 

@@ -37,6 +37,11 @@ func (tx *Tx) RevokeGrant(id int64) (Grant, error) {
 	return one(tx.Reader, grantColumns, `DELETE FROM grants WHERE id = ? AND conversation = 0 RETURNING id, agent, action`, id)
 }
 
+// Untrusted reports whether a conversation has read text from outside.
+func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
+	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted = 1)`, id)
+}
+
 // MarkUntrusted records that a conversation has read text from outside.
 func (tx *Tx) MarkUntrusted(id turn.ConversationID) error {
 	return tx.exec(`UPDATE conversations SET untrusted = 1 WHERE id = ? AND untrusted = 0`, id)

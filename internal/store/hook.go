@@ -17,19 +17,35 @@ type Ending struct {
 	Files []chat.File
 }
 
+// An Interruption is an order to stop a session's runs.
+type Interruption struct {
+	Session turn.SessionKey
+	// Who gave the order, and Only is the one run that it means, if it does not mean all.
+	Who  string
+	Only turn.RunID
+}
+
 // The hooks.
 var (
+	// Enqueuing has a request that is about to enter the inbox.
+	Enqueuing = Hook[*turn.Request]{"enqueuing"}
+	// Interrupting comes before runs are told to stop.
+	Interrupting = Hook[Interruption]{"interrupting"}
+	// Finishing has a run whose result and reply have just been written.
 	Finishing = Hook[Ending]{"finishing"}
 	// Stopping names a session in which everything is being stopped.
 	Stopping = Hook[turn.SessionKey]{"stopping"}
 )
 
-// Add makes f part of every such change. Its error undoes the change.
-func (h Hook[T]) Add(db *DB, f func(*Tx, T) error) { db.listen(h, f) }
+// On returns a listener that makes f part of every such change. Its error undoes the change.
+func (h Hook[T]) On(f func(*Tx, T) error) Listener { return Listener{key: h, f: f} }
 
 func (h Hook[T]) run(tx *Tx, value T) error {
-	for _, f := range tx.w.listening(h) {
-		if err := f.(func(*Tx, T) error)(tx, value); err != nil {
+	for _, l := range tx.w.registry.listeners() {
+		if l.key != h {
+			continue
+		}
+		if err := l.f.(func(*Tx, T) error)(tx, value); err != nil {
 			return err
 		}
 	}

@@ -47,8 +47,8 @@ func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
 	if err != nil {
 		return err
 	}
-	JobEvents.announce(tx, JobEvent{Job: id, Action: map[bool]string{false: "added", true: "updated"}[known], NextMs: nextMs})
-	JobsChanged.announce(tx, struct{}{})
+	JobEvents.Announce(tx, JobEvent{Job: id, Action: map[bool]string{false: "added", true: "updated"}[known], NextMs: nextMs})
+	JobsChanged.Announce(tx, struct{}{})
 	return tx.exec(`
 		INSERT INTO jobs (id, user_id, body, next_at) VALUES (?, ?, ?, nullif(?, 0))
 		ON CONFLICT (id) DO UPDATE SET body = excluded.body, next_at = excluded.next_at`, id, user, asJSON{job}, nextMs)
@@ -56,7 +56,7 @@ func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
 
 // Delete removes a job, and keeps its runs.
 func (Jobs[T]) Delete(tx *Tx, id string) error {
-	JobEvents.announce(tx, JobEvent{Job: id, Action: "removed"})
+	JobEvents.Announce(tx, JobEvent{Job: id, Action: "removed"})
 	return tx.exec(`DELETE FROM jobs WHERE id = ?`, id)
 }
 
@@ -108,7 +108,7 @@ func (tx *Tx) AddJobRun(job string, run turn.RunID, dueMs int64) error {
 	if err != nil {
 		return err
 	}
-	JobEvents.announce(tx, JobEvent{Job: job, Action: "started"})
+	JobEvents.Announce(tx, JobEvent{Job: job, Action: "started"})
 	return tx.exec(`INSERT INTO job_runs (job, run, status, due_at, started_at) VALUES (?, ?, 'running', ?, ?)`, job, run, dueMs, tx.now)
 }
 
@@ -127,7 +127,7 @@ func (tx *Tx) FinishJobRun(run turn.RunID, status, summary string, sent bool) er
 	jobs, err := list(tx.Reader, scalar[string], `UPDATE job_runs SET status = ?, summary = ?, sent = ?, finished_at = ? WHERE run = ? RETURNING job`,
 		status, summary, sent, tx.now, run)
 	for _, job := range jobs {
-		JobEvents.announce(tx, JobEvent{Job: job, Action: "finished", Status: status, Summary: summary})
+		JobEvents.Announce(tx, JobEvent{Job: job, Action: "finished", Status: status, Summary: summary})
 	}
 	return err
 }

@@ -1,55 +1,79 @@
 package store
 
-import "slices"
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
 
-// A listener is a function added to a [Topic] or a [Hook].
-type listener struct {
-	f any
-	// view is the view that it was added through, or nil.
-	view *DB
+	"github.com/chela-agent/chela/internal/base/codec"
+)
+
+// A Listener is a function for a [Topic] or a [Hook]. It does nothing until it is subscribed.
+type Listener struct {
+	// key is the topic or the hook.
+	key, f any
+	// topic and decode take an announcement of another node. A hook has neither.
+	topic  string
+	decode func(codec.Raw)
 }
 
-// View returns the same database, with listeners and hooks of its own. Those do
-// nothing until [DB.Switch] names it. It must not be closed.
-func (db *DB) View() *DB {
-	view := *db
-	view.isView = true
-	return &view
+// A Subscription is a group of listeners, which come and go together.
+type Subscription struct {
+	registry  *registry
+	listeners []Listener
 }
 
-// Switch drops the listeners and hooks of the view in force, and puts those of db in
-// their place, between two transactions. next runs at that moment.
-func (db *DB) Switch(next func()) error {
-	return db.UpdateUnsynced(func(*Tx) error {
-		defer next()
-		db.mu.Lock()
-		defer db.mu.Unlock()
-		for key, all := range db.listeners {
-			db.listeners[key] = slices.DeleteFunc(slices.Clone(all), func(l listener) bool { return l.view != nil && l.view != db })
-		}
-		db.inForce = db
-		return nil
+// Subscribe has listeners called from now on, after those of earlier subscriptions.
+func (db *DB) Subscribe(listeners ...Listener) *Subscription {
+	s := &Subscription{registry: &db.registry, listeners: listeners}
+	s.registry.change(func() { s.registry.subscriptions = append(s.registry.subscriptions, s) })
+	return s
+}
+
+// Replace puts other listeners in place of the subscription's. Each announcement reaches
+// either the old ones or the new ones.
+func (s *Subscription) Replace(listeners ...Listener) {
+	s.registry.change(func() { s.listeners = listeners })
+}
+
+// Cancel ends the subscription. A call that has begun may still be running.
+func (s *Subscription) Cancel() {
+	s.registry.change(func() {
+		s.registry.subscriptions = slices.DeleteFunc(s.registry.subscriptions, func(other *Subscription) bool { return other == s })
 	})
 }
 
-func (db *DB) listen(key, f any) {
-	l := listener{f: f}
-	if db.isView {
-		l.view = db
-	}
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.listeners[key] = append(db.listeners[key], l)
+// A registry holds the subscriptions of a database.
+type registry struct {
+	mu            sync.Mutex
+	subscriptions []*Subscription
+	// all is rebuilt at each change, so that announcing takes no lock.
+	all atomic.Pointer[[]Listener]
 }
 
-// listening returns the functions in force for a topic or a hook.
-func (w *writer) listening(key any) (fs []any) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, l := range w.listeners[key] {
-		if l.view == nil || l.view == w.inForce {
-			fs = append(fs, l.f)
+func (r *registry) change(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+	var all []Listener
+	for _, s := range r.subscriptions {
+		all = append(all, s.listeners...)
+	}
+	r.all.Store(&all)
+}
+
+func (r *registry) listeners() []Listener {
+	if all := r.all.Load(); all != nil {
+		return *all
+	}
+	return nil
+}
+
+// deliver passes on an announcement of another node.
+func (r *registry) deliver(topic string, data codec.Raw) {
+	for _, l := range r.listeners() {
+		if l.decode != nil && l.topic == topic {
+			l.decode(data)
 		}
 	}
-	return fs
 }

@@ -148,7 +148,7 @@ func (n *node) reap(tx *Tx, judge bool) error {
 	dead, err := list(tx.Reader, scalar[string], `DELETE FROM nodes WHERE seen_at < `+serverNow+` - ? RETURNING name`, silence.Milliseconds())
 	for _, name := range dead {
 		n.log.Warn("a node is silent, and its work goes to the others", "node", name)
-		Rescan.announce(tx, struct{}{})
+		Rescan.Announce(tx, struct{}{})
 	}
 	if err != nil || len(dead) == 0 {
 		return err
@@ -162,7 +162,7 @@ func (n *node) leave() {
 	m := n.pg.member.Load()
 	n.pg.opened.Store(false) // if the server is away, the others notice soon enough
 	_ = n.Update(func(tx *Tx) error {
-		Rescan.announce(tx, struct{}{})
+		Rescan.Announce(tx, struct{}{})
 		return errors.Join(tx.exec(`DELETE FROM nodes WHERE id = ?`, m.id), tx.reportLostBackground())
 	})
 	m.end(ErrClosed)

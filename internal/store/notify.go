@@ -104,11 +104,8 @@ func (n *node) deliver(text string) {
 		n.log.Warn("another node sent what this one cannot read; run the same version on all", "error", err)
 	}
 	for _, notice := range notices {
-		n.mu.Lock()
-		tell := n.decoders[notice.Topic]
-		n.mu.Unlock()
-		if tell != nil && (n.worker || notice.Topic != WorkReady.name) {
-			tell(notice.Value)
+		if n.worker || notice.Topic != WorkReady.name {
+			n.registry.deliver(notice.Topic, notice.Value)
 		}
 	}
 }

@@ -25,7 +25,7 @@ type Delivery struct {
 
 // QueueDelivery puts a reply in the outbox. run may be empty.
 func (tx *Tx) QueueDelivery(run turn.RunID, to chat.Address, reply chat.Reply) error {
-	DeliveryReady.announce(tx, to)
+	DeliveryReady.Announce(tx, to)
 	var file []byte
 	if reply.File != nil {
 		file = reply.File.Data
@@ -61,7 +61,7 @@ func (tx *Tx) ConfirmChunk(id int64, unsent []chat.Chunk) error {
 		done, err := list(tx.Reader, func(d *Delivery) []any { return []any{&d.Run, &d.To.Channel, &d.To.Account, &d.To.Chat} },
 			`DELETE FROM outbox WHERE id = ? RETURNING run, channel, account, chat`, id)
 		for _, d := range done {
-			Delivered.announce(tx, d.To)
+			Delivered.Announce(tx, d.To)
 			err = errors.Join(err, tx.exec(`UPDATE inbox SET delivered_at = ?, delivered_to = ? WHERE run = ?`, tx.now, d.To.Channel+":"+d.To.Chat, d.Run))
 		}
 		return err

@@ -3,8 +3,6 @@ package store
 import (
 	"errors"
 
-	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -27,52 +25,6 @@ func (tx *Tx) inherit(key turn.SessionKey, from turn.ConversationID) error {
 		INSERT INTO grants (agent, key, conversation, action)
 		SELECT agent, key, ?, action FROM grants WHERE agent = ? AND conversation = ? AND conversation <> 0
 		ON CONFLICT DO NOTHING`, to.ID, key.Agent(), from)
-}
-
-// A Telling is text for a person that no turn of their own session produced.
-type Telling struct {
-	// Run is the run whose delivery it is.
-	Run turn.RunID
-	// To holds the chat, if there is one, and the session that remembers the text.
-	To turn.Authority
-	// Why tells the model where Text came from.
-	Why, Text string
-	Untrusted bool
-	Files     []chat.File
-}
-
-// Tell sends text at once, and adds it to the history of the chat's session, so that
-// the person can refer to it. If that session is busy, the record waits its turn.
-func (tx *Tx) Tell(t Telling) error {
-	if t.To.Address.Chat != "" {
-		if err := tx.QueueReply(t.Run, t.To.Address, chat.Reply{Text: t.Text}, t.Files); err != nil {
-			return err
-		}
-	}
-	messages := []llm.Message{{Role: llm.User, Text: "(" + t.Why + ")", Relayed: true}, {Role: llm.Assistant, Text: t.Text, Stop: llm.StopEnd}}
-	note := turn.Request{Source: "note:" + string(t.Run), Origin: turn.FromEvent, Authority: t.To, Work: turn.Note{Messages: messages}, Silent: true}
-	open, err := tx.OpenWork(note.Session)
-	if err != nil {
-		return err
-	}
-	conversation, err := tx.OpenConversation(note.Session, note.User())
-	if err == nil && t.Untrusted {
-		err = tx.MarkUntrusted(conversation)
-	}
-	Told.announce(tx, t)
-	if err != nil || len(open) > 0 {
-		return errors.Join(err, tx.Publish(&note))
-	}
-	_, err = tx.Append(conversation, note.Run(), messages...)
-	return err
-}
-
-// Told carries each [Telling], for clients that have no chat to receive it in.
-var Told = Topic[Telling]{"told"}
-
-// Untrusted reports whether a conversation has read text from outside.
-func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
-	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted = 1)`, id)
 }
 
 // PublishFresh publishes req in a new conversation of its session. That keeps the

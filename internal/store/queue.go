@@ -33,26 +33,14 @@ func (tx *Tx) Follow(leader turn.RunID, req *turn.Request) (bool, error) {
 	return n > 0, err
 }
 
-// Steer hands a request that is still queued to a running turn, and reports whether
-// it was. One that is to have a turn of its own as well stays, with a note that keeps
-// the model from acting on it twice.
-func (tx *Tx) Steer(leader turn.RunID, req *turn.Request) (bool, error) {
-	if req.Queued != turn.SteerBacklog {
-		return tx.Follow(leader, req)
-	}
-	later := *req
-	later.Queued, later.Text = turn.Followup, "(You saw this during your last turn. Do only what is left of it.)\n"+req.Text
-	return tx.Revise(&later)
-}
-
 func (tx *Tx) finishFollowers(result turn.Result) error {
 	followers, err := list(tx.Reader, bodyColumn[turn.Request], `SELECT request FROM inbox WHERE leader = ? AND leader <> ''`, result.Run)
 	for _, req := range followers {
 		result.Run = req.Run()
 		err = errors.Join(err, tx.exec(`UPDATE inbox SET status = ?, reply = ?, leader = '', request = '', finished_at = ? WHERE run = ?`,
 			result.Status, result.Text, tx.now, result.Run))
-		RunEnding.announce(tx, Ending{Request: &req, Result: result})
-		RunEnded.announce(tx, result)
+		RunEnding.Announce(tx, Ending{Request: &req, Result: result})
+		RunEnded.Announce(tx, result)
 	}
 	return err
 }

@@ -79,7 +79,7 @@ func (tx *Tx) Reset(key turn.SessionKey) error { return tx.ResetAsOf(key, time.U
 
 // ResetAsOf is [Tx.Reset] for all messages that were published from a time on.
 func (tx *Tx) ResetAsOf(key turn.SessionKey, at time.Time) error {
-	SessionChanged.announce(tx, SessionChange{key, "reset"})
+	SessionChanged.Announce(tx, SessionChange{key, "reset"})
 	return tx.exec(`UPDATE sessions SET generation = generation + 1, reset_at = ?, updated_at = ? WHERE key = ?`, at.UnixMilli(), tx.now, key)
 }
 

@@ -45,10 +45,11 @@ func Verify(path string) error {
 
 // Revive prepares a snapshot for use, and returns how many turns it stopped. The
 // original went on with those that were open, so resuming them would repeat commands.
-func (tx *Tx) Revive() (stopped int64, err error) {
+// Pending approvals are denied with the reason.
+func (tx *Tx) Revive(reason string) (stopped int64, err error) {
 	busy, err := tx.BusySessions()
 	for _, key := range busy {
-		err = errors.Join(err, tx.denyPending(key, "restore", "a backup was restored", func(Approval) bool { return true }))
+		err = errors.Join(err, tx.DenyPending(key, "restore", reason, func(Approval) bool { return true }))
 	}
 	if err = errors.Join(err, tx.exec(`UPDATE conversations SET mirrored_entry = 0, mirror_stamp = ''`)); err != nil {
 		return 0, err

@@ -60,7 +60,7 @@ func (tx *Tx) PutSubagent(s *Subagent) error {
 	var announceAt any
 	if !s.AnnounceAt.IsZero() {
 		announceAt = s.AnnounceAt.UnixMilli()
-		AnnouncementDue.announce(tx, struct{}{})
+		AnnouncementDue.Announce(tx, struct{}{})
 	}
 	return tx.exec(`
 		INSERT INTO subagents (id, run, parent_run, home, body, open, announce_at) VALUES (?, ?, ?, ?, ?, ?, ?)

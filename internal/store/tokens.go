@@ -49,6 +49,6 @@ var TokenRevoked = Topic[string]{"token revoked"}
 
 // DeleteToken revokes a token and returns it, or [ErrNotFound].
 func (tx *Tx) DeleteToken(name string) (Token, error) {
-	TokenRevoked.announce(tx, name)
+	TokenRevoked.Announce(tx, name)
 	return one(tx.Reader, tokenColumns, `DELETE FROM tokens WHERE name = ? RETURNING name, role, created_at`, name)
 }

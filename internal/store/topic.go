@@ -38,33 +38,33 @@ type SessionChange struct {
 	Reason string
 }
 
-// NewTopic returns a topic for [Topic.Broadcast].
+// NewTopic returns a topic of another package. Its name must be unique.
 func NewTopic[T any](name string) Topic[T] { return Topic[T]{name} }
 
-// Listen calls f for each announcement, also those of other nodes, under the rules of
-// [Tx.AfterCommit].
-func (t Topic[T]) Listen(db *DB, f func(T)) {
-	db.listen(t, f)
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.decoders[t.name] = func(data codec.Raw) {
+// On returns a listener that calls f for each announcement, also those of other nodes,
+// under the rules of [Tx.AfterCommit].
+func (t Topic[T]) On(f func(T)) Listener {
+	return Listener{key: t, f: f, topic: t.name, decode: func(data codec.Raw) {
 		var value T
 		if codec.Unmarshal(data, &value) == nil {
-			t.tell(db.writer, value)
+			f(value)
 		}
-	}
+	}}
 }
 
 func (t Topic[T]) tell(w *writer, value T) {
-	for _, f := range w.listening(t) {
-		f.(func(T))(value)
+	for _, l := range w.registry.listeners() {
+		if l.key == t {
+			l.f.(func(T))(value)
+		}
 	}
 }
 
 // maxNoticeBytes is the most that other nodes are told at once. They find more by themselves.
 const maxNoticeBytes = 256 << 10
 
-func (t Topic[T]) announce(tx *Tx, value T) {
+// Announce tells the topic's listeners of a value once tx has committed.
+func (t Topic[T]) Announce(tx *Tx, value T) {
 	tx.AfterCommit(func() { t.tell(tx.w, value) })
 	if tx.w.node.Load() == nil {
 		return

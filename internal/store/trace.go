@@ -99,6 +99,6 @@ func (tx *Tx) RetryDelivery(id int64) (Undelivered, error) {
 	} else if u.Reply.File != nil {
 		return u, turn.Notice("A file that was refused is not kept. Ask the agent to send it again.")
 	}
-	DeliveryReady.announce(tx, u.To)
+	DeliveryReady.Announce(tx, u.To)
 	return u, tx.exec(`UPDATE outbox SET failed_at = NULL, error = '', in_flight = 0 WHERE id = ?`, id)
 }

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/chela-agent/chela/internal/base/codec"
 )
 
 // maxBatch bounds how long the first write of a group waits for the last.
@@ -43,10 +41,9 @@ type writer struct {
 	retryCtx     context.Context
 	stopRetrying context.CancelFunc
 
-	mu        sync.Mutex
-	listeners map[any][]listener
-	decoders  map[string]func(codec.Raw) // by topic
-	inForce   *DB
+	registry registry
+
+	mu sync.Mutex
 	// deferred holds the writes of [DB.Later]. flushTimer commits them if no other write does.
 	deferred   []*job
 	flushTimer *time.Timer
@@ -65,8 +62,8 @@ type job struct {
 
 func newWriter(e engine) *writer {
 	w := &writer{
-		engine: e, decoders: map[string]func(codec.Raw){}, listeners: map[any][]listener{},
-		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
+		engine: e,
+		jobs:   make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	w.retryCtx, w.stopRetrying = context.WithCancel(context.Background())
 	go w.serve()

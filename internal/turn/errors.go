@@ -37,3 +37,6 @@ func Explain(err error) string {
 	}
 	return "Something went wrong on my side. The gateway's log has the details."
 }
+
+// ErrNoModel ends a turn that needs a model before one is set.
+const ErrNoModel = Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")

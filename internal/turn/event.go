@@ -35,3 +35,38 @@ const (
 	// EventNotice carries a remark of Chela's own, such as a budget warning.
 	EventNotice EventKind = "notice"
 )
+
+// Emit tells whoever watches the run. It never blocks.
+func (t *Turn) Emit(e Event) {
+	if t.emit != nil {
+		t.emit(e)
+	}
+}
+
+// Intercept has the turn's events pass f, which may change or drop them, before they reach
+// what was added earlier. It is for middleware, and must precede the turn's work.
+func (t *Turn) Intercept(f func(e Event, next func(Event))) {
+	next := t.emit
+	if next == nil {
+		next = func(Event) {}
+	}
+	t.emit = func(e Event) { f(e, next) }
+}
+
+// Watch is [Turn.Intercept] for one who only looks. f must not block.
+func (t *Turn) Watch(f func(Event)) {
+	t.Intercept(func(e Event, next func(Event)) {
+		next(e)
+		f(e)
+	})
+}
+
+// HoldReply stops the model's words from being streamed, for whoever may yet change or
+// cancel them.
+func (t *Turn) HoldReply() {
+	t.Intercept(func(e Event, next func(Event)) {
+		if e.Kind != EventText && e.Kind != EventThought {
+			next(e)
+		}
+	})
+}

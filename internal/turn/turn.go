@@ -2,11 +2,9 @@ package turn
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -23,22 +21,9 @@ type Turn struct {
 	Window int
 	// Guided is the [llm.Info.Guided] of that model.
 	Guided bool
-	// Screens check and may rewrite a message that joins the turn while it runs.
-	Screens []func(*Request) error
-	// Filter returns why the turn may not see or call a tool, or nil if it may. A turn
-	// without one has no tools.
-	Filter func(tool string) error
-	// Scriptable reports whether a script may call a tool. It is nil without an interpreter.
-	Scriptable func(tool string) bool
-	// Guards may refuse a call for its arguments.
-	Guards []func(tool string, args codec.Raw) error
-	// Reviews see each call before the owner would, and may change or refuse it.
-	Reviews []Review
-	// Compacting, if set, is told before and after history is summarized.
-	Compacting func(done bool)
-	// AroundModel and AroundTool surround each of the turn's calls, the first outermost.
-	AroundModel []func(llm.Model) llm.Model
-	AroundTool  []func(ctx context.Context, tool string, args codec.Raw, run func(context.Context) (string, error)) (string, error)
+	// Policy returns why the turn may not see or call a tool, or nil if it may. Only the
+	// middleware sets it, and a turn without one has no tools.
+	Policy func(tool string) error
 	// Untrusted says that the conversation has read text from outside, such as a web
 	// page. A tool that brings any in sets it, and the gate makes that last.
 	Untrusted atomic.Bool
@@ -48,26 +33,19 @@ type Turn struct {
 	Claimed time.Time
 	// Acted says that a tool has run since the turn began or last resumed.
 	Acted atomic.Bool
-	// Emit tells whoever watches the run. It never blocks.
-	Emit func(Event)
+
+	emit func(Event)
 }
 
-// A Review judges a call. Its error is why the call does not run.
-type Review func(context.Context, *Turn, ReviewedCall) (Verdict, error)
+// MayUse reports whether policy lets the turn see and call a tool.
+func (t *Turn) MayUse(tool string) bool { return t.Policy != nil && t.Policy(tool) == nil }
 
-// A ReviewedCall has valid arguments. Its key is the same in every attempt.
-type ReviewedCall struct {
-	Tool string
-	Args codec.Raw
-	Key  fmt.Stringer
-}
+// Resumed reports whether an earlier attempt at the turn has waited or was cut short.
+func (t *Turn) Resumed() bool { return t.Claim.Fence > 1 }
 
-// A Verdict lets a call go on.
-type Verdict struct {
-	// Args, if set, replace the call's.
-	Args codec.Raw
-	// Approval, if set, completes a "May I …" that the owner must allow first.
-	Approval string
+// AnswerWith notes which model the turn starts with, for policy and tools to go by.
+func (t *Turn) AnswerWith(model llm.Info) {
+	t.Answerer, t.Window, t.Guided = model.Author, model.Window, model.Guided
 }
 
 // ResultBytes lowers a limit on one tool result to what suits the model's window:
@@ -94,7 +72,9 @@ type ConversationID int64
 // its own words; any other stays in the log.
 type Handler func(context.Context, *Turn) (Outcome, error)
 
-// AnswerWith notes which model the turn starts with, for policy and tools to go by.
-func (t *Turn) AnswerWith(model llm.Info) {
-	t.Answerer, t.Window, t.Guided = model.Author, model.Window, model.Guided
-}
+// A Middleware wraps a handler. It runs again each time that a turn resumes.
+type Middleware func(next Handler) Handler
+
+// A Screen checks, and may rewrite, a message that is to join a running turn. A message
+// that it refuses gets a turn of its own.
+type Screen func(ctx context.Context, t *Turn, joining *Request) error

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
@@ -52,7 +53,7 @@ func TestAMonthLeavesMemoryGoroutinesAndLogsFlat(t *testing.T) {
 	}
 	const settings = `logging: { maxFileBytes: 10000, keepFiles: 2 }, budget: { dailyTokens: 0 }`
 	apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
-		job := apptest.Call(c, gateway.CronAdd, schedule.Spec{Schedule: schedule.When{EveryMs: 300_000}, Payload: schedule.Payload{Message: "look around"}})
+		job := apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{EveryMs: 300_000}, Payload: schedule.Payload{Message: "look around"}})
 		var early footprint
 		for day := 1; day <= days; day++ {
 			for i := range 10 {
@@ -76,7 +77,7 @@ func TestAMonthLeavesMemoryGoroutinesAndLogsFlat(t *testing.T) {
 				require.LessOrEqual(t, now.logKB, int64(30))
 			}
 		}
-		runs := apptest.Call(c, gateway.CronRuns, gateway.RunQuery{JobRef: gateway.JobRef{ID: job.ID}, Paging: gateway.Paging{Limit: 1000}})
+		runs := apptest.Call(c, schedule.RunsMethod, schedule.RunQuery{JobRef: schedule.JobRef{ID: job.ID}, Paging: rpc.Paging{Limit: 1000}})
 		require.Len(t, runs.Entries, 200)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -57,7 +58,7 @@ func (r *Registry) ended(tx *store.Tx, s *store.Subagent, e store.Ending) error 
 	}
 	s.ToChat = s.ToChat && s.Status == turn.Done
 	if s.ToChat {
-		err = tx.Tell(store.Telling{Run: e.Run, To: s.Requester, Why: fmt.Sprintf("The subagent %q reported.", s.Label), Text: s.Result, Untrusted: s.Untrusted})
+		err = outbox.Tell(tx, outbox.Telling{Run: e.Run, To: s.Requester, Why: fmt.Sprintf("The subagent %q reported.", s.Label), Text: s.Result, Untrusted: s.Untrusted})
 	}
 	if s.Background && !s.ToChat && s.Status != turn.Stopped {
 		return r.announce(tx, s)
@@ -142,8 +143,7 @@ func (r *Registry) Run(ctx context.Context) {
 		}
 		return lanes.Now
 	})
-	store.AnnouncementDue.Listen(r.DB, clock.Wake)
-	store.Rescan.Listen(r.DB, clock.Wake)
+	defer r.DB.Subscribe(store.AnnouncementDue.On(clock.Wake), store.Rescan.On(clock.Wake)).Cancel()
 	clock.Wake(struct{}{})
 	<-ctx.Done()
 	clock.Close(func() {})

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -40,8 +40,8 @@ func (r *Registry) manageTool() *tool.Tool {
 }
 
 // Command returns /subagents.
-func (r *Registry) Command() command.Command {
-	return command.Command{Name: "subagents", Description: "list background tasks, or show, steer or kill one", Run: func(tx *store.Tx, call command.Call) (string, error) {
+func (r *Registry) Command() feature.Command {
+	return feature.Command{Name: "subagents", Description: "list background tasks, or show, steer or kill one", Run: func(tx *store.Tx, call feature.Call) (string, error) {
 		action, rest, _ := strings.Cut(call.Args, " ")
 		target, message, _ := strings.Cut(strings.TrimSpace(rest), " ")
 		return r.manage(tx, call.Request, call.Foreign, manageArgs{strings.ToLower(action), target, message}, func() {})

@@ -52,14 +52,6 @@ const GeneralPurpose = "general-purpose"
 // A Registry starts subagents and keeps track of them.
 type Registry struct{ Options }
 
-// New returns a registry.
-func New(o Options) *Registry {
-	r := &Registry{o}
-	store.Finishing.Add(o.DB, r.finishing)
-	store.Stopping.Add(o.DB, r.stopping)
-	return r
-}
-
 // An order is work for a subagent.
 type order struct {
 	Type

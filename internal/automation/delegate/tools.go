@@ -42,8 +42,8 @@ func (r *Registry) Tools() []*tool.Tool {
 		func(ctx context.Context, t *turn.Turn, args taskArgs) (string, error) {
 			return r.runAs(ctx, t, args.Type, order{task: args.Description, agent: args.Agent})
 		})
-	task.Needs = tool.Typed(func(_ context.Context, _ *turn.Turn, args taskArgs) ([]tool.Need, error) {
-		return linkNeeds(args.Description), nil
+	task.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args taskArgs) ([]tool.Need, error) {
+		return linkNeeds(args.Description), r.Roles.CheckSubagent(t.Role, args.Type)
 	})
 
 	spawn := tool.New("sessions_spawn", "Start a subagent in the background. You are told when it ends.", func(ctx context.Context, t *turn.Turn, args spawnArgs) (string, error) {
@@ -71,9 +71,10 @@ func (r *Registry) Tools() []*tool.Tool {
 
 func (r *Registry) runAs(ctx context.Context, t *turn.Turn, name string, o order) (string, error) {
 	kind, known := r.Types[name]
-	switch rights := r.Roles[t.Role]; {
-	case !rights.MayDelegate(name):
-		return "", fmt.Errorf("the role %s may not start the subagent %q; it may start: %q", t.Role, name, rights.Subagents)
+	if err := r.Roles.CheckSubagent(t.Role, name); err != nil {
+		return "", err
+	}
+	switch {
 	case !known:
 		return "", fmt.Errorf("there is no subagent type %q; %s", name, suggest.Choice(name, slices.Sorted(maps.Keys(r.Types))))
 	case strings.TrimSpace(o.task) == "":
@@ -84,21 +85,12 @@ func (r *Registry) runAs(ctx context.Context, t *turn.Turn, name string, o order
 	return r.run(ctx, t, o)
 }
 
-// A Message is for an existing session.
-type Message struct {
-	To   turn.SessionKey
-	Text string
-	// Shared says that others than the sender can read that session.
-	Shared bool
-	// Wait asks for the reply as the call's result. A busy session's is announced.
-	Wait bool
-}
-
 // Send has another session answer a message with the caller's rights. It is for a
-// tool that is [tool.Tool.Resumable].
-func (r *Registry) Send(ctx context.Context, t *turn.Turn, m Message) (string, error) {
-	text := fmt.Sprintf("(A message from the session %s. Your reply goes back to it.)\n%s", t.Session, m.Text)
-	return r.run(ctx, t, order{task: text, label: m.Text, session: m.To, shared: m.Shared, background: !m.Wait})
+// tool that is [tool.Tool.Resumable]. shared says that others than the sender can read that
+// session, and wait asks for the reply as the call's result. A busy session's is announced.
+func (r *Registry) Send(ctx context.Context, t *turn.Turn, to turn.SessionKey, message string, shared, wait bool) (string, error) {
+	text := fmt.Sprintf("(A message from the session %s. Your reply goes back to it.)\n%s", t.Session, message)
+	return r.run(ctx, t, order{task: text, label: message, session: to, shared: shared, background: !wait})
 }
 
 // linkNeeds treats the addresses in a task as if the caller opened them, since the

@@ -16,6 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -78,9 +79,6 @@ func (m *Memory) release(run turn.RunID, failed bool) {
 func (h *Heart) memory() store.State[Memory] { return store.State[Memory]("heartbeat " + h.Agent) }
 
 func (h *Heart) session() turn.SessionKey { return turn.NewSessionKey(h.Agent, turn.HeartbeatSession) }
-
-// Attach makes the heart handle the ends of its turns.
-func (h *Heart) Attach() { store.Finishing.Add(h.DB, h.finishing) }
 
 // Run beats until ctx ends. Beats fall on multiples of Every, so a restart adds none.
 func (h *Heart) Run(ctx context.Context) {
@@ -201,5 +199,5 @@ func (h *Heart) finishing(tx *store.Tx, e store.Ending) error {
 	if m.Status == "ok" {
 		m.Status = "sent"
 	}
-	return errors.Join(h.memory().Set(tx, m), tx.Tell(store.Telling{Run: e.Run, To: place, Why: "A heartbeat ran.", Text: text, Untrusted: untrusted}))
+	return errors.Join(h.memory().Set(tx, m), outbox.Tell(tx, outbox.Telling{Run: e.Run, To: place, Why: "A heartbeat ran.", Text: text, Untrusted: untrusted}))
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -12,11 +12,11 @@ import (
 const errUsage = turn.Notice("Write /cron to list your jobs; /cron view, run, pause, resume or remove with a job's id; or /cron remind 20m and a text.")
 
 // Command returns /cron.
-func (s *Scheduler) Command() command.Command {
-	return command.Command{Name: "cron", Description: "list, pause or remove scheduled jobs, or set a reminder", Run: s.runCommand}
+func (s *Scheduler) Command() feature.Command {
+	return feature.Command{Name: "cron", Description: "list, pause or remove scheduled jobs, or set a reminder", Run: s.runCommand}
 }
 
-func (s *Scheduler) runCommand(tx *store.Tx, call command.Call) (string, error) {
+func (s *Scheduler) runCommand(tx *store.Tx, call feature.Call) (string, error) {
 	by := Author{Requester: Requester{call.Authority, call.Foreign}}
 	verb, rest, _ := strings.Cut(call.Args, " ")
 	id, _, _ := strings.Cut(strings.TrimSpace(rest), " ")

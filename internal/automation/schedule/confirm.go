@@ -28,7 +28,7 @@ func promises(reply string) bool {
 func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		out, err := next(ctx, t)
-		if err != nil || t.Origin != turn.FromUser || t.Work != nil || t.Schema != nil {
+		if err != nil || t.Origin != turn.FromUser || t.Schema != nil {
 			return out, err
 		}
 		note, readErr := s.confirmation(t, out.Text)
@@ -46,7 +46,7 @@ func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 
 func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err error) {
 	var own []record
-	if t.Acted.Load() || t.Claim.Fence > 1 {
+	if t.Acted.Load() || t.Resumed() {
 		own, err = jobs.List(s.DB.Reader, t.User())
 	}
 	for _, job := range own {

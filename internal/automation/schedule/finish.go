@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -120,7 +121,7 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end ending, text string) (sen
 	sent = place.Address.Chat != ""
 	switch {
 	case !end.remembered:
-		err = tx.Tell(store.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})
+		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})
 	case sent:
 		err = tx.QueueReply(end.run, place.Address, chat.Reply{Text: text}, end.files)
 	default:

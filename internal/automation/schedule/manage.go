@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -52,7 +52,7 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Job{}, err
 	}
-	job := record{By: by, Job: Job{ID: strings.ToLower(channel.NewCode()), User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
+	job := record{By: by, Job: Job{ID: strings.ToLower(shortcode.New()), User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
 	if err := s.revise(tx, by, &job, spec, "job.added"); err != nil {
 		return Job{}, err
 	}
@@ -124,8 +124,8 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 		return err
 	}
 	// A job whose model has gone since can still be paused.
-	if p := job.Payload; s.Check != nil && (p.Model != old.Payload.Model || p.Workflow != old.Payload.Workflow || job.AgentID != old.AgentID) {
-		if err := s.Check(job.AgentID, job.By.Role, p.Model, p.Workflow); err != nil {
+	if p := job.Payload; p.Model != old.Payload.Model || p.Workflow != old.Payload.Workflow || job.AgentID != old.AgentID {
+		if err := s.checkPayload(job); err != nil {
 			return refuse("%v", err)
 		}
 	}
@@ -142,6 +142,19 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 		return refuse("Only the owner's jobs can send to another chat. Leave delivery out.")
 	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minGuestGap:
 		return refuse("Only the owner's jobs can run more than once a minute.")
+	}
+	return nil
+}
+
+func (s *Scheduler) checkPayload(job *record) error {
+	p := job.Payload
+	if p.Workflow != "" && s.CheckWorkflow != nil {
+		if err := s.CheckWorkflow(job.AgentID, p.Workflow); err != nil {
+			return err
+		}
+	}
+	if p.Model != "" && s.CheckModel != nil {
+		return s.CheckModel(p.Model, job.By.Role)
 	}
 	return nil
 }

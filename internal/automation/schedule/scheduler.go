@@ -33,8 +33,9 @@ type Options struct {
 	Roles  policy.Roles
 	// Owners returns the chats that hear of a job which keeps failing.
 	Owners func(store.Reader) ([]chat.Address, error)
-	// Check, if set, says why an agent has no such model or workflow. Either may be empty.
-	Check func(agent string, role turn.Role, model, workflow string) error
+	// CheckModel and CheckWorkflow, if set, say why a job cannot have a model or a workflow.
+	CheckModel    func(name string, role turn.Role) error
+	CheckWorkflow func(agent, name string) error
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }
@@ -45,11 +46,7 @@ type Scheduler struct{ Options }
 var jobs store.Jobs[record]
 
 // New returns a scheduler. Nothing fires until [Scheduler.Run].
-func New(o Options) *Scheduler {
-	s := &Scheduler{o}
-	store.Finishing.Add(o.DB, s.finishing)
-	return s
-}
+func New(o Options) *Scheduler { return &Scheduler{o} }
 
 const (
 	// recheck bounds a wait, because timers stand still while a machine sleeps.
@@ -80,8 +77,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 		}
 		return wait
 	})
-	store.JobsChanged.Listen(s.DB, clock.Wake)
-	store.Rescan.Listen(s.DB, clock.Wake)
+	defer s.DB.Subscribe(store.JobsChanged.On(clock.Wake), store.Rescan.On(clock.Wake)).Cancel()
 	clock.Wake(struct{}{})
 	<-ctx.Done()
 	clock.Close(func() {})

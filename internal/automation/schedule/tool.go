@@ -79,9 +79,9 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		return nil, err
 	}
 	switch p := spec.Payload; {
-	case p.Kind == Watch && t.Filter("exec") != nil:
+	case p.Kind == Watch && !t.MayUse("exec"):
 		return nil, refuse("A watch runs a command, and this conversation may not.")
-	case p.Kind == Workflow && t.Filter(policy.WorkflowPrefix+p.Workflow) != nil:
+	case p.Kind == Workflow && !t.MayUse(policy.WorkflowPrefix+p.Workflow):
 		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
 	case p.Kind == Reminder && !spec.Delivery.elsewhere():
 		return nil, nil

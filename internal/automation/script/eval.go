@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
@@ -24,14 +27,24 @@ type Interpreter struct {
 
 var usualTools = []string{"web_search", "web_fetch", "ls", "read", "glob", "grep", "task"}
 
-// Middleware says which tools a turn's scripts have. It follows the capability
-// filter, and so only narrows that.
-func (i *Interpreter) Middleware(next turn.Handler) turn.Handler {
-	offered := slices.Concat(usualTools, i.MoreTools)
-	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-		t.Scriptable = func(name string) bool { return policy.Names(offered, name) && !Relays(name) && t.Filter(name) == nil }
-		return next(ctx, t)
+// NewEngine returns the engine that the config describes.
+func NewEngine(c Config, box *sandbox.Sandbox) *Engine {
+	return &Engine{Sandbox: box, Time: time.Duration(c.Timeout) * time.Second, MemoryBytes: max(int64(c.MemoryLimit), 4<<20)}
+}
+
+// Feature returns the eval tool, if it is enabled.
+func Feature(c Config, engine *Engine) feature.Feature {
+	if !c.Enabled {
+		return feature.Feature{}
 	}
+	i := &Interpreter{Engine: engine, MoreTools: c.AllowTools, MaxCalls: c.MaxCalls, FanOut: c.MaxConcurrentSubagents, MaxResultBytes: c.MaxResultChars}
+	return feature.Feature{Tools: []*tool.Tool{i.Tool()}}
+}
+
+// offers returns which tools a turn's scripts have. It only narrows the turn's own.
+func (i *Interpreter) offers(t *turn.Turn) func(name string) bool {
+	offered := slices.Concat(usualTools, i.MoreTools)
+	return func(name string) bool { return policy.Names(offered, name) && !Relays(name) && t.MayUse(name) }
 }
 
 // Relays reports whether a tool calls any other, and so is not for a narrowed program.
@@ -47,7 +60,7 @@ func (i *Interpreter) Tool() *tool.Tool {
 		"It has no files, network or modules. `await tools.webFetch({url})` gives a tool's text, and throws if that fails. Tools, if you have them: %s. "+
 		"Promise.all runs calls side by side. The clock stands still.", strings.Join(slices.Concat(usualTools, i.MoreTools), ", "))
 	eval := tool.New("eval", description, func(ctx context.Context, t *turn.Turn, args evalArgs) (string, error) {
-		host := &Host{Turn: t, Frame: gate.FrameOf(ctx), Offers: t.Scriptable, MaxSteps: i.MaxCalls, FanOut: i.FanOut}
+		host := &Host{Turn: t, Frame: gate.FrameOf(ctx), Offers: i.offers(t), MaxSteps: i.MaxCalls, FanOut: i.FanOut}
 		value, log, err := i.Run(ctx, host, args.Code, nil)
 		value = i.clip(host.Frame.Redact(value))
 		if log != "" {

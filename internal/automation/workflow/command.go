@@ -10,7 +10,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -20,8 +20,8 @@ import (
 const errUsage = turn.Notice("Write /workflows to list them, /workflows run with a name and any input as JSON, /workflows runs, or /workflows status or cancel with a run's id.")
 
 // Command returns /workflows.
-func (r *Runner) Command() command.Command {
-	return command.Command{Name: "workflows", Description: "list workflows, run one, or see and cancel runs", Run: func(tx *store.Tx, call command.Call) (string, error) {
+func (r *Runner) Command() feature.Command {
+	return feature.Command{Name: "workflows", Description: "list workflows, run one, or see and cancel runs", Run: func(tx *store.Tx, call feature.Call) (string, error) {
 		verb, rest, _ := strings.Cut(call.Args, " ")
 		name, input, _ := strings.Cut(strings.TrimSpace(rest), " ")
 		verb = strings.ToLower(verb)
@@ -37,13 +37,13 @@ func (r *Runner) Command() command.Command {
 	}}
 }
 
-func (r *Runner) allowed(call command.Call) []*Workflow {
-	return slices.DeleteFunc(slices.Clone(r.shelf(call.Agent()).workflows), func(w *Workflow) bool {
+func (r *Runner) allowed(call feature.Call) []*Workflow {
+	return slices.DeleteFunc(slices.Clone(r.catalog(call.Agent()).workflows), func(w *Workflow) bool {
 		return !r.Roles[call.Role].MayUse(policy.WorkflowPrefix + w.Name)
 	})
 }
 
-func (r *Runner) list(call command.Call) string {
+func (r *Runner) list(call feature.Call) string {
 	var lines []string
 	for _, w := range r.allowed(call) {
 		lines = append(lines, "- `"+w.Name+"`: "+w.Description)
@@ -56,7 +56,7 @@ func (r *Runner) list(call command.Call) string {
 	return cmp.Or(strings.Join(lines, "\n"), "There is no workflow that you may run.")
 }
 
-func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (string, error) {
+func (r *Runner) start(tx *store.Tx, call feature.Call, name, input string) (string, error) {
 	var names []string
 	for _, w := range r.allowed(call) {
 		names = append(names, w.Name)
@@ -65,7 +65,7 @@ func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (str
 	if !slices.Contains(names, name) {
 		return "", turn.Notice(fmt.Sprintf("There is no workflow %q that you may run; %s", name, suggest.Choice(name, names)))
 	}
-	if schema := r.shelf(call.Agent()).find(name).Input; input != "" && input[0] != '{' && schema != nil && len(schema.Required) == 1 {
+	if schema := r.catalog(call.Agent()).find(name).Input; input != "" && input[0] != '{' && schema != nil && len(schema.Required) == 1 {
 		data, _ := codec.Marshal(map[string]string{schema.Required[0]: input}) // which cannot fail
 		input = string(data)
 	}
@@ -85,7 +85,7 @@ func (r *Runner) start(tx *store.Tx, call command.Call, name, input string) (str
 	return "Started `" + name + "`. Its result will come here.", tx.Publish(&req)
 }
 
-func manage(tx *store.Tx, call command.Call, verb, id string) (string, error) {
+func manage(tx *store.Tx, call feature.Call, verb, id string) (string, error) {
 	runs, err := tx.WorkflowRuns()
 	if err != nil {
 		return "", err

@@ -54,15 +54,9 @@ type Options struct {
 // A Runner knows the workflows and runs them.
 type Runner struct {
 	Options
-	mu      sync.Mutex
-	shelves map[string]*shelf // by agent
-}
-
-// New returns a runner.
-func New(o Options) *Runner {
-	r := &Runner{Options: o, shelves: map[string]*shelf{}}
-	store.Stopping.Add(o.DB, r.stopping)
-	return r
+	agents   []string
+	mu       sync.Mutex
+	catalogs map[string]*catalog // by agent
 }
 
 func (r *Runner) tool(w *Workflow) *tool.Tool {

@@ -2,8 +2,12 @@ package media
 
 import (
 	"errors"
+	"time"
 
 	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/feature"
 )
 
 // Config configures the files that come from chats and go to them.
@@ -33,4 +37,18 @@ func (a *Audio) Validate() error {
 		return errors.New("set baseUrl or command, not both")
 	}
 	return nil
+}
+
+// New returns the handler of files that the config describes.
+func New(env *feature.Env, c Config, files backend.Backend, fetcher func(chat.Address) chat.Fetcher) *Media {
+	o := Options{
+		DB: env.DB, Log: env.Log, Files: files, Redact: env.Secrets.Redact, Fetcher: fetcher,
+		MaxBytes: int64(c.MaxMB) << 20, KeepBytes: int64(c.KeepMB) << 20, KeepFor: time.Duration(c.KeepDays) * 24 * time.Hour,
+	}
+	if audio := c.Audio; audio.BaseURL != "" {
+		o.Transcribe = Service{HTTP: env.HTTP, BaseURL: audio.BaseURL, Key: string(audio.APIKey), Model: audio.Model, Language: audio.Language}.Transcribe
+	} else if len(audio.Command) > 0 {
+		o.Transcribe = Command{Args: audio.Command, Env: []string{"PATH=" + env.Vars.Get("PATH"), "HOME=" + env.Vars.Get("HOME")}}.Transcribe
+	}
+	return &Media{o, make(chan struct{}, 1)}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -36,16 +37,16 @@ type Media struct {
 	received chan struct{}
 }
 
-// New returns a handler of files.
-func New(o Options) *Media { return &Media{o, make(chan struct{}, 1)} }
+// Feature returns the prompt's part on sending files, and the clearing out of old ones.
+// The middleware has a fixed place in the chain.
+func (m *Media) Feature() feature.Feature { return feature.Feature{Prompt: Section, Serve: m.CleanUp} }
 
-// Wrap is middleware that needs the turn's folder and filter, and goes before whatever
+// AroundReply is middleware that needs the turn's folder and filter, and goes before whatever
 // reads the message, so that a transcript is screened as typed text is.
-func (m *Media) Wrap(next turn.Handler) turn.Handler {
+func (m *Media) AroundReply(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-		t.Screens = append(t.Screens, func(req *turn.Request) error { return m.receive(ctx, t, req) })
-		if len(t.Attachments) > 0 && t.Work == nil {
-			if err := m.receive(ctx, t, &t.Request); err != nil {
+		if len(t.Attachments) > 0 {
+			if err := m.Receive(ctx, t, &t.Request); err != nil {
 				return turn.Outcome{}, err
 			}
 			// A turn that resumes then neither downloads nor transcribes again.
@@ -62,15 +63,15 @@ func (m *Media) Wrap(next turn.Handler) turn.Handler {
 }
 
 func reachesChat(t *turn.Turn) bool {
-	return t.Work == nil && (t.Delivers() || t.ReplyTo != nil || t.Origin == turn.FromCron)
+	return t.Delivers() || t.ReplyTo != nil || t.Origin == turn.FromCron
 }
 
 // Section tells a model that can send files how to.
 func Section(t *turn.Turn) string {
-	if !reachesChat(t) || t.Filter == nil || t.Filter("read") != nil {
+	if !reachesChat(t) || !t.MayUse("read") {
 		return ""
 	}
-	if t.Delivers() && t.Filter("message/send_file") == nil { // Told of two ways, a model sends the file twice.
+	if t.Delivers() && t.MayUse("message/send_file") { // Told of two ways, a model sends the file twice.
 		return ""
 	}
 	return "To send a file, put " + turn.MediaToken + "path on its own line."

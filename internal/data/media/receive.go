@@ -27,9 +27,9 @@ const (
 	fileTimeout = 5 * time.Minute
 )
 
-// receive replaces a request's attachments with images and notes. A file that fails
+// Receive replaces a request's attachments with images and notes. A file that fails
 // becomes a note too, so that the rest of the message is still answered.
-func (m *Media) receive(ctx context.Context, t *turn.Turn, req *turn.Request) error {
+func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) error {
 	if len(req.Attachments) == 0 {
 		return nil
 	}

@@ -55,7 +55,7 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 // Open returns a file for a turn to send. That takes the right to read it, and it must be
 // in the turn's own folder.
 func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
-	if t.Filter == nil || t.Filter("read") != nil {
+	if !t.MayUse("read") {
 		return chat.File{}, errors.New("sending a file takes the read tool, which is not allowed here")
 	}
 	if filepath.IsAbs(path) {

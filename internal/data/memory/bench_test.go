@@ -39,7 +39,7 @@ func BenchmarkLargeMemory(b *testing.B) {
 		write(n, notes[n])
 	}
 	began := time.Now()
-	status, err := f.Status(b.Context(), f.shelf)
+	status, err := f.Status(b.Context(), f.scope)
 	require.NoError(b, err)
 	require.Equal(b, 100_000, status.Chunks)
 	b.Logf("first indexing took %s", time.Since(began))
@@ -76,7 +76,7 @@ func BenchmarkLargeMemory(b *testing.B) {
 				notes[n][i] = section()
 			}
 			write(n, notes[n])
-			return func() { require.NoError(b, f.with(b.Context(), f.shelf, func(*open) error { return nil })) }
+			return func() { require.NoError(b, f.with(b.Context(), f.scope, func(*open) error { return nil })) }
 		}
 	}
 	measure("reindex/one-section", edit(1))
@@ -92,7 +92,7 @@ func BenchmarkVectors(b *testing.B) {
 		fmt.Fprintf(&text, "# passage\nw%d\n", i)
 	}
 	f.write("memory/a.md", text.String())
-	status, err := f.Reindex(b.Context(), f.shelf, false)
+	status, err := f.Reindex(b.Context(), f.scope, false)
 	require.NoError(b, err)
 	require.Equal(b, 10_000, status.Embedded)
 	for b.Loop() {

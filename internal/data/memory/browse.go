@@ -9,8 +9,8 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
-// NoteNames lists the notes on a shelf.
-func (m *Memory) NoteNames(s Shelf) (names []string, err error) {
+// NoteNames lists the notes on a scope.
+func (m *Memory) NoteNames(s Scope) (names []string, err error) {
 	root, err := m.openNotes(s)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -25,7 +25,7 @@ func (m *Memory) NoteNames(s Shelf) (names []string, err error) {
 }
 
 // Note returns the whole of a note, redacted.
-func (m *Memory) Note(s Shelf, name string) (string, error) {
+func (m *Memory) Note(s Scope, name string) (string, error) {
 	name, err := noteName(s, name)
 	if err != nil {
 		return "", err
@@ -34,7 +34,7 @@ func (m *Memory) Note(s Shelf, name string) (string, error) {
 }
 
 // SetNote replaces a note that still reads as base, and keeps a copy of what it was.
-func (m *Memory) SetNote(s Shelf, name, base, text string) error {
+func (m *Memory) SetNote(s Scope, name, base, text string) error {
 	name, err := noteName(s, name)
 	if err != nil {
 		return err

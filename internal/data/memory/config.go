@@ -78,3 +78,15 @@ type Hybrid struct {
 var defaultEmbeddingModels = map[string]string{
 	"openai": "text-embedding-3-small", "google": "gemini-embedding-001", "mistral": "mistral-embed", "ollama": "nomic-embed-text",
 }
+
+func (c Config) ranking() Ranking {
+	h := c.Query.Hybrid
+	r := Ranking{MaxResults: c.Query.MaxResults, MinScore: c.Query.MinScore, VectorWeight: h.VectorWeight, TextWeight: h.TextWeight}
+	if h.MMR.Enabled {
+		r.Diversity = 1 - h.MMR.Lambda
+	}
+	if h.TemporalDecay.Enabled {
+		r.HalfLifeDays = h.TemporalDecay.HalfLifeDays
+	}
+	return r
+}

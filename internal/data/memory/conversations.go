@@ -16,7 +16,7 @@ const conversationDir = "sessions/"
 
 const entriesPerRead = 500
 
-func (m *Memory) pastsOf(s Shelf) (map[string]store.Past, error) {
+func (m *Memory) pastsOf(s Scope) (map[string]store.Past, error) {
 	var among store.Among
 	if s.Among != nil {
 		var err error
@@ -38,7 +38,7 @@ func (m *Memory) spoken(e store.Entry) string {
 	return string(e.Message.Role) + ": " + m.Secrets.Redact(e.Message.Text)
 }
 
-func (u *update) conversations(ctx context.Context, s Shelf) (err error) {
+func (u *update) conversations(ctx context.Context, s Scope) (err error) {
 	if u.pasts, err = u.pastsOf(s); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 	return nil
 }
 
-func (m *Memory) getConversation(s Shelf, path string, from, lines int) (text string, untrusted bool, err error) {
+func (m *Memory) getConversation(s Scope, path string, from, lines int) (text string, untrusted bool, err error) {
 	pasts, err := m.pastsOf(s)
 	if err != nil {
 		return "", false, err

@@ -22,8 +22,8 @@ const (
 // Extract asks a model for the lasting facts of a transcript and appends them to the
 // turn's daily note. It does nothing for a turn that could not save them itself.
 func (m *Memory) Extract(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error {
-	s, err := m.ShelfOf(t)
-	if errors.Is(err, ErrNoShelf) || t.Filter == nil || t.Filter("memory_save") != nil {
+	s, err := m.ScopeOf(t)
+	if errors.Is(err, ErrNoScope) || !t.MayUse("memory_save") {
 		return nil
 	} else if err != nil {
 		return err

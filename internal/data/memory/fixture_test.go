@@ -19,11 +19,11 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A fixture is a memory with the default settings and one shelf.
+// A fixture is a memory with the default settings and one scope.
 type fixture struct {
 	*Memory
 	t        testing.TB
-	shelf    Shelf
+	scope    Scope
 	database string
 }
 
@@ -42,10 +42,10 @@ func fixtureOn(t testing.TB, database string) *fixture {
 	db, err := open(database)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	f := &fixture{t: t, database: database, shelf: Shelf{Agent: "main", Tier: AgentTier, Dir: t.TempDir(), Recalls: func(store.Past) bool { return true }}}
+	f := &fixture{t: t, database: database, scope: Scope{Agent: "main", Tier: AgentTier, Dir: t.TempDir(), Recalls: func(store.Past) bool { return true }}}
 	f.Memory = &Memory{
 		Dir: t.TempDir(), DB: db, Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC,
-		ShelfOf: func(*turn.Turn) (Shelf, error) { return f.shelf, nil },
+		ScopeOf: func(*turn.Turn) (Scope, error) { return f.scope, nil },
 		Notes:   true, Conversations: true, ChunkTokens: 400, ChunkOverlap: 80, CachedQueries: 256,
 		Ranking: Ranking{MaxResults: 6, MinScore: 0.05, VectorWeight: 0.7, TextWeight: 0.3},
 	}
@@ -68,8 +68,8 @@ func (f *fixture) sql(query string, into ...any) {
 	require.NoError(f.t, errors.Join(err, raw.Close()))
 }
 
-// stored returns all the text that a shelf's index holds.
-func (f *fixture) stored(s Shelf) (text string) {
+// stored returns all the text that a scope's index holds.
+func (f *fixture) stored(s Scope) (text string) {
 	if !onPostgres(f.database) {
 		return f.content(f.indexes().Where(s.name()))
 	}
@@ -83,10 +83,10 @@ func (f *fixture) damageIndex() {
 		f.sql(`DROP TABLE memory_documents`)
 		return
 	}
-	require.NoError(f.t, os.WriteFile(f.indexes().Where(f.shelf.name()), []byte(strings.Repeat("damaged", 1000)), 0o600))
+	require.NoError(f.t, os.WriteFile(f.indexes().Where(f.scope.name()), []byte(strings.Repeat("damaged", 1000)), 0o600))
 }
 
-func (f *fixture) path(name string) string { return filepath.Join(f.shelf.Dir, name) }
+func (f *fixture) path(name string) string { return filepath.Join(f.scope.Dir, name) }
 
 func (f *fixture) write(name, content string) {
 	require.NoError(f.t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
@@ -101,7 +101,7 @@ func (f *fixture) content(path string) string {
 
 func (f *fixture) search(query string) Results {
 	f.t.Helper()
-	results, err := f.Search(f.t.Context(), f.shelf, Query{Text: query})
+	results, err := f.Search(f.t.Context(), f.scope, Query{Text: query})
 	require.NoError(f.t, err)
 	return results
 }

@@ -18,7 +18,7 @@ func TestNodesWithADiskEachShareNotesAndTheirCopies(t *testing.T) {
 	nodes := []*fixture{newFixture(t), newFixture(t), newFixture(t)}
 	for _, f := range nodes {
 		f.DB = nodes[0].DB
-		f.Checkouts, f.shelf = &backend.Checkouts{DB: f.DB, Log: f.Log, Home: f.Dir}, f.SessionShelf(group)
+		f.Checkouts, f.scope = &backend.Checkouts{DB: f.DB, Log: f.Log, Home: f.Dir}, f.sessionScope(group)
 	}
 	var all sync.WaitGroup
 	var want []string
@@ -31,12 +31,12 @@ func TestNodesWithADiskEachShareNotesAndTheirCopies(t *testing.T) {
 	}
 	all.Wait()
 	copies := func(f *fixture) []string {
-		require.NoError(t, f.Checkouts.Sync(f.copiesDir(f.shelf)))
-		paths, _ := filepath.Glob(filepath.Join(f.copiesDir(f.shelf), lastingNote, "*"))
+		require.NoError(t, f.Checkouts.Sync(f.copiesDir(f.scope)))
+		paths, _ := filepath.Glob(filepath.Join(f.copiesDir(f.scope), lastingNote, "*"))
 		return paths
 	}
 	for _, f := range nodes {
-		text, err := f.Note(f.shelf, lastingNote)
+		text, err := f.Note(f.scope, lastingNote)
 		require.NoError(t, err)
 		require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(text), "\n"))
 		require.Empty(t, f.paths("wrong"))

@@ -29,7 +29,7 @@ func isNote(name string) bool {
 }
 
 // noteName checks a path that a model gave.
-func noteName(s Shelf, given string) (string, error) {
+func noteName(s Scope, given string) (string, error) {
 	name := path.Clean(filepath.ToSlash(strings.TrimPrefix(given, s.Dir+string(filepath.Separator))))
 	if !isNote(name) {
 		return "", fmt.Errorf("%q is not a note; use %s or %s/NAME.md", given, lastingNote, notesDir)
@@ -88,7 +88,7 @@ func (m *Memory) read(root *os.Root, name string) (string, error) {
 	return m.Secrets.Redact(textfile.Decode(data)), err
 }
 
-func (m *Memory) readNote(s Shelf, name string) (string, error) {
+func (m *Memory) readNote(s Scope, name string) (string, error) {
 	root, err := m.openNotes(s)
 	if err != nil {
 		return "", err

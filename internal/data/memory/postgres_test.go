@@ -64,7 +64,7 @@ func (f *fixture) say(texts ...string) {
 
 func TestPostgresScoresAsSQLiteDoes(t *testing.T) {
 	f, lite := postgresFixture(t), fixtureOn(t, filepath.Join(t.TempDir(), "chela.db"))
-	lite.shelf = f.shelf
+	lite.scope = f.scope
 	// With so many, every passage is a candidate. FTS5 picks among more by a formula of its own.
 	f.Ranking.MaxResults, lite.Ranking.MaxResults = maxResults, maxResults
 	random := rand.New(rand.NewPCG(1, 1))
@@ -101,9 +101,9 @@ func TestPostgresScoresAsSQLiteDoes(t *testing.T) {
 			}
 			require.Equal(t, want, got, query)
 		}
-		want, err := lite.Status(t.Context(), lite.shelf)
+		want, err := lite.Status(t.Context(), lite.scope)
 		require.NoError(t, err)
-		got, err := f.Status(t.Context(), f.shelf)
+		got, err := f.Status(t.Context(), f.scope)
 		require.NoError(t, err)
 		require.Equal(t, want.Size, got.Size)
 	}
@@ -122,7 +122,7 @@ func TestNodesThatIndexAtOnceStoreEachPassageOnce(t *testing.T) {
 		for _, f := range nodes {
 			f.write("MEMORY.md", fmt.Sprint("kite ", round))
 			all.Go(func() {
-				results, err := f.Search(t.Context(), f.shelf, Query{Text: "zeppelin kite"})
+				results, err := f.Search(t.Context(), f.scope, Query{Text: "zeppelin kite"})
 				assert.NoError(t, err)
 				assert.Len(t, results.Hits, round+2)
 			})
@@ -132,7 +132,7 @@ func TestNodesThatIndexAtOnceStoreEachPassageOnce(t *testing.T) {
 	embedder := &scattering{dimensions: 8}
 	for _, f := range nodes {
 		f.Embedder = embedder
-		status, err := f.Reindex(t.Context(), f.shelf, false)
+		status, err := f.Reindex(t.Context(), f.scope, false)
 		require.NoError(t, err)
 		require.Equal(t, index.Size{Documents: 2, Chunks: 11, Embedded: 11}, status.Size)
 	}
@@ -144,9 +144,9 @@ func TestANodeCannotIndexAConversationThatWasWipedMeanwhile(t *testing.T) {
 	other := fixtureOn(t, slow.database)
 	slow.say("my zeppelin")
 	rounds := 0
-	require.NoError(t, slow.indexes().With(slow.shelf.name(), func(x *index.Index) error {
+	require.NoError(t, slow.indexes().With(slow.scope.name(), func(x *index.Index) error {
 		u := &update{open: &open{Memory: slow.Memory, index: x}}
-		require.NoError(t, u.conversations(t.Context(), slow.shelf))
+		require.NoError(t, u.conversations(t.Context(), slow.scope))
 		rounds++
 		if rounds == 1 {
 			require.Len(t, u.changes, 1)
@@ -155,22 +155,22 @@ func TestANodeCannotIndexAConversationThatWasWipedMeanwhile(t *testing.T) {
 		}
 		return x.Apply(u.changes)
 	}))
-	require.Empty(t, slow.stored(slow.shelf))
+	require.Empty(t, slow.stored(slow.scope))
 }
 
-func TestAShelfFindsNothingOfAnother(t *testing.T) {
+func TestAScopeFindsNothingOfAnother(t *testing.T) {
 	f := newFixture(t)
 	f.Embedder = &scattering{dimensions: 1}
 	f.write("MEMORY.md", "my zeppelin")
 	own := f.search("zeppelin")
 	require.Len(t, own.Hits, 1)
-	mine := f.shelf
-	f.shelf.Holder, f.shelf.Dir = "another", t.TempDir()
+	mine := f.scope
+	f.scope.Holder, f.scope.Dir = "another", t.TempDir()
 	require.Empty(t, f.paths("my zeppelin"))
 	f.write("MEMORY.md", strings.Repeat("# their\nzeppelin\n", 50))
 	for _, hit := range f.search("my zeppelin").Hits {
 		require.Equal(t, "# their\nzeppelin", hit.Text)
 	}
-	f.shelf = mine
+	f.scope = mine
 	require.Equal(t, own, f.search("zeppelin"), "not even the scores change")
 }

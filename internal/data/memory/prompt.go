@@ -11,7 +11,7 @@ import (
 // Section returns the part of the system prompt that holds a person's or a group's
 // MEMORY.md, cut to limit bytes. The workspace's comes with its other files.
 func (m *Memory) Section(t *turn.Turn, limit int) string {
-	s, err := m.ShelfOf(t)
+	s, err := m.ScopeOf(t)
 	if err != nil || s.Tier == AgentTier {
 		return ""
 	}

@@ -23,11 +23,11 @@ func (m *Memory) Prune(ctx context.Context, agent string) error {
 // DropSession removes the notes of a deleted session with their copies, and wipes its
 // conversations from every index.
 func (m *Memory) DropSession(ctx context.Context, key turn.SessionKey) error {
-	s := m.SessionShelf(key)
+	s := m.sessionScope(key)
 	return errors.Join(m.Checkouts.RemoveAll(s.Dir), m.Checkouts.RemoveAll(m.copiesDir(s)), m.removeIndex(ctx, s), m.Prune(ctx, s.Agent))
 }
 
-func (m *Memory) removeIndex(ctx context.Context, s Shelf) error {
+func (m *Memory) removeIndex(ctx context.Context, s Scope) error {
 	unlock, err := m.lock(ctx, s.name())
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (m *Memory) prune(ctx context.Context, agent, name string) error {
 	defer unlock()
 	return m.indexes().With(name, func(x *index.Index) error {
 		stamps, err := x.Stamps()
-		pasts, pastsErr := m.pastsOf(Shelf{Agent: agent, Recalls: func(store.Past) bool { return true }})
+		pasts, pastsErr := m.pastsOf(Scope{Agent: agent, Recalls: func(store.Past) bool { return true }})
 		var gone []index.Change
 		for path := range stamps {
 			if _, exists := pasts[path]; !exists && strings.HasPrefix(path, conversationDir) {

@@ -40,7 +40,7 @@ func TestHybridSearchRecallsNoLessThanEitherOfItsParts(t *testing.T) {
 				f.Ranking.VectorWeight, f.Ranking.TextWeight = vectorWeight, textWeight
 				byKind := map[string]int{}
 				for _, q := range questions {
-					results, err := f.Search(t.Context(), f.shelf, Query{Text: q.text, MaxResults: 5})
+					results, err := f.Search(t.Context(), f.scope, Query{Text: q.text, MaxResults: 5})
 					require.NoError(t, err)
 					require.Empty(t, results.Degraded)
 					if slices.ContainsFunc(results.Hits, func(h Hit) bool { return h.Path == q.path }) {
@@ -59,7 +59,7 @@ func TestHybridSearchRecallsNoLessThanEitherOfItsParts(t *testing.T) {
 			}
 			f.Embedder, err = registry.Embedder(name + "/" + localmodel.Embedder)
 			require.NoError(t, err)
-			status, err := f.Reindex(t.Context(), f.shelf, false)
+			status, err := f.Reindex(t.Context(), f.scope, false)
 			require.NoError(t, err)
 			require.Equal(t, notes, status.Embedded, status.Problems)
 

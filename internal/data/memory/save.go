@@ -32,18 +32,18 @@ type note struct {
 	seen       backend.Digest // if nodes share it
 }
 
-func (n *note) edit(s Shelf, text string) backend.Edit {
+func (n *note) edit(s Scope, text string) backend.Edit {
 	return backend.Edit{Dir: s.Dir, Change: backend.Change{Name: n.name, Data: []byte(text)}, Seen: n.seen}
 }
 
 // change runs f again if another node changes the note first.
-func (m *Memory) change(s Shelf, name string, f func(*note) error) error {
+func (m *Memory) change(s Scope, name string, f func(*note) error) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
 	return backend.Afresh(func() error { return m.changeOnce(s, name, f) })
 }
 
-func (m *Memory) changeOnce(s Shelf, name string, f func(*note) error) error {
+func (m *Memory) changeOnce(s Scope, name string, f func(*note) error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func oneLine(text string) string {
 }
 
 // add appends each fact that the note lacks as one item of a list.
-func (m *Memory) add(s Shelf, name string, untrusted bool, facts ...string) error {
+func (m *Memory) add(s Scope, name string, untrusted bool, facts ...string) error {
 	return m.change(s, name, func(n *note) error {
 		var added string
 		for _, fact := range facts {
@@ -112,7 +112,7 @@ func (m *Memory) add(s Shelf, name string, untrusted bool, facts ...string) erro
 }
 
 // replace puts text in the place of old, and drops a line that this leaves empty.
-func (m *Memory) replace(s Shelf, name string, untrusted bool, old, text string) error {
+func (m *Memory) replace(s Scope, name string, untrusted bool, old, text string) error {
 	return m.change(s, name, func(n *note) error {
 		if own := strings.ReplaceAll(old, "\n", n.eol); strings.Contains(n.text, own) {
 			old = own
@@ -143,7 +143,7 @@ func (m *Memory) replace(s Shelf, name string, untrusted bool, old, text string)
 }
 
 // rewrite first copies the note to where neither a search nor a tool finds it.
-func (m *Memory) rewrite(s Shelf, n *note, text string) error {
+func (m *Memory) rewrite(s Scope, n *note, text string) error {
 	top, folder := m.copiesDir(s), url.PathEscape(n.name)
 	dir := filepath.Join(top, folder)
 	if err := errors.Join(m.Checkouts.Sync(top), os.MkdirAll(dir, 0o700)); err != nil {
@@ -179,7 +179,7 @@ func (m *Memory) rewrite(s Shelf, n *note, text string) error {
 }
 
 // find returns the one note that holds a text.
-func (m *Memory) find(s Shelf, text string) (string, error) {
+func (m *Memory) find(s Scope, text string) (string, error) {
 	var names []string
 	if root, err := m.openNotes(s); err == nil {
 		defer root.Close()

@@ -24,7 +24,7 @@ func (a answering) Generate(context.Context, *llm.Request, func(llm.Delta)) (llm
 	return llm.Message(a), nil
 }
 
-func allowed() *turn.Turn { return &turn.Turn{Filter: func(string) error { return nil }} }
+func allowed() *turn.Turn { return &turn.Turn{Policy: func(string) error { return nil }} }
 
 func (f *fixture) save(args saveArgs) error {
 	_, err := f.runSave(f.t.Context(), allowed(), args)
@@ -63,7 +63,7 @@ func TestForgettingLeavesTheIndexAndKeepsACopy(t *testing.T) {
 
 	require.NoError(t, f.save(saveArgs{Old: "owns a zeppelin"}))
 	require.Equal(t, "- likes tea\n- likes rain\n", f.content(f.path("MEMORY.md")))
-	require.NotContains(t, f.stored(f.shelf), "zeppelin")
+	require.NotContains(t, f.stored(f.scope), "zeppelin")
 	copies := func() []string {
 		paths, _ := filepath.Glob(filepath.Join(f.Dir, "copies/*/*/MEMORY.md/*"))
 		return paths

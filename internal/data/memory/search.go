@@ -43,8 +43,8 @@ type Results struct {
 	Degraded string `json:"degraded,omitzero"`
 }
 
-// Search finds passages on a shelf. A failure of embeddings does not fail it.
-func (m *Memory) Search(ctx context.Context, s Shelf, q Query) (r Results, err error) {
+// Search finds passages on a scope. A failure of embeddings does not fail it.
+func (m *Memory) Search(ctx context.Context, s Scope, q Query) (r Results, err error) {
 	text := textfile.Head(strings.TrimSpace(m.Secrets.Redact(q.Text)), maxQueryBytes)
 	if text == "" {
 		return r, turn.Notice("The query is empty. Say what to look for.")

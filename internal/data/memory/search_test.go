@@ -46,7 +46,7 @@ func TestAQueryIsOnlyText(t *testing.T) {
 		require.Len(t, f.paths(query), 1, query)
 	}
 	require.Empty(t, f.paths(`"*(`))
-	_, err := f.Search(t.Context(), f.shelf, Query{Text: " "})
+	_, err := f.Search(t.Context(), f.scope, Query{Text: " "})
 	require.ErrorContains(t, err, "query is empty")
 }
 
@@ -63,9 +63,9 @@ func TestNotesAsPeopleSaveThemGiveTheSameHits(t *testing.T) {
 		hits[0].Score = 0
 		require.Equal(t, Hit{Path: "MEMORY.md", StartLine: 4, EndLine: 5, Text: "# Boat\nmoored at pier nine"}, hits[0])
 
-		require.NoError(t, f.add(f.shelf, "MEMORY.md", false, "sails"))
-		require.NoError(t, f.replace(f.shelf, "MEMORY.md", false, "nine", "ten"))
-		text, err := f.readNote(f.shelf, "MEMORY.md")
+		require.NoError(t, f.add(f.scope, "MEMORY.md", false, "sails"))
+		require.NoError(t, f.replace(f.scope, "MEMORY.md", false, "nine", "ten"))
+		text, err := f.readNote(f.scope, "MEMORY.md")
 		require.NoError(t, err)
 		require.Equal(t, "# Bike\nred\n\n# Boat\nmoored at pier ten\n- sails\n", text)
 		if strings.Contains(saved, "\r\n") {
@@ -93,7 +93,7 @@ func TestTheIndexFollowsTheFiles(t *testing.T) {
 	f.damageIndex()
 	require.Equal(t, []string{"memory/b.md"}, f.paths("mango"))
 
-	require.NoError(t, os.RemoveAll(f.shelf.Dir))
+	require.NoError(t, os.RemoveAll(f.scope.Dir))
 	require.Empty(t, f.paths("mango"))
 }
 
@@ -109,7 +109,7 @@ func TestALinkPullsInNothingFromOutside(t *testing.T) {
 		_, err = f.runSave(t.Context(), &turn.Turn{}, saveArgs{Path: path, Text: "x"})
 		require.Error(t, err, path)
 	}
-	status, err := f.Status(t.Context(), f.shelf)
+	status, err := f.Status(t.Context(), f.scope)
 	require.NoError(t, err)
 	require.Len(t, status.Problems, 2)
 }
@@ -181,13 +181,13 @@ func TestConversationsAreIndexedOnceAndLeaveWithTheirSession(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "#502 user: my zeppelin\n#504 assistant: a fine zeppelin indeed\n", text)
 
-	unused := f.SessionShelf("agent:main:main")
+	unused := f.sessionScope("agent:main:main")
 	_, err = f.Status(t.Context(), unused)
 	require.NoError(t, err)
 
 	f.sql(`DELETE FROM sessions`)
 	require.Empty(t, f.paths("zeppelin"))
-	require.NotContains(t, f.stored(f.shelf), "zeppelin")
+	require.NotContains(t, f.stored(f.scope), "zeppelin")
 
 	require.Contains(t, f.stored(unused), "zeppelin")
 	require.NoError(t, f.Prune(t.Context(), "main"))

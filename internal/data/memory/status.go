@@ -8,7 +8,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/memory/index"
 )
 
-// A Status says how a shelf stands.
+// A Status says how a scope stands.
 type Status struct {
 	Agent string `json:"agent"`
 	Tier  Tier   `json:"tier"`
@@ -21,8 +21,8 @@ type Status struct {
 	Problems []string `json:"problems"`
 }
 
-// Status brings a shelf's index up to date and describes it. It embeds nothing.
-func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
+// Status brings a scope's index up to date and describes it. It embeds nothing.
+func (m *Memory) Status(ctx context.Context, s Scope) (Status, error) {
 	status := Status{Agent: s.Agent, Tier: s.Tier, Dir: s.Dir, Index: m.indexes().Where(s.name())}
 	if m.Embedder != nil {
 		status.Model = m.Embedder.Info().Ref()
@@ -35,9 +35,9 @@ func (m *Memory) Status(ctx context.Context, s Shelf) (Status, error) {
 	return status, err
 }
 
-// Reindex brings a shelf's index up to date with all its embeddings, from nothing if
+// Reindex brings a scope's index up to date with all its embeddings, from nothing if
 // anew is set. A failure of embeddings is among the problems of the status.
-func (m *Memory) Reindex(ctx context.Context, s Shelf, anew bool) (Status, error) {
+func (m *Memory) Reindex(ctx context.Context, s Scope, anew bool) (Status, error) {
 	if anew {
 		if err := m.removeIndex(ctx, s); err != nil {
 			return Status{}, err

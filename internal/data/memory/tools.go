@@ -30,7 +30,7 @@ func (m *Memory) Tools() []*tool.Tool {
 }
 
 func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, error) {
-	s, err := m.ShelfOf(t)
+	s, err := m.ScopeOf(t)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ type getArgs struct {
 const defaultLines, defaultMessages = 200, 20
 
 func (m *Memory) runGet(_ context.Context, t *turn.Turn, args getArgs) (text string, err error) {
-	s, err := m.ShelfOf(t)
+	s, err := m.ScopeOf(t)
 	if err != nil {
 		return "", err
 	}
@@ -89,7 +89,7 @@ func (m *Memory) runGet(_ context.Context, t *turn.Turn, args getArgs) (text str
 	return cmp.Or(text, "There is nothing there."), nil
 }
 
-func (m *Memory) getNote(s Shelf, path string, from, lines int) (text string, untrusted bool, err error) {
+func (m *Memory) getNote(s Scope, path string, from, lines int) (text string, untrusted bool, err error) {
 	name, err := noteName(s, path)
 	if err != nil {
 		return "", false, err
@@ -115,9 +115,9 @@ type saveArgs struct {
 }
 
 // target returns the note that a call would change.
-func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Shelf, name string, err error) {
+func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Scope, name string, err error) {
 	args.Text, args.Old = strings.TrimSpace(args.Text), strings.TrimSpace(args.Old)
-	s, err = m.ShelfOf(t)
+	s, err = m.ScopeOf(t)
 	switch {
 	case err != nil:
 	case args.Text == "" && args.Old == "":

@@ -30,7 +30,7 @@ type update struct {
 	compact bool
 }
 
-func (o *open) update(ctx context.Context, s Shelf) (err error) {
+func (o *open) update(ctx context.Context, s Scope) (err error) {
 	u := &update{open: o, settings: fmt.Sprintf("%d/%d", o.ChunkTokens, o.ChunkOverlap)}
 	if u.unseen, err = o.index.Stamps(); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (u *update) stamp(state int64) string { return u.settings + " " + strconv.F
 // spares reading that file again.
 type digest struct{ file, content string }
 
-func (u *update) notes(ctx context.Context, s Shelf) error {
+func (u *update) notes(ctx context.Context, s Scope) error {
 	root, err := u.openNotes(s)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -42,7 +42,7 @@ func Start(db *store.DB, log *slog.Logger, home string, workspace func(agent str
 	if db.Shared() { // no one node's disk could have it whole
 		return m
 	}
-	store.HistoryGrew.Listen(db, func(turn.ConversationID) { m.schedule() })
+	db.Subscribe(store.HistoryGrew.On(func(turn.ConversationID) { m.schedule() }))
 	m.schedule()
 	return m
 }

@@ -94,7 +94,7 @@ func (l *Library) ListSince(since time.Time) []Status {
 		scan(Extra, dir)
 	}
 	all = append(all, bundled()...)
-	scan(Managed, l.ManagedDir())
+	scan(Managed, ManagedDir(l.Home))
 	scan(Personal, filepath.Join(l.UserHome, ".agents", "skills"))
 	scan(Project, filepath.Join(l.Workspace, ".agents", "skills"))
 	scan(Workspace, filepath.Join(l.Workspace, "skills"))
@@ -116,7 +116,7 @@ func (l *Library) ListSince(since time.Time) []Status {
 }
 
 // ManagedDir holds the skills that all agents share.
-func (l *Library) ManagedDir() string { return filepath.Join(l.Home, "skills") }
+func ManagedDir(home string) string { return filepath.Join(home, "skills") }
 
 func (l *Library) read(source Source, file string, p parsed) Status {
 	if stamp, _ := textfile.StampOf(file); !p.stamp.Holds(stamp) { // Read reports a file that has none

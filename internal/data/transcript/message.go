@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -77,4 +78,15 @@ func Convert(entry store.Entry) Message {
 // Said returns a message that is only text.
 func Said(role llm.Role, text string, at time.Time) *Message {
 	return &Message{Role: string(role), Content: []block{{Type: "text", Text: text}}, Timestamp: at.UnixMilli()}
+}
+
+// stamp is the time and sender that the model reads before a user's words.
+var stamp = lazy.Regexp(`^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d(?:[^\]"]|"(?:[^"\\]|\\.)*")*\] `)
+
+// Words returns what a message says, without the stamp of a user's.
+func Words(m llm.Message) string {
+	if m.Role != llm.User {
+		return m.Text
+	}
+	return stamp().ReplaceAllString(m.Text, "")
 }

@@ -16,13 +16,11 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/history"
 	"github.com/chela-agent/chela/internal/engine/agent/prompt"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
-
-// ErrNoModel is what [Agent.Model] returns until one is set.
-const ErrNoModel = turn.Notice("No model is set. Run `chela onboard`, or set agents.defaults.model in chela.json.")
 
 // An Agent answers turns. It holds no state of its own.
 type Agent struct {
@@ -36,8 +34,9 @@ type Agent struct {
 	UtilityModel func(*turn.Turn) (llm.Model, error)
 	// KeepRecentTokens is the most history that a compaction leaves as it is.
 	KeepRecentTokens int
-	// BeforeCompaction, if set, gets history that is about to be summarized.
-	BeforeCompaction func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
+	// Screen checks a message that is to join a running turn.
+	Screen turn.Screen
+	Hooks
 	// MaxSteps caps the model calls of one turn. Zero scales it with the window.
 	MaxSteps int
 	// Timeout caps how long a turn may run without a break.
@@ -54,34 +53,30 @@ type Toolbox interface {
 	Call(context.Context, *turn.Turn, store.CallKey, llm.Call) (llm.Message, error)
 }
 
-// Run is a [turn.Handler].
-func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-	timeout, setting := a.Timeout, "agents.defaults.timeoutSeconds"
-	if own := time.Duration(t.TimeoutSeconds) * time.Second; own > 0 && own < timeout {
-		timeout, setting = own, "the timeout that it was started with"
+// Hooks are what features add to an agent.
+type Hooks struct {
+	// AroundModel surrounds each of a turn's model calls, the first outermost.
+	AroundModel   []feature.ModelWrapper
+	Compacting    []feature.CompactionObserver
+	BeforeSummary []feature.SummaryHook
+}
+
+// HooksOf returns the hooks of features.
+func HooksOf(s *feature.Set) Hooks {
+	return Hooks{
+		AroundModel:   feature.Collect(s, func(f *feature.Feature) feature.ModelWrapper { return f.AroundModel }),
+		Compacting:    feature.Collect(s, func(f *feature.Feature) feature.CompactionObserver { return f.Compacting }),
+		BeforeSummary: feature.Collect(s, func(f *feature.Feature) feature.SummaryHook { return f.BeforeSummary }),
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, turn.Notice(fmt.Sprintf(
-		"I stopped after %s, the limit for one turn (%s). Tell me to continue if you want more.", timeout, setting)))
+}
+
+// Reply has the model answer a turn's message. It is a [turn.Handler].
+func (a *Agent) Reply(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+	ctx, cancel := a.withTimeout(ctx, t)
 	defer cancel()
-	model, err := a.Model(t)
-	if err == nil {
-		for _, wrap := range slices.Backward(t.AroundModel) {
-			model = wrap(model)
-		}
-		t.AnswerWith(model.Info())
-	} else if !turn.Is[turn.Invoke](&t.Request) || !errors.Is(err, ErrNoModel) { // which needs one only for its policy
+	r, err := a.open(t)
+	if err != nil {
 		return turn.Outcome{}, err
-	}
-	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
-	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
-		return turn.Outcome{}, fmt.Errorf("read the conversation: %w", err)
-	}
-	if turn.Is[turn.Invoke](&t.Request) {
-		return r.invoke(ctx)
-	}
-	if t.Work != nil {
-		text, err := r.chore(ctx)
-		return turn.Outcome{Text: text}, err
 	}
 	if err := r.begin(); err != nil {
 		return turn.Outcome{}, err
@@ -91,6 +86,36 @@ func (a *Agent) Run(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		return r.abandon(err), err
 	}
 	return r.conclude(reply), nil
+}
+
+func (a *Agent) withTimeout(ctx context.Context, t *turn.Turn) (context.Context, context.CancelFunc) {
+	timeout, setting := a.Timeout, "agents.defaults.timeoutSeconds"
+	if own := time.Duration(t.TimeoutSeconds) * time.Second; own > 0 && own < timeout {
+		timeout, setting = own, "the timeout that it was started with"
+	}
+	return context.WithTimeoutCause(ctx, timeout, turn.Notice(fmt.Sprintf(
+		"I stopped after %s, the limit for one turn (%s). Tell me to continue if you want more.", timeout, setting)))
+}
+
+// open chooses a turn's model, and reads its conversation.
+func (a *Agent) open(t *turn.Turn) (*run, error) {
+	model, err := a.Model(t)
+	if err != nil {
+		return nil, err
+	}
+	for _, wrap := range slices.Backward(a.AroundModel) {
+		model = wrap(t, model)
+	}
+	t.AnswerWith(model.Info())
+	return a.load(t, model)
+}
+
+func (a *Agent) load(t *turn.Turn, model llm.Model) (r *run, err error) {
+	r = &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
+	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+		return nil, fmt.Errorf("read the conversation: %w", err)
+	}
+	return r, nil
 }
 
 // A run is one attempt at a turn.

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/engine/agent/prompt"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
+	"github.com/chela-agent/chela/internal/engine/inbox"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tools/gate"
@@ -65,14 +66,15 @@ func newSession(b *testing.B, stored int) (ask func(source string)) {
 		Prompt: &prompt.Builder{Workspace: b.TempDir(), Zone: time.UTC, Secrets: &secret.Redactor{}, SeesMemory: func(turn.Role) bool { return true }},
 	}
 	d := dispatch.New(db, log)
-	d.Configure(dispatch.Settings{Handler: a.Run, MaxConcurrent: 1})
+	d.Configure(dispatch.Settings{Handler: a.Reply, MaxConcurrent: 1})
+	in := &inbox.Inbox{DB: db, Accepted: d.Accepted}
 	b.Cleanup(func() {
 		d.Close(context.Background())
 		require.NoError(b, db.Close())
 	})
 	return func(source string) {
 		req := &turn.Request{Source: source, Authority: turn.Authority{Session: session}, Content: turn.Content{Text: sentence}}
-		result, err := d.Follow(b.Context(), req.Run(), func() error { return d.Accept(req) }, nil)
+		result, err := d.Follow(b.Context(), req.Run(), func() error { return in.Accept(req) }, nil)
 		require.NoError(b, err)
 		require.Equal(b, turn.Done, result.Status)
 	}

@@ -39,7 +39,7 @@ func (r *run) runCalls(ctx context.Context) error {
 			return err
 		}
 		answered, r.specs = answered+len(batch), r.Tools.Specs(r.turn) // a call may bring tools, or take them away
-		if steered, err := r.steer(calls[answered:]); err != nil {
+		if steered, err := r.steer(ctx, calls[answered:]); err != nil {
 			return err
 		} else if steered {
 			break

@@ -96,16 +96,18 @@ func (r *run) compact(ctx context.Context, room, keep int, focus string) error {
 		return err
 	}
 	c := history.Compaction{Model: model, Keep: keep, Allowance: min(max(room/8, 200), 4096), Focus: focus}
-	if r.BeforeCompaction != nil {
+	if len(r.BeforeSummary) > 0 {
 		c.Before = func(transcript string) {
-			if err := r.BeforeCompaction(ctx, r.turn, model, transcript); err != nil {
-				r.Log.Warn("cannot save facts before a compaction", "session", r.turn.Session, "error", err)
+			for _, hook := range r.BeforeSummary {
+				if err := hook(ctx, r.turn, model, transcript); err != nil {
+					r.Log.Warn("cannot save facts before a compaction", "session", r.turn.Session, "error", err)
+				}
 			}
 		}
 	}
-	if tell := r.turn.Compacting; tell != nil {
-		tell(false)
-		defer tell(true)
+	for _, tell := range r.Compacting {
+		tell(r.turn, false)
+		defer tell(r.turn, true)
 	}
 	return c.Compact(ctx, &r.window)
 }

@@ -2,16 +2,25 @@ package agent
 
 import (
 	"context"
+	"errors"
 
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// invoke makes the request's one call as if the model had asked for it, which gives
-// it the journal, the gate and the approvals of any other.
-func (r *run) invoke(ctx context.Context) (turn.Outcome, error) {
+// Invoke makes one call as if the model had asked for it, which gives it the journal, the
+// gate and the approvals of any other.
+func (a *Agent) Invoke(ctx context.Context, t *turn.Turn, call llm.Call) (turn.Outcome, error) {
+	ctx, cancel := a.withTimeout(ctx, t)
+	defer cancel()
+	r, err := a.open(t)
+	if errors.Is(err, turn.ErrNoModel) { // The model matters only for the policy.
+		r, err = a.load(t, nil)
+	}
+	if err != nil {
+		return turn.Outcome{}, err
+	}
 	if len(r.journal()) == 0 {
-		call := r.turn.Work.(turn.Invoke).Call
 		call.ID = "call_" + string(r.turn.Claim.Run)
 		if err := r.record(r.userMessage(&r.turn.Request), llm.Message{Role: llm.Assistant, Calls: []llm.Call{call}}); err != nil {
 			return turn.Outcome{}, err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"slices"
 
 	"github.com/chela-agent/chela/internal/llm"
@@ -11,7 +12,7 @@ import (
 // steer lets in the messages that were sent to correct this turn, and reports whether
 // there were any. The calls that are still open do not run: they were made without
 // knowing of the correction.
-func (r *run) steer(open []llm.Call) (steered bool, err error) {
+func (r *run) steer(ctx context.Context, open []llm.Call) (steered bool, err error) {
 	waiting, err := r.DB.OpenWork(r.turn.Session)
 	waiting = slices.DeleteFunc(waiting, func(w store.Work) bool {
 		steers := w.Request.Queued == turn.Steer || w.Request.Queued == turn.SteerBacklog
@@ -20,7 +21,7 @@ func (r *run) steer(open []llm.Call) (steered bool, err error) {
 	var corrections []*turn.Request
 	for _, w := range waiting {
 		// One that is refused stays queued, and is told why in a turn of its own.
-		if !slices.ContainsFunc(r.turn.Screens, func(screen func(*turn.Request) error) bool { return screen(&w.Request) != nil }) {
+		if r.Screen(ctx, r.turn, &w.Request) == nil {
 			corrections = append(corrections, &w.Request)
 		}
 	}
@@ -29,7 +30,7 @@ func (r *run) steer(open []llm.Call) (steered bool, err error) {
 	}
 	err = r.commit(r.DB.Advance, func(tx *store.Tx) (messages []llm.Message, err error) {
 		for _, req := range corrections {
-			if taken, err := tx.Steer(r.turn.Claim.Run, req); err != nil {
+			if taken, err := r.take(tx, req); err != nil {
 				return nil, err
 			} else if taken {
 				messages = append(messages, r.userMessage(req))
@@ -45,4 +46,16 @@ func (r *run) steer(open []llm.Call) (steered bool, err error) {
 		return messages, nil
 	})
 	return steered, err
+}
+
+// take hands a request that is still queued to this turn, and reports whether it was. One
+// that is to have a turn of its own as well stays, with a note that keeps the model from
+// acting on it twice.
+func (r *run) take(tx *store.Tx, req *turn.Request) (bool, error) {
+	if req.Queued != turn.SteerBacklog {
+		return tx.Follow(r.turn.Claim.Run, req)
+	}
+	later := *req
+	later.Queued, later.Text = turn.Followup, "(You saw this during your last turn. Do only what is left of it.)\n"+req.Text
+	return tx.Revise(&later)
 }

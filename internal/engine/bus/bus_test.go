@@ -85,7 +85,7 @@ func TestTheLocalBus(t *testing.T) {
 // brokerSuite has two consumers. buried returns the first envelope that was set aside.
 func brokerSuite(t *testing.T, server *services.Server, broker, impostor bus.Broker, buried func(context.Context) []byte) {
 	in := &inbox{taken: map[turn.SessionKey][]string{}}
-	remote := bus.Remote{Broker: broker, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Accept: in.accept}
+	remote := bus.Remote{Broker: broker, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Check: func(*turn.Request) error { return nil }, Accept: in.accept}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	var consumers sync.WaitGroup
 	defer consumers.Wait()

@@ -9,6 +9,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/engine/inbox"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -30,7 +33,9 @@ type DeadLetterer interface {
 type Remote struct {
 	Broker Broker
 	Log    *slog.Logger
-	// Accept commits a request to the inbox. A [turn.Notice] says why it never will.
+	// Check completes a request that comes out of the broker. A [turn.Notice] refuses it for good.
+	Check func(*turn.Request) error
+	// Accept commits a request to the inbox.
 	Accept func(*turn.Request) error
 }
 
@@ -65,12 +70,7 @@ func (r Remote) Run(ctx context.Context) {
 
 func (r Remote) take(ctx context.Context, envelope []byte) error {
 	var req turn.Request
-	err := codec.UnmarshalStrict(envelope, &req)
-	if err != nil {
-		err = turn.Notice(fmt.Sprintf("The envelope is not a request: %v", err))
-	} else {
-		err = r.Accept(&req)
-	}
+	err := r.accept(envelope, &req)
 	malformed, ok := errors.AsType[turn.Notice](err)
 	if !ok {
 		return err
@@ -80,4 +80,23 @@ func (r Remote) take(ctx context.Context, envelope []byte) error {
 		return deadLetters.DeadLetter(ctx, envelope, string(malformed))
 	}
 	return nil
+}
+
+func (r Remote) accept(envelope []byte, req *turn.Request) error {
+	if err := codec.UnmarshalStrict(envelope, req); err != nil {
+		return turn.Notice(fmt.Sprintf("The envelope is not a request: %v", err))
+	}
+	if err := r.Check(req); err != nil {
+		return err
+	}
+	err := r.Accept(req)
+	if store.Unstorable(err) {
+		return turn.Notice("The database cannot hold this envelope: " + err.Error())
+	}
+	return err
+}
+
+// Feature returns the bus's consumer.
+func (r Remote) Feature() feature.Feature {
+	return feature.Feature{Serve: r.Run, Listeners: []store.Listener{inbox.RememberStops()}}
 }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Basics returns the commands that every chat has. facts adds lines to /status.
-func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command {
-	return []Command{
+// Feature returns the commands that every chat has. facts adds lines to /status.
+func Feature(facts func(store.Reader, *turn.Request) ([]string, error)) feature.Feature {
+	return feature.Feature{Commands: []feature.Command{
 		{Name: "start", Description: "say hello", Run: start},
 		{Name: "new", Description: "start a new conversation, with a first message if you add one", Run: reset},
 		{Name: "reset", Description: "the same as /new", Run: reset},
@@ -19,7 +20,7 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 		{Name: "context", Description: "show what fills the model's window", Run: inTurn(turn.ShowContext{})},
 		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: inTurn(turn.Compact{})},
 		{Name: "whoami", Description: "show your id and role", Run: whoami},
-		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call Call) (string, error) {
+		{Name: "status", Description: "show this session", Run: func(tx *store.Tx, call feature.Call) (string, error) {
 			lines, err := status(tx, call)
 			if err != nil {
 				return "", err
@@ -27,29 +28,29 @@ func Basics(facts func(store.Reader, *turn.Request) ([]string, error)) []Command
 			more, err := facts(tx.Reader, call.Request)
 			return strings.Join(append(lines, more...), "\n"), err
 		}},
-	}
+	}}
 }
 
-func inTurn(work turn.Work) func(*store.Tx, Call) (string, error) {
-	return func(tx *store.Tx, call Call) (string, error) { return "", call.Ask(tx, call.Args, work) }
+func inTurn(work turn.Work) func(*store.Tx, feature.Call) (string, error) {
+	return func(tx *store.Tx, call feature.Call) (string, error) { return "", call.Ask(tx, call.Args, work) }
 }
 
-func start(*store.Tx, Call) (string, error) {
+func start(*store.Tx, feature.Call) (string, error) {
 	return "Hello. Write to me as you would to a person, or send /help for the commands.", nil
 }
 
-func whoami(_ *store.Tx, call Call) (string, error) {
+func whoami(_ *store.Tx, call feature.Call) (string, error) {
 	return fmt.Sprintf("You are `%s`, in the role %s.", call.User(), call.Role), nil
 }
 
-func reset(tx *store.Tx, call Call) (string, error) {
+func reset(tx *store.Tx, call feature.Call) (string, error) {
 	if err := tx.Reset(call.Session); err != nil || call.Args == "" {
 		return "Started a new conversation.", err
 	}
 	return "", call.Ask(tx, call.Args, nil)
 }
 
-func stop(tx *store.Tx, call Call) (string, error) {
+func stop(tx *store.Tx, call feature.Call) (string, error) {
 	if err := tx.StopBackground(call.Session); err != nil {
 		return "", err
 	}
@@ -64,7 +65,7 @@ func stop(tx *store.Tx, call Call) (string, error) {
 	}
 }
 
-func status(tx *store.Tx, call Call) ([]string, error) {
+func status(tx *store.Tx, call feature.Call) ([]string, error) {
 	open, err := tx.OpenWork(call.Session)
 	if err != nil {
 		return nil, err

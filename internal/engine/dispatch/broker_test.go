@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/engine/inbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/services"
 	"github.com/chela-agent/chela/internal/turn"
@@ -28,17 +29,25 @@ func stalled(t *testing.T) *Dispatcher {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	d := New(db, discard)
-	d.Configure(Settings{Queue: Queue{Defaults: turn.QueueSettings{Mode: turn.Collect, DebounceMs: new(1000), Cap: 2, Drop: "summarize"}}})
+	d.Configure(Settings{})
 	return d
 }
 
-func TestPatientRequestsAreNeitherDroppedNorMerged(t *testing.T) {
+// accept puts a request in an inbox whose queue is short.
+func accept(d *Dispatcher, req *turn.Request) error {
+	in := &inbox.Inbox{DB: d.DB, Accepted: d.Accepted}
+	in.Config.SetDefaults()
+	in.Config.Queue.Cap = 2
+	return in.Accept(req)
+}
+
+func TestRequestsWithATurnOfTheirOwnAreNeitherDroppedNorMerged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := stalled(t)
 		var sent, answered []string
 		for i := range 140 {
 			sent = append(sent, fmt.Sprint("order ", i))
-			require.NoError(t, d.Accept(&turn.Request{Source: sent[i], Origin: turn.FromUser, Queueing: turn.Queueing{OwnTurn: true}, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: sent[i]}}))
+			require.NoError(t, accept(d, &turn.Request{Source: sent[i], Origin: turn.FromUser, Queueing: turn.Queueing{OwnTurn: true}, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: sent[i]}}))
 		}
 		d.Configure(Settings{MaxConcurrent: 4, Handler: func(_ context.Context, t *turn.Turn) (turn.Outcome, error) {
 			answered = append(answered, t.Text)
@@ -56,11 +65,11 @@ func TestAResetLeavesWhatABrokerStillHadInTheOldConversation(t *testing.T) {
 			defer time.Sleep(time.Second)
 			return &turn.Request{Source: text, Origin: turn.FromUser, Queueing: turn.Queueing{OwnTurn: true, Published: time.Now()}, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: text}}
 		}
-		require.NoError(t, d.Accept(publish("first")))
+		require.NoError(t, accept(d, publish("first")))
 		slow := publish("before the reset")
 		require.NoError(t, d.DB.Update(func(tx *store.Tx) error { return tx.Reset(orders) }))
-		require.NoError(t, d.Accept(slow))
-		require.NoError(t, d.Accept(publish("after it")))
+		require.NoError(t, accept(d, slow))
+		require.NoError(t, accept(d, publish("after it")))
 		open, err := d.DB.OpenWork(orders)
 		require.NoError(t, err)
 		require.Equal(t, open[0].Claim.Conversation, open[1].Claim.Conversation)
@@ -96,7 +105,7 @@ func TestNodesThatLosePostgres(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, admin.Close())
 	req := &turn.Request{Source: "one", Origin: turn.FromUser, Authority: turn.Authority{Session: orders}, Content: turn.Content{Text: "hello"}}
-	_, err = nodes[0].Follow(t.Context(), req.Run(), func() error { return nodes[0].Accept(req) }, nil)
+	_, err = nodes[0].Follow(t.Context(), req.Run(), func() error { return accept(nodes[0], req) }, nil)
 	require.NoError(t, err)
 	for _, d := range nodes {
 		d.Close(t.Context())

@@ -4,11 +4,9 @@ package dispatch
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/chela-agent/chela/internal/base/lanes"
 	"github.com/chela-agent/chela/internal/store"
@@ -20,9 +18,6 @@ type Settings struct {
 	Handler turn.Handler
 	// MaxConcurrent is how many turns run at once.
 	MaxConcurrent int
-	Queue         Queue
-	// Stale reports whether a session last used at a time should start afresh. It may be nil.
-	Stale func(lastUsed time.Time) bool
 	// Observe, if set, is called as any turn starts or resumes, and returns a receiver
 	// of its events. Neither may block.
 	Observe func(*turn.Request) func(turn.Event)
@@ -54,9 +49,7 @@ func New(db *store.DB, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{DB: db, Log: log, cancels: map[turn.RunID]context.CancelCauseFunc{}}
 	d.ctx, d.shutdown = context.WithCancelCause(context.Background())
 	d.lanes = lanes.New(0, d.step)
-	store.WorkReady.Listen(db, d.lanes.Wake)
-	store.StopAsked.Listen(db, d.stop)
-	store.RunEnded.Listen(db, d.watchers.end)
+	db.Subscribe(store.WorkReady.On(d.lanes.Wake), store.StopAsked.On(d.stop), store.RunEnded.On(d.watchers.end))
 	return d
 }
 
@@ -73,20 +66,6 @@ func (d *Dispatcher) Recover() error {
 		d.lanes.Wake(key)
 	}
 	return err
-}
-
-// Accept commits a request to the inbox, unless it is a redelivery.
-func (d *Dispatcher) Accept(req *turn.Request) error {
-	return d.DB.Update(func(tx *store.Tx) error {
-		if seen, err := tx.Seen(req.Run()); seen || err != nil {
-			return err
-		}
-		if stopped, err := overtaken(tx.Reader, req); stopped || err != nil {
-			return errors.Join(err, tx.Answer(req, turn.Stopped, ""))
-		}
-		tx.AfterCommit(func() { d.watchers.accepted(req.Run(), req.Session) })
-		return d.enqueue(tx, *req)
-	})
 }
 
 // Close lets accepted work finish until ctx ends. Turns that are then still running

@@ -134,8 +134,13 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if note, ok := w.Request.Work.(turn.Note); ok {
 		return turn.Outcome{History: note.Messages}, nil
 	}
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed, Emit: d.emitter(&w.Request)}
-	t.Untrusted.Store(w.Untrusted || t.Foreign)
+	untrusted, err := d.DB.Untrusted(w.Claim.Conversation)
+	if err != nil {
+		return out, err
+	}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed}
+	t.Watch(d.emitter(&w.Request))
+	t.Untrusted.Store(untrusted || t.Foreign)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})
 	}

@@ -42,16 +42,16 @@ func (d *Dispatcher) Share(worker bool) {
 		}
 		return lanes.Idle
 	})
-	store.Rescan.Listen(d.DB, e.rescans.Wake)
-	store.RunEnded.Listen(d.DB, func(r turn.Result) { e.forget(r.Run) })
-	store.Evicted.Listen(d.DB, func(struct{}) {
+	d.DB.Subscribe(store.Rescan.On(e.rescans.Wake))
+	d.DB.Subscribe(store.RunEnded.On(func(r turn.Result) { e.forget(r.Run) }))
+	d.DB.Subscribe(store.Evicted.On(func(struct{}) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for _, cancel := range d.cancels {
 			cancel(turn.ErrShutdown)
 		}
-	})
-	glimpses.Listen(d.DB, func(g glimpse) {
+	}))
+	d.DB.Subscribe(glimpses.On(func(g glimpse) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if g.Start != nil {
@@ -63,7 +63,7 @@ func (d *Dispatcher) Share(worker bool) {
 			observe(g.Event)
 		}
 		d.show(g)
-	})
+	}))
 }
 
 func (e *elsewhere) forget(run turn.RunID) {
@@ -87,7 +87,7 @@ func (d *Dispatcher) show(g glimpse) {
 	}
 }
 
-// emitter returns the [turn.Turn.Emit] of a request that starts or resumes here.
+// emitter returns the receiver of the events of a request that starts or resumes here.
 func (d *Dispatcher) emitter(req *turn.Request) func(turn.Event) {
 	run, observe := req.Run(), d.observer(req)
 	if d.DB.Shared() {
@@ -127,20 +127,4 @@ func (d *Dispatcher) rescan(worker bool) error {
 		return err
 	}
 	return d.Recover()
-}
-
-func lastStop(key turn.SessionKey) store.State[time.Time] {
-	return store.State[time.Time]("stop of " + key)
-}
-
-// NoteStop is the [store.Stopping] hook by which /stop also ends the messages that a
-// broker still has.
-func NoteStop(tx *store.Tx, key turn.SessionKey) error { return lastStop(key).Set(tx, time.Now()) }
-
-func overtaken(db store.Reader, req *turn.Request) (bool, error) {
-	if req.Published.IsZero() {
-		return false, nil
-	}
-	stopped, err := lastStop(req.Session).Get(db)
-	return req.Published.Before(stopped), err
 }

@@ -55,6 +55,9 @@ func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() er
 	}
 }
 
+// Accepted tells those who wait for a run that it is new, which spares them a look at the database.
+func (d *Dispatcher) Accepted(req *turn.Request) { d.watchers.accepted(req.Run(), req.Session) }
+
 type watchers struct {
 	mu    sync.Mutex
 	byRun map[turn.RunID][]*watcher

@@ -3,59 +3,113 @@ package middleware
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A Middleware wraps a handler. It runs again each time that a turn resumes.
-type Middleware func(next turn.Handler) turn.Handler
+// Config holds the keys of `agents` that screen messages.
+type Config struct {
+	// RateLimitRpm is how many turns a minute anyone but an owner gets. Zero is no limit.
+	RateLimitRpm   int      `json:"rateLimitRpm" min:"0"`
+	BannedKeywords []string `json:"bannedKeywords"`
+	// RedactPII names the kinds of personal data to mask.
+	RedactPII []string `json:"redactPii" enum:"email,phone,card,iban,key"`
+}
 
-// Options configure the chain.
+// SetDefaults implements [setting.Defaulter].
+func (c *Config) SetDefaults() { c.RateLimitRpm = 60 }
+
+// Options configure a [Chain].
 type Options struct {
+	Config
 	// Folder returns the folder in which a turn's tools work.
 	Folder func(*turn.Turn) (string, error)
 	Policy *policy.Tools
-	// Interpreter, if any, follows the filters, so that a script reaches no removed tool.
-	Interpreter Middleware
-	// Media, if any, comes before the checks on text, which then see a transcript too.
-	Media Middleware
-	// TurnsPerMinute limits each sender who is not an owner. Zero is no limit.
-	TurnsPerMinute int
-	// TakeTurn, if set, counts turns in place of this process.
-	TakeTurn       func(user string, perMinute int) (bool, error)
-	BannedKeywords []string
-	// RedactPII names the kinds of personal data to mask.
-	RedactPII []string
-	// User is an embedding program's own middleware, outermost first.
-	User []Middleware
+	Media  Media
+	// Shared is the database in which several nodes count turns together, or nil.
+	Shared   *store.DB
+	Features *feature.Set
 }
 
-// Chain returns agent behind all the middleware, in their fixed order.
-func Chain(o Options, agent turn.Handler) turn.Handler {
-	for _, wrap := range slices.Backward(append([]Middleware{
-		before(o.channelContext),
-		before(o.capabilityFilter),
-		before(o.subagentGate),
-		o.Interpreter,
-		screen(newRateLimit(o.TurnsPerMinute, o.TakeTurn).check),
-		o.Media,
-		screen(o.contentFilter),
-		redactPII(o.RedactPII),
-	}, o.User...)) {
-		if wrap != nil {
-			agent = wrap(agent)
+// Media turns a message's attachments into what a model can read, and sends the files that a reply names.
+type Media interface {
+	AroundReply(next turn.Handler) turn.Handler
+	Receive(ctx context.Context, t *turn.Turn, req *turn.Request) error
+}
+
+// A Chain is the middleware, in its fixed order: folder and policy, rate limit, media,
+// banned keywords, personal data, and then that of the features.
+type Chain struct {
+	Options
+	limit *rateLimit
+	pii   piiFilter
+}
+
+// New returns a chain.
+func New(o Options) *Chain {
+	return &Chain{Options: o, limit: newRateLimit(o.RateLimitRpm, o.Shared), pii: newPIIFilter(o.RedactPII)}
+}
+
+// Prepare gives a turn its folder and its policy.
+func (c *Chain) Prepare(t *turn.Turn) (err error) {
+	t.Dir, err = c.Folder(t)
+	c.Policy.Apply(t)
+	return err
+}
+
+// AroundReply returns the model's answer to a message behind all the middleware. Media comes
+// before the checks on text, so that those see a transcript too.
+func (c *Chain) AroundReply(reply turn.Handler) turn.Handler {
+	inner := wrap(reply, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundReply })...)
+	return wrap(inner, before(c.Prepare), before(c.checkRate), c.Media.AroundReply, c.screenText)
+}
+
+// AroundWork returns any other work behind the middleware that is not about answers.
+func (c *Chain) AroundWork(work turn.Handler) turn.Handler {
+	return wrap(work, before(c.Prepare), before(c.checkRate), c.screenText)
+}
+
+// screenText is the part of the chain that follows media.
+func (c *Chain) screenText(next turn.Handler) turn.Handler {
+	inner := wrap(next, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundTurn })...)
+	return wrap(inner, before(func(t *turn.Turn) error { return c.checkKeywords(&t.Request) }), c.pii.around)
+}
+
+// Screen puts a message that is to join a running turn through the checks that the turn's own has passed.
+func (c *Chain) Screen(ctx context.Context, t *turn.Turn, joining *turn.Request) error {
+	if err := c.limit.check(joining); err != nil {
+		return err
+	}
+	if err := c.Media.Receive(ctx, t, joining); err != nil {
+		return err
+	}
+	if err := c.checkKeywords(joining); err != nil {
+		return err
+	}
+	c.pii.mask(joining)
+	for _, screen := range feature.Collect(c.Features, func(f *feature.Feature) turn.Screen { return f.Screen }) {
+		if err := screen(ctx, t, joining); err != nil {
+			return err
 		}
 	}
-	return agent
+	return nil
+}
+
+// wrap returns a handler behind middleware, of which the first is outermost.
+func wrap(handler turn.Handler, middleware ...turn.Middleware) turn.Handler {
+	for _, around := range slices.Backward(middleware) {
+		handler = around(handler)
+	}
+	return handler
 }
 
 // before makes middleware of a step that prepares a turn or refuses it.
-func before(step func(*turn.Turn) error) Middleware {
+func before(step func(*turn.Turn) error) turn.Middleware {
 	return func(next turn.Handler) turn.Handler {
 		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 			if err := step(t); err != nil {
@@ -66,49 +120,24 @@ func before(step func(*turn.Turn) error) Middleware {
 	}
 }
 
-// screen makes middleware of a check on messages: the turn's own, and any that join
-// the turn later.
-func screen(check func(req *turn.Request, resumed bool) error) Middleware {
-	return before(func(t *turn.Turn) error {
-		t.Screens = append(t.Screens, func(req *turn.Request) error { return check(req, false) })
-		return check(&t.Request, t.Claim.Fence > 1)
-	})
-}
-
-func (o Options) channelContext(t *turn.Turn) (err error) {
-	t.Dir, err = o.Folder(t)
-	return err
-}
-
-func (o Options) capabilityFilter(t *turn.Turn) error {
-	t.Filter = o.Policy.Filter(t)
-	return nil
-}
-
-func (o Options) subagentGate(t *turn.Turn) error {
-	rights := o.Policy.Roles[t.Role]
-	t.Guards = append(t.Guards, func(name string, raw codec.Raw) error {
-		var args struct {
-			Type string `json:"subagent_type"`
-		}
-		if name != "task" || codec.Unmarshal(raw, &args) == nil && rights.MayDelegate(args.Type) {
-			return nil
-		}
-		return fmt.Errorf("the role %s may not start the subagent %q; it may start: [%s]", t.Role, args.Type, strings.Join(rights.Subagents, ", "))
-	})
-	return nil
-}
-
-func (o Options) contentFilter(t *turn.Request, _ bool) error {
-	if len(o.BannedKeywords) == 0 {
+// checkRate counts a turn once, however often it resumes.
+func (c *Chain) checkRate(t *turn.Turn) error {
+	if t.Resumed() {
 		return nil
 	}
-	texts := append([]string{t.Text, t.Instructions}, t.Skipped...)
-	for _, m := range t.Seed {
+	return c.limit.check(&t.Request)
+}
+
+func (c *Chain) checkKeywords(req *turn.Request) error {
+	if len(c.BannedKeywords) == 0 {
+		return nil
+	}
+	texts := append([]string{req.Text, req.Instructions}, req.Skipped...)
+	for _, m := range req.Seed {
 		texts = append(texts, m.Text)
 	}
 	text := strings.ToLower(strings.Join(texts, "\n"))
-	if slices.ContainsFunc(o.BannedKeywords, func(word string) bool { return word != "" && strings.Contains(text, strings.ToLower(word)) }) {
+	if slices.ContainsFunc(c.BannedKeywords, func(word string) bool { return word != "" && strings.Contains(text, strings.ToLower(word)) }) {
 		return turn.Notice("I cannot take that message: it has a word that the owner has blocked. Put it another way.")
 	}
 	return nil

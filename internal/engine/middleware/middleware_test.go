@@ -6,50 +6,65 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+// probedMedia stands for media with a piece of middleware.
+type probedMedia struct{ around turn.Middleware }
+
+func (m probedMedia) AroundReply(next turn.Handler) turn.Handler { return m.around(next) }
+
+func (probedMedia) Receive(context.Context, *turn.Turn, *turn.Request) error { return nil }
+
 func TestTheOrder(t *testing.T) {
 	var trace []string
-	probe := func(name string) Middleware {
+	probe := func(name string) turn.Middleware {
 		return before(func(tr *turn.Turn) error {
 			trace = append(trace, name+": "+tr.Text)
 			require.Equal(t, "folder", tr.Dir)
-			require.Error(t, tr.Filter("exec"))
-			require.NoError(t, tr.Guards[0]("task", codec.Raw(`{"subagent_type":"reader"}`)))
-			require.ErrorContains(t, tr.Guards[0]("task", codec.Raw(`{"subagent_type":"coder"}`)), "it may start: [reader]")
+			require.Error(t, tr.Policy("exec"))
 			return nil
 		})
 	}
-	handler := Chain(Options{
+	features := feature.NewSet()
+	require.NoError(t, features.Add(feature.Feature{AroundReply: probe("first")}))
+	require.NoError(t, features.Add(feature.Feature{AroundTurn: probe("any work"), AroundReply: probe("second")}))
+	chain := New(Options{
 		Folder: func(tr *turn.Turn) (string, error) {
-			require.Nil(t, tr.Filter)
+			require.Nil(t, tr.Policy)
 			return "folder", nil
 		},
-		Policy:      &policy.Tools{Roles: policy.Roles{"guest": {Subagents: []string{"reader"}}}},
-		Interpreter: probe("interpreter"), TurnsPerMinute: 2, BannedKeywords: []string{"BAD@"}, RedactPII: []string{"email"},
-		User: []Middleware{probe("first"), probe("second")},
-	}, func(_ context.Context, tr *turn.Turn) (turn.Outcome, error) {
-		tr.Emit(turn.Event{Kind: turn.EventText, Text: "write to b@"})
-		return turn.Outcome{Text: "write to b@example.com"}, nil
+		Policy: &policy.Tools{Roles: policy.Roles{"guest": {}}}, Media: probedMedia{probe("media")}, Features: features,
+		Config: Config{RateLimitRpm: 3, BannedKeywords: []string{"BAD@"}, RedactPII: []string{"email"}},
 	})
-	run := func(text string) (turn.Outcome, error) {
+	run := func(around turn.Middleware, text string) (turn.Outcome, error) {
 		trace = nil
-		return handler(t.Context(), &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: "guest"}, Content: turn.Content{Text: text}}, Emit: func(turn.Event) { t.Error("unredacted text was streamed") }})
+		tr := &turn.Turn{Request: *turn.NewRequest(turn.Authority{Role: "guest"}, turn.FromUser, "", text)}
+		tr.Watch(func(turn.Event) { t.Error("unredacted text was streamed") })
+		return around(func(_ context.Context, tr *turn.Turn) (turn.Outcome, error) {
+			tr.Emit(turn.Event{Kind: turn.EventText, Text: "write to b@"})
+			return turn.Outcome{Text: "write to b@example.com"}, nil
+		})(t.Context(), tr)
 	}
 
-	out, err := run("a@example.com")
+	out, err := run(chain.AroundReply, "a@example.com")
 	require.NoError(t, err)
 	require.Equal(t, "write to [email]", out.Text)
-	require.Equal(t, []string{"interpreter: a@example.com", "first: [email]", "second: [email]"}, trace)
+	require.Equal(t, []string{"media: a@example.com", "any work: [email]", "first: [email]", "second: [email]"}, trace)
 
-	for _, refusal := range []string{"blocked", "faster than 2"} { // the filter sees it unredacted; the limit comes first
-		_, err = run("bad@example.com")
-		require.ErrorContains(t, err, refusal)
-		require.Equal(t, []string{"interpreter: bad@example.com"}, trace)
-	}
+	_, err = run(chain.AroundWork, "a@example.com")
+	require.NoError(t, err)
+	require.Equal(t, []string{"any work: [email]"}, trace)
+
+	_, err = run(chain.AroundReply, "bad@example.com")
+	require.ErrorContains(t, err, "blocked", "the filter sees the text before it is masked")
+	require.Equal(t, []string{"media: bad@example.com"}, trace)
+
+	_, err = run(chain.AroundReply, "bad@example.com")
+	require.ErrorContains(t, err, "faster than 3", "the limit comes first")
+	require.Empty(t, trace)
 }
 
 func TestPersonalDataIsMaskedAndLookAlikesAreNot(t *testing.T) {

@@ -26,36 +26,44 @@ var detectors = []detector{
 	}},
 }
 
-// redactPII masks personal data in what the model reads of a sender and in what the
-// sender reads of the model. Text is then not streamed, as a piece of it cannot be judged.
-func redactPII(kinds []string) Middleware {
+// A piiFilter masks personal data in a text. It is nil if none is to be masked.
+type piiFilter func(string) string
+
+func newPIIFilter(kinds []string) piiFilter {
 	if len(kinds) == 0 {
 		return nil
 	}
-	redact := newRedactor(kinds)
-	return func(next turn.Handler) turn.Handler {
-		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-			t.Rewrite(redact)
-			t.Screens = append(t.Screens, func(req *turn.Request) error {
-				req.Rewrite(redact)
-				return nil
-			})
-			emit := t.Emit
-			t.Emit = func(e turn.Event) {
-				if e.Kind == turn.EventApproval || e.Kind == turn.EventNotice {
-					emit(e)
-				} else if e.Tool != "" {
-					e.Text = redact(e.Text)
-					emit(e)
-				}
+	return newRedactor(kinds)
+}
+
+func (redact piiFilter) mask(req *turn.Request) {
+	if redact != nil {
+		req.Rewrite(redact)
+	}
+}
+
+// around masks what the model reads of a sender and what the sender reads of the model.
+// Text is then not streamed, as a piece of it cannot be judged.
+func (redact piiFilter) around(next turn.Handler) turn.Handler {
+	if redact == nil {
+		return next
+	}
+	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+		t.Rewrite(redact)
+		t.Intercept(func(e turn.Event, emit func(turn.Event)) {
+			if e.Kind == turn.EventApproval || e.Kind == turn.EventNotice {
+				emit(e)
+			} else if e.Tool != "" {
+				e.Text = redact(e.Text)
+				emit(e)
 			}
-			out, err := next(ctx, t)
-			out.Text = redact(out.Text)
-			for i := range out.History {
-				out.History[i].Text = redact(out.History[i].Text)
-			}
-			return out, err
+		})
+		out, err := next(ctx, t)
+		out.Text = redact(out.Text)
+		for i := range out.History {
+			out.History[i].Text = redact(out.History[i].Text)
 		}
+		return out, err
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -14,23 +16,23 @@ import (
 type rateLimit struct {
 	perMinute int
 	// shared, if set, keeps the buckets for several nodes.
-	shared func(user string, perMinute int) (bool, error)
+	shared *store.DB
 
 	mu      sync.Mutex
 	buckets map[string]*rate.Limiter
 	sweepAt int
 }
 
-func newRateLimit(perMinute int, shared func(string, int) (bool, error)) *rateLimit {
+func newRateLimit(perMinute int, shared *store.DB) *rateLimit {
 	return &rateLimit{perMinute: perMinute, shared: shared, buckets: map[string]*rate.Limiter{}}
 }
 
-func (r *rateLimit) check(t *turn.Request, resumed bool) error {
-	if r.perMinute == 0 || t.Role == turn.Owner || resumed || r.shared == nil && r.take(t.User()) {
+func (r *rateLimit) check(t *turn.Request) error {
+	if r.perMinute == 0 || t.Role == turn.Owner || r.shared == nil && r.take(t.User()) {
 		return nil
 	}
 	if r.shared != nil {
-		if allowed, err := r.shared(t.User(), r.perMinute); allowed || err != nil {
+		if allowed, err := r.takeShared(t.User()); allowed || err != nil {
 			return err
 		}
 	}
@@ -48,4 +50,22 @@ func (r *rateLimit) take(user string) bool {
 		r.buckets[user] = rate.NewLimiter(rate.Limit(r.perMinute)/60, r.perMinute)
 	}
 	return r.buckets[user].Allow()
+}
+
+// takeShared is take for several nodes. Each user's row is the time at which their bucket is full again.
+func (r *rateLimit) takeShared(user string) (allowed bool, err error) {
+	full := store.State[time.Time](fmt.Sprint("bucket of ", user))
+	err = r.shared.Update(func(tx *store.Tx) error {
+		at, err := full.Get(tx.Reader)
+		if time.Until(at) > 2*time.Minute { // A clock that was ahead has written it.
+			at = time.Time{}
+		}
+		owed := max(time.Until(at), 0) + time.Minute/time.Duration(r.perMinute)
+		allowed = owed <= time.Minute
+		if !allowed || err != nil {
+			return err
+		}
+		return full.Set(tx, time.Now().Add(owed))
+	})
+	return allowed, err
 }

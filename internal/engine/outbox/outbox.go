@@ -27,9 +27,10 @@ type Outbox struct {
 	service, account string
 	channel          chat.Channel
 
-	lanes  *lanes.Lanes[string] // by chat
-	ctx    context.Context
-	cancel context.CancelFunc
+	lanes        *lanes.Lanes[string] // by chat
+	ctx          context.Context
+	cancel       context.CancelFunc
+	subscription *store.Subscription
 
 	mu       sync.Mutex
 	troubles map[string]trouble // by chat; absent while all is well
@@ -54,8 +55,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, troubles: map[string]trouble{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
-	store.DeliveryReady.Listen(db, o.wake)
-	store.Rescan.Listen(db, func(struct{}) { o.lanes.Wake(everyChat) })
+	o.subscription = db.Subscribe(store.DeliveryReady.On(o.wake), store.Rescan.On(func(struct{}) { o.lanes.Wake(everyChat) }))
 	if host, ok := channel.(chat.Host); ok {
 		o.returned = map[string]bool{}
 		host.OnReturn(o.resume)
@@ -73,6 +73,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 func (o *Outbox) Close(ctx context.Context) {
 	o.lanes.Drain(ctx)
 	o.lanes.Close(o.cancel)
+	o.subscription.Cancel()
 }
 
 // everyChat is the lane that looks for replies whose announcement was lost.

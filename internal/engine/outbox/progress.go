@@ -44,13 +44,13 @@ func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next tu
 	if mode == Off || !streams && !edits {
 		return next(ctx, t)
 	}
-	d, emit := &draft{mode: mode, changed: make(chan struct{}, 1)}, t.Emit
+	d := &draft{mode: mode, changed: make(chan struct{}, 1)}
 	if streams {
-		t.Emit = func(e turn.Event) { emit(e); d.stream(e, func(p chat.Progress) { streamer.Stream(t.Address, p) }) }
+		t.Watch(func(e turn.Event) { d.stream(e, func(p chat.Progress) { streamer.Stream(t.Address, p) }) })
 		defer streamer.Stream(t.Address, chat.Progress{Kind: chat.Ended})
 		return next(ctx, t)
 	}
-	t.Emit = func(e turn.Event) { emit(e); d.take(e) }
+	t.Watch(d.take)
 	p := &preview{Outbox: o, editor: editor, to: t.Address, run: t.Claim.Run}
 	running.Go(func() { p.follow(showing, d) })
 	out, err := next(ctx, t)

@@ -106,7 +106,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	status  Status
-	shelf   shelf
+	catalog catalog
 	session *sdk.ClientSession
 	// drop ends the present connection, or the pause after it.
 	drop context.CancelCauseFunc
@@ -154,7 +154,7 @@ func (s *Server) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := s.status
-	status.Tools, status.Dropped = s.shelf.names, s.shelf.dropped
+	status.Tools, status.Dropped = s.catalog.names, s.catalog.dropped
 	return status
 }
 

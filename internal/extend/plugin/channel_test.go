@@ -36,7 +36,7 @@ func TestTheSampleChannelPassesTheSuite(t *testing.T) {
 	require.NoError(t, err)
 	spool, posts := t.TempDir(), 0
 	host := plugin.Start(plugin.Options{
-		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Home: t.TempDir(), Patience: time.Minute, Config: codec.Raw("{}"),
+		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Home: t.TempDir(), HookTimeout: time.Minute, Config: codec.Raw("{}"),
 		Specs: []plugin.Spec{{ID: m.ID, Entry: m.Entry, Config: fmt.Appendf(nil, `{"dir":%q}`, spool)}},
 	})
 	defer func() { require.NoError(t, host.Close()) }()

@@ -1,6 +1,9 @@
 package plugin
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/channel"
 )
@@ -29,4 +32,25 @@ func (p *Config) SetDefaults() { p.Enabled, p.HookTimeoutMs = true, 5000 }
 type Entry struct {
 	Enabled bool           `json:"enabled"`
 	Config  map[string]any `json:"config"`
+}
+
+// Find reads the plugins that the config can enable.
+func (c Config) Find(host setting.Host) []Found { return Find(host.Home, host.Paths(c.Load.Paths)) }
+
+// enabled returns the ids of the plugins that are to run.
+func (c Config) enabled() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Entries)), func(id string) bool { return !c.Enabled || !c.Entries[id].Enabled })
+}
+
+// environ returns all of the sidecar's environment.
+func (c Config) environ(vars setting.Vars) (environ []string) {
+	for _, name := range []string{"PATH", "HOME", "LANG", "TZ", "TMPDIR", "SYSTEMROOT"} {
+		if value := vars.Get(name); value != "" {
+			environ = append(environ, name+"="+value)
+		}
+	}
+	for name, value := range c.Env {
+		environ = append(environ, name+"="+string(value))
+	}
+	return environ
 }

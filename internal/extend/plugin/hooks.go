@@ -8,6 +8,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -115,7 +116,7 @@ func (h *Host) fire(ctx context.Context, t *turn.Turn, guard bool, e event, name
 	}
 	f := firing{names, e, h.contextOf(t), guard}
 	f.Context.Call = e.Call
-	if err = h.callWithin(ctx, h.Patience, "hook", f, &c); err != nil {
+	if err = h.callWithin(ctx, h.HookTimeout, "hook", f, &c); err != nil {
 		return change{}, err
 	}
 	return c, nil
@@ -140,7 +141,7 @@ func (h *Host) Reset(key turn.SessionKey) {
 func (h *Host) Sent(chat string) { h.Observe("message_sent", nil, event{To: chat, Success: new(true)}) }
 
 // guard is a [turn.Review]. A hook that fails or does not answer refuses the call.
-func (h *Host) guard(ctx context.Context, t *turn.Turn, call turn.ReviewedCall) (turn.Verdict, error) {
+func (h *Host) guard(ctx context.Context, t *turn.Turn, call tool.ReviewedCall) (tool.Verdict, error) {
 	e := event{Tool: call.Tool, Params: call.Args, Call: callID(call.Key)}
 	c, err := h.fire(ctx, t, true, e, toolGuards...)
 	if err == nil && !c.Block && (call.Tool == "task" || call.Tool == "sessions_spawn") {
@@ -148,7 +149,7 @@ func (h *Host) guard(ctx context.Context, t *turn.Turn, call turn.ReviewedCall) 
 		spawning, err = h.fire(ctx, t, true, e, "subagent_spawning")
 		c.Block, c.Reason = spawning.Status == "error" || spawning.Block, spawning.Error+spawning.Reason
 	}
-	verdict := turn.Verdict{Args: c.Params}
+	verdict := tool.Verdict{Args: c.Params}
 	switch {
 	case err != nil:
 		return verdict, fmt.Errorf("a plugin guards this call, and could not check it: %w", err)

@@ -43,8 +43,8 @@ type Options struct {
 	Model func(t *turn.Turn, name string) (llm.Model, error)
 	// Changed is called when plugins have registered something new. It must not block.
 	Changed func()
-	// Patience is how long a hook or a ping may take.
-	Patience time.Duration
+	// HookTimeout is how long a hook or a ping may take.
+	HookTimeout time.Duration
 }
 
 // A Host keeps the sidecar running.
@@ -56,6 +56,8 @@ type Host struct {
 	serving atomic.Bool
 	// turns holds those that run, by id, and receivers the channels that listen.
 	turns, receivers sync.Map
+	// prompts holds what plugins have changed of the prompt, for each turn that is being answered.
+	prompts sync.Map
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -166,8 +168,8 @@ func (h *Host) attend(p *peer, loaded func()) error {
 	if h.serving.Load() {
 		h.begin()
 	}
-	for backoff.Sleep(p.ctx, h.Patience) == nil {
-		ctx, cancel := context.WithTimeoutCause(p.ctx, 2*h.Patience, errors.New("the plugins' process hangs"))
+	for backoff.Sleep(p.ctx, h.HookTimeout) == nil {
+		ctx, cancel := context.WithTimeoutCause(p.ctx, 2*h.HookTimeout, errors.New("the plugins' process hangs"))
 		err := p.call(ctx, "ping", struct{}{}, nil)
 		cancel()
 		if err != nil {
@@ -219,7 +221,7 @@ func (h *Host) begin() {
 
 // Close gives services a moment to stop, and ends the sidecar.
 func (h *Host) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), h.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), h.HookTimeout)
 	defer cancel()
 	if h.serving.Load() { // failures change nothing now
 		_, _ = h.fire(ctx, nil, false, event{}, "gateway_stop")

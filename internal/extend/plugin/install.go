@@ -37,11 +37,11 @@ func New(dir string) error {
 // Install puts a plugin into a home folder, from a folder, an archive, a git address or
 // npm, with its dependencies. None of their code runs.
 func Install(ctx context.Context, home, from string, replace bool) (m Manifest, err error) {
-	shelf := filepath.Join(home, Folder)
-	if err := os.MkdirAll(shelf, 0o700); err != nil {
+	pluginDir := filepath.Join(home, Folder)
+	if err := os.MkdirAll(pluginDir, 0o700); err != nil {
 		return m, err
 	}
-	scratch, err := os.MkdirTemp(shelf, ".install-")
+	scratch, err := os.MkdirTemp(pluginDir, ".install-")
 	if err != nil {
 		return m, err
 	}
@@ -53,7 +53,7 @@ func Install(ctx context.Context, home, from string, replace bool) (m Manifest, 
 	if err != nil {
 		return m, errors.New(strings.ReplaceAll(err.Error(), staged, from))
 	}
-	place := filepath.Join(shelf, m.ID)
+	place := filepath.Join(pluginDir, m.ID)
 	if exists(place) && !replace {
 		return m, fmt.Errorf("the plugin %s is installed already; add --force to replace it", m.ID)
 	}

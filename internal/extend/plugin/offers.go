@@ -14,7 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
@@ -74,9 +74,9 @@ func (h *Host) Tools(c Catalog) (tools []*tool.Tool, err error) {
 }
 
 // Commands returns a plugin's commands.
-func (h *Host) Commands(c Catalog) (commands []command.Slow) {
+func (h *Host) Commands(c Catalog) (commands []feature.Command) {
 	for _, spec := range c.Commands {
-		commands = append(commands, command.Slow{Name: spec.Name, Description: spec.Description, OwnerOnly: !spec.Open, Run: func(ctx context.Context, args string) (text string, err error) {
+		commands = append(commands, feature.Command{Name: strings.ToLower(spec.Name), Description: spec.Description, OwnerOnly: !spec.Open, RunInTurn: func(ctx context.Context, args string) (text string, err error) {
 			if err := h.callWithin(ctx, callTime, "command", invocation{ref: ref{c.ID, spec.Name}, Args: args, Context: h.contextOf(turn.From(ctx))}, &text); err != nil {
 				return "", turn.Notice(fmt.Sprintf("The plugin %s could not do that: %v", c.ID, err))
 			}

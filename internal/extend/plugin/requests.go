@@ -103,7 +103,7 @@ type completed struct {
 func (h *Host) complete(ctx context.Context, c completion) (completed, error) {
 	t := h.turnOf(c.Context)
 	if t == nil {
-		t = &turn.Turn{Request: turn.Request{Authority: turn.Authority{Session: turn.NewSessionKey(h.Agent, "plugin", c.Plugin), Role: turn.Owner, Job: "plugin:" + c.Plugin}}, Emit: func(turn.Event) {}}
+		t = &turn.Turn{Request: turn.Request{Authority: turn.Authority{Session: turn.NewSessionKey(h.Agent, "plugin", c.Plugin), Role: turn.Owner, Job: "plugin:" + c.Plugin}}}
 	}
 	req := &llm.Request{System: c.System}
 	for _, m := range c.Messages {

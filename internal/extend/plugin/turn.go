@@ -14,20 +14,35 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Middleware fires the hooks of a turn.
-func (h *Host) Middleware(db store.Reader) func(turn.Handler) turn.Handler {
+// aroundTurn lets plugins find a turn while it runs, and watch its events.
+func (h *Host) aroundTurn(next turn.Handler) turn.Handler {
+	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+		if h.hooked("message_sending") {
+			t.HoldReply()
+		}
+		if slices.ContainsFunc(h.Catalog(), func(c Catalog) bool { return c.Listens }) {
+			t.Watch(func(e turn.Event) {
+				h.notify("event", struct {
+					callContext
+					turn.Event
+				}{h.contextOf(t), e})
+			})
+		}
+		h.turns.Store(t.Claim.Run, t)
+		defer h.turns.Delete(t.Claim.Run)
+		return next(ctx, t)
+	}
+}
+
+// aroundReply fires the hooks of a message and its answer.
+func (h *Host) aroundReply(db store.Reader) turn.Middleware {
 	return func(next turn.Handler) turn.Handler {
 		return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
-			h.attach(t)
-			h.turns.Store(t.Claim.Run, t)
-			defer h.turns.Delete(t.Claim.Run)
-			if t.Work != nil {
-				return next(ctx, t)
-			}
-			if t.Claim.Fence == 1 {
+			if !t.Resumed() {
 				h.announce(db, t)
 			}
-			h.prepare(ctx, t)
+			h.prompts.Store(t, h.prepare(ctx, t))
+			defer h.prompts.Delete(t)
 			began := time.Now()
 			out, err := next(ctx, t)
 			if errors.Is(err, turn.ErrWaiting) || errors.Is(context.Cause(ctx), turn.ErrShutdown) {
@@ -57,23 +72,12 @@ func explain(err error) string {
 	return turn.Explain(err)
 }
 
-func (h *Host) attach(t *turn.Turn) {
-	t.Reviews, t.AroundTool = append(t.Reviews, h.guard), append(t.AroundTool, h.aroundTool)
-	t.Compacting = func(done bool) {
-		h.Observe(map[bool]string{false: "before_compaction", true: "after_compaction"}[done], t, event{Session: t.Session})
+func (h *Host) compacting(t *turn.Turn, done bool) {
+	name := "before_compaction"
+	if done {
+		name = "after_compaction"
 	}
-	if h.hooked("message_sending") {
-		t.HoldReply()
-	}
-	if emit := t.Emit; slices.ContainsFunc(h.Catalog(), func(c Catalog) bool { return c.Listens }) {
-		t.Emit = func(e turn.Event) {
-			h.notify("event", struct {
-				callContext
-				turn.Event
-			}{h.contextOf(t), e})
-			emit(e)
-		}
-	}
+	h.Observe(name, t, event{Session: t.Session})
 }
 
 func (h *Host) announce(db store.Reader, t *turn.Turn) {
@@ -91,13 +95,21 @@ func (h *Host) announce(db store.Reader, t *turn.Turn) {
 }
 
 // prepare lets plugins choose the model and add to the prompt.
-func (h *Host) prepare(ctx context.Context, t *turn.Turn) {
+func (h *Host) prepare(ctx context.Context, t *turn.Turn) change {
 	if c := h.consult(ctx, t, event{Prompt: t.Text}, "before_model_resolve"); c.Model != "" {
 		t.Model = strings.TrimPrefix(c.Provider+"/"+c.Model, "/")
 	}
 	c := h.consult(ctx, t, event{Prompt: t.Text}, promptHooks...)
 	t.Text = paragraphs(c.PrependContext, t.Text)
-	t.AroundModel = append(t.AroundModel, func(m llm.Model) llm.Model { return hookedModel{m, h, t, c} })
+	return c
+}
+
+// aroundModel gives the model of an answer the prompt that plugins have changed.
+func (h *Host) aroundModel(t *turn.Turn, m llm.Model) llm.Model {
+	if c, answering := h.prompts.Load(t); answering {
+		return hookedModel{m, h, t, c.(change)}
+	}
+	return m
 }
 
 func paragraphs(texts ...string) string {
@@ -122,8 +134,8 @@ func (m hookedModel) Generate(ctx context.Context, req *llm.Request, stream func
 	return reply, err
 }
 
-func (h *Host) aroundTool(ctx context.Context, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
-	t, began := turn.From(ctx), time.Now()
+func (h *Host) aroundTool(ctx context.Context, t *turn.Turn, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
+	began := time.Now()
 	text, err := run(ctx)
 	if errors.Is(err, turn.ErrWaiting) {
 		return text, err

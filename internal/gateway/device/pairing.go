@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -38,7 +38,7 @@ func Ask(tx *store.Tx, p store.DeviceProfile) (code string, err error) {
 	case len(pending) >= maxPending:
 		return "", ErrFull
 	}
-	q := store.DeviceRequest{DeviceProfile: p, Code: channel.NewCode(), Created: now}
+	q := store.DeviceRequest{DeviceProfile: p, Code: shortcode.New(), Created: now}
 	return q.Code, errors.Join(tx.AddDeviceRequest(q, now.Add(-codeLife)), Audit(tx, "requested", p.RemoteIP, p))
 }
 

@@ -103,7 +103,7 @@ func (c *conn) admit(p connectParams, nonce string) (issued string, _ *fault) {
 	token := cmp.Or(p.Auth.Token, p.Auth.DeviceToken)
 	shared := cmp.Or(p.Auth.Token, p.Auth.Password)
 	switch {
-	case cmp.Or(p.Role, gateway.Operator) != gateway.Operator:
+	case cmp.Or(p.Role, device.Operator) != device.Operator:
 		return "", &fault{Code: invalidRequest, Message: `invalid role: this gateway has no nodes; connect as "operator"`}
 	case p.Device == nil && shared == "":
 		return "", &fault{notPaired, "device identity required: send auth.token, or a signed device to pair", details{Code: "DEVICE_IDENTITY_REQUIRED"}}
@@ -111,7 +111,7 @@ func (c *conn) admit(p connectParams, nonce string) (issued string, _ *fault) {
 		return "", c.login(shared)
 	}
 	claim := device.Claim{
-		ClientID: p.Client.ID, ClientMode: p.Client.Mode, Role: gateway.Operator, Scopes: p.Scopes, Token: token, Platform: p.Client.Platform, Family: p.Client.Family,
+		ClientID: p.Client.ID, ClientMode: p.Client.Mode, Role: device.Operator, Scopes: p.Scopes, Token: token, Platform: p.Client.Platform, Family: p.Client.Family,
 	}
 	if flaw := p.Device.Verify(claim, nonce); flaw != nil {
 		return "", &fault{invalidRequest, flaw.Text, details{Code: "DEVICE_AUTH_INVALID", Reason: flaw.Reason}}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/device"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 )
@@ -67,10 +67,10 @@ func TestThreeCodesWaitAtMostAndForAnHour(t *testing.T) {
 		second := ask("b").text("details.requestId")
 		ask("c")
 		require.Contains(t, ask("d").text("message"), "three devices are waiting")
-		apptest.Call(c, gateway.DevicesReject, gateway.DeviceCode{Code: second})
+		apptest.Call(c, device.RejectMethod, device.Decision{Code: second})
 		require.Len(t, ask("d").text("details.requestId"), 8)
 		c.Pass(time.Hour)
-		_, err := gateway.DevicesApprove.Call(t.Context(), c.Client(), gateway.DeviceCode{Code: first})
+		_, err := device.ApproveMethod.Call(t.Context(), c.Client(), device.Decision{Code: first})
 		require.ErrorContains(t, err, "A code lasts one hour")
 		require.Len(t, ask("a").text("details.requestId"), 8)
 	})
@@ -107,7 +107,7 @@ func TestGuessingIsLimitedButAStaleTokenLocksNobodyOut(t *testing.T) {
 			try(fmt.Sprint("guess", i))
 		}
 		require.Equal(t, "AUTH_RATE_LIMITED", try(apptest.Token))
-		_, err := gateway.Status.Call(t.Context(), c.Client(), rpc.None{})
+		_, err := monitor.StatusMethod.Call(t.Context(), c.Client(), rpc.None{})
 		require.ErrorContains(t, err, "429")
 		c.Pass(5*time.Minute + time.Second)
 		connect(t, c, apptest.Token)

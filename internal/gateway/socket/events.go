@@ -4,8 +4,10 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/engine/outbox"
+	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -68,27 +70,27 @@ func (h *Hub) publish(name string, payload any, to audience) {
 
 // on calls f with h.mu held.
 func on[T any](h *Hub, topic store.Topic[T], f func(T)) {
-	topic.Listen(h.db, func(value T) {
+	h.db.Subscribe(topic.On(func(value T) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		f(value)
-	})
+	}))
 }
 
 func (h *Hub) listen() {
 	on(h, store.RunEnding, h.ended)
-	on(h, store.Told, h.told)
+	on(h, outbox.Told, h.told)
 	on(h, store.SessionChanged, h.sessionChanged)
 	on(h, store.JobEvents, func(e store.JobEvent) { h.publish("cron", e, owners(rpc.Read)) })
 	on(h, store.ApprovalChanged, func(a store.Approval) {
 		if a.Verdict == store.Pending {
-			h.publish("exec.approval.requested", gateway.AskedApproval(a), owners(rpc.Approvals))
+			h.publish("exec.approval.requested", approval.AsExec(a), owners(rpc.Approvals))
 		} else {
-			h.publish("exec.approval.resolved", decisionEvent{Approval: a.ID, Decision: gateway.Decision(a.Verdict), Time: time.Now().UnixMilli()}, owners(rpc.Approvals))
+			h.publish("exec.approval.resolved", decisionEvent{Approval: a.ID, Decision: approval.Decision(a.Verdict), Time: time.Now().UnixMilli()}, owners(rpc.Approvals))
 		}
 	})
 	on(h, store.DeviceAsked, func(q store.DeviceRequest) {
-		h.publish("device.pair.requested", gateway.Waiting(q), owners(rpc.Pairing))
+		h.publish("device.pair.requested", device.Waiting(q), owners(rpc.Pairing))
 	})
 	on(h, store.DeviceDecided, func(d store.DeviceDecision) {
 		decision := map[bool]string{true: "approved", false: "rejected"}[d.Approved]
@@ -132,7 +134,7 @@ func (h *Hub) welcome(c *conn, greeting any) {
 	if owners(rpc.Approvals)(c) {
 		pending, _ := h.db.PendingApprovals() // exec.approval.list would report the error
 		for _, a := range pending {
-			c.sendEvent("exec.approval.requested", encode(gateway.AskedApproval(a)))
+			c.sendEvent("exec.approval.requested", encode(approval.AsExec(a)))
 		}
 	}
 	h.conns[c] = true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/version"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -66,7 +67,7 @@ func (c *conn) hello(protocol int, deviceToken string) hello {
 	d := &h.Snapshot.SessionDefaults
 	d.Agent, d.MainKey, d.Scope = s.Intake.Agents[0], turn.MainSession, gateway.SessionScope
 	d.MainSessionKey, _ = s.SessionKey(c.caller, "", "") // a role without that agent has none
-	h.Auth.Role, h.Auth.Scopes = gateway.Operator, c.caller.Scopes
+	h.Auth.Role, h.Auth.Scopes = device.Operator, c.caller.Scopes
 	if deviceToken != "" {
 		h.Auth.DeviceToken, h.Auth.IssuedAtMs = deviceToken, time.Now().UnixMilli()
 	}

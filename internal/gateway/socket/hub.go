@@ -53,7 +53,7 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		server.ServeHTTP(w, r)
 		return
 	}
-	if !originAllowed(r, server.Origins) {
+	if !originAllowed(r, server.Config.ControlUI.AllowedOrigins) {
 		http.Error(w, "This origin is not allowed. Add it to gateway.controlUi.allowedOrigins if the page is yours.", http.StatusForbidden)
 		return
 	}

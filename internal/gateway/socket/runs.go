@@ -9,6 +9,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/data/transcript"
+	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -232,6 +233,6 @@ func (h *Hub) ended(e store.Ending) {
 	h.sessionChanged(store.SessionChange{Key: r.session, Reason: "send"})
 }
 
-func (h *Hub) told(t store.Telling) {
+func (h *Hub) told(t outbox.Telling) {
 	h.publish("chat", chatEvent{runRef: runRef{"told-" + string(t.Run), t.To.Session, 1}, State: "final", Message: said(t.Text)}, h.readers(t.To.Session))
 }

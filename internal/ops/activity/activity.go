@@ -36,16 +36,16 @@ type Monitor struct {
 // Watch starts watching.
 func Watch(db *store.DB) *Monitor {
 	m := &Monitor{db: db, counters: metrics.NewSet(), replies: map[string]time.Time{}}
-	store.Finishing.Add(db, func(tx *store.Tx, e store.Ending) error {
+	db.Subscribe(store.Finishing.On(func(tx *store.Tx, e store.Ending) error {
 		tx.AfterCommit(func() { m.countTurn(e) })
 		return nil
-	})
-	store.Delivered.Listen(db, func(to chat.Address) {
+	}))
+	db.Subscribe(store.Delivered.On(func(to chat.Address) {
 		m.counter("chela_replies_delivered_total{channel=%q}", to.Channel).Inc()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.replies[to.Channel+":"+to.Account] = time.Now()
-	})
+	}))
 	return m
 }
 

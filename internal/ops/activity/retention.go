@@ -17,7 +17,7 @@ const (
 // add such rows, so an idle gateway has nothing to do and does nothing.
 func Sweep(db *store.DB) {
 	var next time.Time // only the database's one writer runs the hook
-	store.Finishing.Add(db, func(tx *store.Tx, _ store.Ending) error {
+	db.Subscribe(store.Finishing.On(func(tx *store.Tx, _ store.Ending) error {
 		now := time.Now()
 		if now.Before(next) {
 			return nil
@@ -27,5 +27,5 @@ func Sweep(db *store.DB) {
 			next = now.Add(sweepEvery)
 		}
 		return err
-	})
+	}))
 }

@@ -172,7 +172,7 @@ func revive(database string) (stopped int64, err error) {
 		return 0, err
 	}
 	err = db.Update(func(tx *store.Tx) (err error) {
-		stopped, err = tx.Revive()
+		stopped, err = tx.Revive("a backup was restored")
 		return err
 	})
 	return stopped, errors.Join(err, db.Close())

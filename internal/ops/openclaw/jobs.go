@@ -11,7 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/engine/dispatch"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -29,7 +29,7 @@ type job struct {
 }
 
 // anyPlace lets a job name any chat. No channel is connected during an import.
-type anyPlace struct{ *dispatch.Routes }
+type anyPlace struct{ *route.Routes }
 
 func (anyPlace) Place(store.Reader, string, string, string) (turn.Authority, error) {
 	return turn.Authority{}, nil
@@ -45,7 +45,7 @@ func (im *importer) importJobs(context.Context) error {
 		all = append(all, codec.Raw(row[0]))
 	}
 	all = append(all, file.Jobs...)
-	routes := &dispatch.Routes{}
+	routes := &route.Routes{}
 	for _, a := range im.ours.AgentList() {
 		routes.Agents = append(routes.Agents, a.ID)
 	}

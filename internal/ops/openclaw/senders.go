@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/json5"
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
@@ -138,7 +139,7 @@ func (im *importer) importSenders(context.Context) error {
 				return false, err
 			}
 			return true, errors.Join(
-				tx.PutPairing(store.Pairing{Channel: s.channel, Account: s.account, Sender: s.id, Chat: s.id, Code: channel.NewCode(), Role: role}),
+				tx.PutPairing(store.Pairing{Channel: s.channel, Account: s.account, Sender: s.id, Chat: s.id, Code: shortcode.New(), Role: role}),
 				tx.Audit(store.AuditRecord{Kind: "pairing.imported", Who: hostUser, What: s.user() + " " + string(role)}),
 				carried(string(turn.Member), who).Set(tx, true))
 		})

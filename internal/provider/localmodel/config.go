@@ -5,6 +5,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/setting"
 )
 
 // Config configures the Ollama that Chela runs as its child, for models named
@@ -43,3 +47,11 @@ func (l *Config) Validate() error {
 // DefaultModel calls tools well for its size, runs in 8 GB of memory without a
 // graphics card, does not think aloud first, and is under the Apache licence.
 const DefaultModel = "qwen3:4b-instruct"
+
+// Server returns the child that the config describes, not yet started.
+func (l Config) Server(host setting.Host) *Server {
+	return &Server{
+		Dir: filepath.Join(host.Home, "local"), Command: host.Program(l.Command), Mirror: l.Mirror, SHA256: l.SHA256,
+		Window: l.ContextWindow, KeepAlive: time.Duration(l.KeepAliveMinutes) * time.Minute, Getenv: host.Vars.Get,
+	}
+}

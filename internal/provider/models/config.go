@@ -17,14 +17,6 @@ type Config struct {
 	ChatGPT   chatgpt.Config      `json:"chatgpt"`
 }
 
-// Put sets a provider that was found at run time. It changes no file.
-func (m *Config) Put(name string, p Provider) {
-	if m.Providers == nil {
-		m.Providers = map[string]Provider{}
-	}
-	m.Providers[name] = p
-}
-
 // A Provider is a service that serves models. Fields left empty take the values of
 // the built-in provider of the same name.
 type Provider struct {
@@ -119,3 +111,11 @@ func (*Choice) Shorthand() string { return "primary" }
 
 // List returns the primary and then the fallbacks.
 func (c Choice) List() []string { return append([]string{c.Primary}, c.Fallbacks...) }
+
+// Put sets a provider that was found at run time. It changes no file, and no copy of the config.
+func (m *Config) Put(name string, p Provider) {
+	providers := map[string]Provider{}
+	maps.Copy(providers, m.Providers)
+	providers[name] = p
+	m.Providers = providers
+}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/lanes"
-	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -31,7 +31,7 @@ type Desk struct {
 // Ask stores a question about a call of t, sends it, and suspends t. The caller
 // fills in the call, the tool, the needs and any held result.
 func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
-	a.ID, a.Expires = channel.NewCode(), time.Now().Add(d.Timeout)
+	a.ID, a.Expires = shortcode.New(), time.Now().Add(d.Timeout)
 	a.Run, a.Session, a.Conversation, a.User = t.Claim.Run, t.Session, t.Claim.Conversation, t.User()
 	if err := tx.AddApproval(&a); err != nil {
 		return err
@@ -111,8 +111,7 @@ func (d *Desk) Expire(ctx context.Context) {
 		}
 		return next
 	})
-	store.Rescan.Listen(d.DB, clock.Wake)
-	store.ApprovalAsked.Listen(d.DB, func(string) { clock.Wake(struct{}{}) })
+	defer d.DB.Subscribe(store.Rescan.On(clock.Wake), store.ApprovalAsked.On(func(string) { clock.Wake(struct{}{}) })).Cancel()
 	clock.Wake(struct{}{})
 	<-ctx.Done()
 	clock.Close(func() {})

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/chat/markdown"
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Commands returns the slash commands that answer approvals.
-func Commands() []command.Command {
-	return []command.Command{
+func Commands() []feature.Command {
+	return []feature.Command{
 		{Name: "approve", Description: "allow what I asked about; add `always` to keep the answer", OwnerOnly: true, Run: approve},
 		{Name: "deny", Description: "refuse what I asked about", OwnerOnly: true, Run: deny},
 		{Name: "approvals", Description: "list what waits for your approval", OwnerOnly: true, Run: listPending},
@@ -25,7 +25,7 @@ var verdicts = map[string]store.Verdict{
 	"always": store.AllowedAlways, "allow-always": store.AllowedAlways, "allow-once": store.Allowed, "deny": store.Denied,
 }
 
-func approve(tx *store.Tx, call command.Call) (string, error) {
+func approve(tx *store.Tx, call feature.Call) (string, error) {
 	verdict := store.Allowed
 	ids := slices.DeleteFunc(strings.Fields(strings.ToLower(call.Args)), func(word string) bool {
 		v, ok := verdicts[word]
@@ -40,17 +40,17 @@ func approve(tx *store.Tx, call command.Call) (string, error) {
 	return answer(tx, call, strings.Join(ids, ""), verdict, "")
 }
 
-func deny(tx *store.Tx, call command.Call) (string, error) {
+func deny(tx *store.Tx, call feature.Call) (string, error) {
 	id, reason, _ := strings.Cut(call.Args, " ")
 	return answer(tx, call, id, store.Denied, strings.TrimSpace(reason))
 }
 
-func answer(tx *store.Tx, call command.Call, id string, verdict store.Verdict, reason string) (string, error) {
+func answer(tx *store.Tx, call feature.Call, id string, verdict store.Verdict, reason string) (string, error) {
 	_, err := Answer(tx, id, call.Session, verdict, call.User(), reason)
 	return map[store.Verdict]string{store.Allowed: "Allowed.", store.AllowedAlways: "Allowed from now on.", store.Denied: "Denied."}[verdict], err
 }
 
-func listPending(tx *store.Tx, call command.Call) (string, error) {
+func listPending(tx *store.Tx, call feature.Call) (string, error) {
 	if call.Group {
 		return "", turn.Notice("Ask me for that in a direct chat.")
 	}

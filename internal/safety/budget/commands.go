@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -30,14 +30,14 @@ func ParseLimit(text string) (Kind, float64, error) {
 }
 
 // Commands returns /usage and /budget.
-func (b *Budget) Commands() []command.Command {
-	return []command.Command{
+func (b *Budget) Commands() []feature.Command {
+	return []feature.Command{
 		{Name: "usage", Description: "show tokens and cost", Run: b.usage},
 		{Name: "budget", Description: "change today's cap, as in /budget 20", OwnerOnly: true, Run: b.change},
 	}
 }
 
-func (b *Budget) usage(tx *store.Tx, call command.Call) (string, error) {
+func (b *Budget) usage(tx *store.Tx, call feature.Call) (string, error) {
 	day, dayErr := tx.SpendSince(Day.since(b.now()), call.User())
 	month, monthErr := tx.SpendSince(Month.since(b.now()), call.User())
 	text := fmt.Sprintf("You, today: %s\nYou, this month: %s", describe(day), describe(month))
@@ -61,7 +61,7 @@ func (b *Budget) standing(tx *store.Tx) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func (b *Budget) change(tx *store.Tx, call command.Call) (string, error) {
+func (b *Budget) change(tx *store.Tx, call feature.Call) (string, error) {
 	if call.Args == "" {
 		return b.standing(tx)
 	}

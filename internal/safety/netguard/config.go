@@ -36,3 +36,14 @@ func (r *AddressRange) Validate() error {
 	}
 	return nil
 }
+
+// New returns a guard that lets ranges of addresses through. It resolves names with the
+// dialer, if that is a [Resolver] too.
+func New(dialer Dialer, allowed []AddressRange) *Guard {
+	g := &Guard{Dialer: dialer}
+	g.Resolver, _ = dialer.(Resolver)
+	for _, r := range allowed {
+		g.Allowed = append(g.Allowed, r.Prefix())
+	}
+	return g
+}

@@ -74,6 +74,14 @@ func (r Rights) MayUse(name string) bool {
 // MayDelegate reports whether the role may start a type of subagent.
 func (r Rights) MayDelegate(subagent string) bool { return anyMatches(r.Subagents, subagent) }
 
+// CheckSubagent refuses a type of subagent that a role may not start.
+func (r Roles) CheckSubagent(role turn.Role, subagent string) error {
+	if r[role].MayDelegate(subagent) {
+		return nil
+	}
+	return fmt.Errorf("the role %s may not start the subagent %q; it may start: [%s]", role, subagent, strings.Join(r[role].Subagents, ", "))
+}
+
 // Admit applies the rules on agents and sessions to a request. A chat's session
 // follows from its sender, but an API caller names one. So a caller who may only
 // reach their own gets a namespace, and can neither read nor occupy another's.

@@ -33,6 +33,9 @@ type Tools struct {
 	// Groups is by "channel:account", then by the id of a chat or its space, or "*".
 	Groups map[string]map[string]Rules
 	Roles  Roles
+
+	// lists holds every set of rules with its place in the config, for [Tools.Problems].
+	lists []placedRules
 }
 
 // A Removal says which step took a tool away.
@@ -69,9 +72,9 @@ func (p *Tools) Check(t *turn.Turn, name string) *Removal {
 	return nil
 }
 
-// Filter returns [Tools.Check] as a turn's filter.
-func (p *Tools) Filter(t *turn.Turn) func(name string) error {
-	return func(name string) error {
+// Apply makes [Tools.Check] the policy of a turn.
+func (p *Tools) Apply(t *turn.Turn) {
+	t.Policy = func(name string) error {
 		if removal := p.Check(t, name); removal != nil {
 			return removal
 		}

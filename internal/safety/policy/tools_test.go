@@ -57,3 +57,9 @@ func TestARolesListsAreIndependent(t *testing.T) {
 	require.Equal(t, "role b", removedBy(p, "b", "read"))
 	require.Equal(t, "role undefined", removedBy(p, "undefined", "read"))
 }
+
+func TestARoleStartsOnlyTheSubagentsThatItLists(t *testing.T) {
+	roles := Roles{"guest": {Subagents: []string{"reader"}}}
+	require.NoError(t, roles.CheckSubagent("guest", "reader"))
+	require.ErrorContains(t, roles.CheckSubagent("guest", "coder"), "it may start: [reader]")
+}

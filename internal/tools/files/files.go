@@ -12,10 +12,16 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
+
+// Feature returns the file tools.
+func Feature(env *feature.Env, b backend.Backend, skills Skills) feature.Feature {
+	return feature.Feature{Tools: Tools(b, skills, env.MaxResultBytes)}
+}
 
 // Tools returns the file tools. They page their output to stay within maxResultBytes.
 // skills may be nil.

@@ -110,7 +110,7 @@ const maxQuotedBytes = 600
 // quote ends an error with a short file's text, so that the next call can be right. It shows
 // nothing to a turn that may not read files.
 func quote(t *turn.Turn, text string) string {
-	if len(text) > maxQuotedBytes || t.Filter == nil || t.Filter("read") != nil {
+	if len(text) > maxQuotedBytes || !t.MayUse("read") {
 		return ""
 	}
 	return ". The file has this text:\n" + text

@@ -38,7 +38,7 @@ func TestASmallModelCannotEraseAFileThatItHasNotSeen(t *testing.T) {
 	dir, _ := workFolder(t, map[string]string{"list.md": "# Food\n- eggs\n- rice\n"})
 	var mayNotRead error
 	write := func(guided bool, args string) error {
-		_, err := writeTool(ownFolder(backend.Backend{})).Run(t.Context(), &turn.Turn{Dir: dir, Guided: guided, Filter: func(string) error { return mayNotRead }}, codec.Raw(args))
+		_, err := writeTool(ownFolder(backend.Backend{})).Run(t.Context(), &turn.Turn{Dir: dir, Guided: guided, Policy: func(string) error { return mayNotRead }}, codec.Raw(args))
 		return err
 	}
 	err := write(true, `{"path":"list.md","content":"# Food\n- milk"}`)

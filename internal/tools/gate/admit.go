@@ -49,7 +49,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 	}
 	return p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
 		err := errors.Join(p.audit(tx, "tool.call", why), p.noteVisits(tx, needs))
-		if err == nil && !p.tool.repeatable() {
+		if err == nil && !p.tool.Repeatable() {
 			err = tx.StartCall(p.key)
 		}
 		return err
@@ -68,18 +68,10 @@ func (p *passage) identify(ctx context.Context) (err error) {
 	} else if err := p.expandShortcut(); err != nil {
 		return err
 	}
-	if p.args, err = p.tool.parse(p.call); err != nil {
+	if p.args, err = parse(p.tool, p.call); err != nil {
 		return err
 	}
-	if err := p.review(ctx); err != nil {
-		return err
-	}
-	for _, guard := range p.turn.Guards {
-		if err := guard(p.tool.Name, p.args); err != nil {
-			return notRun(err.Error())
-		}
-	}
-	return nil
+	return p.review(ctx)
 }
 
 // minInsideBytes keeps a name as short as "ls" from being found inside any other.
@@ -102,15 +94,15 @@ func (p *passage) unavailable(cause error) refusal {
 	asked := cmp.Or(inside, p.call.Name)
 	text := fmt.Sprintf("The tool %q is not available here; %s", p.call.Name, suggest.Choice(asked, names))
 	if meant := p.described(p.turn, suggest.Nearest(asked, names)); meant != nil {
-		text += "\n" + meant.rightCall()
+		text += "\n" + meant.RightCall()
 	}
 	return refusal{text, cause.Error()}
 }
 
-// review comes before guards, approval and audit, so that those see the call as it runs.
+// review comes before approval and audit, so that those see the call as it runs.
 func (p *passage) review(ctx context.Context) error {
-	for _, review := range p.turn.Reviews {
-		verdict, err := review(ctx, p.turn, turn.ReviewedCall{Tool: p.tool.Name, Args: p.args, Key: p.key})
+	for _, review := range p.Reviews {
+		verdict, err := review(ctx, p.turn, tool.ReviewedCall{Tool: p.tool.Name, Args: p.args, Key: p.key})
 		if errors.Is(context.Cause(ctx), turn.ErrShutdown) {
 			return turn.ErrShutdown
 		} else if err != nil {
@@ -121,7 +113,7 @@ func (p *passage) review(ctx context.Context) error {
 		}
 		if verdict.Args != nil {
 			p.call.Args = string(verdict.Args)
-			if p.args, err = p.tool.parse(p.call); err != nil {
+			if p.args, err = parse(p.tool, p.call); err != nil {
 				return err
 			}
 		}

@@ -79,13 +79,18 @@ func (p *passage) met(need tool.Need) (bool, error) {
 	if visited, err := p.DB.Granted(agent, conversation, visit(need).Grant); visited || err != nil || need.Address == "" {
 		return visited, err
 	}
+	return p.Found(p.turn, need.Address)
+}
+
+// Found reports whether a person, a page or a search gave a conversation an address.
+func (g *Gate) Found(t *turn.Turn, address string) (bool, error) {
 	var sources []string
-	for _, r := range p.all(p.turn) {
+	for _, r := range g.all(t) {
 		if r.Untrusted {
 			sources = append(sources, r.Name)
 		}
 	}
-	return p.DB.Mentioned(conversation, need.Address, sources)
+	return g.DB.Mentioned(t.Claim.Conversation, address, sources)
 }
 
 // visit is the note that a conversation has been to a host. Unlike the owner's

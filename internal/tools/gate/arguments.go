@@ -11,16 +11,17 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/tool"
 )
 
 // parse returns a call's arguments as the schema wants them, or a [refusal].
-func (r *registered) parse(call llm.Call) (codec.Raw, error) {
+func parse(r *tool.Prepared, call llm.Call) (codec.Raw, error) {
 	if call.Cut {
 		return nil, notRun("your output ran out before the arguments were complete. Do it in smaller calls.")
 	}
 	var members map[string]codec.Raw
 	if err := codec.Unmarshal([]byte(cmp.Or(strings.TrimSpace(call.Args), "{}")), &members); err != nil {
-		return nil, r.invalid("the arguments are not a JSON object: " + textfile.Excerpt(call.Args, 200))
+		return nil, invalid(r, "the arguments are not a JSON object: "+textfile.Excerpt(call.Args, 200))
 	}
 	for synonym, name := range r.Synonyms {
 		if value, ok := members[synonym]; ok && members[name] == nil {
@@ -35,26 +36,26 @@ func (r *registered) parse(call llm.Call) (codec.Raw, error) {
 			members[name] = unquoted(value, property)
 		} else if r.Closed {
 			known := cmp.Or(strings.Join(r.Schema.PropertyOrder, ", "), "none")
-			return nil, r.invalid(fmt.Sprintf("%s has no parameter %q. It takes: %s.", r.Name, textfile.Excerpt(name, 80), known))
+			return nil, invalid(r, fmt.Sprintf("%s has no parameter %q. It takes: %s.", r.Name, textfile.Excerpt(name, 80), known))
 		}
 	}
 	args, err := codec.Marshal(members)
 	if err == nil {
-		err = r.validate(args)
+		err = r.Validate(args)
 	}
 	if err != nil {
-		return nil, r.invalid("invalid arguments: " + textfile.Excerpt(err.Error(), 500))
+		return nil, invalid(r, "invalid arguments: "+textfile.Excerpt(err.Error(), 500))
 	}
 	return args, nil
 }
 
 // invalid refuses a call for its arguments, and shows a right one.
-func (r *registered) invalid(why string) refusal {
+func invalid(r *tool.Prepared, why string) refusal {
 	refused := notRun(why)
 	if r.OnDemand {
-		refused.text += "\n\n" + r.manual()
+		refused.text += "\n\n" + r.Manual()
 	} else {
-		refused.text += "\n" + r.rightCall()
+		refused.text += "\n" + r.RightCall()
 	}
 	return refused
 }
@@ -83,16 +84,4 @@ func unquoted(value codec.Raw, want *jsonschema.Schema) codec.Raw {
 		value, _ = codec.Marshal(items)
 	}
 	return value
-}
-
-func (r *registered) validate(args codec.Raw) error {
-	validator, err := r.validator()
-	if err != nil {
-		return err
-	}
-	var instance any
-	if err := codec.Unmarshal(args, &instance); err != nil {
-		return err
-	}
-	return validator.Validate(instance)
 }

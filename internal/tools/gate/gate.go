@@ -33,22 +33,26 @@ type Options struct {
 	// MaxResultBytes is how much of a result the model sees.
 	MaxResultBytes int
 	// Files keeps the whole of a longer one.
-	Files   backend.Backend
-	Sources []Source
+	Files backend.Backend
+	// Sources have the tools that come and go.
+	Sources []tool.Source
+	// Reviews judge each call in turn. Wrappers surround it, the first outermost.
+	Reviews  []tool.Review
+	Wrappers []tool.Wrapper
 }
 
 // A Gate checks, runs and records tool calls.
 type Gate struct {
 	Options
-	fixed  *Set
-	lookup *registered
+	fixed  *tool.Set
+	lookup *tool.Prepared
 }
 
 // New returns a gate to the tools, which it offers in the order given.
 func New(o Options, tools ...*tool.Tool) (g *Gate, err error) {
 	g = &Gate{Options: o}
-	if g.fixed, err = NewSet(tools...); err == nil {
-		g.lookup, err = register(g.lookupTool())
+	if g.fixed, err = tool.NewSet(tools...); err == nil {
+		g.lookup, err = tool.Prepare(g.lookupTool())
 	}
 	return g, err
 }
@@ -57,11 +61,11 @@ func New(o Options, tools ...*tool.Tool) (g *Gate, err error) {
 func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
 	for _, r := range g.all(t) {
 		if !r.OnDemand && g.filter(t, r.Name) == nil {
-			specs = append(specs, r.spec)
+			specs = append(specs, r.Spec)
 		}
-		for _, s := range r.shortcuts {
+		for _, s := range r.Forms {
 			if g.offers(t, s) {
-				specs = append(specs, s.spec)
+				specs = append(specs, s.Spec)
 			}
 		}
 	}
@@ -69,13 +73,13 @@ func (g *Gate) Specs(t *turn.Turn) (specs []llm.ToolSpec) {
 }
 
 func (g *Gate) filter(t *turn.Turn, name string) error {
-	if t.Filter == nil {
+	if t.Policy == nil {
 		return errors.New("the turn has no tools")
 	}
 	if name == lookupName { // which finds only what the turn may use
 		return nil
 	}
-	return t.Filter(name)
+	return t.Policy(name)
 }
 
 // ReadOnly reports whether a call may run beside others.
@@ -93,7 +97,7 @@ type passage struct {
 	// caller is the call that this one is a step of, or nil.
 	caller *Frame
 	// Set as the call is admitted.
-	tool *registered
+	tool *tool.Prepared
 	args codec.Raw
 	// demands are the needs that reviews have added.
 	demands []tool.Need
@@ -141,7 +145,7 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 		if errors.Is(err, turn.ErrWaiting) {
 			return llm.Message{}, err
 		}
-		if p.tool.repeatable() && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
+		if p.tool.Repeatable() && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
 			return llm.Message{}, turn.ErrShutdown // it runs again after the restart
 		}
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
@@ -177,9 +181,9 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 		}
 		return text, err
 	}
-	for _, wrap := range slices.Backward(p.turn.AroundTool) {
+	for _, wrap := range slices.Backward(p.Wrappers) {
 		inner := run
-		run = func(ctx context.Context) (string, error) { return wrap(ctx, p.tool.Name, p.args, inner) }
+		run = func(ctx context.Context) (string, error) { return wrap(ctx, p.turn, p.tool.Name, p.args, inner) }
 	}
 	text, err = run(ctx)
 	return text, cmp.Or(waiting, err)

@@ -38,7 +38,7 @@ func newBench(t *testing.T, tools ...*tool.Tool) *bench {
 	gate, err := gate.New(gate.Options{DB: db, Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Ask: desk.Ask, MaxResultBytes: 1000}, tools...)
 	require.NoError(t, err)
 
-	b := &bench{T: t, db: db, gate: gate, turn: &turn.Turn{Dir: t.TempDir(), Emit: func(turn.Event) {}, Filter: func(string) error { return nil }}}
+	b := &bench{T: t, db: db, gate: gate, turn: &turn.Turn{Dir: t.TempDir(), Policy: func(string) error { return nil }}}
 	b.turn.Request = turn.Request{Source: "test", Authority: turn.Authority{Session: "agent:main:main", Role: turn.Owner}}
 	require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.Enqueue(&b.turn.Request) }))
 	open, err := db.OpenWork(b.turn.Session)

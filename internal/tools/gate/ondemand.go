@@ -30,9 +30,6 @@ const (
 
 var relaySchema = codec.Raw(`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`)
 
-// OwnNames lists the tools that the gate itself adds.
-func OwnNames() []string { return []string{lookupName, relayName, relayAlias} }
-
 // IsRelay reports whether a name is that of the tool through which any other is called.
 func IsRelay(name string) bool {
 	name = tool.Canonical(name)
@@ -40,8 +37,8 @@ func IsRelay(name string) bool {
 }
 
 // usable returns the tools that a turn may call.
-func (g *Gate) usable(t *turn.Turn) []*registered {
-	return slices.DeleteFunc(slices.Clone(g.all(t)), func(r *registered) bool { return g.filter(t, r.Name) != nil })
+func (g *Gate) usable(t *turn.Turn) []*tool.Prepared {
+	return slices.DeleteFunc(slices.Clone(g.all(t)), func(r *tool.Prepared) bool { return g.filter(t, r.Name) != nil })
 }
 
 // lookupSpecs returns the two tools that reach those on demand, if there are any.
@@ -66,7 +63,7 @@ func (g *Gate) lookupSpecs(t *turn.Turn) []llm.ToolSpec {
 	if unlisted > 0 {
 		relay.Description += fmt.Sprintf(", and %d more", unlisted)
 	}
-	return []llm.ToolSpec{relay, g.lookup.spec}
+	return []llm.ToolSpec{relay, g.lookup.Spec}
 }
 
 type lookupArgs struct {
@@ -77,7 +74,7 @@ func (g *Gate) lookupTool() *tool.Tool {
 	t := tool.New(lookupName, "Show what a tool does, and all of its parameters.", func(_ context.Context, t *turn.Turn, args lookupArgs) (string, error) {
 		var manuals []string
 		for _, r := range best(g.usable(t), args.Query) {
-			manuals = append(manuals, r.manual())
+			manuals = append(manuals, r.Manual())
 		}
 		if len(manuals) == 0 {
 			return "", fmt.Errorf("no tool matches %q; give one of the names that are listed", args.Query)
@@ -89,20 +86,20 @@ func (g *Gate) lookupTool() *tool.Tool {
 }
 
 // best returns the tools that a query names, or else those that have most of its words.
-func best(tools []*registered, query string) []*registered {
+func best(tools []*tool.Prepared, query string) []*tool.Prepared {
 	words := strings.Fields(strings.ReplaceAll(strings.ToLower(query), ",", " "))
-	named := slices.DeleteFunc(slices.Clone(tools), func(r *registered) bool { return !slices.Contains(words, tool.Canonical(r.Name)) })
+	named := slices.DeleteFunc(slices.Clone(tools), func(r *tool.Prepared) bool { return !slices.Contains(words, tool.Canonical(r.Name)) })
 	if len(named) > 0 {
 		return named
 	}
-	score := map[*registered]int{}
+	score := map[*tool.Prepared]int{}
 	for _, r := range tools {
 		for _, word := range words {
 			score[r] += 3*strings.Count(strings.ToLower(r.Name), word) + min(1, strings.Count(strings.ToLower(r.Description), word))
 		}
 	}
-	tools = slices.DeleteFunc(tools, func(r *registered) bool { return score[r] == 0 })
-	slices.SortStableFunc(tools, func(a, b *registered) int { return cmp.Compare(score[b], score[a]) })
+	tools = slices.DeleteFunc(tools, func(r *tool.Prepared) bool { return score[r] == 0 })
+	slices.SortStableFunc(tools, func(a, b *tool.Prepared) int { return cmp.Compare(score[b], score[a]) })
 	return tools[:min(len(tools), maxFound)]
 }
 

@@ -21,7 +21,7 @@ func TestSixtyToolsCostOnlyTheirNames(t *testing.T) {
 		tools = append(tools, remote)
 	}
 	b := newBench(t, tools...)
-	b.turn.Filter = func(name string) error {
+	b.turn.Policy = func(name string) error {
 		return map[bool]error{true: errors.New("removed")}[name == "mcp__server__tool_13"]
 	}
 	use := func(name, args string) string {

@@ -172,7 +172,7 @@ func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, 
 		return "", err
 	}
 	// A turn that could not look after a job waits for the command instead.
-	if (args.Background || args.YieldMs > 0) && t.Filter != nil && t.Filter(processName) == nil {
+	if (args.Background || args.YieldMs > 0) && t.MayUse(processName) {
 		return s.background(ctx, t, l)
 	}
 	text, err := s.foreground(ctx, l)

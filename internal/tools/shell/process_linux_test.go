@@ -24,7 +24,7 @@ type bench struct {
 func newBench(t *testing.T, level sandbox.Level) bench {
 	t.Parallel()
 	s, owner := newShell(t, level)
-	owner.Filter = func(string) error { return nil }
+	owner.Policy = func(string) error { return nil }
 	s.Jobs = &Jobs{Log: slog.Default(), Brief: true}
 	t.Cleanup(s.Jobs.Close)
 	return bench{s, t, owner}

@@ -11,32 +11,38 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/automation/delegate"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Options configure the tools.
 type Options struct {
-	DB        *store.DB
-	Roles     policy.Roles
-	Zone      *time.Location
-	Subagents *delegate.Registry
+	DB    *store.DB
+	Roles policy.Roles
+	Zone  *time.Location
+	// Peers returns the other agents whose sessions an agent may see.
+	Peers func(agent string) []string
+	// Send has another session answer a message, which others than the sender may be able to read.
+	Send func(ctx context.Context, t *turn.Turn, to turn.SessionKey, message string, shared, wait bool) (string, error)
 	// Place finds a chat by its id.
 	Place func(db store.Reader, agent, channel, id string) (turn.Authority, error)
 	// Open returns a file that a turn may send.
 	Open func(t *turn.Turn, path string) (chat.File, error)
 }
 
-// Tools returns the tools.
-func Tools(o Options) []*tool.Tool {
+// Feature returns the tools. It fills in the options that follow from env.
+func Feature(env *feature.Env, o Options) feature.Feature {
+	o.DB, o.Zone = env.DB, env.Zone
+	return feature.Feature{Tools: o.tools()}
+}
+
+func (o Options) tools() []*tool.Tool {
 	list := tool.New("sessions_list", "List sessions, last used first.", o.list)
 	history := tool.New("sessions_history", "Read the end of another session.", o.history)
 	status := tool.New("session_status", "Show this session: the time, the model and how full its window is.", o.status)
@@ -62,7 +68,7 @@ func Tools(o Options) []*tool.Tool {
 // sees reports whether a turn may look into a session. In a group it sees no other.
 func (o Options) sees(t *turn.Turn, s store.Session) bool {
 	mine := o.Roles[t.Role].Sessions == policy.All || s.User == t.User() && !s.Key.IsGroup()
-	return s.Key == t.Session || mine && !t.Group && (s.Agent == t.Agent() || slices.Contains(o.Subagents.Peers(t.Agent()), s.Agent))
+	return s.Key == t.Session || mine && !t.Group && (s.Agent == t.Agent() || slices.Contains(o.Peers(t.Agent()), s.Agent))
 }
 
 func (o Options) find(t *turn.Turn, key turn.SessionKey) (store.Session, error) {
@@ -171,94 +177,5 @@ func (o Options) send(ctx context.Context, t *turn.Turn, args sendArgs) (string,
 		return "", err
 	}
 	shared := to.Key.IsGroup() || to.User != t.User() && to.User != turn.HostUser
-	return o.Subagents.Send(ctx, t, delegate.Message{To: to.Key, Text: args.Message, Shared: shared, Wait: args.Timeout == nil || *args.Timeout > 0})
-}
-
-type messageArgs struct {
-	Action  string `json:"action,omitzero" jsonschema:"send"`
-	Message string `json:"message,omitzero"`
-	Media   string `json:"media,omitzero" jsonschema:"the path of a file to send"`
-	Channel string `json:"channel,omitzero"`
-	Account string `json:"accountId,omitzero"`
-	Target  string `json:"target,omitzero" jsonschema:"a chat's id; default: this chat, or else the owner's"`
-	Thread  string `json:"threadId,omitzero"`
-}
-
-type sendFileArgs struct {
-	Path string `json:"path"`
-}
-
-// sendFile is the shortcut for a file that is wanted in the chat where it was asked for.
-func sendFile() tool.Shortcut {
-	s := tool.NewShortcut("send_file", "Send a file to this chat as an attachment.", llm.Example{},
-		func(args sendFileArgs) (messageArgs, error) { return messageArgs{Media: args.Path}, nil })
-	s.Offered = func(t *turn.Turn) bool { return t.Delivers() }
-	return s
-}
-
-// recipient returns where a message goes, and whether that is somebody else.
-func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Authority, other bool, err error) {
-	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
-		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
-	}
-	here := t.Address
-	if here.Chat != "" && cmp.Or(args.Channel, here.Channel) == here.Channel {
-		args.Channel, args.Account, args.Target = here.Channel, cmp.Or(args.Account, here.Account), cmp.Or(args.Target, here.Chat)
-	}
-	same := here.Chat != "" && args.Channel == here.Channel && args.Account == here.Account && args.Target == here.Chat
-	if args.Account != "" {
-		args.Channel += ":" + args.Account
-	}
-	to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target)
-	if err == nil && to.Address.Chat == "" {
-		err = errors.New("no chat of the owner's is known; name a channel and a target")
-	}
-	if same && !t.Silent {
-		to = t.Authority
-	} else if same {
-		to.Address = here
-	}
-	other = !same && (to.Role != turn.Owner || to.Group || t.Role != turn.Owner)
-	to.Address.Thread = cmp.Or(args.Thread, to.Address.Thread)
-	return to, other, err
-}
-
-func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs) ([]tool.Need, error) {
-	to, other, err := o.recipient(t, args)
-	if !other {
-		return nil, err
-	}
-	if args.Media != "" {
-		args.Message = fmt.Sprintf("the file %q\n%s", args.Media, args.Message)
-	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("send %s on %s this: %s", to.Address.Chat, to.Address.Channel, args.Message))}, err
-}
-
-func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (string, error) {
-	to, _, err := o.recipient(t, args)
-	if err != nil {
-		return "", err
-	}
-	var files []chat.File
-	if args.Media != "" {
-		file, err := o.Open(t, args.Media)
-		if err != nil {
-			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
-		}
-		files = append(files, file)
-		if to.Session != t.Session { // whose history needs words for it
-			args.Message = cmp.Or(args.Message, markdown.Literal(file.Name))
-		}
-	}
-	frame := gate.FrameOf(ctx)
-	_, err = frame.Once("send", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
-		if to.Session == t.Session { // whose history has this call
-			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
-		}
-		return tx.Tell(store.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
-	})
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("Queued for %s on %s.", to.Address.Chat, to.Address.Channel), nil
+	return o.Send(ctx, t, to.Key, args.Message, shared, args.Timeout == nil || *args.Timeout > 0)
 }

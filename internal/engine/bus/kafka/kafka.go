@@ -5,8 +5,10 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -154,4 +156,22 @@ func (b *Broker) Consume(ctx context.Context, accept func([]byte) error) error {
 func (b *Broker) Close() error {
 	b.producer.Close()
 	return nil
+}
+
+// TLS returns the settings of a secure connection. caFile, if set, is trusted in place of
+// the system's authorities.
+func TLS(caFile string) (*tls.Config, error) {
+	c := &tls.Config{MinVersion: tls.VersionTLS12}
+	if caFile == "" {
+		return c, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, err
+	}
+	c.RootCAs = x509.NewCertPool()
+	if !c.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s has no certificate in PEM", caFile)
+	}
+	return c, nil
 }

@@ -1,0 +1,119 @@
+package app
+
+import (
+	"cmp"
+
+	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/automation/webhook"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/engine/command"
+	"github.com/chela-agent/chela/internal/extend/mcp"
+	"github.com/chela-agent/chela/internal/extend/plugin"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/dashboard"
+	"github.com/chela-agent/chela/internal/gateway/device"
+	"github.com/chela-agent/chela/internal/gateway/mcpserver"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/ops/monitor"
+	"github.com/chela-agent/chela/internal/ops/setup"
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
+	"github.com/chela-agent/chela/internal/tools/browser"
+	"github.com/chela-agent/chela/internal/tools/canvas"
+	"github.com/chela-agent/chela/internal/tools/files"
+	"github.com/chela-agent/chela/internal/tools/shell"
+	"github.com/chela-agent/chela/internal/tools/talk"
+	"github.com/chela-agent/chela/internal/tools/web"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// addFeatures lists all that Chela has. The order is that of the tools in the prompt, of the
+// commands in /help, and of the features' hooks.
+func (g *generation) addFeatures() (err error) {
+	a, c, env, roles := g.app, g.config, g.env, g.policy.Roles
+	add := func(f feature.Feature) { err = cmp.Or(err, g.features.Add(f)) }
+	addChecked := func(f feature.Feature, refusal error) {
+		err = cmp.Or(err, refusal)
+		add(f)
+	}
+	guard := netguard.New(env.Network, c.Tools.Exec.Network.AllowRanges)
+
+	add(c.Feature(env, a.applyEdit))
+	add(feature.Feature{Problems: a.reloadProblems})
+
+	// The path of a message.
+	add(g.accounts.Feature())
+	add(g.server.Feature())
+	add(command.Feature(g.features.Status))
+	add(g.models.Feature(g.engine.Prompt))
+	add(g.inbox.Feature())
+	add(g.approvals.Feature())
+	add(g.budget.Feature())
+	add(g.routes.Feature(roles))
+	add(g.engine.Feature())
+	add(feature.Feature{Problems: func() []string { return g.policy.Problems(g.gate.Installed()) }})
+
+	// Tools, and what is kept.
+	add(g.refresher.Feature())
+	add(files.Feature(env, g.files, g.skills))
+	add(g.media.Feature())
+	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.skills))
+	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
+	add(g.sessions.Feature(env, c.Session.Maintenance))
+	add(web.Feature(env, c.Tools.Web, guard, g.found))
+	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, IsOwner: gateway.OwnerTokens(env.DB, g.token)}))
+	add(g.skills.Feature())
+	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
+
+	// Work that no person starts.
+	add(schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check}))
+	add(g.hearts.Feature())
+	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
+	add(g.subagents.Feature())
+	add(talk.Feature(env, talk.Options{Roles: roles, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Open: g.media.Open}))
+	add(script.Feature(c.Interpreter, g.scripts))
+	add(g.workflows.Feature())
+
+	// The ways in, and looking after it.
+	add(device.Feature(env))
+	add(dashboard.Feature(env, a.port.URL))
+	add(mcpserver.Feature(g.server, g.memory, g.skills))
+	add(setup.Feature(env, c))
+	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
+	add(logfile.Feature(env))
+	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact}.Feature())
+	add((&monitor.Monitor{Env: env, Server: g.server, Activity: a.activity, Started: a.started, Ready: a.ready.Load, Problems: g.features.Problems}).Feature())
+
+	// What others add comes last, so that it can take no name of Chela's own.
+	add(mcp.Feature(env, c.AllMCPServers()))
+	add(g.plugins.Feature(plugin.Parts{Builtin: g.features, AddChannel: g.accounts.AddOwn, IsAdmin: g.server.IsAdmin}))
+	for _, f := range a.options.Extras.Features {
+		add(f)
+	}
+	return err
+}
+
+// found is [gate.Gate.Found] for tools, which are made before the gate is.
+func (g *generation) found(t *turn.Turn, address string) (bool, error) {
+	return g.gate.Found(t, address)
+}
+
+// addChannels adds the chat accounts of the program and of the config.
+func (g *generation) addChannels() error {
+	for _, own := range g.app.options.Extras.Channels {
+		if err := g.accounts.AddOwn(own.Name, own.Settings, own.Adapter); err != nil {
+			return err
+		}
+	}
+	for _, service := range config.Services() {
+		for _, account := range g.config.Accounts(service) {
+			if err := g.accounts.Add(account); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package app
+
+import (
+	"github.com/chela-agent/chela/internal/automation/delegate"
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/automation/workflow"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/media"
+	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/engine/route"
+	"github.com/chela-agent/chela/internal/extend/plugin"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/provider/chatgpt"
+	"github.com/chela-agent/chela/internal/provider/models"
+	"github.com/chela-agent/chela/internal/safety/approval"
+	"github.com/chela-agent/chela/internal/safety/budget"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// buildParts makes the parts that features need of each other.
+func (g *generation) buildParts() (err error) {
+	a, c, env, extras := g.app, g.config, g.env, g.app.options.Extras
+	defaults := &c.Agents.Defaults
+
+	agentTools := config.ByAgent(c, func(agent config.Agent) policy.ToolPolicy { return agent.Tools })
+	if g.policy, err = policy.New(c.Tools.ToolPolicy, agentTools, c.Permissions, extras.Grants); err != nil {
+		return err
+	}
+	roles := g.policy.Roles
+	g.routes = route.New(env, c.Session.DMScope, c.Session.IdentityLinks, c.Bindings)
+	g.approvals = approval.New(env, c.Approvals, g.routes.OwnerChats)
+
+	// The models, the budget and the plugins can outlast this generation, so they ask for the current one.
+	g.models = models.New(env, models.Options{
+		Config: c.Models, Defaults: defaults.Defaults, Local: c.LocalModel, Others: c.BackgroundModels(), Own: extras.Models,
+		Agents: config.ByAgent(c, func(agent config.Agent) models.Choice { return agent.Model }),
+		Meter:  func(m llm.Model) llm.Model { return a.current.Load().budget.Meter(m) },
+	})
+	g.budget = budget.Open(env, c.Budget, g.models.Costs(), func(db store.Reader) ([]chat.Address, error) {
+		return a.current.Load().routes.OwnerChats(db)
+	})
+	g.plugins, err = plugin.Load(env, c.Plugins, func() any { return c.At("") }, plugin.Options{
+		Changed: func() { go a.rebuild() },
+		Model:   func(t *turn.Turn, name string) (llm.Model, error) { return a.current.Load().models.Named(t, name) },
+	})
+	if err != nil {
+		return err
+	}
+
+	credentials := []string{config.EnvName, chatgpt.FileName, "gateway.token", "running.json"}
+	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
+	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
+	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)
+	g.media = media.New(env, c.Tools.Media, g.files, g.routes.Fetcher)
+	g.memory = memory.New(env, defaults.MemorySearch, memory.Options{Checkouts: g.files.Checkouts, Roles: roles, Owners: g.routes, Embedder: g.embedder})
+	g.sessions = &sessions.Keeper{DB: env.DB, Log: env.Log, Memory: g.memory, Mirror: a.mirror}
+
+	g.hearts = heartbeat.New(env, heartbeat.Options{
+		Default: defaults.Heartbeat, Model: defaults.UtilityModel.Primary, Places: g.routes,
+		Own:     config.ByAgent(c, func(agent config.Agent) *heartbeat.Config { return agent.Heartbeat }),
+		HasWork: func(agent string) bool { return g.engine.Agents[agent].Prompt.HasChecklist() },
+	})
+	peers := config.ByAgent(c, func(agent config.Agent) []string { return agent.Subagents.AllowAgents })
+	g.subagents = delegate.New(env, defaults.Subagents, c.Agents.Subagents, peers, roles, g.routes.OwnerChats)
+	g.scripts = script.NewEngine(c.Interpreter, c.Tools.Exec.NewSandbox(c.Host, env.Agents))
+	g.workflows = workflow.New(env, c.Workflows, workflow.Options{
+		Engine: g.scripts, Roles: roles, Builtin: extras.Workflows, FanOut: defaults.Subagents.MaxConcurrent, Model: g.models.Named,
+	})
+	return nil
+}
+
+// embedder returns an embedding model whose calls count towards the budget.
+func (g *generation) embedder(provider, model, baseURL, key string) (llm.Embedder, error) {
+	e, err := g.models.Embedder(provider, model, baseURL, key)
+	if err != nil {
+		return nil, err
+	}
+	return g.budget.MeterEmbedder(e), nil
+}

@@ -1,0 +1,29 @@
+package schedule
+
+import (
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+)
+
+// Feature returns scheduled jobs: the tool, /cron, the methods and the clock. It fills in
+// the options that follow from env and the config.
+func Feature(env *feature.Env, c Config, o Options) feature.Feature {
+	o.DB, o.Log, o.Zone = env.DB, env.Log, env.Zone
+	if !c.Enabled {
+		o.Dormant = "No job runs until cron.enabled is true."
+	} else if !env.Serving {
+		o.Dormant = "Jobs run only while `chela gateway` does, and it is not running."
+	}
+	s := New(o)
+	f := feature.Feature{
+		Commands:    []feature.Command{s.Command()},
+		Methods:     cronMethods{s, env.Agents[0].ID}.serve,
+		AroundReply: s.Confirm,
+		Listeners:   []store.Listener{store.Finishing.On(s.finishing)},
+	}
+	if c.Enabled {
+		f.Tools, f.Serve = []*tool.Tool{s.Tool()}, s.Run
+	}
+	return f
+}

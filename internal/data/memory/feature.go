@@ -1,0 +1,55 @@
+package memory
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Options are what memory needs of other parts.
+type Options struct {
+	// Checkouts is nil unless nodes share notes through the database.
+	Checkouts *backend.Checkouts
+	Roles     policy.Roles
+	Owners    Owners
+	// Embedder returns a provider's embedding model. baseURL and key replace the provider's, if set.
+	Embedder func(provider, model, baseURL, key string) (llm.Embedder, error)
+}
+
+// New returns the memory that the config describes.
+func New(env *feature.Env, c Config, o Options) *Memory {
+	m := &Memory{
+		Dir: filepath.Join(env.Home, "memory"), DB: env.DB, Checkouts: o.Checkouts, Log: env.Log, Secrets: env.Secrets, Zone: env.Zone,
+		Notes: slices.Contains(c.Sources, "memory"), Conversations: slices.Contains(c.Sources, "sessions"),
+		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: c.ranking(),
+		defaultAgent: env.Agents[0].ID,
+	}
+	m.ScopeOf = privacy{m, env, o.Roles, o.Owners}.scopeOf
+	if c.Enabled && c.Provider != "" {
+		var err error
+		if m.Embedder, err = o.Embedder(c.Provider, c.Model, c.Remote.BaseURL, string(c.Remote.APIKey)); err != nil {
+			m.SetupProblem = err.Error()
+		}
+	}
+	return m
+}
+
+// Feature returns memory's methods and, if it is enabled, all that gives it to the model.
+// promptBytes bounds its part of the prompt.
+func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
+	if !c.Enabled {
+		return feature.Feature{Methods: m.serve}
+	}
+	return feature.Feature{
+		Tools:         m.Tools(),
+		Methods:       m.serve,
+		Prompt:        func(t *turn.Turn) string { return m.Section(t, promptBytes) },
+		Problems:      m.Problems,
+		BeforeSummary: m.Extract,
+	}
+}

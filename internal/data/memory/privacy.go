@@ -1,0 +1,87 @@
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Owners knows who the owners are. They share one memory.
+type Owners interface {
+	IsOwner(db store.Reader, user string) bool
+	// OwnerUsers lists all who may be owners. complete is false if anyone may be.
+	OwnerUsers(db store.Reader) (users []string, complete bool, err error)
+}
+
+// privacy decides who may recall what.
+type privacy struct {
+	memory *Memory
+	env    *feature.Env
+	roles  policy.Roles
+	owners Owners
+}
+
+// scopeOf returns all that a turn may recall. In a group that is the group's alone.
+func (p privacy) scopeOf(t *turn.Turn) (scope Scope, err error) {
+	agent, exists := p.env.Agent(t.Agent())
+	if !exists {
+		return scope, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", t.Agent()))
+	}
+	if t.Group || t.Session.IsGroup() {
+		return p.memory.sessionScope(t.Session), nil
+	}
+	// The main session is the owner's, whoever happened to write in it first.
+	user, main := t.User(), turn.NewSessionKey(agent.ID, turn.MainSession)
+	scope = Scope{
+		Agent: agent.ID, Holder: user,
+		Recalls: func(past store.Past) bool {
+			return past.User == user && past.Session != main && !past.Session.IsGroup()
+		},
+		Among: func() (store.Among, error) { return store.Among{Users: []string{user}}, nil },
+	}
+	switch p.roles[t.Role].Memory {
+	case policy.Own:
+		scope.Tier = UserTier
+		scope.Dir, err = workspace.Personal(p.env.Home, agent.ID, user)
+	case policy.All:
+		scope.Tier, scope.Dir = AgentTier, agent.Workspace
+		if t.Role == turn.Owner {
+			p.widenToOwners(&scope, main, user)
+		}
+	default:
+		err = ErrNoScope
+	}
+	return scope, err
+}
+
+// widenToOwners gives an owner's scope the main session, and the direct chats of all owners.
+func (p privacy) widenToOwners(scope *Scope, main turn.SessionKey, asker string) {
+	db, isOwner := p.env.DB.Reader, map[string]bool{asker: true}
+	scope.Holder = string(turn.Owner)
+	scope.Recalls = func(past store.Past) bool {
+		if _, known := isOwner[past.User]; !known {
+			isOwner[past.User] = p.owners.IsOwner(db, past.User)
+		}
+		return past.Session == main || isOwner[past.User] && !past.Session.IsGroup()
+	}
+	scope.Among = func() (store.Among, error) {
+		users, complete, err := p.owners.OwnerUsers(db)
+		if !complete {
+			return store.Among{}, err
+		}
+		return store.Among{Session: main, Users: append(users, asker)}, err
+	}
+}
+
+// ScopeFor returns what a caller may recall in the session that a method names.
+func (m *Memory) ScopeFor(caller rpc.Caller, ref ScopeRef) (Scope, error) {
+	session := turn.ParseSessionKey(ref.Session, cmp.Or(strings.ToLower(ref.Agent), m.defaultAgent))
+	return m.ScopeOf(&turn.Turn{Request: turn.Request{Authority: caller.Authority(session)}})
+}

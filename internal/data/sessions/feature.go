@@ -1,0 +1,42 @@
+package sessions
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Feature returns the clearing out of old conversations: those of recurring work as each run
+// ends, and any that the config asks for.
+func (k *Keeper) Feature(env *feature.Env, c Maintenance) feature.Feature {
+	trimmer := lanes.New(1, func(key turn.SessionKey) time.Duration {
+		if err := k.Trim(key); err != nil {
+			k.Log.Warn("cannot clear out the old runs of a job", "session", key, "error", err)
+		}
+		return lanes.Idle
+	})
+	f := feature.Feature{
+		Listeners: []store.Listener{store.RunEnded.On(func(r turn.Result) {
+			if Recurs(r.Session) {
+				trimmer.Wake(r.Session)
+			}
+		})},
+		Close: func(context.Context) { trimmer.Close(func() {}) },
+	}
+	if c.PruneAfter == 0 && c.MaxEntries == 0 && c.MaxDiskBytes == 0 {
+		return f
+	}
+	r := Retention{MaxAge: time.Duration(c.PruneAfter), MaxSessions: c.MaxEntries, MaxBytes: int64(c.MaxDiskBytes), Enforce: c.Mode == "enforce"}
+	if c.Archive {
+		r.ArchiveDir = filepath.Join(env.Home, "archive")
+	}
+	f.Serve = func(ctx context.Context) {
+		k.DB.Hold(ctx, "maintenance", func(ctx context.Context) { k.Maintain(ctx, r) })
+	}
+	return f
+}

@@ -1,0 +1,69 @@
+package accounts
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/backoff"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/engine/outbox"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// openOutboxes starts delivering on a single machine. Among several nodes, the holder of
+// an account opens its outbox.
+func (r *Runner) openOutboxes() error {
+	if !r.env.Serving || r.env.DB.Shared() {
+		return nil
+	}
+	for _, account := range r.Intake.Accounts {
+		if err := r.openOutbox(account); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) openOutbox(account *channel.Account) error {
+	box, err := outbox.Start(r.env.DB, r.env.Log, account.Service, account.ID, account.Channel)
+	if err == nil {
+		r.outboxes.Store(account, box)
+	}
+	return err
+}
+
+// openOutboxWhileHeld keeps trying for as long as this node holds the account.
+func (r *Runner) openOutboxWhileHeld(held context.Context, account *channel.Account) {
+	for held.Err() == nil {
+		err := r.openOutbox(account)
+		if err == nil {
+			return
+		}
+		r.env.Log.Error("cannot open an outbox; trying again", "error", err)
+		_ = backoff.Sleep(held, time.Second) // Its error ends the loop.
+	}
+}
+
+func (r *Runner) closeOutboxes(ctx context.Context) {
+	for _, account := range slices.Backward(r.Intake.Accounts) {
+		r.closeOutbox(ctx, account)
+	}
+}
+
+func (r *Runner) closeOutbox(ctx context.Context, account *channel.Account) {
+	if box, open := r.outboxes.LoadAndDelete(account); open {
+		box.(*outbox.Outbox).Close(ctx)
+	}
+}
+
+// ShowProgress is middleware that shows a person that their message is being worked on.
+func (r *Runner) ShowProgress(next turn.Handler) turn.Handler {
+	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
+		account := r.Intake.Account(t.Address)
+		if box, open := r.outboxes.Load(account); open && t.Origin == turn.FromUser && t.Delivers() {
+			return box.(*outbox.Outbox).Show(ctx, t, outbox.Streaming(account.Streaming), next)
+		}
+		return next(ctx, t)
+	}
+}

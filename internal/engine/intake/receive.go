@@ -1,0 +1,72 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Receive takes a message from a chat. A stranger's never reaches a model.
+func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.Message) error {
+	if m.Bot && !account.Access.AllowBots {
+		in.Ignored(m, "the sender is a bot; see `allowBots`")
+		return nil
+	}
+	if m.Group {
+		m.Mentioned = account.Continues(m) || m.Mentioned
+	}
+	req, err := in.Route(in.DB.Reader, account, m)
+	switch {
+	case err != nil:
+		return err
+	case req.Role == "":
+		return in.turnAway(account, m)
+	case account.Looping(m):
+		in.Ignored(m, fmt.Sprintf("bots have had %d answers in a row; a person must speak first", channel.MaxBotTurns))
+		return nil
+	}
+	compose(req, account, m)
+	if m.Group && req.Text == "" && len(req.Attachments) == 0 {
+		req.Text = "(They mention you, and say no more.)"
+	}
+	err = in.Submit(ctx, req)
+	if refusal, ok := errors.AsType[turn.Notice](err); ok {
+		// An error would bring the same message back for ever.
+		return in.DB.Update(func(tx *store.Tx) error {
+			if seen, err := tx.Seen(req.Run()); seen || err != nil {
+				return err
+			}
+			return tx.Answer(req, turn.Failed, refusal.Explain())
+		})
+	}
+	return err
+}
+
+func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
+	if m.Group && m.Mentioned {
+		in.Ignored(m, "the group or its sender "+m.Sender.ID+" is not let in; see `groups` and `groupAllowFrom`")
+		in.Log.Info("ignored a group message: list the group in `groups`, and let the sender in", "channel", account.Service, "group", m.Address.Chat, "sender", m.Sender.ID)
+		return nil
+	}
+	if m.Group {
+		in.Ignored(m, "the bot was not mentioned, or the group or sender is not let in; see `groups` and `groupPolicy`")
+		m.Mentioned = true
+		role, err := account.GroupRole(in.DB.Reader, m)
+		if role != "" { // who would have been heard
+			account.Overhear(m)
+		}
+		return err
+	}
+	in.Log.Info("turned a stranger away", "channel", account.Service, "sender", m.Sender.ID, "dmPolicy", account.Access.Policy)
+	if account.Access.Policy != channel.PairingPolicy || m.Bot {
+		in.Ignored(m, fmt.Sprintf("dmPolicy %q does not let the sender %s in", account.Access.Policy, m.Sender.ID))
+		return nil
+	}
+	in.Ignored(m, "the sender "+m.Sender.ID+" is not paired; see `chela pairing list`")
+	return in.DB.Update(func(tx *store.Tx) error { return channel.OfferPairing(tx, m) })
+}

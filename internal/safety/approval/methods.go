@@ -1,0 +1,53 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Resolution is the parameters of [ResolveMethod].
+type Resolution struct {
+	ID      string        `json:"id"`
+	Verdict store.Verdict `json:"verdict"`
+	Reason  string        `json:"reason,omitzero"`
+}
+
+// GrantRef names a kept grant.
+type GrantRef struct {
+	ID int64 `json:"id"`
+}
+
+// The methods for approvals.
+var (
+	ListMethod    = rpc.Method[rpc.None, []store.Approval]{Name: "approvals.list", Scope: rpc.Approvals, Summary: "List what waits for approval, in full"}
+	ResolveMethod = rpc.Method[Resolution, store.Approval]{Name: "approvals.resolve", Scope: rpc.Approvals, Summary: "Answer with `allowed`, `always` or `denied`, and a reason"}
+	GrantsList    = rpc.Method[rpc.None, []store.Grant]{Name: "grants.list", Scope: rpc.Approvals, Summary: "List the answers that were kept"}
+	GrantsRevoke  = rpc.Method[GrantRef, store.Grant]{Name: "grants.revoke", Scope: rpc.Approvals, Summary: "Forget a kept answer"}
+)
+
+// serve adds the methods that answer approvals and manage what was kept.
+func (d *Desk) serve(table rpc.Table) {
+	db := d.DB
+	serveExecApprovals(table, db)
+	ListMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Approval, error) { return db.PendingApprovals() })
+	ResolveMethod.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p Resolution) (store.Approval, error) {
+		if p.Verdict != store.Allowed && p.Verdict != store.AllowedAlways && p.Verdict != store.Denied {
+			return store.Approval{}, turn.Notice(`The verdict must be "allowed", "always" or "denied".`)
+		}
+		return Answer(tx, p.ID, "", p.Verdict, caller.User(), p.Reason)
+	}))
+	GrantsList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Grant, error) { return db.Grants() })
+	GrantsRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p GrantRef) (store.Grant, error) {
+		grant, err := tx.RevokeGrant(p.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return grant, turn.Notice(fmt.Sprintf("There is no grant %d. See `chela approvals grants`.", p.ID))
+		}
+		return grant, errors.Join(err, tx.Audit(store.AuditRecord{Kind: "grant.revoked", Who: caller.User(), What: grant.Action}))
+	}))
+}

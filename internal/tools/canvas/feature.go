@@ -1,0 +1,47 @@
+package canvas
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
+)
+
+// Feature returns the canvas tool, if it is enabled. Its pages are served on the same
+// interfaces as the gateway, which host names.
+func Feature(env *feature.Env, c Config, files backend.Backend, host string) feature.Feature {
+	if !c.Enabled {
+		return feature.Feature{}
+	}
+	port := cmp.Or(c.Port, env.Port+1)
+	canvas := &Canvas{
+		Files: files,
+		Dir:   func(s store.Space) (string, error) { return workspace.OfSpace(env, s) },
+		URL:   func() string { return cmp.Or(c.PublicURL, fmt.Sprint("http://127.0.0.1:", port)) },
+	}
+	f := feature.Feature{Tools: []*tool.Tool{canvas.Tool()}, Close: func(context.Context) { canvas.Close() }}
+	if !env.Serving {
+		return f
+	}
+	canvas.Listen = func(pages http.Handler) (func(), error) {
+		stop, err := env.ServeBeside(host, port, pages)
+		if err != nil {
+			return nil, fmt.Errorf("canvas pages cannot be served: %w; stop the program on that port, or set canvasHost.port", err)
+		}
+		return stop, nil
+	}
+	// This brings back the links of earlier runs. A port that is taken does not stop the gateway.
+	f.Start = func() error {
+		if err := canvas.Sync(); err != nil {
+			env.Log.Error(err.Error())
+		}
+		return nil
+	}
+	return f
+}

@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/safety/netguard"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// NewSandbox returns the sandbox that the config describes. It hides the home folder and the workspaces.
+func (c Config) NewSandbox(host setting.Host, agents []feature.Agent) *sandbox.Sandbox {
+	o := sandbox.Options{
+		Path: host.CommandPath(), UserHome: host.Vars.Get("HOME"), Hidden: []string{host.Home},
+		Limits: sandbox.Limits{
+			CPUSeconds: c.Limits.CPUSeconds, Processes: c.Limits.Processes,
+			MemoryBytes: c.Limits.MemoryMB << 20, FileBytes: c.Limits.FileMB << 20, TempBytes: c.Limits.TmpMB << 20,
+		},
+	}
+	if c.Sandbox != "auto" {
+		o.Level = sandbox.Level(c.Sandbox)
+	}
+	for _, agent := range agents {
+		o.Hidden = append(o.Hidden, agent.Workspace)
+	}
+	return sandbox.New(o)
+}
+
+// Feature returns the tools that run commands, if the files are on a disk that has a shell.
+// jobs outlasts any config.
+func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skills *skill.Skills) (feature.Feature, error) {
+	home, _ := os.Stat(env.Home)
+	for _, agent := range env.Agents {
+		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
+			return feature.Feature{}, fmt.Errorf("the workspace of agent %s is Chela's home, which holds your keys; give it a folder of its own", agent.ID)
+		}
+	}
+	if files.Kind != backend.LocalShell {
+		return feature.Feature{}, nil
+	}
+	o := Options{
+		Sandbox:     c.NewSandbox(env.Host, env.Agents),
+		Timeout:     time.Duration(c.TimeoutSec) * time.Second,
+		OutputBytes: c.Limits.OutputMB << 20,
+		Homes:       filepath.Join(env.Home, "sandbox"),
+		Jobs:        jobs,
+		Guard:       netguard.New(env.Network, c.Network.AllowRanges),
+		Granted: func(t *turn.Turn, grant string) bool {
+			granted, err := env.DB.Granted(t.Agent(), t.Claim.Conversation, grant)
+			if err != nil {
+				env.Log.Error("cannot read a grant, so it counts as not given", "error", err)
+			}
+			return granted
+		},
+		Owner: func(t *turn.Turn) Extras {
+			s := skills.Supplies(t)
+			return Extras{Read: append(env.Paths(c.Folders.Read), s.Read...), Write: env.Paths(c.Folders.Write), Frozen: s.Frozen, Env: s.Env, Keys: s.Keys}
+		},
+	}
+	for _, pattern := range c.Network.AllowHosts {
+		o.Hosts = append(o.Hosts, string(pattern))
+	}
+	return feature.Feature{Tools: Tools(o)}, nil
+}
