@@ -16,7 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/gateway/mcpserver"
 	"github.com/chela-agent/chela/internal/ops/activity"
-	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/safety/netguard"

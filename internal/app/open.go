@@ -19,7 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/ops/footprint"
-	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/tools/shell"
 )

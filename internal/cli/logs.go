@@ -11,7 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/data/home"
-	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/data/logfile"
 )
 
 // logsCommand reads the files itself, since the log matters most when the gateway is down.

@@ -19,7 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/gateway"
-	"github.com/chela-agent/chela/internal/ops/logfile"
+	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/safety/approval"
