@@ -82,7 +82,7 @@ func TestEachSenderHasTheirOwnSessionAndOnlyTheOwnerSeesPrivateFiles(t *testing.
 }
 
 func TestAGroupIsHeardOnlyIfListedAndOnMention(t *testing.T) {
-	const group, otherGroup = -owner, -apptest.Member // the fake's groups are written in by that user
+	const group, otherGroup = -owner, -apptest.Member // That user is who writes in the fake's groups.
 	apptest.Run(t, `channels: {telegram: {groups: {"-1001": {tools: {deny: ["exec"]}}}}}`, func(t *testing.T, c *apptest.Chela) {
 		c.WriteFile("USER.md", "Lives at number 4711.")
 		unanswered(t, c, group, "just chatting")

@@ -17,7 +17,7 @@ const year = 365 * 24 * time.Hour
 func jumpBack(t *testing.T, settings string, ahead time.Duration, before, after func(*testing.T, *apptest.Chela)) {
 	t.Parallel()
 	var saved []byte
-	t.Run("ahead", func(t *testing.T) { // which waits for its part
+	t.Run("ahead", func(t *testing.T) { // The subtest waits for its parallel part.
 		t.Run("", func(t *testing.T) {
 			apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
 				c.NeedSQLite()
@@ -90,7 +90,7 @@ func TestAReplyAndAnApprovalOutliveAJumpBack(t *testing.T) {
 		c.Pass(time.Minute)
 	}, func(t *testing.T, c *apptest.Chela) {
 		require.Equal(t, []string{"echo: hello"}, withoutMarkedRepeat(t, c.Received(member)))
-		for range 5 { // this Telegram counts from the start again
+		for range 5 { // This Telegram counts from the start again.
 			c.Telegram.Say(apptest.Stranger, "hi")
 		}
 		c.Telegram.Press(owner, allow)

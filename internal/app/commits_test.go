@@ -68,7 +68,7 @@ func TestAKillAtAnyCommitLosesNothingAndRepeatsNothing(t *testing.T) {
 			t.Parallel()
 			for commit, killed := 1, true; killed; commit++ {
 				killed = false
-				t.Run(fmt.Sprint("commit ", commit), func(t *testing.T) { // which waits for both
+				t.Run(fmt.Sprint("commit ", commit), func(t *testing.T) { // The subtest waits for both of its parallel parts.
 					t.Run("after it", func(t *testing.T) {
 						apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 							killed = s.tell(t, c, commit, false)
@@ -155,7 +155,7 @@ type world struct {
 	mu      sync.Mutex
 	paid    []string
 	asked   int
-	answers map[string][]string // their marks, by question
+	answers map[string][]string // It holds the marks of the answers, by question.
 }
 
 type payment struct {

@@ -123,7 +123,7 @@ func TestTheLeastRelevantTurnsGoNext(t *testing.T) {
 
 func TestOverflowCompactsWithTheCheaperModelAndRetries(t *testing.T) {
 	apptest.Run(t, `agents: {defaults: {utilityModel: "fake/cheap"}}`, func(t *testing.T, c *apptest.Chela) {
-		c.Model.SetWindow(6000) // far less than the model claims
+		c.Model.SetWindow(6000) // This is far less than the model claims.
 		c.Model.Respond(forgetful)
 		for i := range 60 {
 			require.Equal(t, "ok", c.Ask(chatter(i)).Text)

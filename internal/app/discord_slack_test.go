@@ -167,7 +167,7 @@ func TestSlackRenewsItsSocketAndStopsWhenThatIsSwitchedOff(t *testing.T) {
 		require.Equal(t, 2, server.Opened())
 
 		server.Break()
-		for i := range 40 { // more than a page
+		for i := range 40 { // This is more than a page.
 			server.Post(channeltest.Post{Group: true, Mention: i == 0, Text: fmt.Sprint("line ", i)})
 		}
 		c.Pass(time.Minute)

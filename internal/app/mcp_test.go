@@ -80,7 +80,7 @@ func (r *remote) serve(t *testing.T, c *apptest.Chela) {
 		for session := range r.Sessions() {
 			_ = session.Close()
 		}
-		time.Sleep(11 * time.Minute) // on the fake clock, for requests that hang
+		time.Sleep(11 * time.Minute) // On the fake clock, this outlasts requests that hang.
 	})
 	apptest.Call(c, mcp.RestartMethod, mcp.ServerRef{Name: "acme"})
 }

@@ -31,7 +31,7 @@ func memoryFilesWith(t *testing.T, c *apptest.Chela, word string) (paths []strin
 		return err
 	}))
 	for _, variable := range c.Env {
-		if dsn, ok := strings.CutPrefix(variable, "CHELA__CHECKPOINTER__POSTGRES__DSN="); ok { // which has the indexes
+		if dsn, ok := strings.CutPrefix(variable, "CHELA__CHECKPOINTER__POSTGRES__DSN="); ok { // Postgres has the indexes too.
 			db, err := sql.Open("pgx", dsn)
 			require.NoError(t, err)
 			var names string

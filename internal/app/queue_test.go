@@ -24,7 +24,7 @@ func TestWhatBecomesOfMessagesToABusySession(t *testing.T) {
 	for mode, want := range map[string][]string{
 		"collect":   {"echo: a", "echo: b\n\nc"},
 		"followup":  {"echo: a", "echo: b", "echo: c"},
-		"steer":     {"echo: a", "echo: b", "echo: c"}, // no tool boundary comes
+		"steer":     {"echo: a", "echo: b", "echo: c"}, // No tool boundary comes.
 		"interrupt": {"echo: c"},
 	} {
 		t.Run(mode, func(t *testing.T) {

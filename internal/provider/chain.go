@@ -28,23 +28,23 @@ type chain struct {
 }
 
 // Info describes the model that would be tried first.
-func (c *chain) Info() llm.Info { return c.line("")[0].info(context.Background()) }
+func (c *chain) Info() llm.Info { return c.candidates("")[0].info(context.Background()) }
 
-// A try is a route's place in line.
-type try struct {
+// A candidate is a route's place in line.
+type candidate struct {
 	route
 	failures  int
 	notBefore time.Time
 }
 
-// line returns every route, those that are cooling down last. Each session starts at
+// candidates returns every route, those that are cooling down last. Each session starts at
 // a key of its own, which spreads the load and keeps its prompt in one account's cache.
-func (c *chain) line(session string) []try {
-	var ready, cooling []try
+func (c *chain) candidates(session string) []candidate {
+	var ready, cooling []candidate
 	pin := int(crc32.ChecksumIEEE([]byte(session)) >> 1)
 	for _, m := range c.models {
 		for i := range m.keys {
-			t := try{route: route{m, (pin%len(m.keys) + i) % len(m.keys)}}
+			t := candidate{route: route{m, (pin%len(m.keys) + i) % len(m.keys)}}
 			cooldown, ok := c.registry.health.cooling(t.route)
 			if !ok {
 				ready = append(ready, t)
@@ -65,8 +65,8 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 		leveled.Think, req = c.think, &leveled
 	}
 	out, causes := &relay{stream: stream}, make([]*llm.Error, len(c.models))
-	for line := c.line(req.Session); len(line) > 0; {
-		slices.SortStableFunc(line, func(a, b try) int { return a.notBefore.Compare(b.notBefore) })
+	for line := c.candidates(req.Session); len(line) > 0; {
+		slices.SortStableFunc(line, func(a, b candidate) int { return a.notBefore.Compare(b.notBefore) })
 		next := line[0]
 		if pause := time.Until(next.notBefore); pause > 0 {
 			if err := backoff.Sleep(ctx, pause); err != nil {
@@ -84,7 +84,7 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 		c.registry.Log.Warn("a model call failed", "key", next.key+1, "error", err)
 		causes[slices.Index(c.models, next.model)] = failure
 		// No other route is tried that would fail for the same reason.
-		line = slices.DeleteFunc(line, func(t try) bool { return slices.Contains(t.scopes(), next.scopeOf(failure)) })
+		line = slices.DeleteFunc(line, func(t candidate) bool { return slices.Contains(t.scopes(), next.scopeOf(failure)) })
 		next.failures++
 		if failure.Transient() && next.failures <= maxRetries && failure.RetryAfter <= maxPause {
 			next.notBefore = time.Now().Add(cmp.Or(failure.RetryAfter, backoff.Delay(next.failures, time.Second, maxPause)))

@@ -105,7 +105,7 @@ func (h *health) failed(r route, err *llm.Error) {
 	switch {
 	case c.cause == nil || c.cause.Kind != err.Kind:
 		c.length = rule.first
-	case !now.Before(c.until): // retries and other sessions that meet the same outage count once
+	case !now.Before(c.until): // Retries, and other sessions that meet the same outage, count once.
 		c.length = min(5*c.length, rule.limit)
 	}
 	c.cause, c.until = err, now.Add(c.length)

@@ -29,7 +29,7 @@ func postgresSchema(script string) string {
 // value, as in SQLite.
 func postgresQuery(query string, args []any) (string, []any, error) {
 	query = strings.ReplaceAll(query, "json_each(?)", "json_array_elements_text(?::json)")
-	query = strings.ReplaceAll(query, "CROSS JOIN", "JOIN") // which only fixes SQLite's order of tables
+	query = strings.ReplaceAll(query, "CROSS JOIN", "JOIN") // CROSS only fixes SQLite's order of tables.
 	var out strings.Builder
 	values := make([]any, len(args))
 	for i, arg := range args {

@@ -15,7 +15,7 @@ var migrationFiles embed.FS
 // names and in one transaction, after copying a SQLite file that holds anything.
 func (db *DB) migrate(files fs.FS) error {
 	applied, err := list(db.Reader, scalar[string], `SELECT name FROM migrations`)
-	if err == nil { // else it is new, or the fault shows again below
+	if err == nil { // Otherwise the database is new, or the fault shows again below.
 		if pending, err := pendingMigrations(files, applied); err != nil || len(pending) == 0 {
 			return err
 		}
@@ -29,7 +29,7 @@ func (db *DB) migrate(files fs.FS) error {
 		if err := db.engine.script(tx.runner, `CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)`); err != nil {
 			return err
 		}
-		applied, err := list(tx.Reader, scalar[string], `SELECT name FROM migrations`) // another node may have been first
+		applied, err := list(tx.Reader, scalar[string], `SELECT name FROM migrations`) // Another node may have been first.
 		if err != nil {
 			return err
 		}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// pulse is how often a node shows that it lives, and looks for what it has missed.
-	pulse = 2 * time.Second
+	// heartbeatInterval is how often a node shows that it lives, and looks for what it has missed.
+	heartbeatInterval = 2 * time.Second
 	// silence is how long a node may go unseen before the others take its work.
 	silence = 7 * time.Second
 )
@@ -37,7 +37,7 @@ type membership struct {
 	id   string
 	ctx  context.Context
 	end  context.CancelCauseFunc
-	held sync.RWMutex // shared by each holder of a lease
+	held sync.RWMutex // Each holder of a lease holds it shared.
 }
 
 // A node is this process's part in a shared database.
@@ -106,7 +106,7 @@ func (n *node) enrol() error {
 // once it has itself been in touch for a while: after an outage, all rows are stale.
 func (n *node) live(ctx context.Context) {
 	inTouchSince := time.Now()
-	for backoff.Sleep(ctx, pulse) == nil {
+	for backoff.Sleep(ctx, heartbeatInterval) == nil {
 		var err error
 		if m := n.pg.member.Load(); m.ctx.Err() != nil {
 			err = n.rejoin(m)
@@ -116,7 +116,7 @@ func (n *node) live(ctx context.Context) {
 				if n.lapsesIn() < 0 {
 					inTouchSince = time.Now()
 				}
-				return n.reap(tx, time.Since(inTouchSince) > 2*pulse)
+				return n.reap(tx, time.Since(inTouchSince) > 2*heartbeatInterval)
 			})
 		}
 		if err != nil {
@@ -134,7 +134,7 @@ func (n *node) lapsesIn() time.Duration { return silence - time.Since(*n.renewed
 func (n *node) rejoin(old *membership) error {
 	n.log.Warn("the other nodes took this one for dead; it drops its work, and joins again")
 	Evicted.tell(n.writer, struct{}{})
-	old.held.Lock() // until its holders have returned
+	old.held.Lock() // This waits until its holders have returned.
 	defer old.held.Unlock()
 	return n.enrol()
 }
@@ -160,7 +160,7 @@ func (n *node) leave() {
 	n.stop()
 	n.running.Wait()
 	m := n.pg.member.Load()
-	n.pg.opened.Store(false) // if the server is away, the others notice soon enough
+	n.pg.opened.Store(false) // If the server is away, the other nodes notice soon enough.
 	_ = n.Update(func(tx *Tx) error {
 		Rescan.Announce(tx, struct{}{})
 		return errors.Join(tx.exec(`DELETE FROM nodes WHERE id = ?`, m.id), tx.reportLostBackground())
@@ -181,7 +181,7 @@ func (db *DB) Hold(ctx context.Context, name string, f func(context.Context)) {
 		if m := n.pg.member.Load(); m.ctx.Err() == nil && n.lapsesIn() > 0 {
 			n.hold(ctx, m, name, f)
 		}
-		_ = backoff.Sleep(ctx, pulse/2) // whose error ends the loop
+		_ = backoff.Sleep(ctx, heartbeatInterval/2) // Its error ends the loop.
 	}
 }
 
@@ -204,7 +204,7 @@ func (n *node) hold(ctx context.Context, m *membership, name string, f func(cont
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
-	go func() { // a node that cannot reach the database does not hear of its eviction
+	go func() { // A node that cannot reach the database does not hear of its eviction.
 		defer cancel()
 		for left := n.lapsesIn(); left > 0 && backoff.Sleep(ctx, left) == nil; {
 			left = n.lapsesIn()

@@ -59,7 +59,7 @@ func (n *node) listen(ctx context.Context, ready func()) {
 		if ctx.Err() == nil && failures == 1 {
 			n.log.Warn("this node cannot hear the others, and reconnects", "error", err)
 		}
-		_ = backoff.Sleep(ctx, backoff.Delay(failures, 100*time.Millisecond, pulse)) // whose error ends the loop
+		_ = backoff.Sleep(ctx, backoff.Delay(failures, 100*time.Millisecond, heartbeatInterval)) // Its error ends the loop.
 	}
 }
 
@@ -82,7 +82,7 @@ func (n *node) receive(ctx context.Context, ready func()) error {
 		if err != nil {
 			return err
 		}
-		fields := strings.Fields(message.Payload) // the sender, the part's number, the bytes to come, the part
+		fields := strings.Fields(message.Payload) // They are the sender, the part's number, the bytes to come and the part.
 		if len(fields) != 4 || fields[0] == n.self() {
 			continue
 		}
@@ -151,10 +151,10 @@ func (n *node) relay(ctx context.Context) {
 			return
 		case <-n.outbox.wake:
 		}
-		_ = backoff.Sleep(ctx, relayEvery) // at the end, what is left still goes
+		_ = backoff.Sleep(ctx, relayEvery) // What is left is still sent when ctx has ended.
 		n.notifying.Lock()
 		if notices := n.outbox.take(); len(notices) > 0 {
-			_ = n.notify(session{n.pg, n.pg.pool}, notices) // a glimpse may be lost
+			_ = n.notify(session{n.pg, n.pg.pool}, notices) // A broadcast may be lost.
 		}
 		n.notifying.Unlock()
 	}

@@ -61,7 +61,7 @@ func (tx *Tx) conversationAt(key turn.SessionKey, user string, at time.Time) (tu
 	if err != nil {
 		return 0, err
 	}
-	if !at.IsZero() && at.UnixMilli() < reset && reset <= tx.now+time.Minute.Milliseconds() { // else a clock was ahead
+	if !at.IsZero() && at.UnixMilli() < reset && reset <= tx.now+time.Minute.Milliseconds() { // A later reset was written by a clock that was ahead.
 		generation--
 	}
 	id, err := one(tx.Reader, scalar[turn.ConversationID], `SELECT id FROM conversations WHERE session = ? AND generation = ?`, key, generation)

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
+	_ "modernc.org/sqlite" // This registers the driver.
 )
 
 // Open opens or creates the SQLite database at path and brings its schema up to date.
@@ -36,8 +36,8 @@ type sqlite struct {
 	readPool, writePool *sql.DB
 	conn                *sql.Conn
 	reads, writes       *statements
-	// lax says that commits are not synced for now.
-	lax bool
+	// unsynced says that commits are not synced for now.
+	unsynced bool
 }
 
 func openSQLite(path string) (*sqlite, error) {
@@ -83,11 +83,11 @@ func dsn(path string, pragmas ...string) string {
 func (s *sqlite) reader() runner { return s.reads }
 
 func (s *sqlite) transact(sync bool, f func(runner) error) error {
-	if s.lax == sync { // the log is one file, so a sync covers the commits before it too
+	if s.unsynced == sync { // The log is one file, so a sync covers the commits before it too.
 		if err := s.script(nil, map[bool]string{true: "PRAGMA synchronous = full", false: "PRAGMA synchronous = normal"}[sync]); err != nil {
 			return err
 		}
-		s.lax = !sync
+		s.unsynced = !sync
 	}
 	if _, err := s.writes.change("BEGIN IMMEDIATE", nil); err != nil {
 		return err
@@ -97,7 +97,7 @@ func (s *sqlite) transact(sync bool, f func(runner) error) error {
 		_, err = s.writes.change("COMMIT", nil)
 	}
 	if err != nil {
-		_, _ = s.writes.change("ROLLBACK", nil) // after a full disk, SQLite has already done so
+		_, _ = s.writes.change("ROLLBACK", nil) // After a full disk, SQLite has already rolled back.
 	}
 	return err
 }
@@ -124,7 +124,7 @@ func (db *DB) Rest() {
 	if s, ok := db.engine.(*sqlite); ok {
 		s.readPool.SetMaxIdleConns(1)
 		s.readPool.SetMaxIdleConns(readers)
-		_, _ = s.readPool.Exec("PRAGMA shrink_memory") // a cache that stays does no harm
+		_, _ = s.readPool.Exec("PRAGMA shrink_memory") // A cache that stays does no harm.
 		_ = db.UpdateUnsynced(func(*Tx) error { return s.script(nil, "PRAGMA shrink_memory") })
 	}
 }

@@ -58,7 +58,7 @@ type tally struct {
 }
 
 func (t *tally) add(row []any) {
-	_, values, _ := postgresQuery("", row) // as Postgres must store them
+	_, values, _ := postgresQuery("", row) // This converts the values to how Postgres stores them.
 	for i, b := range sha256.Sum256(fmt.Appendf(nil, "%#v", values)) {
 		t.sum[i] += b
 	}

@@ -32,7 +32,7 @@ func (db *DB) IndexWords(words func(Entry) []string) (more bool, err error) {
 		lists[i] = strings.Join(words(e), " ")
 	}
 	return len(entries) == batch, db.UpdateUnsynced(func(tx *Tx) error {
-		if now, err := indexed.Get(tx.Reader); err != nil || now != last { // another search was first
+		if now, err := indexed.Get(tx.Reader); err != nil || now != last { // Another search was first.
 			return err
 		}
 		if last == 0 {

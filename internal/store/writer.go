@@ -186,7 +186,7 @@ func (w *writer) commit(batch []*job) error {
 			if j.err == nil {
 				notices = append(notices, j.tx.notices...)
 			} else if err := control.exec("ROLLBACK TO job"); err != nil {
-				return errors.Join(j.err, err) // which took the whole transaction with it
+				return errors.Join(j.err, err) // The failure took the whole transaction with it.
 			}
 			if err := control.exec("RELEASE job"); err != nil {
 				return err

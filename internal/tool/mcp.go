@@ -12,7 +12,7 @@ const maxName = 64
 // MCPName returns the name of an MCP server's tool, in the letters and the length that
 // every provider takes. A * stays, so that a pattern is spelt as the names it covers.
 func MCPName(server, name string) string {
-	words := strings.FieldsFunc(plainName(server), func(r rune) bool { return r == '_' }) // so that "__" ends the server
+	words := strings.FieldsFunc(plainName(server), func(r rune) bool { return r == '_' }) // This leaves no "__" inside the server's name.
 	whole := "mcp__" + strings.Join(words, "_") + "__" + plainName(name)
 	if len(whole) <= maxName || strings.Contains(whole, "*") {
 		return whole

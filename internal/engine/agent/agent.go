@@ -127,15 +127,15 @@ type run struct {
 	specs  []llm.ToolSpec
 	// window ends with this turn's journal.
 	window history.Window
-	// futile counts the compactions that got nowhere, and obstacle says why.
-	futile   int
-	obstacle error
+	// failedCompactions counts the compactions that got nowhere, and compactionErr says why.
+	failedCompactions int
+	compactionErr     error
 }
 
 func (r *run) loop(ctx context.Context) (llm.Message, error) {
 	for {
 		if err := r.runCalls(ctx); err != nil {
-			return llm.Message{}, err // stopped or unsaved; tool failures are results
+			return llm.Message{}, err // The turn was stopped, or could not be saved. A tool's failure is a result.
 		}
 		if reason := r.limitReached(); reason != "" {
 			return r.wrapUp(ctx, reason)

@@ -21,7 +21,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-var sentence = strings.Repeat("some words of a message ", 16) // about 100 tokens
+var sentence = strings.Repeat("some words of a message ", 16) // This is about 100 tokens.
 
 // instant is a model with a window of 32,000 tokens that takes no time.
 type instant struct{}

@@ -38,7 +38,7 @@ func (r *run) runCalls(ctx context.Context) error {
 		if err := r.record(results...); err != nil {
 			return err
 		}
-		answered, r.specs = answered+len(batch), r.Tools.Specs(r.turn) // a call may bring tools, or take them away
+		answered, r.specs = answered+len(batch), r.Tools.Specs(r.turn) // A call may bring tools, or take them away.
 		if steered, err := r.steer(ctx, calls[answered:]); err != nil {
 			return err
 		} else if steered {

@@ -36,7 +36,7 @@ func (r *run) compactNow(ctx context.Context) (string, error) {
 	g := r.gauge()
 	before := r.window.Measure().Total()
 	if r.window.Run == r.turn.Claim.Run {
-		before = r.window.Compacted // done just before a restart
+		before = r.window.Compacted // It was done just before a restart.
 	} else if err := r.compact(ctx, g.room, min(r.KeepRecentTokens, before/4), r.turn.Text); errors.Is(err, history.ErrNothingToFree) {
 		return "This conversation is too short to compact.", nil
 	} else if err != nil {

@@ -15,8 +15,8 @@ import (
 const (
 	// maxOverflows is how often one step is shortened and tried again.
 	maxOverflows = 3
-	// maxFutile is how many compactions of a turn may fail or free nothing.
-	maxFutile = 2
+	// maxFailedCompactions is how many compactions of a turn may fail or free nothing.
+	maxFailedCompactions = 2
 
 	errNoRoom = turn.Notice("This conversation no longer fits the model's window, and I could not shorten it. Nothing was deleted. Send /compact to try again, /model to choose a larger model, or /new to start afresh.")
 )
@@ -46,18 +46,18 @@ func (r *run) askWithin(ctx context.Context, adjust func(*llm.Request)) (llm.Mes
 	g := r.gauge()
 	for overflows := 0; ; overflows++ {
 		size := r.window.Measure().Total()
-		for size > g.room && r.futile < maxFutile {
+		for size > g.room && r.failedCompactions < maxFailedCompactions {
 			if err := r.shrink(ctx, g); err != nil {
 				return llm.Message{}, err
 			}
 			size = r.window.Measure().Total()
 		}
 		if overflows > 0 && size > g.room {
-			return llm.Message{}, cmp.Or[error](r.obstacle, errNoRoom)
+			return llm.Message{}, cmp.Or[error](r.compactionErr, errNoRoom)
 		}
 		req := &llm.Request{Tools: r.specs, System: r.system, Messages: r.window.Messages(), Session: string(r.turn.Session), Schema: r.turn.Schema}
 		if g.window-int(g.scale*float64(g.fixed+size)) < r.model.Info().MaxTokens {
-			req.MaxTokens = g.reply // some services count the reply's limit against the window
+			req.MaxTokens = g.reply // Some services count the reply's limit against the window.
 		}
 		adjust(req)
 		reply, err := r.ask(ctx, req)
@@ -78,14 +78,14 @@ func (r *run) shrink(ctx context.Context, g gauge) error {
 	if r.window.Prune(g.room * 6 / 10) {
 		return r.checkpoint(g)
 	}
-	err := r.compact(ctx, g.room, min(r.KeepRecentTokens, g.room/(4+4*r.futile)), "")
+	err := r.compact(ctx, g.room, min(r.KeepRecentTokens, g.room/(4+4*r.failedCompactions)), "")
 	if err == nil {
 		return r.checkpoint(g)
 	}
-	r.futile++
+	r.failedCompactions++
 	if !errors.Is(err, history.ErrNothingToFree) {
 		r.Log.Warn("cannot compact a conversation", "session", r.turn.Session, "error", err)
-		r.obstacle = turn.Notice(errNoRoom.Explain() + " The summary failed: " + turn.Explain(err))
+		r.compactionErr = turn.Notice(errNoRoom.Explain() + " The summary failed: " + turn.Explain(err))
 	}
 	return context.Cause(ctx)
 }

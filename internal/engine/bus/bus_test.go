@@ -24,7 +24,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-const patience = 2 * time.Minute
+const waitLimit = 2 * time.Minute
 
 // An inbox takes each source once, and fails the first time that it is offered "flaky".
 type inbox struct {
@@ -57,7 +57,7 @@ func keepsOrder(t *testing.T, b bus.Bus, in *inbox, midway func()) {
 		case 100:
 			midway()
 		}
-		for deadline := time.Now().Add(patience); ; {
+		for deadline := time.Now().Add(waitLimit); ; {
 			err := b.Publish(t.Context(), req)
 			if err == nil {
 				break
@@ -73,7 +73,7 @@ func keepsOrder(t *testing.T, b bus.Bus, in *inbox, midway func()) {
 			key := turn.SessionKey(fmt.Sprint("agent:main:", i))
 			return len(in.taken[key]) < len(want[key])
 		})
-	}, patience, 20*time.Millisecond)
+	}, waitLimit, 20*time.Millisecond)
 	require.Equal(t, want, in.taken)
 }
 
@@ -86,11 +86,11 @@ func TestTheLocalBus(t *testing.T) {
 func brokerSuite(t *testing.T, server *services.Server, broker, impostor bus.Broker, buried func(context.Context) []byte) {
 	in := &inbox{taken: map[turn.SessionKey][]string{}}
 	remote := bus.Remote{Broker: broker, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Check: func(*turn.Request) error { return nil }, Accept: in.accept}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*waitLimit)
 	var consumers sync.WaitGroup
 	defer consumers.Wait()
 	defer cancel()
-	require.Eventually(t, func() bool { return broker.Publish(ctx, "k", []byte(`{"txt":"misspelt"}`)) == nil }, patience, 100*time.Millisecond)
+	require.Eventually(t, func() bool { return broker.Publish(ctx, "k", []byte(`{"txt":"misspelt"}`)) == nil }, waitLimit, 100*time.Millisecond)
 	require.Error(t, impostor.Publish(ctx, "k", []byte("{}")))
 	for range 2 {
 		consumers.Go(func() { remote.Run(ctx) })

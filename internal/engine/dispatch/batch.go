@@ -34,7 +34,7 @@ func debounce(open []store.Work) time.Duration {
 	if wait := time.Until(next[len(next)-1].Request.NotBefore); wait <= time.Minute {
 		return wait
 	}
-	return 0 // the clock has jumped
+	return 0 // The clock has jumped.
 }
 
 // collect returns the next turn's work, with the requests that share it folded in.

@@ -25,17 +25,17 @@ type Settings struct {
 
 // A Dispatcher runs the turns in the inbox.
 type Dispatcher struct {
-	DB        *store.DB
-	Log       *slog.Logger
-	settings  atomic.Pointer[Settings]
-	lanes     *lanes.Lanes[turn.SessionKey]
-	watchers  watchers
-	elsewhere elsewhere
+	DB         *store.DB
+	Log        *slog.Logger
+	settings   atomic.Pointer[Settings]
+	lanes      *lanes.Lanes[turn.SessionKey]
+	watchers   watchers
+	otherNodes otherNodes
 	// ctx is the parent of every turn's context.
 	ctx      context.Context
 	shutdown context.CancelCauseFunc
-	// company is held shared by ordinary turns and alone by a suspect one.
-	company sync.RWMutex
+	// exclusive is held shared by ordinary turns and alone by a suspect one.
+	exclusive sync.RWMutex
 	// closing says that no more messages are coming, so none is worth waiting for.
 	closing atomic.Bool
 
@@ -72,8 +72,8 @@ func (d *Dispatcher) Recover() error {
 // are interrupted, and resume at the next start.
 func (d *Dispatcher) Close(ctx context.Context) {
 	d.closing.Store(true)
-	if d.DB.Shared() { // the other nodes take what has not begun
-		d.elsewhere.rescans.Close(func() {})
+	if d.DB.Shared() { // The other nodes take what has not begun.
+		d.otherNodes.rescans.Close(func() {})
 		d.lanes.SetLimit(0)
 	}
 	d.lanes.WakeAll()

@@ -25,7 +25,7 @@ const (
 
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
-	if d.DB.Shared() { // every node is woken, and a look spares the lock; any error shows again in the claim
+	if d.DB.Shared() { // Every node is woken, and a read spares the lock. Any error shows again in the claim.
 		if open, err := d.DB.NextWork(key); err == nil && !d.runnable(open) {
 			return lanes.Idle
 		}
@@ -59,7 +59,7 @@ func (d *Dispatcher) runnable(open []store.Work) bool {
 // to look again for those that wait now; a later one wakes the lane itself.
 func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *store.Work, next time.Duration, err error) {
 	err = d.DB.UpdateUnsynced(func(tx *store.Tx) error {
-		if work != nil { // the claim of an attempt that was undone
+		if work != nil { // This is the claim of a transaction that was undone.
 			d.stop(work.Claim.Run)
 			work = nil
 		}
@@ -99,15 +99,15 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 	case w.Stalls > suspectStalls:
 		return d.finish(w, turn.Outcome{}, errSetAside)
 	case w.Stalls == suspectStalls:
-		d.company.Lock()
-		defer d.company.Unlock()
+		d.exclusive.Lock()
+		defer d.exclusive.Unlock()
 		w.Stalls++
 		if err := d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.NoteStalls(w) }); err != nil {
 			return err
 		}
 	default:
-		d.company.RLock()
-		defer d.company.RUnlock()
+		d.exclusive.RLock()
+		defer d.exclusive.RUnlock()
 	}
 	out, err := d.handle(ctx, w)
 	if errors.Is(err, turn.ErrWaiting) && !d.DB.Shared() {
@@ -117,7 +117,7 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 		err = context.Cause(ctx)
 	}
 	if errors.Is(err, turn.ErrShutdown) || errors.Is(err, turn.ErrWaiting) {
-		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) }) // not a stall
+		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) }) // Advancing also says that this was no stall.
 	}
 	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFenced) {
 		return err

@@ -11,8 +11,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A glimpse shows other nodes a turn in progress: its start, or one of its events.
-type glimpse struct {
+// A remoteEvent shows other nodes a turn in progress: its start, or one of its events.
+type remoteEvent struct {
 	Run   turn.RunID    `json:"run"`
 	Root  turn.RunID    `json:"root,omitzero"`
 	Start *turn.Request `json:"start,omitzero"`
@@ -22,10 +22,10 @@ type glimpse struct {
 	Args string `json:"args,omitzero"`
 }
 
-var glimpses = store.NewTopic[glimpse]("glimpse")
+var remoteEvents = store.NewTopic[remoteEvent]("glimpse")
 
-// elsewhere is what a dispatcher knows of the turns on other nodes.
-type elsewhere struct {
+// otherNodes is what a dispatcher knows of the turns on other nodes.
+type otherNodes struct {
 	mu        sync.Mutex
 	observers map[turn.RunID]func(turn.Event)
 	rescans   *lanes.Lanes[struct{}]
@@ -34,7 +34,7 @@ type elsewhere struct {
 // Share makes the dispatcher one of several on its database. A worker also takes up
 // turns that others have accepted or left.
 func (d *Dispatcher) Share(worker bool) {
-	e := &d.elsewhere
+	e := &d.otherNodes
 	e.observers = map[turn.RunID]func(turn.Event){}
 	e.rescans = lanes.New(1, func(struct{}) time.Duration {
 		if err := d.rescan(worker); err != nil {
@@ -51,7 +51,7 @@ func (d *Dispatcher) Share(worker bool) {
 			cancel(turn.ErrShutdown)
 		}
 	}))
-	d.DB.Subscribe(glimpses.On(func(g glimpse) {
+	d.DB.Subscribe(remoteEvents.On(func(g remoteEvent) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if g.Start != nil {
@@ -66,7 +66,7 @@ func (d *Dispatcher) Share(worker bool) {
 	}))
 }
 
-func (e *elsewhere) forget(run turn.RunID) {
+func (e *otherNodes) forget(run turn.RunID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.observers, run)
@@ -80,7 +80,7 @@ func (d *Dispatcher) observer(req *turn.Request) func(turn.Event) {
 }
 
 // show passes an event to those who wait for its turn, or for the turn that it works for.
-func (d *Dispatcher) show(g glimpse) {
+func (d *Dispatcher) show(g remoteEvent) {
 	d.watchers.emit(g.Run, g.Event)
 	if g.Root != "" && (g.Event.Kind == turn.EventApproval || g.Event.Kind == turn.EventNotice) {
 		d.watchers.emit(g.Root, g.Event)
@@ -93,13 +93,13 @@ func (d *Dispatcher) emitter(req *turn.Request) func(turn.Event) {
 	if d.DB.Shared() {
 		light := *req
 		light.Images, light.Seed = nil, nil
-		glimpses.Broadcast(d.DB, glimpse{Run: run, Start: &light})
+		remoteEvents.Broadcast(d.DB, remoteEvent{Run: run, Start: &light})
 	}
 	return func(e turn.Event) {
-		g := glimpse{Run: run, Root: req.Delegation.Root, Event: e, Call: e.Call, Args: e.Args}
+		g := remoteEvent{Run: run, Root: req.Delegation.Root, Event: e, Call: e.Call, Args: e.Args}
 		observe(e)
 		d.show(g)
-		glimpses.Broadcast(d.DB, g)
+		remoteEvents.Broadcast(d.DB, g)
 	}
 }
 
@@ -115,13 +115,13 @@ func (d *Dispatcher) rescan(worker bool) error {
 	d.watchers.mu.Lock()
 	watched := slices.Collect(maps.Keys(d.watchers.byRun))
 	d.watchers.mu.Unlock()
-	d.elsewhere.mu.Lock()
-	watched = slices.AppendSeq(watched, maps.Keys(d.elsewhere.observers))
-	d.elsewhere.mu.Unlock()
+	d.otherNodes.mu.Lock()
+	watched = slices.AppendSeq(watched, maps.Keys(d.otherNodes.observers))
+	d.otherNodes.mu.Unlock()
 	ended, err := d.DB.EndedRuns(watched)
 	for _, result := range ended {
 		d.watchers.end(result)
-		d.elsewhere.forget(result.Run)
+		d.otherNodes.forget(result.Run)
 	}
 	if err != nil || !worker {
 		return err

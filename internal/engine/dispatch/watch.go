@@ -25,10 +25,10 @@ func (d *Dispatcher) Follow(ctx context.Context, run turn.RunID, start func() er
 		return turn.Result{}, err
 	}
 	var stored turn.Result
-	if !w.fresh.Load() { // a repeated request may have ended long ago
+	if !w.fresh.Load() { // A repeated request may have ended long ago.
 		var err error
 		stored, err = d.DB.Result(run)
-		if err != nil && !errors.Is(err, store.ErrNotFound) { // which a broker has yet to bring
+		if err != nil && !errors.Is(err, store.ErrNotFound) { // A broker may have yet to bring the request.
 			return turn.Result{}, err
 		}
 	} else {

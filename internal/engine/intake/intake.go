@@ -65,7 +65,7 @@ func (in *Intake) Check(req *turn.Request) error {
 			return tx.Audit(store.AuditRecord{Kind: "message.denied", Who: req.User(), Session: req.Session, What: "a message", Why: err.Error()})
 		}), err)
 	}
-	req.Group = req.Group || req.Session.IsGroup() // whose history its members can ask about
+	req.Group = req.Group || req.Session.IsGroup() // A group's members can ask about its history.
 	req.Rewrite(in.Secrets.Redact)
 	return nil
 }

@@ -57,7 +57,7 @@ func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
 		in.Ignored(m, "the bot was not mentioned, or the group or sender is not let in; see `groups` and `groupPolicy`")
 		m.Mentioned = true
 		role, err := account.GroupRole(in.DB.Reader, m)
-		if role != "" { // who would have been heard
+		if role != "" { // Only those who would have been heard are overheard.
 			account.Overhear(m)
 		}
 		return err

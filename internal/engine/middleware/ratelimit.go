@@ -42,7 +42,7 @@ func (r *rateLimit) check(t *turn.Request) error {
 func (r *rateLimit) take(user string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.buckets) > r.sweepAt { // a full bucket is the same as none
+	if len(r.buckets) > r.sweepAt { // A full bucket is the same as none.
 		maps.DeleteFunc(r.buckets, func(_ string, b *rate.Limiter) bool { return b.Tokens() >= float64(r.perMinute) })
 		r.sweepAt = 2*len(r.buckets) + 64
 	}

@@ -27,18 +27,18 @@ type Outbox struct {
 	service, account string
 	channel          chat.Channel
 
-	lanes        *lanes.Lanes[string] // by chat
+	lanes        *lanes.Lanes[string] // There is one for each chat.
 	ctx          context.Context
 	cancel       context.CancelFunc
 	subscription *store.Subscription
 
 	mu       sync.Mutex
-	troubles map[string]trouble // by chat; absent while all is well
-	returned map[string]bool    // the chats whose pause a [chat.Host] has ended
+	retries  map[string]retryState // A chat has no entry while all is well.
+	returned map[string]bool       // It holds the chats whose pause a [chat.Host] has ended.
 }
 
-// trouble is what is known about a chat's next chunk.
-type trouble struct {
+// retryState is what is known about a chat's next chunk.
+type retryState struct {
 	failures int
 	until    time.Time
 	// doubtful says that the chunk may have arrived already.
@@ -52,7 +52,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	if err != nil {
 		return nil, err
 	}
-	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, troubles: map[string]trouble{}}
+	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, retries: map[string]retryState{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
 	o.subscription = db.Subscribe(store.DeliveryReady.On(o.wake), store.Rescan.On(func(struct{}) { o.lanes.Wake(everyChat) }))
@@ -62,7 +62,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	}
 	for _, d := range left {
 		if o.serves(d.To) {
-			o.note(d.To.Chat, trouble{doubtful: d.InFlight})
+			o.note(d.To.Chat, retryState{doubtful: d.InFlight})
 			o.wake(d.To)
 		}
 	}
@@ -80,7 +80,7 @@ func (o *Outbox) Close(ctx context.Context) {
 const everyChat = ""
 
 func (o *Outbox) rescan() time.Duration {
-	waiting, _ := o.db.FirstDeliveries() // the next rescan tries again
+	waiting, _ := o.db.FirstDeliveries() // After a failure the next rescan tries again.
 	for _, d := range waiting {
 		o.wake(d.To)
 	}
@@ -104,12 +104,12 @@ func (o *Outbox) resume(chatID string) {
 	o.lanes.Wake(chatID)
 }
 
-func (o *Outbox) note(chatID string, t trouble) {
+func (o *Outbox) note(chatID string, t retryState) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.troubles[chatID] = t
-	if t == (trouble{}) {
-		delete(o.troubles, chatID)
+	o.retries[chatID] = t
+	if t == (retryState{}) {
+		delete(o.retries, chatID)
 	}
 }
 
@@ -117,16 +117,16 @@ func (o *Outbox) note(chatID string, t trouble) {
 func (o *Outbox) pauseOf(chatID string) time.Duration {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return time.Until(o.troubles[chatID].until)
+	return time.Until(o.retries[chatID].until)
 }
 
 // hold leaves a chat alone for a while, as its service has asked.
 func (o *Outbox) hold(chatID string, pause time.Duration) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if t := o.troubles[chatID]; pause > max(0, time.Until(t.until)) {
+	if t := o.retries[chatID]; pause > max(0, time.Until(t.until)) {
 		t.until = time.Now().Add(pause)
-		o.troubles[chatID] = t
+		o.retries[chatID] = t
 	}
 }
 
@@ -136,7 +136,7 @@ func (o *Outbox) step(chatID string) time.Duration {
 		return o.rescan()
 	}
 	o.mu.Lock()
-	t := o.troubles[chatID]
+	t := o.retries[chatID]
 	if o.returned[chatID] {
 		delete(o.returned, chatID)
 		t.until = time.Time{}
@@ -153,7 +153,7 @@ func (o *Outbox) step(chatID string) time.Duration {
 		err = o.send(d, &t)
 	}
 	if err == nil {
-		o.note(chatID, trouble{})
+		o.note(chatID, retryState{})
 		return lanes.Now
 	}
 	t.failures++

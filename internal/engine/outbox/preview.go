@@ -46,7 +46,7 @@ func (p *preview) follow(ctx context.Context, d *draft) {
 			p.hold(p.to.Chat, retry.After)
 		} else if err != nil && ctx.Err() == nil {
 			p.log.Warn("cannot show a reply as it grows", "channel", p.service, "chat", p.to.Chat, "error", err)
-			return // a second try at a message that may have arrived would leave two
+			return // A second try at a message that may have arrived would leave two.
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (p *preview) withdraw() {
 	if p.id == "" {
 		return
 	}
-	_ = p.record(func(tx *store.Tx) error { // which fails only at shutdown; the reply then replaces it
+	_ = p.record(func(tx *store.Tx) error { // This fails only at shutdown, and the reply then replaces the preview.
 		return errors.Join(tx.SetPreview(p.run, ""), tx.QueueDelivery("", p.to, chat.Reply{Replaces: p.id}))
 	})
 }

@@ -34,7 +34,7 @@ const (
 func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next turn.Handler) (turn.Outcome, error) {
 	showing, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	defer running.Wait() // or a sign of progress could arrive after the reply
+	defer running.Wait() // Otherwise a sign of progress could arrive after the reply.
 	defer stop()
 	if typist, ok := o.channel.(chat.Typist); ok {
 		running.Go(func() { o.keepTyping(showing, typist, t.Address) })
@@ -66,7 +66,7 @@ func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next tu
 func (o *Outbox) keepTyping(ctx context.Context, typist chat.Typist, at chat.Address) {
 	for pause := typingDelay; backoff.Sleep(ctx, pause) == nil; pause = typingRefresh {
 		if o.pauseOf(at.Chat) <= 0 {
-			_ = typist.Typing(ctx, at) // a courtesy: the reply does not depend on it
+			_ = typist.Typing(ctx, at) // The reply does not depend on it.
 		}
 	}
 }
@@ -77,7 +77,7 @@ type draft struct {
 	changed chan struct{}
 
 	mu   sync.Mutex
-	text strings.Builder // of the model's current message
+	text strings.Builder // It is the model's current message.
 	// tool is the last that started. Text after it begins a new message.
 	tool string
 	// streamed is how many bytes of the text a [chat.Streamer] has had.

@@ -14,7 +14,7 @@ import (
 
 // send makes one attempt at a delivery's next chunk, and returns nil if the chat
 // can move on.
-func (o *Outbox) send(d store.Delivery, t *trouble) error {
+func (o *Outbox) send(d store.Delivery, t *retryState) error {
 	if !d.InFlight {
 		if err := o.record(func(tx *store.Tx) error { return tx.SetInFlight(d.ID, true) }); err != nil {
 			return err
@@ -69,7 +69,7 @@ func replace(ctx context.Context, editor chat.Editor, d store.Delivery, chunks [
 	}
 	err := editor.Edit(ctx, d.To, d.Reply.Replaces, chunks[0])
 	if _, refused := errors.AsType[*chat.PermanentError](err); refused {
-		_ = editor.Delete(ctx, d.To, d.Reply.Replaces) // most likely it is gone already
+		_ = editor.Delete(ctx, d.To, d.Reply.Replaces) // Most likely it is gone already.
 	}
 	return err
 }

@@ -66,7 +66,7 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Authori
 	}
 	account := r.Accounts[i]
 	id = strings.TrimPrefix(strings.TrimSpace(id), account.Service+":")
-	for _, kind := range []string{"user:", "group:", "channel:", "room:"} { // as OpenClaw writes a target
+	for _, kind := range []string{"user:", "group:", "channel:", "room:"} { // OpenClaw writes a target with these.
 		id = strings.TrimPrefix(id, kind)
 	}
 	id, thread, _ := strings.Cut(id, ":"+cmp.Or(account.Naming.Thread, "thread")+":")

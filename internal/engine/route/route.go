@@ -111,7 +111,7 @@ func (r *Routes) directSession(agent string, m chat.Message) turn.SessionKey {
 		return turn.ScopePeer.Key(agent, m.Address, name)
 	}
 	for _, name := range r.Links {
-		if name == m.Sender.ID && r.Scope == turn.ScopePeer { // whose key would be that person's
+		if name == m.Sender.ID && r.Scope == turn.ScopePeer { // This sender's key would be that of the linked person.
 			return turn.ScopeChannelPeer.Key(agent, m.Address, m.Sender.ID)
 		}
 	}

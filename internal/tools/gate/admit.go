@@ -25,7 +25,7 @@ func (r refusal) why() string { return cmp.Or(r.cause, r.text) }
 func notRun(why string) refusal { return refusal{"Not run: " + why, why} }
 
 // admit decides whether the call runs, and commits that it does.
-func (p *passage) admit(ctx context.Context, approval store.Approval) error {
+func (p *gatedCall) admit(ctx context.Context, approval store.Approval) error {
 	if started, err := p.DB.CallStarted(p.key); err != nil {
 		return err
 	} else if started {
@@ -39,7 +39,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 	if err := p.identify(ctx); err != nil {
 		return err
 	}
-	needs, err := p.clear(ctx, approval)
+	needs, err := p.meetNeeds(ctx, approval)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (p *passage) admit(ctx context.Context, approval store.Approval) error {
 }
 
 // identify finds the tool and its arguments, if policy lets the turn have them.
-func (p *passage) identify(ctx context.Context) (err error) {
+func (p *gatedCall) identify(ctx context.Context) (err error) {
 	p.tool = p.find(p.turn, p.call.Name)
 	if p.tool != nil {
 		if removal := p.filter(p.turn, p.tool.Name); removal != nil {
@@ -79,7 +79,7 @@ const minInsideBytes = 3
 
 // unavailable refuses a tool that does not exist in the same words as one that policy has
 // removed, and points to one that the turn has.
-func (p *passage) unavailable(cause error) refusal {
+func (p *gatedCall) unavailable(cause error) refusal {
 	var names []string
 	for _, spec := range p.Specs(p.turn) {
 		names = append(append(names, spec.Name), spec.Reaches...)
@@ -100,7 +100,7 @@ func (p *passage) unavailable(cause error) refusal {
 }
 
 // review comes before approval and audit, so that those see the call as it runs.
-func (p *passage) review(ctx context.Context) error {
+func (p *gatedCall) review(ctx context.Context) error {
 	for _, review := range p.Reviews {
 		verdict, err := review(ctx, p.turn, tool.ReviewedCall{Tool: p.tool.Name, Args: p.args, Key: p.key})
 		if errors.Is(context.Cause(ctx), turn.ErrShutdown) {

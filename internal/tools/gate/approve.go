@@ -14,7 +14,7 @@ import (
 
 // lastApproval returns the answered question about the call, or none. If it is
 // still open, the turn goes back to waiting.
-func (p *passage) lastApproval() (a store.Approval, err error) {
+func (p *gatedCall) lastApproval() (a store.Approval, err error) {
 	a, err = p.DB.ApprovalFor(p.key)
 	if errors.Is(err, store.ErrNotFound) {
 		return a, nil
@@ -35,9 +35,9 @@ func (p *passage) lastApproval() (a store.Approval, err error) {
 	return a, err
 }
 
-// clear returns the call's needs once all are met. They are worked out anew after an
+// meetNeeds returns the call's needs once all are met. They are worked out anew after an
 // approval, so an answer covers only what the owner was shown.
-func (p *passage) clear(ctx context.Context, approval store.Approval) (needs []tool.Need, err error) {
+func (p *gatedCall) meetNeeds(ctx context.Context, approval store.Approval) (needs []tool.Need, err error) {
 	if approval.Verdict == store.Denied {
 		return nil, notRun(fmt.Sprintf("denied: %s. Do not try it another way.", approval.Reason))
 	}
@@ -65,7 +65,7 @@ func (p *passage) clear(ctx context.Context, approval store.Approval) (needs []t
 	return nil, notRun(turn.ErrStopped.Error())
 }
 
-func (p *passage) met(need tool.Need) (bool, error) {
+func (p *gatedCall) met(need tool.Need) (bool, error) {
 	if need.AfterUntrusted && !p.turn.Untrusted.Load() {
 		return true, nil
 	}
@@ -97,7 +97,7 @@ func (g *Gate) Found(t *turn.Turn, address string) (bool, error) {
 // grant, it opens the host to no command.
 func visit(need tool.Need) tool.Need { return tool.Need{Grant: "visited:" + need.Grant} }
 
-func (p *passage) noteVisits(tx *store.Tx, needs []tool.Need) (err error) {
+func (p *gatedCall) noteVisits(tx *store.Tx, needs []tool.Need) (err error) {
 	for _, need := range needs {
 		if need.Address != "" || need.Familiar {
 			err = errors.Join(err, tx.Keep(p.turn.Agent(), p.turn.Claim.Conversation, visit(need)))
@@ -107,9 +107,9 @@ func (p *passage) noteVisits(tx *store.Tx, needs []tool.Need) (err error) {
 }
 
 // ask returns [turn.ErrWaiting] once the question is stored.
-func (p *passage) ask(needs []tool.Need, held *llm.Message) error {
+func (p *gatedCall) ask(needs []tool.Need, held *llm.Message) error {
 	err := p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
-		if p.turn.Untrusted.Load() { // the held result may be what made it so
+		if p.turn.Untrusted.Load() { // The held result may be what made it untrusted.
 			if err := tx.MarkUntrusted(p.turn.Claim.Conversation); err != nil {
 				return err
 			}
@@ -123,7 +123,7 @@ func (p *passage) ask(needs []tool.Need, held *llm.Message) error {
 }
 
 // hold keeps the result of a blocked run until the owner has answered.
-func (p *passage) hold(result llm.Message, needs []tool.Need) (llm.Message, error) {
+func (p *gatedCall) hold(result llm.Message, needs []tool.Need) (llm.Message, error) {
 	for i := range needs {
 		needs[i].Action = p.Secrets.Redact(needs[i].Action)
 	}

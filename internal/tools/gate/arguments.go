@@ -30,7 +30,7 @@ func parse(r *tool.Prepared, call llm.Call) (codec.Raw, error) {
 		}
 	}
 	for name, value := range members {
-		if value.Kind() == 'n' { // how models leave out an optional argument
+		if value.Kind() == 'n' { // Models leave out an optional argument with null.
 			delete(members, name)
 		} else if property := r.Schema.Properties[name]; property != nil {
 			members[name] = unquoted(value, property)
@@ -76,7 +76,7 @@ func unquoted(value codec.Raw, want *jsonschema.Schema) codec.Raw {
 		for name, member := range members {
 			members[name] = unquoted(member, want.Properties[name])
 		}
-		value, _ = codec.Marshal(members) // it was just read
+		value, _ = codec.Marshal(members) // It was just read.
 	case value.Kind() == '[' && codec.Unmarshal(value, &items) == nil:
 		for i, item := range items {
 			items[i] = unquoted(item, want.Items)

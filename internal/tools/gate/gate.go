@@ -76,7 +76,7 @@ func (g *Gate) filter(t *turn.Turn, name string) error {
 	if t.Policy == nil {
 		return errors.New("the turn has no tools")
 	}
-	if name == lookupName { // which finds only what the turn may use
+	if name == lookupName { // The look-up finds only what the turn may use.
 		return nil
 	}
 	return t.Policy(name)
@@ -88,8 +88,8 @@ func (g *Gate) ReadOnly(t *turn.Turn, call llm.Call) bool {
 	return r != nil && r.ReadOnly
 }
 
-// A passage is one call on its way through the gate.
-type passage struct {
+// A gatedCall is one call on its way through the gate.
+type gatedCall struct {
 	*Gate
 	turn *turn.Turn
 	key  store.CallKey
@@ -107,8 +107,8 @@ type passage struct {
 // tool's failure is a result too; an error means that the turn cannot go on now.
 func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call llm.Call) (llm.Message, error) {
 	call = g.unwrap(t, call)
-	p := &passage{Gate: g, turn: t, key: key, call: call, caller: FrameOf(ctx)}
-	result, err := p.pass(ctx)
+	p := &gatedCall{Gate: g, turn: t, key: key, call: call, caller: FrameOf(ctx)}
+	result, err := p.handle(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		result = call.Result(g.Secrets.Redact(refused.text), true)
 		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return p.audit(tx, "tool.denied", refused.why()) })
@@ -119,14 +119,14 @@ func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call l
 	return result, err
 }
 
-func (p *passage) pass(ctx context.Context) (llm.Message, error) {
+func (p *gatedCall) handle(ctx context.Context) (llm.Message, error) {
 	approval, err := p.lastApproval()
 	if err != nil {
 		return llm.Message{}, err
 	}
 	if approval.Held != nil {
 		result := released(approval)
-		result.Failed = result.Failed || p.forProgram() // which cannot read the note
+		result.Failed = result.Failed || p.forProgram() // A program cannot read the note.
 		return result, nil
 	}
 	if err := p.admit(ctx, approval); err != nil {
@@ -146,7 +146,7 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 			return llm.Message{}, err
 		}
 		if p.tool.Repeatable() && errors.Is(context.Cause(ctx), turn.ErrShutdown) {
-			return llm.Message{}, turn.ErrShutdown // it runs again after the restart
+			return llm.Message{}, turn.ErrShutdown // The call runs again after the restart.
 		}
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
 	}
@@ -158,7 +158,7 @@ func (p *passage) pass(ctx context.Context) (llm.Message, error) {
 	return result, nil
 }
 
-func (p *passage) run(ctx context.Context) (text string, err error) {
+func (p *gatedCall) run(ctx context.Context) (text string, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.Log.Error("a tool crashed", "tool", p.tool.Name, "panic", cause, "stack", string(debug.Stack()))
@@ -173,7 +173,7 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 	if p.caller != nil {
 		frame.Depth = p.caller.Depth + 1
 	}
-	var waiting error // which no wrapper may swallow: the turn is suspended already
+	var waiting error // No wrapper may swallow this, since the turn is suspended already.
 	run := func(ctx context.Context) (string, error) {
 		text, err := p.tool.Run(context.WithValue(ctx, frameKey{}, frame), p.turn, p.args)
 		if errors.Is(err, turn.ErrWaiting) {
@@ -190,9 +190,11 @@ func (p *passage) run(ctx context.Context) (text string, err error) {
 }
 
 // forProgram reports whether a program reads the result, and no model.
-func (p *passage) forProgram() bool { return p.caller != nil || turn.Is[turn.Invoke](&p.turn.Request) }
+func (p *gatedCall) forProgram() bool {
+	return p.caller != nil || turn.Is[turn.Invoke](&p.turn.Request)
+}
 
-func (p *passage) audit(tx *store.Tx, kind, why string) error {
+func (p *gatedCall) audit(tx *store.Tx, kind, why string) error {
 	what := p.Secrets.Redact(p.call.Name + " " + p.call.Args)
 	if short := textfile.Head(what, 2000); short != what {
 		what = fmt.Sprintf("%s… (whole in history entry %d)", short, p.key.Entry)

@@ -20,7 +20,7 @@ const (
 // maxProgramBytes is how much of a result a script gets.
 const maxProgramBytes = 1 << 20
 
-func (p *passage) shorten(text string) string {
+func (p *gatedCall) shorten(text string) string {
 	if !p.forProgram() {
 		return p.fit(p.turn, p.key, text)
 	}
@@ -54,7 +54,7 @@ func (g *Gate) keep(t *turn.Turn, name, text string) error {
 		return err
 	}
 	defer func() { _ = folder.Close() }()
-	old, _ := folder.List(outputDir) // what cannot be cleared stays
+	old, _ := folder.List(outputDir) // What cannot be cleared stays.
 	for _, entry := range old {
 		if time.Since(entry.Modified) > outputLife {
 			_ = folder.Apply(backend.Change{Name: path.Join(outputDir, entry.Name), Remove: true})

@@ -25,7 +25,7 @@ func (g *Gate) described(t *turn.Turn, name string) *tool.Prepared {
 }
 
 // expandShortcut replaces the call of a shortcut with the call that it stands for.
-func (p *passage) expandShortcut() error {
+func (p *gatedCall) expandShortcut() error {
 	s := p.fixed.Shortcut(tool.Canonical(p.call.Name))
 	// A script's tools are narrowed by their names, which a shortcut would get around.
 	if s == nil || p.caller != nil || s.Offered != nil && !s.Offered(p.turn) {

@@ -36,7 +36,7 @@ type Builder struct {
 	// for every turn of a session until something real changes, or "".
 	Sections []func(*turn.Turn) string
 
-	read sync.Map // of instruction, by path
+	read sync.Map // It holds each file's instruction, by path.
 }
 
 const preamble = `You are %s, a personal assistant that runs on your owner's machine.

@@ -33,7 +33,7 @@ type Broker struct {
 func (b *Broker) dead() string { return b.Queue + ".dead" }
 
 func (b *Broker) connect() (*amqp.Connection, *amqp.Channel, error) {
-	if _, err := amqp.ParseURI(b.URL); err != nil { // whose text may quote the password
+	if _, err := amqp.ParseURI(b.URL); err != nil { // The error is not passed on, since it may quote the password.
 		return nil, nil, errors.New(`bus.rabbitmq.url is malformed; write it as "amqps://user:password@host:5671/"`)
 	}
 	conn, err := amqp.DialConfig(b.URL, amqp.Config{Heartbeat: heartbeat, Dial: amqp.DefaultDial(5 * time.Second)})
