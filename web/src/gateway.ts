@@ -1,5 +1,5 @@
 // The one connection. Its address is always the page's own, so that no link can send the token elsewhere.
-import type { Events, Methods } from "./api";
+import type { Events, Methods, Params, Result } from "./api";
 
 type Frame = {
   id?: number;
@@ -41,7 +41,7 @@ export function on<Name extends keyof Events | "link">(
   return () => bus.removeEventListener(name, handle);
 }
 
-export function call<Name extends keyof Methods>(method: Name, params: Methods[Name][0]): Promise<Methods[Name][1]> {
+export function call<Name extends keyof Methods>(method: Name, params: Params<Name>): Promise<Result<Name>> {
   return new Promise((resolve, reject) => {
     if (link.state !== "online") return reject(new Error("The gateway cannot be reached. Try again once it is back."));
     waiting.set(++lastId, { resolve: resolve as (result: unknown) => void, reject });
@@ -76,7 +76,7 @@ function greeted({ error }: Frame) {
   if (error) return setLink({ state: "offline", reason: error.message });
   pause = firstPause;
   setLink({ state: "online" });
-  call("sessions.subscribe", {}).catch(() => {}); // which fails only with the connection
+  call("sessions.subscribe", {}).catch(() => {}); // This fails only if the connection is lost.
   emit("connected");
 }
 
@@ -125,7 +125,7 @@ function forget(reason?: string) {
 }
 
 async function revoke(name: string) {
-  if (name) await call("tokens.revoke", { name }).catch(() => {}); // revoking one's own token ends the connection
+  if (name) await call("tokens.revoke", { name }).catch(() => {}); // Revoking one's own token ends the connection.
 }
 
 export async function signOut() {

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useReducer, useRef, useState } from "preact/hooks";
-import type { Events, Methods } from "./api";
+import type { Events, Methods, Params, Result } from "./api";
 import { call, link, on } from "./gateway";
 
 export type Query<T> = { data?: T; error?: string; reload(): void };
@@ -25,10 +25,10 @@ export function coalesce(load: () => Promise<void>) {
 /** Calls a method, and again after a reconnection or one of the events. Null parameters call nothing. */
 export function useQuery<Name extends keyof Methods>(
   method: Name,
-  params: Methods[Name][0] | null,
+  params: Params<Name> | null,
   events: (keyof Events)[] = [],
-): Query<Methods[Name][1]> {
-  const [state, setState] = useState<{ data?: Methods[Name][1]; error?: string }>({});
+): Query<Result<Name>> {
+  const [state, setState] = useState<{ data?: Result<Name>; error?: string }>({});
   const key = JSON.stringify(params);
   const newest = useRef(key);
   newest.current = key;

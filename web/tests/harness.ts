@@ -41,7 +41,7 @@ export const test = base.extend({
     page.on("dialog", (dialog) =>
       dialog.type() === "alert" ? faults.push("alert") : dialog.accept(dialog.message().includes("cap") ? "7" : markup),
     );
-    await control("start"); // in case a test failed while the gateway was down
+    await control("start"); // A failed test may have left the gateway down.
     await page.goto(await newLink());
     await expect(page.getByRole("textbox", { name: "Message" })).toBeVisible();
     await use(page);

@@ -171,7 +171,7 @@ func (c *conn) tick(ctx context.Context) {
 		select {
 		case now := <-ticker.C:
 			if c.stillAllowed() {
-				c.sendEvent("tick", encode(tickEvent{now.UnixMilli()}))
+				eventTick.send(c, tickEvent{now.UnixMilli()})
 			}
 		case <-ctx.Done():
 			return

@@ -61,7 +61,7 @@ func (c *conn) handshake(ws *websocket.Conn, bearer string) bool {
 		return true
 	}
 	nonce := uuid.NewString()
-	c.send(c.event("connect.challenge", encode(challengeEvent{nonce, time.Now().UnixMilli()}), 0))
+	c.send(c.event(string(eventChallenge), encode(challengeEvent{nonce, time.Now().UnixMilli()}), 0))
 	ctx, cancel := context.WithTimeout(c.ctx, connectTimeout)
 	defer cancel()
 	ws.SetReadLimit(maxConnectBytes)

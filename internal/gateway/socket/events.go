@@ -12,13 +12,6 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func eventNames() []string {
-	return []string{
-		"connect.challenge", "agent", "chat", "tick", "shutdown", "cron", "sessions.changed",
-		"device.pair.requested", "device.pair.resolved", "exec.approval.requested", "exec.approval.resolved",
-	}
-}
-
 type (
 	challengeEvent struct {
 		Nonce string `json:"nonce"`
@@ -55,15 +48,15 @@ func (h *Hub) readers(key turn.SessionKey) audience {
 	return func(c *conn) bool { return c.caller.Scopes.Cover(rpc.Read) && h.server().Sees(c.caller, key) }
 }
 
-// publish is called with h.mu held.
-func (h *Hub) publish(name string, payload any, to audience) {
+// publish sends the event to an audience. It is called with h.mu held.
+func (name eventName[Payload]) publish(h *Hub, payload Payload, to audience) {
 	var data codec.Raw
 	for c, in := range h.conns {
 		if in && !c.lockedOut.Load() && to(c) {
 			if data == nil {
 				data = encode(payload)
 			}
-			c.sendEvent(name, data)
+			c.sendEvent(string(name), data)
 		}
 	}
 }
@@ -81,20 +74,20 @@ func (h *Hub) listen() {
 	on(h, store.RunEnding, h.ended)
 	on(h, outbox.Told, h.told)
 	on(h, store.SessionChanged, h.sessionChanged)
-	on(h, store.JobEvents, func(e store.JobEvent) { h.publish("cron", e, owners(rpc.Read)) })
+	on(h, store.JobEvents, func(e store.JobEvent) { eventCron.publish(h, e, owners(rpc.Read)) })
 	on(h, store.ApprovalChanged, func(a store.Approval) {
 		if a.Verdict == store.Pending {
-			h.publish("exec.approval.requested", approval.AsExec(a), owners(rpc.Approvals))
+			eventApprovalRequested.publish(h, approval.AsExec(a), owners(rpc.Approvals))
 		} else {
-			h.publish("exec.approval.resolved", decisionEvent{Approval: a.ID, Decision: approval.Decision(a.Verdict), Time: time.Now().UnixMilli()}, owners(rpc.Approvals))
+			eventApprovalResolved.publish(h, decisionEvent{Approval: a.ID, Decision: approval.Decision(a.Verdict), Time: time.Now().UnixMilli()}, owners(rpc.Approvals))
 		}
 	})
 	on(h, store.DeviceAsked, func(q store.DeviceRequest) {
-		h.publish("device.pair.requested", device.Waiting(q), owners(rpc.Pairing))
+		eventPairRequested.publish(h, device.Waiting(q), owners(rpc.Pairing))
 	})
 	on(h, store.DeviceDecided, func(d store.DeviceDecision) {
 		decision := map[bool]string{true: "approved", false: "rejected"}[d.Approved]
-		h.publish("device.pair.resolved", decisionEvent{Request: d.Code, Device: d.ID, Decision: decision, Time: time.Now().UnixMilli()}, owners(rpc.Pairing))
+		eventPairResolved.publish(h, decisionEvent{Request: d.Code, Device: d.ID, Decision: decision, Time: time.Now().UnixMilli()}, owners(rpc.Pairing))
 	})
 	on(h, store.DeviceLockedOut, func(id string) {
 		for c := range h.conns {
@@ -114,7 +107,7 @@ func (h *Hub) listen() {
 
 func (h *Hub) sessionChanged(change store.SessionChange) {
 	reads := h.readers(change.Key)
-	h.publish("sessions.changed", sessionEvent{change.Key, change.Reason, time.Now().UnixMilli()}, func(c *conn) bool { return c.watchesSessions.Load() && reads(c) })
+	eventSessionChanged.publish(h, sessionEvent{change.Key, change.Reason, time.Now().UnixMilli()}, func(c *conn) bool { return c.watchesSessions.Load() && reads(c) })
 }
 
 // welcome lets a client in with its greeting, which may be nil, and tells it what is
@@ -128,13 +121,13 @@ func (h *Hub) welcome(c *conn, greeting any) {
 	for _, r := range h.runs {
 		r.flush()
 		if r.sent > 0 && !r.silent && h.readers(r.session)(c) {
-			c.sendEvent("chat", encode(r.delta(r.text.String()[:r.sent], true)))
+			eventChat.send(c, r.delta(r.text.String()[:r.sent], true))
 		}
 	}
 	if owners(rpc.Approvals)(c) {
 		pending, _ := h.db.PendingApprovals() // exec.approval.list would report the error
 		for _, a := range pending {
-			c.sendEvent("exec.approval.requested", encode(approval.AsExec(a)))
+			eventApprovalRequested.send(c, approval.AsExec(a))
 		}
 	}
 	h.conns[c] = true

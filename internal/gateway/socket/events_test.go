@@ -140,6 +140,7 @@ func TestApprovalsAreEventsAndNeedTheirScope(t *testing.T) {
 		require.Empty(t, writer.events("exec.approval.requested", "id"))
 		id := approver.must("exec.approval.list", "{}").text("0.id")
 		require.Contains(t, writer.events("chat", finalText)[0], "/approve "+id)
+		require.Equal(t, id, writer.events("chat", "approvalId")[0])
 		require.Equal(t, "missing scope: operator.approvals", writer.call("chat.send", `{"sessionKey":"main","message":" /Approve `+id+`"}`).text("error.message"))
 		require.Equal(t, "missing scope: operator.admin", writer.call("agent.run", `{"message":"/budget 1000"}`).text("error.message"))
 		approver.must("exec.approval.resolve", `{"id":"`+id+`","decision":"deny"}`)

@@ -108,7 +108,7 @@ func (h *Hub) remove(c *conn) {
 func (h *Hub) Close(ctx context.Context) {
 	h.mu.Lock()
 	h.closed = true
-	h.publish("shutdown", shutdownEvent{Reason: "gateway stopping"}, func(*conn) bool { return true })
+	eventShutdown.publish(h, shutdownEvent{Reason: "gateway stopping"}, func(*conn) bool { return true })
 	for c := range h.conns {
 		c.finish(websocket.StatusServiceRestart, "service restart")
 		defer context.AfterFunc(ctx, c.cancel)()

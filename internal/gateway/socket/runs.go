@@ -35,6 +35,8 @@ type (
 		Replace    bool                `json:"replace,omitzero"`
 		Error      string              `json:"errorMessage,omitzero"`
 		StopReason string              `json:"stopReason,omitzero"`
+		// Approval is the id of the approval whose question the message holds.
+		Approval string `json:"approvalId,omitzero"`
 	}
 	agentEvent struct {
 		runRef
@@ -127,7 +129,7 @@ func (r *run) observe(e turn.Event) {
 		r.agent("notice", agentData{Text: e.Text})
 		question := "May I do this? Answer `/approve " + e.Approval + "` or `/deny " + e.Approval + "`.\n\n" + markdown.Block(e.Text)
 		r.shown = true
-		r.chat(chatEvent{runRef: r.ref(), State: "delta", Message: said(question), Delta: question, Replace: true})
+		r.chat(chatEvent{runRef: r.ref(), State: "delta", Message: said(question), Delta: question, Replace: true, Approval: e.Approval})
 	}
 }
 
@@ -182,12 +184,12 @@ func (r *run) ref() runRef { return runRef{r.id, r.session, r.seq} }
 func (r *run) agent(stream string, data agentData) {
 	r.seq++
 	reads := r.hub.readers(r.session)
-	r.hub.publish("agent", agentEvent{r.ref(), time.Now().UnixMilli(), stream, data}, func(c *conn) bool { return (stream != "tool" || c.toolEvents) && reads(c) })
+	eventAgent.publish(r.hub, agentEvent{r.ref(), time.Now().UnixMilli(), stream, data}, func(c *conn) bool { return (stream != "tool" || c.toolEvents) && reads(c) })
 }
 
 func (r *run) chat(e chatEvent) {
 	if !r.silent {
-		r.hub.publish("chat", e, r.hub.readers(r.session))
+		eventChat.publish(r.hub, e, r.hub.readers(r.session))
 	}
 }
 
@@ -234,5 +236,5 @@ func (h *Hub) ended(e store.Ending) {
 }
 
 func (h *Hub) told(t outbox.Telling) {
-	h.publish("chat", chatEvent{runRef: runRef{"told-" + string(t.Run), t.To.Session, 1}, State: "final", Message: said(t.Text)}, h.readers(t.To.Session))
+	eventChat.publish(h, chatEvent{runRef: runRef{"told-" + string(t.Run), t.To.Session, 1}, State: "final", Message: said(t.Text)}, h.readers(t.To.Session))
 }

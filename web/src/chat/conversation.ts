@@ -59,7 +59,7 @@ export class Conversation {
     this.refresh();
     const stops = [
       on("connected", () => {
-        this.live = { run: "", text: "" }; // the gateway sends what still runs
+        this.live = { run: "", text: "" }; // The gateway sends the text of running turns again.
         this.refresh();
       }),
       on("sessions.changed", (event) => event.sessionKey === this.key && this.refresh()),
@@ -82,7 +82,7 @@ export class Conversation {
     const text = event.message?.content.map((part) => part.text ?? "").join("") ?? "";
     if (event.state === "delta") {
       // An approval's question is for clients that cannot show it as a card.
-      if (!text.startsWith("May I do this? Answer `/approve ")) this.live = { run: event.runId, text };
+      if (!event.approvalId) this.live = { run: event.runId, text };
       this.notice = "";
       return this.changed();
     }
@@ -145,7 +145,7 @@ export class Conversation {
     );
   }
 
-  private conclude({ run_id: run, status, text }: Result) {
+  private conclude({ run_id: run, status, text }: Result<"agent.wait">) {
     const sent = this.sent.find((other) => other.run === run);
     if (!sent || !["ok", "error", "stopped"].includes(status)) return;
     this.sent = this.sent.filter((other) => other !== sent);

@@ -7,6 +7,13 @@ import { Action, Badge, Card, List, Loaded, Page, Problem, Row, Select } from ".
 
 const pageSize = 40;
 const changes = ["sessions.changed", "exec.approval.requested", "exec.approval.resolved"] as const;
+const statuses: [Run["status"], string][] = [
+  ["error", "Failed"],
+  ["stopped", "Stopped"],
+  ["waiting", "Waiting for approval"],
+  ["running", "Running"],
+  ["queued", "Queued"],
+];
 
 /** A delivery has no event, so its outcome is looked up a moment later. */
 const Retry = ({ id, reload }: { id: number; reload(): void }) => (
@@ -119,13 +126,13 @@ function RunRow({ run }: { run: Run }) {
 }
 
 function Messages() {
-  const [status, setStatus] = useState("");
+  const [status, setStatus] = useState<Run["status"]>();
   const [before, setBefore] = useState<number>();
   const list = useQuery("activity.list", { status, before, limit: pageSize }, [...changes]);
   const gateway = useQuery("status", {}).data;
   const ignored = gateway?.activity.dropped.filter((loss) => loss.kind === "ignored") ?? [];
   const pick = (picked: string) => {
-    setStatus(picked);
+    setStatus(statuses.find(([value]) => value === picked)?.[0]);
     setBefore(undefined);
   };
   return (
@@ -148,24 +155,7 @@ function Messages() {
           </List>
         </Card>
       )}
-      <Card
-        title="Messages"
-        tools={
-          <Select
-            label="Status"
-            value={status}
-            options={[
-              ["", "All"],
-              ["error", "Failed"],
-              ["stopped", "Stopped"],
-              ["waiting", "Waiting for approval"],
-              ["running", "Running"],
-              ["queued", "Queued"],
-            ]}
-            onPick={pick}
-          />
-        }
-      >
+      <Card title="Messages" tools={<Select label="Status" value={status ?? ""} options={[["", "All"], ...statuses]} onPick={pick} />}>
         <Loaded query={list}>
           {({ runs }) => (
             <>

@@ -11,7 +11,7 @@ function rhythm({ kind, at, everyMs, expr, tz }: When) {
 }
 
 function JobRow({ job: { id, name, enabled = true, schedule, payload, state } }: { job: Job }) {
-  const task = payload.message || payload.text || payload.command || payload.workflow;
+  const task = payload?.message || payload?.text || payload?.command || payload?.workflow;
   const next = enabled && state.nextRunAtMs ? ` · next ${when(state.nextRunAtMs)}` : "";
   return (
     <Row
@@ -24,7 +24,7 @@ function JobRow({ job: { id, name, enabled = true, schedule, payload, state } }:
         <>
           {task}
           <br />
-          {rhythm(schedule)}
+          {schedule ? rhythm(schedule) : ""}
           {next}
         </>
       }

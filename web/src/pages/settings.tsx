@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Methods, Schema } from "../api";
+import type { Result, Schema } from "../api";
 import { type Change, patchConfig, savedNotice } from "../config";
 import { route } from "../format";
 import { call } from "../gateway";
@@ -7,7 +7,7 @@ import { useQuery } from "../hooks";
 import { Action, Card, Empty, Form, Loaded, Page, Problem, Search } from "../ui";
 import { Input, parsed, type Setting, settingsOf, words } from "./settings-fields";
 
-type Config = Methods["config.get"][1];
+type Config = Result<"config.get">;
 
 function FileEditor({ config, reload }: { config: Config; reload(): void }) {
   // An edit keeps the hash that it began with, so that it cannot undo another's change.
@@ -127,7 +127,9 @@ export function Settings({ path: [section] }: { path: string[] }) {
       <Loaded query={config}>
         {(loaded) => (
           <Loaded query={schema}>
-            {(report) => <Forms schema={report.schema} config={loaded} section={section} search={search} reload={config.reload} />}
+            {(report) => (
+              <Forms schema={report.schema as Schema} config={loaded} section={section} search={search} reload={config.reload} />
+            )}
           </Loaded>
         )}
       </Loaded>

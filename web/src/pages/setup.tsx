@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Methods } from "../api";
+import type { Result } from "../api";
 import { type Change, patchConfig } from "../config";
 import { capital, duration, route } from "../format";
 import { call } from "../gateway";
@@ -14,7 +14,7 @@ async function test(ref: string) {
   throw new Error(`${ref} is saved, but does not work. ${model?.problem ?? model?.keys?.[0]?.problem ?? ""}`);
 }
 
-function ChooseModel({ vendors, done }: { vendors: Methods["setup.options"][1]["vendors"]; done(): void }) {
+function ChooseModel({ vendors, done }: { vendors: Result<"setup.options">["vendors"]; done(): void }) {
   const [provider, setProvider] = useState((vendors.find(({ hasKey }) => hasKey) ?? vendors[0])?.name ?? "custom");
   const vendor = vendors.find(({ name }) => name === provider);
   async function save(value: (name: string) => string) {
