@@ -17,8 +17,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// retries are the pauses between the tries to announce a result.
-var retries = []time.Duration{time.Minute, 3 * time.Minute}
+// retryPauses are the waits between the tries to announce a result.
+var retryPauses = []time.Duration{time.Minute, 3 * time.Minute}
 
 const maxAnnouncedBytes = 20_000
 
@@ -46,7 +46,8 @@ func (r *Registry) ended(tx *store.Tx, s *store.Subagent, e store.Ending) error 
 		return err
 	}
 	if i := slices.IndexFunc(waiting, func(w store.Work) bool { return w.Request.Delegation == s.Delegation && w.Request.Queued == turn.Steer }); i >= 0 && e.Status == turn.Done {
-		s.Run = waiting[i].Claim.Run // a correction came too late to join, so its answer is the result
+		// A correction came too late to join the turn, so the answer to it is the result.
+		s.Run = waiting[i].Claim.Run
 		return tx.PutSubagent(s)
 	}
 	if s.Untrusted, err = tx.Untrusted(e.Conversation); err != nil {
@@ -91,10 +92,10 @@ func (r *Registry) announce(tx *store.Tx, s *store.Subagent) error {
 }
 
 func (r *Registry) announced(tx *store.Tx, s *store.Subagent, e store.Ending) error {
-	if e.Status == turn.Failed && s.Tries > len(retries) {
+	if e.Status == turn.Failed && s.Tries > len(retryPauses) {
 		return r.giveUp(tx, s, "its result could not be announced: "+e.Text)
 	} else if e.Status == turn.Failed {
-		s.AnnounceAt = time.Now().Add(retries[s.Tries-1])
+		s.AnnounceAt = time.Now().Add(retryPauses[s.Tries-1])
 		return tx.PutSubagent(s)
 	}
 	s.Open = false

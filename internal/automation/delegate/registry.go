@@ -52,13 +52,13 @@ const GeneralPurpose = "general-purpose"
 // A Registry starts subagents and keeps track of them.
 type Registry struct{ Options }
 
-// An order is work for a subagent.
-type order struct {
+// An assignment is work for a subagent.
+type assignment struct {
 	Type
 	task, label, agent, think string
 	timeoutSeconds            int
 	background                bool
-	// session is an existing one to work in. Empty means a new one.
+	// session is an existing session to work in. Empty means a new one.
 	session turn.SessionKey
 	// shared says that others can read that session.
 	shared bool
@@ -75,7 +75,7 @@ const briefing = "You are a subagent with one task, given by another assistant. 
 
 // run starts the subagent of the current call, unless an earlier attempt has. It
 // returns [turn.ErrWaiting] until one that is waited for has ended.
-func (r *Registry) run(ctx context.Context, t *turn.Turn, o order) (text string, err error) {
+func (r *Registry) run(ctx context.Context, t *turn.Turn, o assignment) (text string, err error) {
 	frame := gate.FrameOf(ctx)
 	id := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, t.Claim.Run, frame.Key)))[:12]
 	var s store.Subagent
@@ -107,7 +107,7 @@ func (r *Registry) run(ctx context.Context, t *turn.Turn, o order) (text string,
 	return s.Result, nil
 }
 
-func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id string, o order) (s store.Subagent, err error) {
+func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id string, o assignment) (s store.Subagent, err error) {
 	place := turn.Delegation{Depth: t.Delegation.Depth + 1, Root: cmp.Or(t.Delegation.Root, t.Claim.Run), Home: cmp.Or(t.Delegation.Home, t.Session)}
 	if err := r.checkRoom(tx.Reader, place); err != nil {
 		return s, err

@@ -40,14 +40,14 @@ func (r *Registry) Tools() []*tool.Tool {
 	}
 	task := tool.New("task", "Have a subagent do a task in a fresh context, and wait for its result. Several calls at once run side by side. Types: "+strings.Join(kinds, "; "),
 		func(ctx context.Context, t *turn.Turn, args taskArgs) (string, error) {
-			return r.runAs(ctx, t, args.Type, order{task: args.Description, agent: args.Agent})
+			return r.runAs(ctx, t, args.Type, assignment{task: args.Description, agent: args.Agent})
 		})
 	task.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args taskArgs) ([]tool.Need, error) {
 		return linkNeeds(args.Description), r.Roles.CheckSubagent(t.Role, args.Type)
 	})
 
 	spawn := tool.New("sessions_spawn", "Start a subagent in the background. You are told when it ends.", func(ctx context.Context, t *turn.Turn, args spawnArgs) (string, error) {
-		return r.runAs(ctx, t, cmp.Or(args.Type, GeneralPurpose), order{
+		return r.runAs(ctx, t, cmp.Or(args.Type, GeneralPurpose), assignment{
 			Type: Type{Model: args.Model, ToChat: args.Output == "channel"}, background: true,
 			task: args.Task, label: args.Label, agent: args.Agent, think: args.Thinking, timeoutSeconds: args.TimeoutSeconds,
 		})
@@ -69,7 +69,7 @@ func (r *Registry) Tools() []*tool.Tool {
 	return tools
 }
 
-func (r *Registry) runAs(ctx context.Context, t *turn.Turn, name string, o order) (string, error) {
+func (r *Registry) runAs(ctx context.Context, t *turn.Turn, name string, o assignment) (string, error) {
 	kind, known := r.Types[name]
 	if err := r.Roles.CheckSubagent(t.Role, name); err != nil {
 		return "", err
@@ -90,7 +90,7 @@ func (r *Registry) runAs(ctx context.Context, t *turn.Turn, name string, o order
 // session, and wait asks for the reply as the call's result. A busy session's is announced.
 func (r *Registry) Send(ctx context.Context, t *turn.Turn, to turn.SessionKey, message string, shared, wait bool) (string, error) {
 	text := fmt.Sprintf("(A message from the session %s. Your reply goes back to it.)\n%s", t.Session, message)
-	return r.run(ctx, t, order{task: text, label: message, session: to, shared: shared, background: !wait})
+	return r.run(ctx, t, assignment{task: text, label: message, session: to, shared: shared, background: !wait})
 }
 
 // linkNeeds treats the addresses in a task as if the caller opened them, since the

@@ -60,8 +60,9 @@ const (
 	maxEvents     = 20
 	// repeatAfter is how long the same report is kept back.
 	repeatAfter = 24 * time.Hour
-	// patience is how long events are tried, since they may be what makes beats fail.
-	patience = 24 * time.Hour
+	// eventRetryPeriod is how long the events of failed beats are retried. It is bounded,
+	// since the events may be the cause.
+	eventRetryPeriod = 24 * time.Hour
 )
 
 // release forgets the events of a beat that has ended, or has them wait for the next.
@@ -69,7 +70,7 @@ func (m *Memory) release(run turn.RunID, failed bool) {
 	events := m.Taken[run]
 	delete(m.Taken, run)
 	m.FailingSince = cmp.Or(m.FailingSince, time.Now())
-	if failed && len(events) > 0 && time.Since(m.FailingSince).Abs() < patience {
+	if failed && len(events) > 0 && time.Since(m.FailingSince).Abs() < eventRetryPeriod {
 		m.Events = append(events, m.Events...)
 	} else {
 		m.FailingSince = time.Time{}

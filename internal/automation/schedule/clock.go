@@ -9,25 +9,26 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 )
 
-// correction is the step back from which the clock counts as having been wrong. After
+// clockCorrection is the step back from which the clock counts as having been wrong. After
 // a smaller one, jobs wait for their due times, so that none runs twice.
-const correction = 3 * time.Hour
+const clockCorrection = 3 * time.Hour
 
 // realign brings back the repeating jobs that a clock which was ahead has put off.
 func (s *Scheduler) realign(now time.Time) error {
 	all, err := jobs.List(s.DB.Reader, "")
 	for _, job := range all {
-		if err != nil || !job.ahead(now) {
+		if err != nil || !job.scheduledInFuture(now) {
 			continue
 		}
 		err = s.DB.Update(func(tx *store.Tx) error {
 			job, err := jobs.Get(tx.Reader, job.ID)
-			if err != nil || !job.ahead(now) {
+			if err != nil || !job.scheduledInFuture(now) {
 				return err
 			}
 			s.Log.Warn("the clock has gone back, so a job is due earlier", "job", job.ID)
 			if w := &job.Schedule; w.Kind == every && w.AnchorMs <= max(job.UpdatedAtMs, job.State.LastRunAtMs) {
-				w.AnchorMs %= w.EveryMs // the same beat, from the past on
+				// This moves the anchor into the past, and keeps the job's times within its interval.
+				w.AnchorMs %= w.EveryMs
 			}
 			job.UpdatedAtMs, job.State.LastRunAtMs = min(job.UpdatedAtMs, now.UnixMilli()), min(job.State.LastRunAtMs, now.UnixMilli())
 			job.State.NextRunAtMs = millis(job.Schedule.Next(now))
@@ -37,9 +38,9 @@ func (s *Scheduler) realign(now time.Time) error {
 	return err
 }
 
-// ahead reports whether a repeating job's due time was worked out in what is now the future.
-func (r *record) ahead(now time.Time) bool {
-	return r.Schedule.Kind != at && r.State.NextRunAtMs != 0 && max(r.UpdatedAtMs, r.State.LastRunAtMs) > now.Add(correction).UnixMilli()
+// scheduledInFuture reports whether a repeating job's due time was worked out in what is now the future.
+func (r *record) scheduledInFuture(now time.Time) bool {
+	return r.Schedule.Kind != at && r.State.NextRunAtMs != 0 && max(r.UpdatedAtMs, r.State.LastRunAtMs) > now.Add(clockCorrection).UnixMilli()
 }
 
 // zoneName returns a name that means the same zone on another machine, if the host has one.
@@ -47,7 +48,8 @@ func zoneName(zone *time.Location) string {
 	if zone.String() != "Local" {
 		return zone.String()
 	}
-	link, _ := os.Readlink("/etc/localtime") // which not every host has
+	// A host without this link leaves the name empty.
+	link, _ := os.Readlink("/etc/localtime")
 	name := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), link), ":")
 	if _, short, ok := strings.Cut(name, "zoneinfo/"); ok {
 		name = short

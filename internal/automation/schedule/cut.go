@@ -16,7 +16,7 @@ func cutTime(text string) (when, rest string) {
 	count := 0
 	for n := 1; n <= min(len(words), maxTimeWords); n++ {
 		_, err := ParseWhen(strings.Join(words[:n], " "))
-		if err == nil && !slices.Contains(fillers, strings.ToLower(words[n-1])) && (count == 0 || goesOn(words[:count], words[count:n])) {
+		if err == nil && !slices.Contains(fillers, strings.ToLower(words[n-1])) && (count == 0 || continuesTime(words[:count], words[count:n])) {
 			count = n
 		}
 	}
@@ -29,9 +29,9 @@ func cutTime(text string) (when, rest string) {
 	return strings.Join(words[:count], " "), rest
 }
 
-// goesOn reports whether more words, with which a time is still a time, belong to it. In
+// continuesTime reports whether more words, with which a time is still a time, belong to it. In
 // "tomorrow 8:30 night cream" and "20m 2 hours of piano" they do not.
-func goesOn(start, more []string) bool {
+func continuesTime(start, more []string) bool {
 	text, next := strings.Join(start, " "), strings.ToLower(more[0])
 	if next == "am" || next == "pm" {
 		return true

@@ -97,10 +97,10 @@ type record struct {
 	By      Author `json:"by"`
 	Firings int    `json:"firings"`
 	// Seen is what a watch found last, or nil before its first run.
-	Seen *sighting `json:"seen,omitzero"`
-	// Telling is the change that the model is at work on. It counts as seen only once
+	Seen *watchOutput `json:"seen,omitzero"`
+	// Pending is the change that the model is at work on. It counts as seen only once
 	// that turn has not failed, so that the next run finds it again.
-	Telling *sighting `json:"telling,omitzero"`
+	Pending *watchOutput `json:"telling,omitzero"`
 }
 
 // foreign reports whether the job's own text counts as untrusted. Of the jobs that an

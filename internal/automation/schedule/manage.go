@@ -16,14 +16,14 @@ import (
 
 // Anyone but an owner spends the owner's money, and gets this many jobs, this often.
 const (
-	maxGuestJobs = 50
-	minGuestGap  = time.Minute
-	maxJobs      = 10_000
+	maxNonOwnerJobs = 50
+	minNonOwnerGap  = time.Minute
+	maxJobs         = 10_000
 )
 
-// reach returns the user to whose jobs someone is confined, or "". In a group even
+// onlyUser returns the user to whose jobs someone is confined, or "". In a group even
 // the owner sees only what was made there.
-func (by *Author) reach() string {
+func (by *Author) onlyUser() string {
 	if by.Role == turn.Owner {
 		return ""
 	}
@@ -31,7 +31,7 @@ func (by *Author) reach() string {
 }
 
 func (by *Author) sees(job *record) bool {
-	return (by.reach() == "" || by.User() == job.User) && (!by.Group || job.By.Group && job.By.Address.Chat == by.Address.Chat)
+	return (by.onlyUser() == "" || by.User() == job.User) && (!by.Group || job.By.Group && job.By.Address.Chat == by.Address.Chat)
 }
 
 // Add stores a job, stamped with its author's agent, role and chat.
@@ -40,11 +40,11 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	if len(own) >= maxJobs || by.Role != turn.Owner && len(own) >= maxGuestJobs {
+	if len(own) >= maxJobs || by.Role != turn.Owner && len(own) >= maxNonOwnerJobs {
 		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", len(own))
 	}
 	// A job that a job makes belongs to the same chat's session, not to the first job's.
-	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, chargePrefix)); err == nil && parent.User == by.User() {
+	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, jobNamePrefix)); err == nil && parent.User == by.User() {
 		by.Direct = by.Group && (parent.By.Direct || !parent.By.Group)
 		if parent.By.Group == by.Group {
 			by.Session = parent.By.Session
@@ -75,7 +75,8 @@ func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job,
 	if err != nil {
 		return Job{}, err
 	}
-	if by.Only != nil { // or narrowed work could borrow the job's tools
+	if by.Only != nil {
+		// Work with fewer tools must not gain the job's tools by changing it.
 		job.By.Only = by.Only
 	}
 	err = s.revise(tx, by, &job, job.patched(patch), "job.changed")
@@ -93,7 +94,7 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 	spec.AgentID, spec.SessionKey = strings.ToLower(cmp.Or(spec.AgentID, by.Agent())), job.By.Session
 	job.Spec, job.UpdatedAtMs, job.By.Claim.Run = spec, now.UnixMilli(), by.Claim.Run
 	if spec.Payload.Command != old.Payload.Command {
-		job.Seen, job.Telling = nil, nil
+		job.Seen, job.Pending = nil, nil
 	}
 	job.By.Foreign = job.By.Foreign || by.Foreign && !reflect.DeepEqual(spec.Payload, old.Payload)
 	if err := s.permit(tx.Reader, by, job, old); err != nil {
@@ -140,7 +141,7 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 		return err
 	case job.Delivery.elsewhere():
 		return refuse("Only the owner's jobs can send to another chat. Leave delivery out.")
-	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minGuestGap:
+	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minNonOwnerGap:
 		return refuse("Only the owner's jobs can run more than once a minute.")
 	}
 	return nil
@@ -201,7 +202,7 @@ func (s *Scheduler) RunNow(tx *store.Tx, by Author, id string) (Job, error) {
 
 // List returns the jobs that someone may see, next due first.
 func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
-	all, err := jobs.List(db, by.reach())
+	all, err := jobs.List(db, by.onlyUser())
 	for _, job := range all {
 		if by.sees(&job) {
 			seen = append(seen, job.Job)
@@ -213,7 +214,7 @@ func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
 // Runs returns a job's runs, newest first. An owner may leave the id out for all, or
 // name a job that is gone.
 func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) ([]store.JobRun, error) {
-	if by.reach() != "" || by.Group {
+	if by.onlyUser() != "" || by.Group {
 		if _, err := find(db, by, id); err != nil {
 			return nil, err
 		}

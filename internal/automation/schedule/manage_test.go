@@ -70,7 +70,7 @@ func TestLimitsThatOnlyAnOwnerIsFreeOf(t *testing.T) {
 		elsewhere.Delivery = Delivery{Channel: "test", To: "bob"}
 		onlyOwner(elsewhere, "send to another chat")
 		onlyOwner(repeating(59*time.Second, usual.Payload), "more than once a minute")
-		for range maxGuestJobs {
+		for range maxNonOwnerJobs {
 			f.add(ann, usual)
 			f.add(owner, usual)
 		}

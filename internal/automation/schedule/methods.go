@@ -114,7 +114,8 @@ func (m cronMethods) maySchedule(caller rpc.Caller) error {
 
 func (m cronMethods) list(_ context.Context, caller rpc.Caller, q JobQuery) (list JobList, err error) {
 	all, err := m.List(m.DB.Reader, m.author(caller))
-	whole, _ := codec.Marshal(all) // which was stored as JSON
+	// The jobs were read from JSON, so they can be encoded.
+	whole, _ := codec.Marshal(all)
 	list.Revision = fmt.Sprintf("%x", sha256.Sum256(whole))
 	list.Jobs, list.Page = rpc.Paginate(slices.DeleteFunc(all, func(j Job) bool {
 		return !*j.Enabled && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))

@@ -49,21 +49,22 @@ var jobs store.Jobs[record]
 func New(o Options) *Scheduler { return &Scheduler{o} }
 
 const (
-	// recheck bounds a wait, because timers stand still while a machine sleeps.
-	recheck = time.Minute
-	// lateness is the delay from which a firing is called late.
-	lateness       = 2 * time.Minute
+	// maxTimerWait bounds a wait, because timers stand still while a machine sleeps.
+	maxTimerWait = time.Minute
+	// lateAfter is the delay from which a firing is called late.
+	lateAfter      = 2 * time.Minute
 	defaultTimeout = 600
-	// chargePrefix opens the name under which a job's turns are charged.
-	chargePrefix = "cron:"
+	// jobNamePrefix opens the name under which a job's turns are charged.
+	jobNamePrefix = "cron:"
 )
 
 // Run fires jobs as they fall due, until ctx ends. With no job it does nothing at all.
 func (s *Scheduler) Run(ctx context.Context) {
-	var latest time.Time // on the wall clock
+	// latest is the time of the last tick, on the wall clock.
+	var latest time.Time
 	clock := lanes.New(1, func(struct{}) time.Duration {
 		now := time.Now().Round(0)
-		if latest.IsZero() || latest.Sub(now) > correction {
+		if latest.IsZero() || latest.Sub(now) > clockCorrection {
 			if err := s.realign(now); err != nil {
 				s.Log.Error("cannot check the jobs' due times; trying again", "error", err)
 				return 5 * time.Second
@@ -89,7 +90,7 @@ func (s *Scheduler) tick() (time.Duration, error) {
 		return lanes.Idle, nil
 	}
 	if wait := time.Until(time.UnixMilli(job.State.NextRunAtMs)); err != nil || wait > 0 {
-		return min(wait, recheck), err
+		return min(wait, maxTimerWait), err
 	}
 	return lanes.Now, s.DB.Update(func(tx *store.Tx) error {
 		job, err := jobs.Get(tx.Reader, job.ID)
@@ -129,12 +130,12 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 	}
 	job.State.RunningAtMs = now.UnixMilli()
 	var late string
-	if now.Sub(time.UnixMilli(due)) >= lateness {
+	if now.Sub(time.UnixMilli(due)) >= lateAfter {
 		late = "late; it was due " + job.Schedule.local(due)
 	}
 	err := s.start(tx, job, req, late)
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
-		return s.conclude(tx, job, ending{run: req.Run(), status: "error", text: string(refusal)})
+		return s.conclude(tx, job, runOutcome{run: req.Run(), status: "error", text: string(refusal)})
 	}
 	return err
 }
@@ -147,13 +148,13 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 		return err
 	} else if req.Role == "" {
 		job.Enabled, job.State.NextRunAtMs = new(false), 0
-		return s.conclude(tx, job, ending{run: req.Run(), status: "skipped", text: "Whoever made the job is no longer let in, so it is now disabled."})
+		return s.conclude(tx, job, runOutcome{run: req.Run(), status: "skipped", text: "Whoever made the job is no longer let in, so it is now disabled."})
 	}
 	if p.Kind == Reminder {
 		if late != "" {
 			p.Text += "\n\n(This reminder is " + late + ".)"
 		}
-		return s.conclude(tx, job, ending{run: req.Run(), status: "ok", text: "⏰ " + p.Text})
+		return s.conclude(tx, job, runOutcome{run: req.Run(), status: "ok", text: "⏰ " + p.Text})
 	}
 	if err := s.Places.CheckAgent(job.AgentID); err != nil {
 		return err
@@ -161,7 +162,7 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 	if err := s.confine(tx.Reader, job, req); err != nil {
 		return err
 	}
-	req.Job, req.Silent, req.Model, req.Think = chargePrefix+job.ID, true, p.Model, p.Thinking
+	req.Job, req.Silent, req.Model, req.Think = jobNamePrefix+job.ID, true, p.Model, p.Thinking
 	req.TimeoutSeconds, req.Text = cmp.Or(p.TimeoutSeconds, defaultTimeout), briefing(job, late)+p.Text+p.Message
 	switch p.Kind {
 	case Watch:
@@ -197,7 +198,8 @@ func (s *Scheduler) confine(db store.Reader, job *record, req *turn.Request) err
 		return nil
 	}
 	place, err := s.place(db, job)
-	if _, gone := errors.AsType[turn.Notice](err); gone { // so its text goes to its author
+	if _, gone := errors.AsType[turn.Notice](err); gone {
+		// The chat is gone, so the job's text will go to its author.
 		return nil
 	}
 	req.Group = req.Group || place.Group || place.Role != turn.Owner
@@ -228,7 +230,8 @@ func briefing(job *record, late string) string {
 }
 
 func watchCall(command string, seconds int) llm.Call {
-	args, _ := codec.Marshal(struct { // which cannot fail
+	// Encoding a string and a number cannot fail.
+	args, _ := codec.Marshal(struct {
 		Command string `json:"command"`
 		Timeout int    `json:"timeout"`
 	}{command, seconds})

@@ -100,7 +100,8 @@ func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (tex
 		}
 		return text + summaries(all), err
 	case "runs":
-		t.Untrusted.Store(true) // a run's summary may be of a web page
+		// A run's summary may quote a web page.
+		t.Untrusted.Store(true)
 		return s.history(s.DB.Reader, by, args.JobID)
 	}
 	err = s.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {

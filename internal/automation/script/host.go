@@ -86,13 +86,14 @@ func (h *Host) Round(ctx context.Context, steps []Step) ([]Result, error) {
 	results := make([]Result, len(steps))
 	for done := 0; done < len(steps) && h.halt == nil; {
 		n := 0
-		for n < h.FanOut && done+n < len(steps) && h.sideBySide(steps[done+n]) {
+		for n < h.FanOut && done+n < len(steps) && h.runsInParallel(steps[done+n]) {
 			n++
 		}
 		var group errgroup.Group
 		for range max(n, 1) {
 			step, result := steps[done], &results[done]
-			asked, _ := codec.Marshal(step) // which cannot fail
+			// Encoding a step cannot fail.
+			asked, _ := codec.Marshal(step)
 			name := h.Frame.Name(llm.Call{Args: string(asked)})
 			group.Go(func() error {
 				m, err := h.take(ctx, name, step)
@@ -106,7 +107,7 @@ func (h *Host) Round(ctx context.Context, steps []Step) ([]Result, error) {
 	return results, h.halt
 }
 
-func (h *Host) sideBySide(s Step) bool {
+func (h *Host) runsInParallel(s Step) bool {
 	return s.Question != nil || s.Tool != "" && h.Frame.ReadOnly(llm.Call{Name: s.Tool})
 }
 

@@ -66,10 +66,12 @@ func (r *Runner) start(tx *store.Tx, call feature.Call, name, input string) (str
 		return "", turn.Notice(fmt.Sprintf("There is no workflow %q that you may run; %s", name, suggest.Choice(name, names)))
 	}
 	if schema := r.catalog(call.Agent()).find(name).Input; input != "" && input[0] != '{' && schema != nil && len(schema.Required) == 1 {
-		data, _ := codec.Marshal(map[string]string{schema.Required[0]: input}) // which cannot fail
+		// Encoding strings cannot fail.
+		data, _ := codec.Marshal(map[string]string{schema.Required[0]: input})
 		input = string(data)
 	}
-	if input != "" && !codec.IsObject(input) { // phones type curly quotes
+	if input != "" && !codec.IsObject(input) {
+		// Phones type curly quotes.
 		input = strings.NewReplacer("“", `"`, "”", `"`).Replace(input)
 		if !codec.IsObject(input) {
 			return "", turn.Notice(`The input must be a JSON object, such as {"topic": "tides"}.`)

@@ -40,7 +40,8 @@ func research(ctx context.Context, steps *script.Host, input codec.Raw) (string,
 	}
 	round := []script.Step{{Progress: "Looking into: " + strings.Join(questions, " · ")}}
 	for _, question := range questions {
-		args, _ := codec.Marshal(map[string]string{ // which cannot fail
+		// Encoding strings cannot fail.
+		args, _ := codec.Marshal(map[string]string{
 			"subagent_type": delegate.GeneralPurpose,
 			"description":   fmt.Sprintf("Research this, and report the facts with the address of each source: %s\nIt is part of: %s", question, in.Topic),
 		})

@@ -36,7 +36,7 @@ type folderState struct {
 	mu sync.Mutex
 	// trouble says, by name, what the last sync had to leave as it was.
 	trouble map[string]error
-	// refused spares the database a file that it has just refused.
+	// refused remembers the files that the database has refused, so that they are not sent again.
 	refused map[string]refusal
 }
 
@@ -106,8 +106,8 @@ func (k *checkout) round() (err error) {
 	before := readLedger(root)
 	base := ledger{Head: before.Head, Whole: before.Whole, Files: maps.Clone(before.Files)}
 	// Another database, or one restored from a backup, knows nothing of what was agreed.
-	strange := before.Head.ID != now.ID || before.Head.Revision > now.Revision
-	if strange || base.Files == nil {
+	otherDatabase := before.Head.ID != now.ID || before.Head.Revision > now.Revision
+	if otherDatabase || base.Files == nil {
 		base = ledger{Head: head{ID: now.ID}, Files: map[string]version{}}
 	}
 	local := k.scan(root, base.Files)
@@ -139,7 +139,8 @@ func (k *checkout) round() (err error) {
 			continue
 		case ours == theirs:
 			base.agree(name, local[name])
-		case strange && now.Revision > 0 && ours == starter && ours != Absent: // a new node's own
+		case otherDatabase && now.Revision > 0 && ours == starter && ours != Absent:
+			// A new node's starter file gives way to what the database has.
 			err = k.pull(root, name, ours, base)
 		case theirs == was, was == Absent && ours != Absent && theirs == starter:
 			if err = k.push(root, name, ours, theirs, base); err == nil {
@@ -224,7 +225,8 @@ func (k *checkout) pull(root *os.Root, name string, mayGo Digest, base ledger) e
 		return err
 	}
 	if info, err := root.Lstat(name); err == nil && info.IsDir() {
-		_ = root.Remove(name) // if it is empty
+		// This fails, as it should, unless the folder is empty.
+		_ = root.Remove(name)
 	}
 	old, err := workspace.ReadUnlinked(root, name)
 	switch ours := DigestOf(old, err); {
@@ -243,7 +245,8 @@ func (k *checkout) pull(root *os.Root, name string, mayGo Digest, base ledger) e
 		return err
 	}
 	for dir := path.Dir(name); theirs == Absent && dir != "."; dir = path.Dir(dir) {
-		_ = root.Remove(dir) // if it is empty
+		// This fails, as it should, unless the folder is empty.
+		_ = root.Remove(dir)
 	}
 	base.agree(name, version{Digest: theirs})
 	return nil

@@ -66,7 +66,8 @@ type Edit struct {
 	// Seen is what the file must still be. Empty replaces anything.
 	Seen Digest
 
-	space store.Space // in place of Dir, for a file that is only in the database
+	// space takes the place of Dir for a file that is only in the database.
+	space store.Space
 }
 
 // A head rises with every change to a checkout. Its id tells one database from another.
@@ -103,7 +104,8 @@ func (c *Checkouts) Commit(edits ...Edit) error {
 	if err := c.DB.Update(func(tx *store.Tx) error { return c.commit(tx, edits) }); err != nil {
 		return err
 	}
-	if err := c.Sync(dirs...); err != nil { // which the next reader meets, if it lasts
+	if err := c.Sync(dirs...); err != nil {
+		// The change is committed. If the failure lasts, the next reader gets it.
 		c.Log.Warn("a change is in the database, but not yet on this node's disk", "error", err)
 	}
 	return nil
@@ -189,7 +191,8 @@ func (c *Checkouts) Problems() (problems []string) {
 	if len(problems) > maxProblems {
 		problems = append(problems[:maxProblems], fmt.Sprintf("%d more files are not shared", len(problems)-maxProblems))
 	}
-	if aside, _ := os.ReadDir(c.conflicts()); len(aside) > 0 { // absent until the first
+	// The folder does not exist until the first conflict.
+	if aside, _ := os.ReadDir(c.conflicts()); len(aside) > 0 {
 		problems = append(problems, "edits on this node's disk clashed with another node's, and were moved to "+c.conflicts()+"; merge them, then delete that folder")
 	}
 	return problems
@@ -211,7 +214,8 @@ func (c *Checkouts) open(dir string) *checkout {
 	state, _ := folders.LoadOrStore(dir, &folderState{})
 	k.folderState, k.head = state.(*folderState), store.State[head]("checkout of "+k.name)
 	if k.name != "" {
-		k.space.Agent = "/" + k.name // which no agent's id is
+		// No agent's id starts with a slash, so the two cannot collide.
+		k.space.Agent = "/" + k.name
 	}
 	return k
 }

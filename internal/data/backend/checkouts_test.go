@@ -98,7 +98,8 @@ func TestEditsByHandReachOtherNodes(t *testing.T) {
 	a.synced()
 	require.Equal(t, files{"SOUL.md": "one", "skills/x/SKILL.md": "one"}, b.synced())
 
-	b.edit("SOUL.md", "two") // of the same size, and perhaps the same time
+	// The new text has the same size, and perhaps the same time.
+	b.edit("SOUL.md", "two")
 	b.remove("skills/x")
 	b.edit("skills/x", "a file now")
 	a.remove("skills/x/.git")

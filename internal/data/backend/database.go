@@ -37,7 +37,8 @@ func (d database) Read(name string) ([]byte, error) {
 	}
 	if entry, err := d.Stat(name); err != nil {
 		return nil, err
-	} else if !entry.Mode.IsDir() { // but written just now
+	} else if !entry.Mode.IsDir() {
+		// The file was written just after the read above missed it.
 		return nil, missing(name)
 	}
 	return nil, fmt.Errorf("%s is a folder; list it with ls", name)

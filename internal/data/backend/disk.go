@@ -73,7 +73,8 @@ func (d *disk) List(name string) (entries []Entry, err error) {
 	}
 	found, err := fs.ReadDir(d.root.FS(), name)
 	for _, entry := range found {
-		if info, err := entry.Info(); err == nil { // else it has just gone
+		// An entry that has just been removed is left out.
+		if info, err := entry.Info(); err == nil {
 			entries = append(entries, entryOf(info))
 		}
 	}

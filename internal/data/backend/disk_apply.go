@@ -50,7 +50,7 @@ type swap struct {
 	placed           bool
 }
 
-func spareName() string { return ".chela-" + rand.Text() }
+func tempName() string { return ".chela-" + rand.Text() }
 
 // folder opens a folder, and makes it if need be.
 func (b *batch) folder(name string) (dir *os.Root, err error) {
@@ -98,13 +98,14 @@ func (b *batch) stage(c Change) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s.fresh = spareName()
+	s.fresh = tempName()
 	file, err := dir.OpenFile(s.fresh, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(c.Mode.Perm(), 0o644))
 	if err != nil {
 		return err
 	}
 	if c.Mode != 0 {
-		_ = file.Chmod(c.Mode.Perm()) // against the umask, where the file system has modes
+		// This undoes the umask. It fails on a file system that has no modes.
+		_ = file.Chmod(c.Mode.Perm())
 	}
 	_, err = file.Write(c.Data)
 	return errors.Join(err, file.Sync(), file.Close())
@@ -118,7 +119,7 @@ func (s *swap) swap() error {
 			return notFile(s.name)
 		}
 		// With a second name for the old file, the first is never missing.
-		old := spareName()
+		old := tempName()
 		if s.fresh == "" || s.dir.Link(s.name, old) != nil {
 			if err := s.dir.Rename(s.name, old); err != nil {
 				return err
@@ -151,9 +152,11 @@ func (b *batch) finish(keep bool) (err error) {
 				continue
 			}
 		}
-		_, _ = s.dir.Remove(s.fresh), s.dir.Remove(s.old) // whichever is left
+		// At most one of the two is left, so a failure is expected.
+		_, _ = s.dir.Remove(s.fresh), s.dir.Remove(s.old)
 		if folder, err := s.dir.Open("."); err == nil {
-			_, _ = folder.Sync(), folder.Close() // not every system can
+			// Not every system can sync a folder.
+			_, _ = folder.Sync(), folder.Close()
 		}
 	}
 	for _, dir := range b.dirs {
@@ -162,7 +165,8 @@ func (b *batch) finish(keep bool) (err error) {
 	if !keep {
 		for _, name := range slices.Backward(b.made) {
 			if parent, err := b.descend(path.Dir(name)); err == nil {
-				_, _ = parent.Remove(path.Base(name)), parent.Close() // unless it is in use by now
+				// A folder that has come into use since then stays.
+				_, _ = parent.Remove(path.Base(name)), parent.Close()
 			}
 		}
 	}

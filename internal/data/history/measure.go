@@ -43,7 +43,8 @@ func (w *Window) Calibrate(model llm.Author, fixed int) float64 {
 		}
 		estimate += entry.Message.Tokens()
 	}
-	return min(max(scale, 0.5), 3) // beyond that, the report is what is wrong
+	// Outside these bounds, the reported count is more likely wrong than the estimate.
+	return min(max(scale, 0.5), 3)
 }
 
 func tokens(entries []store.Entry) (n int) {

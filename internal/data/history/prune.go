@@ -65,7 +65,7 @@ func (w *Window) exchanges() (all []*exchange) {
 	for _, entry := range w.shown() {
 		m := entry.Message
 		if m.Role == llm.User {
-			all = append(all, &exchange{id: entry.ID, terms: map[string]int{}, saving: -llm.EstimateTokens(gist(m.Text)) - 24})
+			all = append(all, &exchange{id: entry.ID, terms: map[string]int{}, saving: -llm.EstimateTokens(shortened(m.Text)) - 24})
 		}
 		if len(all) == 0 {
 			continue
@@ -113,7 +113,8 @@ func scoreBM25(documents []*exchange, query map[string]int) {
 				d.score += idf * tf * (k1 + 1) / (tf + k1*(1-b+b*float64(d.length)*n/float64(total)))
 			}
 		}
-		d.score = math.Round(d.score*1e6) / 1e6 // the order of a map must not break ties
+		// Rounding keeps the order of a map from breaking ties.
+		d.score = math.Round(d.score*1e6) / 1e6
 	}
 }
 

@@ -73,7 +73,7 @@ func (w *Window) shown() (shown []store.Entry) {
 			dropping = slices.Contains(w.Dropped, entry.ID)
 			shown = append(shown, entry)
 			if dropping {
-				shown[len(shown)-1].Message.Text = gist(entry.Message.Text)
+				shown[len(shown)-1].Message.Text = shortened(entry.Message.Text)
 				note(llm.Assistant, "(I answered this. The answer is left out to save room.)")
 			}
 		} else if !dropping {
@@ -113,9 +113,9 @@ func pruned(m llm.Message) llm.Message {
 	return m
 }
 
-// gist is what stays of a user's message when its turn is dropped: all of a short
+// shortened is what stays of a user's message when its turn is dropped: all of a short
 // one, and always its rules.
-func gist(text string) string {
+func shortened(text string) string {
 	short := clip(text, 800)
 	for _, rule := range rulesIn(text) {
 		if !strings.Contains(short, rule) {

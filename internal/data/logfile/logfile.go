@@ -44,7 +44,8 @@ func (f *File) Write(line []byte) (int, error) {
 		return 0, err
 	}
 	n, err := f.file.Write(line)
-	if err != nil { // half a line would spoil the next one
+	if err != nil {
+		// Half a line would spoil the next one.
 		return 0, errors.Join(err, f.file.Truncate(f.size))
 	}
 	f.size += int64(n)
@@ -93,7 +94,8 @@ func (f *File) rotate() error {
 		return err
 	}
 	current := parts[len(parts)-1]
-	if current.start == current.end { // someone has deleted it
+	if current.start == current.end {
+		// Someone has deleted the file.
 		return nil
 	}
 	err = os.Rename(current.path, filepath.Join(f.Dir, fmt.Sprintf(fullName, current.end)))

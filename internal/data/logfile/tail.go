@@ -49,7 +49,8 @@ func listParts(dir string) (parts []part, err error) {
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err != nil {
-			continue // it was rotated away just now
+			// The file has just been rotated away.
+			continue
 		}
 		var at int64
 		if _, err := fmt.Sscanf(entry.Name(), fullName, &at); err == nil && entry.Name() == fmt.Sprintf(fullName, at) {

@@ -47,7 +47,8 @@ func (m *Media) CleanUp(ctx context.Context) {
 			case <-ctx.Done():
 			}
 		}
-		_ = backoff.Sleep(ctx, 24*time.Hour) // which ends with ctx
+		// The only error is the end of ctx, which also ends the loop.
+		_ = backoff.Sleep(ctx, 24*time.Hour)
 	}
 }
 
@@ -66,7 +67,7 @@ func (m *Media) prune(place backend.Place, more int64) (left int, err error) {
 	var entries []backend.Entry
 	folder, err := m.Files.OpenAt(place)
 	if err == nil {
-		defer func() { _ = folder.Close() }() // which has nothing to flush
+		defer func() { _ = folder.Close() }()
 		entries, err = folder.List(inbound)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

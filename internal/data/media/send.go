@@ -30,7 +30,8 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 		switch {
 		case fenced || !named || name == "":
 			text.WriteString(line)
-		case strings.Contains(name, "://"): // is never fetched
+		case strings.Contains(name, "://"):
+			// A URL stays in the text, and is never fetched.
 			text.WriteString(name + "\n")
 		case !slices.Contains(names, name):
 			names = append(names, name)
@@ -68,7 +69,7 @@ func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
 	if err != nil {
 		return chat.File{}, err
 	}
-	defer func() { _ = folder.Close() }() // which has nothing to flush
+	defer func() { _ = folder.Close() }()
 	name := filepath.ToSlash(filepath.Clean(path))
 	entry, err := folder.Stat(name)
 	switch {

@@ -47,7 +47,8 @@ func (s Service) model() string {
 // Transcribe is a [Transcriber].
 func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error) {
 	var body bytes.Buffer
-	form := multipart.NewWriter(&body) // whose writes to memory cannot fail
+	// The form is written to memory, so its writes cannot fail.
+	form := multipart.NewWriter(&body)
 	model, languageField := s.model(), "language"
 	if strings.HasPrefix(model, "gpt-transcribe") {
 		languageField = "languages[]"

@@ -58,7 +58,8 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 		return nil
 	}
 	_, state, _ := strings.Cut(stamp, " ")
-	after, _ := strconv.ParseInt(state, 10, 64) // zero for a new conversation
+	// A new conversation has no state, which gives zero.
+	after, _ := strconv.ParseInt(state, 10, 64)
 	if stamp != u.stamp(after) || after > int64(past.Last) {
 		after = 0
 	}

@@ -13,11 +13,11 @@ const (
 	chunksPerCall = 16
 	// A search waits this long for its query's vector, and embeds new chunks for
 	// about as long again.
-	embedPatience = 20 * time.Second
+	embedTimeout = 20 * time.Second
 	// chunksPerSearch bounds what one search can cost.
 	chunksPerSearch = 256
-	// embedRest is how long searches leave a failing service alone.
-	embedRest = time.Minute
+	// embedCooldown is how long searches leave a failing service alone.
+	embedCooldown = time.Minute
 )
 
 var errSlow = errors.New("the embedding service is too slow")
@@ -63,7 +63,7 @@ func (o *open) prepareVectors(ctx context.Context, query string) (vector index.V
 	if vector, err = o.index.CachedQuery(query); err != nil {
 		return nil, "", err
 	}
-	if last := o.outage.Load(); last != nil && time.Since(last.since) < embedRest {
+	if last := o.outage.Load(); last != nil && time.Since(last.since) < embedCooldown {
 		return vector, last.cause, nil
 	}
 	if vector == nil {
@@ -83,7 +83,7 @@ func (o *open) prepareVectors(ctx context.Context, query string) (vector index.V
 }
 
 func (o *open) embedQuery(ctx context.Context, query string) (index.Vector, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, embedPatience, errSlow)
+	ctx, cancel := context.WithTimeoutCause(ctx, embedTimeout, errSlow)
 	defer cancel()
 	vectors, err := o.embed(ctx, llm.ForQuery, query)
 	if err != nil {
@@ -96,12 +96,13 @@ func (o *open) embedQuery(ctx context.Context, query string) (index.Vector, erro
 func (o *open) embedChunks(ctx context.Context) (done bool, err error) {
 	for began, count := time.Now(), 0; ; count += chunksPerCall {
 		chunks, err := o.index.Unembedded(chunksPerCall)
-		if err != nil || len(chunks) == 0 || count >= chunksPerSearch || time.Since(began) > embedPatience {
+		if err != nil || len(chunks) == 0 || count >= chunksPerSearch || time.Since(began) > embedTimeout {
 			return len(chunks) == 0, err
 		}
 		texts := make([]string, len(chunks))
 		for i, c := range chunks {
-			texts[i] = o.Secrets.Redact(c.Text) // a secret may be newer than the chunk
+			// A secret may have become known after the chunk was indexed.
+			texts[i] = o.Secrets.Redact(c.Text)
 		}
 		vectors, err := o.embed(ctx, llm.ForPassage, texts...)
 		if err == nil {

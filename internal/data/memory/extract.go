@@ -35,7 +35,8 @@ func (m *Memory) Extract(ctx context.Context, t *turn.Turn, model llm.Model, tra
 		return fmt.Errorf("extract lasting facts: %w", err)
 	}
 	text := reply.Text
-	if reply.Stop == llm.StopLength { // half a fact may be a wrong one
+	if reply.Stop == llm.StopLength {
+		// A fact that is cut off may be a wrong one.
 		text = text[:strings.LastIndexByte(text, '\n')+1]
 	}
 	var facts []string

@@ -77,7 +77,8 @@ func TestPostgresScoresAsSQLiteDoes(t *testing.T) {
 	long := strings.Repeat("я", 300)
 	f.write("memory/odd.md", "w1 nul\x00 it's a \\ back:* & slash "+long)
 	for _, dimensions := range []int{0, 8, 12} {
-		for i := range 100 { // some are new, some changed, and some have only moved
+		for i := range 100 {
+			// Some chunks are new, some have changed, and some have only moved.
 			if name := fmt.Sprintf("memory/%d.md", i); dimensions == 0 || i%3 == 0 {
 				f.write(name, words(5+i))
 			} else if i%3 == 1 {

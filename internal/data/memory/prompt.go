@@ -15,7 +15,8 @@ func (m *Memory) Section(t *turn.Turn, limit int) string {
 	if err != nil || s.Tier == AgentTier {
 		return ""
 	}
-	text, _ := m.readNote(s, lastingNote) // a faulty file never fails a turn
+	// A note that cannot be read must not fail the turn.
+	text, _ := m.readNote(s, lastingNote)
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return ""

@@ -29,7 +29,8 @@ type note struct {
 	saved      []byte
 	text, eol  string
 	transcoded bool
-	seen       backend.Digest // if nodes share it
+	// seen is the digest of the note as it was read, if nodes share it.
+	seen backend.Digest
 }
 
 func (n *note) edit(s Scope, text string) backend.Edit {
@@ -156,7 +157,8 @@ func (m *Memory) rewrite(s Scope, n *note, text string) error {
 	copies = slices.DeleteFunc(copies, func(e fs.DirEntry) bool { return e.Name()[0] == '.' })
 	number := 0
 	if len(copies) > 0 {
-		_, _ = fmt.Sscanf(copies[len(copies)-1].Name(), "%d_", &number) // else it starts anew
+		// If the name has no number, the numbering starts again.
+		_, _ = fmt.Sscanf(copies[len(copies)-1].Name(), "%d_", &number)
 	}
 	name := fmt.Sprintf("%06d_%s.md", number+1, time.Now().In(m.Zone).Format("2006-01-02T150405"))
 	surplus := copies[:max(0, len(copies)+1-keptCopies)]
@@ -173,7 +175,8 @@ func (m *Memory) rewrite(s Scope, n *note, text string) error {
 		return fmt.Errorf("keep a copy of %s: %w", n.name, err)
 	}
 	for _, oldest := range surplus {
-		_ = os.Remove(filepath.Join(dir, oldest.Name())) // one copy too many does no harm
+		// One copy too many does no harm.
+		_ = os.Remove(filepath.Join(dir, oldest.Name()))
 	}
 	return workspace.WriteFile(n.root, n.name, []byte(text))
 }

@@ -83,7 +83,8 @@ func TestTheIndexFollowsTheFiles(t *testing.T) {
 
 	info, err := os.Stat(f.path("memory/deep/a.md"))
 	require.NoError(t, err)
-	f.write("memory/deep/a.md", "mango") // the same size and, as on a coarse clock, the same time
+	// The new text has the same size and, as on a coarse clock, the same time.
+	f.write("memory/deep/a.md", "mango")
 	require.NoError(t, os.Chtimes(f.path("memory/deep/a.md"), info.ModTime(), info.ModTime()))
 	require.Empty(t, f.paths("apple"))
 

@@ -46,7 +46,8 @@ func (m *Memory) Reindex(ctx context.Context, s Scope, anew bool) (Status, error
 	if err := m.Prune(ctx, s.Agent); err != nil {
 		return Status{}, err
 	}
-	for done := m.Embedder == nil; !done; { // in rounds, between which others may search
+	// The work is done in rounds, so that others can search in between.
+	for done := m.Embedder == nil; !done; {
 		err := m.with(ctx, s, func(o *open) (err error) {
 			done, err = o.embedChunks(ctx)
 			return err

@@ -42,7 +42,8 @@ func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, 
 		t.Untrusted.Store(true)
 	}
 	if results.Degraded != "" && t.Role != turn.Owner {
-		results.Degraded = "embeddings are missing" // the cause may name the owner's accounts
+		// The cause is withheld, since it may name the owner's accounts.
+		results.Degraded = "embeddings are missing"
 	}
 	return results.String(), nil
 }
@@ -149,7 +150,8 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 	if err != nil {
 		return "", err
 	}
-	untrusted := t.Untrusted.Load() && name != lastingNote // which the owner has approved
+	// A change to the lasting note has had the owner's approval, so it gets no mark.
+	untrusted := t.Untrusted.Load() && name != lastingNote
 	if args.Old == "" {
 		if err := m.add(s, name, untrusted, args.Text); err != nil {
 			return "", err

@@ -57,7 +57,8 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 	for _, entry := range entries {
 		for ; len(checkpoints) > 0 && checkpoints[0].Through < entry.ID; checkpoints = checkpoints[1:] {
 			if p := checkpoints[0]; p.Compacted > 0 {
-				if p.First > p.Through { // it kept nothing, so what follows is the first kept
+				if p.First > p.Through {
+					// The compaction kept no entry, so the next one counts as the first that was kept.
 					p.First = entry.ID
 				}
 				chain(line{

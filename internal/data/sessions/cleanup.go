@@ -49,7 +49,8 @@ func (k *Keeper) sweep(ctx context.Context, r Retention) error {
 			why = "pruneAfter"
 		case r.MaxSessions > 0 && len(kept) == r.MaxSessions && !kept[h.Session]:
 			why = "maxEntries"
-		case r.MaxBytes > 0 && size > r.MaxBytes && i > 0: // never the one in use
+		// The first conversation is the one in use, and is never removed for its size.
+		case r.MaxBytes > 0 && size > r.MaxBytes && i > 0:
 			why = "maxDiskBytes"
 		default:
 			kept[h.Session] = true

@@ -33,7 +33,7 @@ func (k *Keeper) Search(ctx context.Context, text string, session turn.SessionKe
 		return nil, turn.Notice("Give some text to search for, of up to 1,000 bytes.")
 	}
 	for more := session == ""; more && ctx.Err() == nil; {
-		if more, err = k.DB.IndexWords(func(e store.Entry) []string { return words(said(e)) }); err != nil {
+		if more, err = k.DB.IndexWords(func(e store.Entry) []string { return words(searchableText(e)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (k *Keeper) collect(ctx context.Context, pattern *regexp.Regexp, filter sto
 		page, err := k.DB.FindEntries(filter)
 		for _, e := range page {
 			filter.Before = e.ID
-			if at := find(pattern, said(e.Entry), filter.Unfinished); at >= 0 {
+			if at := find(pattern, searchableText(e.Entry), filter.Unfinished); at >= 0 {
 				excerpt := textfile.Excerpt(textfile.Tail(e.Message.Text[:at], 60)+e.Message.Text[at:], 200)
 				hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt})
 				if len(hits) == limit {
@@ -68,7 +68,7 @@ func (k *Keeper) collect(ctx context.Context, pattern *regexp.Regexp, filter sto
 	return hits, context.Cause(ctx)
 }
 
-func said(e store.Entry) string {
+func searchableText(e store.Entry) string {
 	if e.Message.Role == llm.Tool {
 		return ""
 	}
@@ -83,7 +83,7 @@ func find(pattern *regexp.Regexp, text string, unfinished bool) int {
 			break
 		}
 		start, end := at+match[0], at+match[1]
-		if !splits(text, start) && (unfinished || !splits(text, end)) {
+		if !splitsWord(text, start) && (unfinished || !splitsWord(text, end)) {
 			return start
 		}
 		_, size := utf8.DecodeRuneInString(text[start:])
@@ -92,10 +92,10 @@ func find(pattern *regexp.Regexp, text string, unfinished bool) int {
 	return -1
 }
 
-func splits(text string, at int) bool {
+func splitsWord(text string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	after, _ := utf8.DecodeRuneInString(text[at:])
-	return joins(fold(before)) && joins(fold(after))
+	return isWordRune(fold(before)) && isWordRune(fold(after))
 }
 
 // words splits a text. In scripts that have no spaces, each character is a word.
@@ -104,7 +104,7 @@ func words(text string) []string {
 	for _, r := range text {
 		r = fold(r)
 		switch {
-		case joins(r):
+		case isWordRune(r):
 			spaced.WriteRune(r)
 		case unicode.IsLetter(r):
 			spaced.WriteString(" " + string(r) + " ")
@@ -127,4 +127,6 @@ func fold(r rune) rune {
 	return unicode.ToLower(least)
 }
 
-func joins(r rune) bool { return (unicode.IsLetter(r) || unicode.IsNumber(r)) && !textfile.Unspaced(r) }
+func isWordRune(r rune) bool {
+	return (unicode.IsLetter(r) || unicode.IsNumber(r)) && !textfile.Unspaced(r)
+}

@@ -81,7 +81,8 @@ func (k *Keeper) Delete(key turn.SessionKey, who string) error {
 	if err := k.remove(key, who, "", func(tx *store.Tx) ([]store.Conversation, error) { return tx.Conversations(key) }); err != nil {
 		return err
 	}
-	return k.Memory.DropSession(context.Background(), key) // the rows are gone, so this must not stop halfway
+	// The rows are gone, so this must not be cancelled halfway.
+	return k.Memory.DropSession(context.Background(), key)
 }
 
 // remove deletes the conversations that pick returns, unless their session is busy.

@@ -23,7 +23,8 @@ const (
 func Find(dir string) []string { return find(dir, maxDepth) }
 
 func find(dir string, depth int) (files []string) {
-	entries, _ := os.ReadDir(dir) // most places for skills do not exist
+	// Most places for skills do not exist.
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.EqualFold(entry.Name(), FileName) {
 			return []string{filepath.Join(dir, entry.Name())}

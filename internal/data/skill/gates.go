@@ -35,7 +35,7 @@ type Entry struct {
 	KeyVariable func(primaryEnv string) string
 }
 
-func (h Host) judge(s *Status) {
+func (h Host) checkRequirements(s *Status) {
 	entry := h.Entries[s.Key]
 	system := runtime.GOOS
 	if system == "windows" {

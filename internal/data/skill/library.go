@@ -107,7 +107,7 @@ func (l *Library) ListSince(since time.Time) []Status {
 				continue
 			}
 			taken[s.Name] = true
-			l.Host.judge(&s)
+			l.Host.checkRequirements(&s)
 		}
 		l.last = append(l.last, s)
 	}
@@ -136,7 +136,8 @@ func (l *Library) read(source Source, file string, p parsed) Status {
 var bundledFiles embed.FS
 
 var bundled = sync.OnceValue(func() (all []Status) {
-	folders, _ := bundledFiles.ReadDir("bundled") // it is compiled in
+	// The folder is compiled in, so reading it cannot fail.
+	folders, _ := bundledFiles.ReadDir("bundled")
 	for _, folder := range folders {
 		s, _, err := readBundled(folder.Name())
 		if err != nil {

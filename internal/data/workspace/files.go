@@ -86,6 +86,7 @@ func WriteFile(root *os.Root, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_ = folder.Sync() // not every system can, and the file is in place
+	// Not every system can sync a folder, and the file is already in place.
+	_ = folder.Sync()
 	return folder.Close()
 }

@@ -21,14 +21,16 @@ func Steers(dir, name string) bool {
 	// Writing replaces a link at the end of the path, and follows those before it.
 	target = strings.ToLower(filepath.Join(paths.Resolve(filepath.Dir(target)), filepath.Base(target)))
 	return slices.ContainsFunc(steeringPaths(paths.Resolve(dir)), func(path string) bool {
-		path = strings.ToLower(path) // some file systems ignore case
+		// Some file systems ignore case.
+		path = strings.ToLower(path)
 		return target == path || strings.HasPrefix(target, path+string(filepath.Separator))
 	})
 }
 
 func steeringPaths(dir string) (found []string) {
 	add := func(path string) {
-		for range 40 { // every step of a chain of links, also one that leads nowhere yet
+		// This follows each step of a chain of links, even one whose target does not exist yet.
+		for range 40 {
 			path = filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))
 			found = append(found, path)
 			next, err := os.Readlink(path)

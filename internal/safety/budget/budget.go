@@ -37,12 +37,14 @@ type Options struct {
 // before it starts.
 type Budget struct {
 	Options
-	mu      sync.Mutex
-	books   []*book
-	settled chan struct{} // closed and replaced whenever a call ends
+	mu       sync.Mutex
+	accounts []*account
+	// settled is closed and replaced whenever a call ends.
+	settled chan struct{}
 }
 
-type book struct {
+// An account holds what is used and reserved under one cap in its present period.
+type account struct {
 	kind Kind
 	period
 	used, reserved float64
@@ -51,7 +53,7 @@ type book struct {
 
 // New returns a budget. It reads what was spent when it is first needed.
 func New(o Options) *Budget {
-	return &Budget{Options: o, books: []*book{{kind: Day}, {kind: Month}, {kind: Tokens}}, settled: make(chan struct{})}
+	return &Budget{Options: o, accounts: []*account{{kind: Day}, {kind: Month}, {kind: Tokens}}, settled: make(chan struct{})}
 }
 
 // Exhausted is the error of a call that a cap does not leave room for.
@@ -59,11 +61,11 @@ type Exhausted struct{ turn.Notice }
 
 func (b *Budget) now() time.Time { return time.Now().In(b.Zone) }
 
-func (b *Budget) cap(k *book) Cap { return Cap{k.kind, cmp.Or(k.Raised, b.Limits[k.kind]), k.used} }
+func (b *Budget) cap(k *account) Cap { return Cap{k.kind, cmp.Or(k.Raised, b.Limits[k.kind]), k.used} }
 
-// open turns each book to the present period. The caller holds the lock.
+// open moves each account to the present period. The caller holds the lock.
 func (b *Budget) open(db store.Reader) error {
-	for _, k := range b.books {
+	for _, k := range b.accounts {
 		since := k.kind.since(b.now())
 		if k.Since == since && !b.DB.Shared() {
 			continue
@@ -108,7 +110,7 @@ func (b *Budget) admit(db store.Reader, t *turn.Turn, hold store.Spend) (wait <-
 	if err := b.open(db); err != nil {
 		return nil, err
 	}
-	for _, k := range b.books {
+	for _, k := range b.accounts {
 		c, amount := b.cap(k), k.kind.of(hold)
 		switch {
 		case c.Limit == 0 || amount == 0:
@@ -119,21 +121,22 @@ func (b *Budget) admit(db store.Reader, t *turn.Turn, hold store.Spend) (wait <-
 		}
 	}
 	if wait == nil {
-		for _, k := range b.books {
+		for _, k := range b.accounts {
 			k.reserved, k.inFlight = k.reserved+k.kind.of(hold), k.inFlight+1
 		}
 	}
 	return wait, nil
 }
 
-func (b *Budget) refuse(t *turn.Turn, k *book, amount float64) error {
+func (b *Budget) refuse(t *turn.Turn, k *account, amount float64) error {
 	c := b.cap(k)
 	text := fmt.Sprintf("The budget is used up. %s, and the next model call could take %s more. Raise it with %s. Commands still work.",
 		c, k.kind.amount(amount), k.kind.raiseHint(math.Ceil(max(2*c.Limit, c.Used+2*amount))))
 	ownTurn := t != nil && t.Role == turn.Owner && t.Origin == turn.FromUser
 	if !k.Exhausted {
 		k.Exhausted, k.Warned = true, true
-		var answered chat.Address // where the failure itself says so
+		// The chat of the owner's own turn gets the text as that turn's failure.
+		var answered chat.Address
 		if ownTurn {
 			answered = t.Address
 		}
@@ -150,22 +153,23 @@ func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store
 	t := turn.From(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.complain(b.open(b.DB.Reader))
+	b.logFailure(b.open(b.DB.Reader))
 	if spent.Calls > 0 {
 		day, payer := Day.since(b.now()), store.Payer{}
 		if t != nil {
 			payer = store.Payer{Agent: t.Agent(), Session: t.Session, User: t.User(), Job: t.Job}
 		}
-		b.DB.Later(func(tx *store.Tx) error { return tx.AddUsage(day, payer, model, spent) }, b.complain)
+		b.DB.Later(func(tx *store.Tx) error { return tx.AddUsage(day, payer, model, spent) }, b.logFailure)
 	}
 	if id != "" {
-		b.DB.Later(func(tx *store.Tx) error { return tx.Release(id) }, b.complain)
+		b.DB.Later(func(tx *store.Tx) error { return tx.Release(id) }, b.logFailure)
 	}
-	for _, k := range b.books {
+	for _, k := range b.accounts {
 		k.used, k.reserved = k.used+k.kind.of(spent), k.reserved-k.kind.of(hold)
 		k.inFlight--
 		if k.inFlight == 0 {
-			k.reserved = 0 // and not a rounding error
+			// This clears any rounding error.
+			k.reserved = 0
 		}
 		if c := b.cap(k); c.Limit > 0 && c.Used >= warnAt*c.Limit && !k.Warned {
 			k.Warned = true
@@ -181,7 +185,7 @@ func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store
 }
 
 // tellOwners queues text together with the note that it was said.
-func (b *Budget) tellOwners(k *book, text string, except chat.Address) {
+func (b *Budget) tellOwners(k *account, text string, except chat.Address) {
 	b.Log.Warn(text)
 	kind, state := k.kind, k.period
 	b.DB.Later(func(tx *store.Tx) error {
@@ -192,10 +196,10 @@ func (b *Budget) tellOwners(k *book, text string, except chat.Address) {
 			}
 		}
 		return errors.Join(err, kind.state().Set(tx, state))
-	}, b.complain)
+	}, b.logFailure)
 }
 
-func (b *Budget) complain(err error) {
+func (b *Budget) logFailure(err error) {
 	if err != nil {
 		b.Log.Error("cannot record usage", "error", err)
 	}
@@ -206,7 +210,7 @@ func (b *Budget) Caps(db store.Reader) (caps []Cap, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	err = b.open(db)
-	for _, k := range b.books {
+	for _, k := range b.accounts {
 		caps = append(caps, b.cap(k))
 	}
 	return caps, err
@@ -216,7 +220,7 @@ func (b *Budget) Caps(db store.Reader) (caps []Cap, err error) {
 func (b *Budget) Set(tx *store.Tx, kind Kind, limit float64, who string) (Cap, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, k := range b.books {
+	for _, k := range b.accounts {
 		if k.kind != kind || !(limit > 0 && limit < 1e15) {
 			continue
 		}

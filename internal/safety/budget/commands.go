@@ -44,7 +44,7 @@ func (b *Budget) usage(tx *store.Tx, call feature.Call) (string, error) {
 	if err := errors.Join(dayErr, monthErr); err != nil || call.Role != turn.Owner || call.Group {
 		return text, err
 	}
-	caps, err := b.standing(tx)
+	caps, err := b.describeCaps(tx)
 	return text + "\n\nEveryone together:\n" + caps, err
 }
 
@@ -52,7 +52,7 @@ func describe(s store.Spend) string {
 	return fmt.Sprintf("%d model calls, %d tokens in (%d from the cache), %d out, $%.2f", s.Calls, s.Tokens.Prompt(), s.Tokens.CacheRead, s.Tokens.Output, s.Dollars)
 }
 
-func (b *Budget) standing(tx *store.Tx) (string, error) {
+func (b *Budget) describeCaps(tx *store.Tx) (string, error) {
 	caps, err := b.Caps(tx.Reader)
 	var lines []string
 	for _, c := range caps {
@@ -63,7 +63,7 @@ func (b *Budget) standing(tx *store.Tx) (string, error) {
 
 func (b *Budget) change(tx *store.Tx, call feature.Call) (string, error) {
 	if call.Args == "" {
-		return b.standing(tx)
+		return b.describeCaps(tx)
 	}
 	kind, limit, err := ParseLimit(call.Args)
 	if err != nil {

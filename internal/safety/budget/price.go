@@ -1,7 +1,7 @@
 package budget
 
 import (
-	_ "embed" // the catalogue
+	_ "embed" // The catalogue of prices is embedded.
 	"fmt"
 	"strings"
 
@@ -16,13 +16,13 @@ type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 //go:embed prices.tsv
 var catalogue string
 
-// decoration is what resellers and snapshots add to a model's name.
-var decoration = lazy.Regexp(`^.*/|^(\w+\.)?anthropic\.|(-20\d\d-?\d\d-?\d\d)?(-v\d:\d)?$`)
+// nameAffixes matches what resellers and snapshots add to a model's name.
+var nameAffixes = lazy.Regexp(`^.*/|^(\w+\.)?anthropic\.|(-20\d\d-?\d\d-?\d\d)?(-v\d:\d)?$`)
 
 // listed returns a model's price from the catalogue. Only the exact name counts: a
 // similar one may cost ten times as much.
 func listed(model string) (p Price, ok bool) {
-	name := decoration().ReplaceAllString(strings.ToLower(model), "")
+	name := nameAffixes().ReplaceAllString(strings.ToLower(model), "")
 	if strings.HasPrefix(name, "claude") {
 		name = strings.ReplaceAll(name, ".", "-")
 	}

@@ -14,7 +14,7 @@ import (
 // sharedPause is the wait for calls on other nodes to end.
 const sharedPause = 250 * time.Millisecond
 
-// reserveShared is reserve among several nodes, whose books are the database. It
+// reserveShared is reserve among several nodes, which keep their accounts in the database. It
 // returns the id of the reservation, or "" if no cap applies.
 func (b *Budget) reserveShared(ctx context.Context, hold store.Spend) (id string, err error) {
 	if !slices.ContainsFunc([]Kind{Day, Month, Tokens}, func(k Kind) bool { return k.of(hold) > 0 }) {
@@ -29,7 +29,7 @@ func (b *Budget) reserveShared(ctx context.Context, hold store.Spend) (id string
 			}
 			b.mu.Lock()
 			defer b.mu.Unlock()
-			for _, k := range b.books {
+			for _, k := range b.accounts {
 				k.reserved = k.kind.of(reserved)
 			}
 			wait, err = b.admit(tx.Reader, turn.From(ctx), hold)

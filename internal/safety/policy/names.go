@@ -77,7 +77,8 @@ func Names(patterns []string, name string) bool { return namesTool(patterns, too
 
 // matches ignores letter case and takes * for any text.
 func matches(pattern, name string) bool {
-	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // a malformed pattern matches nothing
+	// A malformed pattern matches nothing.
+	matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name))
 	return matched || pattern == "*"
 }
 

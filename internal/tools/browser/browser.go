@@ -114,7 +114,8 @@ func (b *Browser) restartIdleTimer() {
 	timer = time.AfterFunc(b.Idle, func() {
 		b.busy <- struct{}{}
 		defer func() { <-b.busy }()
-		if b.idle == timer { // else an action came first
+		// If an action came first, it has replaced the timer.
+		if b.idle == timer {
 			b.stop()
 		}
 	})

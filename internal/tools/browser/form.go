@@ -89,7 +89,8 @@ func (c *call) fill(ctx context.Context) error {
 	for i, field := range c.Request.Fields {
 		text, isText := field.Value.(string)
 		if !isText && field.Value != nil {
-			encoded, _ := codec.Marshal(field.Value) // it came from JSON
+			// The value was read from JSON, so it can be encoded.
+			encoded, _ := codec.Marshal(field.Value)
 			text = string(encoded)
 		}
 		if _, err := c.set(ctx, field.Ref, text); err != nil {

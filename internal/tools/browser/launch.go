@@ -27,8 +27,8 @@ import (
 const (
 	startTimeout = time.Minute
 	quitTimeout  = 5 * time.Second
-	// nowhere takes the services of Chromium's maker that have no switch.
-	nowhere = "off.invalid"
+	// unresolvableHost is given to those services of Chromium's maker that no switch turns off.
+	unresolvableHost = "off.invalid"
 )
 
 // switches turn off all that Chromium would do on the network by itself, or around
@@ -42,8 +42,8 @@ var switches = []string{
 	"disable-extensions", "disable-default-apps", "disable-component-extensions-with-background-pages",
 	"disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying," +
 		"WebRtcHideLocalIpsWithMdns,PreconnectToSearch,AimEnabled,BackForwardCache,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
-	"gaia-url=https://" + nowhere, "google-base-url=https://" + nowhere, "component-updater=url-source=https://" + nowhere,
-	"gcm-checkin-url=https://" + nowhere, "gcm-registration-url=https://" + nowhere, "gcm-mcs-endpoint=https://" + nowhere,
+	"gaia-url=https://" + unresolvableHost, "google-base-url=https://" + unresolvableHost, "component-updater=url-source=https://" + unresolvableHost,
+	"gcm-checkin-url=https://" + unresolvableHost, "gcm-registration-url=https://" + unresolvableHost, "gcm-mcs-endpoint=https://" + unresolvableHost,
 
 	"no-first-run", "no-default-browser-check", "disable-search-engine-choice-screen", "hide-crash-restore-bubble",
 	"password-store=basic", "use-mock-keychain", "deny-permission-prompts", "window-size=1280,860",
@@ -95,7 +95,7 @@ func (b *Browser) launch(ctx context.Context) (*chromium, error) {
 	if err != nil {
 		return nil, err
 	}
-	go (&proxy.Proxy{Guard: b.Guard, Allow: func(host string) bool { return host != nowhere }}).Serve(listener)
+	go (&proxy.Proxy{Guard: b.Guard, Allow: func(host string) bool { return host != unresolvableHost }}).Serve(listener)
 
 	allocator, wait := chromedp.NewExecAllocator(context.Background(), b.commandLine(program, profile, listener.Addr())...)
 	c.ctx, _ = chromedp.NewContext(allocator, chromedp.WithLogf(func(format string, args ...any) { b.Log.Debug("browser: " + fmt.Sprintf(format, args...)) }))
@@ -122,7 +122,8 @@ func (c *chromium) connect(ctx context.Context, cookies []*network.CookieParam) 
 	_, err := cdp.Call(ctx, c.session, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllowAndName, DownloadPath: c.scratch, EventsEnabled: new(true),
 	})
-	if len(cookies) > 0 { // a cookie that is refused costs a login, and must not cost the browser
+	if len(cookies) > 0 {
+		// A cookie that is refused costs a login, but must not keep the browser from starting.
 		_, _ = cdp.Call(ctx, c.session, storage.SetCookies, storage.SetCookiesParams{Cookies: cookies})
 	}
 	return err
@@ -133,7 +134,8 @@ func (b *Browser) commandLine(program, profile string, proxy net.Addr) []chromed
 		chromedp.ExecPath(program), chromedp.UserDataDir(profile), chromedp.ProxyServer("http://" + proxy.String()),
 		chromedp.Flag("headless", b.Headless), chromedp.NoInheritEnv, chromedp.Env("CHROME_CONFIG_HOME=" + b.Dir),
 	}
-	if b.NoSandbox { // which chromedp also sets for root, where Chromium demands it
+	// For root, chromedp sets this by itself, because Chromium demands it.
+	if b.NoSandbox {
 		options = append(options, chromedp.NoSandbox)
 	}
 	for _, text := range switches {
@@ -182,6 +184,7 @@ func (c *chromium) sessionCookies() (cookies []*network.CookieParam, err error) 
 func (c *chromium) quit() {
 	ctx, cancel := context.WithTimeout(c.ctx, quitTimeout)
 	defer cancel()
-	_ = chromedp.Cancel(ctx) // if it will not go, it is killed
+	// A browser that does not quit is killed.
+	_ = chromedp.Cancel(ctx)
 	c.kill()
 }

@@ -24,7 +24,7 @@ const (
 // Roles by what the outline does with them.
 var (
 	controls = strings.Fields("button link textbox searchbox combobox listbox checkbox radio switch slider spinbutton tab menuitem menuitemcheckbox menuitemradio treeitem")
-	// leaves have children that only repeat their value.
+	// leaves are the roles whose children only repeat their value.
 	leaves   = strings.Fields("textbox searchbox slider spinbutton Date DateTime InputTime")
 	skipped  = strings.Fields("InlineTextBox LineBreak ListMarker")
 	wrappers = strings.Fields("none generic group paragraph LabelText Legend MenuListPopup rowgroup strong emphasis code time superscript subscript")

@@ -93,7 +93,8 @@ func (t *tab) notice(event any) {
 		}
 	case *page.EventJavascriptDialogOpening:
 		go func(answer page.HandleJavaScriptDialogParams) {
-			_, _ = chromedp.Call(t.ctx, page.HandleJavaScriptDialog, answer) // it may be gone already
+			// The dialog may be gone already.
+			_, _ = chromedp.Call(t.ctx, page.HandleJavaScriptDialog, answer)
 		}(s.dialog(e))
 	case *runtime.EventConsoleAPICalled:
 		words := []string{string(e.Type) + ":"}

@@ -78,7 +78,8 @@ func (c *call) chooseTab(ctx context.Context, tabs []TabInfo) (*tab, error) {
 	}
 	c.current[c.Conversation] = id
 	t, err := c.attach(ctx, id)
-	if err == nil { // a tab in the background draws nothing, and takes no clicks
+	if err == nil {
+		// A tab in the background draws nothing, and takes no clicks.
 		_, err = cdp.Call(ctx, t.session, page.BringToFront, cdp.Empty{})
 	}
 	return t, err

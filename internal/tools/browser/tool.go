@@ -31,7 +31,8 @@ type ToolOptions struct {
 // Tool returns the tool, which only an owner can use, whatever the roles say.
 func (b *Browser) Tool(o ToolOptions) *tool.Tool {
 	t := tool.New("browser", description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
-		t.Untrusted.Store(true) // before a download is saved
+		// The mark is set first, so that it holds when a download is saved.
+		t.Untrusted.Store(true)
 		result, err := b.Do(ctx, Caller{t.Claim.Conversation, func() (backend.Folder, error) { return o.Files.Open(t) }}, args)
 		if result.Image != nil {
 			tool.Attach(ctx, *result.Image)
@@ -77,7 +78,8 @@ func (b *Browser) needs(found web.Found, t *turn.Turn, args Args) ([]tool.Need, 
 			return nil, err
 		}
 		return found.Opening(t, address)
-	case args.Request.Fn != "": // a script can open any address, and read any cookie
+	case args.Request.Fn != "":
+		// A script can open any address, and read any cookie.
 		return []tool.Need{{
 			Action: "run any script in the logged-in browser, starting with: " + textfile.Excerpt(args.Request.Fn, 1000),
 			Grant:  "browser:evaluate", Lasting: true, AfterUntrusted: true,

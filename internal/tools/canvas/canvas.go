@@ -49,7 +49,7 @@ func (c *Canvas) Sync() error {
 	switch {
 	case err != nil:
 	case !wanted:
-		c.hangUp()
+		c.stopServing()
 	case c.stop == nil && c.Listen != nil:
 		mux := http.NewServeMux()
 		mux.HandleFunc("GET /{token}/{name...}", c.serve)
@@ -62,10 +62,10 @@ func (c *Canvas) Sync() error {
 func (c *Canvas) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.hangUp()
+	c.stopServing()
 }
 
-func (c *Canvas) hangUp() {
+func (c *Canvas) stopServing() {
 	if c.stop != nil {
 		c.stop()
 		c.stop = nil
@@ -95,7 +95,8 @@ func (c *Canvas) serve(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(mime.TypeByExtension(path.Ext(name)), "text/") {
 		data = []byte(textfile.Decode(data))
 	}
-	header.Set("Access-Control-Allow-Origin", "*") // to its own modules and data, a page is a stranger
+	// A page has an opaque origin, so even its own modules and data are cross-origin.
+	header.Set("Access-Control-Allow-Origin", "*")
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
 }
 

@@ -59,7 +59,8 @@ func (c *Canvas) run(_ context.Context, t *turn.Turn, a args) (string, error) {
 // folder of all pages.
 func pageName(dir, target string) (string, error) {
 	if filepath.IsAbs(target) {
-		target, _ = filepath.Rel(dir, target) // a failure leaves "", which is refused
+		// A failure leaves "", which is refused below.
+		target, _ = filepath.Rel(dir, target)
 	}
 	name := path.Clean(filepath.ToSlash(target))
 	if !strings.HasPrefix(name, pagesDir+"/") {

@@ -104,7 +104,8 @@ func localName(dir, path string) (string, error) {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil && sandbox.Within(name, resolved) {
 			dir = resolved
 		}
-		name, _ = filepath.Rel(dir, name) // a failure leaves "", which is not local
+		// A failure leaves "", which is not local and so is refused.
+		name, _ = filepath.Rel(dir, name)
 	}
 	name = filepath.ToSlash(name)
 	if !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {

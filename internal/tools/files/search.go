@@ -101,7 +101,8 @@ func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs
 	out := listing{limit: p.pageBytes(ctx)}
 	return out.result("No line matches.", walk(ctx, root, name, args.Glob, func(file string) error {
 		text, err := readText(root, file)
-		if err != nil && file == name { // others that are binary or unreadable are passed over
+		if err != nil && file == name {
+			// Only a file that was asked for by name fails. Other unreadable files are passed over.
 			return err
 		}
 		number := 0

@@ -41,7 +41,8 @@ func (own opener) orSkills(skills Skills) opener {
 	return func(t *turn.Turn, path string) (folder, string, error) {
 		name, err := localName(t.Dir, path)
 		if top, _, _ := strings.Cut(name, "/"); err == nil && !slices.Contains(workspace.InstructionDirs, top) {
-			return own(t, path) // which spares most calls a look at the skills
+			// Most calls end here, and so need not list the skills.
+			return own(t, path)
 		}
 		whole := path
 		if !filepath.IsAbs(whole) {

@@ -120,8 +120,8 @@ type launch struct {
 	*job
 	command sandbox.Command
 	timeout time.Duration
-	// way is nil outside the sandbox.
-	way *proxy.Proxy
+	// egress is the command's way to the network. It is nil outside the sandbox.
+	egress *proxy.Proxy
 }
 
 func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
@@ -141,7 +141,7 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 	}
 	l.command.Unconfined = j.outside != ""
 	if !l.command.Unconfined {
-		l.way, err = s.confine(&l.command, j)
+		l.egress, err = s.confine(&l.command, j)
 	}
 	maps.Copy(l.command.Env, args.Env)
 	return l, err
@@ -153,17 +153,18 @@ func (l *launch) limit(ctx context.Context) (context.Context, context.CancelFunc
 
 // untrusted reports whether the command's output may come from outside.
 func (l *launch) untrusted() bool {
-	if l.way == nil {
-		return l.script.usesNetwork() // all that can be known without the proxy
+	if l.egress == nil {
+		// Without the proxy, only the command's text can tell.
+		return l.script.usesNetwork()
 	}
-	return l.way.Received()
+	return l.egress.Received()
 }
 
 func (l *launch) refused() []string {
-	if l.way == nil {
+	if l.egress == nil {
 		return nil
 	}
-	return l.way.Refused()
+	return l.egress.Refused()
 }
 
 func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
@@ -187,7 +188,7 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 		}
 		defer context.AfterFunc(ctx, func() { p.kill(context.Cause(ctx)) })()
 		<-p.done
-		return p.log.news(), p.err
+		return p.log.unread(), p.err
 	}
 	ctx, cancel := l.limit(ctx)
 	defer cancel()
@@ -209,25 +210,26 @@ func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, er
 }
 
 // confine gives a command its folders, keys and proxy.
-func (s *shell) confine(c *sandbox.Command, j *job) (way *proxy.Proxy, err error) {
+func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err error) {
 	if c.Home, err = s.home(j.turn.Dir); err != nil {
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
 	maps.Copy(c.Env, j.Extras.Env)
-	way = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
-	if j.level == sandbox.Seatbelt { // whose proxy is on the host's own loopback
-		way.Password = rand.Text()
+	egress = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
+	if j.level == sandbox.Seatbelt {
+		// Under Seatbelt the proxy is on the host's own loopback, where other programs reach it.
+		egress.Password = rand.Text()
 	}
 	if len(j.Keys) > 0 {
-		if way.Authority, err = s.authority(); err != nil {
+		if egress.Authority, err = s.authority(); err != nil {
 			return nil, err
 		}
-		c.Trust = way.Authority.PEM
+		c.Trust = egress.Authority.PEM
 	}
 	for _, key := range j.Keys {
 		c.Env[key.Name] = key.Placeholder()
 	}
-	c.Proxy, c.ProxyPassword = way.Serve, way.Password
-	return way, nil
+	c.Proxy, c.ProxyPassword = egress.Serve, egress.Password
+	return egress, nil
 }

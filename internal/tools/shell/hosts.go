@@ -83,7 +83,8 @@ func addresses(program string, args []word) (hosts []string) {
 		start := authority().FindString(text)
 		address, err := url.Parse(start)
 		if err != nil || start == text && !arg.whole {
-			continue // the host is not known yet
+			// The host is not known until the command runs.
+			continue
 		}
 		if host, ok := netguard.Host(address.Hostname()); ok && (!bare || strings.Contains(host, ".")) {
 			hosts = append(hosts, host)

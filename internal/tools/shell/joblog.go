@@ -18,7 +18,7 @@ type jobLog struct {
 
 	mu   sync.Mutex
 	data []byte
-	// dropped counts the bytes before data, and seen those that news has passed.
+	// dropped counts the bytes before data, and seen those that unread has passed.
 	dropped, seen int
 	// grown, if someone waits, closes at the next write.
 	grown chan struct{}
@@ -38,7 +38,7 @@ func (l *jobLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// changed returns a channel that closes when there is news, as there may be already.
+// changed returns a channel that closes when there is new output, as there may be already.
 func (l *jobLog) changed() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -53,8 +53,8 @@ func (l *jobLog) changed() <-chan struct{} {
 	return l.grown
 }
 
-// news returns what has come since it was last called.
-func (l *jobLog) news() string {
+// unread returns what has come since it was last called.
+func (l *jobLog) unread() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	from, end := l.seen, len(l.data)

@@ -34,8 +34,9 @@ type Jobs struct {
 	// Brief says that this process ends with the command line that started it.
 	Brief bool
 
-	mu       sync.Mutex
-	all      []*process // the oldest first
+	mu sync.Mutex
+	// all has the oldest job first.
+	all      []*process
 	watching sync.WaitGroup
 }
 
@@ -55,36 +56,36 @@ func (s *shell) background(ctx context.Context, t *turn.Turn, l *launch) (string
 	if err != nil {
 		return "", err
 	}
-	var patience time.Duration
+	var timeout time.Duration
 	if !l.Background {
-		patience = milliseconds(l.YieldMs)
+		timeout = milliseconds(l.YieldMs)
 	}
-	await(ctx, patience, p.done, nil)
+	await(ctx, timeout, p.done, nil)
 	if ctx.Err() != nil {
 		p.kill(context.Cause(ctx))
 		<-p.done
 	}
 	if s.Jobs.unwatch(p) {
-		return p.log.news(), s.Jobs.outcome(ctx, t, p, p.err)
+		return p.log.unread(), s.Jobs.outcome(ctx, t, p, p.err)
 	}
 	advice := "You will be told when it ends, so there is no need to wait for it."
 	if s.Jobs.Brief {
 		advice = "No gateway is running, so it is killed when this chat program exits: wait for it if you need its result."
 	}
 	text := fmt.Sprintf(`%s is running. %s The process tool takes {"action":"poll","sessionId":%q}, and also log, write, send-keys and kill.`, p.title(), advice, p.id)
-	return strings.TrimSpace(text + "\n" + p.log.news()), s.Jobs.outcome(ctx, t, p, nil)
+	return strings.TrimSpace(text + "\n" + p.log.unread()), s.Jobs.outcome(ctx, t, p, nil)
 }
 
 func milliseconds(n float64) time.Duration {
 	return time.Duration(min(n, float64(maxWait.Milliseconds())) * float64(time.Millisecond))
 }
 
-func await(ctx context.Context, patience time.Duration, done, changed <-chan struct{}) {
+func await(ctx context.Context, timeout time.Duration, done, changed <-chan struct{}) {
 	select {
 	case <-done:
 	case <-changed:
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }
 
@@ -175,7 +176,8 @@ func (js *Jobs) outcome(ctx context.Context, t *turn.Turn, p *process, err error
 	defer js.mu.Unlock()
 	refused := p.refused()[p.asked:]
 	p.asked += len(refused)
-	if p.turn.Untrusted.Load() { // which may be a conversation before a reset
+	if p.turn.Untrusted.Load() {
+		// The job may have been started in an earlier conversation, before a reset.
 		t.Untrusted.Store(true)
 	}
 	return p.outcome(ctx, t, refused, err)

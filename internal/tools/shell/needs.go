@@ -56,7 +56,8 @@ func (j *job) describe(where string) string {
 	for _, r := range j.Command {
 		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
 			text.WriteRune(r)
-		} else { // it could hide or reorder what the owner reads
+		} else {
+			// Such a character could hide or reorder what the owner reads.
 			text.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		}
 	}

@@ -77,7 +77,8 @@ func (p *process) connect() (theirs *os.File, err error) {
 	if p.input, theirs, err = pty.Open(); err != nil {
 		return nil, fmt.Errorf("this host gives no terminal (%w); run the command without pty", err)
 	}
-	_ = pty.Setsize(p.input, &pty.Winsize{Rows: 40, Cols: 120}) // programs assume a size if this fails
+	// If this fails, programs assume a size.
+	_ = pty.Setsize(p.input, &pty.Winsize{Rows: 40, Cols: 120})
 	c.Stdin, c.Stdout, c.Stderr, c.Terminal = theirs, theirs, theirs, true
 	return theirs, nil
 }
@@ -90,12 +91,14 @@ func (p *process) wait(running *sandbox.Process) error {
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		_, _ = io.Copy(p.log, p.input) // a terminal ends with an error
+		// Reading a terminal always ends with an error.
+		_, _ = io.Copy(p.log, p.input)
 	}()
 	err := running.Wait()
 	select {
 	case <-drained:
-	case <-time.After(5 * time.Second): // something that escaped still holds the terminal
+	case <-time.After(5 * time.Second):
+		// A process that escaped still holds the terminal.
 	}
 	return err
 }
@@ -126,7 +129,7 @@ func (p *process) title() string {
 	return fmt.Sprintf("Job %s (%s)", p.id, textfile.Excerpt(p.Command, 120))
 }
 
-const typingPatience = 5 * time.Second
+const inputTimeout = 5 * time.Second
 
 // send types data, and then ends the input if asked to.
 func (p *process) send(ctx context.Context, data string, eof bool) error {
@@ -136,7 +139,8 @@ func (p *process) send(ctx context.Context, data string, eof bool) error {
 	if !p.typing.TryLock() {
 		return errors.New("the job has not yet read its earlier input; poll it")
 	}
-	if eof && p.PTY { // the first flushes an unfinished line
+	if eof && p.PTY {
+		// In a terminal, the first end-of-file only flushes an unfinished line.
 		if data != "" && data[len(data)-1] != '\n' && data[len(data)-1] != '\r' {
 			data += "\x04"
 		}
@@ -157,7 +161,7 @@ func (p *process) send(ctx context.Context, data string, eof bool) error {
 			return errors.New("the job's input is closed; poll it")
 		}
 		return nil
-	case <-time.After(typingPatience):
+	case <-time.After(inputTimeout):
 		return errors.New("the job is not reading; the rest of this input waits for it, so do not send it again")
 	case <-ctx.Done():
 		return context.Cause(ctx)

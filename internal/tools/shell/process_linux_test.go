@@ -51,7 +51,7 @@ func (b bench) until(id, text string) {
 	for over := false; !strings.Contains(p.log.all(), text); over = p.over() {
 		require.False(b.t, over, p.log.all())
 		await(b.t.Context(), maxWait, p.done, p.log.changed())
-		p.log.news()
+		p.log.unread()
 	}
 }
 
@@ -138,6 +138,6 @@ func TestALogKeepsItsEndAndSplitsNoCharacter(t *testing.T) {
 	log := &jobLog{limit: 4}
 	for _, step := range [][2]string{{"a\xe6\x97", "a"}, {"\xa5", "日"}, {"123456", "[2 bytes of output were dropped]\n3456"}, {"", ""}} {
 		_, _ = log.Write([]byte(step[0]))
-		require.Equal(t, step[1], log.news())
+		require.Equal(t, step[1], log.unread())
 	}
 }

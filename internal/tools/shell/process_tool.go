@@ -94,13 +94,13 @@ func (s *shell) manage(ctx context.Context, t *turn.Turn, args processArgs) (str
 	if args.Action == "log" {
 		text += lineRange(p.log.all(), args.Offset, args.Limit)
 	} else {
-		text += cmp.Or(p.log.news(), "[No new output.]")
+		text += cmp.Or(p.log.unread(), "[No new output.]")
 	}
 	return text, s.Jobs.outcome(ctx, t, p, err)
 }
 
-// answerTime is how long input waits for the job to say something, which spares a poll.
-const answerTime, settleTime = time.Second, 100 * time.Millisecond
+// outputWait is how long input waits for the job to say something, which spares a poll.
+const outputWait, settleTime = time.Second, 100 * time.Millisecond
 
 func (s *shell) act(ctx context.Context, p *process, args processArgs) error {
 	switch args.Action {
@@ -121,7 +121,7 @@ func (s *shell) act(ctx context.Context, p *process, args processArgs) error {
 		if err != nil {
 			return err
 		}
-		await(ctx, answerTime, p.done, p.log.changed())
+		await(ctx, outputWait, p.done, p.log.changed())
 		await(ctx, settleTime, p.done, nil)
 	}
 	return nil

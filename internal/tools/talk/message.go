@@ -89,13 +89,15 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
 		}
 		files = append(files, file)
-		if to.Session != t.Session { // whose history needs words for it
+		if to.Session != t.Session {
+			// The other session's history needs some text for the file.
 			args.Message = cmp.Or(args.Message, markdown.Literal(file.Name))
 		}
 	}
 	frame := gate.FrameOf(ctx)
 	_, err = frame.Once("send", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
-		if to.Session == t.Session { // whose history has this call
+		if to.Session == t.Session {
+			// This session's history already has the call, so only the chat is told.
 			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
 		}
 		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})

@@ -41,7 +41,7 @@ func (x *Index) Stamps() (map[string]string, error) {
 // An edit is what changes mean for the rows.
 type edit struct {
 	added []newChunk
-	// moved have their old text.
+	// moved are the chunks whose text is unchanged but whose place is new.
 	moved  []Chunk
 	gone   []int64
 	stamps map[string]string

@@ -40,8 +40,8 @@ const (
 	undefinedTable = "42P01"
 )
 
-// errOvertaken says that another process has changed an index since it was opened.
-var errOvertaken = errors.New("the index has changed")
+// errConcurrentUpdate says that another process has changed an index since it was opened.
+var errConcurrentUpdate = errors.New("the index has changed")
 
 // Postgres keeps indexes in tables that nodes share. No node holds a lock between its
 // transactions: a change counts only if the index's revision is still the one it saw.
@@ -71,7 +71,7 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 			}
 			return f(&Index{x})
 		})
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, errConcurrentUpdate) {
 			return err
 		}
 	}
@@ -101,7 +101,8 @@ func (p *Postgres) withTables(f func() error) error {
 	}
 	err = p.transact(func(t *transaction) {
 		t.exec(`SELECT pg_advisory_xact_lock(hashtext('chela memory ' || current_schema()))`)
-		var whole bool // if another node was first
+		// Another node may have made the tables first.
+		var whole bool
 		t.scan([]any{&whole}, `SELECT count(*) = 5 AND `+schemaVersion+` = $1 FROM pg_tables WHERE schemaname = current_schema()
 			AND tablename IN ('memory_indexes', 'memory_documents', 'memory_chunks', 'memory_vectors', 'memory_queries')`, strconv.Itoa(version))
 		if !whole {
@@ -176,7 +177,7 @@ func (t *transaction) scan(into []any, query string, args ...any) {
 	}
 	t.err = t.tx.QueryRowContext(t.ctx, query, args...).Scan(into...)
 	if errors.Is(t.err, sql.ErrNoRows) {
-		t.err = errOvertaken
+		t.err = errConcurrentUpdate
 	}
 }
 

@@ -37,7 +37,7 @@ func (x *shared) tsquery(terms []term, operator string) string {
 func (x *shared) totals() (chunks, terms float64, err error) {
 	rows, err := list(x, func(r *[2]float64) []any { return []any{&r[0], &r[1]} }, `SELECT chunks, terms FROM memory_indexes WHERE id = $1`, x.id)
 	if len(rows) == 0 {
-		return 0, 0, cmp.Or(err, errOvertaken)
+		return 0, 0, cmp.Or(err, errConcurrentUpdate)
 	}
 	return rows[0][0], rows[0][1], err
 }

@@ -47,7 +47,7 @@ func (x *shared) withVectors(dimensions int, f func(*transaction)) error {
 	return x.transact(func(t *transaction) {
 		var current int
 		t.scan([]any{&current}, `SELECT dimensions FROM memory_indexes WHERE id = $1 AND space = $2 FOR NO KEY UPDATE`, x.id, x.space)
-		if errors.Is(t.err, errOvertaken) {
+		if errors.Is(t.err, errConcurrentUpdate) {
 			t.err = errors.New("another node has just rebuilt this memory's index, or uses another embedding model; try again, with the same config on all nodes")
 		}
 		if current != dimensions {

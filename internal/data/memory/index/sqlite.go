@@ -13,7 +13,7 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
-	_ "modernc.org/sqlite/vec" // vec_distance_cosine
+	_ "modernc.org/sqlite/vec" // This provides vec_distance_cosine.
 
 	"github.com/chela-agent/chela/internal/base/codec"
 )
@@ -66,7 +66,8 @@ func (dir Files) Remove(name string) error {
 
 // Recall implements [Home].
 func (dir Files) Recall(group string) (names []string, err error) {
-	files, _ := os.ReadDir(filepath.Join(string(dir), group)) // absent until the first search
+	// The folder does not exist until the first search.
+	files, _ := os.ReadDir(filepath.Join(string(dir), group))
 	for _, file := range files {
 		if name, ok := strings.CutSuffix(file.Name(), fileSuffix); ok {
 			names = append(names, group+"/"+name)
@@ -170,7 +171,8 @@ func (x file) commit(e edit) error {
 			c := e.moved[i]
 			err = x.exec(`UPDATE chunks SET first = ?, last = ?, day = ?, untrusted = ? WHERE id = ?`, c.First, c.Last, c.Day, c.Untrusted, c.ID)
 		}
-		if e.gone != nil && err == nil { // at once, since FTS5 would write a segment for each statement
+		if e.gone != nil && err == nil {
+			// One statement deletes them all, since FTS5 writes a segment for each statement.
 			err = x.exec(`DELETE FROM chunks WHERE id IN (SELECT value FROM json_each(?))`, idList(e.gone))
 		}
 		for path, stamp := range e.stamps {

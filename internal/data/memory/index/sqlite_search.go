@@ -16,7 +16,8 @@ func (x file) totals() (chunks, terms float64, err error) {
 func (x file) count(texts []string, chunks float64) (terms []term, err error) {
 	for _, text := range texts {
 		t := term{text: text}
-		var span float64 // the share of the index in which the sample was found
+		// span is the share of the index in which the sample was found.
+		var span float64
 		err := x.db.QueryRow(`
 			SELECT count(*), coalesce((max(rowid) - (SELECT min(id) FROM chunks) + 1.0) / ((SELECT max(id) FROM chunks) - (SELECT min(id) FROM chunks) + 1), 1)
 			FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)`, expression([]term{t}, ""), sampledRows).Scan(&t.rows, &span)

@@ -22,7 +22,7 @@ func Terms(text string) []string { return stemmer{}.terms(text) }
 type stemmer map[string]string
 
 func (s stemmer) terms(text string) (terms []string) {
-	for word := range strings.FieldsFuncSeq(fold(text), apart) {
+	for word := range strings.FieldsFuncSeq(fold(text), isSeparator) {
 		for word != "" {
 			first, _ := utf8.DecodeRuneInString(word)
 			end := strings.IndexFunc(word, func(r rune) bool { return textfile.Unspaced(r) != textfile.Unspaced(first) })
@@ -51,14 +51,17 @@ func (s stemmer) stem(word string) string {
 
 func fold(text string) string {
 	return norm.NFC.String(strings.Map(func(r rune) rune {
-		if 0x300 <= r && r <= 0x36f { // the accents of Latin, Greek and Cyrillic
+		if 0x300 <= r && r <= 0x36f {
+			// These are the accents of Latin, Greek and Cyrillic.
 			return -1
 		}
 		return r
 	}, cases.Fold().String(norm.NFKD.String(text))))
 }
 
-func apart(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) }
+func isSeparator(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
+}
 
 // appendPairs also adds the characters that may be a word on their own.
 func appendPairs(terms []string, run []rune) []string {

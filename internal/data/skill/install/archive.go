@@ -31,7 +31,8 @@ func notAFile(name string) error {
 }
 
 func (t *tree) add(name string, mode fs.FileMode, content io.Reader) error {
-	name = strings.ReplaceAll(name, `\`, "/") // as some Windows programs write them
+	// Some Windows programs write backslashes.
+	name = strings.ReplaceAll(name, `\`, "/")
 	t.files++
 	switch {
 	case !filepath.IsLocal(name) || slices.Contains(strings.Split(name, "/"), ".."):

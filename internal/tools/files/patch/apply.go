@@ -87,7 +87,8 @@ func (f *File) locate(lines []string) (spans []span, err error) {
 		h := &f.Hunks[i]
 		old := h.old()
 		start, err := h.find(lines, old, from, drift)
-		if err != nil && from > 0 { // hunks may come out of order
+		if err != nil && from > 0 {
+			// Hunks may come out of order.
 			start, err = h.find(lines, old, 0, drift)
 		}
 		if err != nil {
@@ -126,8 +127,8 @@ func (h *Hunk) old() (lines []string) {
 
 var typography = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "\u00a0", " ")
 
-// readings are the ways to compare lines, strictest first.
-var readings = []func(string) string{
+// normalizers are the ways to compare lines, strictest first.
+var normalizers = []func(string) string{
 	chomp,
 	func(s string) string { return strings.TrimRight(s, " \t\r\n") },
 	strings.TrimSpace,
@@ -146,7 +147,8 @@ func (h *Hunk) find(lines, old []string, from, drift int) (int, error) {
 		if i < 0 {
 			return 0, fmt.Errorf("the line %q after @@ is not in the file; copy one from it, or write @@ alone", textfile.Head(anchor, 200))
 		}
-		from, next = next+i, next+i+1 // the hunk may repeat its anchor
+		// The hunk may repeat its anchor.
+		from, next = next+i, next+i+1
 	}
 	if len(old) == 0 {
 		switch {
@@ -158,7 +160,7 @@ func (h *Hunk) find(lines, old []string, from, drift int) (int, error) {
 		return len(lines), nil
 	}
 	var have, want []string
-	for _, read := range readings {
+	for _, read := range normalizers {
 		have, want = mapped(lines, read), mapped(old, read)
 		var found []int
 		for i := from; i+len(want) <= len(have); i++ {

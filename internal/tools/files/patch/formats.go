@@ -72,7 +72,8 @@ func (p *parser) unified(line string) error {
 		if p.git && (to == p.file.To || from == p.file.From) {
 			p.file.From, p.file.To = from, to
 		} else if from != "" && to != "" {
-			p.startFile(to, to) // as in "diff -u x.orig x"
+			// Two names, as in "diff -u x.orig x", mean a change to the second and no move.
+			p.startFile(to, to)
 		} else {
 			p.startFile(from, to)
 		}
@@ -144,7 +145,8 @@ func present(header string) string {
 }
 
 func unquote(name string) string {
-	name, _, _ = strings.Cut(name, "\t") // a time may follow
+	// A time may follow the name.
+	name, _, _ = strings.Cut(name, "\t")
 	name = strings.TrimSpace(name)
 	if name == "/dev/null" {
 		return ""

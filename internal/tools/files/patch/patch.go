@@ -133,7 +133,8 @@ func (p *parser) hunkLine(line string) error {
 	case p.file.From == "" && line[0] != '+':
 		return errors.New(`each line of a new file begins with "+"`)
 	case strings.ContainsAny(line[:1], " -+"):
-		blank := " " // editors and models drop the mark of an empty line
+		// Editors and models drop the mark of an empty line.
+		blank := " "
 		if p.file.From == "" {
 			blank = "+"
 		}
