@@ -33,7 +33,8 @@ func (a *App) AddAgent(agent Agent) {
 		Deny  []string `json:"deny,omitzero"`
 	}
 	rules := tools{Allow: agent.Tools}
-	if agent.Tools != nil && len(agent.Tools) == 0 { // which in the config allows all
+	if agent.Tools != nil && len(agent.Tools) == 0 {
+		// In the config, an empty list would allow every tool.
 		rules = tools{Deny: []string{"*"}}
 	}
 	a.set(struct {

@@ -55,7 +55,8 @@ func exported(t *testing.T, dir string) (string, []string) {
 				case *ast.FuncDecl:
 					n.Body = &ast.BlockStmt{List: []ast.Stmt{&ast.ExprStmt{X: ast.NewIdent("panic(0)")}}}
 				case *ast.StructType:
-					if n.Incomplete { // and so promises no comparison
+					if n.Incomplete {
+						// A struct with hidden fields does not promise to be comparable.
 						n.Fields.List = append(n.Fields.List, &ast.Field{Names: []*ast.Ident{ast.NewIdent("_")}, Type: ast.NewIdent("func()")})
 						n.Incomplete = false
 					}

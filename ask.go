@@ -43,7 +43,7 @@ type Message struct {
 
 // A Reply is how a message was answered.
 type Reply struct {
-	_    growing
+	_    incomparable
 	Text string
 	// Session is the session's full key, and Run the id of the turn.
 	Session, Run string
@@ -103,7 +103,7 @@ func (a *App) prepare(ctx context.Context, m Message) (*app.App, *turn.Request, 
 	if m.User == "" && m.Role != "" && turn.Role(m.Role) != turn.Owner {
 		return nil, nil, errors.New("a message with a Role needs a User, or it would be in the owner's conversation")
 	}
-	running, err := a.reach(ctx)
+	running, err := a.ensureOpen(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -146,7 +146,7 @@ func (m Message) request(agent string) *turn.Request {
 
 // A Turn is the message that is being answered.
 type Turn struct {
-	_    growing
+	_    incomparable
 	Text string
 	// Run identifies the turn, and is the same when it resumes after a wait or a restart.
 	Run, Session, Agent string

@@ -54,7 +54,8 @@ func TestModelMiddlewareChangesTheWholeExchangeAndHoldsItsText(t *testing.T) {
 }
 
 func TestAskWorksDuringMainAndIsRefusedInAStartHook(t *testing.T) {
-	t.Setenv(home.Variable, "") // which Main sets
+	// Main sets these variables, so they must be restored after the test.
+	t.Setenv(home.Variable, "")
 	t.Setenv(config.OverlayVariable, "")
 	app, model := chelatest.New(t)
 	var early error

@@ -39,7 +39,7 @@ type Files interface {
 
 // A FileInfo describes a file or a folder.
 type FileInfo struct {
-	_ growing
+	_ incomparable
 	// Name is the last part of its path.
 	Name     string
 	IsDir    bool

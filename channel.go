@@ -29,7 +29,7 @@ var ErrUndeliverable = errors.New("the message cannot be delivered")
 
 // Incoming is a message from a person. ID, User and Text are needed.
 type Incoming struct {
-	_ growing
+	_ incomparable
 	// ID is unique on the channel, and the same on every redelivery.
 	ID string
 	// User is the sender's id, which rights follow. It is also the id of their direct chat.
@@ -45,7 +45,7 @@ type Incoming struct {
 
 // Outgoing is a message for a chat.
 type Outgoing struct {
-	_            growing
+	_            incomparable
 	Chat, Thread string
 	// Text is plain, with each link's address after its label.
 	Text string

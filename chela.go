@@ -16,7 +16,7 @@ import (
 	"os"
 	"slices"
 	"sync"
-	_ "time/tzdata" // for hosts that have no time zones of their own
+	_ "time/tzdata" // Some hosts have no time zone data of their own.
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/automation/script"
@@ -40,12 +40,12 @@ func Init() {
 	initialized = true
 }
 
-// growing forbids comparing a struct, which can then gain a field of any type.
-type growing [0]func()
+// incomparable forbids comparing a struct, which can then gain a field of any type.
+type incomparable [0]func()
 
 // Options configure an [App]. The zero value is the chela command's.
 type Options struct {
-	_ growing
+	_ incomparable
 	// Home is the folder of the config and the data: by default $CHELA_HOME, else ~/.chela.
 	Home string
 	// Config is JSON5 that is laid over the home's chela.json.
@@ -99,11 +99,11 @@ func (a *App) set(value any, path ...string) {
 // OnStart adds a function that runs before any message is taken. An error ends the start.
 // To Ask or Publish, it must start a goroutine, with a context of its own.
 func (a *App) OnStart(f func(context.Context) error) {
-	a.extras.OnStart = append(a.extras.OnStart, func(ctx context.Context) error { return f(context.WithValue(ctx, starting{}, true)) })
+	a.extras.OnStart = append(a.extras.OnStart, func(ctx context.Context) error { return f(context.WithValue(ctx, startHookKey{}, true)) })
 }
 
-// starting marks the context of a start hook.
-type starting struct{}
+// startHookKey marks the context of a start hook.
+type startHookKey struct{}
 
 // OnStop adds a function that runs after the last turn and delivery, also when the
 // start has failed. Like those of [App.OnStart], they run in the order of adding.
@@ -154,9 +154,9 @@ func (a *App) locked(f func()) {
 	f()
 }
 
-// reach returns the open assistant, and opens it unless a command does that.
-func (a *App) reach(ctx context.Context) (running *app.App, err error) {
-	if ctx.Value(starting{}) != nil {
+// ensureOpen returns the open assistant, and opens it unless a command does that.
+func (a *App) ensureOpen(ctx context.Context) (running *app.App, err error) {
+	if ctx.Value(startHookKey{}) != nil {
 		return nil, errors.New("the App is not open until OnStart has returned; use a goroutine, with a context of its own")
 	}
 	var command chan struct{}
@@ -201,7 +201,8 @@ func (a *App) Run(ctx context.Context) error {
 func (a *App) Close(ctx context.Context) {
 	var running *app.App
 	a.locked(func() {
-		if a.command == nil { // Main closes what it has opened
+		// Main closes what it has opened.
+		if a.command == nil {
 			running = a.running
 		}
 	})

@@ -78,7 +78,7 @@ var (
 
 // ModelInfo describes a [Model]. Only Name is needed.
 type ModelInfo struct {
-	_ growing
+	_ incomparable
 	// Name is "provider/model", with a provider of the program's own.
 	Name string
 	// Default makes it the model of all agents that name none.
@@ -147,7 +147,8 @@ func (m ownModel) Generate(ctx context.Context, req *llm.Request, stream func(ll
 func (r ModelReply) over(message llm.Message, position int) llm.Message {
 	message.Text, message.Usage = r.Text, llm.Usage(r.Usage)
 	if message.Stop != "" && slices.Equal(publicCalls(message.Calls), r.Calls) {
-		return message // whose calls keep their signatures
+		// The calls are unchanged, so they keep their signatures.
+		return message
 	}
 	message.Calls, message.Stop = nil, llm.StopEnd
 	for i, call := range r.Calls {

@@ -44,7 +44,7 @@ func TestChannelsAreCheckedAddedPairedAndRemoved(t *testing.T) {
 	in.telegram.Say(42, "one")
 	work.Say(43, "two")
 	require.Equal(t, []string{"echo: one"}, in.replies(42, 1))
-	require.Equal(t, []string{"echo: two"}, faketelegram.Texts(work.Await(43, 1, patience)))
+	require.Equal(t, []string{"echo: two"}, faketelegram.Texts(work.Await(43, 1, waitTimeout)))
 	in.run("channels", "remove", "telegram", "--account", "work")
 	in.run("channels", "remove", "telegram")
 	require.Contains(t, in.run("channels", "list"), "There are none")

@@ -54,7 +54,8 @@ func TestALargePhotoThatTheModelRefusesDoesNotBreakTheNextMessage(t *testing.T) 
 			in.telegram.Push(owner, `"caption":"look",`+in.photo(photo))
 			require.Contains(t, in.replies(owner, 1)[0], "the model refused it")
 			require.Len(t, in.model.Requests()[0].Last().Images, 1)
-			for n := 2; n <= 3; n++ { // the second time with nothing learned
+			// The second pass follows a restart, which forgets what the gateway has learned.
+			for n := 2; n <= 3; n++ {
 				in.telegram.Say(owner, "hi")
 				require.Regexp(t, `(?s)^echo: .*hi$`, in.replies(owner, n)[n-1])
 				in.await("the confirmation", func() bool { return in.telegram.Unconfirmed() == 0 })
@@ -82,7 +83,7 @@ func TestAnAlbumADocumentAndAVoiceNoteComeInAndAFileGoesBack(t *testing.T) {
 
 	in.model.Script(fakemodel.Say("MEDIA:" + name))
 	in.telegram.Say(owner, "send it back")
-	require.Equal(t, "a,b\r\n", string(in.telegram.Await(owner, 4, patience)[3].File))
+	require.Equal(t, "a,b\r\n", string(in.telegram.Await(owner, 4, waitTimeout)[3].File))
 	require.Len(t, in.model.Requests(), 4)
 }
 

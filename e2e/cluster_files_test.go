@@ -106,10 +106,10 @@ func TestNodesWithADiskEachHaveTheSameFiles(t *testing.T) {
 	say(a, member, `use memory_save {"path":"MEMORY.md","text":"owns a kayak"}`)
 	require.Contains(t, say(b, member, `use memory_save {"old":"kayak","text":"canoe"}`), "Changed")
 	const group = "agent:main:telegram:group:-7"
-	shelf := memory.ScopeRef{Session: group}
+	scope := memory.ScopeRef{Session: group}
 	b.ask(sharedToken, gateway.RunParams{Session: group, Message: `use memory_save {"path":"MEMORY.md","text":"meets at the pier"}`})
 	for _, n := range c.nodes {
-		require.Contains(t, n.run("memory", "search", "--session", shelf.Session, "meets"), "MEMORY.md")
+		require.Contains(t, n.run("memory", "search", "--session", scope.Session, "meets"), "MEMORY.md")
 	}
 	a.run("sessions", "delete", group)
 	for _, n := range c.nodes {

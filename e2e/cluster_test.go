@@ -144,7 +144,7 @@ func TestAnotherNodeTakesOverFromOneThatIsKilledOrPaused(t *testing.T) {
 func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 	c := newCluster(t, `agents: { rateLimitRpm: 2 }, budget: { dailyUsd: 1 },
 	  models: { providers: { fake: { models: [{ id: "one" }, { id: "dear", maxTokens: 1000, cost: { input: 0, output: 400 } }] } } }`,
-		"CHELA__AGENTS__DEFAULTS__WORKSPACE="+t.TempDir()) // an approval names the folder, so its path must not differ
+		"CHELA__AGENTS__DEFAULTS__WORKSPACE="+t.TempDir()) // An approval names the folder, so its path must not differ.
 	a, b := c.nodes[0], c.nodes[1]
 
 	c.model.Script(fakemodel.Reply{Text: "never", Delay: time.Hour})
@@ -155,7 +155,7 @@ func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 
 	c.model.Script(fakemodel.Call("exec", `{"command":"echo allowed","elevated":true}`))
 	c.telegram.Say(owner, "leave the sandbox")
-	question := c.telegram.Await(owner, 1, patience)[0]
+	question := c.telegram.Await(owner, 1, waitTimeout)[0]
 	for _, command := range question.Buttons {
 		if id, ok := strings.CutPrefix(command, "/approve "); ok && !strings.Contains(id, " ") {
 			c.other(c.find(a, holdsTheBot)).run("agent", command)

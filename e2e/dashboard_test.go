@@ -70,8 +70,8 @@ func seedLongHistory(in *install) {
 	require.NoError(in.t, db.Close())
 }
 
-// beside returns another install for the same test.
-func (in *install) beside() *install {
+// sibling returns another install for the same test.
+func (in *install) sibling() *install {
 	other, user := *in, in.t.TempDir()
 	other.home, other.env = user+"/.chela", []string{"HOME=" + user, "PATH=" + os.Getenv("PATH")}
 	other.telegramURL = serve(in.t, &faketelegram.Server{})
@@ -100,9 +100,10 @@ func TestTheDashboardInChromium(t *testing.T) {
 	p := in.gateway()
 	address, err := url.Parse(p.url)
 	require.NoError(t, err)
-	in.env = append(in.env, "CHELA__gateway__port="+address.Port()) // for after a restart
+	// The gateway must come back on the same port after a restart.
+	in.env = append(in.env, "CHELA__gateway__port="+address.Port())
 
-	fresh, nobody := in.beside(), serve(t, http.NotFoundHandler())
+	fresh, nobody := in.sibling(), serve(t, http.NotFoundHandler())
 	fresh.write("chela.json", fmt.Sprintf(`{
 	  gateway: { port: 0 }, channels: { telegram: { enabled: false, apiRoot: %q } },
 	  models: { providers: { ollama: { baseUrl: %[2]q }, llamacpp: { baseUrl: %[2]q }, lmstudio: { baseUrl: %[2]q } } },

@@ -20,7 +20,8 @@ func outlast(t *testing.T, in *install, complaint string, begin func() (end func
 	asked, answer := make(chan struct{}), make(chan struct{})
 	in.model.Respond(func(r fakemodel.Request) fakemodel.Reply {
 		if fakemodel.Unstamped(r.Last().Text) == "before" {
-			close(asked) // which panics if it is asked again
+			// This panics if the model is asked a second time.
+			close(asked)
 			<-answer
 		}
 		return fakemodel.Echo(r)

@@ -21,8 +21,8 @@ import (
 
 const (
 	owner int64 = 1001
-	// patience bounds a wait for something that should happen at once.
-	patience = time.Minute
+	// waitTimeout bounds a wait for something that should happen at once.
+	waitTimeout = time.Minute
 )
 
 var binary string
@@ -177,10 +177,10 @@ func (p *process) kill() { _, _ = p.Process.Kill(), p.Wait() }
 // await polls for something that another process does.
 func (in *install) await(what string, done func() bool) {
 	in.t.Helper()
-	require.Eventually(in.t, done, patience, 5*time.Millisecond, "waiting for "+what)
+	require.Eventually(in.t, done, waitTimeout, 5*time.Millisecond, "waiting for "+what)
 }
 
 // replies waits until a Telegram user has n messages, and returns all that they have.
 func (in *install) replies(user int64, n int) []string {
-	return faketelegram.Texts(in.telegram.Await(user, n, patience))
+	return faketelegram.Texts(in.telegram.Await(user, n, waitTimeout))
 }

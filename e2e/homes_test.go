@@ -55,7 +55,8 @@ func TestEveryReleasedHomeOpensWhole(t *testing.T) {
 			require.NoError(t, err)
 			require.Contains(t, run.Text, "`api:kitchen`, in the role member")
 			goesOn(t, in)
-			require.NoError(t, running.Process.Signal(os.Interrupt)) // which brings the mirror up to date
+			// A clean stop brings the mirror up to date.
+			require.NoError(t, running.Process.Signal(os.Interrupt))
 			require.NoError(t, running.Wait())
 			keepsItsFiles(t, in, dir)
 		})
@@ -118,7 +119,8 @@ func keepsItsFiles(t *testing.T, in *install, released string) {
 			return err
 		}
 		was, err := os.ReadFile(filepath.Join(released, name))
-		if filepath.Ext(name) == ".jsonl" { // a mirror's first line says where its home is
+		if filepath.Ext(name) == ".jsonl" {
+			// A mirror's first line says where its home is.
 			_, entries, _ := strings.Cut(string(was), "\n")
 			require.Contains(t, in.read(name), entries, name)
 		} else {

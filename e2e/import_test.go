@@ -38,7 +38,8 @@ func TestAnImportedConversationGoesOnForItsOwnerAlone(t *testing.T) {
 			require.NoDirExists(t, in.home)
 			require.Contains(t, in.run("import", "openclaw", dir, "--owner", "telegram:5550001"), "Owners: telegram:5550001")
 			require.NotContains(t, in.read("chela.json"), fakemodel.Key)
-			if layout == "sqlite" { // whose stored login for the provider comes first
+			if layout == "sqlite" {
+				// This layout has a stored login for the provider, which takes precedence.
 				in.env = append(in.env, "MODELS_MOCK_API_KEY="+fakemodel.Key)
 			}
 			in.model.Respond(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Say("Yes.") })

@@ -24,7 +24,8 @@ func TestMailIsAnsweredOnceAndOnlyToPeople(t *testing.T) {
 	require.NotContains(t, in.read("chela.json"), mailtest.Password)
 
 	gateway := in.gateway()
-	in.await("a first answer", func() bool { // the mail that is there at the first start is passed over
+	in.await("a first answer", func() bool {
+		// Mail that is already there at the first start is skipped, so it is sent until one is answered.
 		box.Deliver(box.Genuine(ana) + "Message-ID: <one@example.test>\n\none\n")
 		return len(box.Sent()) > 0
 	})

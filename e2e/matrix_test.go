@@ -43,7 +43,8 @@ func TestAnEncryptedMatrixChatSurvivesAKill(t *testing.T) {
 
 	gateway := in.gateway()
 	unwanted := stranger.Room(false, bot.UserID)
-	person.AwaitJoin(person.Room(true, bot.UserID), bot.UserID) // by when the gateway has synced
+	// Once the bot has joined this room, the gateway has synced.
+	person.AwaitJoin(person.Room(true, bot.UserID), bot.UserID)
 	person.Say(room, "one")
 	require.Equal(t, []string{"echo: one"}, person.Await(room, bot.UserID, 1))
 	gateway.kill()

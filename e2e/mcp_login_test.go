@@ -67,7 +67,8 @@ func newAuthority(t *testing.T) *authority {
 		a.redirect = client.Redirects[0]
 		return 201, `{"client_id":"c1","token_endpoint_auth_method":"none"}`
 	})
-	route("GET /a", func(r *http.Request) (int, string) { // answers with where it would send a browser
+	// This route answers with the address to which it would send a browser.
+	route("GET /a", func(r *http.Request) (int, string) {
 		q := r.URL.Query()
 		if q.Get("client_id") != "c1" || q.Get("redirect_uri") != a.redirect || q.Get("resource") != a.url+"/mcp" || q.Get("code_challenge_method") != "S256" {
 			return 400, "invalid_request"

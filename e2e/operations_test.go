@@ -74,7 +74,7 @@ func TestHealthLogsAndDoctorFollowAGateway(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, follow.Start())
 	defer func() { _, _ = follow.Process.Kill(), follow.Wait() }()
-	defer time.AfterFunc(patience, func() { _ = follow.Process.Kill() }).Stop()
+	defer time.AfterFunc(waitTimeout, func() { _ = follow.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(out)
 	awaitLine := func(part string) {
 		for found := false; !found; found = strings.Contains(lines.Text(), part) {

@@ -79,7 +79,7 @@ func TestTheSampleChannelPairsAnswersAndSurvivesAKill(t *testing.T) {
 	put("a.json", `{"user": "2", "text": "hello"}`)
 	require.Regexp(t, `"chat":"2".*pairing approve spool`, reply(1))
 
-	in.model.Script(fakemodel.Reply{Text: "never", Delay: patience})
+	in.model.Script(fakemodel.Reply{Text: "never", Delay: waitTimeout})
 	put("b.json", `{"user": "1", "text": "one"}`)
 	in.await("the model", func() bool { return len(in.model.Requests()) == 1 })
 	gateway.kill()

@@ -197,7 +197,8 @@ func withOpenClawsNode(t *testing.T) (settings, openclaw string) {
 func TestAPluginInTypeScriptWithADependency(t *testing.T) {
 	node, _ := withOpenClawsNode(t)
 	in := newInstall(t, `plugins: { `+node+` }`)
-	in.env = append(os.Environ(), "CHELA_HOME="+in.home) // npm needs its settings
+	// The whole environment is passed on, because npm needs its settings.
+	in.env = append(os.Environ(), "CHELA_HOME="+in.home)
 	in.write("source/plugin.json", `{"name": "typed"}`)
 	in.write("source/package.json", `{"type": "module", "dependencies": {"is-number": "7.0.0"}}`)
 	in.write("source/kinds.ts", `export enum Kind { Text, Number }`)
@@ -210,7 +211,8 @@ func TestAPluginInTypeScriptWithADependency(t *testing.T) {
 
 func TestOpenClawsOwnPluginsRunUnmodified(t *testing.T) {
 	node, openclaw := withOpenClawsNode(t)
-	op := filepath.Join(t.TempDir(), "op") // 1Password's own program, which is not here
+	// A script stands in for 1Password's program.
+	op := filepath.Join(t.TempDir(), "op")
 	in := newInstall(t, fmt.Sprintf(`plugins: { %s, hookTimeoutMs: 30000, load: { paths: ["%s/dist/extensions/llm-task", "%[2]s/dist/extensions/onepassword"] }, entries: {
 	  "llm-task": { enabled: true },
 	  onepassword: { enabled: true, config: { vault: "v", opBin: %q, items: { open: { item: "a", policy: "auto" }, shut: { item: "b", policy: "deny" } } } } } }`, node, openclaw, op))

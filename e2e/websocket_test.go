@@ -16,11 +16,11 @@ func TestAWebSocketClientGetsWhatItMissed(t *testing.T) {
 	in := newInstall(t, "")
 	require.Contains(t, in.fail("channels", "add", "websocket", "--token", "short", "--owner", "me"), "openssl rand")
 	in.run("channels", "add", "websocket", "--token", token, "--owner", "me")
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	dial := func(p *process) (conn *websocket.Conn) {
 		in.await("the channel", func() bool {
-			conn, _, _ = websocket.Dial(ctx, p.url+"/channels/websocket/default", &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}}) //nolint:bodyclose // Dial does
+			conn, _, _ = websocket.Dial(ctx, p.url+"/channels/websocket/default", &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}}) //nolint:bodyclose // Dial closes the body.
 			return conn != nil
 		})
 		return conn

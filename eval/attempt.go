@@ -30,12 +30,12 @@ func attempt(ctx context.Context, o options, m model, dir string, j job) (r resu
 	if o.alone {
 		onlyTool = j.tool
 	}
-	h, err := moveIn(ctx, o.binary, m, dir, onlyTool)
+	h, err := startHousehold(ctx, o.binary, m, dir, onlyTool)
 	if err != nil {
 		return r, err
 	}
-	defer h.moveOut()
-	if err := h.furnish(ctx, j); err != nil {
+	defer h.stop()
+	if err := h.seed(ctx, j); err != nil {
 		return r, err
 	}
 	var e evidence
@@ -45,7 +45,7 @@ func attempt(ctx context.Context, o options, m model, dir string, j job) (r resu
 	e.began = time.Now()
 	for _, text := range j.says {
 		h.telegram.Forget()
-		if err := h.say(ctx, text, o.patience); errors.Is(err, errTooSlow) || errors.Is(err, errApproval) {
+		if err := h.say(ctx, text, o.timeout); errors.Is(err, errTooSlow) || errors.Is(err, errApproval) {
 			r.failure = err
 			break
 		} else if err != nil {
@@ -63,8 +63,8 @@ func attempt(ctx context.Context, o options, m model, dir string, j job) (r resu
 	return r, h.account(ctx, &r)
 }
 
-// furnish puts in place the files and reminders that a job starts with.
-func (h *household) furnish(ctx context.Context, j job) error {
+// seed puts in place the files and reminders that a job starts with.
+func (h *household) seed(ctx context.Context, j job) error {
 	for name, text := range j.files {
 		file := filepath.Join(h.workspace(), name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {

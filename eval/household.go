@@ -47,8 +47,8 @@ type household struct {
 
 func (h *household) workspace() string { return filepath.Join(h.dir, "workspace") }
 
-// moveIn starts a gateway in dir. If tool is set, the model is offered nothing else.
-func moveIn(ctx context.Context, binary string, m model, dir, tool string) (*household, error) {
+// startHousehold starts a gateway in dir. If tool is set, the model is offered nothing else.
+func startHousehold(ctx context.Context, binary string, m model, dir, tool string) (*household, error) {
 	h := &household{dir: dir, telegram: &faketelegram.Server{}, exited: make(chan struct{})}
 	h.api = httptest.NewServer(h.telegram)
 	if err := h.configure(m, tool); err != nil {
@@ -75,7 +75,7 @@ func moveIn(ctx context.Context, binary string, m model, dir, tool string) (*hou
 		err = h.emptyInstructions()
 	}
 	if err != nil {
-		h.moveOut()
+		h.stop()
 		return nil, fmt.Errorf("start the gateway: %w\n%s", err, &log)
 	}
 	return h, nil
@@ -134,7 +134,7 @@ func (h *household) emptyInstructions() error {
 	return err
 }
 
-func (h *household) moveOut() {
+func (h *household) stop() {
 	_ = h.process.Process.Kill() // It may have ended already.
 	<-h.exited
 	h.api.CloseClientConnections()
@@ -142,9 +142,9 @@ func (h *household) moveOut() {
 }
 
 // say sends a message as the owner, and waits until all that follows from it has arrived.
-func (h *household) say(ctx context.Context, text string, patience time.Duration) error {
+func (h *household) say(ctx context.Context, text string, timeout time.Duration) error {
 	h.telegram.Say(owner, text)
-	return h.await(ctx, patience, func() (bool, error) {
+	return h.await(ctx, timeout, func() (bool, error) {
 		if h.telegram.Unconfirmed() > 0 {
 			return false, nil
 		}

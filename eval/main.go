@@ -18,7 +18,7 @@ import (
 type options struct {
 	binary, model, half, only, keep string
 	alone                           bool
-	patience                        time.Duration
+	timeout                         time.Duration
 }
 
 func main() {
@@ -29,7 +29,7 @@ func main() {
 	flag.StringVar(&o.only, "run", "", "run only the jobs whose names match this regular expression")
 	flag.StringVar(&o.keep, "keep", "", "a folder in which to keep each job's conversation")
 	flag.BoolVar(&o.alone, "alone", false, "offer the model only the right tool, with no instructions or skills; one-step jobs only")
-	flag.DurationVar(&o.patience, "timeout", 5*time.Minute, "how long one message may take")
+	flag.DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long one message may take")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, o)

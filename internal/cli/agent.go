@@ -37,7 +37,8 @@ func (e *env) agentCommand() *cobra.Command {
 			}
 			client, done, err := e.connectWith(cmd.Context(), func(o *app.Options) error {
 				err := e.unattended(o.Config).UseModel(cmd.Context(), params.Model)
-				if isCommand(params.Message) { // which may need no model
+				if isCommand(params.Message) {
+					// A slash command may need no model.
 					return nil
 				}
 				return err
@@ -63,7 +64,8 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	interrupted, release := interruptible(ctx)
 	defer release()
 	stop := func() {
-		release() // a second interrupt ends the process
+		// From here on, a second interrupt ends the process.
+		release()
 		if _, err := gateway.AgentRun.Call(ctx, client, gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent}); err != nil {
 			fmt.Fprintln(e.stderr, "chela: cannot stop the turn:", err)
 		}
@@ -76,7 +78,8 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	}
 	out.waiting.start()
 	result, err := gateway.AgentRun.Stream(ctx, client, params, func(event turn.Event) {
-		asking.dismiss() // the turn has moved on, so it was answered elsewhere
+		// A new event means that any open question was answered elsewhere.
+		asking.dismiss()
 		out.show(event)
 		if event.Kind == turn.EventApproval {
 			out.endLine()

@@ -29,7 +29,8 @@ type asker struct {
 func (a *asker) ask(ctx context.Context, question turn.Event) {
 	fmt.Fprintf(a.stderr, "May I do this?\n    %s\n", strings.ReplaceAll(printable(question.Text), "\n", "\n    "))
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		a.keys, _ = cancelreader.NewReader(os.Stdin) // without one, another command answers
+		// If the terminal cannot be read, the user answers with another command.
+		a.keys, _ = cancelreader.NewReader(os.Stdin)
 	}
 	if a.keys == nil {
 		fmt.Fprintf(a.stderr, "Waiting for `chela approvals approve %s` or `chela approvals deny %[1]s`.\n", question.Approval)
@@ -74,7 +75,8 @@ func (a *asker) dismiss() {
 	}
 	if a.keys.Cancel() {
 		<-a.done
-		_ = a.keys.Close() // only its own pipe
+		// This closes the reader's own pipe, not standard input.
+		_ = a.keys.Close()
 	}
 	a.keys = nil
 }

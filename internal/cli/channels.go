@@ -173,7 +173,8 @@ func (e *env) removeChannel(name, id string) error {
 		return fmt.Errorf("%s has no account %q; `chela channels list` shows them", s.Name, id)
 	case len(c.Accounts(s)) == 1:
 		change.Path = accountPath(s.Name, chat.DefaultAccount)
-	case id == chat.DefaultAccount: // from whose keys the others start
+	case id == chat.DefaultAccount:
+		// The other accounts inherit this one's keys, so it is only turned off.
 		change = config.Change{Path: []string{"channels", s.Name, "accounts", id, "enabled"}, Literal: "false"}
 	}
 	if err := config.Edit(c.Home, change); err != nil {

@@ -23,9 +23,9 @@ import (
 
 const pairingWait = 5 * time.Minute
 
-// An addition is an account that is being added or mended. Nothing is saved before its
+// An accountSetup is an account that is being added or mended. Nothing is saved before its
 // credentials have worked.
-type addition struct {
+type accountSetup struct {
 	channel.Service
 	console          *console
 	id, token, owner string
@@ -33,7 +33,7 @@ type addition struct {
 }
 
 func (e *env) addChannelCommand() *cobra.Command {
-	var a addition
+	var a accountSetup
 	var set []string
 	cmd := &cobra.Command{
 		Use: "add CHANNEL", Short: "Check an account's credentials, save them, and pair its owner", Args: cobra.ExactArgs(1),
@@ -63,11 +63,11 @@ func (e *env) addChannelCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *addition) path(key string) []string {
+func (a *accountSetup) path(key string) []string {
 	return accountPath(a.Name, a.id, strings.Split(key, ".")...)
 }
 
-func (a *addition) run(ctx context.Context, out io.Writer) error {
+func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	before, err := configWith()
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (a *addition) run(ctx context.Context, out io.Writer) error {
 }
 
 // ask fills in the fields that neither the flags nor the config give.
-func (a *addition) ask(ctx context.Context, c *config.Config) error {
+func (a *accountSetup) ask(ctx context.Context, c *config.Config) error {
 	if i := slices.IndexFunc(a.Fields, func(f channel.Field) bool { return f.Var != "" }); i >= 0 && a.token != "" {
 		a.values[a.Fields[i].Key] = strings.TrimSpace(a.token)
 	}
@@ -138,7 +138,7 @@ func (a *addition) ask(ctx context.Context, c *config.Config) error {
 	return nil
 }
 
-func (a *addition) variable(f channel.Field) string {
+func (a *accountSetup) variable(f channel.Field) string {
 	if a.id == chat.DefaultAccount {
 		return f.Var
 	}
@@ -146,7 +146,7 @@ func (a *addition) variable(f channel.Field) string {
 }
 
 // findOwner may find none. It does not listen for an account that a gateway may be serving.
-func (a *addition) findOwner(ctx context.Context, adapter chat.Channel, known bool) {
+func (a *accountSetup) findOwner(ctx context.Context, adapter chat.Channel, known bool) {
 	var err error
 	a.owner, err = a.console.Ask(ctx, "Your "+a.OwnerID+" (Enter pairs by a code instead): ", false)
 	if a.owner != "" || err != nil || known {
@@ -159,19 +159,21 @@ func (a *addition) findOwner(ctx context.Context, adapter chat.Channel, known bo
 	ctx, cancel := context.WithTimeout(ctx, pairingWait)
 	defer cancel()
 	var once sync.Once
-	_ = adapter.Listen(ctx, func(_ context.Context, m chat.Message) error { // any failure leaves pairing by the gateway
+	// If listening fails, the owner can still pair through the gateway.
+	_ = adapter.Listen(ctx, func(_ context.Context, m chat.Message) error {
 		if !m.Group && !m.Bot && !m.Forwarded && slices.Contains(strings.Fields(strings.ToUpper(m.Text)), code) {
 			once.Do(func() {
 				a.owner = m.Sender.ID
 				fmt.Fprintf(a.console, "%s (%s) is the owner.\n", printable(m.Sender.Name), printable(a.owner))
-				time.AfterFunc(time.Second, cancel) // in which the service is told that the code arrived
+				// The delay lets the adapter confirm the message to the service.
+				time.AfterFunc(time.Second, cancel)
 			})
 		}
 		return nil
 	})
 }
 
-func (a *addition) save(c *config.Config, account channel.AccountConfig) error {
+func (a *accountSetup) save(c *config.Config, account channel.AccountConfig) error {
 	var changes []config.Change
 	for _, key := range slices.Sorted(maps.Keys(a.values)) {
 		change := config.SetString(a.values[key], a.path(key)...)
@@ -186,7 +188,8 @@ func (a *addition) save(c *config.Config, account channel.AccountConfig) error {
 		}
 		changes = append(changes, change)
 	}
-	if !account.Enabled { // as `remove` leaves a default account that has others beside it
+	if !account.Enabled {
+		// `channels remove` only turns a default account off if there are other accounts.
 		changes = append(changes, config.Change{Path: []string{"channels", a.Name, "accounts", a.id, "enabled"}, Literal: "true"})
 	}
 	if a.owner != "" {

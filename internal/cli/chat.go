@@ -100,7 +100,7 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	for _, command := range offered.Commands {
 		commands = append(commands, "/"+command.Name)
 	}
-	c.console.assist(filepath.Join(status.Home, "chat.history"), commands)
+	c.console.enableEditing(filepath.Join(status.Home, "chat.history"), commands)
 	model := c.params.Model
 	for _, agent := range status.Agents {
 		if c.params.Agent == "" || c.params.Agent == agent.ID {

@@ -76,7 +76,7 @@ func Main(args []string, extras app.Extras) int {
 	explainMistakes(root)
 	groupHelp(root)
 	var began bool
-	noteBeginning(root, &began)
+	markStarted(root, &began)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(e.stderr, "chela:", printable(err.Error()))

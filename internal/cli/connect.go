@@ -15,12 +15,12 @@ import (
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
-// handover is how long a process that is starting or stopping gets to finish.
-const handover = 30 * time.Second
+// handoverTimeout is how long a process that is starting or stopping gets to finish.
+const handoverTimeout = 30 * time.Second
 
 // claimHome locks the home folder, or else finds a holder that satisfies wanted.
 func claimHome(ctx context.Context, dir string, wanted func(home.Holder) bool) (*home.Lock, home.Holder, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, handover, fmt.Errorf("%w (%s) and does not let go; end it, or set CHELA_HOME to another folder", home.ErrHeld, dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, handoverTimeout, fmt.Errorf("%w (%s) and does not let go; end it, or set CHELA_HOME to another folder", home.ErrHeld, dir))
 	defer cancel()
 	for {
 		lock, err := home.Acquire(dir)

@@ -26,11 +26,12 @@ var errInterrupted = setup.ErrInterrupted
 // A console reads lines from standard input: with editing and history from a
 // terminal, and plainly from anything else. It writes to standard error.
 type console struct {
-	out    io.Writer
-	input  *input
-	lines  *bufio.Reader
-	keys   *keyboard
-	editor *term.Terminal // nil without a terminal
+	out   io.Writer
+	input *input
+	lines *bufio.Reader
+	keys  *keyboard
+	// editor is nil if there is no terminal.
+	editor *term.Terminal
 }
 
 // standardInput is shared by all consoles, because a read that one has given up brings
@@ -122,7 +123,8 @@ func (c *console) editedAnswer(question string, hidden bool) (string, error) {
 
 func (c *console) plainLine() (string, error) {
 	line, err := c.lines.ReadBytes('\n')
-	if len(line) > 0 { // the last one may lack its end
+	if len(line) > 0 {
+		// The last line may lack a newline.
 		err = nil
 	}
 	return textfile.Decode(line), err

@@ -94,7 +94,7 @@ func examineGateway(ctx context.Context, dir string) (found []finding) {
 		found = append(found, finding{Problem: state.Advice})
 	}
 	if state.OtherProgram {
-		found = append(found, finding{Problem: otherProgram})
+		found = append(found, finding{Problem: otherBinaryWarning})
 	} else if state.Installed && down != nil {
 		found = append(found, finding{Problem: "the service is installed, but no gateway runs", fix: func() error {
 			ctx, cancel := context.WithTimeout(ctx, time.Minute)

@@ -53,7 +53,8 @@ func (e *env) runGateway(ctx context.Context, quiet bool) error {
 		o.Load = func() (*config.Config, error) {
 			c, err := config.Load(dir, os.Environ())
 			if err == nil && c.AgentList()[0].Model.Primary == "" {
-				_ = e.unattended(c).UseModel(ctx, "") // status reports the lack of one
+				// If no model is found, the status reports that.
+				_ = e.unattended(c).UseModel(ctx, "")
 			}
 			return c, err
 		}

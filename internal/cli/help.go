@@ -52,10 +52,10 @@ func exitCode(err error, began bool) int {
 	return 1
 }
 
-// noteBeginning sets began when a command's own code is reached.
-func noteBeginning(cmd *cobra.Command, began *bool) {
+// markStarted sets began when a command's own code is reached.
+func markStarted(cmd *cobra.Command, began *bool) {
 	for _, sub := range cmd.Commands() {
-		noteBeginning(sub, began)
+		markStarted(sub, began)
 	}
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {

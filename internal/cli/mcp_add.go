@@ -98,7 +98,8 @@ func (e *env) pastedServers() ([]json5.Member, error) {
 	text = strings.TrimSpace(text)
 	if err != nil {
 		return nil, err
-	} else if strings.HasPrefix(text, `"`) { // the block without the braces around it
+	} else if strings.HasPrefix(text, `"`) {
+		// The block was pasted without its outer braces.
 		text = "{" + text + "\n}"
 	} else if text == "" {
 		return nil, errMCPUsage
@@ -131,7 +132,7 @@ func addServers(servers []json5.Member) error {
 		if _, taken := c.AllMCPServers()[server.Key]; taken {
 			return fmt.Errorf("there is already an MCP server %q; remove it first, or choose another name", server.Key)
 		}
-		liftSecrets(server, secrets)
+		extractSecrets(server, secrets)
 		changes = append(changes, config.Change{Path: []string{"mcp", "servers", server.Key}, Literal: json5.Format(server.Value, "      ")})
 	}
 	apply := func(text string) (string, error) { return config.Apply(text, changes...) }
@@ -154,8 +155,8 @@ func addServers(servers []json5.Member) error {
 	return config.Revise(dir, os.Environ(), apply)
 }
 
-// liftSecrets moves a server's secrets to vars, and leaves references in their place.
-func liftSecrets(server json5.Member, vars setting.Vars) {
+// extractSecrets moves a server's secrets to vars, and leaves references in their place.
+func extractSecrets(server json5.Member, vars setting.Vars) {
 	for _, block := range server.Value.Members {
 		for _, m := range block.Value.Members {
 			value := m.Value.Text

@@ -13,9 +13,9 @@ import (
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
-// linger is how long the home folder stays open after a request, when no gateway runs.
-// It is well within the handover that a starting gateway allows.
-const linger = 10 * time.Second
+// idleTimeout is how long the home folder stays open after a request, when no gateway runs.
+// It is well within the handoverTimeout that a starting gateway allows.
+const idleTimeout = 10 * time.Second
 
 func (e *env) mcpServeCommand() *cobra.Command {
 	var o mcpserver.Options
@@ -25,9 +25,9 @@ func (e *env) mcpServeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			visits := &visits{env: e, token: os.Getenv("CHELA_MCP_TOKEN")}
-			defer visits.leave()
-			if err := mcpserver.Serve(ctx, os.Stdin, os.Stdout, visits.connect, o); ctx.Err() == nil {
+			connector := &connector{env: e, token: os.Getenv("CHELA_MCP_TOKEN")}
+			defer connector.closeIfIdle()
+			if err := mcpserver.Serve(ctx, os.Stdin, os.Stdout, connector.connect, o); ctx.Err() == nil {
 				return err
 			}
 			return nil
@@ -38,9 +38,9 @@ func (e *env) mcpServeCommand() *cobra.Command {
 	return cmd
 }
 
-// visits looks for the gateway at each request, since a client stays for days while
+// connector looks for the gateway at each request, since a client stays for days while
 // gateways come and go. Without one it opens the home folder, for as long as it is busy.
-type visits struct {
+type connector struct {
 	*env
 	token string
 
@@ -52,40 +52,40 @@ type visits struct {
 	idle    *time.Timer
 }
 
-func (v *visits) connect(ctx context.Context) (client *rpc.Client, done func(), err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	client = v.own
+func (c *connector) connect(ctx context.Context) (client *rpc.Client, done func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	client = c.own
 	if client == nil {
 		opened := false
-		client, done, err = v.connectWith(ctx, func(*app.Options) error { opened = true; return nil })
+		client, done, err = c.connectWith(ctx, func(*app.Options) error { opened = true; return nil })
 		if err != nil {
 			return nil, nil, err
 		} else if opened {
-			v.own, v.release, v.idle = client, done, time.AfterFunc(linger, v.leave)
+			c.own, c.release, c.idle = client, done, time.AfterFunc(idleTimeout, c.closeIfIdle)
 		}
 	}
-	if v.own != nil {
-		v.users, done = v.users+1, v.finish
+	if c.own != nil {
+		c.users, done = c.users+1, c.finish
 	}
-	if v.token != "" {
-		client = &rpc.Client{URL: client.URL, HTTP: client.HTTP, Token: v.token}
+	if c.token != "" {
+		client = &rpc.Client{URL: client.URL, HTTP: client.HTTP, Token: c.token}
 	}
 	return client, done, nil
 }
 
-func (v *visits) finish() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.users--
-	v.idle.Reset(linger)
+func (c *connector) finish() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.users--
+	c.idle.Reset(idleTimeout)
 }
 
-func (v *visits) leave() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.own != nil && v.users == 0 {
-		v.release()
-		v.own = nil
+func (c *connector) closeIfIdle() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.own != nil && c.users == 0 {
+		c.release()
+		c.own = nil
 	}
 }

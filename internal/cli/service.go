@@ -147,7 +147,7 @@ func startService(ctx context.Context, s *service.Service) error {
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, handover)
+	ctx, cancel := context.WithTimeout(ctx, handoverTimeout)
 	defer cancel()
 	for backoff.Sleep(ctx, 50*time.Millisecond) == nil {
 		if _, _, err := askGateway(ctx, s.Home); err == nil {
@@ -176,11 +176,11 @@ func showService(w io.Writer, r serviceReport) {
 		fmt.Fprintln(w, "Gateway\tnot running")
 	}
 	if r.Service.OtherProgram {
-		fmt.Fprintf(w, "Note\t%s\n", otherProgram)
+		fmt.Fprintf(w, "Note\t%s\n", otherBinaryWarning)
 	}
 	if r.Service.Advice != "" {
 		fmt.Fprintf(w, "Note\t%s\n", r.Service.Advice)
 	}
 }
 
-const otherProgram = "The service runs another binary than this one. `chela gateway install` makes it run this one."
+const otherBinaryWarning = "The service runs another binary than this one. `chela gateway install` makes it run this one."

@@ -64,7 +64,8 @@ func (e *env) sessionsCommand() *cobra.Command {
 	cmd.AddCommand(list, view, search, export,
 		&cobra.Command{Use: "rename KEY LABEL", Short: "Give a session a label", Args: cobra.MinimumNArgs(2), RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := call(cmd, e, gateway.SessionsResolve, gateway.ResolveQuery{SessionRef: ref(args)}); err != nil {
-				return err // or the patch would create it
+				// The patch would create a session that does not exist.
+				return err
 			}
 			label := gateway.Setting{Text: strings.Join(args[1:], " "), Given: true}
 			return report(cmd, e, gateway.SessionsPatch, gateway.SessionPatch{SessionRef: ref(args), Label: label}, done("Renamed"))

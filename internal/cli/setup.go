@@ -24,7 +24,7 @@ func (e *env) addSetup(root *cobra.Command) {
 	var params gateway.RunParams
 	root.Long = root.Short + ".\n\nWith no command, Chela sets itself up if need be and opens a chat."
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := e.equipGateway(cmd.Context(), params)
+		err := e.ensureGatewayModel(cmd.Context(), params)
 		if err == nil {
 			err = e.chat(cmd.Context(), params)
 		}
@@ -48,9 +48,9 @@ func newSetup(c *config.Config, con *console) *setup.Setup {
 	}
 }
 
-// equipGateway puts the first-run question if a gateway is running without a model. When
+// ensureGatewayModel puts the first-run question if a gateway is running without a model. When
 // none runs, the chat does that itself.
-func (e *env) equipGateway(ctx context.Context, params gateway.RunParams) error {
+func (e *env) ensureGatewayModel(ctx context.Context, params gateway.RunParams) error {
 	con := e.newConsole()
 	if !con.interactive() || params.Model != "" {
 		return nil

@@ -86,7 +86,7 @@ func (s *styler) show(line string, complete bool) (shown, held string) {
 	}
 	end := len(line)
 	if !complete {
-		end = settled(line)
+		end = completePrefix(line)
 	}
 	if end > 0 {
 		shown += styled(s.line, inline(line[:end]))
@@ -94,8 +94,8 @@ func (s *styler) show(line string, complete bool) (shown, held string) {
 	return shown, line[end:]
 }
 
-// settled returns how much of an unfinished line is whole words with no open span.
-func settled(line string) (end int) {
+// completePrefix returns how much of an unfinished line is whole words with no open span.
+func completePrefix(line string) (end int) {
 	for i := range line {
 		if line[i] != ' ' {
 			continue
@@ -125,7 +125,8 @@ func inline(text string) string {
 	const edge = "¦"
 	styles := map[markdown.Style][2]string{markdown.Bold: bold, markdown.Italic: italic, markdown.Strike: struck, markdown.Code: cyan}
 	rendered := markdown.Format{
-		Escape: func(text string, _ []markdown.Style) string { return printable(text) }, // which an entity may have spelt
+		// An HTML entity may have spelled a control character.
+		Escape: func(text string, _ []markdown.Style) string { return printable(text) },
 		Tags: func(span markdown.Span, label string) (string, string) {
 			if span.Style == markdown.Link && label != span.Detail {
 				return underline[0], underline[1] + " (" + printable(span.Detail) + ")"

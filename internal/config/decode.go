@@ -144,7 +144,8 @@ func (d *decoder) decodeStruct(n *json5.Node, v reflect.Value, path string) {
 	names, fields := keys(v.Type())
 	for _, m := range n.Members {
 		if field, ok := fields[m.Key]; ok && field.Tag.Get("inherits") != "" && m.Value.Kind == json5.Object {
-			defer d.decodeAccounts(m.Value, v, field.Index, join(path, m.Key)) // once the keys that they inherit are read
+			// Accounts are decoded last, after the keys that they inherit.
+			defer d.decodeAccounts(m.Value, v, field.Index, join(path, m.Key))
 		} else if ok {
 			d.decode(m.Value, v.FieldByIndex(field.Index), join(path, m.Key), field.Tag)
 		} else if why, ok := retired[join(path, m.Key)]; ok {

@@ -20,7 +20,8 @@ func (c *Config) AddAgent(agent Agent) error {
 	}
 	at := func(id string, keys ...string) []string { return append([]string{"agents", "entries", id}, keys...) }
 	var changes []Change
-	if len(c.Agents.List) == len(c.Agents.Entries) { // or the order of the ids would decide
+	if len(c.Agents.List) == len(c.Agents.Entries) {
+		// Without an explicit default, the order of the ids would choose it.
 		changes = append(changes, Change{at(existing[0].ID, "default"), "true"})
 	}
 	changes = append(changes, Change{at(agent.ID), "{}"})

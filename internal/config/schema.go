@@ -53,7 +53,8 @@ func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 			}
 		}
 		for name, field := range fields {
-			if field.Tag.Get("inherits") != "" { // accounts, which have their service's other keys
+			if field.Tag.Get("inherits") != "" {
+				// This field holds accounts, each of which takes its service's other keys.
 				s.PropertyOrder = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
 				s.Properties[name] = &jsonschema.Schema{Type: "object", AdditionalProperties: s.CloneSchemas()}
 				s.PropertyOrder = names
@@ -67,7 +68,8 @@ func schemaOf(v reflect.Value, tag reflect.StructTag) *jsonschema.Schema {
 		constrain(s, v, tag)
 	}
 	if !v.IsZero() {
-		data, _ := codec.Marshal(plain(v, "")) // which holds only JSON's kinds
+		// A plain value holds only JSON's types, so it always encodes.
+		data, _ := codec.Marshal(plain(v, ""))
 		s.Default = data
 	}
 	return s
@@ -87,7 +89,8 @@ func constrain(s *jsonschema.Schema, v reflect.Value, tag reflect.StructTag) {
 			s.Enum = append(s.Enum, choice)
 		}
 	default:
-		s.Types = []string{"string", "number"} // as ids often are
+		// Ids are often written as numbers.
+		s.Types = []string{"string", "number"}
 	}
 	if low, err := strconv.ParseFloat(tag.Get("min"), 64); err == nil {
 		s.Minimum = &low

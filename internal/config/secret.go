@@ -72,7 +72,8 @@ func (r secretRef) resolve(c *Config) (string, error) {
 		}
 	}
 	out, err := cmd.Output()
-	if err != nil { // what it printed may be the secret, so it is not repeated
+	if err != nil {
+		// The command's output may be the secret, so the error leaves it out.
 		return "", fmt.Errorf("%s failed (%w); run it by hand to see why", words[0], err)
 	}
 	return textfile.Decode(out), nil

@@ -186,7 +186,8 @@ func Masked(text string) (string, error) {
 // Unmasked returns text with each mask replaced by what stands in its place in before.
 func Unmasked(text, before string) (string, error) {
 	secrets := map[string]string{}
-	_, _ = replaceSecrets(before, func(path string, n *json5.Node) string { // a file that does not parse has none
+	// A file that does not parse has no secrets to restore.
+	_, _ = replaceSecrets(before, func(path string, n *json5.Node) string {
 		secrets[path] = before[n.Start:n.End]
 		return ""
 	})

@@ -36,7 +36,7 @@ func (s Sieve) sift(n *json5.Node, t reflect.Type, path []string, tag reflect.St
 		t = t.Elem()
 	}
 	keep := func(key string, child *json5.Node, t reflect.Type, tag reflect.StructTag) bool {
-		at, err := append(slices.Clone(path), key), errors.New("Chela has no such setting") //nolint:staticcheck // a name
+		at, err := append(slices.Clone(path), key), errors.New("Chela has no such setting") //nolint:staticcheck // The message begins with a proper name.
 		if t != nil {
 			err = s.sift(child, t, at, tag)
 		}
@@ -70,7 +70,7 @@ func (s Sieve) sift(n *json5.Node, t reflect.Type, path []string, tag reflect.St
 			return !keep(strconv.Itoa(i), child, item, tag)
 		})
 	}
-	return s.settle(n, t, path, tag)
+	return s.resolveConflicts(n, t, path, tag)
 }
 
 // memberType returns the type of an object's member, or nil if there is no such key.
@@ -88,10 +88,10 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 	return t, tag
 }
 
-// settle judges a value whose parts are sound. If keys of an object contradict each
+// resolveConflicts judges a value whose parts are sound. If keys of an object contradict each
 // other, the smallest that resolves it goes.
-func (s Sieve) settle(n *json5.Node, t reflect.Type, path []string, tag reflect.StructTag) error {
-	judge := func(n *json5.Node) error {
+func (s Sieve) resolveConflicts(n *json5.Node, t reflect.Type, path []string, tag reflect.StructTag) error {
+	validate := func(n *json5.Node) error {
 		d := &decoder{config: &Config{Host: setting.Host{Vars: s.Vars}, Digests: map[string]string{}}}
 		d.fresh(n, t, "", tag)
 		if len(d.problems) > 0 {
@@ -99,14 +99,14 @@ func (s Sieve) settle(n *json5.Node, t reflect.Type, path []string, tag reflect.
 		}
 		return nil
 	}
-	err := judge(n)
+	err := validate(n)
 	if err == nil {
 		return nil
 	}
 	size := func(m json5.Member) int { return m.Value.End - m.Value.Start }
 	for _, m := range slices.SortedStableFunc(slices.Values(n.Members), func(a, b json5.Member) int { return cmp.Compare(size(a), size(b)) }) {
 		rest := slices.DeleteFunc(slices.Clone(n.Members), func(other json5.Member) bool { return other.Key == m.Key })
-		if kindOf(t) == json5.Object && judge(&json5.Node{Kind: json5.Object, Members: rest}) == nil {
+		if kindOf(t) == json5.Object && validate(&json5.Node{Kind: json5.Object, Members: rest}) == nil {
 			n.Members = rest
 			s.Drop(append(slices.Clone(path), m.Key), err.Error())
 			return nil

@@ -23,7 +23,8 @@ func (d *decoder) decodeAny(n *json5.Node, path string) any {
 		return d.fresh(n, reflect.TypeFor[bool](), path, "").Interface()
 	}
 	if whole, err := strconv.ParseInt(n.Text, 10, 64); n.Kind == json5.Number && err == nil {
-		return whole // which may be an id, too long for a float
+		// The number may be an id that is too long for a float.
+		return whole
 	} else if n.Kind == json5.Number {
 		return d.fresh(n, reflect.TypeFor[float64](), path, "").Interface()
 	}

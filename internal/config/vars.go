@@ -80,7 +80,8 @@ func addBlock(v setting.Vars, block *json5.Node) {
 		}
 	}
 	for _, m := range all.Members {
-		value, _ := Expand(v, m.Value.Text) // the decoder reports what is missing
+		// The decoder reports a missing variable.
+		value, _ := Expand(v, m.Value.Text)
 		v.SetDefault(m.Key, value)
 	}
 	block.Members = []json5.Member{{Key: "vars", Value: all, Position: block.Position}}

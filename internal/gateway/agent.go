@@ -124,7 +124,8 @@ func duration(ms int) time.Duration { return time.Duration(min(max(ms, 0), 1<<31
 // submit makes a request durable. A command in it needs the scope that its method would.
 func (s *Server) submit(ctx context.Context, caller rpc.Caller, req *turn.Request, interim any) (err error) {
 	switch name := s.Intake.Commands.OwnerCommand(req.Text); {
-	case name == "" || caller.Role != turn.Owner: // whom the command itself refuses
+	case name == "" || caller.Role != turn.Owner:
+		// The command itself refuses anyone but an owner.
 	case name == "approve" || name == "deny" || name == "approvals":
 		err = caller.Need(rpc.Approvals)
 	default:

@@ -224,7 +224,8 @@ func (a AgentFacts) file(name string) AgentFile {
 
 // identity reads lines such as "- **Name:** Pip". A hint in brackets is no value, nor is a variable.
 func (a AgentFacts) identity() Identity {
-	text, _ := a.read("IDENTITY.md") // which need not exist
+	// The file need not exist.
+	text, _ := a.read("IDENTITY.md")
 	field := func(name string) string {
 		match := regexp.MustCompile(`(?im)^[-*_ \t]*` + name + `[*_]*:[*_ \t]*([^($\s*_].*)$`).FindStringSubmatch(text)
 		if match == nil {

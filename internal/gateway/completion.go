@@ -21,13 +21,13 @@ type completion struct {
 }
 
 type choice struct {
-	Index        int     `json:"index"`
-	Message      *said   `json:"message,omitzero"`
-	Delta        *said   `json:"delta,omitzero"`
-	FinishReason *string `json:"finish_reason"`
+	Index        int            `json:"index"`
+	Message      *choiceMessage `json:"message,omitzero"`
+	Delta        *choiceMessage `json:"delta,omitzero"`
+	FinishReason *string        `json:"finish_reason"`
 }
 
-type said struct {
+type choiceMessage struct {
 	Role    string `json:"role,omitzero"`
 	Content string `json:"content"`
 }
@@ -66,7 +66,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 	case c.Stream:
 		stream.finish(result, c.StreamOptions.IncludeUsage)
 	default:
-		answer.Choices = []choice{{Message: &said{"assistant", result.Text}, FinishReason: new("stop")}}
+		answer.Choices = []choice{{Message: &choiceMessage{"assistant", result.Text}, FinishReason: new("stop")}}
 		answer.Usage = usageOf(result.Usage)
 		codec.Respond(w, http.StatusOK, answer)
 	}

@@ -141,7 +141,8 @@ func readContent(content codec.Raw) (text string, images []llm.Image, err error)
 				URL string `json:"url"`
 			}
 			if codec.Unmarshal(part.ImageURL, &at.URL) != nil {
-				_ = codec.Unmarshal(part.ImageURL, &at) // or else the missing URL is reported
+				// If this fails too, the missing URL is reported below.
+				_ = codec.Unmarshal(part.ImageURL, &at)
 			}
 			image, err := llm.ParseImageURL(at.URL)
 			if err != nil {

@@ -35,7 +35,7 @@ func (s *completionStream) finish(result turn.Result, withUsage bool) {
 }
 
 func (s *completionStream) delta(text string, finishReason *string) {
-	delta := &said{Content: text}
+	delta := &choiceMessage{Content: text}
 	if !s.started {
 		s.started, delta.Role = true, "assistant"
 		s.chunk.Object = "chat.completion.chunk"
@@ -47,7 +47,8 @@ func (s *completionStream) delta(text string, finishReason *string) {
 }
 
 func (s *completionStream) send(v any) {
-	data, _ := codec.Marshal(v) // plain structs
+	// These types always encode.
+	data, _ := codec.Marshal(v)
 	s.write(data)
 }
 

@@ -140,7 +140,7 @@ func (s *Server) Health(caller rpc.Caller) (HealthReport, error) {
 		r.ChannelsReport, r.HeartbeatSeconds = s.channels(), int(s.Agents[0].Heartbeat.Seconds())
 		for i, a := range s.Agents {
 			sessions, countErr := s.countSessions(a.ID)
-			r.Agents, err = append(r.Agents, AgentHealth{a.ID, a.Name, i == 0, a.pulse(), sessions}), errors.Join(err, countErr)
+			r.Agents, err = append(r.Agents, AgentHealth{a.ID, a.Name, i == 0, a.heartbeat(), sessions}), errors.Join(err, countErr)
 		}
 		r.Sessions = r.Agents[0].Sessions
 	}
@@ -189,7 +189,7 @@ func (s *Server) countSessions(agent string) (SessionCount, error) {
 	return c, errors.Join(err, countErr)
 }
 
-func (a AgentFacts) pulse() Pulse {
+func (a AgentFacts) heartbeat() Pulse {
 	if a.Heartbeat == 0 {
 		return Pulse{Agent: a.ID, Every: "disabled"}
 	}

@@ -45,11 +45,12 @@ func (s *Server) Login(remote, token string) (rpc.Caller, error) {
 	if errors.Is(err, ErrUnchecked) || err == nil && subtle.ConstantTimeCompare([]byte(token), []byte(s.LocalToken)) == 1 {
 		return caller, err
 	}
-	return caller, s.Logins.judge(remote, token, err == nil)
+	return caller, s.Logins.recordAttempt(remote, token, err == nil)
 }
 
-func (l *Logins) judge(remote, token string, right bool) error {
-	at, _ := netip.ParseAddrPort(remote) // those that are no IP address count as one
+func (l *Logins) recordAttempt(remote, token string, right bool) error {
+	// All callers without an IP address share one count.
+	at, _ := netip.ParseAddrPort(remote)
 	address := at.Addr().Unmap()
 	key, _ := address.Prefix(min(address.BitLen(), 64))
 	l.mu.Lock()

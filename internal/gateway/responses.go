@@ -178,7 +178,8 @@ func (o *responseWriter) finishStream(result turn.Result) {
 func (o *responseWriter) send(e responseEvent) {
 	e.Type, e.Sequence, e.ItemID = "response."+e.Type, o.sent, o.item.ID
 	o.sent++
-	data, _ := codec.Marshal(e) // plain structs
+	// These types always encode.
+	data, _ := codec.Marshal(e)
 	_, _ = fmt.Fprintf(o.w, "event: %s\ndata: %s\n\n", e.Type, data)
 	_ = http.NewResponseController(o.w).Flush()
 }

@@ -193,7 +193,8 @@ func (s *Server) chooseModel(tx *store.Tx, caller rpc.Caller, key turn.SessionKe
 }
 
 func (s *Server) deleteSession(_ context.Context, caller rpc.Caller, p SessionDelete) (SessionDeleted, error) {
-	if p.Key == "" { // which elsewhere means the main session
+	if p.Key == "" {
+		// Elsewhere an empty key means the main session, which must not be deleted by accident.
 		return SessionDeleted{}, turn.Notice("Name the session to delete with `key`.")
 	} else if p.Transcript != nil && !*p.Transcript {
 		return SessionDeleted{}, turn.Notice("A session is deleted with its transcript. To keep that, use sessions.reset.")

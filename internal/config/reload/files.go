@@ -40,7 +40,8 @@ func (f *diskFiles) relay() {
 			if name := filepath.Base(event.Name); strings.HasPrefix(name, "chela.db") || name == "config.lock" {
 				continue
 			}
-		case _, open := <-f.watcher.Errors: // events were lost, so one may have been missed
+		case _, open := <-f.watcher.Errors:
+			// An error means that events were lost, so a change may have been missed.
 			if !open {
 				return
 			}
@@ -54,14 +55,16 @@ func (f *diskFiles) relay() {
 
 func (f *diskFiles) Follow(paths []string, wide bool) {
 	for _, path := range f.watcher.WatchList() {
-		_ = f.watcher.Remove(path) // which is gone already if its file is
+		// The watch of a deleted file is gone already.
+		_ = f.watcher.Remove(path)
 	}
 	paths = append(paths, filepath.Join(f.home, config.EnvName))
 	if wide {
 		paths = append(paths, f.home)
 	}
 	for _, path := range paths {
-		_ = f.watcher.Add(path) // a missing file makes the reload fail, and the watch wide
+		// A missing file makes the reload fail, after which the whole folder is watched.
+		_ = f.watcher.Add(path)
 	}
 }
 

@@ -53,15 +53,16 @@ func (w *Watcher) Run(ctx context.Context) {
 		case <-w.Files.Changed():
 			quiet = time.After(debounce)
 		case <-quiet:
-			w.follow(nil) // a save by renaming has made new files, and another may come during the reload
+			// Saving by rename replaces the files, so they are watched anew in case of a save during the reload.
+			w.follow(nil)
 			w.follow(w.reload(ctx))
 		}
 	}
 }
 
-func (w *Watcher) follow(trouble error) {
+func (w *Watcher) follow(reloadErr error) {
 	paths := w.Paths()
-	w.Files.Follow(paths, trouble != nil || !slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == config.FileName }))
+	w.Files.Follow(paths, reloadErr != nil || !slices.ContainsFunc(paths, func(path string) bool { return filepath.Base(path) == config.FileName }))
 }
 
 func (w *Watcher) reload(ctx context.Context) error {
@@ -78,7 +79,8 @@ func (w *Watcher) reload(ctx context.Context) error {
 			if err := backoff.Sleep(ctx, retryPause); err != nil {
 				return err
 			}
-		case filepath.Base(paths[i]) == config.FileName: // whose absence would load as all defaults
+		case filepath.Base(paths[i]) == config.FileName:
+			// A missing config file would load as all defaults.
 			return w.Refuse(fmt.Errorf("%s is gone; put it back, or restart to go on without it", paths[i]))
 		default:
 			return w.Reload()

@@ -47,7 +47,8 @@ func ServeFile(w http.ResponseWriter, r *http.Request) {
 	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") && r.Header.Get("If-None-Match") != h.Get("ETag") {
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
-		_, _ = packer.Write(data) // a buffer takes all
+		// Writing to a buffer cannot fail.
+		_, _ = packer.Write(data)
 		_ = packer.Close()
 		data = packed.Bytes()
 		h.Set("Content-Encoding", "gzip")

@@ -54,7 +54,8 @@ func NewCode(db *store.DB) (code string, expires time.Time, err error) {
 // which can be revoked. The answer is the token's name, a space and the token.
 func SignIn(db *store.DB) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		code, _ := io.ReadAll(io.LimitReader(r.Body, 256)) // a part of a code is a wrong one
+		// A code that is cut short is refused like any wrong one.
+		code, _ := io.ReadAll(io.LimitReader(r.Body, 256))
 		key, name, token := hash(string(code)), TokenPrefix+strings.ToLower(rand.Text()[:8]), home.NewToken()
 		// A stranger's request costs a read, and never a place among the writes.
 		live, err := liveCodes(db.Reader)

@@ -37,7 +37,8 @@ type Flaw struct{ Reason, Text string }
 // Verify checks a proof against the nonce that its connection was given.
 func (p Proof) Verify(c Claim, nonce string) *Flaw {
 	key, err := base64.RawURLEncoding.DecodeString(p.PublicKey)
-	signature, _ := base64.RawURLEncoding.DecodeString(p.Signature) // a broken one does not verify
+	// A signature that does not decode fails to verify.
+	signature, _ := base64.RawURLEncoding.DecodeString(p.Signature)
 	id := sha256.Sum256(key)
 	signed := strings.Join([]string{p.ID, c.ClientID, c.ClientMode, c.Role, strings.Join(c.Scopes, ","), strconv.FormatInt(p.SignedAt, 10), c.Token, p.Nonce}, "|")
 	platform := strings.ToLower("|" + strings.TrimSpace(c.Platform) + "|" + strings.TrimSpace(c.Family))

@@ -12,16 +12,16 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func (d door) resources(ctx context.Context) ([]Resource, error) {
-	return call(ctx, d, ResourcesList, rpc.AgentRef{Agent: d.Agent}, nil)
+func (b bridge) resources(ctx context.Context) ([]Resource, error) {
+	return call(ctx, b, ResourcesList, rpc.AgentRef{Agent: b.Agent}, nil)
 }
 
-func (d door) read(ctx context.Context, uri string) (ResourceText, error) {
-	return call(ctx, d, ResourcesRead, ResourceRef{AgentRef: rpc.AgentRef{Agent: d.Agent}, URI: uri}, nil)
+func (b bridge) read(ctx context.Context, uri string) (ResourceText, error) {
+	return call(ctx, b, ResourcesRead, ResourceRef{AgentRef: rpc.AgentRef{Agent: b.Agent}, URI: uri}, nil)
 }
 
-func (d door) listResources(ctx context.Context) (*sdk.ListResourcesResult, error) {
-	all, err := d.resources(ctx)
+func (b bridge) listResources(ctx context.Context) (*sdk.ListResourcesResult, error) {
+	all, err := b.resources(ctx)
 	result := &sdk.ListResourcesResult{Resources: []*sdk.Resource{}, Cacheable: uncached}
 	for _, r := range all {
 		result.Resources = append(result.Resources, &sdk.Resource{URI: r.URI, Name: r.Name, Description: r.Description, MIMEType: r.MIME})
@@ -29,16 +29,16 @@ func (d door) listResources(ctx context.Context) (*sdk.ListResourcesResult, erro
 	return result, err
 }
 
-func (d door) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
-	read, err := d.read(ctx, req.Params.URI)
+func (b bridge) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	read, err := b.read(ctx, req.Params.URI)
 	if err != nil {
-		return nil, onTheWire(err)
+		return nil, protocolError(err)
 	}
 	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: req.Params.URI, MIMEType: read.MIME, Text: read.Text}}, Cacheable: uncached}, nil
 }
 
-func (d door) listPrompts(ctx context.Context) (*sdk.ListPromptsResult, error) {
-	all, err := d.resources(ctx)
+func (b bridge) listPrompts(ctx context.Context) (*sdk.ListPromptsResult, error) {
+	all, err := b.resources(ctx)
 	result := &sdk.ListPromptsResult{Prompts: []*sdk.Prompt{}, Cacheable: uncached}
 	for _, r := range all {
 		if r.Prompt {
@@ -50,8 +50,8 @@ func (d door) listPrompts(ctx context.Context) (*sdk.ListPromptsResult, error) {
 	return result, err
 }
 
-func (d door) getPrompt(ctx context.Context, p *sdk.GetPromptParams) (*sdk.GetPromptResult, error) {
-	all, err := d.resources(ctx)
+func (b bridge) getPrompt(ctx context.Context, p *sdk.GetPromptParams) (*sdk.GetPromptResult, error) {
+	all, err := b.resources(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (d door) getPrompt(ctx context.Context, p *sdk.GetPromptParams) (*sdk.GetPr
 		}
 		names = append(names, r.Name)
 		if r.Name == p.Name {
-			skill, err := d.read(ctx, r.URI)
+			skill, err := b.read(ctx, r.URI)
 			text := strings.TrimSpace(fmt.Sprintf("Follow this skill now.\n<skill name=%q>\n%s\n</skill>\n%s", r.Name, skill.Text, p.Arguments["input"]))
 			return &sdk.GetPromptResult{Description: r.Description, Messages: []*sdk.PromptMessage{{Role: "user", Content: &sdk.TextContent{Text: text}}}}, err
 		}

@@ -26,8 +26,8 @@ type Options struct {
 // Connect returns a client of the gateway, for use until done is called.
 type Connect func(context.Context) (client *rpc.Client, done func(), err error)
 
-// A door leads to the methods: through connect if that is set, else in this process.
-type door struct {
+// A bridge serves MCP by calling the methods: through connect if that is set, and otherwise in this process.
+type bridge struct {
 	Options
 	connect Connect
 	table   rpc.Table
@@ -39,24 +39,25 @@ type door struct {
 func Handler(table rpc.Table, caller rpc.Caller) http.Handler {
 	return http.NewCrossOriginProtection().Handler(sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server {
 		query := r.URL.Query()
-		return door{Options: Options{query.Get("agent"), query.Get("session")}, table: table, caller: caller}.server()
+		return bridge{Options: Options{query.Get("agent"), query.Get("session")}, table: table, caller: caller}.server()
 	}, &sdk.StreamableHTTPOptions{
 		Stateless: true, PropagateRequestCancellation: true,
-		DisableLocalhostProtection: true, // it would refuse a reverse proxy, and the token does its job
+		// This protection would refuse a reverse proxy, and the token already guards against rebinding.
+		DisableLocalhostProtection: true,
 	}))
 }
 
 // Serve answers one client until its input ends.
 func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, connect Connect, o Options) error {
-	return door{Options: o, connect: connect}.server().Run(ctx, &sdk.IOTransport{Reader: in, Writer: out})
+	return bridge{Options: o, connect: connect}.server().Run(ctx, &sdk.IOTransport{Reader: in, Writer: out})
 }
 
-func call[Params, Result any](ctx context.Context, d door, method rpc.Method[Params, Result], params Params, observe func(turn.Event)) (result Result, err error) {
-	if d.connect == nil {
-		d.caller.Notify, d.caller.Streaming = observe, observe != nil
-		return method.Local(ctx, d.table, d.caller, params)
+func call[Params, Result any](ctx context.Context, b bridge, method rpc.Method[Params, Result], params Params, observe func(turn.Event)) (result Result, err error) {
+	if b.connect == nil {
+		b.caller.Notify, b.caller.Streaming = observe, observe != nil
+		return method.Local(ctx, b.table, b.caller, params)
 	}
-	client, done, err := d.connect(ctx)
+	client, done, err := b.connect(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -64,28 +65,28 @@ func call[Params, Result any](ctx context.Context, d door, method rpc.Method[Par
 	return method.Stream(ctx, client, params, observe)
 }
 
-func (d door) server() *sdk.Server {
+func (b bridge) server() *sdk.Server {
 	server := sdk.NewServer(mcp.Identity(), &sdk.ServerOptions{
 		Instructions: "Chela is a personal assistant. Use " + askName + " to talk to it, or call its tools yourself.",
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 	})
 	for _, kind := range []string{"memory", "skills", "sessions"} {
-		server.AddResourceTemplate(&sdk.ResourceTemplate{Name: kind, URITemplate: "chela://" + kind + "/{+name}", MIMEType: "text/markdown"}, d.readResource)
+		server.AddResourceTemplate(&sdk.ResourceTemplate{Name: kind, URITemplate: "chela://" + kind + "/{+name}", MIMEType: "text/markdown"}, b.readResource)
 	}
 	// The lists depend on the moment and the role, so nothing else is registered.
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			switch req := req.(type) {
 			case *sdk.ListToolsRequest:
-				return answer(d.listTools(ctx))
+				return answer(b.listTools(ctx))
 			case *sdk.CallToolRequest:
-				return answer(d.callTool(ctx, req))
+				return answer(b.callTool(ctx, req))
 			case *sdk.ListResourcesRequest:
-				return answer(d.listResources(ctx))
+				return answer(b.listResources(ctx))
 			case *sdk.ListPromptsRequest:
-				return answer(d.listPrompts(ctx))
+				return answer(b.listPrompts(ctx))
 			case *sdk.GetPromptRequest:
-				return answer(d.getPrompt(ctx, req.Params))
+				return answer(b.getPrompt(ctx, req.Params))
 			}
 			return next(ctx, method, req)
 		}
@@ -95,12 +96,12 @@ func (d door) server() *sdk.Server {
 
 func answer(result sdk.Result, err error) (sdk.Result, error) {
 	if err != nil {
-		return nil, onTheWire(err)
+		return nil, protocolError(err)
 	}
 	return result, nil
 }
 
-func onTheWire(err error) error {
+func protocolError(err error) error {
 	e := rpc.AsError(err)
 	return &jsonrpc.Error{Code: int64(e.Code), Message: e.Message}
 }

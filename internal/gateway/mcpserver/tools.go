@@ -19,8 +19,8 @@ const (
 	askSession = "mcp"
 )
 
-func (d door) listTools(ctx context.Context) (*sdk.ListToolsResult, error) {
-	list, err := call(ctx, d, gateway.ToolsList, rpc.AgentRef{Agent: d.Agent}, nil)
+func (b bridge) listTools(ctx context.Context) (*sdk.ListToolsResult, error) {
+	list, err := call(ctx, b, gateway.ToolsList, rpc.AgentRef{Agent: b.Agent}, nil)
 	tools := []*sdk.Tool{{
 		Name: askName, InputSchema: codec.Raw(askSchema),
 		Description: "Send Chela a message and get its reply. It has its own memory and tools, and remembers the conversation.",
@@ -31,7 +31,7 @@ func (d door) listTools(ctx context.Context) (*sdk.ListToolsResult, error) {
 	return &sdk.ListToolsResult{Tools: tools, Cacheable: uncached}, err
 }
 
-func (d door) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+func (b bridge) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	var result turn.Result
 	var err error
 	var ask struct {
@@ -44,12 +44,12 @@ func (d door) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.Call
 	}
 	switch {
 	case req.Params.Name != askName:
-		result, err = call(ctx, d, gateway.ToolsExecute, gateway.ToolCall{Name: req.Params.Name, Args: args, Agent: d.Agent, Session: d.Session}, progress(ctx, req))
+		result, err = call(ctx, b, gateway.ToolsExecute, gateway.ToolCall{Name: req.Params.Name, Args: args, Agent: b.Agent, Session: b.Session}, progress(ctx, req))
 	case codec.Unmarshal(args, &ask) != nil || ask.Message == "":
 		result.Text = `The arguments look like {"message":"What is on today?"}.`
 	default:
-		run := gateway.RunParams{Message: ask.Message, Agent: d.Agent, Session: cmp.Or(ask.Session, d.Session, askSession)}
-		result, err = call(ctx, d, gateway.AgentRun, run, progress(ctx, req))
+		run := gateway.RunParams{Message: ask.Message, Agent: b.Agent, Session: cmp.Or(ask.Session, b.Session, askSession)}
+		result, err = call(ctx, b, gateway.AgentRun, run, progress(ctx, req))
 	}
 	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: result.Text}}, IsError: result.Status != turn.Done}, err
 }
@@ -68,6 +68,7 @@ func progress(ctx context.Context, req *sdk.CallToolRequest) func(turn.Event) {
 			return
 		}
 		steps++
-		_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: steps, Message: e.Text}) // the result is what counts
+		// Lost progress does no harm, since the result follows.
+		_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: steps, Message: e.Text})
 	}
 }

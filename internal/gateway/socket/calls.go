@@ -33,7 +33,8 @@ func (c *conn) read(ws *websocket.Conn) {
 			return
 		}
 		k := &call{conn: c, accepted: make(chan struct{}, 1)}
-		_ = codec.Unmarshal(data, &k.request) // a batch, or what run refuses
+		// A frame that does not decode is a batch, or else run refuses it.
+		_ = codec.Unmarshal(data, &k.request)
 		switch {
 		case !c.stillAllowed():
 			c.send(c.answer(k.ID, nil, &fault{Code: invalidRequest, Message: "unauthorized: the token no longer holds"}))
@@ -61,7 +62,8 @@ type call struct {
 }
 
 func (k *call) run(ctx context.Context, data codec.Raw) {
-	defer func() { // as net/http does for a call over HTTP
+	// A panic ends only this connection, as it does for a call over HTTP.
+	defer func() {
 		if p := recover(); p != nil {
 			k.hub.server().Intake.Log.Error("a method panicked", "method", k.Method, "panic", p, "stack", string(debug.Stack()))
 			k.finish(websocket.StatusInternalError, "internal error; the gateway's log has the details")

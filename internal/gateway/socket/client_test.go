@@ -74,7 +74,7 @@ type client struct {
 }
 
 func tryDial(t *testing.T, c *apptest.Chela, path string, header http.Header) (*client, error) {
-	ws, _, err := websocket.Dial(t.Context(), apptest.URL+path, &websocket.DialOptions{HTTPClient: c.Net.Client(), HTTPHeader: header}) //nolint:bodyclose // Dial does
+	ws, _, err := websocket.Dial(t.Context(), apptest.URL+path, &websocket.DialOptions{HTTPClient: c.Net.Client(), HTTPHeader: header}) //nolint:bodyclose // Dial closes the body.
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,8 @@ func (c *conn) serve(ws *websocket.Conn, bearer string) {
 }
 
 func (c *conn) send(frame any) {
-	data, _ := codec.Marshal(frame) // frames hold only JSON
+	// A frame always encodes.
+	data, _ := codec.Marshal(frame)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.push(data)
@@ -141,7 +142,8 @@ func (c *conn) next() (data []byte, closing *websocket.CloseError) {
 
 func (c *conn) write(ws *websocket.Conn) {
 	defer c.cancel()
-	defer func() { _ = ws.CloseNow() }() // it may be closed already
+	// The connection may be closed already.
+	defer func() { _ = ws.CloseNow() }()
 	for {
 		switch data, closing := c.next(); {
 		case data != nil:
@@ -152,7 +154,8 @@ func (c *conn) write(ws *websocket.Conn) {
 				return
 			}
 		case closing != nil:
-			_ = ws.Close(closing.Code, closing.Reason) // a client that has left needs no reason
+			// This fails only if the client has left.
+			_ = ws.Close(closing.Code, closing.Reason)
 			return
 		default:
 			select {
@@ -180,6 +183,7 @@ func (c *conn) tick(ctx context.Context) {
 }
 
 func encode(payload any) codec.Raw {
-	data, _ := codec.Marshal(payload) // plain structs
+	// These types always encode.
+	data, _ := codec.Marshal(payload)
 	return data
 }

@@ -82,7 +82,7 @@ func TestOnlyOwnAndListedPagesMayConnect(t *testing.T) {
 			_, err := tryDial(t, c, "/", http.Header{"Origin": {origin}})
 			require.ErrorContains(t, err, "403", origin)
 		}
-		_, _, err := websocket.Dial(t.Context(), apptest.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial does
+		_, _, err := websocket.Dial(t.Context(), apptest.URL, &websocket.DialOptions{ //nolint:bodyclose // Dial closes the body.
 			HTTPClient: c.Net.Client(), Host: "rebound.example:18789", HTTPHeader: http.Header{"Origin": {"http://rebound.example:18789"}},
 		})
 		require.ErrorContains(t, err, "403")

@@ -125,7 +125,8 @@ func (h *Hub) welcome(c *conn, greeting any) {
 		}
 	}
 	if owners(rpc.Approvals)(c) {
-		pending, _ := h.db.PendingApprovals() // exec.approval.list would report the error
+		// A failure here is reported when the client calls exec.approval.list.
+		pending, _ := h.db.PendingApprovals()
 		for _, a := range pending {
 			eventApprovalRequested.send(c, approval.AsExec(a))
 		}

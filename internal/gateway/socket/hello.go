@@ -59,14 +59,16 @@ func (c *conn) hello(protocol int, deviceToken string) hello {
 	h := hello{Type: "hello-ok", Protocol: protocol}
 	h.Server.Version, h.Server.ConnID = "chela/"+version.String(), uuid.NewString()
 	h.Features.Methods, h.Features.Events = s.Methods.Offered(c.caller), eventNames()
-	h.Snapshot.Health, _ = s.Health(c.caller) // whose ok is then false
+	// After an error, the report's ok is false.
+	h.Snapshot.Health, _ = s.Health(c.caller)
 	h.Snapshot.UptimeMs, h.Snapshot.AuthMode = time.Since(c.hub.started).Milliseconds(), "token"
 	if owners(rpc.Read)(c) {
 		h.Snapshot.ConfigPath, h.Snapshot.StateDir = s.ConfigPath, s.Home
 	}
 	d := &h.Snapshot.SessionDefaults
 	d.Agent, d.MainKey, d.Scope = s.Intake.Agents[0], turn.MainSession, gateway.SessionScope
-	d.MainSessionKey, _ = s.SessionKey(c.caller, "", "") // a role without that agent has none
+	// A role that may not use the default agent has no main session.
+	d.MainSessionKey, _ = s.SessionKey(c.caller, "", "")
 	h.Auth.Role, h.Auth.Scopes = device.Operator, c.caller.Scopes
 	if deviceToken != "" {
 		h.Auth.DeviceToken, h.Auth.IssuedAtMs = deviceToken, time.Now().UnixMilli()

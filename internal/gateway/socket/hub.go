@@ -34,7 +34,7 @@ type Hub struct {
 
 	// mu also orders events: all clients get them in the same order.
 	mu     sync.Mutex
-	conns  map[*conn]bool // true once a client is let in
+	conns  map[*conn]bool // A value is true once its client has authenticated.
 	runs   map[turn.RunID]*run
 	closed bool
 }
@@ -64,7 +64,8 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer h.remove(c)
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // the origin is checked above
+	// The origin has been checked above.
+	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err == nil {
 		c.serve(ws, gateway.Bearer(r))
 	}

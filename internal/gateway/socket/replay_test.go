@@ -43,7 +43,8 @@ func differences(path string, want any, got []any) (found []string) {
 	if len(got) == 0 {
 		return []string{path}
 	}
-	if strings.HasSuffix(path, ".arguments") || strings.HasSuffix(path, ".args") { // which are the model's
+	if strings.HasSuffix(path, ".arguments") || strings.HasSuffix(path, ".args") {
+		// The model chooses a call's arguments, so they are not compared.
 		return nil
 	}
 	switch want := want.(type) {
@@ -117,7 +118,8 @@ func replay(t *testing.T, c *apptest.Chela, recorded []value) (found []string) {
 		}
 	}
 	if len(recorded) > 30 {
-		c.Pass(30 * time.Second) // for a tick
+		// This is long enough for a tick.
+		c.Pass(30 * time.Second)
 	}
 	for _, line := range recorded {
 		switch want := line.at("frame"); {

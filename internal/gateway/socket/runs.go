@@ -123,13 +123,14 @@ func (r *run) observe(e turn.Event) {
 		r.agent("tool", agentData{Phase: "result", Tool: e.Tool, Call: e.Call, Result: e.Text, IsError: &e.Failed})
 	case turn.EventNotice:
 		r.agent("notice", agentData{Text: e.Text})
-	case turn.EventApproval: // shown in the reply's place, for clients that know only chat
+	case turn.EventApproval:
+		// The question takes the reply's place, for clients that know only chat events.
 		r.flush()
 		r.newMessage()
 		r.agent("notice", agentData{Text: e.Text})
 		question := "May I do this? Answer `/approve " + e.Approval + "` or `/deny " + e.Approval + "`.\n\n" + markdown.Block(e.Text)
 		r.shown = true
-		r.chat(chatEvent{runRef: r.ref(), State: "delta", Message: said(question), Delta: question, Replace: true, Approval: e.Approval})
+		r.chat(chatEvent{runRef: r.ref(), State: "delta", Message: assistantMessage(question), Delta: question, Replace: true, Approval: e.Approval})
 	}
 }
 
@@ -176,7 +177,7 @@ func (r *run) sendText() {
 }
 
 func (r *run) delta(piece string, replace bool) chatEvent {
-	return chatEvent{runRef: r.ref(), State: "delta", Message: said(r.text.String()[:r.sent]), Delta: piece, Replace: replace}
+	return chatEvent{runRef: r.ref(), State: "delta", Message: assistantMessage(r.text.String()[:r.sent]), Delta: piece, Replace: replace}
 }
 
 func (r *run) ref() runRef { return runRef{r.id, r.session, r.seq} }
@@ -193,7 +194,7 @@ func (r *run) chat(e chatEvent) {
 	}
 }
 
-func said(text string) *transcript.Message {
+func assistantMessage(text string) *transcript.Message {
 	if text == "" {
 		return nil
 	}
@@ -205,14 +206,15 @@ func (h *Hub) ended(e store.Ending) {
 	delete(h.runs, e.Run)
 	if turn.Is[turn.Note](e.Request) {
 		return
-	} else if r == nil { // a command, or a request that never had a turn of its own
+	} else if r == nil {
+		// This was a command, or a request that never had a turn of its own.
 		r = h.newRun(e.Request)
 	}
 	last, end := chatEvent{State: "final"}, agentData{Phase: "end", EndedAt: time.Now().UnixMilli()}
 	r.flush()
 	switch e.Status {
 	case turn.Stopped:
-		last, end.Aborted = chatEvent{State: "aborted", StopReason: "rpc", Message: said(r.text.String())}, true
+		last, end.Aborted = chatEvent{State: "aborted", StopReason: "rpc", Message: assistantMessage(r.text.String())}, true
 	case turn.Failed:
 		last, end.Phase, end.Error = chatEvent{State: "error", Error: e.Text}, "error", e.Text
 	default:
@@ -226,7 +228,7 @@ func (h *Hub) ended(e store.Ending) {
 			r.text.WriteString(text)
 			r.sendText()
 		}
-		last.Message = said(text)
+		last.Message = assistantMessage(text)
 	}
 	r.newMessage()
 	r.agent("lifecycle", end)
@@ -236,5 +238,5 @@ func (h *Hub) ended(e store.Ending) {
 }
 
 func (h *Hub) told(t outbox.Telling) {
-	eventChat.publish(h, chatEvent{runRef: runRef{"told-" + string(t.Run), t.To.Session, 1}, State: "final", Message: said(t.Text)}, h.readers(t.To.Session))
+	eventChat.publish(h, chatEvent{runRef: runRef{"told-" + string(t.Run), t.To.Session, 1}, State: "final", Message: assistantMessage(t.Text)}, h.readers(t.To.Session))
 }

@@ -16,7 +16,8 @@ const (
 // Sweep makes finishing turns clear out the rows of long finished ones. Only turns
 // add such rows, so an idle gateway has nothing to do and does nothing.
 func Sweep(db *store.DB) {
-	var next time.Time // only the database's one writer runs the hook
+	// This needs no lock, because only the database's one writer runs the hook.
+	var next time.Time
 	db.Subscribe(store.Finishing.On(func(tx *store.Tx, _ store.Ending) error {
 		now := time.Now()
 		if now.Before(next) {

@@ -77,7 +77,8 @@ func (t Tracer) work(ctx context.Context, since time.Time, entries []store.Entry
 				})
 			}
 		}
-		if i > 0 || e.Message.Role != llm.User { // the opening message may be stored with the first reply
+		// The opening message may be stored with the first reply, so its time is not used.
+		if i > 0 || e.Message.Role != llm.User {
 			since = e.Time
 		}
 	}

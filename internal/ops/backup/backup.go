@@ -78,7 +78,8 @@ func Create(ctx context.Context, home, file string, workspaces map[string]string
 		return Result{}, fmt.Errorf("%w; name a file in a folder that you can write to", err)
 	}
 	defer func() { _ = os.Remove(out.Name()) }()
-	zip, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
+	// This fails only for an invalid level.
+	zip, _ := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	p := &packer{Writer: tar.NewWriter(zip)}
 	err = errors.Join(p.pack(ctx, home, workspaces), p.Close(), zip.Close(), out.Sync())
 	size, seekErr := out.Seek(0, io.SeekCurrent)
@@ -158,7 +159,8 @@ func (p *packer) addTree(ctx context.Context, dir, prefix string, skip func(name
 		case entry.IsDir():
 			return fs.SkipDir
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file may be deleted meanwhile
+		// A file may be deleted while the backup runs.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
 		}
 		return context.Cause(ctx)
@@ -190,7 +192,8 @@ func (p *packer) addEntry(root *os.Root, name, as string, kind fs.FileMode) erro
 		}
 		return errors.Join(p.addFile(as, file), file.Close())
 	}
-	return nil // sockets and pipes hold nothing
+	// Sockets and pipes have no content to back up.
+	return nil
 }
 
 func (p *packer) addFile(as string, file *os.File) error {

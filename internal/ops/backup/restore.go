@@ -44,7 +44,7 @@ func Restore(file, home string, replace bool) (r Restored, err error) {
 	}
 	defer func() { _ = os.RemoveAll(stage) }()
 	if r.From, err = unpack(file, stage); err == nil {
-		r.StoppedTurns, err = revive(filepath.Join(stage, "home", store.FileName))
+		r.StoppedTurns, err = prepareDatabase(filepath.Join(stage, "home", store.FileName))
 	}
 	if err != nil {
 		return r, fmt.Errorf("%s cannot be restored, and nothing was changed: %w", file, err)
@@ -117,7 +117,8 @@ func unpack(file, stage string) (m Manifest, err error) {
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		_, err = io.Copy(io.Discard, zip) // the checksum is at the very end
+		// Reading to the end makes gzip verify its checksum.
+		_, err = io.Copy(io.Discard, zip)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) {
 		err = errors.New("it is cut short or damaged; copy it again")
@@ -158,7 +159,7 @@ func extract(root *os.Root, header *tar.Header, content io.Reader) error {
 	return errors.Join(err, file.Sync(), file.Close(), root.Chtimes(name, header.ModTime, header.ModTime))
 }
 
-func revive(database string) (stopped int64, err error) {
+func prepareDatabase(database string) (stopped int64, err error) {
 	if info, err := os.Lstat(database); errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil || !info.Mode().IsRegular() {

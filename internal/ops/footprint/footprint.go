@@ -14,7 +14,8 @@ var ballast []byte //nolint:unused // It only has to exist.
 
 // Tune sets the collector up, unless the user has.
 func Tune() {
-	runtime.MemProfileRate = 0 // nothing reads it
+	// Nothing reads the memory profile.
+	runtime.MemProfileRate = 0
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(-1)
 		ballast = make([]byte, 14<<20)
@@ -24,6 +25,7 @@ func Tune() {
 
 // Release gives the system back what the process is not using.
 func Release() {
-	runtime.GC() // a pool is emptied by the second collection
+	// It takes a second collection to empty a sync.Pool.
+	runtime.GC()
 	debug.FreeOSMemory()
 }

@@ -44,7 +44,8 @@ type record struct {
 func (im *importer) records(agent string) (all []record) {
 	seen := map[string]bool{}
 	for _, r := range slices.Concat(im.storedRecords(agent), im.fileRecords(agent)) {
-		if !seen[r.SessionID] { // a job's run has a second, longer key
+		// A job's run is listed a second time, under a longer key.
+		if !seen[r.SessionID] {
 			all, seen[r.SessionID] = append(all, r), true
 		}
 	}
@@ -76,7 +77,7 @@ func (im *importer) fileRecords(agent string) (all []record) {
 	for _, key := range slices.Sorted(maps.Keys(index)) {
 		r := record{agent: agent, key: key, facts: string(index[key]), current: true}
 		if codec.Unmarshal(index[key], &r.entry) != nil || r.SessionID == "" {
-			im.leave("session "+key, "its entry in sessions.json names no transcript")
+			im.skip("session "+key, "its entry in sessions.json names no transcript")
 			continue
 		}
 		// The stored path is absolute, and wrong in a folder that was moved.
@@ -86,7 +87,7 @@ func (im *importer) fileRecords(agent string) (all []record) {
 				return strings.HasPrefix(name, r.SessionID) && strings.HasSuffix(name, ".jsonl")
 			})
 			if i < 0 {
-				im.leave("session "+key, "it has no transcript")
+				im.skip("session "+key, "it has no transcript")
 				continue
 			}
 			name = names[i]
@@ -108,7 +109,7 @@ func (im *importer) fileRecords(agent string) (all []record) {
 		}
 	}
 	if deleted > 0 {
-		im.leave(fmt.Sprintf("deleted sessions of %s (%d)", agent, deleted), "they were deleted in OpenClaw")
+		im.skip(fmt.Sprintf("deleted sessions of %s (%d)", agent, deleted), "they were deleted in OpenClaw")
 	}
 	return all
 }
@@ -119,7 +120,8 @@ func (im *importer) storedRecords(agent string) (all []record) {
 		SELECT w.session_id, w.session_key, coalesce(n.entry_json, '{}'), w.session_id = n.current_session_id, w.updated_at
 		FROM session_windows w LEFT JOIN session_nodes n USING (session_key) ORDER BY w.session_key`) {
 		r := record{agent: agent, key: row[1], facts: row[2], current: row[3] == "1"}
-		_ = codec.Unmarshal([]byte(r.facts), &r.entry) // the history counts, with or without its label
+		// The history is imported even if its entry does not decode.
+		_ = codec.Unmarshal([]byte(r.facts), &r.entry)
 		_, _ = fmt.Sscan(row[4], &r.UpdatedAt)
 		r.SessionID, r.read = row[0], func() (string, error) { return im.storedTranscript(agent, row[0]) }
 		all = append(all, r)

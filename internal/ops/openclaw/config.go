@@ -30,11 +30,11 @@ func (im *importer) importConfig(context.Context) error {
 	if err := im.sift(); err != nil {
 		return fmt.Errorf("%s: %w; correct it there, and try again", im.path(configName), err)
 	}
-	leaves, err := im.pruneCarried(im.theirs, nil)
+	leaves, err := im.pruneImported(im.theirs, nil)
 	if err != nil {
 		return err
 	}
-	changes := im.fitting(im.additions(im.theirs, existing, nil))
+	changes := im.compatibleChanges(im.additions(im.theirs, existing, nil))
 	if im.ours, err = config.Preview(im.Home, im.vars.all, changes...); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (im *importer) importConfig(context.Context) error {
 				return len(c.Path) <= len(leaf) && slices.Equal(c.Path, leaf[:len(c.Path)])
 			}) {
 				im.Settings++
-				err = errors.Join(err, carried("setting", strings.Join(leaf, ".")).Set(tx, true))
+				err = errors.Join(err, importedMarker("setting", strings.Join(leaf, ".")).Set(tx, true))
 			}
 		}
 		return err
@@ -76,13 +76,14 @@ func (im *importer) sift() error {
 		},
 		Drop: func(path []string, why string) {
 			key, name := path[len(path)-1], strings.Join(path, ".")
-			im.leave("config: "+name, "%s", why)
+			im.skip("config: "+name, "%s", why)
 			if limits.MatchString(key) || key == "enabled" && path[0] == "channels" {
 				lifted = append(lifted, name)
 			}
 		},
 	}.Sift(im.theirs)
-	for _, path := range tokenless { // or the gateway would not start
+	// An enabled account without a token would stop the gateway from starting.
+	for _, path := range tokenless {
 		if account := at(im.theirs, path...); account != nil {
 			put(account, boolean("false"), "enabled")
 			im.warn("%s is turned off, since it lacks a token. Give it one, and set its `enabled` to true.", strings.Join(path, "."))
@@ -94,16 +95,16 @@ func (im *importer) sift() error {
 	return err
 }
 
-// pruneCarried takes out the settings that an earlier run has written, and returns the paths of the rest.
-func (im *importer) pruneCarried(object *json5.Node, path []string) (leaves [][]string, err error) {
+// pruneImported takes out the settings that an earlier run has written, and returns the paths of the rest.
+func (im *importer) pruneImported(object *json5.Node, path []string) (leaves [][]string, err error) {
 	object.Members = slices.DeleteFunc(object.Members, func(m json5.Member) bool {
 		here := append(slices.Clone(path), m.Key)
 		if len(m.Value.Members) > 0 {
-			below, belowErr := im.pruneCarried(m.Value, here)
+			below, belowErr := im.pruneImported(m.Value, here)
 			leaves, err = append(leaves, below...), errors.Join(err, belowErr)
 			return len(below) == 0
 		}
-		done, readErr := carried("setting", strings.Join(here, ".")).Get(im.db.Reader)
+		done, readErr := importedMarker("setting", strings.Join(here, ".")).Get(im.db.Reader)
 		err = errors.Join(err, readErr)
 		if !done {
 			leaves = append(leaves, here)
@@ -123,14 +124,14 @@ func (im *importer) additions(theirs, ours *json5.Node, path []string) (changes 
 		case own.Kind == json5.Object && m.Value.Kind == json5.Object:
 			changes = append(changes, im.additions(m.Value, own, here)...)
 		case json5.Format(own, "") != json5.Format(m.Value, ""):
-			im.leave("config: "+strings.Join(here, "."), "chela.json already sets it; remove it there and import again to get OpenClaw's")
+			im.skip("config: "+strings.Join(here, "."), "chela.json already sets it; remove it there and import again to get OpenClaw's")
 		}
 	}
 	return changes
 }
 
-// fitting returns the changes that agree with what chela.json already says.
-func (im *importer) fitting(changes []config.Change) (kept []config.Change) {
+// compatibleChanges returns the changes that agree with what chela.json already says.
+func (im *importer) compatibleChanges(changes []config.Change) (kept []config.Change) {
 	try := func(changes []config.Change) error {
 		_, err := config.Preview(im.Home, im.vars.all, changes...)
 		return err
@@ -138,13 +139,14 @@ func (im *importer) fitting(changes []config.Change) (kept []config.Change) {
 	if try(changes) == nil {
 		return changes
 	}
-	for _, last := range []bool{false, true} { // one may depend on a later one
+	// There are two passes, because a change may depend on a later one.
+	for _, last := range []bool{false, true} {
 		changes = slices.DeleteFunc(changes, func(c config.Change) bool {
 			err := try(append(slices.Clone(kept), c))
 			if err == nil {
 				kept = append(kept, c)
 			} else if last {
-				im.leave("config: "+strings.Join(c.Path, "."), "it does not fit with chela.json: %v", err)
+				im.skip("config: "+strings.Join(c.Path, "."), "it does not fit with chela.json: %v", err)
 			}
 			return err == nil
 		})

@@ -30,7 +30,8 @@ func (im *importer) importDevices(context.Context) error {
 	for _, row := range im.state.rows("devices", `
 		SELECT device_id, public_key, display_name, platform, client_id, client_mode, coalesce(tokens_json, '{}') FROM device_pairing_paired`) {
 		d := device{DeviceProfile: store.DeviceProfile{ID: row[0], PublicKey: row[1], Name: row[2], Platform: row[3], ClientID: row[4], ClientMode: row[5]}}
-		_ = codec.Unmarshal([]byte(row[6]), &d.Tokens) // without tokens it is listed below
+		// A device whose tokens do not decode is reported below.
+		_ = codec.Unmarshal([]byte(row[6]), &d.Tokens)
 		devices[d.ID] = d
 	}
 	for _, id := range slices.Sorted(maps.Keys(devices)) {
@@ -38,10 +39,10 @@ func (im *importer) importDevices(context.Context) error {
 		grant := d.Tokens["operator"]
 		key, _ := base64.RawURLEncoding.DecodeString(d.PublicKey)
 		if sum := sha256.Sum256(key); len(key) != ed25519.PublicKeySize || hex.EncodeToString(sum[:]) != d.ID {
-			im.leave("device "+id, "its key does not match its id; pair it again")
+			im.skip("device "+id, "its key does not match its id; pair it again")
 			continue
 		} else if grant.Token == "" || grant.RevokedAtMs != 0 {
-			im.leave("device "+id, "it is a node, or its token was revoked")
+			im.skip("device "+id, "it is a node, or its token was revoked")
 			continue
 		}
 		d.Scopes = grant.Scopes

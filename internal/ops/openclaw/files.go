@@ -27,11 +27,11 @@ func (im *importer) importFiles(ctx context.Context) error {
 		own := im.ours.AgentList()
 		switch i := slices.IndexFunc(own, func(o config.Agent) bool { return o.ID == a.id }); {
 		case i < 0:
-			im.leave("the workspace of "+a.id, "Chela's config has no such agent; add it and import again")
+			im.skip("the workspace of "+a.id, "Chela's config has no such agent; add it and import again")
 		case !exists(a.workspace):
-			im.leave("the workspace of "+a.id, "%s does not exist; put it beside %s and import again", a.workspace, configName)
+			im.skip("the workspace of "+a.id, "%s does not exist; put it beside %s and import again", a.workspace, configName)
 		case contains(a.workspace, own[i].Workspace) || contains(a.workspace, im.Source) || contains(im.Source, own[i].Workspace):
-			im.leave("the workspace of "+a.id, "%s cannot be copied to %s, since one holds the other or OpenClaw's own files; copy what you need", a.workspace, own[i].Workspace)
+			im.skip("the workspace of "+a.id, "%s cannot be copied to %s, since one holds the other or OpenClaw's own files; copy what you need", a.workspace, own[i].Workspace)
 		default:
 			err = errors.Join(err, im.copyTree(ctx, "workspace of "+a.id, a.workspace, own[i].Workspace), im.finishWorkspace(a, own[i].Workspace))
 		}
@@ -53,9 +53,10 @@ func (im *importer) copyTree(ctx context.Context, step, from, to string) error {
 		done = copies{}
 	}
 	var names []string
-	_ = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error { // which returns no error
+	// The callback reports each error itself, and returns none.
+	_ = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			im.leave(filepath.Join(from, name), "it cannot be read: %v", err)
+			im.skip(filepath.Join(from, name), "it cannot be read: %v", err)
 		} else if !entry.IsDir() {
 			names = append(names, name)
 		}
@@ -66,7 +67,7 @@ func (im *importer) copyTree(ctx context.Context, step, from, to string) error {
 			break
 		}
 		if err := im.copyOne(from, to, name, done); err != nil {
-			im.leave(filepath.Join(from, name), "%v", err)
+			im.skip(filepath.Join(from, name), "%v", err)
 		}
 		im.Progress(step, i+1, len(names))
 	}
@@ -177,7 +178,7 @@ func (im *importer) finishWorkspace(a agent, dir string) error {
 		added, err := im.once("checklist", a.id, func(*store.Tx) (bool, error) {
 			file := filepath.Join(dir, checklist)
 			if exists(file) && !workspace.IsStarter(dir, checklist) {
-				im.leave("the heartbeat checklist of "+a.id, "Chela has its own %s", file)
+				im.skip("the heartbeat checklist of "+a.id, "Chela has its own %s", file)
 				return false, nil
 			} else if im.Options.DryRun {
 				return true, nil

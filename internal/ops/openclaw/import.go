@@ -117,7 +117,8 @@ func (im *importer) open(context.Context) (err error) {
 		}
 	}
 	file := filepath.Join(im.Home, store.FileName)
-	if im.Options.DryRun { // the same work, on a copy
+	if im.Options.DryRun {
+		// A dry run does the same work on a copy of the database.
 		original := file
 		file = filepath.Join(im.scratch, store.FileName)
 		if exists(original) {
@@ -142,7 +143,7 @@ func (im *importer) close() {
 	_ = os.RemoveAll(im.scratch)
 }
 
-func (im *importer) leave(what, why string, args ...any) {
+func (im *importer) skip(what, why string, args ...any) {
 	if left := (Left{what, im.secrets.Redact(fmt.Sprintf(why, args...))}); !slices.Contains(im.Left, left) {
 		im.Left = append(im.Left, left)
 	}
@@ -152,22 +153,22 @@ func (im *importer) warn(text string, args ...any) {
 	im.Warnings = append(im.Warnings, fmt.Sprintf(text, args...))
 }
 
-// carried is the note that a thing has been imported.
-func carried(kind, id string) store.State[bool] {
+// importedMarker is the note that a thing has been imported.
+func importedMarker(kind, id string) store.State[bool] {
 	return store.State[bool]("openclaw " + kind + " " + id)
 }
 
 // once runs add unless an earlier import has, and reports whether it added anything.
 func (im *importer) once(kind, id string, add func(*store.Tx) (bool, error)) (added bool, err error) {
 	err = im.db.Update(func(tx *store.Tx) error {
-		done, err := carried(kind, id).Get(tx.Reader)
+		done, err := importedMarker(kind, id).Get(tx.Reader)
 		if done || err != nil {
 			return err
 		}
 		if added, err = add(tx); err != nil {
 			return err
 		}
-		return carried(kind, id).Set(tx, true)
+		return importedMarker(kind, id).Set(tx, true)
 	})
 	return added && err == nil, err
 }
@@ -176,7 +177,8 @@ func (im *importer) warnIfRunning(context.Context) error {
 	const why = "Stop it before you start Chela, or both will poll the bot and fire the jobs."
 	port := 18789
 	if text, _ := config.Expand(im.vars.all, textAt(im.theirs, "gateway", "port")); text != "" {
-		_, _ = fmt.Sscan(text, &port) // the default stands in for nonsense
+		// If the text is not a number, the default port stays.
+		_, _ = fmt.Sscan(text, &port)
 	}
 	if port != 0 && im.Listening(port) {
 		im.warn("OpenClaw seems to be running, on port %d. %s Then import again, to get its last messages.", port, why)
@@ -199,17 +201,17 @@ func (im *importer) listRest(context.Context) error {
 			slices.Contains([]string{".env", "agents", "credentials", "cron", "devices", "skills", "state"}, name),
 			slices.ContainsFunc(im.agents, func(a agent) bool { return a.workspace == im.path(name) }):
 		case name == "memory":
-			im.leave(name, "it is a search index, and Chela builds its own from the notes")
+			im.skip(name, "it is a search index, and Chela builds its own from the notes")
 		case name == "exec-approvals.json":
-			im.leave(name, "commands run in Chela's sandbox, and ask only to leave it")
+			im.skip(name, "commands run in Chela's sandbox, and ask only to leave it")
 		case name == "media":
-			im.leave(name, "it has the files that chats sent; copy those that you need to the workspace")
+			im.skip(name, "it has the files that chats sent; copy those that you need to the workspace")
 		default:
-			im.leave(name, "Chela has no use for it")
+			im.skip(name, "Chela has no use for it")
 		}
 	}
 	if im.state != nil {
-		im.leave("the rest of state/openclaw.sqlite", "command approvals, tasks, plugins' state and the secret store, but for keys that the config names, have no place in Chela")
+		im.skip("the rest of state/openclaw.sqlite", "command approvals, tasks, plugins' state and the secret store, but for keys that the config names, have no place in Chela")
 	}
 	return err
 }

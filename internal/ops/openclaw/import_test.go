@@ -300,9 +300,9 @@ func TestSessionsGoWhereChelaLooksForThem(t *testing.T) {
 		"agent:main:slack:dm:u9x":                {"agent:main:slack:direct:%559%58", "slack:U9X", false},
 		"agent:main:direct:u9x":                  {"agent:main:direct:%559%58", "slack:U9X", false},
 		"agent:main:slack:direct:kim":            {"agent:main:direct:%4bim", "slack:U1", false},
-		"agent:main:discord:channel:12:thread:3": {"agent:main:discord:group:12:thread:3", nobody, true},
-		"agent:main:matrix:channel:r:thread:$ab": {"agent:main:matrix:group:r:thread:$%41b", nobody, true},
-		"agent:main:cron:j:run:r":                {"agent:main:cron:j", nobody, false},
+		"agent:main:discord:channel:12:thread:3": {"agent:main:discord:group:12:thread:3", unknownUser, true},
+		"agent:main:matrix:channel:r:thread:$ab": {"agent:main:matrix:group:r:thread:$%41b", unknownUser, true},
+		"agent:main:cron:j:run:r":                {"agent:main:cron:j", unknownUser, false},
 	} {
 		require.Equal(t, want, im.homeOf(record{agent: "main", key: key, facts: `{"lastChannel": "slack", "lastThreadId": "$Ab", "origin": {"from": "slack:U9X"}}`}), key)
 	}

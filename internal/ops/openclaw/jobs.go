@@ -28,10 +28,10 @@ type job struct {
 	Trigger codec.Raw `json:"trigger"`
 }
 
-// anyPlace lets a job name any chat. No channel is connected during an import.
-type anyPlace struct{ *route.Routes }
+// permissiveRoutes lets a job name any chat. No channel is connected during an import.
+type permissiveRoutes struct{ *route.Routes }
 
-func (anyPlace) Place(store.Reader, string, string, string) (turn.Authority, error) {
+func (permissiveRoutes) Place(store.Reader, string, string, string) (turn.Authority, error) {
 	return turn.Authority{}, nil
 }
 
@@ -49,7 +49,7 @@ func (im *importer) importJobs(context.Context) error {
 	for _, a := range im.ours.AgentList() {
 		routes.Agents = append(routes.Agents, a.ID)
 	}
-	scheduler := schedule.New(schedule.Options{DB: im.db, Log: slog.New(slog.DiscardHandler), Zone: im.ours.Zone(), Places: anyPlace{routes}, Roles: policy.BuiltinRoles()})
+	scheduler := schedule.New(schedule.Options{DB: im.db, Log: slog.New(slog.DiscardHandler), Zone: im.ours.Zone(), Places: permissiveRoutes{routes}, Roles: policy.BuiltinRoles()})
 	for i, raw := range all {
 		if err := im.importJob(scheduler, raw); err != nil {
 			return err
@@ -57,7 +57,7 @@ func (im *importer) importJobs(context.Context) error {
 		im.Progress("jobs", i+1, len(all))
 	}
 	if len(im.list("cron", "runs")) > 0 {
-		im.leave("cron/runs", "a job's history starts afresh")
+		im.skip("cron/runs", "a job's history starts afresh")
 	}
 	return nil
 }
@@ -73,15 +73,16 @@ func (im *importer) importJob(scheduler *schedule.Scheduler, raw codec.Raw) erro
 	what := fmt.Sprintf("job %q", cmp.Or(j.Name, j.ID))
 	switch kind := j.Payload.Kind; {
 	case err != nil || j.ID == "":
-		im.leave(what, "it is in a form that Chela does not know")
+		im.skip(what, "it is in a form that Chela does not know")
 		return nil
 	case kind == "heartbeat":
-		return nil // which comes with the config and the checklist
+		// The heartbeat is imported with the config and its checklist.
+		return nil
 	case j.DeclarationKey != "":
-		im.leave(what, "OpenClaw made it for its own upkeep")
+		im.skip(what, "OpenClaw made it for its own upkeep")
 		return nil
 	case kind != schedule.SystemEvent && kind != schedule.AgentTurn || len(j.Trigger) > 0:
-		im.leave(what, "it runs a command or a script; ask Chela for a watch in its place")
+		im.skip(what, "it runs a command or a script; ask Chela for a watch in its place")
 		return nil
 	}
 	j.AgentID = strings.ToLower(cmp.Or(j.AgentID, im.agents[0].id))
@@ -107,7 +108,7 @@ func (im *importer) importJob(scheduler *schedule.Scheduler, raw codec.Raw) erro
 	}
 	added, err := im.once("job", j.ID, func(tx *store.Tx) (bool, error) { return scheduler.Adopt(tx, by, j.ID, j.Spec) })
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
-		im.leave(what, "%s", refusal)
+		im.skip(what, "%s", refusal)
 		return nil
 	}
 	if added {

@@ -50,7 +50,7 @@ func (im *importer) readVariables() error {
 		if ours[name] != "" {
 			delete(theirs, name)
 			if ours[name] != value {
-				im.leave("variable "+name, "Chela's .env already sets it")
+				im.skip("variable "+name, "Chela's .env already sets it")
 			}
 		}
 		all[name] = cmp.Or(all[name], value)
@@ -63,7 +63,7 @@ func (im *importer) readVariables() error {
 	inner := take(block, "vars")
 	for _, m := range append(membersAt(block), membersAt(inner)...) {
 		if value, missing := config.Expand(all, m.Value.Text); m.Value.Kind >= json5.Array || len(missing) > 0 {
-			im.leave("config: env."+m.Key, "it is no value that .env can hold")
+			im.skip("config: env."+m.Key, "it is no value that .env can hold")
 		} else if inFile[m.Key] == "" {
 			adopt(m.Key, value)
 		}
@@ -146,7 +146,7 @@ func (im *importer) writeVariables(changes []config.Change) error {
 		case err != nil && needed:
 			return err
 		case err != nil:
-			im.leave("variable "+name, "%v", err)
+			im.skip("variable "+name, "%v", err)
 		case added:
 			im.Variables++
 		}
@@ -181,7 +181,7 @@ func (im *importer) addProfiles() {
 	for _, row := range rows {
 		var s profileStore
 		if codec.Unmarshal([]byte(row[0]), &s) != nil {
-			im.leave("some stored logins", "they are in a form that Chela does not know")
+			im.skip("some stored logins", "they are in a form that Chela does not know")
 		}
 		stores = append(stores, s)
 	}
@@ -202,9 +202,9 @@ func (im *importer) addProfile(id string, p profile) {
 	known := slices.Concat(itemsAt(settings, "apiKeys"), []*json5.Node{at(settings, "apiKey")})
 	switch {
 	case p.Type != "api_key" || err != nil || p.Key == "" && p.KeyRef == nil:
-		im.leave("login "+id, "it is a sign-in (%s), and Chela needs an API key for %s; see docs/models.md", p.Type, p.Provider)
+		im.skip("login "+id, "it is a sign-in (%s), and Chela needs an API key for %s; see docs/models.md", p.Type, p.Provider)
 	case settings == nil && !slices.ContainsFunc(provider.Vendors(), func(v provider.Vendor) bool { return v.Name == p.Provider }):
-		im.leave("login "+id, "Chela does not know the provider %s; add it to models.providers", p.Provider)
+		im.skip("login "+id, "Chela does not know the provider %s; add it to models.providers", p.Provider)
 	case slices.ContainsFunc(known, func(k *json5.Node) bool { return k != nil && json5.Format(k, "") == json5.Format(key, "") }):
 	default:
 		if earlier := at(settings, "apiKey"); earlier != nil {

@@ -47,7 +47,8 @@ var replyTag = lazy.Regexp(`\[\[ *reply_to(_current|:[^\]\n]*) *\]\] ?`)
 func (from message) convert() (to llm.Message, foreign int) {
 	blocks := []block{{Type: "text", Text: from.Output}}
 	if from.Content.Kind() == '"' {
-		_ = codec.Unmarshal(from.Content, &blocks[0].Text) // it is a string
+		// The content is known to be a string.
+		_ = codec.Unmarshal(from.Content, &blocks[0].Text)
 	} else if len(from.Content) > 0 && codec.Unmarshal(from.Content, &blocks) != nil {
 		foreign++
 	}
@@ -74,14 +75,16 @@ func (from message) convert() (to llm.Message, foreign int) {
 	case "assistant":
 		to.Text = replyTag().ReplaceAllString(to.Text, "")
 		to.Role, to.Stop = llm.Assistant, from.StopReason
-		if from.Provider != "openclaw" { // which signs its own notices
+		// OpenClaw names itself as the provider of its own notices.
+		if from.Provider != "openclaw" {
 			to.Author = llm.Author{API: importedAPI, Provider: from.Provider, Model: from.Model}
 		}
 	case "toolResult":
 		var details struct {
 			Status string `json:"status"`
 		}
-		_ = codec.Unmarshal(from.Details, &details) // each tool has a shape of its own
+		// Each tool's details have their own shape, so a mismatch is expected.
+		_ = codec.Unmarshal(from.Details, &details)
 		to.Role, to.CallID, to.ToolName, to.Failed = llm.Tool, from.ToolCallID, from.ToolName, from.IsError || details.Status == "error"
 	default:
 		to.Role, to.Relayed = llm.User, from.Role != "user"

@@ -54,7 +54,7 @@ func (im *importer) findSenders(context.Context) error {
 		}
 		base, allows := strings.CutSuffix(name, "-allowFrom.json")
 		if !allows && !strings.HasSuffix(name, "-pairing.json") {
-			im.leave("credentials/"+name, "Chela has no use for it")
+			im.skip("credentials/"+name, "Chela has no use for it")
 			continue
 		}
 		im.readJSON(&file, "credentials", name)
@@ -68,7 +68,7 @@ func (im *importer) findSenders(context.Context) error {
 		im.admit(row[0], row[1], row[2], true)
 	}
 	if waiting > 0 {
-		im.leave(fmt.Sprintf("pairing requests (%d)", waiting), "whoever writes again gets a new code")
+		im.skip(fmt.Sprintf("pairing requests (%d)", waiting), "whoever writes again gets a new code")
 	}
 	return im.findOwners()
 }
@@ -127,7 +127,7 @@ func (im *importer) importSenders(context.Context) error {
 		case s.id == "*" || !s.paired && !im.isOwner(s.user()):
 			continue
 		case !im.ours.HasChannel(s.channel):
-			im.leave("sender "+s.user(), "Chela's config has no channel %s", s.channel)
+			im.skip("sender "+s.user(), "Chela's config has no channel %s", s.channel)
 			continue
 		case im.isOwner(s.user()):
 			role = turn.Owner
@@ -141,7 +141,7 @@ func (im *importer) importSenders(context.Context) error {
 			return true, errors.Join(
 				tx.PutPairing(store.Pairing{Channel: s.channel, Account: s.account, Sender: s.id, Chat: s.id, Code: shortcode.New(), Role: role}),
 				tx.Audit(store.AuditRecord{Kind: "pairing.imported", Who: hostUser, What: s.user() + " " + string(role)}),
-				carried(string(turn.Member), who).Set(tx, true))
+				importedMarker(string(turn.Member), who).Set(tx, true))
 		})
 		if added {
 			im.Senders++

@@ -9,8 +9,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// nobody holds the sessions whose speaker is not known. They are in no one's memory search.
-const nobody = "openclaw:unknown"
+// unknownUser holds the sessions whose speaker is not known. They are in no one's memory search.
+const unknownUser = "openclaw:unknown"
 
 // archiveSession collects the transcripts that belong to no key.
 const archiveSession = "openclaw-archive"
@@ -27,7 +27,7 @@ type home struct {
 func (im *importer) homeOf(r record) home {
 	agent := strings.ToLower(r.agent)
 	if r.key == "" {
-		return home{turn.NewSessionKey(agent, archiveSession), nobody, true}
+		return home{turn.NewSessionKey(agent, archiveSession), unknownUser, true}
 	}
 	rest := strings.TrimPrefix(string(turn.ParseSessionKey(r.key, agent)), "agent:"+agent+":")
 	if strings.HasPrefix(rest, turn.CronSession+":") {
@@ -42,19 +42,19 @@ func (im *importer) homeOf(r record) home {
 		others := slices.ContainsFunc(im.senders, func(s sender) bool { return !im.isOwner(s.user()) })
 		return home{turn.NewSessionKey(agent, turn.MainSession), hostUser, im.sharedMain && others}
 	case slices.Contains([]string{"cron", "subagent", "hook", "acp", turn.APIChannel}, parts[0]):
-		return home{turn.ParseSessionKey(rest, agent), nobody, parts[0] == "hook"}
+		return home{turn.ParseSessionKey(rest, agent), unknownUser, parts[0] == "hook"}
 	case kind < 0:
 		return home{turn.ParseSessionKey(rest, agent), hostUser, false}
 	}
 	// An id may hold colons, and ends where a thread begins.
 	end := len(parts)
 	if end-2 > kind+1 && (parts[end-2] == "topic" || parts[end-2] == "thread") {
-		parts[end-1] = r.spelling(parts[end-1])
+		parts[end-1] = r.originalCase(parts[end-1])
 		end -= 2
 	}
-	id := r.spelling(strings.Join(parts[kind+1:end], ":"))
+	id := r.originalCase(strings.Join(parts[kind+1:end], ":"))
 	if parts[kind] == "group" || parts[kind] == "channel" {
-		return home{turn.NewSessionKey(agent, slices.Concat(parts[:1], []string{"group", id}, parts[end:])...), nobody, true}
+		return home{turn.NewSessionKey(agent, slices.Concat(parts[:1], []string{"group", id}, parts[end:])...), unknownUser, true}
 	}
 	for name, senders := range im.ours.Session.IdentityLinks {
 		if strings.EqualFold(name, id) && len(senders) > 0 {
@@ -68,8 +68,8 @@ func (im *importer) homeOf(r record) home {
 	return home{turn.NewSessionKey(agent, slices.Concat(parts[:kind], []string{"direct", id}, parts[end:])...), service + ":" + id, false}
 }
 
-// spelling restores the capitals of an id, which OpenClaw's keys lose and Chela's keep.
-func (r record) spelling(id string) string {
+// originalCase restores the capitals of an id, which OpenClaw's keys lose and Chela's keep.
+func (r record) originalCase(id string) string {
 	return cmp.Or(r.fact(`(?i)"(?:from|to|lastTo|groupId|threadId|lastThreadId)":\s*"(?:[^"]*:)?(`+regexp.QuoteMeta(id)+`)[":]`), id)
 }
 

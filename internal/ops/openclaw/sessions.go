@@ -44,15 +44,15 @@ func (im *importer) importRecord(r record) error {
 	what := "session " + cmp.Or(r.key, r.SessionID)
 	lines, err := r.read()
 	if err != nil {
-		im.leave(what, "its transcript cannot be read: %v", err)
+		im.skip(what, "its transcript cannot be read: %v", err)
 		return nil
 	}
 	t, to := parseTranscript(lines), im.homeOf(r)
 	if t.torn > 0 {
-		im.leave("damaged lines of "+what, "%d cannot be read; the rest is imported", t.torn)
+		im.skip("damaged lines of "+what, "%d cannot be read; the rest is imported", t.torn)
 	}
 	if t.foreign > 0 {
-		im.leave("attachments of "+what, "%d are neither text nor a picture", t.foreign)
+		im.skip("attachments of "+what, "%d are neither text nor a picture", t.foreign)
 	}
 	// Newest first, since each past conversation goes before those that the session has.
 	slices.Reverse(t.conversations)
@@ -84,7 +84,7 @@ func (im *importer) importConversation(tx *store.Tx, r record, to home, c conver
 		} else if err != nil {
 			return err
 		} else if last != m.Entry || done < 0 && m.Step != "" {
-			im.leave("new messages of session "+string(to.key), "it has taken another course in Chela since the last import")
+			im.skip("new messages of session "+string(to.key), "it has taken another course in Chela since the last import")
 			return nil
 		}
 	case len(steps) == 0 && !current:

@@ -25,7 +25,7 @@ func (im *importer) readJSON(into any, parts ...string) bool {
 		err = codec.Unmarshal([]byte(text), into)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		im.leave(filepath.Join(parts...), "it cannot be read (%v); repair it and import again", err)
+		im.skip(filepath.Join(parts...), "it cannot be read (%v); repair it and import again", err)
 	}
 	return err == nil
 }
@@ -34,7 +34,7 @@ func (im *importer) readJSON(into any, parts ...string) bool {
 func (im *importer) list(parts ...string) (names []string) {
 	entries, err := os.ReadDir(im.path(parts...))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		im.leave(filepath.Join(parts...), "it cannot be read: %v", err)
+		im.skip(filepath.Join(parts...), "it cannot be read: %v", err)
 	}
 	for _, entry := range entries {
 		names = append(names, entry.Name())
@@ -54,8 +54,8 @@ func (im *importer) agentFolders() (ids []string) {
 // A database is one of OpenClaw's. A nil one is empty.
 type database struct {
 	*sql.DB
-	name  string
-	leave func(what, why string, args ...any)
+	name string
+	skip func(what, why string, args ...any)
 }
 
 // openDatabase leaves no trace in the source, where even a reader would create files.
@@ -73,7 +73,7 @@ func (im *importer) openDatabase(parts ...string) (*database, error) {
 		file, options = copied, ""
 	}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(file)}).EscapedPath()+options)
-	return &database{db, filepath.Join(parts...), im.leave}, err
+	return &database{db, filepath.Join(parts...), im.skip}, err
 }
 
 func (d *database) close() {
@@ -90,7 +90,7 @@ func (d *database) rows(what, query string, args ...any) [][]string {
 	}
 	all, err := d.query(query, args...)
 	if err != nil {
-		d.leave(what+" in "+d.name, "they cannot be read: %v", err)
+		d.skip(what+" in "+d.name, "they cannot be read: %v", err)
 	}
 	return all
 }

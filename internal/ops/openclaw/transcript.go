@@ -33,10 +33,12 @@ type event struct {
 }
 
 func (e *event) time() (t time.Time) {
-	if ms, err := strconv.ParseInt(string(e.Timestamp), 10, 64); err == nil && 0 <= ms && ms < 1e14 { // within four-digit years
+	// The limit keeps the year within four digits.
+	if ms, err := strconv.ParseInt(string(e.Timestamp), 10, 64); err == nil && 0 <= ms && ms < 1e14 {
 		return time.UnixMilli(ms)
 	}
-	_ = codec.Unmarshal(e.Timestamp, &t) // without one, the import's own time stands
+	// An event without a valid time gets the time of the import.
+	_ = codec.Unmarshal(e.Timestamp, &t)
 	return t
 }
 
@@ -81,7 +83,8 @@ func parseTranscript(lines string) (t transcript) {
 	slices.Reverse(path)
 
 	c := &conversation{}
-	before := map[string]int{} // how many of c's steps precede an event
+	// before counts the steps of c that precede each event.
+	before := map[string]int{}
 	since := func(id string) []step {
 		start, known := before[id]
 		if !known {

@@ -150,7 +150,8 @@ func (im *importer) translate() {
 		if streaming := at(object, "streaming"); at(streaming, "mode") != nil && len(streaming.Members) == 1 {
 			*streaming = *at(streaming, "mode")
 		}
-		for old, key := range map[string]string{"policy": "dmPolicy", "allowFrom": "allowFrom"} { // as Discord and Slack once had them
+		// Earlier versions of OpenClaw kept these keys under "dm" for Discord and Slack.
+		for old, key := range map[string]string{"policy": "dmPolicy", "allowFrom": "allowFrom"} {
 			if at(object, key) == nil {
 				put(object, take(object, "dm", old), key)
 			}

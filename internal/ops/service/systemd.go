@@ -63,7 +63,8 @@ func (s systemd) stop(ctx context.Context) error { return runAll(ctx, systemctl(
 
 func (s systemd) state(ctx context.Context) string {
 	out, err := run(ctx, systemctl("is-active", s.unit)...)
-	return cmp.Or(out, fmt.Sprint(err)) // it fails for every state but "active"
+	// The command fails for every state but "active", and still prints the state.
+	return cmp.Or(out, fmt.Sprint(err))
 }
 
 func (s systemd) advice(ctx context.Context) string {

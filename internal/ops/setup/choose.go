@@ -19,8 +19,8 @@ var (
 	ErrLeft = errors.New("no model was set up; run `chela onboard` to choose one")
 )
 
-// A way is one answer to the first-run question.
-type way struct {
+// A modelSource is one answer to the first-run question.
+type modelSource struct {
 	option
 	// take returns a model that is ready, or errDeclined if the person went back.
 	take func(context.Context) (finding, error)
@@ -28,20 +28,20 @@ type way struct {
 
 // chooseModel asks how to get a model, until one of the ways has led to one.
 func (s *Setup) chooseModel(ctx context.Context) (finding, error) {
-	ways := []way{
+	sources := []modelSource{
 		{option{"key", "Paste an API key (Anthropic, OpenAI, Google, OpenRouter and others)"}, s.pasteKey},
 		{option{"chatgpt", "Continue with ChatGPT (uses your Plus or Pro plan)"}, s.continueWithChatGPT},
 		{option{"local", "Run a model on this machine (no account; a download of a few GB)"}, s.runLocally},
 	}
 	var options []option
-	for _, w := range ways {
+	for _, w := range sources {
 		options = append(options, w.option)
 	}
 	for {
 		var f finding
 		i, err := s.choose(ctx, "Chela needs a model. How do you want to get one?", "Ctrl-D leaves", options)
 		if err == nil {
-			f, err = ways[i].take(ctx)
+			f, err = sources[i].take(ctx)
 		}
 		switch {
 		case err == nil:

@@ -131,7 +131,8 @@ func pickOllama(p probe) (guided string) {
 			continue
 		}
 		var shown ollama.Description
-		body, _ := codec.Marshal(map[string]string{"model": m.Name}) // strings always encode
+		// Strings always encode.
+		body, _ := codec.Marshal(map[string]string{"model": m.Name})
 		p.fetch("/api/show", body, &shown)
 		if shown.TakesTools() {
 			return m.Name

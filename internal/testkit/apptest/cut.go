@@ -36,7 +36,8 @@ const walHeader, frameHeader = 32, 24
 // just before the one that follows it.
 func (c *Chela) CutAt(commit int, late bool) *Cut {
 	c.NeedSQLite()
-	c.Stop() // which empties the log
+	// Stopping empties the write-ahead log.
+	c.Stop()
 	k := &Cut{c: c, commit: commit, late: late, database: c.Database()}
 	c.Start()
 	_, ends := k.log()
@@ -48,7 +49,8 @@ func (k *Cut) path(suffix string) string { return filepath.Join(k.c.Home, store.
 
 // log returns the write-ahead log, and where each commit since the start ends in it.
 func (k *Cut) log() (wal []byte, ends []int) {
-	wal, _ = os.ReadFile(k.path("-wal")) // none before the first commit
+	// The file does not exist before the first commit.
+	wal, _ = os.ReadFile(k.path("-wal"))
 	if len(wal) < walHeader {
 		return nil, nil
 	}

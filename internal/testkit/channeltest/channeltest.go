@@ -97,14 +97,14 @@ func RunFake(t *testing.T, driver func(*testing.T) Driver) {
 type testCase struct {
 	name  string
 	needs Feature
-	test  func(*rig)
+	test  func(*harness)
 }
 
 func (c testCase) run(t *testing.T, d Driver) {
 	if d.Has&c.needs != c.needs {
 		t.Skip("the service lacks this")
 	}
-	r := &rig{T: t, Driver: d}
+	r := &harness{T: t, Driver: d}
 	r.start()
 	defer func() { r.stop() }()
 	// Once this has come, the adapter is connected and has a cursor.
@@ -112,8 +112,8 @@ func (c testCase) run(t *testing.T, d Driver) {
 	c.test(r)
 }
 
-// A rig is an adapter that listens as it does in a gateway.
-type rig struct {
+// A harness is an adapter that listens as it does in a gateway.
+type harness struct {
 	*testing.T
 	Driver
 	state   channel.MemoryState
@@ -128,7 +128,7 @@ type rig struct {
 	failure        error
 }
 
-func (r *rig) start() {
+func (r *harness) start() {
 	adapter := r.Connect(&r.state)
 	ctx, cancel := context.WithCancel(r.Context())
 	done := make(chan struct{})
@@ -153,13 +153,13 @@ func (r *rig) start() {
 	}
 }
 
-func (r *rig) locked(f func()) {
+func (r *harness) locked(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f()
 }
 
-func (r *rig) receive(_ context.Context, m chat.Message) (err error) {
+func (r *harness) receive(_ context.Context, m chat.Message) (err error) {
 	r.locked(func() {
 		r.offered = append(r.offered, m)
 		if r.refusing {
@@ -182,14 +182,14 @@ func holdsWithin(limit time.Duration, holds func() bool) bool {
 	return true
 }
 
-func (r *rig) await(what string, holds func() bool) {
+func (r *harness) await(what string, holds func() bool) {
 	r.Helper()
 	if !holdsWithin(time.Minute, holds) {
 		r.locked(func() { r.Fatalf("waited in vain for %s; Listen last returned: %v", what, r.failure) })
 	}
 }
 
-func (r *rig) find(list *[]chat.Message, text string) (m chat.Message, found bool) {
+func (r *harness) find(list *[]chat.Message, text string) (m chat.Message, found bool) {
 	r.locked(func() {
 		if i := slices.IndexFunc(*list, func(m chat.Message) bool { return strings.Contains(m.Text, text) }); i >= 0 {
 			m, found = (*list)[i], true
@@ -198,14 +198,14 @@ func (r *rig) find(list *[]chat.Message, text string) (m chat.Message, found boo
 	return m, found
 }
 
-func (r *rig) message(list *[]chat.Message, text string) (m chat.Message) {
+func (r *harness) message(list *[]chat.Message, text string) (m chat.Message) {
 	r.Helper()
 	r.await("the message "+text, func() (found bool) { m, found = r.find(list, text); return found })
 	return m
 }
 
 // hello repeats itself, as an adapter's first start may pass over what came before it.
-func (r *rig) hello() chat.Message {
+func (r *harness) hello() chat.Message {
 	for range 30 {
 		r.Post(Post{Text: "hello"})
 		if holdsWithin(time.Second, func() bool { _, found := r.find(&r.taken, "hello"); return found }) {
@@ -216,20 +216,20 @@ func (r *rig) hello() chat.Message {
 }
 
 // post returns what the adapter makes of a post.
-func (r *rig) post(p Post) chat.Message {
+func (r *harness) post(p Post) chat.Message {
 	r.Helper()
 	r.Post(p)
 	return r.message(&r.taken, p.Text)
 }
 
-func (r *rig) seen(at chat.Address, n int) (seen []Seen) {
+func (r *harness) seen(at chat.Address, n int) (seen []Seen) {
 	r.Helper()
 	r.await("the bot's messages", func() bool { seen = r.Seen(at); return len(seen) >= n })
 	require.Len(r, seen, n)
 	return seen
 }
 
-func able[T any](r *rig) T {
+func capability[T any](r *harness) T {
 	ability, ok := r.channel.(T)
 	if !ok {
 		r.Skip("the adapter lacks this")

@@ -11,12 +11,12 @@ import (
 
 func receiving() []testCase {
 	return []testCase{
-		{"credentials pass the check", 0, func(r *rig) {
-			found, err := able[chat.Checker](r).Check(r.Context())
+		{"credentials pass the check", 0, func(r *harness) {
+			found, err := capability[chat.Checker](r).Check(r.Context())
 			require.NoError(r, err)
 			require.NotEmpty(r, found.Name)
 		}},
-		{"a direct message arrives as written", 0, func(r *rig) {
+		{"a direct message arrives as written", 0, func(r *harness) {
 			const text = "a < b & \"c\" 東京 👨‍👩‍👧\nsecond line"
 			m := r.post(Post{Text: text})
 			require.Equal(r, text, m.Text)
@@ -25,13 +25,13 @@ func receiving() []testCase {
 			require.NotEqual(r, r.message(&r.taken, "hello").ID, m.ID)
 			require.WithinDuration(r, time.Now(), m.Time, time.Minute)
 		}},
-		{"the bot's own messages do not come back", 0, func(r *rig) {
+		{"the bot's own messages do not come back", 0, func(r *harness) {
 			r.send(r.direct, "my own words")
 			r.post(Post{Text: "afterwards"})
 			_, echoed := r.find(&r.offered, "my own words")
 			require.False(r, echoed)
 		}},
-		{"a message that was not stored comes again after a restart", Backlog, func(r *rig) {
+		{"a message that was not stored comes again after a restart", Backlog, func(r *harness) {
 			r.locked(func() { r.refusing = true })
 			r.Post(Post{Text: "keep this"})
 			first := r.message(&r.offered, "keep this")
@@ -40,21 +40,21 @@ func receiving() []testCase {
 			r.start()
 			require.Equal(r, first.ID, r.message(&r.taken, "keep this").ID)
 		}},
-		{"what was sent while the bot was down arrives", Backlog, func(r *rig) {
+		{"what was sent while the bot was down arrives", Backlog, func(r *harness) {
 			r.stop()
 			r.Post(Post{Text: "missed one"})
 			r.Post(Post{Text: "missed two"})
 			r.start()
 			require.NotEqual(r, r.message(&r.taken, "missed one").ID, r.message(&r.taken, "missed two").ID)
 		}},
-		{"a broken connection loses nothing", Backlog, func(r *rig) {
+		{"a broken connection loses nothing", Backlog, func(r *harness) {
 			if r.Break == nil {
 				r.Skip("the driver cannot break the connection")
 			}
 			r.Break()
 			require.Equal(r, r.Person, r.post(Post{Text: "still there?"}).Sender.ID)
 		}},
-		{"a group message says whether it mentions the bot", Groups, func(r *rig) {
+		{"a group message says whether it mentions the bot", Groups, func(r *harness) {
 			aside, asked := r.post(Post{Group: true, Text: "just chatting"}), r.post(Post{Group: true, Mention: true, Text: "/status now"})
 			require.True(r, aside.Group && asked.Group)
 			require.Equal(r, []bool{false, true}, []bool{aside.Mentioned, asked.Mentioned})
@@ -67,24 +67,24 @@ func receiving() []testCase {
 				}
 			})
 		}},
-		{"another bot's message is marked", Bots, func(r *rig) {
+		{"another bot's message is marked", Bots, func(r *harness) {
 			require.True(r, r.post(Post{Bot: true, Group: r.Has&Groups != 0, Text: "beep"}).Bot)
 		}},
-		{"a reply brings the message that it quotes", Quotes, func(r *rig) {
+		{"a reply brings the message that it quotes", Quotes, func(r *harness) {
 			r.post(Post{Text: "bom dia"})
 			m := r.post(Post{Text: "translate this", Quote: "bom dia"})
 			require.Equal(r, "translate this", m.Text)
 			require.NotNil(r, m.Quote)
 			require.Equal(r, "bom dia", m.Quote.Text)
 		}},
-		{"an edit is a message of its own", Edits, func(r *rig) {
+		{"an edit is a message of its own", Edits, func(r *harness) {
 			before := r.post(Post{Text: "at nine"})
 			after := r.post(Post{Text: "at ten", Edit: "at nine"})
 			require.True(r, after.Edited)
 			require.Equal(r, "at ten", after.Text)
 			require.NotEqual(r, before.ID, after.ID)
 		}},
-		{"a file can be fetched after a restart", Files, func(r *rig) {
+		{"a file can be fetched after a restart", Files, func(r *harness) {
 			m := r.post(Post{Text: "read this", File: sample()})
 			require.Len(r, m.Attachments, 1)
 			file := m.Attachments[0]

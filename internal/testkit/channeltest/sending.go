@@ -14,14 +14,14 @@ import (
 
 func newKey() string { return fmt.Sprintf("%x", rand.Text()[:12]) }
 
-func (r *rig) chunk(markdown string) chat.Chunk {
+func (r *harness) chunk(markdown string) chat.Chunk {
 	chunks := r.channel.Split(markdown)
 	require.Len(r, chunks, 1)
 	chunks[0].Key = newKey()
 	return chunks[0]
 }
 
-func (r *rig) send(to chat.Address, markdown string) chat.MessageID {
+func (r *harness) send(to chat.Address, markdown string) chat.MessageID {
 	id, err := r.channel.Send(r.Context(), to, r.chunk(markdown))
 	require.NoError(r, err)
 	return id
@@ -30,19 +30,19 @@ func (r *rig) send(to chat.Address, markdown string) chat.MessageID {
 func sending() []testCase {
 	return []testCase{
 		{"a long reply fits, as a repeat too, and loses nothing", 0, longReply},
-		{"markup is rendered and text stays text", 0, func(r *rig) {
+		{"markup is rendered and text stays text", 0, func(r *harness) {
 			r.send(r.direct, "a < b & **bold** [site](https://example.test/?a=1&b=2) snake_case_name <b>raw</b> <@1> @everyone `x<y*z`\n\n|City|°C|\n|-|-|\n|Lisbon|17|")
 			text := r.seen(r.direct, 1)[0].Text
 			for _, want := range []string{"a < b & bold site", "snake_case_name <b>raw</b> <@1>", "x<y*z", "Lisbon | 17"} {
 				require.Contains(r, text, want)
 			}
 		}},
-		{"the bot can write first", 0, func(r *rig) {
+		{"the bot can write first", 0, func(r *harness) {
 			at := chat.Address{Chat: r.Person}
 			r.send(at, "a reminder")
 			require.Equal(r, "a reminder", r.seen(at, 1)[0].Text)
 		}},
-		{"a repeat is marked or removed", 0, func(r *rig) {
+		{"a repeat is marked or removed", 0, func(r *harness) {
 			chunk := r.chunk("once")
 			for _, chunk.Repeat = range []bool{false, true} {
 				_, err := r.channel.Send(r.Context(), r.direct, chunk)
@@ -54,7 +54,7 @@ func sending() []testCase {
 			require.Equal(r, "once", seen[0].Text)
 			require.True(r, len(seen) == 2 || seen[1].Text == chat.RepeatNote+"once", "%v", seen)
 		}},
-		{"replies and files go to the thread", Groups | Threads, func(r *rig) {
+		{"replies and files go to the thread", Groups | Threads, func(r *harness) {
 			at := r.post(Post{Group: true, Thread: true, Mention: true, Text: "in here"}).Address
 			require.NotEmpty(r, at.Thread)
 			r.send(at, "here it is")
@@ -66,16 +66,17 @@ func sending() []testCase {
 			at.Thread = ""
 			require.Empty(r, r.Seen(at))
 		}},
-		{"a file goes out", 0, func(r *rig) {
-			require.NoError(r, able[chat.Uploader](r).Upload(r.Context(), r.direct, *sample(), newKey()))
+		{"a file goes out", 0, func(r *harness) {
+			require.NoError(r, capability[chat.Uploader](r).Upload(r.Context(), r.direct, *sample(), newKey()))
 			file := r.seen(r.direct, 1)[0].File
 			require.NotNil(r, file)
 			require.Equal(r, sample().Name, file.Name)
 			require.Equal(r, sample().Data, file.Data)
 		}},
-		{"a preview is edited and deleted", 0, func(r *rig) {
-			editor, id := able[chat.Editor](r), r.send(r.direct, "draft")
-			for range 2 { // the second changes nothing
+		{"a preview is edited and deleted", 0, func(r *harness) {
+			editor, id := capability[chat.Editor](r), r.send(r.direct, "draft")
+			// The second edit changes nothing, and must succeed too.
+			for range 2 {
 				require.NoError(r, editor.Edit(r.Context(), r.direct, id, r.chunk("**final**")))
 			}
 			r.await("the edit", func() bool { return r.seen(r.direct, 1)[0].Text == "final" })
@@ -83,13 +84,13 @@ func sending() []testCase {
 			r.await("the deletion", func() bool { return len(r.Seen(r.direct)) == 0 })
 			require.Positive(r, editor.EditPause(r.direct))
 		}},
-		{"typing shows", 0, func(r *rig) { require.NoError(r, able[chat.Typist](r).Typing(r.Context(), r.direct)) }},
-		{"the menu leaves out what the service cannot show", 0, func(r *rig) {
-			require.NoError(r, able[chat.Menu](r).SetMenu(r.Context(), []chat.Command{
+		{"typing shows", 0, func(r *harness) { require.NoError(r, capability[chat.Typist](r).Typing(r.Context(), r.direct)) }},
+		{"the menu leaves out what the service cannot show", 0, func(r *harness) {
+			require.NoError(r, capability[chat.Menu](r).SetMenu(r.Context(), []chat.Command{
 				{Name: "new", Description: "start afresh"}, {Name: "morning-briefing", Description: strings.Repeat("long ", 100)}, {Name: "bare"},
 			}))
 		}},
-		{"a button sends its command as whoever presses it", 0, func(r *rig) {
+		{"a button sends its command as whoever presses it", 0, func(r *harness) {
 			if r.Press == nil {
 				r.Skip("the service has no buttons")
 			}
@@ -101,7 +102,7 @@ func sending() []testCase {
 			m := r.message(&r.taken, "/deny ab12")
 			require.Equal(r, []string{r.Person, r.Person}, []string{m.Sender.ID, m.Address.Chat})
 		}},
-		{"a rate limit is passed on with its pause", 0, func(r *rig) {
+		{"a rate limit is passed on with its pause", 0, func(r *harness) {
 			if r.Throttle == nil {
 				r.Skip("the driver cannot throttle")
 			}
@@ -115,7 +116,7 @@ func sending() []testCase {
 	}
 }
 
-func longReply(r *rig) {
+func longReply(r *harness) {
 	var prose, code strings.Builder
 	for i := range 250 {
 		fmt.Fprintf(&prose, "Line %d & 👨‍👩‍👧 <東京>. ", i)

@@ -19,7 +19,7 @@ import (
 
 // The token, and the ids of what exists.
 const (
-	Token   = "MTAw.fake.discord-token-0123456789" //nolint:gosec // the fake's own
+	Token   = "MTAw.fake.discord-token-0123456789" //nolint:gosec // This is a made-up credential.
 	Bot     = "100"
 	BotRole = "101"
 	Person  = "200"

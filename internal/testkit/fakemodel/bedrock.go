@@ -136,7 +136,8 @@ func Frame(kind, name, payload string) string {
 	frame.Headers.Set(":"+kind+"-type", eventstream.StringValue(name))
 	frame.Headers.Set(":content-type", eventstream.StringValue("application/json"))
 	var out strings.Builder
-	_ = eventstream.NewEncoder().Encode(&out, frame) // a builder does not fail
+	// Writing to a builder cannot fail.
+	_ = eventstream.NewEncoder().Encode(&out, frame)
 	return out.String()
 }
 

@@ -71,7 +71,8 @@ func (e *Embeddings) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		items = append(items, fmt.Sprintf(item, i, vector))
 	}
 	if r.URL.Path == "/v1/embeddings" {
-		slices.Reverse(items) // only the index gives the order
+		// A client must order the items by their index.
+		slices.Reverse(items)
 	}
 	fmt.Fprintf(w, whole, strings.Join(items, ","))
 }

@@ -128,7 +128,8 @@ func (gemini) stream(r Request, reply Reply) stream {
 		if i == 0 {
 			signature = `,"thoughtSignature":` + quote(r.Seal(call.Name))
 		}
-		if codec.IsObject(call.Args) { // a call is sent whole or not at all
+		// This service sends a call whole or not at all.
+		if codec.IsObject(call.Args) {
 			part(`{"functionCall":{"id":%s,"name":%s,"args":%s}%s}`, quote(call.ID), quote(call.Name), call.Args, signature)
 		}
 	}

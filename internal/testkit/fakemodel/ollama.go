@@ -93,7 +93,8 @@ func (ollama) stream(_ Request, reply Reply) stream {
 		line(`"content":`+quote(text), `"done":false`)
 	}
 	for _, call := range reply.Calls {
-		if codec.IsObject(call.Args) { // a call is sent whole or not at all
+		// This service sends a call whole or not at all.
+		if codec.IsObject(call.Args) {
 			line(fmt.Sprintf(`"content":"","tool_calls":[{"id":%s,"function":{"name":%s,"arguments":%s}}]`, quote(call.ID), quote(call.Name), call.Args), `"done":false`)
 		}
 	}

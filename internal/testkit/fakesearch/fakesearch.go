@@ -106,7 +106,8 @@ func (route route) check(r *http.Request) error {
 	}
 	if r.Header.Get("Content-Type") == "application/json" {
 		var members map[string]codec.Raw
-		body, _ := io.ReadAll(r.Body) // a part of it does not parse
+		// A body that is cut short fails to parse below.
+		body, _ := io.ReadAll(r.Body)
 		if err := codec.Unmarshal(body, &members); err != nil {
 			return err
 		}

@@ -20,9 +20,9 @@ import (
 
 // The credentials, and the ids of what exists.
 const (
-	BotToken      = "xoxb-fake-bot-0123456789" //nolint:gosec // the fake's own
-	AppToken      = "xapp-fake-app-0123456789" //nolint:gosec // the fake's own
-	SigningSecret = "fake-signing-0123456789"  //nolint:gosec // the fake's own
+	BotToken      = "xoxb-fake-bot-0123456789" //nolint:gosec // This is a made-up credential.
+	AppToken      = "xapp-fake-app-0123456789" //nolint:gosec // This is a made-up credential.
+	SigningSecret = "fake-signing-0123456789"  //nolint:gosec // This is a made-up credential.
 	Bot           = "UBOT"
 	Person        = "UPERSON"
 	Channel       = "CROOM"
@@ -103,13 +103,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	token := cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.FormValue("token"))
-	_ = r.FormValue("") // reads the body before the lock is taken
+	// This reads the body before the lock is taken.
+	_ = r.FormValue("")
 	unlock := s.lock()
 	s.host = r.Host
 	status, body := s.respond(w.Header(), r, method, token)
 	unlock()
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, body) //nolint:gosec // JSON, or a test's file
+	_, _ = io.WriteString(w, body) //nolint:gosec // The body is JSON, or a test's file.
 }
 
 func (s *Server) respond(header http.Header, r *http.Request, method, token string) (status int, body string) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/jpeg" // for image.DecodeConfig
-	_ "image/png"  // for image.DecodeConfig
+	_ "image/jpeg" // This registers the format with image.DecodeConfig.
+	_ "image/png"  // This registers the format with image.DecodeConfig.
 	"io"
 	"net/http"
 	"path"

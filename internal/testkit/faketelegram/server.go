@@ -217,7 +217,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Fail(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	_, _ = io.Copy(io.Discard, r.Body) // or the server never notices a client that left
+	// The server notices that a client has left only after the body is read.
+	_, _ = io.Copy(io.Discard, r.Body)
 	var fault Fault
 	s.change(func() { fault = s.fault })
 	serve := func(w http.ResponseWriter) { s.serve(method, w, r) }

@@ -14,7 +14,8 @@ import (
 
 // A Device is a user's end-to-end encryption.
 type Device struct {
-	mautrix.CryptoHelper // of which sending needs only Encrypt
+	// Sending calls only Encrypt, so this may stay nil.
+	mautrix.CryptoHelper
 	// Withhold keeps keys from others, until Share.
 	Withhold bool
 
@@ -64,7 +65,8 @@ func (d *Device) Encrypt(ctx context.Context, room id.RoomID, kind event.Type, c
 	require.NoError(d.user.t, d.machine.ShareGroupSession(ctx, room, readers))
 	out, err := d.machine.CryptoStore.GetOutboundGroupSession(ctx, room)
 	require.NoError(d.user.t, err)
-	out.ShareContent() // which keeps the key as it is before the message moves it on
+	// This caches the key as it is before the message advances it.
+	out.ShareContent()
 	return d.machine.EncryptMegolmEvent(ctx, room, kind, content)
 }
 

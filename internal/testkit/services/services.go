@@ -35,7 +35,8 @@ func Start(t testing.TB, name string) *Server {
 	require.NoError(t, err)
 	s := &Server{Port: listener.Addr().(*net.TCPAddr).Port, t: t, name: name}
 	require.NoError(t, listener.Close())
-	s.Dir, err = os.MkdirTemp("", "chela-"+name+"-") // whose name is plain, unlike a test's
+	// The path of t.TempDir has the test's name, which may have characters that a server refuses.
+	s.Dir, err = os.MkdirTemp("", "chela-"+name+"-")
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		if s.running {

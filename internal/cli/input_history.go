@@ -8,31 +8,33 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
-const maxRecalled = 500
+const maxHistoryLines = 500
 
-// recall is the lines that were typed in chats, kept in a file. It is a [term.History].
-type recall struct {
+// inputHistory is the lines that were typed in chats, kept in a file. It is a [term.History].
+type inputHistory struct {
 	file  string
 	lines []string
 }
 
-func openRecall(file string) *recall {
-	text, _ := textfile.Read(file) // without it there is just nothing to recall
+func openInputHistory(file string) *inputHistory {
+	// A file that cannot be read means an empty history.
+	text, _ := textfile.Read(file)
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-	return &recall{file, lines[max(0, len(lines)-maxRecalled):]}
+	return &inputHistory{file, lines[max(0, len(lines)-maxHistoryLines):]}
 }
 
-func (r *recall) Len() int { return len(r.lines) }
+func (h *inputHistory) Len() int { return len(h.lines) }
 
-func (r *recall) At(i int) string { return r.lines[len(r.lines)-1-i] }
+func (h *inputHistory) At(i int) string { return h.lines[len(h.lines)-1-i] }
 
 // Add passes over a line that starts with a space, as shells do.
-func (r *recall) Add(line string) {
-	if line == "" || line[0] == ' ' || r.Len() > 0 && r.At(0) == line {
+func (h *inputHistory) Add(line string) {
+	if line == "" || line[0] == ' ' || h.Len() > 0 && h.At(0) == line {
 		return
 	}
-	r.lines = append(r.lines[max(0, len(r.lines)-maxRecalled+1):], line)
-	_ = os.WriteFile(r.file, []byte(strings.Join(r.lines, "\n")+"\n"), 0o600) // a convenience, not worth an interruption
+	h.lines = append(h.lines[max(0, len(h.lines)-maxHistoryLines+1):], line)
+	// A failure to save the history is not worth interrupting the chat.
+	_ = os.WriteFile(h.file, []byte(strings.Join(h.lines, "\n")+"\n"), 0o600)
 }
 
 // completeCommand returns what Tab makes of a line: as much as the commands that start
@@ -50,16 +52,17 @@ func completeCommand(line string, commands []string) (completed string, choices 
 	return completed, choices
 }
 
-// assist gives a terminal's prompt its history, and completion of commands.
-func (c *console) assist(file string, commands []string) {
-	c.editor.History = openRecall(file)
+// enableEditing gives a terminal's prompt its history, and completion of commands.
+func (c *console) enableEditing(file string, commands []string) {
+	c.editor.History = openInputHistory(file)
 	c.editor.AutoCompleteCallback = func(line string, at int, key rune) (string, int, bool) {
 		if key != '\t' || c.keys.pasting || at != len(line) {
 			return "", 0, false
 		}
 		completed, choices := completeCommand(line, commands)
 		if completed == line && choices != nil {
-			_, _ = c.editor.Write([]byte(strings.Join(choices, "  ") + "\n")) // which redraws the prompt
+			// Writing through the editor redraws the prompt.
+			_, _ = c.editor.Write([]byte(strings.Join(choices, "  ") + "\n"))
 		}
 		return completed, len(completed), true
 	}
