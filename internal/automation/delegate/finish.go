@@ -22,7 +22,7 @@ var retryPauses = []time.Duration{time.Minute, 3 * time.Minute}
 
 const maxAnnouncedBytes = 20_000
 
-// finishing is part of the end of every run.
+// finishing is called in the transaction that ends any run.
 func (r *Registry) finishing(tx *store.Tx, e store.Ending) error {
 	related, err := tx.OpenSubagents(e.Run)
 	for _, s := range related {

@@ -102,7 +102,7 @@ func parsePhrase(text string) (p phrase, err error) {
 	if empty || p.inDays != nil && p.day != 0 || p.month != 0 && p.day == 0 || p.skipsToday && p.repeats || p.day == lastDay && (p.period != "month" || p.month != 0) {
 		return p, notATime(text)
 	}
-	return p, p.settleClocks()
+	return p, p.to24Hour()
 }
 
 func (p *phrase) namesDay() bool {
@@ -243,9 +243,9 @@ func monthNamed(word string) (time.Month, bool) {
 	return 0, false
 }
 
-// settleClocks puts each time of day on the 24-hour clock. From 24 on, an hour is in the
+// to24Hour puts each time of day on the 24-hour clock. From 24 on, an hour is in the
 // night that follows the day.
-func (p *phrase) settleClocks() error {
+func (p *phrase) to24Hour() error {
 	if p.clocks == nil {
 		hour, named := partsOfDay[p.part]
 		if !named {

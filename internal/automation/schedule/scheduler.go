@@ -206,7 +206,7 @@ func (s *Scheduler) confine(db store.Reader, job *record, req *turn.Request) err
 	return err
 }
 
-// place returns where a job speaks.
+// place returns the chat and session that get a job's text.
 func (s *Scheduler) place(db store.Reader, job *record) (turn.Authority, error) {
 	by := job.By.Authority
 	if job.Delivery.elsewhere() {

@@ -72,8 +72,8 @@ func adding(payload Payload, phrase string) (toolArgs, error) {
 	return toolArgs{Action: "add", Job: Spec{Schedule: when, Payload: payload}}, err
 }
 
-// aboutAnyJob are words that people use for a job, and that are no part of its name.
-var aboutAnyJob = []string{"a", "about", "for", "job", "my", "of", "reminder", "task", "the", "to"}
+// genericJobWords are words that people use for a job, and that are no part of its name.
+var genericJobWords = []string{"a", "about", "for", "job", "my", "of", "reminder", "task", "the", "to"}
 
 // named returns the job that has a name as its id, or else the asker's own that has all of its
 // words. It guesses nothing: for no job or several, the error lists those to choose from.
@@ -82,7 +82,7 @@ func (s *Scheduler) named(db store.Reader, by Author, name string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	wanted := slices.DeleteFunc(wordsOf(name), func(word string) bool { return slices.Contains(aboutAnyJob, word) })
+	wanted := slices.DeleteFunc(wordsOf(name), func(word string) bool { return slices.Contains(genericJobWords, word) })
 	var matching []Job
 	for _, job := range all {
 		if strings.EqualFold(job.ID, strings.TrimSpace(name)) {

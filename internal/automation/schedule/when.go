@@ -139,15 +139,15 @@ func (w When) Next(t time.Time) time.Time {
 		}
 	case cronKind:
 		if schedule, err := parseCron(w.Expr); err == nil {
-			return nextOnTheClock(schedule, t.In(w.zone()))
+			return nextWallClockTime(schedule, t.In(w.zone()))
 		}
 	}
 	return time.Time{}
 }
 
-// nextOnTheClock runs a time of day that the clocks skip as they jump, and one that
+// nextWallClockTime runs a time of day that the clocks skip as they jump, and one that
 // they repeat the first time only. A job for every hour just keeps its pace.
-func nextOnTheClock(schedule cron.Schedule, t time.Time) time.Time {
+func nextWallClockTime(schedule cron.Schedule, t time.Time) time.Time {
 	const everyHour = 1<<24 - 1
 	next := schedule.Next(t)
 	if spec, ok := schedule.(*cron.SpecSchedule); !ok || spec.Hour&everyHour == everyHour || next.IsZero() {

@@ -55,8 +55,8 @@ func (f *folderState) problems(dir string) (problems []string) {
 	return problems
 }
 
-// troubleWith also heeds the folders above a name.
-func troubleWith(trouble map[string]error, name string) error {
+// problemWith returns the problem with a name, or with a folder above it.
+func problemWith(trouble map[string]error, name string) error {
 	for trouble[name] == nil && name != "." {
 		name = path.Dir(name)
 	}
@@ -69,7 +69,7 @@ func (k *checkout) admit(name string) error {
 	defer k.mu.Unlock()
 	if !k.includes(name) {
 		return fmt.Errorf("%s is a name that nodes do not share; choose another", name)
-	} else if err := troubleWith(k.trouble, name); err != nil {
+	} else if err := problemWith(k.trouble, name); err != nil {
 		return fmt.Errorf("%s is not shared with other nodes: %w", name, err)
 	}
 	return nil
@@ -81,12 +81,12 @@ func (k *checkout) sync() error {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return Afresh(k.round)
+	return Afresh(k.syncOnce)
 }
 
-// round compares each file on disk and in the database with the ledger, which has what
+// syncOnce compares each file on disk and in the database with the ledger, which has what
 // both last were. It returns [ErrStale] if the database has moved on, by its own doing too.
-func (k *checkout) round() (err error) {
+func (k *checkout) syncOnce() (err error) {
 	now, err := k.head.Get(k.DB.Reader)
 	if err != nil {
 		return err
@@ -129,12 +129,12 @@ func (k *checkout) round() (err error) {
 
 	base.Head, base.Whole = now, false
 	whole, pushed := true, false
-	for _, name := range inOrder(base.Files, local, remote) {
+	for _, name := range syncOrder(base.Files, local, remote) {
 		was, ours, theirs := base.Files[name].digest(), local[name].digest(), remote[name].digest()
 		starter := DigestOf(workspace.Starter(name))
 		var err error
 		switch {
-		case troubleWith(k.trouble, name) != nil:
+		case problemWith(k.trouble, name) != nil:
 			whole = whole && was == theirs
 			continue
 		case ours == theirs:
@@ -175,8 +175,8 @@ func (k *checkout) remote(base ledger, now head) (map[string]version, error) {
 	return remote, err
 }
 
-// inOrder has removals first, since a file may take a folder's place or the reverse.
-func inOrder(base, local, remote map[string]version) []string {
+// syncOrder has removals first, since a file may take a folder's place or the reverse.
+func syncOrder(base, local, remote map[string]version) []string {
 	var removed, rest []string
 	all := maps.Clone(base)
 	maps.Copy(all, local)

@@ -32,30 +32,30 @@ type Config struct {
 }
 
 // SetDefaults implements [setting.Defaulter].
-func (m *Config) SetDefaults() {
-	m.Enabled, m.Sources = true, []string{"memory", "sessions"}
-	m.Chunking.Tokens, m.Chunking.Overlap, m.Cache.MaxEntries = 400, 80, 256
-	m.Query.MaxResults, m.Query.MinScore = 6, 0.05
-	h := &m.Query.Hybrid
+func (c *Config) SetDefaults() {
+	c.Enabled, c.Sources = true, []string{"memory", "sessions"}
+	c.Chunking.Tokens, c.Chunking.Overlap, c.Cache.MaxEntries = 400, 80, 256
+	c.Query.MaxResults, c.Query.MinScore = 6, 0.05
+	h := &c.Query.Hybrid
 	h.VectorWeight, h.TextWeight, h.MMR.Lambda, h.TemporalDecay.HalfLifeDays = 0.7, 0.3, 0.7, 30
 }
 
 // Validate implements [setting.Validator].
-func (m *Config) Validate() error {
-	if m.Provider == "gemini" { // OpenClaw's name for it
-		m.Provider = "google"
+func (c *Config) Validate() error {
+	if c.Provider == "gemini" { // OpenClaw's name for it
+		c.Provider = "google"
 	}
-	if m.Model == "" {
-		m.Model = defaultEmbeddingModels[m.Provider]
+	if c.Model == "" {
+		c.Model = defaultEmbeddingModels[c.Provider]
 	}
 	switch {
-	case m.Provider == "" && (m.Model != "" || m.Remote.BaseURL != ""):
+	case c.Provider == "" && (c.Model != "" || c.Remote.BaseURL != ""):
 		return errors.New(`embeddings need a provider; set it, to "openai" for any OpenAI-compatible server`)
-	case m.Provider != "" && m.Model == "":
+	case c.Provider != "" && c.Model == "":
 		return errors.New("this provider has no default embedding model; set model")
-	case m.Chunking.Overlap > m.Chunking.Tokens/2:
+	case c.Chunking.Overlap > c.Chunking.Tokens/2:
 		return errors.New("chunking.overlap is more than half of chunking.tokens; lower it")
-	case m.Query.Hybrid.VectorWeight+m.Query.Hybrid.TextWeight == 0:
+	case c.Query.Hybrid.VectorWeight+c.Query.Hybrid.TextWeight == 0:
 		return errors.New("query.hybrid.vectorWeight and textWeight are both 0; raise one")
 	}
 	return nil

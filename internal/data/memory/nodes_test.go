@@ -25,18 +25,18 @@ func TestNodesWithADiskEachShareNotesAndTheirCopies(t *testing.T) {
 	for i := range keptCopies + 1 {
 		want = append(want, fmt.Sprintf("- right %d.", i))
 		all.Go(func() {
-			assert.NoError(t, nodes[i%3].save(saveArgs{Path: lastingNote, Text: fmt.Sprintf("wrong %d.", i)}))
+			assert.NoError(t, nodes[i%3].save(saveArgs{Path: longTermNote, Text: fmt.Sprintf("wrong %d.", i)}))
 			assert.NoError(t, nodes[(i+1)%3].save(saveArgs{Old: fmt.Sprintf("wrong %d.", i), Text: fmt.Sprintf("right %d.", i)}))
 		})
 	}
 	all.Wait()
 	copies := func(f *fixture) []string {
 		require.NoError(t, f.Checkouts.Sync(f.copiesDir(f.scope)))
-		paths, _ := filepath.Glob(filepath.Join(f.copiesDir(f.scope), lastingNote, "*"))
+		paths, _ := filepath.Glob(filepath.Join(f.copiesDir(f.scope), longTermNote, "*"))
 		return paths
 	}
 	for _, f := range nodes {
-		text, err := f.Note(f.scope, lastingNote)
+		text, err := f.Note(f.scope, longTermNote)
 		require.NoError(t, err)
 		require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(text), "\n"))
 		require.Empty(t, f.paths("wrong"))
@@ -46,7 +46,7 @@ func TestNodesWithADiskEachShareNotesAndTheirCopies(t *testing.T) {
 	require.NoError(t, nodes[0].DropSession(t.Context(), group))
 	for _, f := range nodes {
 		require.Empty(t, f.paths("right"))
-		require.NoFileExists(t, f.path(lastingNote))
+		require.NoFileExists(t, f.path(longTermNote))
 		require.Empty(t, copies(f))
 	}
 }

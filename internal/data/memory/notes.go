@@ -16,23 +16,23 @@ import (
 )
 
 const (
-	// lastingNote is the note that enters the prompt.
-	lastingNote = "MEMORY.md"
-	notesDir    = "memory"
+	// longTermNote is the note that enters the prompt.
+	longTermNote = "MEMORY.md"
+	notesDir     = "memory"
 	// untrustedMark ends a line that was saved after reading text from outside. It
 	// stands in the file so that it outlasts the index.
 	untrustedMark = "<!-- untrusted -->"
 )
 
 func isNote(name string) bool {
-	return name == lastingNote || strings.HasPrefix(name, notesDir+"/") && strings.EqualFold(path.Ext(name), ".md") && !strings.Contains(name, "/.")
+	return name == longTermNote || strings.HasPrefix(name, notesDir+"/") && strings.EqualFold(path.Ext(name), ".md") && !strings.Contains(name, "/.")
 }
 
 // noteName checks a path that a model gave.
 func noteName(s Scope, given string) (string, error) {
 	name := path.Clean(filepath.ToSlash(strings.TrimPrefix(given, s.Dir+string(filepath.Separator))))
 	if !isNote(name) {
-		return "", fmt.Errorf("%q is not a note; use %s or %s/NAME.md", given, lastingNote, notesDir)
+		return "", fmt.Errorf("%q is not a note; use %s or %s/NAME.md", given, longTermNote, notesDir)
 	}
 	return name, nil
 }
@@ -59,7 +59,7 @@ func notesIn(root *os.Root, skip func(name string, err error)) iter.Seq2[string,
 			}
 			return err != nil || yield(name, info)
 		}
-		if info, err := root.Stat(lastingNote); !offer(lastingNote, info, err) {
+		if info, err := root.Stat(longTermNote); !offer(longTermNote, info, err) {
 			return
 		}
 		_ = fs.WalkDir(root.FS(), notesDir, func(name string, entry fs.DirEntry, err error) error {

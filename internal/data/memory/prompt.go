@@ -16,13 +16,13 @@ func (m *Memory) Section(t *turn.Turn, limit int) string {
 		return ""
 	}
 	// A note that cannot be read must not fail the turn.
-	text, _ := m.readNote(s, lastingNote)
+	text, _ := m.readNote(s, longTermNote)
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return ""
 	}
 	if len(text) > limit {
-		text = textfile.Head(text, limit*7/10) + "\n[The middle of " + lastingNote + " is left out for length; memory_search finds it.]\n" + textfile.Tail(text, limit*2/10)
+		text = textfile.Head(text, limit*7/10) + "\n[The middle of " + longTermNote + " is left out for length; memory_search finds it.]\n" + textfile.Tail(text, limit*2/10)
 	}
-	return fmt.Sprintf("<file name=%q of=%q>\n%s\n</file>", lastingNote, "this "+s.Tier, text)
+	return fmt.Sprintf("<file name=%q of=%q>\n%s\n</file>", longTermNote, "this "+s.Tier, text)
 }

@@ -150,8 +150,8 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 	if err != nil {
 		return "", err
 	}
-	// A change to the lasting note has had the owner's approval, so it gets no mark.
-	untrusted := t.Untrusted.Load() && name != lastingNote
+	// A change to MEMORY.md has had the owner's approval, so it gets no mark.
+	untrusted := t.Untrusted.Load() && name != longTermNote
 	if args.Old == "" {
 		if err := m.add(s, name, untrusted, args.Text); err != nil {
 			return "", err

@@ -49,13 +49,13 @@ func (h Host) checkRequirements(s *Status) {
 	case len(s.Requires.OS) > 0 && !slices.Contains(s.Requires.OS, system):
 		s.Missing.OS, s.Reason = s.Requires.OS, "it works only on "+strings.Join(s.Requires.OS, " or ")
 	case !s.Always:
-		s.Reason = strings.Join(h.lacks(s, entry), "; ")
+		s.Reason = strings.Join(h.findMissing(s, entry), "; ")
 	}
 	s.Eligible = s.Reason == ""
 }
 
-// lacks fills in what is missing, and returns the fixes.
-func (h Host) lacks(s *Status, entry Entry) (fixes []string) {
+// findMissing fills in what is missing, and returns the fixes.
+func (h Host) findMissing(s *Status, entry Entry) (fixes []string) {
 	s.Missing.Bins = slices.DeleteFunc(slices.Clone(s.Requires.Bins), h.hasProgram)
 	if len(s.Missing.Bins) > 0 {
 		fixes = append(fixes, "install "+strings.Join(s.Missing.Bins, " and ")+" on the gateway's PATH")

@@ -32,12 +32,12 @@ func (s *Skills) Usable(req *turn.Request) []Status {
 
 // offered returns the skills that the model may choose by itself.
 func (s *Skills) offered(t *turn.Turn, since time.Time) []Status {
-	lacks := func(tool string) bool { return !t.MayUse(tool) }
-	if lacks("read") {
+	findMissing := func(tool string) bool { return !t.MayUse(tool) }
+	if findMissing("read") {
 		return nil
 	}
 	return slices.DeleteFunc(s.visibleSince(&t.Request, since), func(k Status) bool {
-		return !k.Eligible || k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, lacks)
+		return !k.Eligible || k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, findMissing)
 	})
 }
 
@@ -93,7 +93,7 @@ func (s *Skills) Find(req *turn.Request, name string) (Status, error) {
 	return k, nil
 }
 
-// instructions returns all that the model reads of a skill.
+// Instructions returns all that the model reads of a skill.
 func (s *Skills) Instructions(req *turn.Request, k Status) (string, error) {
 	text, err := k.Body()
 	if settings := s.config.Entries[k.Key].Config; err == nil && len(settings) > 0 && req.Role == turn.Owner {

@@ -91,7 +91,7 @@ func (c *call) wait(ctx context.Context) error {
 		return this.innerText.includes(text) && !(gone && this.innerText.includes(gone)) && (!selector || !!document.querySelector(selector))
 	}`
 	end := time.Now().Add(time.Duration(r.TimeMs) * time.Millisecond)
-	return until(ctx, func() (bool, error) {
+	return pollUntil(ctx, func() (bool, error) {
 		if time.Now().Before(end) {
 			return false, nil
 		}

@@ -124,14 +124,14 @@ func (c *call) closeTab(ctx context.Context, tabs []TabInfo) error {
 		return err
 	}
 	c.note("The tab is closed.")
-	return until(ctx, func() (bool, error) {
+	return pollUntil(ctx, func() (bool, error) {
 		tabs, err := c.listTabs(ctx)
 		return !slices.ContainsFunc(tabs, func(info TabInfo) bool { return info.TargetID == string(id) }), err
 	})
 }
 
-// until asks again and again, until the answer is yes or an error.
-func until(ctx context.Context, done func() (bool, error)) error {
+// pollUntil asks again and again, until the answer is yes or an error.
+func pollUntil(ctx context.Context, done func() (bool, error)) error {
 	for {
 		if ok, err := done(); ok || err != nil {
 			return err

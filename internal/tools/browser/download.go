@@ -106,13 +106,13 @@ func (c *call) download(ctx context.Context) (err error) {
 		}
 	} else if c.Ref+c.Selector != "" {
 		if err = c.click(ctx); err == nil {
-			err = until(ctx, func() (bool, error) { return c.downloads.begun() > begun, nil })
+			err = pollUntil(ctx, func() (bool, error) { return c.downloads.begun() > begun, nil })
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return until(ctx, func() (bool, error) {
+	return pollUntil(ctx, func() (bool, error) {
 		going, err := c.saveDownloads()
 		return going == 0, err
 	})

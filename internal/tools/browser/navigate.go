@@ -26,7 +26,7 @@ func (c *call) navigate(ctx context.Context) error {
 		return err
 	}
 	if outcome.IsDownload {
-		return until(ctx, func() (bool, error) { return c.downloads.begun() > begun, nil })
+		return pollUntil(ctx, func() (bool, error) { return c.downloads.begun() > begun, nil })
 	}
 	if err := c.settle(ctx); err != nil || outcome.ErrorText == "" {
 		return err
@@ -52,7 +52,7 @@ func (c *call) whyUnreachable(ctx context.Context) string {
 // settle waits for what an action has set going.
 func (c *call) settle(ctx context.Context) error {
 	began := time.Now()
-	return until(ctx, func() (done bool, _ error) {
+	return pollUntil(ctx, func() (done bool, _ error) {
 		c.tab.change(func(s *tabState) {
 			switch waited := time.Since(began); {
 			case s.loading:

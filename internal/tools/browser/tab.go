@@ -39,7 +39,7 @@ type tab struct {
 	seen tabState
 }
 
-// tabState is what a tab's events have told.
+// tabState is what is known of a tab from its events.
 type tabState struct {
 	// documents counts the pages that the tab has shown.
 	documents int

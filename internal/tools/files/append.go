@@ -17,7 +17,7 @@ func appendLines(root folder, name, text string) (string, error) {
 	data, err := root.Read(name)
 	done := "Added to " + name + "."
 	if errors.Is(err, fs.ErrNotExist) {
-		done, err = "Created "+name+".", checkNoNamesake(root, name)
+		done, err = "Created "+name+".", checkNoSimilarName(root, name)
 	}
 	if err != nil {
 		return "", err
@@ -45,9 +45,9 @@ func appendLines(root folder, name, text string) (string, error) {
 	return done, nil
 }
 
-// checkNoNamesake refuses to start a second list beside one whose name differs only in letter
+// checkNoSimilarName refuses to start a second list beside one whose name differs only in letter
 // case or in its ending.
-func checkNoNamesake(root folder, name string) error {
+func checkNoSimilarName(root folder, name string) error {
 	stem := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 	entries, _ := root.List(path.Dir(name)) // A folder that is not there yet has none.
 	for _, entry := range entries {

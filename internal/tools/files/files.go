@@ -96,7 +96,7 @@ func readOnly(t *tool.Tool) *tool.Tool {
 	return t
 }
 
-// localName only words the refusal well. It is the backend that confines.
+// localName refuses a path outside the folder only to give a clear error. The backend enforces the limit.
 func localName(dir, path string) (string, error) {
 	name := filepath.Clean(cmp.Or(path, "."))
 	if filepath.IsAbs(name) {

@@ -51,8 +51,8 @@ type Postgres struct {
 	pgvector atomic.Pointer[string]
 }
 
-// A shared is one open index.
-type shared struct {
+// A postgresIndex is one open index.
+type postgresIndex struct {
 	*Postgres
 	id, revision int64
 	space        string
@@ -115,9 +115,9 @@ func (p *Postgres) withTables(f func() error) error {
 	return f()
 }
 
-func (p *Postgres) open(name string) (*shared, error) {
+func (p *Postgres) open(name string) (*postgresIndex, error) {
 	var found string
-	rows, err := list(p, func(x *shared) []any { return []any{&x.id, &x.revision, &x.space, &found} },
+	rows, err := list(p, func(x *postgresIndex) []any { return []any{&x.id, &x.revision, &x.space, &found} },
 		`SELECT id, revision, space, `+schemaVersion+` FROM memory_indexes WHERE name = $1`, name)
 	switch {
 	case err != nil:
@@ -181,7 +181,7 @@ func (t *transaction) scan(into []any, query string, args ...any) {
 	}
 }
 
-func (x *shared) Size() (Size, error) {
+func (x *postgresIndex) Size() (Size, error) {
 	sizes, err := list(x, func(s *Size) []any { return []any{&s.Documents, &s.Chunks, &s.Embedded} }, `
 		SELECT (SELECT count(*) FROM memory_documents WHERE home = $1), count(*), count(vector) FROM memory_vectors WHERE home = $1`, x.id)
 	if err != nil {
@@ -191,13 +191,13 @@ func (x *shared) Size() (Size, error) {
 }
 
 // Compact leaves the work to Postgres's own vacuum.
-func (x *shared) Compact() error { return nil }
+func (x *postgresIndex) Compact() error { return nil }
 
-func (x *shared) stamps() ([][2]string, error) {
+func (x *postgresIndex) stamps() ([][2]string, error) {
 	return list(x, pair, `SELECT path, stamp FROM memory_documents WHERE home = $1`, x.id)
 }
 
-func (x *shared) chunksOf(path string) ([]Chunk, error) {
+func (x *postgresIndex) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM memory_chunks c WHERE home = $1 AND path = $2 ORDER BY id`, x.id, []byte(path))
 }
 
@@ -212,7 +212,7 @@ func (p *places) add(c Chunk) {
 	p.first, p.last, p.day, p.untrusted = append(p.first, c.First), append(p.last, c.Last), append(p.day, c.Day), append(p.untrusted, c.Untrusted)
 }
 
-func (x *shared) commit(e edit) error {
+func (x *postgresIndex) commit(e edit) error {
 	var (
 		added, moved         places
 		paths, texts, docs   [][]byte

@@ -19,14 +19,14 @@ const (
 // lexeme returns a term as tsvector and tsquery read it, past Postgres's own parser. With
 // the index's id in front, a word's rows are those of this index alone. It is safe because
 // a term holds no quote or backslash.
-func (x *shared) lexeme(text string) string {
+func (x *postgresIndex) lexeme(text string) string {
 	if len(text) > longestLexeme {
 		text = fmt.Sprintf("#%x", sha256.Sum256([]byte(text)))
 	}
 	return "'" + strconv.FormatInt(x.id, 36) + "." + text + "'"
 }
 
-func (x *shared) tsquery(terms []term, operator string) string {
+func (x *postgresIndex) tsquery(terms []term, operator string) string {
 	lexemes := make([]string, len(terms))
 	for i, t := range terms {
 		lexemes[i] = x.lexeme(t.text)
@@ -34,7 +34,7 @@ func (x *shared) tsquery(terms []term, operator string) string {
 	return strings.Join(lexemes, operator)
 }
 
-func (x *shared) totals() (chunks, terms float64, err error) {
+func (x *postgresIndex) totals() (chunks, terms float64, err error) {
 	rows, err := list(x, func(r *[2]float64) []any { return []any{&r[0], &r[1]} }, `SELECT chunks, terms FROM memory_indexes WHERE id = $1`, x.id)
 	if len(rows) == 0 {
 		return 0, 0, cmp.Or(err, errConcurrentUpdate)
@@ -42,7 +42,7 @@ func (x *shared) totals() (chunks, terms float64, err error) {
 	return rows[0][0], rows[0][1], err
 }
 
-func (x *shared) count(texts []string, chunks float64) ([]term, error) {
+func (x *postgresIndex) count(texts []string, chunks float64) ([]term, error) {
 	lexemes := make([]string, len(texts))
 	for i, text := range texts {
 		lexemes[i] = x.lexeme(text)
@@ -56,7 +56,7 @@ func (x *shared) count(texts []string, chunks float64) ([]term, error) {
 }
 
 // best scores the rows itself, since Postgres's ranking does not know which words are rare.
-func (x *shared) best(terms []term, n int, score func([]Match)) (ids []int64, err error) {
+func (x *postgresIndex) best(terms []term, n int, score func([]Match)) (ids []int64, err error) {
 	matches, err := list(x, func(m *Match) []any { return []any{&m.ID, &m.Terms} },
 		`SELECT id, terms FROM memory_chunks WHERE words @@ $1::text::tsquery`, x.tsquery(terms, " | "))
 	score(matches)
@@ -67,11 +67,11 @@ func (x *shared) best(terms []term, n int, score func([]Match)) (ids []int64, er
 	return ids, err
 }
 
-func (x *shared) newest(terms []term, n int) ([]int64, error) {
+func (x *postgresIndex) newest(terms []term, n int) ([]int64, error) {
 	return list(x, scalar[int64], `SELECT id FROM memory_chunks WHERE home = $1 AND words @@ $2::text::tsquery ORDER BY id DESC LIMIT $3`, x.id, x.tsquery(terms, " & "), n)
 }
 
-func (x *shared) nearest(vector Vector, n int) ([]int64, error) {
+func (x *postgresIndex) nearest(vector Vector, n int) ([]int64, error) {
 	cosine, err := x.cosine(vector)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (x *shared) nearest(vector Vector, n int) ([]int64, error) {
 		SELECT id FROM memory_vectors WHERE home = $2 AND vector IS NOT NULL ORDER BY `+cosine+` DESC NULLS LAST, id LIMIT $3`, vector.unpack(), x.id, n)
 }
 
-func (x *shared) matches(ids []int64, vector Vector) ([]Match, error) {
+func (x *postgresIndex) matches(ids []int64, vector Vector) ([]Match, error) {
 	cosine, err := x.cosine(vector)
 	if err != nil {
 		return nil, err

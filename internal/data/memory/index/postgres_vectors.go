@@ -22,7 +22,7 @@ func (p *Postgres) cosine(vector Vector) (string, error) {
 	return `CASE WHEN cardinality(vector) = cardinality($1::real[]) THEN ` + expression + ` END`, nil
 }
 
-func (x *shared) UseSpace(space string) error {
+func (x *postgresIndex) UseSpace(space string) error {
 	if space == x.space {
 		return nil
 	}
@@ -36,14 +36,14 @@ func (x *shared) UseSpace(space string) error {
 	return err
 }
 
-func (x *shared) dropVectors(t *transaction) {
+func (x *postgresIndex) dropVectors(t *transaction) {
 	t.exec(`UPDATE memory_vectors SET vector = NULL WHERE home = $1 AND vector IS NOT NULL`, x.id)
 	t.exec(`DELETE FROM memory_queries WHERE home = $1`, x.id)
 }
 
 // withVectors runs f to store vectors of a length. It heeds no revision, since a chunk's
 // id is never used again, and embeddings have been paid for.
-func (x *shared) withVectors(dimensions int, f func(*transaction)) error {
+func (x *postgresIndex) withVectors(dimensions int, f func(*transaction)) error {
 	return x.transact(func(t *transaction) {
 		var current int
 		t.scan([]any{&current}, `SELECT dimensions FROM memory_indexes WHERE id = $1 AND space = $2 FOR NO KEY UPDATE`, x.id, x.space)
@@ -58,13 +58,13 @@ func (x *shared) withVectors(dimensions int, f func(*transaction)) error {
 	})
 }
 
-func (x *shared) Unembedded(n int) ([]Chunk, error) {
+func (x *postgresIndex) Unembedded(n int) ([]Chunk, error) {
 	return list(x, chunkColumns, `
 		SELECT `+chunkFields+` FROM memory_chunks c
 		WHERE home = $1 AND id = ANY (ARRAY (SELECT id FROM memory_vectors WHERE home = $1 AND vector IS NULL ORDER BY id DESC LIMIT $2)) ORDER BY id DESC`, x.id, n)
 }
 
-func (x *shared) PutVectors(chunks []Chunk, vectors [][]float32) error {
+func (x *postgresIndex) PutVectors(chunks []Chunk, vectors [][]float32) error {
 	return x.withVectors(len(vectors[0]), func(t *transaction) {
 		for i, c := range chunks {
 			t.exec(`UPDATE memory_vectors SET vector = $3 WHERE home = $1 AND id = $2`, x.id, c.ID, vectors[i])
@@ -72,7 +72,7 @@ func (x *shared) PutVectors(chunks []Chunk, vectors [][]float32) error {
 	})
 }
 
-func (x *shared) cachedQuery(digest []byte) (Vector, error) {
+func (x *postgresIndex) cachedQuery(digest []byte) (Vector, error) {
 	found, err := list(x, scalar[[]byte], `SELECT vector FROM memory_queries WHERE home = $1 AND digest = $2`, x.id, digest)
 	if len(found) == 0 {
 		return nil, err
@@ -80,7 +80,7 @@ func (x *shared) cachedQuery(digest []byte) (Vector, error) {
 	return found[0], err
 }
 
-func (x *shared) cacheQuery(digest []byte, vector Vector, keep int) error {
+func (x *postgresIndex) cacheQuery(digest []byte, vector Vector, keep int) error {
 	return x.withVectors(len(vector)/4, func(t *transaction) {
 		t.exec(`INSERT INTO memory_queries (home, digest, vector) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, x.id, digest, []byte(vector))
 		t.exec(`DELETE FROM memory_queries WHERE home = $1 AND id <= (SELECT id FROM memory_queries WHERE home = $1 ORDER BY id DESC OFFSET $2 LIMIT 1)`, x.id, keep)

@@ -69,12 +69,13 @@ func (p *parser) unified(line string) error {
 	case header:
 		from, to := paths(line[4:], p.lines[p.at+1][4:])
 		p.at++
-		if p.git && (to == p.file.To || from == p.file.From) {
+		switch {
+		case p.git && (to == p.file.To || from == p.file.From):
 			p.file.From, p.file.To = from, to
-		} else if from != "" && to != "" {
+		case from != "" && to != "":
 			// Two names, as in "diff -u x.orig x", mean a change to the second and no move.
 			p.startFile(to, to)
-		} else {
+		default:
 			p.startFile(from, to)
 		}
 		p.git = false
