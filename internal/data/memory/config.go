@@ -42,7 +42,8 @@ func (c *Config) SetDefaults() {
 
 // Validate implements [setting.Validator].
 func (c *Config) Validate() error {
-	if c.Provider == "gemini" { // OpenClaw's name for it
+	if c.Provider == "gemini" {
+		// This is OpenClaw's name for the provider.
 		c.Provider = "google"
 	}
 	if c.Model == "" {

@@ -32,12 +32,12 @@ func (s *Skills) Usable(req *turn.Request) []Status {
 
 // offered returns the skills that the model may choose by itself.
 func (s *Skills) offered(t *turn.Turn, since time.Time) []Status {
-	findMissing := func(tool string) bool { return !t.MayUse(tool) }
-	if findMissing("read") {
+	lacks := func(tool string) bool { return !t.MayUse(tool) }
+	if lacks("read") {
 		return nil
 	}
 	return slices.DeleteFunc(s.visibleSince(&t.Request, since), func(k Status) bool {
-		return !k.Eligible || k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, findMissing)
+		return !k.Eligible || k.HiddenFromModel || slices.ContainsFunc(k.Requires.Tools, lacks)
 	})
 }
 
