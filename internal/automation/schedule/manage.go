@@ -104,7 +104,8 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 		job.State.NextRunAtMs = 0
 	} else if spec.Schedule != old.Schedule || job.State.NextRunAtMs == 0 {
 		since := now
-		if spec.Schedule.Kind == at { // "in a few seconds" may have passed on the way here
+		if spec.Schedule.Kind == at {
+			// A time such as "in a few seconds" may have passed on the way here.
 			since = now.Add(-time.Minute)
 		}
 		job.State.NextRunAtMs = millis(spec.Schedule.Next(since))

@@ -18,7 +18,8 @@ func (m *Memory) NoteNames(s Scope) (names []string, err error) {
 		return nil, err
 	}
 	defer root.Close()
-	for name := range notesIn(root, func(string, error) {}) { // Problems reports those
+	// Notes that cannot be reached are skipped here, since Problems reports them.
+	for name := range notesIn(root, func(string, error) {}) {
 		names = append(names, name)
 	}
 	return names, nil

@@ -119,7 +119,8 @@ func (l *Library) ListSince(since time.Time) []Status {
 func ManagedDir(home string) string { return filepath.Join(home, "skills") }
 
 func (l *Library) read(source Source, file string, p parsed) Status {
-	if stamp, _ := textfile.StampOf(file); !p.stamp.Holds(stamp) { // Read reports a file that has none
+	// If the file has no stamp, Read reports why.
+	if stamp, _ := textfile.StampOf(file); !p.stamp.Holds(stamp) {
 		s, _, err := Read(file)
 		p = parsed{stamp, Status{Skill: s, Dir: filepath.Dir(file), File: file}}
 		if err != nil {

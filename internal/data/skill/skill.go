@@ -172,7 +172,8 @@ func parseFront(text string) (frontMatter, error) {
 func parseMetadata(n *yaml.Node) (metadata, error) {
 	var under struct{ Chela, OpenClaw, Clawdbot, Moltbot, Clawdis *metadata }
 	var err error
-	if n.Kind == yaml.ScalarNode { // JSON in quotes
+	if n.Kind == yaml.ScalarNode {
+		// The metadata is JSON in quotes.
 		err = yaml.Unmarshal([]byte(n.Value), &under)
 	} else if !n.IsZero() {
 		err = n.Decode(&under)

@@ -94,7 +94,8 @@ func choose(o Options, source string) (chosen []candidate, err error) {
 			s.Name = filepath.Base(dir)
 		}
 		names = append(names, s.Name)
-		inside, _ := filepath.Rel(source, file) // Find stays beneath source
+		// This cannot fail, since Find stays beneath source.
+		inside, _ := filepath.Rel(source, file)
 		switch resolved, _ := filepath.EvalSymlinks(file); {
 		case len(o.Only) > 0 && !slices.Contains(o.Only, s.Name):
 			continue
