@@ -21,22 +21,24 @@ import (
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/cli"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/tools/web/extract"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 var initialized bool
 
-// Init must be the first call in main, and in TestMain. Chela confines commands and
-// scripts by running its own program again; in such a process Init never returns.
+// Init must be the first call in main, and in TestMain. Chela confines commands, scripts
+// and the parsers of web pages by running its own program again; in such a process Init
+// never returns.
 func Init() {
-	sandbox.Init()
-	script.Init()
+	reexec.Dispatch(append(sandbox.Roles(), script.Role, extract.Role)...)
 	initialized = true
 }
 

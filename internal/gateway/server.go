@@ -97,7 +97,7 @@ func (s *Server) routes() http.Handler {
 	for pattern, handler := range s.Routes {
 		mux.Handle(pattern, handler)
 	}
-	mux.Handle("POST /rpc", s.guard(s.Methods.Respond))
+	mux.Handle("POST /rpc", s.guard(s.serveRPC))
 	endpoints := s.Config.HTTP.Endpoints
 	if endpoints.ChatCompletions.Enabled {
 		mux.Handle("POST /v1/chat/completions", s.guard(s.complete))

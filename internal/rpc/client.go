@@ -11,8 +11,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
+
+// StreamType, in a request's Accept header, asks for events before the result: one
+// JSON-RPC notification a line.
+const StreamType = "application/x-ndjson"
 
 // A Client calls a gateway.
 type Client struct {
@@ -31,13 +36,13 @@ func (m Method[Params, Result]) Stream(ctx context.Context, c *Client, params Pa
 	if err != nil {
 		return result, err
 	}
-	body, err := c.post(ctx, frame{Version: "2.0", ID: codec.Raw("1"), Method: m.Name, Params: raw}, observe != nil)
+	body, err := c.post(ctx, jsonrpc.Request(codec.Raw("1"), m.Name, raw), observe != nil)
 	if err != nil {
 		return result, err
 	}
 	defer body.Close()
 	for frames := jsontext.NewDecoder(body); ; {
-		var f frame
+		var f jsonrpc.Frame
 		var event turn.Event
 		switch err := json.UnmarshalDecode(frames, &f); {
 		case err != nil:
@@ -53,7 +58,7 @@ func (m Method[Params, Result]) Stream(ctx context.Context, c *Client, params Pa
 	}
 }
 
-func (c *Client) post(ctx context.Context, call frame, stream bool) (io.ReadCloser, error) {
+func (c *Client) post(ctx context.Context, call *jsonrpc.Frame, stream bool) (io.ReadCloser, error) {
 	data, err := codec.Marshal(call)
 	if err != nil {
 		return nil, err
@@ -65,7 +70,7 @@ func (c *Client) post(ctx context.Context, call frame, stream bool) (io.ReadClos
 	req.Header.Set("Authorization", "Bearer "+c.Token)
 	req.Header.Set("Content-Type", "application/json")
 	if stream {
-		req.Header.Set("Accept", streamType)
+		req.Header.Set("Accept", StreamType)
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {

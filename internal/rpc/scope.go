@@ -3,6 +3,7 @@ package rpc
 import (
 	"slices"
 
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -48,5 +49,5 @@ func (c Caller) Need(scope Scope) error {
 	if c.Scopes.Cover(scope) {
 		return nil
 	}
-	return &Error{Forbidden, "missing scope: " + scope}
+	return &Error{Code: jsonrpc.Forbidden, Message: "missing scope: " + scope}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
@@ -93,7 +94,7 @@ func (m Method[Params, Result]) Serve(table Table, handle func(context.Context, 
 		var params Params
 		if len(raw) > 0 {
 			if err := codec.UnmarshalStrict(raw, &params); err != nil {
-				return nil, &Error{InvalidParams, describe(err, reflect.TypeFor[Params]())}
+				return nil, &Error{Code: jsonrpc.InvalidParams, Message: describe(err, reflect.TypeFor[Params]())}
 			}
 		}
 		return handle(ctx, caller, params)
@@ -121,7 +122,7 @@ func (e Entry) admit(caller Caller) error {
 	switch {
 	case caller.Role == turn.Owner:
 	case !e.AnyRole:
-		return &Error{Forbidden, e.Name + " needs the owner's token."}
+		return &Error{Code: jsonrpc.Forbidden, Message: e.Name + " needs the owner's token."}
 	case e.Scope != Read:
 		return caller.Need(Write)
 	}
@@ -138,7 +139,7 @@ func (t Table) Call(ctx context.Context, caller Caller, name string, params code
 	method, ok := t[name]
 	if !ok {
 		// OpenClaw's clients know an optional method's absence by the first words.
-		return nil, &Error{MethodNotFound, fmt.Sprintf("unknown method: %s; %s", name, suggest.Choice(name, t.Offered(caller)))}
+		return nil, &Error{Code: jsonrpc.MethodNotFound, Message: fmt.Sprintf("unknown method: %s; %s", name, suggest.Choice(name, t.Offered(caller)))}
 	}
 	if err := method.admit(caller); err != nil {
 		return nil, err
@@ -146,23 +147,14 @@ func (t Table) Call(ctx context.Context, caller Caller, name string, params code
 	return method.handle(ctx, caller, params)
 }
 
-// The codes of errors.
+// An Error is what a handler returns to choose the code of its failure.
+type Error = jsonrpc.Error
+
+// These are the codes that handlers and their callers use.
 const (
-	ParseError     = -32700
-	InvalidRequest = -32600
-	MethodNotFound = -32601
-	InvalidParams  = -32602
-	InternalError  = -32603
-	Forbidden      = -32003
+	Forbidden     = jsonrpc.Forbidden
+	InvalidParams = jsonrpc.InvalidParams
 )
-
-// An Error is a failed call, in words meant for the caller.
-type Error struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-func (e *Error) Error() string { return e.Message }
 
 // AsError returns err as a caller gets it.
 func AsError(err error) *Error {
@@ -170,7 +162,7 @@ func AsError(err error) *Error {
 		return e
 	}
 	if e, ok := errors.AsType[turn.Explainer](err); ok {
-		return &Error{InvalidParams, e.Explain()}
+		return &Error{Code: jsonrpc.InvalidParams, Message: e.Explain()}
 	}
-	return &Error{InternalError, err.Error()}
+	return &Error{Code: jsonrpc.InternalError, Message: err.Error()}
 }

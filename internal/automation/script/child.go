@@ -13,21 +13,18 @@ import (
 	"modernc.org/quickjs"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/reexec"
 )
 
-const childArgument = "--chela-script"
+// Role is this program as the interpreter of one script.
+var Role = reexec.Role{Name: "chela-script", Main: runChild}
 
-// Init turns the process into an interpreter if it was started as one, and then never
-// returns.
-func Init() {
-	if len(os.Args) != 2 || os.Args[1] != childArgument {
-		return
-	}
+func runChild([]string) int {
 	if err := interpret(bufio.NewReader(os.Stdin), os.Stdout); err != nil {
 		line, _ := codec.Marshal(report{Error: err.Error()})
 		fmt.Printf("%s\n", line)
 	}
-	syscall.Exit(0)
+	return 0
 }
 
 // evalAsync allows await outside functions. The result is a promise of {value}.

@@ -91,7 +91,7 @@ type child struct {
 // start runs this binary again, with no network and an empty folder. Where the host
 // has no sandbox the engine alone confines: it has no files, sockets or modules.
 func (e *Engine) start(ctx context.Context) (c *child, err error) {
-	self, err := os.Executable()
+	argv, err := Role.Argv()
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (e *Engine) start(ctx context.Context) (c *child, err error) {
 	if err = errors.Join(err, inErr, outErr); err == nil {
 		level, _ := e.Sandbox.Detect()
 		c.process, err = e.Sandbox.Start(ctx, sandbox.Command{
-			Args: []string{self, childArgument}, Read: []string{self}, Workspace: c.dir, Unconfined: level == sandbox.None,
+			Args: argv, Read: []string{argv[0]}, Workspace: c.dir, Unconfined: level == sandbox.None,
 			Stdin: in, Stdout: out, Stderr: io.Discard,
 		})
 	}

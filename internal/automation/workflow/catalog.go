@@ -43,8 +43,9 @@ func (r *Runner) catalog(agent string) *catalog {
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(path.Ext(e.Name()), ".js") || e.Name()[0] == '.' })
 	var stamp strings.Builder
 	for _, entry := range entries {
-		if info, err := os.Stat(filepath.Join(dir, folder, entry.Name())); err == nil {
-			fmt.Fprintln(&stamp, entry.Name(), info.Size(), info.ModTime().UnixNano())
+		if file, err := textfile.StampOf(filepath.Join(dir, folder, entry.Name())); err == nil {
+			// A file that was read while it was fresh is read once more when it no longer is.
+			fmt.Fprintln(&stamp, entry.Name(), file, file.Fresh())
 		}
 	}
 	r.mu.Lock()

@@ -1,30 +1,57 @@
 package textfile
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"time"
 )
 
-// TimeGrain is how long after one change to a file another may still get the same time.
-const TimeGrain = 2 * time.Second
+// timeResolution is how long after one change to a file another may still get the same time.
+const timeResolution = 2 * time.Second
 
-// A Stamp is how a file looked, which spares reading it again. Take it before reading.
+// A Stamp is a file's size and time, which spare reading it again. Take it before reading.
 type Stamp struct {
-	info  fs.FileInfo
-	taken time.Time
+	Size int64
+	// Modified is in Unix nanoseconds.
+	Modified int64
+
+	info fs.FileInfo
+	// age is how old the last change was when the stamp was taken.
+	age time.Duration
+}
+
+// NewStamp returns the stamp of a file that has just been looked up.
+func NewStamp(info fs.FileInfo) Stamp {
+	return Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano(), info: info, age: time.Since(info.ModTime())}
 }
 
 // StampOf returns a file's stamp. That of a file which cannot be seen matches none.
 func StampOf(path string) (Stamp, error) {
 	info, err := os.Stat(path)
-	return Stamp{info, time.Now()}, err
+	if err != nil {
+		return Stamp{}, err
+	}
+	return NewStamp(info), nil
 }
 
-// Holds reports whether a later stamp shows the same content. It does not trust one
-// that was taken so soon after a change that another could have got the same time.
+// Fresh reports whether the stamp was taken so close to a change that another change
+// could leave it the same. Such a stamp cannot be trusted.
+func (s Stamp) Fresh() bool { return s.age.Abs() <= timeResolution }
+
+// Holds reports whether a later stamp shows the same file with the same content. It
+// trusts neither a fresh stamp nor one whose time lay in the future.
 func (s Stamp) Holds(later Stamp) bool {
 	a, b := s.info, later.info
-	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() &&
-		a.ModTime().Equal(b.ModTime()) && s.taken.Sub(a.ModTime()) > TimeGrain
+	return a != nil && b != nil && os.SameFile(a, b) && a.Mode() == b.Mode() &&
+		s.Size == later.Size && s.Modified == later.Modified && !s.Fresh() && s.age > 0
+}
+
+// String returns "SIZE@MODIFIED", or nothing for a file that could not be seen. This
+// form is stored, so it must not change.
+func (s Stamp) String() string {
+	if s.info == nil {
+		return ""
+	}
+	return fmt.Sprintf("%d@%d", s.Size, s.Modified)
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -105,12 +104,14 @@ func look(root *os.Root, name string, entry fs.DirEntry, known version) (version
 		return version{}, errors.New("its name is not UTF-8; rename it")
 	case info.Size() > maxFileBytes:
 		return version{}, fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
-	case known.Modified != 0 && known.Modified == info.ModTime().UnixNano() && known.Size == info.Size():
+	}
+	stamp := textfile.NewStamp(info)
+	if known.Modified != 0 && known.Modified == stamp.Modified && known.Size == stamp.Size {
 		return known, nil
 	}
 	var v version
-	if time.Since(info.ModTime()).Abs() > textfile.TimeGrain {
-		v.Size, v.Modified = info.Size(), info.ModTime().UnixNano()
+	if !stamp.Fresh() {
+		v.Size, v.Modified = stamp.Size, stamp.Modified
 	}
 	data, err := workspace.ReadUnlinked(root, name)
 	v.Digest = DigestOf(data, err)

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
@@ -85,9 +84,10 @@ func (u *update) notes(ctx context.Context, s Scope) error {
 	}
 	defer root.Close()
 	for path, info := range notesIn(root, u.leaveOut) {
-		stamp := u.stamp(info.ModTime().UnixNano()) + " " + strconv.FormatInt(info.Size(), 10)
+		file := textfile.NewStamp(info)
+		stamp := u.stamp(file.Modified) + " " + strconv.FormatInt(file.Size, 10)
 		// Another edit could still get the same time, so a fresh note is looked at again.
-		fresh := time.Since(info.ModTime()).Abs() < textfile.TimeGrain
+		fresh := file.Fresh()
 		known, seen := stamp, digest{file: stamp}
 		if last, ok := u.digests.Load(filepath.Join(s.Dir, path)); ok && last.(digest).file == stamp {
 			known = last.(digest).content

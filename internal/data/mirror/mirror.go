@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -163,9 +164,6 @@ func appendTo(path string, lines []byte) error {
 
 // stamp changes whenever a file does.
 func stamp(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+	s, _ := textfile.StampOf(path) // A missing file has the empty stamp.
+	return s.String()
 }

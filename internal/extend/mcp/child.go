@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/base/leash"
+	"github.com/chela-agent/chela/internal/base/procgroup"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
@@ -20,49 +21,49 @@ const (
 	// grace is how long a server gets to end by itself.
 	grace = time.Second
 	// maxMessage is the longest line that a child may write.
-	maxMessage = 16 << 20
-	maxRemarks = 4096
+	maxMessage  = 16 << 20
+	maxLogBytes = 4096
 )
 
 // A child is a server's process, with all that it starts.
 type child struct {
-	stdin, stdout, lead *os.File
-	exited              chan struct{}
+	cmd           *procgroup.Cmd
+	stdin, stdout *os.File
+	exited        chan struct{}
 	// exit is how it ended, once exited is closed.
 	exit error
 	stop func()
 
 	mu sync.Mutex
-	// remarks is the end of what it wrote besides messages.
-	remarks string
+	// log is the end of what it wrote besides messages.
+	log string
 }
 
 func startChild(s Settings) (*child, error) {
 	c := &child{exited: make(chan struct{})}
-	collar, lead, err1 := os.Pipe()
-	input, stdin, err2 := os.Pipe()
-	stdout, output, err3 := os.Pipe()
-	stderr, complaints, err4 := os.Pipe()
-	defer closeAll(collar, input, output, complaints)
-	cmd, err := leash.Command(collar, s.Argv...)
-	if err = errors.Join(err, err1, err2, err3, err4); err == nil {
-		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Dir, append([]string{}, s.Env...), input, output, complaints
+	input, stdin, err1 := os.Pipe()
+	stdout, output, err2 := os.Pipe()
+	stderr, errorOutput, err3 := os.Pipe()
+	defer closeAll(input, output, errorOutput)
+	cmd := procgroup.Command(context.Background(), s.Argv...)
+	err := errors.Join(err1, err2, err3)
+	if err == nil {
+		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Dir, append([]string{}, s.Env...), input, output, errorOutput
 		if _, err = os.Stat(s.Dir); err == nil {
 			err = cmd.Start()
 		}
 	}
 	if err != nil {
-		closeAll(lead, stdin, stdout, stderr)
+		closeAll(stdin, stdout, stderr)
 		return nil, fmt.Errorf("cannot start %s: %w; check its command and cwd", s.Argv[0], err)
 	}
-	c.stdin, c.stdout, c.lead = stdin, stdout, lead
+	c.cmd, c.stdin, c.stdout = cmd, stdin, stdout
 	c.stop = sync.OnceFunc(c.end)
 	var reading sync.WaitGroup
 	reading.Go(func() { _, _ = io.Copy(c, stderr) })
 	go func() {
 		c.exit = cmd.Wait()
-		closeAll(lead) // which takes along what it started
-		// One that has left the group may still hold the pipes.
+		// A process that has left the group may still hold the pipes.
 		_, _ = stderr.SetReadDeadline(time.Now().Add(grace)), stdout.SetReadDeadline(time.Now().Add(grace))
 		reading.Wait()
 		closeAll(stderr)
@@ -82,18 +83,18 @@ func (c *child) end() {
 	select {
 	case <-c.exited:
 	case <-time.After(grace):
-		closeAll(c.lead)
+		c.cmd.Kill()
 		<-c.exited
 		c.exit = nil // being killed is not the cause
 	}
 	closeAll(c.stdout)
 }
 
-// Write takes remarks.
+// Write keeps the end of the child's log.
 func (c *child) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.remarks = textfile.Tail(c.remarks+string(p), maxRemarks)
+	c.log = textfile.Tail(c.log+string(p), maxLogBytes)
 	return len(p), nil
 }
 
@@ -129,7 +130,7 @@ func (c *child) explain(cause error) error {
 		cause = fmt.Errorf("its command ended with %w", c.exit)
 	}
 	// Whole lines only, since half a secret would escape redaction.
-	said := c.remarks
+	said := c.log
 	for len(said) > 800 {
 		_, said, _ = strings.Cut(said, "\n")
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 )
@@ -71,7 +72,7 @@ func (c pluginChannel) Send(ctx context.Context, to chat.Address, chunk chat.Chu
 		ref
 		Message outgoing `json:"message"`
 	}{c.ref, outgoing{to.Chat, to.Thread, chunk.Plain, chunk.Key}}, nil)
-	if thrown, ok := errors.AsType[*failure](err); ok && thrown.Code == codePermanent {
+	if thrown, ok := errors.AsType[*thrownError](err); ok && thrown.Code == jsonrpc.PermanentFailure {
 		err = &chat.PermanentError{Err: err}
 	}
 	return "", err

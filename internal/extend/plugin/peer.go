@@ -6,50 +6,39 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 )
 
 // maxLine is the largest message from the sidecar.
 const maxLine = 32 << 20
 
-type frame struct {
-	Version string    `json:"jsonrpc"`
-	ID      int64     `json:"id,omitzero"`
-	Method  string    `json:"method,omitzero"`
-	Params  codec.Raw `json:"params,omitzero"`
-	Result  codec.Raw `json:"result,omitzero"`
-	Error   *failure  `json:"error,omitzero"`
-}
+// A thrownError is what a plugin has thrown. It has a type of its own, so that its code
+// does not pass for the gateway's when a plugin's method fails.
+type thrownError jsonrpc.Error
 
-// A failure is what a plugin has thrown.
-type failure struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-func (f *failure) Error() string { return f.Message }
-
-const codeInternal, codePermanent = -32603, -32001
+func (e *thrownError) Error() string { return e.Message }
 
 // A peer is one end of JSON-RPC 2.0, a message a line. No method of it waits for a
 // sidecar that has stopped reading, beyond its context.
 type peer struct {
 	ctx    context.Context // which ends with the connection
 	end    context.CancelCauseFunc
-	outbox chan frame
+	outbox chan *jsonrpc.Frame
 
 	mu      sync.Mutex
 	lastID  int64
-	waiting map[int64]chan frame
+	waiting map[string]chan *jsonrpc.Frame
 }
 
 type handler func(ctx context.Context, method string, params codec.Raw) (any, error)
 
 func newPeer(ctx context.Context) *peer {
-	p := &peer{outbox: make(chan frame, 1024), waiting: map[int64]chan frame{}}
+	p := &peer{outbox: make(chan *jsonrpc.Frame, 1024), waiting: map[string]chan *jsonrpc.Frame{}}
 	p.ctx, p.end = context.WithCancelCause(ctx)
 	return p
 }
@@ -63,18 +52,18 @@ func (p *peer) serve(conn net.Conn, lines *bufio.Scanner, handle handler) {
 	context.AfterFunc(p.ctx, func() { _ = conn.Close() })
 	running.Go(func() { p.write(conn) })
 	for lines.Scan() {
-		var f frame
-		switch err := codec.Unmarshal(lines.Bytes(), &f); {
+		f := new(jsonrpc.Frame)
+		switch err := codec.Unmarshal(lines.Bytes(), f); {
 		case err != nil:
 			return
 		case f.Method == "":
 			p.mu.Lock()
-			if answer := p.waiting[f.ID]; answer != nil {
+			if answer := p.waiting[string(f.ID)]; answer != nil {
 				answer <- f
-				delete(p.waiting, f.ID)
+				delete(p.waiting, string(f.ID))
 			}
 			p.mu.Unlock()
-		case f.ID == 0:
+		case f.ID == nil || f.ID.Kind() == 'n':
 			_, _ = handle(p.ctx, f.Method, f.Params) // a notification has no answer
 		default:
 			running.Go(func() { p.answer(f, handle) })
@@ -90,7 +79,6 @@ func (p *peer) write(conn net.Conn) {
 		case <-p.ctx.Done():
 			return
 		case f := <-p.outbox:
-			f.Version = "2.0"
 			line, _ := codec.Marshal(f) // which holds only JSON
 			if _, err := io.WriteString(conn, separators.Replace(string(line))+"\n"); err != nil {
 				p.end(err)
@@ -99,14 +87,11 @@ func (p *peer) write(conn net.Conn) {
 	}
 }
 
-func (p *peer) answer(call frame, handle handler) {
-	answer := frame{ID: call.ID}
+func (p *peer) answer(call *jsonrpc.Frame, handle handler) {
 	result, err := handle(p.ctx, call.Method, call.Params)
-	if err == nil {
-		answer.Result, err = codec.Marshal(result)
-	}
+	answer := jsonrpc.Success(call.ID, result)
 	if err != nil {
-		answer.Error = &failure{codeInternal, err.Error()}
+		answer = jsonrpc.Failure(call.ID, &jsonrpc.Error{Code: jsonrpc.InternalError, Message: err.Error()})
 	}
 	select {
 	case p.outbox <- answer:
@@ -118,7 +103,7 @@ func (p *peer) answer(call frame, handle handler) {
 func (p *peer) notify(method string, params any) {
 	if data, err := codec.Marshal(params); err == nil {
 		select {
-		case p.outbox <- frame{Method: method, Params: data}:
+		case p.outbox <- jsonrpc.Notification(method, data):
 		default:
 		}
 	}
@@ -129,10 +114,10 @@ func (p *peer) call(ctx context.Context, method string, params, result any) erro
 	if err != nil {
 		return err
 	}
-	answers := make(chan frame, 1)
+	answers := make(chan *jsonrpc.Frame, 1)
 	p.mu.Lock()
 	p.lastID++
-	id := p.lastID
+	id := strconv.FormatInt(p.lastID, 10)
 	p.waiting[id] = answers
 	p.mu.Unlock()
 	defer func() {
@@ -142,16 +127,16 @@ func (p *peer) call(ctx context.Context, method string, params, result any) erro
 	}()
 	for outbox := p.outbox; ; {
 		select {
-		case outbox <- frame{ID: id, Method: method, Params: data}:
+		case outbox <- jsonrpc.Request(codec.Raw(id), method, data):
 			outbox = nil
 		case <-p.ctx.Done():
 			return context.Cause(p.ctx)
 		case <-ctx.Done():
-			p.notify("$/cancel", map[string]int64{"id": id})
+			p.notify("$/cancel", map[string]codec.Raw{"id": codec.Raw(id)})
 			return context.Cause(ctx)
 		case answer := <-answers:
 			if answer.Error != nil {
-				return answer.Error
+				return (*thrownError)(answer.Error)
 			} else if result == nil {
 				return nil
 			}

@@ -16,10 +16,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/procgroup"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
@@ -28,7 +28,7 @@ import (
 //go:embed built
 var built embed.FS
 
-const dialIn = 20 * time.Second
+const connectTimeout = 20 * time.Second
 
 // unpack writes the sidecar's files, and returns its program.
 func unpack(dir string) (string, error) {
@@ -44,8 +44,6 @@ func unpack(dir string) (string, error) {
 // runProcess starts a sidecar, calls use once it has dialled in, and then ends it. use's
 // context ends if the process does.
 func (h *Host) runProcess(ctx context.Context, use func(context.Context, net.Conn, *bufio.Scanner) error) error {
-	runtime.LockOSThread() // the child is killed when the thread that started it ends
-	defer runtime.UnlockOSThread()
 	node, err := exec.LookPath(cmp.Or(h.Node, "node"))
 	if err != nil {
 		return fmt.Errorf("plugins need Node.js 20.17 or later; install it, or set plugins.node: %w", err)
@@ -62,12 +60,12 @@ func (h *Host) runProcess(ctx context.Context, use func(context.Context, net.Con
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	secret, output := rand.Text(), &logLines{log: h.Log}
-	cmd := exec.CommandContext(ctx, node, "--disable-warning=ExperimentalWarning", program)
+	cmd := procgroup.Command(ctx, node, "--disable-warning=ExperimentalWarning", program)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = filepath.Dir(program), output, output, time.Second
 	cmd.Env = append([]string{"OPENCLAW_STATE_DIR=" + h.stateDir()}, h.Env...)
 	cmd.Stdin = strings.NewReader(fmt.Sprintln(listener.Addr().(*net.TCPAddr).Port, secret))
-	tie(cmd)
-	if err := cmd.Start(); err != nil {
+	// The sidecar exits by itself when its connection closes, unless it hangs.
+	if err := cmd.StartBestEffort(); err != nil {
 		return err
 	}
 	exited := make(chan struct{})
@@ -85,13 +83,13 @@ func (h *Host) runProcess(ctx context.Context, use func(context.Context, net.Con
 
 // accept returns the one connection that knows the secret, and takes no other after it.
 func accept(ctx context.Context, listener net.Listener, secret string) (net.Conn, *bufio.Scanner, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialIn)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
-			return nil, nil, fmt.Errorf("the plugins' process did not connect within %s", dialIn)
+			return nil, nil, fmt.Errorf("the plugins' process did not connect within %s", connectTimeout)
 		}
 		given := make([]byte, len(secret)+1)
 		_ = conn.SetReadDeadline(time.Now().Add(5 * time.Second))

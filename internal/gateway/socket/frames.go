@@ -2,6 +2,7 @@ package socket
 
 import (
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/jsonrpc"
 	"github.com/chela-agent/chela/internal/rpc"
 )
 
@@ -37,7 +38,7 @@ const (
 
 func faultOf(err error) *fault {
 	e := rpc.AsError(err)
-	if e.Code == rpc.InternalError {
+	if e.Code == jsonrpc.InternalError {
 		return &fault{Code: unavailable, Message: e.Message}
 	}
 	return &fault{Code: invalidRequest, Message: e.Message}
@@ -75,30 +76,20 @@ func (openClaw) event(name string, payload codec.Raw, seq int) any {
 
 type jsonRPC struct{}
 
-func (jsonRPC) isCall(r request) bool { return r.Version == "2.0" && r.Method != "" }
+func (jsonRPC) isCall(r request) bool { return r.Version == jsonrpc.Version && r.Method != "" }
 
 // answer is for what the connection itself says. Methods are answered by the table.
 func (jsonRPC) answer(id codec.Raw, payload any, f *fault) any {
-	type failure struct {
-		rpc.Error
-		Data details `json:"data,omitzero"`
+	if f == nil {
+		return jsonrpc.Success(id, payload)
 	}
-	frame := struct {
-		Version string    `json:"jsonrpc"`
-		ID      codec.Raw `json:"id"`
-		Result  any       `json:"result,omitzero"`
-		Error   *failure  `json:"error,omitzero"`
-	}{Version: "2.0", ID: id, Result: payload}
-	if f != nil {
-		frame.Error = &failure{rpc.Error{Code: rpc.Forbidden, Message: f.Message}, f.Details}
+	failure := &jsonrpc.Error{Code: jsonrpc.Forbidden, Message: f.Message}
+	if f.Details != (details{}) {
+		failure.Data, _ = codec.Marshal(f.Details) // Strings and numbers always encode.
 	}
-	return frame
+	return jsonrpc.Failure(id, failure)
 }
 
 func (jsonRPC) event(name string, payload codec.Raw, _ int) any {
-	return struct {
-		Version string    `json:"jsonrpc"`
-		Method  string    `json:"method"`
-		Params  codec.Raw `json:"params"`
-	}{"2.0", name, payload}
+	return jsonrpc.Notification(name, payload)
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/backoff"
-	"github.com/chela-agent/chela/internal/base/leash"
+	"github.com/chela-agent/chela/internal/base/procgroup"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -67,9 +67,8 @@ type Server struct {
 
 type child struct {
 	address string
-	// leash is a pipe whose closing kills the child. The kernel closes it if Chela dies.
-	leash  *os.File
-	exited chan struct{}
+	cmd     *procgroup.Cmd
+	exited  chan struct{}
 }
 
 func (c *child) alive() bool {
@@ -82,7 +81,7 @@ func (c *child) alive() bool {
 }
 
 func (c *child) stop() {
-	c.leash.Close()
+	c.cmd.Kill()
 	<-c.exited
 }
 
@@ -160,27 +159,17 @@ func (s *Server) start() (*child, error) {
 		return nil, err
 	}
 	defer log.Close()
-	collar, lead, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	cmd := procgroup.Command(context.Background(), program, "serve")
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.Dir, s.environment(address), log, log
+	if s.downloading {
+		cmd.Env = append(cmd.Env, "OLLAMA_NOPRUNE=1")
 	}
-	defer collar.Close()
-	cmd, err := leash.Command(collar, program, "serve")
-	if err == nil {
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.Dir, s.environment(address), log, log
-		if s.downloading {
-			cmd.Env = append(cmd.Env, "OLLAMA_NOPRUNE=1")
-		}
-		err = cmd.Start()
-	}
-	if err != nil {
-		lead.Close()
+	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", program, err)
 	}
-	c := &child{address: address, leash: lead, exited: make(chan struct{})}
+	c := &child{address: address, cmd: cmd, exited: make(chan struct{})}
 	go func() {
-		_ = cmd.Wait() // the log has the cause
-		lead.Close()   // which takes its model runners along
+		_ = cmd.Wait() // The log has the cause.
 		close(c.exited)
 	}()
 	return c, nil

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,27 +15,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/reexec"
 )
 
 // The gateway starts a supervisor, which stays outside the rules and watches. That
 // starts a confiner, which takes the rules upon itself and becomes the command.
-const (
-	supervisorName = "chela-sandbox"
-	confinerName   = "chela-confine"
+var (
+	supervisorRole = reexec.Role{Name: "chela-sandbox", Main: func([]string) int { return runHelper(supervise) }}
+	confinerRole   = reexec.Role{Name: "chela-confine", Main: func([]string) int { return runHelper(confine) }}
 )
 
-// Init turns the process into a helper if it was started as one, and then never
-// returns.
-func Init() {
-	role, ok := map[string]func(plan, line) (int, error){supervisorName: supervise, confinerName: confine}[os.Args[0]]
-	if !ok {
-		return
-	}
+// Roles returns the helpers that the sandbox runs this program as.
+func Roles() []reexec.Role { return []reexec.Role{supervisorRole, confinerRole} }
+
+// runHelper reads the plan from the parent, carries it out and returns the exit code.
+func runHelper(role func(plan, line) (int, error)) int {
 	runtime.LockOSThread() // capabilities, Landlock and seccomp belong to a thread
 	l, err := openLine(3)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
-		os.Exit(126)
+		return 126
 	}
 	var p plan
 	code := 0
@@ -49,7 +49,7 @@ func Init() {
 		fmt.Fprint(l, err)
 		code = 126
 	}
-	syscall.Exit(code) // os.Exit would linger for a second under the race detector
+	return code
 }
 
 // A line connects a helper to its parent. The plan goes down it. Up come a zero byte
@@ -105,8 +105,10 @@ func (l line) lastWords() error {
 	return nil
 }
 
-func helperCommand(name string) *exec.Cmd {
-	return &exec.Cmd{Path: "/proc/self/exe", Args: []string{name}, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+func helperCommand(role reexec.Role) *exec.Cmd {
+	cmd := role.Command(context.Background())
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
 }
 
 // startHelper returns once the helper is ready, with the file that it passed up.

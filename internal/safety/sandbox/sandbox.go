@@ -1,7 +1,7 @@
 // Package sandbox runs programs under the kernel's confinement.
 //
 // On Linux the confinement is set up by helpers, which are this same program started
-// again. A program that uses the package must therefore call [Init] first.
+// again. A program that uses the package must therefore dispatch its [Roles] first.
 package sandbox
 
 import (

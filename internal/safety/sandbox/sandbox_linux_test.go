@@ -18,11 +18,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
-func init() { sandbox.Init() }
+func init() { reexec.Dispatch(sandbox.Roles()...) }
 
 const secret = "dummy-secret-text"
 

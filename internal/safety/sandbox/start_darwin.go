@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/chela-agent/chela/internal/base/reexec"
 )
 
 var (
@@ -20,12 +22,12 @@ var (
 	}
 )
 
-// Init does nothing on this system.
-func Init() {}
+// Roles returns none, since the sandbox needs no helper on this system.
+func Roles() []reexec.Role { return nil }
 
-// leash kills its process group when descriptor 3 closes, as it does when the
+// killWithParent kills its process group when descriptor 3 closes, as it does when the
 // gateway dies.
-const leash = `{ read -r _ <&3; kill -9 0; } >/dev/null 2>&1 & exec "$@" 3<&-`
+const killWithParent = `{ read -r _ <&3; kill -9 0; } >/dev/null 2>&1 & exec "$@" 3<&-`
 
 func (s *Sandbox) start(ctx context.Context, level Level, c Command) (_ *Process, err error) {
 	var cleanups []func()
@@ -78,7 +80,7 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (_ *Process
 			script += fmt.Sprintf("ulimit -f %d; ", s.Limits.FileBytes>>10)
 		}
 	}
-	cmd := exec.CommandContext(ctx, "/bin/bash", append([]string{"--norc", "-c", script + leash, "chela"}, args...)...)
+	cmd := exec.CommandContext(ctx, "/bin/bash", append([]string{"--norc", "-c", script + killWithParent, "chela"}, args...)...)
 	cmd.Env = []string{}
 	if level == None {
 		if cmd.Env, err = s.environ(c, "", ""); err != nil {

@@ -97,7 +97,7 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 	if err != nil {
 		return nil, err
 	}
-	cmd := helperCommand(supervisorName)
+	cmd := helperCommand(supervisorRole)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Stdin, c.Stdout, c.Stderr, outputGrace
 	if attr := cmd.SysProcAttr; level == Namespaces {
 		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS

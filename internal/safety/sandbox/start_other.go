@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+
+	"github.com/chela-agent/chela/internal/base/reexec"
 )
 
 var levels []Level
 
-// Init does nothing on this system.
-func Init() {}
+// Roles returns none, since the sandbox needs no helper on this system.
+func Roles() []reexec.Role { return nil }
 
 func (s *Sandbox) start(ctx context.Context, level Level, c Command) (_ *Process, err error) {
 	if level != None {

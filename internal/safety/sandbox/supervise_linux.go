@@ -34,7 +34,7 @@ func supervise(p plan, gateway line) (code int, err error) {
 		return 0, err
 	}
 
-	cmd := helperCommand(confinerName)
+	cmd := helperCommand(confinerRole)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = os.Stdin, os.Stdout, os.Stderr, p.Terminal
 	confiner, requests, err := startHelper(cmd, p)
 	if err != nil {

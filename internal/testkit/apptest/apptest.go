@@ -18,6 +18,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/automation/script"
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/gateway"
@@ -27,13 +28,13 @@ import (
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/memnet"
 	"github.com/chela-agent/chela/internal/testkit/services"
+	"github.com/chela-agent/chela/internal/tools/web/extract"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// The test binary is its own sandbox helper.
+// The test binary runs as its own children, as chela.Init has a program do.
 func init() {
-	sandbox.Init()
-	script.Init()
+	reexec.Dispatch(append(sandbox.Roles(), script.Role, extract.Role)...)
 }
 
 // The Telegram users that the base config knows, and one that it does not.

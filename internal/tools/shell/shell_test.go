@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
@@ -21,7 +22,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func init() { sandbox.Init() }
+func init() { reexec.Dispatch(sandbox.Roles()...) }
 
 func always(e Extras) func(*turn.Turn) Extras { return func(*turn.Turn) Extras { return e } }
 

@@ -13,41 +13,39 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
-// A parser that is fed a stranger's file can loop, overflow its stack or inflate
-// gigabytes, and Go can stop none of that from within. So parsers run in a child: this
-// program again, with no environment but childVariable.
-const childVariable = "CHELA_EXTRACT"
+// Role is this program as the parser of one document, whose format is its argument. A
+// parser that is fed a stranger's file can loop, overflow its stack or inflate gigabytes,
+// and Go can stop none of that from within.
+var Role = reexec.Role{Name: "chela-extract", Main: runChild}
 
 // What a child may take and give.
 const (
-	childMemory = 512 << 20
-	childLife   = 2 * time.Minute
-	maxText     = 8 << 20
+	childMemory  = 512 << 20
+	childTimeout = 2 * time.Minute
+	maxText      = 8 << 20
 )
 
-func init() {
-	if format := os.Getenv(childVariable); format != "" {
-		if err := child(format); err != nil {
-			quit(err)
-		}
-		os.Exit(0)
+func runChild(args []string) int {
+	if len(args) != 1 {
+		quit(errors.New("the parser takes one argument, html or pdf"))
 	}
+	if err := parseStdin(args[0]); err != nil {
+		quit(err)
+	}
+	return 0
 }
 
-func apart(ctx context.Context, format string, d Document) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
+func parseInChild(ctx context.Context, format string, d Document) (string, error) {
 	input, err := codec.Marshal(d)
 	if err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stdin = []string{childVariable + "=" + format}, bytes.NewReader(input)
+	cmd := Role.Command(ctx, format)
+	cmd.Stdin = bytes.NewReader(input)
 	text, err := cmd.Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 		return "", fmt.Errorf("the %s cannot be read (%s); try another source", format, textfile.Excerpt(string(failure.Stderr), 150))
@@ -55,7 +53,7 @@ func apart(ctx context.Context, format string, d Document) (string, error) {
 	return string(text), err
 }
 
-func child(format string) error {
+func parseStdin(format string) error {
 	go watch()
 	defer func() {
 		if cause := recover(); cause != nil { // how the PDF library reports damage
@@ -88,7 +86,7 @@ func child(format string) error {
 func watch() {
 	debug.SetMemoryLimit(childMemory * 3 / 4)
 	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for began := time.Now(); time.Since(began) < childLife; time.Sleep(20 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < childTimeout; time.Sleep(20 * time.Millisecond) {
 		metrics.Read(used)
 		if used[0].Value.Uint64()+used[1].Value.Uint64() > childMemory {
 			quit(errors.New("it takes too much memory"))

@@ -32,9 +32,9 @@ func Text(ctx context.Context, d Document) (string, error) {
 	kind, params, _ := mime.ParseMediaType(cmp.Or(d.ContentType, sniffed))
 	switch {
 	case sniffed == "application/pdf" || kind == "application/pdf":
-		return apart(ctx, "pdf", d)
+		return parseInChild(ctx, "pdf", d)
 	case kind == "text/html" || kind == "application/xhtml+xml":
-		return apart(ctx, "html", d)
+		return parseInChild(ctx, "html", d)
 	case strings.HasPrefix(sniffed, "text/") || strings.HasPrefix(kind, "text/"):
 		return decode(d.Body, "text/plain; charset="+cmp.Or(params["charset"], "utf-8"))
 	}

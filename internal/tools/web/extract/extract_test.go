@@ -10,8 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/base/reexec"
 	"github.com/chela-agent/chela/internal/tools/web/extract"
 )
+
+func init() { reexec.Dispatch(extract.Role) }
 
 func read(t *testing.T, contentType, body string, plain bool) string {
 	text, err := extract.Text(t.Context(), extract.Document{URL: "https://news.test/a/b?q=1", ContentType: contentType, Body: []byte(body), Plain: plain, Article: true})

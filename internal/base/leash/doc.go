@@ -1,2 +1,0 @@
-// Package leash starts children that cannot outlive Chela, however it ends.
-package leash
