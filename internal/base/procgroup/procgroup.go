@@ -13,6 +13,9 @@ import (
 // ends, or when Chela dies. Run it with Start and Wait, and leave ExtraFiles unset.
 type Cmd struct {
 	*exec.Cmd
+	// ExactEnv keeps the shell that starts the child from adding to Env, as it does PWD.
+	ExactEnv bool
+
 	cancel context.CancelFunc
 	// watched is the write end of a pipe whose closing kills the group.
 	watched *os.File

@@ -6,6 +6,8 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -24,6 +26,12 @@ func command(ctx context.Context, argv []string) *exec.Cmd {
 }
 
 func (c *Cmd) start() error {
+	for _, name := range []string{"PWD", "OLDPWD", "SHLVL", "_"} {
+		given := slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		if c.ExactEnv && !given {
+			c.Args[2] = "unset " + name + "; " + c.Args[2]
+		}
+	}
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err

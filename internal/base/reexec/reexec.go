@@ -25,8 +25,11 @@ var dispatched = map[string]bool{}
 // Dispatch runs the role that this process was started for, and then exits. In any
 // other process it returns. It must be called before the program does anything else.
 func Dispatch(roles ...Role) {
+	// All are recorded first, because one role may start another.
 	for _, r := range roles {
 		dispatched[r.Name] = true
+	}
+	for _, r := range roles {
 		// Under the race detector, os.Exit would linger for a second.
 		switch {
 		case os.Args[0] == r.Name:

@@ -1,6 +1,7 @@
 package reexec_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,7 +17,18 @@ var echo = reexec.Role{Name: "test-echo", Main: func(args []string) int {
 	return 3
 }}
 
-func init() { reexec.Dispatch(echo) }
+var parent = reexec.Role{Name: "test-parent", Main: func([]string) int {
+	fmt.Print(echo.Command(context.Background()).Run())
+	return 0
+}}
+
+func init() { reexec.Dispatch(parent, echo) }
+
+func TestARoleCanStartALaterOne(t *testing.T) {
+	out, err := parent.Command(t.Context()).Output()
+	require.NoError(t, err)
+	require.Equal(t, "exit status 3", string(out))
+}
 
 func TestAChildGetsItsArgumentsAndNoEnvironment(t *testing.T) {
 	out, err := echo.Command(t.Context(), "a b", "c").Output()
