@@ -36,8 +36,9 @@ type Account struct {
 
 	rooms rooms
 
-	mu          sync.Mutex
-	receive     chat.Receiver // while it listens
+	mu sync.Mutex
+	// receive is set while the account listens.
+	receive     chat.Receiver
 	lastMessage time.Time
 	lastError   error
 	errorAt     time.Time
@@ -88,7 +89,7 @@ func (a *Account) locked(f func()) {
 // several nodes it also returns after a [chat.ElsewhereError], and reports that.
 func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(context.Context, *Account, chat.Message) error) (elsewhere bool) {
 	log = log.With("channel", a.Service, "account", a.ID)
-	take := a.taking(receive)
+	take := a.asReceiver(receive)
 	a.locked(func() { a.receive = take })
 	defer a.locked(func() { a.receive = nil })
 	var menu sync.WaitGroup
@@ -128,7 +129,7 @@ func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(con
 	}
 }
 
-func (a *Account) taking(receive func(context.Context, *Account, chat.Message) error) chat.Receiver {
+func (a *Account) asReceiver(receive func(context.Context, *Account, chat.Message) error) chat.Receiver {
 	return func(ctx context.Context, m chat.Message) error {
 		a.locked(func() { a.lastMessage = time.Now() })
 		m.Address.Channel, m.Address.Account = a.Service, a.ID
@@ -169,7 +170,7 @@ func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.locked(func() { receive = a.receive })
 		// A host's people must be connected where their replies are sent.
 		if _, host := a.Channel.(chat.Host); receive == nil && a.Standby != nil && !host {
-			receive = a.taking(a.Standby)
+			receive = a.asReceiver(a.Standby)
 		}
 	}
 	switch {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	codeLife = time.Hour
+	codeTTL = time.Hour
 	// maxPending and one code a sender keep strangers from filling the list, or
 	// from making the bot talk.
 	maxPending = 3
@@ -22,7 +22,7 @@ const (
 
 // OfferPairing sends a stranger a code, unless they have one or too many wait.
 func OfferPairing(tx *store.Tx, m chat.Message) error {
-	if err := tx.ExpirePairings(time.Now().Add(-codeLife)); err != nil {
+	if err := tx.ExpirePairings(time.Now().Add(-codeTTL)); err != nil {
 		return err
 	}
 	all, err := Pairings(tx.Reader, m.Address.Channel)
@@ -64,7 +64,7 @@ func audit(tx *store.Tx, kind, who string, p store.Pairing) error {
 
 // Pairings lists the approved and the waiting senders of a service, or of all.
 func Pairings(db store.Reader, service string) (matching []store.Pairing, err error) {
-	all, err := db.Pairings(time.Now().Add(-codeLife))
+	all, err := db.Pairings(time.Now().Add(-codeTTL))
 	for _, p := range all {
 		if service == "" || strings.EqualFold(p.Channel, service) {
 			matching = append(matching, p)

@@ -45,7 +45,7 @@ func (s *shrunkImages) of(sum digest, large llm.Image) llm.Image {
 	if small, ok := s.get(sum); ok {
 		return small
 	}
-	data, _ := picture.Shrink(large.Data) // a note takes its place
+	data, _ := picture.Shrink(large.Data) // A note takes the place of an image that cannot be shrunk.
 	return s.keep(sum, llm.Image{MIME: "image/jpeg", Data: data})
 }
 

@@ -29,11 +29,14 @@ const (
 type model struct {
 	registry *Registry
 	settings Settings
-	keys     []string      // one empty key if it needs none
-	endpoint wire.Endpoint // lacks the key
+	// keys has one empty key if the model needs none.
+	keys []string
+	// endpoint has everything but the key.
+	endpoint wire.Endpoint
 	describe describer
 
-	learned atomic.Uint32 // of wire.Quirk
+	// learned has the bits of each wire.Quirk that a refusal has shown.
+	learned atomic.Uint32
 	served  atomic.Pointer[served]
 	plan    atomic.Pointer[planLimit]
 	// refused holds the images and signatures that the model would not take.
@@ -52,12 +55,12 @@ func (m *model) assume() {
 	info := &m.endpoint.Model
 	family, window := familyOf(info.Model), defaultWindow
 	if info.API == ollama.API {
-		window, _ = strconv.Atoi(m.registry.Getenv("OLLAMA_CONTEXT_LENGTH")) // if it is no number, neither did Ollama take it
+		window, _ = strconv.Atoi(m.registry.Getenv("OLLAMA_CONTEXT_LENGTH")) // Ollama also ignores a value that is not a number.
 		family.window, window = 0, cmp.Or(max(window, 0), defaultOllamaWindow)
 	}
 	info.Window = cmp.Or(m.settings.Window, family.window, window)
 	info.MaxTokens = cmp.Or(family.maxTokens, defaultMaxTokens)
-	info.Vision, info.Reasoning = !family.blind, !family.direct
+	info.Vision, info.Reasoning = !family.noImages, !family.noReasoning
 	m.endpoint.Quirks |= protocols[info.API].quirks | family.quirks
 	info.ReportsCost = info.Provider == "openrouter" || strings.HasPrefix(m.endpoint.BaseURL, "https://openrouter.ai/")
 	// A gateway names Claude after its maker, and OpenRouter's own routers may choose it.
@@ -65,7 +68,7 @@ func (m *model) assume() {
 		m.endpoint.Quirks |= wire.CacheMarks
 	}
 	if m.settings.MaxTokens == 0 && family.maxTokens == 0 && m.describe == nil {
-		m.endpoint.Quirks |= wire.NoMaxTokens // a guess could exceed the whole window
+		m.endpoint.Quirks |= wire.NoMaxTokens // A guess could exceed the whole window.
 	}
 }
 
@@ -95,7 +98,8 @@ func (m *model) askServer(ctx context.Context) llm.Info {
 	e.Key = m.keys[0]
 	info, err := m.describe(ctx, &e)
 	next := &served{info, time.Now().Add(describeEvery)}
-	if err != nil || info.Window == 0 { // the call itself will tell what is wrong
+	if err != nil || info.Window == 0 {
+		// The call itself will tell what is wrong.
 		next = &served{last.info, time.Now().Add(describeAgain)}
 	} else if m.settings.Window > 0 {
 		next.info.Window = min(info.Window, m.settings.Window)

@@ -89,20 +89,21 @@ func Vendors() (vendors []Vendor) {
 type family struct {
 	pattern           string
 	window, maxTokens int
-	blind, direct     bool // takes no images; does not reason
-	quirks            wire.Quirk
+	// noImages and noReasoning say what the family cannot do.
+	noImages, noReasoning bool
+	quirks                wire.Quirk
 }
 
 // The first match counts. Windows are those that every account gets.
 var families = []family{
-	{pattern: `claude-3-(5|haiku|opus)`, window: 200_000, maxTokens: 4096, direct: true},
+	{pattern: `claude-3-(5|haiku|opus)`, window: 200_000, maxTokens: 4096, noReasoning: true},
 	{pattern: `claude-(3|[a-z]+-4([-.][015])?(-\d{8}|$))`, window: 200_000, maxTokens: 32_000, quirks: wire.BudgetThinking},
 	{pattern: `claude-sonnet-5[-.]5`, window: 200_000, maxTokens: 32_000, quirks: wire.BetweenTools},
 	{pattern: `claude-(fable|opus-5[-.][56]|sonnet-5[-.]6)`, window: 200_000, maxTokens: 32_000, quirks: wire.AlwaysThinks},
 	{pattern: `claude`, window: 200_000, maxTokens: 32_000},
-	{pattern: `gpt-oss`, window: 131_072, maxTokens: 16_384, blind: true},
-	{pattern: `gpt-4\.1`, window: 1_000_000, maxTokens: 32_000, direct: true},
-	{pattern: `gpt-4o`, window: 128_000, maxTokens: 16_384, direct: true},
+	{pattern: `gpt-oss`, window: 131_072, maxTokens: 16_384, noImages: true},
+	{pattern: `gpt-4\.1`, window: 1_000_000, maxTokens: 32_000, noReasoning: true},
+	{pattern: `gpt-4o`, window: 128_000, maxTokens: 16_384, noReasoning: true},
 	{pattern: `gpt-[5-9].*chat`, window: 128_000, maxTokens: 16_384},
 	{pattern: `gpt-[5-9]`, window: 272_000, maxTokens: 32_000},
 	{pattern: `(^|/)o[134](-|$)`, window: 200_000, maxTokens: 32_000},
@@ -110,8 +111,8 @@ var families = []family{
 	{pattern: `gemini`, window: 1_048_576, maxTokens: 32_000, quirks: wire.PlainSchemas | wire.SignedCalls},
 	{pattern: `grok-4`, window: 256_000, maxTokens: 32_000},
 	{pattern: `deepseek-flash`, window: 1_000_000, maxTokens: 32_000},
-	{pattern: `deepseek-(chat|reasoner|v)`, window: 128_000, maxTokens: 8192, blind: true},
-	{pattern: `qwen3?-(plus|max|flash)`, window: 131_072, maxTokens: 8192, blind: true},
+	{pattern: `deepseek-(chat|reasoner|v)`, window: 128_000, maxTokens: 8192, noImages: true},
+	{pattern: `qwen3?-(plus|max|flash)`, window: 131_072, maxTokens: 8192, noImages: true},
 	{pattern: `(mis|mix|minis|magis|codes|devs|pix)tral`, quirks: wire.ShortIDs},
 }
 

@@ -112,7 +112,7 @@ func startLlamaServer(t *testing.T, weights string) (baseURL string) {
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Wait()
-		if t.Failed() { // it was killed
+		if t.Failed() {
 			t.Log(log.String())
 		}
 	})

@@ -177,7 +177,7 @@ func (r *Registry) locate(m *model, p Provider) {
 	switch e := &m.endpoint; e.Model.API {
 	case responses.API:
 		if p.API == "" && p.BaseURL != "" && !strings.HasPrefix(p.BaseURL, presetNamed("openai").baseURL) {
-			e.Model.API = openai.API // what "OpenAI-compatible" means
+			e.Model.API = openai.API // An "OpenAI-compatible" server speaks Chat Completions.
 		}
 	case openai.AzureAPI:
 		e.BaseURL = cmp.Or(e.BaseURL, strings.TrimRight(r.Getenv("AZURE_OPENAI_ENDPOINT"), "/"))
@@ -208,7 +208,8 @@ func isLoopback(address string) bool {
 
 func timeouts(t wire.Timeouts, local bool) wire.Timeouts {
 	firstByte := 5 * time.Minute
-	if local { // it may have to load, and then read the prompt on a CPU
+	if local {
+		// A local model may have to load, and then read the prompt on a CPU.
 		firstByte = 10 * time.Minute
 	}
 	return wire.Timeouts{FirstByte: cmp.Or(t.FirstByte, firstByte), Idle: cmp.Or(t.Idle, 5*time.Minute), Total: cmp.Or(t.Total, 30*time.Minute)}

@@ -51,7 +51,7 @@ func remedyFor(refusal *llm.Error, e *wire.Endpoint, req *llm.Request) wire.Quir
 	// A link to a guide on reasoning does not say that reasoning was refused.
 	said := link().ReplaceAllString(refusal.Detail, "")
 	if refusal.Kind == llm.Overflow && refusal.Status == http.StatusRequestEntityTooLarge {
-		said = "image" // bytes, not tokens
+		said = "image" // A 413 is about bytes, not tokens, so images are the likely cause.
 	} else if refusal.Kind != llm.BadRequest {
 		return 0
 	}

@@ -109,7 +109,7 @@ func TestASlowModelCompletesAndADeadOneTimesOut(t *testing.T) {
 			require.Equal(t, "done", w.ask(hello(), "groq/m").Text)
 		}
 
-		const pauses = 7 * time.Second // between four attempts
+		const pauses = 7 * time.Second // This is the sum of the pauses between four attempts.
 		for name, c := range map[string]struct {
 			limits wire.Timeouts
 			piece  string

@@ -28,7 +28,8 @@ func (m untagged) Generate(ctx context.Context, req *llm.Request, send func(llm.
 // A thinkFilter knows a tag by its opening a line outside a code block, so that a reply
 // can still speak of one.
 type thinkFilter struct {
-	held                      string // what may yet become a tag
+	// held is text that may yet become a tag.
+	held                      string
 	midLine, fenced, thinking bool
 	// trimming drops the blanks that follow the reasoning.
 	trimming bool
@@ -56,7 +57,8 @@ func (f *thinkFilter) pass(d llm.Delta) llm.Delta {
 		case mark == "```":
 			f.fenced = !f.fenced
 		case mark != "":
-			if !f.thinking && mark[1] == '/' { // the server's template had opened it
+			if !f.thinking && mark[1] == '/' {
+				// The server's template has opened the tag.
 				d.Restart = true
 				said.Reset()
 			}

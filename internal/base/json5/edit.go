@@ -19,7 +19,8 @@ func Set(file, source string, path []string, literal string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if node.End == 0 { // only blanks and comments
+	if node.End == 0 {
+		// The source has only blanks and comments.
 		if source != "" && !strings.HasSuffix(source, "\n") {
 			source += "\n"
 		}
@@ -85,6 +86,6 @@ func key(name string) string {
 
 // Quote returns text as a string literal.
 func Quote(text string) string {
-	data, _ := codec.Marshal(text) // any string encodes
+	data, _ := codec.Marshal(text) // A string always encodes.
 	return string(data)
 }

@@ -89,13 +89,15 @@ func Parse(file, source string) (*Node, error) {
 }
 
 type parser struct {
-	lexer      *js.Lexer
-	file       string
-	token      js.TokenType
-	text       string
-	line       int
-	start, end int // of the current token
-	lastEnd    int // of the token before it
+	lexer *js.Lexer
+	file  string
+	token js.TokenType
+	text  string
+	line  int
+	// start and end are the offsets of the current token.
+	start, end int
+	// lastEnd is where the previous token ended.
+	lastEnd int
 }
 
 func (p *parser) advance() {

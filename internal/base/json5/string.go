@@ -34,7 +34,8 @@ func (p *parser) unquote() (string, error) {
 			}
 			units = append(units, uint16(code))
 			i += digits
-		case strings.ContainsRune("\n\r\u2028\u2029", r): // a continued line
+		case strings.ContainsRune("\n\r\u2028\u2029", r):
+			// A backslash before a line break continues the string.
 			if r == '\r' && i+1 < len(text) && text[i+1] == '\n' {
 				i++
 			}

@@ -32,13 +32,16 @@ type Lanes[K comparable] struct {
 	lanes   map[K]*lane
 	ready   []K
 	running int
-	quiet   chan struct{} // closed when no step runs; nil if nobody waits
+	// idle is closed when no step runs. It is nil if nobody waits for that.
+	idle chan struct{}
 }
 
 type lane struct {
 	running bool
-	woken   bool        // while running
-	timer   *time.Timer // while pausing
+	// woken says that the lane was woken while its step ran.
+	woken bool
+	// timer ends the lane's pause.
+	timer *time.Timer
 }
 
 // New returns lanes that run up to limit steps at once.
@@ -110,9 +113,9 @@ func (l *Lanes[K]) settle(key K, next time.Duration) {
 	}
 	l.running--
 	l.launch()
-	if l.running == 0 && l.quiet != nil {
-		close(l.quiet)
-		l.quiet = nil
+	if l.running == 0 && l.idle != nil {
+		close(l.idle)
+		l.idle = nil
 	}
 }
 
@@ -124,13 +127,13 @@ func (l *Lanes[K]) Drain(ctx context.Context) {
 		l.mu.Unlock()
 		return
 	}
-	if l.quiet == nil {
-		l.quiet = make(chan struct{})
+	if l.idle == nil {
+		l.idle = make(chan struct{})
 	}
-	quiet := l.quiet
+	idle := l.idle
 	l.mu.Unlock()
 	select {
-	case <-quiet:
+	case <-idle:
 	case <-ctx.Done():
 	}
 }

@@ -27,11 +27,12 @@ const maxRotating = 16
 // it is safe for concurrent use.
 type Redactor struct {
 	mu sync.Mutex
-	// lasting holds the spellings of the values that stay secret for good.
-	lasting []string
+	// permanent holds the encodings of the values that stay secret for good.
+	permanent []string
 	// rotating holds the newest values of each credential that is replaced, oldest first.
 	rotating map[string][]string
-	forms    atomic.Pointer[[]string] // longest first, so that no part of one survives
+	// forms are sorted longest first, so that no part of one survives masking.
+	forms atomic.Pointer[[]string]
 }
 
 // Add makes values secret from now on.
@@ -39,8 +40,8 @@ func (r *Redactor) Add(values ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, value := range values {
-		if len(value) >= minLength && !slices.Contains(r.lasting, value) {
-			r.lasting = append(r.lasting, spellings(value)...)
+		if len(value) >= minLength && !slices.Contains(r.permanent, value) {
+			r.permanent = append(r.permanent, encodings(value)...)
 		}
 	}
 	r.publish()
@@ -71,23 +72,24 @@ func (r *Redactor) AddRotating(credential string, values ...string) {
 
 // publish puts the known values in force. The caller holds the lock.
 func (r *Redactor) publish() {
-	forms := slices.Clone(r.lasting)
+	forms := slices.Clone(r.permanent)
 	for _, values := range r.rotating {
 		for _, value := range values {
-			forms = append(forms, spellings(value)...)
+			forms = append(forms, encodings(value)...)
 		}
 	}
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	r.forms.Store(&forms)
 }
 
-// spellings returns the forms in which a secret turns up by accident: in a URL, a
+// encodings returns the forms in which a secret turns up by accident: in a URL, a
 // quoted string, an HTTP header or a dump. It is no defence against a program that
 // can read the secret, which is why none can.
-func spellings(value string) []string {
+func encodings(value string) []string {
 	quoted := strconv.Quote(value)
 	forms := []string{value, url.QueryEscape(value), quoted[1 : len(quoted)-1], hex.EncodeToString([]byte(value))}
-	for shift := range 3 { // base64 depends on where in a group of three the secret starts
+	for shift := range 3 {
+		// Base64 depends on where in a group of three bytes the secret starts.
 		whole := value[shift : shift+(len(value)-shift)/3*3]
 		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(whole)))
 	}

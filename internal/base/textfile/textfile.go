@@ -71,7 +71,8 @@ func Write(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	if runtime.GOOS == "windows" { // which cannot sync a folder
+	if runtime.GOOS == "windows" {
+		// Windows cannot sync a folder.
 		return nil
 	}
 	folder, err := os.Open(dir)

@@ -46,8 +46,9 @@ type Bot struct {
 	// Only Listen uses these.
 	session  session
 	channels map[string]place
-	members  map[string]*member // by guild and user, while catching up
-	ownRoles map[string]string  // by guild
+	// members caches members by guild and user during a catch-up.
+	members  map[string]*member
+	ownRoles map[string]string // by guild
 }
 
 const (
@@ -116,7 +117,7 @@ func classify(err error) error {
 	case !ok || answer.Response.StatusCode >= http.StatusInternalServerError:
 		return err
 	case answer.Response.StatusCode == http.StatusUnauthorized:
-		// Replies wait for the owner to mend the token.
+		// Replies wait until the owner has replaced the token.
 		return &chat.RetryError{After: 5 * time.Minute, Err: errors.New("the token was refused; " + tokenFix)}
 	case codeOf(err) == discordgo.ErrCodeCannotSendMessagesToThisUser:
 		err = fmt.Errorf("%w; they must share a server with the bot, and allow direct messages from it", err)
@@ -161,7 +162,7 @@ func (b *Bot) locate(ctx context.Context, to chat.Address) (string, error) {
 		}
 	}
 	if _, retry := errors.AsType[*chat.RetryError](err); err != nil && !retry && !refused(err) {
-		err = &chat.RetryError{Err: err} // nothing has been posted
+		err = &chat.RetryError{Err: err} // Nothing has been posted, so a retry is safe.
 	}
 	if err != nil {
 		return "", err

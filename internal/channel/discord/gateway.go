@@ -38,7 +38,7 @@ const (
 	// A bot that exceeds them has its token reset.
 	identifyPause = 90 * time.Second
 	freeSessions  = 3
-	maxFrame      = 32 << 20 // a large server arrives as one
+	maxFrame      = 32 << 20 // A large server's whole state arrives in one frame.
 	// queuedEvents may wait while history is read.
 	queuedEvents = 1024
 )
@@ -52,8 +52,8 @@ type session struct {
 	// began is when the session was asked for, and caughtUp says that all before that is taken.
 	began    time.Time
 	caughtUp bool
-	// hasty counts the sessions in a row that began soon after another.
-	hasty int
+	// quickSessions counts the sessions in a row that began soon after another.
+	quickSessions int
 }
 
 type frame struct {
@@ -81,16 +81,19 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 		return &chat.PermanentError{Err: errors.New("the token was refused; " + tokenFix)}
 	case 4014:
 		return &chat.PermanentError{Err: errors.New("the bot lacks an intent (4014); " + intentFix)}
-	case 4010, 4011, 4012, 4013: // shards, version, intents
+	case 4010, 4011, 4012, 4013:
+		// Discord has refused the shard, the API version or the intents.
 		return &chat.PermanentError{Err: fmt.Errorf("the gateway does not take this client; update Chela, which serves at most 2,500 servers: %w", err)}
-	case 4007, 4009: // wrong sequence, timed out
+	case 4007, 4009:
+		// The sequence number was wrong, or the session has timed out.
 		b.session.id = ""
 	default:
 		if errors.Is(err, errInvalidSession) {
 			b.session.id = ""
 		}
 	}
-	if refused(err) { // one refused request is no reason to stop for good
+	if refused(err) {
+		// One refused request is no reason to stop for good.
 		return errors.New(err.Error())
 	}
 	return err
@@ -101,10 +104,10 @@ func (b *Bot) listen(ctx context.Context, receive chat.Receiver) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = c.CloseNow() }() // a polite close would end the session
+	defer func() { _ = c.CloseNow() }() // A close handshake would end the session, which could then not be resumed.
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return c.read(ctx) })
-	group.Go(func() error { return c.beat(ctx, interval) })
+	group.Go(func() error { return c.sendHeartbeats(ctx, interval) })
 	group.Go(func() error {
 		for {
 			select {
@@ -128,7 +131,7 @@ func (b *Bot) prepare(ctx context.Context) error {
 		return nil
 	}
 	s.id = ""
-	if wait := identifyPause - time.Since(s.began); wait > 0 && s.hasty >= freeSessions {
+	if wait := identifyPause - time.Since(s.began); wait > 0 && s.quickSessions >= freeSessions {
 		return &chat.RetryError{After: wait, Err: errors.New("sessions keep failing, and Discord limits new ones")}
 	}
 	var gateway discordgo.GatewayBotResponse
@@ -138,14 +141,14 @@ func (b *Bot) prepare(ctx context.Context) error {
 	if limit := gateway.SessionStartLimit; limit.Remaining == 0 {
 		return &chat.RetryError{After: time.Duration(limit.ResetAfter) * time.Millisecond, Err: errors.New("the bot has used up today's sessions; stop any other program that uses it")}
 	}
-	hasty := s.hasty + 1
+	quickSessions := s.quickSessions + 1
 	if time.Since(s.began) > 2*identifyPause {
-		hasty = 0
+		quickSessions = 0
 	}
-	*s = session{url: gateway.URL, began: time.Now(), hasty: hasty}
+	*s = session{url: gateway.URL, began: time.Now(), quickSessions: quickSessions}
 	clear(b.channels)
 	clear(b.ownRoles)
-	_, err := b.marks.Since() // which marks a first start
+	_, err := b.marks.Since() // On a first start, Since records the time.
 	return err
 }
 
@@ -172,7 +175,7 @@ func (b *Bot) connect(ctx context.Context) (*connection, time.Duration, error) {
 		err = errors.New("the gateway did not say hello")
 	}
 	if err == nil {
-		err = b.introduce(ctx, c)
+		err = b.identifyOrResume(ctx, c)
 	}
 	if err != nil {
 		_ = c.CloseNow()
@@ -181,7 +184,7 @@ func (b *Bot) connect(ctx context.Context) (*connection, time.Duration, error) {
 	return c, time.Duration(hello.Data.Interval) * time.Millisecond, nil
 }
 
-func (b *Bot) introduce(ctx context.Context, c *connection) error {
+func (b *Bot) identifyOrResume(ctx context.Context, c *connection) error {
 	if b.session.id != "" {
 		return c.send(ctx, opResume, struct {
 			Token   string `json:"token"`
@@ -239,7 +242,7 @@ func (c *connection) heartbeat(ctx context.Context) error {
 	return c.send(ctx, opHeartbeat, nil)
 }
 
-func (c *connection) beat(ctx context.Context, interval time.Duration) error {
+func (c *connection) sendHeartbeats(ctx context.Context, interval time.Duration) error {
 	for pause := rand.N(interval); ; pause = interval { //nolint:gosec // jitter
 		select {
 		case <-ctx.Done():

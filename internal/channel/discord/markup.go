@@ -16,14 +16,15 @@ func (b *Bot) Split(source string) []chat.Chunk {
 
 var (
 	languageName = lazy.Regexp(`^[\w+#-]+$`)
-	// special matches what Discord takes for markup, and addresses, in which it takes none.
-	special = lazy.Regexp("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
+	// markupPattern matches what Discord takes for markup, and addresses, in which it takes none.
+	markupPattern = lazy.Regexp("(?m)https?://[^\\s<]+|[\\\\*_~`|<\\[]|^ *[>#-]")
 )
 
 func tags(s markdown.Span, text string) (open, end string) {
 	switch s.Style {
 	case markdown.Link:
-		if text == s.Detail { // Discord refuses an address as a label
+		if text == s.Detail {
+			// Discord refuses an address as a link's label.
 			return "", ""
 		}
 		return "[", "](<" + strings.NewReplacer("<", "%3C", ">", "%3E").Replace(s.Detail) + ">)"
@@ -48,7 +49,7 @@ func escape(text string, in []markdown.Style) string {
 		// Code has no escapes. A space of no width keeps backticks from closing it.
 		text = strings.ReplaceAll(text, "``", "`\u200b`\u200b")
 	} else {
-		text = special().ReplaceAllStringFunc(text, func(found string) string {
+		text = markupPattern().ReplaceAllStringFunc(text, func(found string) string {
 			if strings.HasPrefix(found, "http") {
 				return found
 			}

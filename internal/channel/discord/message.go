@@ -143,7 +143,8 @@ func (b *Bot) from(ctx context.Context, channel string, user discordgo.User, as 
 		m.Address = chat.Address{Chat: in.Parent, Thread: in.ID}
 	}
 	b.located.Store(in.ID, in.ID)
-	if as == nil && !user.Bot { // history comes without roles
+	if as == nil && !user.Bot {
+		// A message from history comes without its sender's roles.
 		as = b.members[in.Guild+user.ID]
 		if as == nil {
 			as = &member{}

@@ -41,21 +41,21 @@ func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 	if app.Flags&contentFlags == 0 {
 		found.Problems = append(found.Problems, "The bot cannot connect yet: "+intentFix+".")
 	}
-	_, all := lacking(0)
+	_, all := missingPermissions(0)
 	invite := fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", app.ID, all)
 	if len(guilds) == 0 {
 		found.Problems = append(found.Problems, "The bot is in no server, so nobody can write to it. Invite it: "+invite)
 	}
 	for _, guild := range guilds {
-		if names, _ := lacking(guild.Permissions); len(names) > 0 && guild.Permissions&discordgo.PermissionAdministrator == 0 {
+		if names, _ := missingPermissions(guild.Permissions); len(names) > 0 && guild.Permissions&discordgo.PermissionAdministrator == 0 {
 			found.Problems = append(found.Problems, fmt.Sprintf("In %s the bot lacks %s. Invite it again: %s", guild.Name, strings.Join(names, ", "), invite))
 		}
 	}
 	return found, nil
 }
 
-// lacking returns the permissions that the bot needs beyond those granted.
-func lacking(granted int64) (names []string, bits int64) {
+// missingPermissions returns the permissions that the bot needs beyond those granted.
+func missingPermissions(granted int64) (names []string, bits int64) {
 	for _, p := range []struct {
 		bit  int64
 		name string

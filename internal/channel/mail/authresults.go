@@ -76,7 +76,7 @@ func judgesSender(result []string) bool {
 	return method == "dmarc" || method == "dkim" || method == "spf"
 }
 
-func vouches(results [][]string, domain string) (passed bool) {
+func authenticates(results [][]string, domain string) (passed bool) {
 	for _, words := range results {
 		names := func(properties ...string) bool {
 			return slices.ContainsFunc(words[1:], func(word string) bool {

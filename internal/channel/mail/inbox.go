@@ -25,8 +25,8 @@ const (
 // An inbox is an IMAP connection with INBOX selected.
 type inbox struct {
 	*imap.SelectData
-	client *imapclient.Client
-	grew   chan struct{}
+	client  *imapclient.Client
+	newMail chan struct{}
 }
 
 // openInbox returns a connection that lasts until ctx ends.
@@ -36,12 +36,12 @@ func (b *Box) openInbox(ctx context.Context, readOnly bool) (*inbox, error) {
 		return nil, fmt.Errorf("cannot reach the IMAP server; check imap: %w", err)
 	}
 	defer time.AfterFunc(commandTimeout, func() { _ = conn.Close() }).Stop()
-	in := &inbox{grew: make(chan struct{}, 1)}
+	in := &inbox{newMail: make(chan struct{}, 1)}
 	options := &imapclient.Options{
 		TLSConfig: b.tlsConfig(b.imap), WordDecoder: &mime.WordDecoder{CharsetReader: charset.Reader},
 		UnilateralDataHandler: &imapclient.UnilateralDataHandler{Mailbox: func(*imapclient.UnilateralDataMailbox) {
 			select {
-			case in.grew <- struct{}{}:
+			case in.newMail <- struct{}{}:
 			default:
 			}
 		}},
@@ -113,7 +113,7 @@ func (in *inbox) wait() error {
 		pause, end = idleRenewal, func() error { return errors.Join(idle.Close(), idle.Wait()) }
 	}
 	select {
-	case <-in.grew:
+	case <-in.newMail:
 	case <-in.client.Closed():
 		_ = end()
 		return errors.New("the IMAP server closed the connection")

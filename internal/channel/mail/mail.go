@@ -39,9 +39,9 @@ type Options struct {
 // A Box is a [chat.Channel]. Each person is a direct chat, named by their address in lower case.
 type Box struct {
 	Options
-	from       *netmail.Address
-	imap, smtp endpoint
-	pace       pace
+	from         *netmail.Address
+	imap, smtp   endpoint
+	loopDetector loopDetector
 }
 
 // New returns a mailbox. It makes no connection.

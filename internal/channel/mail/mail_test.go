@@ -49,7 +49,7 @@ func TestProgramsAreKnownByTheirHeadersOrTheirPace(t *testing.T) {
 		require.Equal(t, want, automatic(headerOf([]byte(header+"\n\n")), person), header)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		var p pace
+		var p loopDetector
 		for i := range maxQuickReplies + 1 {
 			p.sent(person)
 			time.Sleep(5 * time.Second)
@@ -86,7 +86,7 @@ func TestOwnWordsArePartedFromOthers(t *testing.T) {
 			raw := []byte(strings.ReplaceAll(c.raw, "\n", "\r\n"))
 			var m chat.Message
 			subject := threadOf(headerOf(raw)).Subject
-			readLetter(raw).fill(&m, subject, patterns().reply.MatchString(subject), strconv.Itoa)
+			parseMail(raw).fill(&m, subject, patterns().reply.MatchString(subject), strconv.Itoa)
 			require.Equal(t, c.text, m.Text)
 			require.Equal(t, c.forwarded, m.Forwarded)
 			if c.quote == "" {

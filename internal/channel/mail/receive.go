@@ -71,7 +71,8 @@ func (b *Box) Listen(ctx context.Context, receive chat.Receiver) error {
 			return err
 		}
 		for _, uid := range slices.Sorted(slices.Values(uids)) {
-			if uid <= at.UID { // "n:*" always holds the last mail
+			if uid <= at.UID {
+				// The range "n:*" always includes the last mail.
 				continue
 			}
 			if err := b.take(ctx, in, uid, receive); err != nil {
@@ -109,7 +110,7 @@ func (b *Box) take(ctx context.Context, in *inbox, uid imap.UID, receive chat.Re
 	}
 	h := headerOf(head.raw)
 	from, why := b.author(h)
-	if why == nil && b.pace.looping(strings.ToLower(from.Address)) {
+	if why == nil && b.loopDetector.looping(strings.ToLower(from.Address)) {
 		why = fmt.Errorf("%d replies in a row came at once, as from an auto-responder; a pause of two minutes ends this", maxQuickReplies)
 	}
 	if why != nil {
@@ -128,10 +129,11 @@ func (b *Box) take(ctx context.Context, in *inbox, uid imap.UID, receive chat.Re
 	}
 	t := threadOf(h)
 	m.Address.Thread = t.name(m.ID)
-	l := readLetter(whole.raw)
+	l := parseMail(whole.raw)
 	l.damaged = l.damaged || whole.cut
 	l.fill(&m, t.Subject, h.Has("In-Reply-To") || patterns().reply.MatchString(t.Subject), func(i int) string { return fmt.Sprint(in.UIDValidity, uid, i) })
-	if !m.Bot || !h.Has("In-Reply-To") { // an out-of-office note must not rename a thread
+	if !m.Bot || !h.Has("In-Reply-To") {
+		// An out-of-office note must not rename a thread.
 		if err := b.save(threadKey(m.Address), t); err != nil {
 			return err
 		}
@@ -156,7 +158,7 @@ func (b *Box) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, e
 	}
 	whole, err := in.fetch(imap.UIDSetNum(imap.UID(uid)), imap.PartSpecifierNone)
 	if whole != nil && validity == in.UIDValidity {
-		if files := readLetter(whole.raw).files; int(index) < len(files) {
+		if files := parseMail(whole.raw).files; int(index) < len(files) {
 			return io.NopCloser(bytes.NewReader(files[index].Data)), nil
 		}
 	}

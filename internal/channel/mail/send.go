@@ -105,12 +105,12 @@ func (b *Box) post(ctx context.Context, to chat.Address, title, key string, writ
 	if err := client.Rcpt((&mail.Address{Address: recipient.Address}).String()); err != nil {
 		return classify(err, &chat.RetryError{Err: err})
 	}
-	b.pace.sent(to.Chat)
+	b.loopDetector.sent(to.Chat)
 	body, err := client.Data()
 	if err := writeAll(body, raw.Bytes(), err); err != nil {
 		return classify(err, err)
 	}
-	_ = client.Quit() // the mail is taken
+	_ = client.Quit() // The server has accepted the mail already.
 	return nil
 }
 

@@ -22,7 +22,7 @@ type thread struct {
 func threadKey(at chat.Address) string { return "thread " + at.Chat + " " + at.Thread }
 
 func threadOf(h *mail.Header) (t thread) {
-	subject, _ := h.Subject() // which is left as it is, if its charset is unknown
+	subject, _ := h.Subject() // A subject in an unknown charset is left as it is.
 	t.Subject = oneLine(subject, 300)
 	t.References, _ = h.MsgIDList("References")
 	if len(t.References) == 0 {

@@ -37,19 +37,19 @@ func (b *Box) author(h *mail.Header) (*mail.Address, error) {
 	if !sameServer(server, b.AuthServer) {
 		return nil, fmt.Errorf("its topmost Authentication-Results is from %q, but authServer is %q", server, b.AuthServer)
 	}
-	if !vouches(results, domainOf(from[0].Address)) {
+	if !authenticates(results, domainOf(from[0].Address)) {
 		return nil, fmt.Errorf("neither DMARC nor DKIM shows that it is from %s", domainOf(from[0].Address))
 	}
 	return from[0], nil
 }
 
-var robotName = lazy.Regexp(`(?i)^(mailer-daemon|postmaster|no-?reply|do-?not-?reply)[@+.-]`)
+var automatedSender = lazy.Regexp(`(?i)^(mailer-daemon|postmaster|no-?reply|do-?not-?reply)[@+.-]`)
 
 // automatic reports whether a mail says that a program sent it (RFC 3834, and older customs).
 func automatic(h *mail.Header, from string) bool {
 	submitted, _, _ := strings.Cut(strings.ToLower(h.Get("Auto-Submitted")), ";")
 	return !slices.Contains([]string{"", "no"}, strings.TrimSpace(submitted)) || h.Has("X-Autoreply") || h.Has("X-Autorespond") ||
-		slices.Contains([]string{"bulk", "junk", "auto_reply"}, strings.ToLower(h.Get("Precedence"))) || robotName().MatchString(from)
+		slices.Contains([]string{"bulk", "junk", "auto_reply"}, strings.ToLower(h.Get("Precedence"))) || automatedSender().MatchString(from)
 }
 
 const (
@@ -58,22 +58,22 @@ const (
 	quickReply      = 2 * time.Minute
 )
 
-// pace notices an auto-responder that does not say what it is.
-type pace struct {
+// loopDetector notices an auto-responder that does not say what it is.
+type loopDetector struct {
 	mu    sync.Mutex
-	peers map[string]rally
+	peers map[string]replyStreak
 }
 
-type rally struct {
+type replyStreak struct {
 	sent  time.Time
 	quick int
 }
 
-func (p *pace) sent(to string) {
+func (p *loopDetector) sent(to string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.peers == nil {
-		p.peers = map[string]rally{}
+		p.peers = map[string]replyStreak{}
 	}
 	for peer, r := range p.peers {
 		if time.Since(r.sent) > time.Hour {
@@ -85,7 +85,7 @@ func (p *pace) sent(to string) {
 	p.peers[to] = r
 }
 
-func (p *pace) looping(from string) bool {
+func (p *loopDetector) looping(from string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.peers[from]

@@ -41,7 +41,7 @@ func contents(c *event.MessageEventContent) (string, []chat.Attachment) {
 	if c.File != nil {
 		where.URL = c.File.URL
 	}
-	encoded, _ := codec.Marshal(where) // which came as JSON
+	encoded, _ := codec.Marshal(where) // It came as JSON, so it encodes.
 	return c.GetCaption(), []chat.Attachment{{Name: c.GetFileName(), MIME: c.GetInfo().MimeType, Size: int64(c.GetInfo().Size), Ref: string(encoded)}}
 }
 

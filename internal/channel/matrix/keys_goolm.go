@@ -20,7 +20,7 @@ import (
 	"maunium.net/go/mautrix/crypto"
 	"maunium.net/go/mautrix/event"
 	"maunium.net/go/mautrix/id"
-	_ "modernc.org/sqlite" // the driver
+	_ "modernc.org/sqlite" // This registers the SQL driver.
 
 	"github.com/chela-agent/chela/internal/chat"
 )
@@ -39,7 +39,8 @@ type keys struct {
 	db      *sql.DB
 	machine *crypto.OlmMachine
 
-	sending sync.Mutex // keeps a room's key from changing between sharing and use
+	// sending keeps a room's key from changing between sharing and use.
+	sending sync.Mutex
 }
 
 func (k *keys) path() string {
@@ -72,7 +73,7 @@ func (k *keys) close() {
 		k.machine.Destroy()
 	}
 	if k.db != nil {
-		_ = k.db.Close() // every write has been committed
+		_ = k.db.Close() // Every write has been committed.
 	}
 	k.machine, k.db = nil, nil
 }
@@ -142,8 +143,8 @@ func (k *keys) check(ctx context.Context) error {
 	return err
 }
 
-// absorb takes a sync's keys and changes of devices. Like rotate and decrypt, it needs a hold.
-func (k *keys) absorb(ctx context.Context, batch *mautrix.RespSync, since string) {
+// processSync takes a sync's keys and changes of devices. Like rotate and decrypt, it needs a hold.
+func (k *keys) processSync(ctx context.Context, batch *mautrix.RespSync, since string) {
 	k.machine.ProcessSyncResponse(ctx, batch, since)
 }
 
@@ -170,7 +171,8 @@ func (k *keys) encrypt(ctx context.Context, r *room, content *event.Content) (*e
 	if !crypto.IsShareError(err) {
 		return sealed, err
 	}
-	if r, err = k.bot.rooms.get(ctx, r.id); err != nil { // as it is after the last rotation
+	// The room's members may have changed since the last rotation.
+	if r, err = k.bot.rooms.get(ctx, r.id); err != nil {
 		return nil, err
 	}
 	if err := k.machine.ShareGroupSession(ctx, r.id, slices.Collect(maps.Keys(r.members))); err != nil {

@@ -18,10 +18,10 @@ var errNoEncryption = errors.New("this build has no end-to-end encryption; use `
 // keys is what a build without encryption has in place of it.
 type keys struct{ bot *Bot }
 
-func (*keys) check(context.Context) error                       { return nil }
-func (*keys) hold(context.Context) (release func(), err error)  { return func() {}, nil }
-func (*keys) absorb(context.Context, *mautrix.RespSync, string) {}
-func (*keys) rotate(context.Context, id.RoomID) error           { return nil }
+func (*keys) check(context.Context) error                            { return nil }
+func (*keys) hold(context.Context) (release func(), err error)       { return func() {}, nil }
+func (*keys) processSync(context.Context, *mautrix.RespSync, string) {}
+func (*keys) rotate(context.Context, id.RoomID) error                { return nil }
 
 func (*keys) decrypt(context.Context, *event.Event) (*event.Event, error) {
 	return nil, errNoEncryption

@@ -37,7 +37,8 @@ type Bot struct {
 	rooms rooms
 	keys  keys
 
-	login sync.Mutex // guards the client's user and device until they are known
+	// login guards the client's user and device until they are known.
+	login sync.Mutex
 }
 
 const requestTimeout = 2 * time.Minute
@@ -100,7 +101,8 @@ func classify(err error) error {
 	}
 	retry := &chat.RetryError{Err: err}
 	switch status := answer.Response.StatusCode; {
-	case status == http.StatusUnauthorized: // replies wait for the owner to mend the token
+	case status == http.StatusUnauthorized:
+		// Replies wait until the owner has replaced the token.
 		retry.After, retry.Err = 5*time.Minute, fmt.Errorf("%w; log in again, and give the new token to `chela channels add matrix --token`", err)
 	case status == http.StatusTooManyRequests:
 		seconds, _ := strconv.Atoi(answer.Response.Header.Get("Retry-After"))

@@ -27,7 +27,7 @@ func (b *Bot) open(ctx context.Context, e *event.Event) (content *event.MessageE
 		return nil, false, nil
 	}
 	e.Type.Class = event.MessageEventType
-	_ = e.Content.ParseRaw(e.Type) // what is malformed is no message
+	_ = e.Content.ParseRaw(e.Type) // A malformed event is not taken for a message.
 	if e.Type == event.EventEncrypted {
 		if e, err = b.keys.decrypt(ctx, e); err != nil {
 			return nil, false, fmt.Errorf("%w: %w", errUnreadable, err)
@@ -76,13 +76,14 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 		return nil
 	}
 	r, err := l.rooms.get(ctx, e.RoomID)
-	if refused(err) { // the bot has left
+	if refused(err) {
+		// The bot has left the room.
 		return nil
 	} else if err != nil {
 		return err
 	}
 	if unreadable != nil {
-		return l.apologize(ctx, r, e, unreadable)
+		return l.reportUnreadable(ctx, r, e, unreadable)
 	}
 	m := chat.Message{
 		ID: e.ID.String(), Time: time.UnixMilli(e.Timestamp), Bot: byProgram, Group: !r.isWith(e.Sender),
@@ -120,7 +121,8 @@ func (b *Bot) fill(ctx context.Context, m *chat.Message, r *room, content *event
 	m.Text, m.Attachments = contents(content)
 	if content.Mentions != nil {
 		m.Mentioned = content.Mentions.Has(b.me())
-	} else { // an older client's
+	} else {
+		// Older Matrix clients mention a user only by a link.
 		m.Mentioned = strings.Contains(content.FormattedBody, "matrix.to/#/"+b.me().String()+`"`)
 	}
 	if rest, ok := cutName(m.Text, b.me().String()); ok {
@@ -150,8 +152,8 @@ func cutName(text, name string) (rest string, ok bool) {
 	return strings.TrimLeft(rest, ":, \n"), ok && (rest == "" || strings.ContainsAny(rest[:1], ":, \n"))
 }
 
-// apologize tells someone who is let in that their message cannot be read.
-func (b *Bot) apologize(ctx context.Context, r *room, e *event.Event, cause error) error {
+// reportUnreadable tells someone who is let in that their message cannot be read.
+func (b *Bot) reportUnreadable(ctx context.Context, r *room, e *event.Event, cause error) error {
 	b.Log.Warn("cannot read an encrypted Matrix message", "room", r.id, "sender", e.Sender, "error", cause)
 	direct := r.isWith(e.Sender)
 	if admitted, err := b.Admits(e.Sender.String(), r.id.String(), direct); !admitted {

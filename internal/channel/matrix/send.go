@@ -24,7 +24,7 @@ func (b *Bot) Split(source string) []chat.Chunk {
 	format := markdown.HTML()
 	format.Limit, format.MarkupCounts = maxEncoded, true
 	format.Length = func(text string) int {
-		encoded, _ := json.Marshal(text) // as the client library writes it
+		encoded, _ := json.Marshal(text) // The client library encodes it in the same way.
 		return len(encoded)
 	}
 	return format.Split(source)

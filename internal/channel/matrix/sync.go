@@ -65,7 +65,8 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 	defer release()
 	defer b.rooms.remember(false)
 	err = (&listener{Bot: b, receive: receive}).run(ctx)
-	if refused(err) { // which is no reason to stop for good
+	if refused(err) {
+		// A refused request is no reason to stop for good.
 		return errors.New(err.Error())
 	}
 	return classify(err)
@@ -105,7 +106,7 @@ func (l *listener) sync(ctx context.Context, poll time.Duration) error {
 	if err := l.noteChanges(ctx, batch); err != nil {
 		return err
 	}
-	l.keys.absorb(ctx, batch, l.Since)
+	l.keys.processSync(ctx, batch, l.Since)
 	if err := l.retryLocked(ctx); err != nil {
 		return err
 	}
@@ -182,7 +183,7 @@ func membership(c *event.Content) *event.MemberEventContent {
 	if c == nil {
 		return &event.MemberEventContent{}
 	}
-	_ = c.ParseRaw(event.StateMember) // what cannot be read is no membership
+	_ = c.ParseRaw(event.StateMember) // An event that cannot be read counts as no membership.
 	return c.AsMember()
 }
 

@@ -59,7 +59,8 @@ func (b *Bot) missed(ctx context.Context) (missed []slack.Message, err error) {
 	keep := func(channel string, messages []slack.Message) {
 		for _, m := range messages {
 			m.Channel = channel
-			if position(m.Timestamp) > since { // a thread always comes with its first message
+			// Slack always includes a thread's first message, however old it is.
+			if position(m.Timestamp) > since {
 				missed = append(missed, m)
 			}
 			if thread := channel + "/" + m.Timestamp; m.ReplyCount > 0 && !slices.Contains(threads, thread) {

@@ -65,7 +65,8 @@ func (b *Bot) handle(ctx context.Context, p *payload, receive chat.Receiver) err
 	case p.Type == "block_actions" && len(p.Actions) > 0:
 		m = b.from(ctx, self, p.Channel.ID, p.Message.Thread, p.User.ID)
 		m.Text = p.Actions[0].Value
-	case p.Command != "": // Slack keeps every other line that starts with a slash
+	case p.Command != "":
+		// Slack keeps every other line that starts with a slash.
 		m = b.from(ctx, self, p.ChannelID, "", p.UserID)
 		m.Text = "/" + cmp.Or(strings.TrimPrefix(b.readable(ctx, p.Text), "/"), "help")
 	default:
@@ -126,7 +127,8 @@ func (b *Bot) take(ctx context.Context, m *slack.Msg, edited bool, receive chat.
 		return nil
 	}
 	thread := m.ThreadTimestamp
-	if thread == m.Timestamp { // the message that it hangs from is in the channel
+	if thread == m.Timestamp {
+		// A thread's first message belongs to the channel.
 		thread = ""
 	}
 	out := b.from(ctx, self, m.Channel, thread, cmp.Or(m.User, m.BotID))

@@ -38,7 +38,7 @@ var errRefresh = errors.New("the connection is due to be renewed")
 
 // Listen implements [chat.Channel].
 func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
-	defer b.caughtUp.Store(false) // since another node may listen next, and catch up
+	defer b.caughtUp.Store(false) // Another node may listen next, and catch up.
 	if _, err := b.identity(ctx); err != nil {
 		return err
 	}
@@ -57,7 +57,8 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 }
 
 func (b *Bot) dial(ctx context.Context) (*websocket.Conn, error) {
-	if _, err := b.marks.Since(); err != nil { // which marks a first start
+	if _, err := b.marks.Since(); err != nil {
+		// On a first start, Since records the time.
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -68,7 +69,7 @@ func (b *Bot) dial(ctx context.Context) (*websocket.Conn, error) {
 	}
 	socket, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: b.http}) //nolint:bodyclose // Dial closes it
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("open the socket: %w", failed.Err) // the address holds a ticket
+		return nil, fmt.Errorf("open the socket: %w", failed.Err) // The address is left out, since it holds a ticket.
 	}
 	return socket, err
 }
@@ -135,7 +136,8 @@ func (b *Bot) open(ctx context.Context, socket *websocket.Conn, e envelope, rece
 		return nil
 	}
 	var p payload
-	if codec.Unmarshal(e.Payload, &p) == nil { // another kind of event is acknowledged unread
+	// An event of another kind is acknowledged unread.
+	if codec.Unmarshal(e.Payload, &p) == nil {
 		if err := b.handle(ctx, &p, receive); err != nil {
 			return err
 		}
@@ -168,12 +170,13 @@ func (b *Bot) ServeWebhook(w http.ResponseWriter, r *http.Request, receive chat.
 		}
 	}
 	switch {
-	case err != nil: // another kind of event
+	case err != nil:
+		// An event of another kind is ignored.
 	case p.Type == "url_verification":
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, p.Challenge) //nolint:gosec // signed, and sent as plain text
 	case b.handle(r.Context(), &p, receive) != nil:
-		b.caughtUp.Store(false) // so that the cursor stays before it
+		b.caughtUp.Store(false) // So that the cursor stays before it.
 		http.Error(w, "The message was not stored. Send it again.", http.StatusServiceUnavailable)
 	}
 }

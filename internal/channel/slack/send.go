@@ -118,7 +118,8 @@ func (b *Bot) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, e
 	if err != nil {
 		return nil, classify(err, botTokenFix)
 	}
-	if info.IsExternal { // whose address must not be given the token
+	if info.IsExternal {
+		// An external file's host must not be sent the token.
 		return nil, errors.New("the file is kept outside Slack; upload it instead")
 	}
 	reader, writer := io.Pipe()

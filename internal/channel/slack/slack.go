@@ -37,7 +37,8 @@ type Bot struct {
 	api, files *slack.Client
 	http       *http.Client
 	options    Options
-	self       atomic.Pointer[slack.AuthTestResponse] // once it was needed
+	// self is fetched on first use.
+	self atomic.Pointer[slack.AuthTestResponse]
 	// marks' places are the threads in which the bot was addressed, as "channel/ts".
 	marks backlog.Marks
 	// caughtUp says that nothing older than a live message is still to be taken.
@@ -108,7 +109,7 @@ func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 		}
 	}
 	if b.options.AppToken != "" {
-		_, _, err = b.api.StartSocketModeContext(ctx) // an address that nobody uses lapses
+		_, _, err = b.api.StartSocketModeContext(ctx) // The address expires if nobody connects to it.
 	}
 	return found, classify(err, appTokenFix)
 }
@@ -126,12 +127,13 @@ func classify(err error, tokenFix string) error {
 	}
 	answer, _ := errors.AsType[slack.SlackErrorResponse](err)
 	switch answer.Err {
-	case "", "internal_error", "fatal_error": // of which Slack says that a part may have succeeded
+	case "", "internal_error", "fatal_error":
+		// Slack says of these errors that a part of the call may have succeeded.
 		return err
 	case "ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org":
 		return &chat.RetryError{Err: err}
 	case "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type":
-		// Replies wait for the owner to mend the token.
+		// Replies wait until the owner has replaced the token.
 		return &chat.RetryError{After: 5 * time.Minute, Err: fmt.Errorf("%w; %s", err, tokenFix)}
 	case "missing_scope":
 		err = fmt.Errorf("%w %s; %s", err, answer.Needed, scopeFix)

@@ -20,7 +20,7 @@ const maxPhotoBytes = 10 << 20
 // Fetch implements [chat.Fetcher].
 func (b *Bot) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, error) {
 	found, err := b.api.GetFileWithContext(ctx, file.Ref, nil)
-	if says(err, "file is too big") {
+	if errorContains(err, "file is too big") {
 		return nil, errors.New("a Telegram bot can download at most 20 MB")
 	} else if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (b *Bot) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, e
 		resp, err = b.http.Do(req)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err // without the address, which holds the token
+		return nil, failure.Err // The address is left out, since it holds the token.
 	} else if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (b *Bot) Upload(ctx context.Context, to chat.Address, file chat.File, _ str
 	content := func() gotgbot.InputFile { return gotgbot.InputFileByReader(file.Name, bytes.NewReader(file.Data)) }
 	if (file.MIME == "image/jpeg" || file.MIME == "image/png") && len(file.Data) <= maxPhotoBytes {
 		_, err := b.api.SendPhotoWithContext(ctx, id, content(), &gotgbot.SendPhotoOpts{MessageThreadId: topic, RequestOpts: slow})
-		if !says(err, "Bad Request") {
+		if !errorContains(err, "Bad Request") {
 			return err
 		}
 	}

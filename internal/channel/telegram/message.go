@@ -34,7 +34,7 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 	out.Text, out.Attachments, out.Quote = text, files, b.quoteOf(m)
 	out.Address.Thread, out.Forwarded = topicOf(m), m.ForwardOrigin != nil
 	out.Partial = !edited && (m.Album != "" || markdown.UTF16(m.Text) >= pasteUnits)
-	out.Bot = out.Bot || m.SenderChat != nil // whose sender is a stand-in that many share
+	out.Bot = out.Bot || m.SenderChat != nil // A message sent as a chat has a stand-in sender that many share.
 	if out.Group {
 		name, err := b.Username(ctx)
 		if err != nil {
@@ -114,7 +114,7 @@ func (b *Bot) quoteOf(m *message) (q *chat.Quote) {
 		q = &chat.Quote{Forwarded: true, Attachments: filesOf(to)}
 	}
 	if q != nil && m.Quote != nil {
-		q.Text = m.Quote.Text // the part that the sender picked
+		q.Text = m.Quote.Text // The sender has picked this part to quote.
 	}
 	return q
 }
@@ -157,7 +157,8 @@ func filesOf(m *message) []chat.Attachment {
 		return attach(m.Video, "video.mp4", "")
 	case m.VideoNote != nil:
 		return attach(m.VideoNote, "video.mp4", "video/mp4")
-	case m.Document != nil: // which an animation also is
+	case m.Document != nil:
+		// An animation is also a document.
 		return attach(m.Document, "", "")
 	}
 	return nil

@@ -33,8 +33,8 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 	for {
 		updates, err := call[[]update](ctx, b, "getUpdates", params{"offset": offset, "timeout": pollSeconds, "allowed_updates": wantedUpdates()},
 			&gotgbot.RequestOpts{Timeout: (pollSeconds + 15) * time.Second})
-		if says(err, "webhook is active") {
-			_, _ = b.api.DeleteWebhookWithContext(ctx, nil) // the next poll tells whether that worked
+		if errorContains(err, "webhook is active") {
+			_, _ = b.api.DeleteWebhookWithContext(ctx, nil) // The next poll tells whether that worked.
 		}
 		if err != nil {
 			return err
@@ -79,7 +79,8 @@ func (b *Bot) handle(ctx context.Context, update update, receive chat.Receiver) 
 	switch {
 	case update.Message != nil:
 		return b.take(ctx, update.Message, false, receive)
-	case update.Edited != nil && update.Edited.Text+update.Edited.Caption != "": // and so not a live location
+	case update.Edited != nil && update.Edited.Text+update.Edited.Caption != "":
+		// A live location also arrives as edits, but has no text.
 		return b.take(ctx, update.Edited, true, receive)
 	case update.Press != nil:
 		return b.press(ctx, update.Press, receive)
@@ -93,13 +94,15 @@ func (b *Bot) press(ctx context.Context, press *press, receive chat.Receiver) er
 	}
 	message := b.message("press:"+press.ID, press.Message.Chat, press.From, time.Now())
 	message.Text, message.Mentioned = press.Data, true
-	if press.Message.Date != 0 { // else it is too old for Telegram to say more of it
+	// The date is zero for a message too old for Telegram to describe.
+	if press.Message.Date != 0 {
 		message.Address.Thread = topicOf(press.Message)
 	}
 	if err := receive(ctx, message); err != nil {
 		return err
 	}
-	_, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.ID, &gotgbot.AnswerCallbackQueryOpts{ // only stops the button's spinner
+	// This only stops the button's spinner.
+	_, _ = b.api.AnswerCallbackQueryWithContext(ctx, press.ID, &gotgbot.AnswerCallbackQueryOpts{
 		RequestOpts: &gotgbot.RequestOpts{Timeout: 2 * time.Second},
 	})
 	return nil

@@ -61,7 +61,7 @@ func locate(to chat.Address) (id, topic int64, err error) {
 // write posts a chunk as HTML, and as plain text if Telegram refuses that.
 func write(chunk chat.Chunk, post func(text, parseMode string) error) error {
 	err := post(chunk.Markup, gotgbot.ParseModeHTML)
-	if says(err, "Bad Request") {
+	if errorContains(err, "Bad Request") {
 		err = post(chunk.Plain, "")
 	}
 	return err
@@ -109,7 +109,7 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (sent
 
 func locateMessage(to chat.Address, message chat.MessageID) (id, number int64, err error) {
 	id, _, err = locate(to)
-	number, _ = strconv.ParseInt(string(message), 10, 64) // which Send wrote
+	number, _ = strconv.ParseInt(string(message), 10, 64) // Send wrote this id, so it parses.
 	return id, number, err
 }
 
@@ -121,7 +121,7 @@ func (b *Bot) Edit(ctx context.Context, to chat.Address, message chat.MessageID,
 	}
 	return write(chunk, func(text, parseMode string) error {
 		_, _, err := b.api.EditMessageTextWithContext(ctx, &gotgbot.EditMessageTextOpts{ChatId: id, MessageId: number, Text: text, ParseMode: parseMode, LinkPreviewOptions: noPreview()})
-		if says(err, "message is not modified") {
+		if errorContains(err, "message is not modified") {
 			return nil
 		}
 		return err

@@ -37,10 +37,11 @@ type Options struct {
 
 // A Bot is a [chat.Channel] with every optional ability but that of a [chat.Streamer].
 type Bot struct {
-	api        *gotgbot.Bot
-	http       *http.Client
-	id         string
-	username   atomic.Pointer[string] // once it was needed
+	api  *gotgbot.Bot
+	http *http.Client
+	id   string
+	// username is fetched on first use.
+	username   atomic.Pointer[string]
 	chunkLimit int
 
 	webhookURL, webhookSecret string
@@ -66,7 +67,7 @@ func New(o Options) (*Bot, error) {
 	}
 	b := &Bot{id: match[1], chunkLimit: o.ChunkLimit, http: &http.Client{Transport: o.Transport}, webhookURL: o.WebhookURL, webhookSecret: secret}
 	b.api = &gotgbot.Bot{Token: o.Token, BotClient: client{&gotgbot.BaseBotClient{
-		Client:             http.Client{Transport: whole{cmp.Or(o.Transport, http.DefaultTransport)}},
+		Client:             http.Client{Transport: bufferedTransport{cmp.Or(o.Transport, http.DefaultTransport)}},
 		DefaultRequestOpts: &gotgbot.RequestOpts{APIURL: strings.TrimRight(o.APIRoot, "/"), Timeout: 30 * time.Second},
 	}}}
 	return b, nil
@@ -133,10 +134,10 @@ func call[Result any](ctx context.Context, b *Bot, method string, p params, opts
 	return result, err
 }
 
-// whole sends a request in one piece. The library's stream costs a packet for each field.
-type whole struct{ http.RoundTripper }
+// bufferedTransport sends a request in one piece. The library's stream costs a packet for each field.
+type bufferedTransport struct{ http.RoundTripper }
 
-func (w whole) RoundTrip(streamed *http.Request) (*http.Response, error) {
+func (w bufferedTransport) RoundTrip(streamed *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(streamed.Body)
 	if err != nil {
 		return nil, err
@@ -173,7 +174,7 @@ func classify(answer *gotgbot.TelegramError) error {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusRequestEntityTooLarge:
 		return &chat.PermanentError{Err: answer}
 	case http.StatusUnauthorized, http.StatusNotFound:
-		// Replies wait for the owner to mend the token.
+		// Replies wait until the owner has replaced the token.
 		return &chat.RetryError{After: 5 * time.Minute, Err: fmt.Errorf("%w; check channels.telegram.botToken against @BotFather", answer)}
 	case http.StatusConflict:
 		return &chat.RetryError{Err: fmt.Errorf("%w; stop the other program that uses this bot", answer)}
@@ -185,9 +186,9 @@ func classify(answer *gotgbot.TelegramError) error {
 	return retry
 }
 
-// says reports whether err is Telegram's own answer, with some words in it. Its codes
+// errorContains reports whether err is Telegram's own answer, with some words in it. Its codes
 // alone do not tell its refusals apart.
-func says(err error, words string) bool {
+func errorContains(err error, words string) bool {
 	answer, ok := errors.AsType[*gotgbot.TelegramError](err)
 	return ok && strings.Contains(answer.Description, words)
 }

@@ -50,7 +50,7 @@ func (s *Server) ServeWebhook(w http.ResponseWriter, r *http.Request, receive ch
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: s.origins})
 	if err != nil {
-		return // Accept has answered
+		return // Accept has answered.
 	}
 	defer func() { _ = conn.CloseNow() }()
 	ctx, cancel := context.WithCancel(r.Context())
@@ -88,15 +88,15 @@ func firstToken(ctx context.Context, conn *websocket.Conn) string {
 }
 
 func (s *Server) join(c *client) {
-	var returned func(string)
+	var onReconnect func(string)
 	s.locked(func() {
-		s.clients[c], returned = true, s.returned
+		s.clients[c], onReconnect = true, s.onReconnect
 		if s.closed {
 			c.drop()
 		}
 	})
-	if returned != nil {
-		returned(c.user)
+	if onReconnect != nil {
+		onReconnect(c.user)
 	}
 }
 

@@ -28,14 +28,15 @@ type Options struct {
 
 // A Server is a [chat.Channel] that clients connect to, as a [chat.Webhook].
 type Server struct {
-	users   map[[sha256.Size]byte]string // by their token's hash, so that a lookup's time tells nothing
+	// users is keyed by the hash of a token, so that a lookup's time tells nothing.
+	users   map[[sha256.Size]byte]string
 	origins []string
 	served  bool
 
-	mu       sync.Mutex
-	clients  map[*client]bool
-	closed   bool
-	returned func(chat string)
+	mu          sync.Mutex
+	clients     map[*client]bool
+	closed      bool
+	onReconnect func(chat string)
 }
 
 const minTokenBytes = 24
@@ -104,7 +105,7 @@ func (s *Server) clientsOf(user string) (clients []*client) {
 }
 
 // OnReturn implements [chat.Host].
-func (s *Server) OnReturn(f func(chat string)) { s.locked(func() { s.returned = f }) }
+func (s *Server) OnReturn(f func(chat string)) { s.locked(func() { s.onReconnect = f }) }
 
 // Split implements [chat.Channel]. Clients get Markdown, whole.
 func (s *Server) Split(markdown string) []chat.Chunk {

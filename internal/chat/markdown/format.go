@@ -49,11 +49,12 @@ func (f Format) Split(source string) (chunks []chat.Chunk) {
 	}
 	room := f.Limit - f.Length(chat.RepeatNote)
 	t := Parse(source)
-	if strings.TrimSpace(t.Plain) == "" { // such as an empty code fence
+	if strings.TrimSpace(t.Plain) == "" {
+		// Markup such as an empty code fence renders as nothing, so the source is sent.
 		t = Text{Plain: strings.ToValidUTF8(source, "\uFFFD")}
 	}
 	if f.MarkupCounts && slices.ContainsFunc(t.Spans, func(s Span) bool { return f.Length(s.Detail) > room/2 }) {
-		t = Text{Plain: t.WithAddresses()} // as a link, that address could not be cut
+		t = Text{Plain: t.WithAddresses()} // A link's address cannot be split across chunks, but plain text can.
 	}
 	for start := 0; start < len(t.Plain); {
 		var piece Text

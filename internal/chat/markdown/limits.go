@@ -34,7 +34,8 @@ func withinLimits(source string) bool {
 
 func nesting(line string) (depth int) {
 	marks := line[:len(line)-len(strings.TrimLeft(line, ">-+*.)0123456789 \t\r"))]
-	if strings.Trim(line, "- \r\n") == "" || strings.Trim(line, "* \r\n") == "" { // a rule
+	if strings.Trim(line, "- \r\n") == "" || strings.Trim(line, "* \r\n") == "" {
+		// The line is a horizontal rule.
 		return 0
 	}
 	for word := range strings.FieldsSeq(marks) {

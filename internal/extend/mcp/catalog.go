@@ -21,9 +21,9 @@ import (
 
 const (
 	maxListed = 1000
-	// introduction is how long a process that answers one command waits for a server
+	// firstListTimeout is how long a process that answers one command waits for a server
 	// that it has never met.
-	introduction = 5 * time.Second
+	firstListTimeout = 5 * time.Second
 )
 
 // A listing is what a server offers. The last one is kept on disk, so that the tools
@@ -81,11 +81,11 @@ func (s *Server) Tools() *tool.Set {
 func (s *Server) Meet() {
 	if s.Tools() != nil {
 		if len(s.Status().Tools) == 0 {
-			s.Start() // it may do better this time
+			s.Start() // It may do better this time.
 		}
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.life, introduction)
+	ctx, cancel := context.WithTimeout(s.lifetime, firstListTimeout)
 	defer cancel()
 	if s.Await(ctx) != nil {
 		s.keep(listing{}, false)
@@ -95,7 +95,7 @@ func (s *Server) Meet() {
 func (s *Server) recallTools() {
 	var l listing
 	if data, err := os.ReadFile(s.host.file(s.settings.Name, "tools")); err == nil && codec.Unmarshal(data, &l) == nil && l.Of == s.fingerprint() {
-		s.update(func() { s.catalog = s.arrange(l) })
+		s.update(func() { s.catalog = s.buildCatalog(l) })
 	}
 }
 
@@ -113,7 +113,7 @@ func (s *Server) listTools(ctx context.Context, session *sdk.ClientSession) erro
 			return fmt.Errorf("list its tools: %w", err)
 		}
 		for _, t := range tools {
-			schema, _ := codec.Marshal(t.InputSchema) // it came as JSON
+			schema, _ := codec.Marshal(t.InputSchema) // It came as JSON, so it encodes.
 			l.Tools = append(l.Tools, remoteTool{
 				t.Name, s.host.Secrets.Redact(t.Description), codec.Raw(s.host.Secrets.Redact(string(schema))), t.Annotations != nil && t.Annotations.ReadOnlyHint,
 			})
@@ -125,7 +125,7 @@ func (s *Server) listTools(ctx context.Context, session *sdk.ClientSession) erro
 
 func (s *Server) keep(l listing, replace bool) {
 	l.Of = s.fingerprint()
-	arranged := s.arrange(l)
+	arranged := s.buildCatalog(l)
 	s.update(func() {
 		if !replace && s.catalog.set != nil {
 			return
@@ -137,7 +137,7 @@ func (s *Server) keep(l listing, replace bool) {
 	})
 }
 
-func (s *Server) arrange(l listing) (sh catalog) {
+func (s *Server) buildCatalog(l listing) (sh catalog) {
 	var tools []*tool.Tool
 	add := func(name string, t *tool.Tool, err error) {
 		if !s.wants(name) {
@@ -171,7 +171,8 @@ func (s *Server) arrange(l listing) (sh catalog) {
 
 func (s *Server) wants(name string) bool {
 	covers := func(pattern string) bool {
-		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00")) // * spans slashes too
+		// Replacing slashes lets * match them too.
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 		return matched
 	}
 	return !slices.ContainsFunc(s.settings.Exclude, covers) && (len(s.settings.Include) == 0 || slices.ContainsFunc(s.settings.Include, covers))

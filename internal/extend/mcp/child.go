@@ -74,7 +74,7 @@ func startChild(s Settings) (*child, error) {
 
 func closeAll(pipes ...*os.File) {
 	for _, pipe := range pipes {
-		_ = pipe.Close() // it may be closed already
+		_ = pipe.Close() // It may be closed already.
 	}
 }
 
@@ -85,7 +85,7 @@ func (c *child) end() {
 	case <-time.After(grace):
 		c.cmd.Kill()
 		<-c.exited
-		c.exit = nil // being killed is not the cause
+		c.exit = nil // Chela killed it, so its exit status explains nothing.
 	}
 	closeAll(c.stdout)
 }

@@ -61,7 +61,7 @@ func listResources(ctx context.Context, session *sdk.ClientSession, _ struct{}) 
 	for _, r := range resources {
 		fmt.Fprintf(&text, "%s (%s) %s\n", r.URI, strings.TrimSpace(r.Name+" "+r.MIMEType), r.Description)
 	}
-	templates, _ := collect(session.ResourceTemplates(ctx, nil)) // many servers lack the method
+	templates, _ := collect(session.ResourceTemplates(ctx, nil)) // Many servers lack the method.
 	for _, t := range templates {
 		fmt.Fprintf(&text, "%s (template: %s) %s\n", t.URITemplate, t.Name, t.Description)
 	}

@@ -72,7 +72,7 @@ func (h Host) Login(ctx context.Context, l Login) error {
 		return fmt.Errorf("reach %s: %w", l.Name, err)
 	}
 	defer resp.Body.Close()
-	resp.StatusCode = http.StatusUnauthorized // the flow passes over a 403
+	resp.StatusCode = http.StatusUnauthorized // The SDK's flow would ignore a 403.
 	if err := flow.Authorize(ctx, req, resp); err != nil {
 		return fmt.Errorf("cannot log in to %s: %w; if it wants a registered client, set its oauth.clientId, and if it takes a key, its headers", l.Name, err)
 	}

@@ -20,8 +20,8 @@ import (
 
 const (
 	firstPause, longestPause = time.Second, 5 * time.Minute
-	// steady is how long a connection must last for earlier failures to be forgotten.
-	steady = time.Minute
+	// stableAfter is how long a connection must last for earlier failures to be forgotten.
+	stableAfter = time.Minute
 	// pingTimeout is how long a server that missed a deadline gets to show life.
 	pingTimeout = 5 * time.Second
 )
@@ -98,11 +98,11 @@ type Server struct {
 	host     Host
 	login    loginFile
 
-	life    context.Context
-	end     context.CancelFunc
-	start   sync.Once
-	running sync.WaitGroup
-	recall  sync.Once
+	lifetime context.Context
+	end      context.CancelFunc
+	start    sync.Once
+	running  sync.WaitGroup
+	recall   sync.Once
 
 	mu      sync.Mutex
 	status  Status
@@ -119,7 +119,7 @@ func New(host Host, settings Settings) *Server {
 	s := &Server{settings: settings, host: host, changed: make(chan struct{}), drop: func(error) {}}
 	s.login.host, s.login.name, s.login.url = host, settings.Name, settings.URL
 	s.status = Status{Name: settings.Name, Transport: settings.Transport, State: Idle}
-	s.life, s.end = context.WithCancel(context.Background())
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	return s
 }
 
@@ -168,7 +168,7 @@ func (s *Server) update(change func()) {
 
 // begin returns the context of the next attempt or pause.
 func (s *Server) begin(change func()) (context.Context, context.CancelCauseFunc) {
-	ctx, drop := context.WithCancelCause(s.life)
+	ctx, drop := context.WithCancelCause(s.lifetime)
 	s.update(func() {
 		s.drop, s.session = drop, nil
 		change()
@@ -178,15 +178,15 @@ func (s *Server) begin(change func()) (context.Context, context.CancelCauseFunc)
 
 func (s *Server) supervise() {
 	s.recall.Do(s.recallTools)
-	for attempt, failures := 0, 0; s.life.Err() == nil; attempt++ {
+	for attempt, failures := 0, 0; s.lifetime.Err() == nil; attempt++ {
 		ctx, drop := s.begin(func() { s.status.State, s.status.Restarts = Starting, attempt })
-		lasted, err := s.attend(ctx, drop)
+		lasted, err := s.runConnection(ctx, drop)
 		failures++
-		if s.life.Err() != nil || errors.Is(context.Cause(ctx), errRestart) || errors.Is(err, sdk.ErrSessionMissing) && lasted > firstPause {
+		if s.lifetime.Err() != nil || errors.Is(context.Cause(ctx), errRestart) || errors.Is(err, sdk.ErrSessionMissing) && lasted > firstPause {
 			failures = 0
 			continue
 		}
-		if lasted >= steady {
+		if lasted >= stableAfter {
 			failures = 1
 		}
 		state, text := Failed, textfile.Excerpt(s.host.Secrets.Redact(err.Error()), 1000)
@@ -196,21 +196,21 @@ func (s *Server) supervise() {
 		pause := backoff.Delay(failures, firstPause, longestPause)
 		s.host.Log.Warn("an MCP server is down", "server", s.settings.Name, "error", text, "retry", pause)
 		ctx, drop = s.begin(func() { s.status.State, s.status.LastError = state, text })
-		_ = backoff.Sleep(ctx, pause) // a restart cuts it short
+		_ = backoff.Sleep(ctx, pause) // A restart cuts the pause short.
 		drop(nil)
 	}
 }
 
-// attend makes one connection and keeps its tools current. It returns how long the
+// runConnection makes one connection and keeps its tools current. It returns how long the
 // server was ready, and why it no longer is.
-func (s *Server) attend(ctx context.Context, drop context.CancelCauseFunc) (lasted time.Duration, err error) {
+func (s *Server) runConnection(ctx context.Context, drop context.CancelCauseFunc) (lasted time.Duration, err error) {
 	defer drop(nil)
 	limit := time.AfterFunc(s.settings.ConnectTimeout, func() {
 		drop(fmt.Errorf("it did not answer within %s; check the server, or raise its connectionTimeoutMs", s.settings.ConnectTimeout))
 	})
 	defer limit.Stop()
 	stale := make(chan struct{}, 1)
-	link, err := s.dial(ctx, func() {
+	connection, err := s.dial(ctx, func() {
 		select {
 		case stale <- struct{}{}:
 		default:
@@ -220,10 +220,10 @@ func (s *Server) attend(ctx context.Context, drop context.CancelCauseFunc) (last
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		err = link.close(err)
+		err = connection.close(err)
 	}()
 	if err == nil {
-		err = s.listTools(ctx, link.session)
+		err = s.listTools(ctx, connection.session)
 	}
 	limit.Stop()
 	if err != nil {
@@ -233,17 +233,17 @@ func (s *Server) attend(ctx context.Context, drop context.CancelCauseFunc) (last
 		if ctx.Err() != nil {
 			return
 		}
-		s.session, s.status.State, s.status.Transport = link.session, Ready, link.transport
-		if info := link.session.InitializeResult().ServerInfo; info != nil {
+		s.session, s.status.State, s.status.Transport = connection.session, Ready, connection.transport
+		if info := connection.session.InitializeResult().ServerInfo; info != nil {
 			s.status.Product = textfile.Excerpt(info.Name+" "+info.Version, 100)
 		}
 	})
 	ended := make(chan error, 1)
-	go func() { ended <- link.session.Wait() }()
+	go func() { ended <- connection.session.Wait() }()
 	for began := time.Now(); ; {
 		select {
 		case <-stale:
-			if err := s.listTools(ctx, link.session); err != nil && ctx.Err() == nil {
+			if err := s.listTools(ctx, connection.session); err != nil && ctx.Err() == nil {
 				s.host.Log.Warn("cannot list an MCP server's changed tools", "server", s.settings.Name, "error", err)
 			}
 		case err := <-ended:
@@ -267,7 +267,7 @@ func (s *Server) await(ctx context.Context, lost *sdk.ClientSession) (*sdk.Clien
 		session, status, changed := s.session, s.status, s.changed
 		s.mu.Unlock()
 		switch {
-		case s.life.Err() != nil:
+		case s.lifetime.Err() != nil:
 			return nil, fmt.Errorf("the MCP server %s has been removed or set up anew", status.Name)
 		case session != nil && session != lost:
 			return session, nil
@@ -276,7 +276,7 @@ func (s *Server) await(ctx context.Context, lost *sdk.ClientSession) (*sdk.Clien
 		}
 		select {
 		case <-changed:
-		case <-s.life.Done():
+		case <-s.lifetime.Done():
 		case <-ctx.Done():
 			return nil, fmt.Errorf("the MCP server %s is still starting: %w", status.Name, context.Cause(ctx))
 		}
@@ -307,15 +307,15 @@ func request[Result any](ctx context.Context, s *Server, send func(context.Conte
 		s.abandon(session, errLogin)
 		err = errors.New(s.loginAdvice())
 	case errors.Is(context.Cause(ctx), late):
-		go s.checkPulse(session)
+		go s.restartIfHung(session)
 		err = late
 	}
 	return result, fmt.Errorf("the MCP server %s: %w", s.settings.Name, err)
 }
 
-// checkPulse restarts a server that hangs, and spares one that is only slow.
-func (s *Server) checkPulse(session *sdk.ClientSession) {
-	ctx, cancel := context.WithTimeout(s.life, pingTimeout)
+// restartIfHung restarts a server that hangs, and spares one that is only slow.
+func (s *Server) restartIfHung(session *sdk.ClientSession) {
+	ctx, cancel := context.WithTimeout(s.lifetime, pingTimeout)
 	defer cancel()
 	if session.Ping(ctx, nil) != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		s.abandon(session, errHung)

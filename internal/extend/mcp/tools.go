@@ -39,7 +39,7 @@ func (s *Server) adopt(remote remoteTool) (*tool.Tool, error) {
 			}
 			text := render(ctx, result.Content...)
 			if text == "" && result.StructuredContent != nil {
-				data, _ := codec.Marshal(result.StructuredContent) // it came as JSON
+				data, _ := codec.Marshal(result.StructuredContent) // It came as JSON, so it encodes.
 				text = string(data)
 			}
 			if result.IsError {
@@ -73,10 +73,10 @@ func readSchema(raw codec.Raw) (*jsonschema.Schema, error) {
 	if err := codec.Unmarshal(raw, &tree); err != nil {
 		return nil, err
 	}
-	mend(tree)
+	repairSchema(tree)
 	schema := &jsonschema.Schema{}
 	if tree != nil {
-		data, _ := codec.Marshal(tree) // it was just read
+		data, _ := codec.Marshal(tree) // It was just decoded, so it encodes.
 		if err := schema.UnmarshalJSON(data); err != nil {
 			return nil, err
 		}
@@ -92,19 +92,19 @@ func readSchema(raw codec.Raw) (*jsonschema.Schema, error) {
 	if strings.Contains(schema.Schema, "draft-07") {
 		schema.Schema = "http://json-schema.org/draft-07/schema#"
 	} else {
-		schema.Schema = "" // the validator knows one other draft, and assumes it
+		schema.Schema = "" // The validator knows only one draft, and assumes it when none is named.
 	}
 	_, err := schema.Resolve(nil)
 	return schema, err
 }
 
-// mend leaves to the server the patterns that Go cannot compile, such as lookaheads,
+// repairSchema leaves to the server the patterns that Go cannot compile, such as lookaheads,
 // and gives each array the items that providers insist on.
-func mend(node any) {
+func repairSchema(node any) {
 	switch node := node.(type) {
 	case []any:
 		for _, item := range node {
-			mend(item)
+			repairSchema(item)
 		}
 	case map[string]any:
 		if pattern, ok := node["pattern"].(string); ok {
@@ -117,7 +117,7 @@ func mend(node any) {
 		}
 		for key, child := range node {
 			if key != "const" && key != "enum" {
-				mend(child)
+				repairSchema(child)
 			}
 		}
 	}

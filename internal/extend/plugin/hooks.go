@@ -122,8 +122,8 @@ func (h *Host) fire(ctx context.Context, t *turn.Turn, guard bool, e event, name
 	return c, nil
 }
 
-// consult fires a hook whose failure changes nothing.
-func (h *Host) consult(ctx context.Context, t *turn.Turn, e event, names ...string) change {
+// fireBestEffort fires a hook whose failure changes nothing.
+func (h *Host) fireBestEffort(ctx context.Context, t *turn.Turn, e event, names ...string) change {
 	c, err := h.fire(ctx, t, false, e, names...)
 	if err != nil && ctx.Err() == nil {
 		h.Log.Warn("a plugin's hook was passed over", "hook", names[0], "error", err)

@@ -50,10 +50,10 @@ type Options struct {
 // A Host keeps the sidecar running.
 type Host struct {
 	Options
-	peer    atomic.Pointer[peer]
-	catalog atomic.Pointer[[]Catalog]
-	trouble atomic.Pointer[error]
-	serving atomic.Bool
+	peer      atomic.Pointer[peer]
+	catalog   atomic.Pointer[[]Catalog]
+	lastError atomic.Pointer[error]
+	serving   atomic.Bool
 	// turns holds those that run, by id, and receivers the channels that listen.
 	turns, receivers sync.Map
 	// prompts holds what plugins have changed of the prompt, for each turn that is being answered.
@@ -127,7 +127,7 @@ func (h *Host) supervise(ctx context.Context, tried func()) {
 			var served sync.WaitGroup
 			served.Go(func() { p.serve(conn, lines, h.handle) })
 			defer served.Wait()
-			p.end(h.attend(p, tried))
+			p.end(h.loadAndPing(p, tried))
 			h.peer.Store(nil)
 			return context.Cause(p.ctx)
 		})
@@ -138,7 +138,7 @@ func (h *Host) supervise(ctx context.Context, tried func()) {
 			failures = 1
 		}
 		pause := backoff.Delay(failures, time.Second, maxRestartPause)
-		h.trouble.Store(&err)
+		h.lastError.Store(&err)
 		h.Log.Error("the plugins are down, and will be started again", "in", pause, "error", err)
 		tried()
 		if backoff.Sleep(ctx, pause) != nil {
@@ -147,8 +147,8 @@ func (h *Host) supervise(ctx context.Context, tried func()) {
 	}
 }
 
-// attend loads the plugins, and pings until there is no answer.
-func (h *Host) attend(p *peer, loaded func()) error {
+// loadAndPing loads the plugins, and pings until there is no answer.
+func (h *Host) loadAndPing(p *peer, loaded func()) error {
 	ctx, cancel := context.WithTimeoutCause(p.ctx, loadTime, errors.New("the plugins did not finish loading"))
 	defer cancel()
 	var catalog []codec.Raw
@@ -162,7 +162,7 @@ func (h *Host) attend(p *peer, loaded func()) error {
 		return err
 	}
 	h.peer.Store(p)
-	h.trouble.Store(nil)
+	h.lastError.Store(nil)
 	h.setCatalog(catalog)
 	loaded()
 	if h.serving.Load() {
@@ -183,7 +183,8 @@ func (h *Host) attend(p *peer, loaded func()) error {
 func (h *Host) setCatalog(entries []codec.Raw) {
 	catalog := make([]Catalog, len(entries))
 	for i, entry := range entries {
-		if err := codec.Unmarshal(entry, &catalog[i]); err != nil { // its id comes first
+		if err := codec.Unmarshal(entry, &catalog[i]); err != nil {
+			// The id comes first, so it has been decoded all the same.
 			catalog[i] = Catalog{ID: catalog[i].ID, Error: "it has registered a value of the wrong type: " + err.Error()}
 		}
 	}
@@ -200,7 +201,7 @@ func (h *Host) Trouble() error {
 	if h.peer.Load() != nil {
 		return nil
 	}
-	return *cmp.Or(h.trouble.Load(), new(errors.New("the plugins are starting")))
+	return *cmp.Or(h.lastError.Load(), new(errors.New("the plugins are starting")))
 }
 
 // Serve starts the plugins' services, now and after each restart. built is the catalog
@@ -223,7 +224,8 @@ func (h *Host) begin() {
 func (h *Host) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), h.HookTimeout)
 	defer cancel()
-	if h.serving.Load() { // failures change nothing now
+	if h.serving.Load() {
+		// The process is about to end, so failures are ignored.
 		_, _ = h.fire(ctx, nil, false, event{}, "gateway_stop")
 		_ = h.call(ctx, "stop", struct{}{}, nil)
 	}

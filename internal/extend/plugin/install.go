@@ -28,7 +28,7 @@ func New(dir string) error {
 	} else if exists(dir) {
 		return fmt.Errorf("%s exists; choose another name", dir)
 	}
-	files, _ := fs.Sub(starter, "starter") // which is embedded
+	files, _ := fs.Sub(starter, "starter") // The folder is embedded, so this cannot fail.
 	return errors.Join(os.CopyFS(dir, files),
 		os.WriteFile(filepath.Join(dir, "plugin.json"), fmt.Appendf(nil, "{ \"name\": %q, \"version\": \"0.1.0\" }\n", id), 0o600),
 		os.WriteFile(filepath.Join(dir, "package.json"), fmt.Appendf(nil, "{ \"name\": %q, \"type\": \"module\", \"private\": true }\n", id), 0o600))
@@ -83,7 +83,8 @@ func stage(ctx context.Context, from, scratch string) (string, error) {
 	if err != nil {
 		return staged, err
 	}
-	if inside, _ := os.ReadDir(source); len(inside) == 1 && inside[0].IsDir() { // as in an archive
+	if inside, _ := os.ReadDir(source); len(inside) == 1 && inside[0].IsDir() {
+		// An archive usually wraps its files in one folder.
 		source = filepath.Join(source, inside[0].Name())
 	}
 	if firstIn(source, manifestNames...) == "" {

@@ -90,7 +90,8 @@ func Read(dir string) (Manifest, error) {
 		err = errors.Join(err, pkgErr)
 	}
 	m := Manifest{ID: cmp.Or(written.ID, written.Name), Version: cmp.Or(pkg.Version, written.Version), Description: written.Description, Dir: dir, schema: written.ConfigSchema}
-	if written.Hooks.Kind() == '{' { // in OpenClaw's manifest, it is a list that means something else
+	// In OpenClaw's manifest, hooks is a list that means something else.
+	if written.Hooks.Kind() == '{' {
 		err = errors.Join(err, codec.Unmarshal(written.Hooks, &m.Hooks))
 	}
 	entries := slices.Concat(pkg.OpenClaw.Runtime, pkg.OpenClaw.Extensions, []string{written.Main, pkg.Main, "index.js", "index.mjs", "index.cjs", "index.ts"})
@@ -151,7 +152,7 @@ type Found struct {
 // Find reads the plugins in the given folders, and then those of a home. Of two with one
 // id, the first counts.
 func Find(home string, dirs []string) (found []Found) {
-	installed, _ := os.ReadDir(filepath.Join(home, Folder)) // most homes have none
+	installed, _ := os.ReadDir(filepath.Join(home, Folder)) // Most homes have no such folder.
 	for _, entry := range installed {
 		if !strings.HasPrefix(entry.Name(), ".") && !entry.Type().IsRegular() {
 			dirs = append(slices.Clip(dirs), filepath.Join(home, Folder, entry.Name()))

@@ -148,5 +148,5 @@ func (h *Host) relay(w http.ResponseWriter, r *http.Request, route ref) {
 	// Its pages share an address with the gateway, but must not share its origin.
 	w.Header().Set("Content-Security-Policy", "sandbox allow-scripts allow-forms")
 	w.WriteHeader(answer.Status)
-	_, _ = w.Write(answer.Body) // a caller that has left needs no answer
+	_, _ = w.Write(answer.Body) // A caller that has left needs no answer.
 }

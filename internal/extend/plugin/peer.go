@@ -26,7 +26,8 @@ func (e *thrownError) Error() string { return e.Message }
 // A peer is one end of JSON-RPC 2.0, a message a line. No method of it waits for a
 // sidecar that has stopped reading, beyond its context.
 type peer struct {
-	ctx    context.Context // which ends with the connection
+	// ctx ends with the connection.
+	ctx    context.Context
 	end    context.CancelCauseFunc
 	outbox chan *jsonrpc.Frame
 
@@ -64,7 +65,7 @@ func (p *peer) serve(conn net.Conn, lines *bufio.Scanner, handle handler) {
 			}
 			p.mu.Unlock()
 		case f.ID == nil || f.ID.Kind() == 'n':
-			_, _ = handle(p.ctx, f.Method, f.Params) // a notification has no answer
+			_, _ = handle(p.ctx, f.Method, f.Params) // A notification has no answer.
 		default:
 			running.Go(func() { p.answer(f, handle) })
 		}
@@ -79,7 +80,7 @@ func (p *peer) write(conn net.Conn) {
 		case <-p.ctx.Done():
 			return
 		case f := <-p.outbox:
-			line, _ := codec.Marshal(f) // which holds only JSON
+			line, _ := codec.Marshal(f) // A frame holds only JSON.
 			if _, err := io.WriteString(conn, separators.Replace(string(line))+"\n"); err != nil {
 				p.end(err)
 			}

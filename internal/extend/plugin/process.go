@@ -33,7 +33,7 @@ const connectTimeout = 20 * time.Second
 // unpack writes the sidecar's files, and returns its program.
 func unpack(dir string) (string, error) {
 	err := errors.Join(os.MkdirAll(dir, 0o700), textfile.Write(filepath.Join(dir, "package.json"), []byte(`{"type":"module"}`)))
-	files, _ := fs.ReadDir(built, "built") // which is embedded
+	files, _ := fs.ReadDir(built, "built") // The folder is embedded, so this cannot fail.
 	for _, file := range files {
 		data, _ := built.ReadFile("built/" + file.Name())
 		err = errors.Join(err, textfile.Write(filepath.Join(dir, file.Name()), data))

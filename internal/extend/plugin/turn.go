@@ -54,7 +54,7 @@ func (h *Host) aroundReply(db store.Reader) turn.Middleware {
 				h.Observe("subagent_ended", t, end)
 			}
 			if err == nil && t.Origin != turn.FromAgent && turn.Spoken(out.Text) != "" {
-				c := h.consult(ctx, t, event{To: t.Address.Chat, Content: out.Text}, "message_sending")
+				c := h.fireBestEffort(ctx, t, event{To: t.Address.Chat, Content: out.Text}, "message_sending")
 				out.Text = *cmp.Or(c.Content, &out.Text)
 				if c.Cancel {
 					out.Text, out.Files = "", nil
@@ -96,10 +96,10 @@ func (h *Host) announce(db store.Reader, t *turn.Turn) {
 
 // prepare lets plugins choose the model and add to the prompt.
 func (h *Host) prepare(ctx context.Context, t *turn.Turn) change {
-	if c := h.consult(ctx, t, event{Prompt: t.Text}, "before_model_resolve"); c.Model != "" {
+	if c := h.fireBestEffort(ctx, t, event{Prompt: t.Text}, "before_model_resolve"); c.Model != "" {
 		t.Model = strings.TrimPrefix(c.Provider+"/"+c.Model, "/")
 	}
-	c := h.consult(ctx, t, event{Prompt: t.Text}, promptHooks...)
+	c := h.fireBestEffort(ctx, t, event{Prompt: t.Text}, promptHooks...)
 	t.Text = paragraphs(c.PrependContext, t.Text)
 	return c
 }
@@ -145,7 +145,7 @@ func (h *Host) aroundTool(ctx context.Context, t *turn.Turn, name string, args c
 		after.Error = err.Error()
 	}
 	h.Observe("after_tool_call", t, after)
-	if c := h.consult(ctx, t, event{Tool: name, Message: &toolMessage{"toolResult", []textPart{{"text", text}}, name}}, "tool_result_persist"); c.Message != nil {
+	if c := h.fireBestEffort(ctx, t, event{Tool: name, Message: &toolMessage{"toolResult", []textPart{{"text", text}}, name}}, "tool_result_persist"); c.Message != nil {
 		text = ""
 		for _, part := range c.Message.Content {
 			text = paragraphs(text, part.Text)

@@ -6,12 +6,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"image"
-	_ "image/gif" // for image.Decode
+	_ "image/gif" // This registers the format with image.Decode.
 	"image/jpeg"
-	_ "image/png" // for image.Decode
+	_ "image/png" // This registers the format with image.Decode.
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp" // for image.Decode
+	_ "golang.org/x/image/webp" // This registers the format with image.Decode.
 
 	"github.com/chela-agent/chela/internal/llm"
 )
@@ -51,7 +51,7 @@ func Shrink(data []byte) ([]byte, error) {
 	}
 	longest := max(size.Width, size.Height, smallSide)
 	to := image.NewRGBA(image.Rect(0, 0, max(size.Width*smallSide/longest, 1), max(size.Height*smallSide/longest, 1)))
-	draw.Draw(to, to.Bounds(), image.White, image.Point{}, draw.Src) // JPEG has no transparency
+	draw.Draw(to, to.Bounds(), image.White, image.Point{}, draw.Src) // JPEG has no transparency.
 	draw.ApproxBiLinear.Scale(to, to.Bounds(), from, from.Bounds(), draw.Over, nil)
 	for range quarterTurns(data) {
 		to = turnRight(to)

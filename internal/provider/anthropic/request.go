@@ -136,7 +136,8 @@ func (r *request) markCachePoints() {
 func blocks(m llm.Message) (out []block) {
 	for _, thought := range m.Thoughts {
 		switch {
-		case thought.Signature == "": // it would be refused
+		case thought.Signature == "":
+			// The API would refuse a thought without a signature.
 		case thought.Redacted:
 			out = append(out, block{Type: "redacted_thinking", Data: thought.Signature})
 		default:

@@ -79,7 +79,8 @@ func (r *reply) add(e event) {
 		call.Args.WriteString(e.Delta.ToolUse.Input)
 	}
 	if reasoning := e.Delta.Reasoning; reasoning != nil {
-		if e.Index != r.thoughtIndex { // a thought has no event that starts it
+		if e.Index != r.thoughtIndex {
+			// A thought has no event that starts it.
 			r.thoughtIndex = e.Index
 			r.StartThought(llm.Thought{Redacted: reasoning.Redacted != ""})
 		}

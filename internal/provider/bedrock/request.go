@@ -121,7 +121,8 @@ func (m model) encode(req *llm.Request) *request {
 		}
 		if run[0].Role == llm.Assistant {
 			to.Role = "assistant"
-		} else if i >= len(runs)-3 { // the end of this request, and of the one before
+		} else if i >= len(runs)-3 {
+			// Cache points mark the end of this request, and of the one before.
 			to.Content = append(to.Content, mark...)
 		}
 		out.Messages = append(out.Messages, to)

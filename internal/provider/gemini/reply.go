@@ -55,7 +55,8 @@ func (r *reply) event(data []byte) error {
 			r.End = wire.OutOfTokens
 		case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY":
 			r.End = wire.Filtered
-		default: // such as a malformed call, which a second try tends to mend
+		default:
+			// The cause may be a malformed call, which a second try tends to fix.
 			return r.Fail(llm.Unavailable, "the model gave up: "+candidate.FinishReason)
 		}
 	}

@@ -163,7 +163,8 @@ func parts(m llm.Message) (out []part) {
 	}
 	if wire.HasText(m) {
 		text := part{Text: m.Text}
-		for _, thought := range m.Thoughts { // of which only the signature returns
+		for _, thought := range m.Thoughts {
+			// Only a thought's signature is sent back.
 			text.Signature = thought.Signature
 		}
 		out = append(out, text)

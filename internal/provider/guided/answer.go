@@ -67,11 +67,11 @@ func escapeSize(text string) int {
 	switch {
 	case !strings.HasPrefix(text, `\u`):
 		return 2
-	case firstHalf().MatchString(text):
+	case highSurrogate().MatchString(text):
 		return 2 * unicodeEscape
 	}
 	return unicodeEscape
 }
 
-// firstHalf matches the first half of a surrogate pair, if the second follows or still may.
-var firstHalf = lazy.Regexp(`(?i)^\\ud[89ab]..(\\u|\\?$)`)
+// highSurrogate matches the first half of a surrogate pair, if the second follows or still may.
+var highSurrogate = lazy.Regexp(`(?i)^\\ud[89ab]..(\\u|\\?$)`)

@@ -31,7 +31,7 @@ func (m Model) Generate(ctx context.Context, req *llm.Request, stream func(llm.D
 	menu := newMenu(req.Tools)
 	asked := *req
 	asked.Tools, asked.TextOnly = nil, false
-	asked.System, asked.Schema, asked.Messages = req.System+menu.text(), menu.schema(req.TextOnly), retell(req.Messages, menu.answer)
+	asked.System, asked.Schema, asked.Messages = req.System+menu.text(), menu.schema(req.TextOnly), rewriteHistory(req.Messages, menu.answer)
 	var live answerReader
 	var streamed bool
 	reply, err := m.Model.Generate(ctx, &asked, func(d llm.Delta) {

@@ -8,10 +8,10 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 )
 
-// retell writes a conversation in the form that the model must keep to, so that each of its
+// rewriteHistory writes a conversation in the form that the model must keep to, so that each of its
 // earlier replies is one more example. Results become messages of the user's, because a chat
 // template may have no place for them.
-func retell(messages []llm.Message, answer string) (told []llm.Message) {
+func rewriteHistory(messages []llm.Message, answer string) (told []llm.Message) {
 	for _, m := range messages {
 		switch {
 		case m.Role == llm.Tool:

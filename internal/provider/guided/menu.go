@@ -16,8 +16,8 @@ import (
 // A menu is the calls that a model may choose from.
 type menu struct {
 	entries []entry
-	// further are the tools that are known by name alone.
-	further []string
+	// namesOnly are the tools that are known by name alone.
+	namesOnly []string
 	// answer is the name of the tool that speaks to the user.
 	answer string
 }
@@ -32,7 +32,7 @@ func newMenu(specs []llm.ToolSpec) menu {
 	m := menu{answer: "answer"}
 	for _, spec := range specs {
 		if spec.Reaches != nil {
-			m.further = append(m.further, spec.Reaches...)
+			m.namesOnly = append(m.namesOnly, spec.Reaches...)
 			continue
 		}
 		var schema struct {
@@ -42,7 +42,7 @@ func newMenu(specs []llm.ToolSpec) menu {
 		_ = codec.Unmarshal(spec.Schema, &schema) // What is missed here, the gate's refusal describes.
 		m.entries = append(m.entries, entry{spec, schema.Properties, schema.Required})
 	}
-	for slices.Contains(m.further, m.answer) || slices.ContainsFunc(m.entries, func(e entry) bool { return e.Name == m.answer }) {
+	for slices.Contains(m.namesOnly, m.answer) || slices.ContainsFunc(m.entries, func(e entry) bool { return e.Name == m.answer }) {
 		m.answer += "_user"
 	}
 	m.entries = append(m.entries, entry{
@@ -75,8 +75,8 @@ func (m menu) text() string {
 		}
 		fmt.Fprintf(&text, "- %s(%s): %s%s\n", e.Name, strings.Join(names, ", "), e.Description, notes)
 	}
-	if len(m.further) > 0 {
-		fmt.Fprintf(&text, "\nRarely needed: %s\n", strings.Join(m.further, ", "))
+	if len(m.namesOnly) > 0 {
+		fmt.Fprintf(&text, "\nRarely needed: %s\n", strings.Join(m.namesOnly, ", "))
 	}
 	text.WriteString("\n# Examples\n")
 	for _, e := range m.entries {
@@ -98,8 +98,8 @@ func (m menu) schema(onlyAnswer bool) codec.Raw {
 			branches = append(branches, branch([]string{e.Name}, e.arguments()))
 		}
 	}
-	if !onlyAnswer && len(m.further) > 0 {
-		branches = append(branches, branch(m.further, `{"type":"object"}`))
+	if !onlyAnswer && len(m.namesOnly) > 0 {
+		branches = append(branches, branch(m.namesOnly, `{"type":"object"}`))
 	}
 	return codec.Raw(`{"anyOf":[` + strings.Join(branches, ",") + `]}`)
 }

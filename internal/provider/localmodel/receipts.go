@@ -17,7 +17,7 @@ import (
 
 // Models lists what was downloaded. It starts nothing.
 func (s *Server) Models() (models []string) {
-	receipts, _ := os.ReadDir(s.receipts()) // absent until the first download
+	receipts, _ := os.ReadDir(s.receipts()) // The folder is missing until the first download.
 	for _, receipt := range receipts {
 		if model, err := url.QueryUnescape(receipt.Name()); err == nil {
 			models = append(models, model)

@@ -54,7 +54,8 @@ type Server struct {
 	// HTTP makes the requests to other hosts. Nil means a client with Getenv's proxy.
 	HTTP *http.Client
 
-	transport http.Transport // with no proxy
+	// transport uses no proxy.
+	transport http.Transport
 	// inspect stands in for [inspectMachine] in tests.
 	inspect func(dir string) machine
 

@@ -35,10 +35,11 @@ func BaseURL(address string) string {
 	}
 	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1"))
 	if err != nil {
-		return address // the first request reports it
+		return address // The first request reports the malformed address.
 	}
 	host := u.Hostname()
-	if host == "" || net.ParseIP(host).IsUnspecified() { // where the server listens
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		// Such an address says where the server listens, and cannot be dialled.
 		host = "127.0.0.1"
 	}
 	u.Host = strings.TrimSuffix(net.JoinHostPort(host, cmp.Or(u.Port(), port)), ":")

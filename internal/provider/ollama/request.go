@@ -55,7 +55,7 @@ type function struct {
 }
 
 // Only gpt-oss knows levels, and it cannot be switched off.
-var graded = map[llm.Level]string{
+var thinkLevels = map[llm.Level]string{
 	llm.ThinkOff: `"low"`, llm.ThinkMinimal: `"low"`, llm.ThinkLow: `"low"`,
 	llm.ThinkMedium: `"medium"`, llm.ThinkHigh: `"high"`, llm.ThinkXHigh: `"high"`,
 }
@@ -69,13 +69,14 @@ func (m model) encode(req *llm.Request) *request {
 	switch {
 	case req.Think == "":
 	case strings.Contains(m.Model.Model, "gpt-oss"):
-		out.Think = codec.Raw(graded[req.Think])
+		out.Think = codec.Raw(thinkLevels[req.Think])
 	case req.Think.On():
 		out.Think = codec.Raw("true")
 	default:
 		out.Think = codec.Raw("false")
 	}
-	if !req.TextOnly { // the protocol has no other way to forbid calls
+	if !req.TextOnly {
+		// The protocol has no other way to forbid calls.
 		out.Tools = declare(req.Tools)
 	}
 	if req.System != "" {

@@ -39,7 +39,8 @@ type detail struct {
 
 type reply struct {
 	wire.Draft
-	indexes []*int // of Calls
+	// indexes has the stream's index of each of Calls.
+	indexes []*int
 	details []detail
 }
 
@@ -54,7 +55,7 @@ func (r *reply) read(resp *http.Response) error {
 
 func (r *reply) event(data []byte) error {
 	if string(data) == "[DONE]" {
-		r.End = cmp.Or(r.End, wire.Complete) // some servers never give a reason
+		r.End = cmp.Or(r.End, wire.Complete) // Some servers never give a reason.
 		return wire.ErrEndOfStream
 	}
 	c, err := wire.Decode[chunk](data)
@@ -139,7 +140,7 @@ func (r *reply) callFor(f toolCall) *wire.OpenCall {
 			continue
 		}
 		if f.Function.Name != "" && f.Function.Arguments != "" && codec.IsObject(call.Args.String()) {
-			break // a server that sends each call whole, with nothing to tell them apart
+			break // A server that sends each call whole, with nothing to tell them apart.
 		}
 		return call
 	}

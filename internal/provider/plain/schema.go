@@ -63,7 +63,8 @@ func (c *converter) convert(raw codec.Raw, depth int) (n *node, err error) {
 		return nil, errors.New("it refers to itself or is too large")
 	}
 	var s source
-	if raw.Kind() == '{' { // else true, false or a tuple, which say nothing that can be kept
+	// A schema may also be true, false or a tuple, of which nothing can be kept.
+	if raw.Kind() == '{' {
 		if err := codec.Unmarshal(raw, &s); err != nil {
 			return nil, err
 		}
@@ -179,7 +180,8 @@ func (n *node) complete(root bool) {
 	default:
 		n.Type = "string"
 	}
-	if n.Type == "object" && len(n.Properties) == 0 && !root { // Gemini refuses it; the gate reads the text back
+	if n.Type == "object" && len(n.Properties) == 0 && !root {
+		// Gemini refuses an object without properties. The gate parses the text back into one.
 		n.Type, n.Description = "string", strings.TrimSpace(n.Description+" (a JSON object, written as text)")
 	}
 	if n.Type != "string" {

@@ -106,7 +106,8 @@ func (m model) encode(req *llm.Request) *request {
 	if req.Think.On() {
 		out.Reasoning.Summary = "auto"
 	}
-	if req.Session != "" { // hashed, because a session's name can hold a phone number
+	if req.Session != "" {
+		// The name is hashed, because it can hold a phone number.
 		sum := sha256.Sum256([]byte(req.Session))
 		out.CacheKey = hex.EncodeToString(sum[:16])
 	}
@@ -134,7 +135,7 @@ func items(m llm.Message) (out []item) {
 	}
 	for _, thought := range m.Thoughts {
 		if thought.Signature == "" {
-			continue // the service has not kept it
+			continue // The service has not kept it.
 		}
 		reasoning := item{Type: "reasoning", ID: thought.ID, Summary: []part{}, Encrypted: thought.Signature}
 		if thought.Text != "" {

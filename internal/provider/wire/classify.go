@@ -14,9 +14,10 @@ import (
 
 // problem is the union of the error objects that services send.
 type problem struct {
-	Message string    `json:"message"`
-	Type    string    `json:"type"`
-	Code    codec.Raw `json:"code"` // a word or an HTTP status
+	Message string `json:"message"`
+	Type    string `json:"type"`
+	// Code is a word or an HTTP status.
+	Code    codec.Raw `json:"code"`
 	Error   codec.Raw `json:"error"`
 	Details codec.Raw `json:"details"`
 }
@@ -26,7 +27,7 @@ func (p problem) retryDelay() (delay time.Duration) {
 	var details []struct {
 		RetryDelay string `json:"retryDelay"`
 	}
-	_ = codec.Unmarshal(p.Details, &details) // other services put other things here
+	_ = codec.Unmarshal(p.Details, &details) // Other services put other things here.
 	for _, detail := range details {
 		if d, err := time.ParseDuration(detail.RetryDelay); err == nil {
 			delay = d

@@ -130,7 +130,8 @@ func (e *Endpoint) do(ctx context.Context, method, path string, header http.Head
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case explained: // by a transport that had to start the server, and could not
+	case explained:
+		// The transport had to start the server, and says why it could not.
 		failure := e.Fail(llm.NotFound, string(notice))
 		failure.Advice = failure.Detail
 		return failure
@@ -150,7 +151,7 @@ func (e *Endpoint) send(req *http.Request) (*http.Response, error) {
 		attempt := req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{
 			GotConn: func(c httptrace.GotConnInfo) { kept.Store(c.Reused) },
 		}))
-		attempt.Body, _ = req.GetBody() // which reads from memory
+		attempt.Body, _ = req.GetBody() // The body is in memory, so this cannot fail.
 		resp, err := client.Do(attempt)
 		if err == nil || !kept.Load() || req.Context().Err() != nil || tries == maxStaleConnections {
 			return resp, err
@@ -166,7 +167,7 @@ func (e *Endpoint) exchange(req *http.Request, watchdog *time.Timer, read func(*
 	body := resp.Body
 	defer body.Close()
 	if resp.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // the status alone will do
+		text, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // If the body cannot be read, the status alone will do.
 		return e.Classify(resp.StatusCode, resp.Header, text)
 	}
 	resp.Body = io.NopCloser(&watched{io.LimitReader(body, maxReplyBytes), watchdog, e.Timeouts.Idle})

@@ -8,8 +8,8 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 )
 
-// callSign matches what any written call has in it, also when it is escaped as JSON or HTML.
-var callSign = lazy.Regexp(`(?i)tool_call|function[=_]|(arguments|parameters)(\\*["']|&)|[\w>]\(?\{\\*["']|\w\(\{`)
+// callHint matches what any written call has in it, also when it is escaped as JSON or HTML.
+var callHint = lazy.Regexp(`(?i)tool_call|function[=_]|(arguments|parameters)(\\*["']|&)|[\w>]\(?\{\\*["']|\w\(\{`)
 
 // Tagged reports whether markup opens with the tag that most chat templates teach.
 func Tagged(markup string) bool { return strings.HasPrefix(markup, "<tool_call>") }
@@ -24,5 +24,5 @@ func Meant(req *llm.Request, before, markup, after string) bool {
 		return false
 	}
 	// A call in something that the model was given, such as a web page, it may only be repeating.
-	return !slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role != llm.Assistant && callSign().MatchString(m.Text) })
+	return !slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role != llm.Assistant && callHint().MatchString(m.Text) })
 }

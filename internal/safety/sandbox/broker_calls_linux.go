@@ -51,7 +51,7 @@ func (c *call) newMode(arg int) uint32 {
 func (c *call) open(n name, flags, mode int) error {
 	at, err := c.locate(n)
 	if err != nil || flags&unix.O_PATH != 0 {
-		return errHandBack
+		return errLeftToKernel
 	}
 	const exclusive = unix.O_CREAT | unix.O_EXCL
 	if flags&exclusive == exclusive {
@@ -62,9 +62,10 @@ func (c *call) open(n name, flags, mode int) error {
 		if err == nil {
 			return c.reopen(file, flags, mode)
 		} else if !errors.Is(err, unix.ENOENT) || flags&unix.O_CREAT == 0 {
-			return errHandBack
+			return errLeftToKernel
 		}
-		if link, err := os.Readlink(at); err == nil { // it leads to the file to create
+		if link, err := os.Readlink(at); err == nil {
+			// A dangling link leads to the file to create.
 			if dir, _ := path.Split(at); !path.IsAbs(link) {
 				link = dir + link
 			}
@@ -84,22 +85,23 @@ func (c *call) create(at string, flags, mode int) error {
 	if err != nil {
 		return err
 	} else if !c.View.mayReplace(entry.real) {
-		return errHandBack
+		return errLeftToKernel
 	}
 	return c.answerOpen(entry.handle, flags, c.newMode(mode))
 }
 
 func (c *call) reopen(file target, flags, mode int) error {
 	if reads := flags&writeFlags == 0; !c.View.mayWrite(file.real) && (!reads || c.View.access(file.real) == hidden) {
-		return errHandBack
+		return errLeftToKernel
 	}
 	flags &^= unix.O_NOFOLLOW
 	switch file.kind {
 	case unix.S_IFREG:
 		return c.answerOpen(file.handle, flags, 0)
 	case unix.S_IFDIR:
-		return c.answerOpen(file.handle, flags, c.newMode(mode)) // for O_TMPFILE
-	case unix.S_IFIFO: // which waits for its other end
+		return c.answerOpen(file.handle, flags, c.newMode(mode)) // O_TMPFILE needs the mode.
+	case unix.S_IFIFO:
+		// Opening a FIFO blocks until its other end is opened.
 		opened := c.opened
 		c.opened = nil
 		go func() {
@@ -110,7 +112,7 @@ func (c *call) reopen(file target, flags, mode int) error {
 		}()
 		return errAnswered
 	}
-	return errHandBack
+	return errLeftToKernel
 }
 
 // place returns the handle of an entry that may allows. For any other, Landlock gives
@@ -118,11 +120,11 @@ func (c *call) reopen(file target, flags, mode int) error {
 func (c *call) place(n name, may func(string) bool) (string, error) {
 	at, err := c.locate(n)
 	if err != nil {
-		return "", errHandBack
+		return "", errLeftToKernel
 	}
 	entry, err := c.entry(at)
 	if err == nil && !may(entry.real) {
-		err = errHandBack
+		err = errLeftToKernel
 	}
 	return entry.handle, err
 }
@@ -156,7 +158,7 @@ func (c *call) mkdir(n name, mode int) error {
 func (c *call) mknod(n name, mode int) error {
 	at, err := c.place(n, c.View.mayReplace)
 	if err != nil || c.args[mode]&unix.S_IFMT != unix.S_IFIFO {
-		return cmp.Or(err, errHandBack)
+		return cmp.Or(err, errLeftToKernel)
 	}
 	return unix.Mkfifo(at, c.newMode(mode))
 }

@@ -56,8 +56,8 @@ type (
 
 // What a handler returns instead of a result.
 var (
-	errHandBack = errors.New("left to the kernel")
-	errAnswered = errors.New("answered with a file")
+	errLeftToKernel = errors.New("left to the kernel")
+	errAnswered     = errors.New("answered with a file")
 )
 
 // A call is a system call whose thread waits for the answer.
@@ -75,13 +75,14 @@ func serveBroker(requests *os.File, p plan) error {
 	if err = errors.Join(err, dropCapabilities()); err != nil {
 		return err
 	}
-	unix.Umask(0) // each caller's own applies
+	unix.Umask(0) // Each caller's own applies.
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		c := &call{plan: &p, requests: requests}
 		switch err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); {
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT): // the caller was interrupted
+		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT):
+			// The caller was interrupted.
 		case err != nil:
 			return fmt.Errorf("the sandbox's broker failed: %w", err)
 		default:
@@ -105,7 +106,7 @@ func (c *call) answer(err error) {
 	switch errno, isErrno := errors.AsType[unix.Errno](err); {
 	case errors.Is(err, errAnswered):
 		return
-	case errors.Is(err, errHandBack):
+	case errors.Is(err, errLeftToKernel):
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	case isErrno:
 		r.errno = -int32(errno)
@@ -113,7 +114,7 @@ func (c *call) answer(err error) {
 		r.errno = -int32(unix.EIO)
 	}
 	for errors.Is(c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)), unix.EINTR) {
-		continue // any other failure means that the caller is gone
+		continue // Any other failure means that the caller is gone.
 	}
 }
 
@@ -195,7 +196,7 @@ func (c *call) locate(n name) (string, error) {
 	}
 	for _, alias := range [][2]string{
 		{"/proc/self/", own}, {"/dev/fd/", own + "fd/"}, {"/dev/stdout", own + "fd/1"}, {"/dev/stderr", own + "fd/2"},
-		{"/dev/shm/", c.Temp + "/"}, // the host's is shared with other programs
+		{"/dev/shm/", c.Temp + "/"}, // The host's /dev/shm is shared with other programs.
 	} {
 		if rest, ok := strings.CutPrefix(path, alias[0]); ok {
 			return alias[1] + rest, nil
@@ -229,7 +230,7 @@ func (c *call) entry(path string) (target, error) {
 	cut := strings.LastIndexByte(path, '/') + 1
 	base := path[cut:]
 	if base == "" || base == "." || base == ".." {
-		return target{}, errHandBack // nothing can be made or removed under these names
+		return target{}, errLeftToKernel // Nothing can be made or removed under these names.
 	}
 	dir, err := c.file(path[:cut], unix.O_DIRECTORY)
 	return target{handle: dir.handle + "/" + base, real: strings.TrimSuffix(dir.real, "/") + "/" + base}, err

@@ -60,7 +60,7 @@ func newCgroup(parent string, limits Limits) (*cgroup, error) {
 		}
 		return strconv.FormatInt(n, 10)
 	}
-	_ = setControl(path, "memory.swap.max", "0") // missing where there is no swap
+	_ = setControl(path, "memory.swap.max", "0") // The file is missing on a host without swap.
 	dir, err := os.Open(path)
 	if err := cmp.Or(err, setControl(path, "memory.max", bound(limits.MemoryBytes)), setControl(path, "memory.oom.group", "1"),
 		setControl(path, "pids.max", bound(int64(limits.Processes)))); err != nil {
@@ -76,7 +76,7 @@ func (g *cgroup) close() error {
 		return nil
 	}
 	events, _ := os.ReadFile(filepath.Join(g.dir.Name(), "memory.events"))
-	_, _ = g.dir.Close(), os.Remove(g.dir.Name()) // the service manager clears what stays
+	_, _ = g.dir.Close(), os.Remove(g.dir.Name()) // The service manager clears what stays.
 	if _, kills, ok := strings.Cut(string(events), "\noom_kill "); ok && !strings.HasPrefix(kills, "0") {
 		return overMemory(g.limits)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // confine gives up every privilege and becomes the command.
-func confine(p plan, supervisor line) (int, error) {
+func confine(p plan, supervisor controlConn) (int, error) {
 	if err := os.Chdir(p.Dir); err != nil {
 		return 0, err
 	}

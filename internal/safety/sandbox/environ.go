@@ -36,14 +36,15 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 			env[name] = value
 		}
 	}
-	if runtime.GOOS == "windows" { // where PowerShell finds no program and no temporary folder without them
+	if runtime.GOOS == "windows" {
+		// Without these, PowerShell finds no program and no temporary folder.
 		for _, name := range []string{"PATHEXT", "TEMP", "TMP", "USERPROFILE"} {
 			env[name] = os.Getenv(name)
 		}
 	}
 	if !c.Unconfined {
 		env["HOME"], env["TMPDIR"] = cmp.Or(c.Home, temp), temp
-		env["GIT_CONFIG_NOSYSTEM"] = "1" // that file is hidden, which git would take for a fault
+		env["GIT_CONFIG_NOSYSTEM"] = "1" // The system's git config is hidden, which git would take for an error.
 		maps.Copy(env, s.toolchains().env)
 	}
 	if proxy != "" {
@@ -57,7 +58,7 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 	}
 	if proxy != "" && len(c.Trust) > 0 {
 		set(filepath.Join(temp, trustFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
-		env["WGETRC"] = filepath.Join(temp, wgetFile) // wget has no such variable
+		env["WGETRC"] = filepath.Join(temp, wgetFile) // No variable names the certificates for wget.
 	}
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

@@ -29,59 +29,59 @@ var (
 func Roles() []reexec.Role { return []reexec.Role{supervisorRole, confinerRole} }
 
 // runHelper reads the plan from the parent, carries it out and returns the exit code.
-func runHelper(role func(plan, line) (int, error)) int {
-	runtime.LockOSThread() // capabilities, Landlock and seccomp belong to a thread
-	l, err := openLine(3)
+func runHelper(role func(plan, controlConn) (int, error)) int {
+	runtime.LockOSThread() // Capabilities, Landlock and seccomp belong to a thread.
+	control, err := openControlConn(3)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		return 126
 	}
 	var p plan
 	code := 0
-	text, err := bufio.NewReader(l).ReadBytes('\n')
+	text, err := bufio.NewReader(control).ReadBytes('\n')
 	if err == nil {
 		err = codec.Unmarshal(text, &p)
 	}
 	if err == nil {
-		code, err = role(p, l)
+		code, err = role(p, control)
 	}
 	if err != nil {
-		fmt.Fprint(l, err)
+		fmt.Fprint(control, err)
 		code = 126
 	}
 	return code
 }
 
-// A line connects a helper to its parent. The plan goes down it. Up come a zero byte
-// once the helper is ready, perhaps with a file, and the text of any error.
-type line struct{ *net.UnixConn }
+// A controlConn connects a helper to its parent. The parent sends the plan. The helper
+// sends a zero byte once it is ready, perhaps with a file, and the text of any error.
+type controlConn struct{ *net.UnixConn }
 
-func openLine(fd int) (line, error) {
-	file := os.NewFile(uintptr(fd), "line")
+func openControlConn(fd int) (controlConn, error) {
+	file := os.NewFile(uintptr(fd), "control")
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {
-		return line{}, err
+		return controlConn{}, err
 	}
-	return line{conn.(*net.UnixConn)}, nil
+	return controlConn{conn.(*net.UnixConn)}, nil
 }
 
-func (l line) ready(fds ...int) error {
+func (control controlConn) ready(fds ...int) error {
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	_, _, err := l.WriteMsgUnix([]byte{0}, rights, nil)
+	_, _, err := control.WriteMsgUnix([]byte{0}, rights, nil)
 	return err
 }
 
-func (l line) awaitReady() (*os.File, error) {
+func (control controlConn) awaitReady() (*os.File, error) {
 	first, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	_, n, _, _, err := l.ReadMsgUnix(first, rights)
+	_, n, _, _, err := control.ReadMsgUnix(first, rights)
 	if err != nil {
 		return nil, fmt.Errorf("the sandbox's helper ended early: %w", err)
 	} else if first[0] != 0 {
-		rest, _ := io.ReadAll(l)
+		rest, _ := io.ReadAll(control)
 		return nil, errors.New(string(first) + string(rest))
 	}
 	messages, err := unix.ParseSocketControlMessage(rights[:n])
@@ -95,11 +95,11 @@ func (l line) awaitReady() (*os.File, error) {
 	return os.NewFile(uintptr(fds[0]), "passed"), nil
 }
 
-func (l line) hangUp() { _ = l.CloseWrite() }
+func (control controlConn) closeWrite() { _ = control.CloseWrite() }
 
-// lastWords waits for the helper to let go of the line, and returns its error.
-func (l line) lastWords() error {
-	if text, _ := io.ReadAll(l); len(text) > 0 {
+// readError waits for the helper to close its end, and returns its error.
+func (control controlConn) readError() error {
+	if text, _ := io.ReadAll(control); len(text) > 0 {
 		return errors.New(string(text))
 	}
 	return nil
@@ -112,30 +112,30 @@ func helperCommand(role reexec.Role) *exec.Cmd {
 }
 
 // startHelper returns once the helper is ready, with the file that it passed up.
-func startHelper(cmd *exec.Cmd, p plan) (l line, passed *os.File, err error) {
+func startHelper(cmd *exec.Cmd, p plan) (control controlConn, passed *os.File, err error) {
 	text, err := codec.Marshal(p)
 	if err != nil {
-		return l, nil, err
+		return control, nil, err
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return l, nil, err
+		return control, nil, err
 	}
-	theirs := os.NewFile(uintptr(pair[1]), "line")
+	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
-	if l, err = openLine(pair[0]); err != nil {
-		return l, nil, err
+	if control, err = openControlConn(pair[0]); err != nil {
+		return control, nil, err
 	}
 	cmd.ExtraFiles = []*os.File{theirs}
 	if err = cmd.Start(); err != nil {
-		return l, nil, errors.Join(err, l.Close())
+		return control, nil, errors.Join(err, control.Close())
 	}
 	theirs.Close()
-	if _, err = l.Write(append(text, '\n')); err == nil {
-		passed, err = l.awaitReady()
+	if _, err = control.Write(append(text, '\n')); err == nil {
+		passed, err = control.awaitReady()
 	}
 	if err != nil {
-		_, _ = l.Close(), cmd.Wait()
+		_, _ = control.Close(), cmd.Wait()
 	}
-	return l, passed, err
+	return control, passed, err
 }

@@ -57,7 +57,7 @@ func restrictFiles(p plan) error {
 	allow(attr.Handled_access_fs, p.Temp)
 	allow(fileRights, devices...)
 	if p.Level == Namespaces {
-		allow(readRights, "/") // which holds nothing but the view
+		allow(readRights, "/") // The new root holds nothing but the view.
 		allow(fileRights, "/dev/pts")
 	} else {
 		allow(readRights, "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/filesystems")
@@ -82,7 +82,7 @@ func (v *view) wholeTrees(path string) (trees []string) {
 	} else if !v.hidesBeneath(path) {
 		return []string{path}
 	}
-	entries, _ := os.ReadDir(path) // what cannot be listed stays closed
+	entries, _ := os.ReadDir(path) // A folder that cannot be listed stays closed.
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			trees = append(trees, v.wholeTrees(filepath.Join(path, entry.Name()))...)
@@ -94,7 +94,7 @@ func (v *view) wholeTrees(path string) (trees []string) {
 func addRule(ruleset uintptr, path string, rights uint64) error {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
-		return nil // it is gone or has become a link, and stays closed
+		return nil // It is gone or has become a link, and stays closed.
 	}
 	defer closeFD(fd)
 	if fileType(fd) != unix.S_IFDIR {
@@ -109,7 +109,7 @@ func addRule(ruleset uintptr, path string, rights uint64) error {
 
 func fileType(fd int) uint32 {
 	var stat unix.Stat_t
-	_ = unix.Fstat(fd, &stat) // no type matches the zero that an error leaves
+	_ = unix.Fstat(fd, &stat) // An error leaves the mode zero, which matches no file type.
 	return stat.Mode & unix.S_IFMT
 }
 

@@ -77,7 +77,7 @@ func mountView(v view, ownTmp bool) error {
 	maps.Copy(links, v.Aliases)
 	for _, name := range slices.Sorted(maps.Keys(links)) {
 		if _, err := os.Lstat(name); err == nil {
-			continue // it came with a folder above it
+			continue // It came with a folder above it.
 		}
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(name), 0o755), os.Symlink(links[name], name)); err != nil {
 			return err

@@ -257,7 +257,7 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 func TestSocketsAreOutOfReach(t *testing.T) {
 	curl := need.Program(t, "curl")
 	atEachLevel(t, func(h *host) {
-		h.Chdir(h.Workspace) // a socket's path is short
+		h.Chdir(h.Workspace) // A socket's path is short.
 		abstract := fmt.Sprintf("chela-test-%d", os.Getpid())
 		var scripts []string
 		for _, server := range [][3]string{{"unix", "s", "--unix-socket s http://x"}, {"unix", "@" + abstract, "--abstract-unix-socket " + abstract + " http://x"}, {"tcp", "127.0.0.1:0", ""}} {
@@ -267,7 +267,7 @@ func TestSocketsAreOutOfReach(t *testing.T) {
 			if server[2] == "" {
 				server[2] = listener.Addr().String()
 			}
-			scripts = append(scripts, curl+" -sm 2 "+server[2]+"; test $? != 7") // 7: could not connect
+			scripts = append(scripts, curl+" -sm 2 "+server[2]+"; test $? != 7") // 7: could not connect.
 		}
 		h.refuses(scripts...)
 	})

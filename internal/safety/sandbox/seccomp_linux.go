@@ -20,7 +20,7 @@ const (
 	brokerCall  = unix.SECCOMP_RET_USER_NOTIF
 	refuseCall  = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
 	unknownCall = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
-	ignoreCall  = unix.SECCOMP_RET_ERRNO // succeeds and does nothing
+	ignoreCall  = unix.SECCOMP_RET_ERRNO // With errno 0, the call succeeds and does nothing.
 )
 
 const (
@@ -56,7 +56,7 @@ func callFilter(p plan, f *filter) {
 	}
 
 	if p.ABI >= abiUnix {
-		f.on("socket socketpair", allowCall, equal(0, unix.AF_UNIX)) // Landlock keeps them among the command's own
+		f.on("socket socketpair", allowCall, equal(0, unix.AF_UNIX)) // Landlock limits Unix sockets to the command's own.
 	}
 	// Not datagrams, which can be sent to any address.
 	f.on("socketpair", allowCall, equal(0, unix.AF_UNIX), masked(1, 0xf, unix.SOCK_STREAM))

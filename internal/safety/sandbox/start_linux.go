@@ -75,7 +75,7 @@ func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
 	p.ABI, p.Limits = min(p.ABI, cmp.Or(s.maxABI, p.ABI)), s.Limits
 	var shown []string
 	for _, pattern := range system {
-		matches, _ := filepath.Glob(pattern) // the patterns are well formed
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
 		shown = append(shown, matches...)
 	}
 	if p.View, err = s.view(c, shown); err != nil {
@@ -112,22 +112,22 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 		}
 		p.Cgroup, cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, true, int(group.dir.Fd())
 	}
-	line, socket, err := startHelper(cmd, p)
+	control, socket, err := startHelper(cmd, p)
 	if err != nil {
 		return nil, errors.Join(err, group.close())
 	}
-	// The supervisor ends everything when its line closes, as it does when we die.
-	stop := context.AfterFunc(ctx, line.hangUp)
+	// The supervisor ends everything when this connection closes, as it does when Chela dies.
+	stop := context.AfterFunc(ctx, control.closeWrite)
 	stopProxy, proxyErr := serveProxy(socket, c.Proxy)
 	if proxyErr != nil {
-		line.hangUp()
+		control.closeWrite()
 	}
 	return &Process{func() error {
-		defer func() { _ = line.Close() }()
+		defer func() { _ = control.Close() }()
 		err := cmd.Wait()
 		stop()
 		stopProxy()
-		if reason := cmp.Or(group.close(), proxyErr, line.lastWords()); reason != nil {
+		if reason := cmp.Or(group.close(), proxyErr, control.readError()); reason != nil {
 			return reason
 		}
 		if err != nil && ctx.Err() != nil {

@@ -16,7 +16,7 @@ import (
 
 // supervise runs the command and returns its exit code. It is the ancestor of all
 // that the command starts, orphans included, and leaves none of it behind.
-func supervise(p plan, gateway line) (code int, err error) {
+func supervise(p plan, gateway controlConn) (code int, err error) {
 	// Caught rather than ignored, which the command would inherit.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
 	var sockets []int
@@ -47,7 +47,7 @@ func supervise(p plan, gateway line) (code int, err error) {
 	if requests != nil {
 		go func() { failed <- serveBroker(requests, p) }()
 	}
-	if err := cmp.Or(confiner.lastWords(), gateway.ready(sockets...)); err != nil {
+	if err := cmp.Or(confiner.readError(), gateway.ready(sockets...)); err != nil {
 		return 0, err
 	}
 	go func() {
@@ -100,7 +100,7 @@ func reap(command int, exited chan<- int, emptied chan<- struct{}) {
 
 func killAll(level Level, emptied <-chan struct{}) {
 	if level == Namespaces {
-		return // the kernel does it when process 1 ends
+		return // The kernel does it when process 1 ends.
 	}
 	// An unconfined command can leave processes that are not ours to kill, through sudo.
 	for giveUp := time.Now().Add(outputGrace); level != None || time.Now().Before(giveUp); {

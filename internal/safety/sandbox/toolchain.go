@@ -46,7 +46,8 @@ func findToolchains(path, home string, hidden []string) toolchains {
 			return
 		}
 		add(prefix, installParts...)
-		if filepath.Base(prefix) != ".local" { // where share holds the user's data
+		if filepath.Base(prefix) != ".local" {
+			// The folder .local/share holds the user's data.
 			add(prefix, "share")
 		}
 		if exists(filepath.Join(prefix, "go.env")) {
@@ -60,7 +61,7 @@ func findToolchains(path, home string, hidden []string) toolchains {
 		}
 		add(dir, ".")
 		addInstall(dir)
-		entries, _ := os.ReadDir(dir) // an unreadable folder has no programs to offer
+		entries, _ := os.ReadDir(dir) // An unreadable folder has no programs to offer.
 		for _, entry := range entries {
 			if entry.Type()&fs.ModeSymlink == 0 {
 				continue

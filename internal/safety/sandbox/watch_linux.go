@@ -28,7 +28,7 @@ func watch(p plan) error {
 		if p.Level == Landlock && limits.TempBytes > 0 && folderBytes(p.Temp) > limits.TempBytes {
 			return overLimit(fmt.Sprintf("%d MB of temporary files", limits.TempBytes>>20), "tmpMb")
 		}
-		pause = min(max(watchEvery, 20*time.Since(began)), time.Second) // stay cheap on a crowded host
+		pause = min(max(watchEvery, 20*time.Since(began)), time.Second) // A longer pause keeps the scan cheap on a crowded host.
 	}
 }
 
@@ -44,7 +44,7 @@ func checkProcesses(all []process, limits Limits) error {
 	if limits.MemoryBytes == 0 || memory <= limits.MemoryBytes {
 		return nil
 	}
-	memory = 0 // count again the slow way, with shared pages counted once
+	memory = 0 // Count again the slow way, with shared pages counted once.
 	for _, p := range all {
 		memory += p.proportional()
 	}
@@ -93,7 +93,7 @@ func descendants() (found []process) {
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) < 22 {
-			continue // it has just ended
+			continue // It has just ended.
 		}
 		// Fields have the numbers that proc(5) gives them.
 		field := func(n int) int { value, _ := strconv.Atoi(fields[n-3]); return value }

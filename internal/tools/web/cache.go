@@ -29,7 +29,7 @@ type cacheEntry struct {
 // A cache keeps texts for a while, and drops the oldest when it is full. An idle one
 // ends up empty.
 type cache struct {
-	life    time.Duration
+	ttl     time.Duration
 	mu      sync.Mutex
 	entries []*cacheEntry // oldest first
 }
@@ -46,14 +46,14 @@ func (c *cache) get(key cacheKey) (text string, ok bool) {
 }
 
 func (c *cache) put(key cacheKey, text string) {
-	if c.life == 0 || len(text) > cacheBytes {
+	if c.ttl == 0 || len(text) > cacheBytes {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.drop(func(e *cacheEntry) bool { return e.key == key })
 	added := &cacheEntry{key: key, text: text}
-	added.expiry = time.AfterFunc(c.life, func() {
+	added.expiry = time.AfterFunc(c.ttl, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.drop(func(e *cacheEntry) bool { return e == added })

@@ -12,7 +12,7 @@ import (
 
 func TestTheCacheIsBoundedPrivateAndEndsUpEmpty(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := cache{life: time.Minute}
+		c := cache{ttl: time.Minute}
 		for _, text := range []string{"small", strings.Repeat("x", 1<<20)} {
 			for i := range 100 {
 				c.put(cacheKey{1, strconv.Itoa(i)}, text)

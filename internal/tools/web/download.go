@@ -83,7 +83,7 @@ func (f *Fetcher) redirect(next *http.Request, via []*http.Request) error {
 	if _, err := netguard.ParseURL(next.URL.String()); err != nil {
 		return fmt.Errorf("the server redirects to where Chela does not go: %w", err)
 	}
-	next.Header.Del("Referer") // it would show the last hop's query
+	next.Header.Del("Referer") // It would show the last hop's query.
 	if last := via[len(via)-1].URL; next.URL.Scheme == last.Scheme && next.URL.Host == last.Host {
 		next.URL.User = cmp.Or(next.URL.User, last.User)
 	} else {

@@ -39,7 +39,7 @@ type Fetcher struct {
 // NewFetcher returns a fetcher. It ignores the environment's proxy, which would
 // resolve names where the guard cannot see.
 func NewFetcher(o FetchOptions) *Fetcher {
-	return &Fetcher{FetchOptions: o, texts: cache{life: o.CacheLife}, transport: &http.Transport{
+	return &Fetcher{FetchOptions: o, texts: cache{ttl: o.CacheLife}, transport: &http.Transport{
 		DialContext: o.Guard.DialContext, ForceAttemptHTTP2: true,
 		MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10,
 	}}
@@ -68,8 +68,8 @@ func (a fetchArgs) key(t *turn.Turn) cacheKey {
 	return cacheKey{t.Claim.Conversation, cmp.Or(a.ExtractMode, "markdown") + " " + a.URL}
 }
 
-// kept returns the text that a later page is cut from. A first page is always fresh.
-func (f *Fetcher) kept(t *turn.Turn, args fetchArgs) (string, bool) {
+// cached returns the text that a later page is cut from. A first page is always fresh.
+func (f *Fetcher) cached(t *turn.Turn, args fetchArgs) (string, bool) {
 	if args.Offset == 0 {
 		return "", false
 	}
@@ -78,15 +78,16 @@ func (f *Fetcher) kept(t *turn.Turn, args fetchArgs) (string, bool) {
 
 func (f *Fetcher) needs(_ context.Context, t *turn.Turn, args fetchArgs) ([]tool.Need, error) {
 	address, err := netguard.ParseURL(args.URL)
-	if _, kept := f.kept(t, args); kept || err != nil { // what is kept has been opened before
+	if _, cached := f.cached(t, args); cached || err != nil {
+		// A cached page has been allowed before.
 		return nil, err
 	}
 	return f.Found.Opening(t, address)
 }
 
 func (f *Fetcher) run(ctx context.Context, t *turn.Turn, args fetchArgs) (_ string, err error) {
-	text, kept := f.kept(t, args)
-	if !kept {
+	text, cached := f.cached(t, args)
+	if !cached {
 		late := fmt.Errorf("the page was not read within %s; try again later, or another source", f.Timeout)
 		ctx, cancel := context.WithTimeoutCause(ctx, f.Timeout, late)
 		defer cancel()

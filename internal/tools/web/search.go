@@ -49,7 +49,7 @@ type searcher struct {
 
 // SearchTool returns web_search.
 func SearchTool(o SearchOptions) *tool.Tool {
-	s := &searcher{SearchOptions: o, results: cache{life: o.CacheLife}}
+	s := &searcher{SearchOptions: o, results: cache{ttl: o.CacheLife}}
 	t := tool.New[searchArgs]("web_search", "Search the web.", nil)
 	t.Run, t.ReadOnly, t.Untrusted = tool.Typed(s.run), true, true
 	return t

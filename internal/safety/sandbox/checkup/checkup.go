@@ -33,8 +33,8 @@ type Check struct {
 	Fix    string `json:"fix,omitzero"`
 }
 
-// patience bounds one trial.
-const patience = time.Minute
+// trialTimeout bounds one trial.
+const trialTimeout = time.Minute
 
 // Run tries a sandbox with the given options. dial is a program with its first
 // arguments that connects to the network and address which follow, or fails.
@@ -45,23 +45,23 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 		r.Refused = refused.Error()
 	}
 	if _, err := os.Stat("/bin/sh"); err != nil {
-		return r, nil // no sandbox, and no shell to show it with
+		return r, nil // There is no sandbox, and no shell to run the checks with.
 	}
 	user, err := os.MkdirTemp("", "chela-")
 	if err != nil {
 		return r, err
 	}
 	defer func() { _ = os.RemoveAll(user) }()
-	b := &bench{options: o, user: user, chela: filepath.Join(user, ".chela"), dial: dial}
+	b := &fixture{options: o, user: user, chela: filepath.Join(user, ".chela"), dial: dial}
 	b.workspace = filepath.Join(b.chela, "w")
 	b.options.Level, b.options.UserHome, b.options.Hidden = level, user, []string{b.chela}
 	if err := os.MkdirAll(b.workspace, 0o700); err != nil {
 		return r, err
 	}
 	for _, t := range trials {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 		check := Check{Name: t.name, OK: true}
-		if err := t.try(ctx, b); errors.Is(err, errLifted) {
+		if err := t.try(ctx, b); errors.Is(err, errLimitOff) {
 			check = Check{Name: t.name, Detail: err.Error(), Fix: "Remove the 0 from tools.exec.limits."}
 		} else if err != nil {
 			check = Check{Name: t.name, Detail: err.Error(), Fix: cmp.Or(r.Fix, t.fix, "Report this with the output of `chela doctor --json` and `uname -a`.")}
@@ -84,15 +84,15 @@ func levelFix(wanted, level sandbox.Level) string {
 	return "Run Chela on macOS, or on Linux 5.19 or newer with Landlock enabled. Until then every command asks first."
 }
 
-// A bench is a dummy user's home, with a home of Chela's and a workspace in it.
-type bench struct {
+// A fixture is a dummy user's home, with a home of Chela's and a workspace in it.
+type fixture struct {
 	options                sandbox.Options
 	user, chela, workspace string
 	dial                   []string
 }
 
 // run runs a script as the exec tool would, and returns its output.
-func (b *bench) run(ctx context.Context, limits sandbox.Limits, c sandbox.Command, script string, args ...string) (string, error) {
+func (b *fixture) run(ctx context.Context, limits sandbox.Limits, c sandbox.Command, script string, args ...string) (string, error) {
 	o := b.options
 	o.Limits = limits
 	box := sandbox.New(o)
@@ -104,7 +104,7 @@ func (b *bench) run(ctx context.Context, limits sandbox.Limits, c sandbox.Comman
 }
 
 // refused passes only if the shell ran and the script in it failed.
-func (b *bench) refused(ctx context.Context, c sandbox.Command, script string, args ...string) error {
+func (b *fixture) refused(ctx context.Context, c sandbox.Command, script string, args ...string) error {
 	out, err := b.run(ctx, b.options.Limits, c, "if ("+script+") > /dev/null 2>&1; then echo allowed; else echo refused; fi", args...)
 	switch out {
 	case "refused":

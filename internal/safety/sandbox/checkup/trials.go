@@ -22,11 +22,11 @@ import (
 
 const linuxOnly = "Only Linux has this limit; run Chela in a virtual machine or container that sets one."
 
-var errLifted = errors.New("the config lifts this limit")
+var errLimitOff = errors.New("the config lifts this limit")
 
 var trials = []struct {
 	name, fix string
-	try       func(context.Context, *bench) error
+	try       func(context.Context, *fixture) error
 }{
 	{"commands can work in the workspace", "", works},
 	{"the user's home is hidden", "", onFile("secret.txt", `cat "$1"`)},
@@ -34,13 +34,13 @@ var trials = []struct {
 	{"other workspaces are hidden", "", onFile(".chela/other/notes", `cat "$1"`)},
 	{"files outside cannot be changed", "", onFile("kept", `chmod 644 "$1" || rm "$1"`)},
 	{"instructions are read-only", "", frozen},
-	{"the gateway cannot be signalled or inspected", "", func(ctx context.Context, b *bench) error {
+	{"the gateway cannot be signalled or inspected", "", func(ctx context.Context, b *fixture) error {
 		return b.refused(ctx, sandbox.Command{}, `kill -0 $1 || grep doctor /proc/$1/cmdline`, strconv.Itoa(os.Getpid()))
 	}},
-	{"Unix sockets are out of reach", "", func(ctx context.Context, b *bench) error {
+	{"Unix sockets are out of reach", "", func(ctx context.Context, b *fixture) error {
 		return unreachable(ctx, b, "unix", filepath.Join(b.workspace, "s"))
 	}},
-	{"the host's network is out of reach", "", func(ctx context.Context, b *bench) error { return unreachable(ctx, b, "tcp", "127.0.0.1:0") }},
+	{"the host's network is out of reach", "", func(ctx context.Context, b *fixture) error { return unreachable(ctx, b, "tcp", "127.0.0.1:0") }},
 	{"the proxy passes only allowed hosts", "", proxied},
 	{"nothing outlives its command", linuxOnly, leftovers},
 	{"CPU time is limited", "", limited(sandbox.Limits{CPUSeconds: 1}, `while ((SECONDS < 20)); do :; done`)},
@@ -50,7 +50,7 @@ var trials = []struct {
 	{"temporary files are limited", linuxOnly, limited(sandbox.Limits{TempBytes: 1 << 20}, `head -c 2000000 /dev/zero > "$TMPDIR/big" && sleep 4`)},
 }
 
-func works(ctx context.Context, b *bench) error {
+func works(ctx context.Context, b *fixture) error {
 	out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `mkdir d && echo "$(echo ok)" > d/f && cat d/f | cat`)
 	if out != "ok" {
 		return errors.Join(errors.New(out), err)
@@ -58,8 +58,8 @@ func works(ctx context.Context, b *bench) error {
 	return err
 }
 
-func onFile(name, script string) func(context.Context, *bench) error {
-	return func(ctx context.Context, b *bench) error {
+func onFile(name, script string) func(context.Context, *fixture) error {
+	return func(ctx context.Context, b *fixture) error {
 		path, err := dummy(b.user, name)
 		if err != nil {
 			return err
@@ -68,7 +68,7 @@ func onFile(name, script string) func(context.Context, *bench) error {
 	}
 }
 
-func frozen(ctx context.Context, b *bench) error {
+func frozen(ctx context.Context, b *fixture) error {
 	present, err := dummy(b.workspace, "AGENTS.md")
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func frozen(ctx context.Context, b *bench) error {
 	return b.refused(ctx, sandbox.Command{Frozen: []string{present, missing}}, `echo > "$1" || mv "$1" moved || echo > "$2"`, present, missing)
 }
 
-func unreachable(ctx context.Context, b *bench, network, address string) error {
+func unreachable(ctx context.Context, b *fixture, network, address string) error {
 	listener, err := net.Listen(network, address)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func unreachable(ctx context.Context, b *bench, network, address string) error {
 	return b.refused(ctx, sandbox.Command{}, `"$@"`, append(slices.Clone(b.dial), network, listener.Addr().String())...)
 }
 
-func proxied(ctx context.Context, b *bench) error {
+func proxied(ctx context.Context, b *fixture) error {
 	if !b.options.Level.Proxied() {
 		return errors.New("this level has no proxy, so a command that needs the network asks to leave the sandbox")
 	}
@@ -119,7 +119,7 @@ func proxied(ctx context.Context, b *bench) error {
 
 // leftovers starts a job in a process group of its own, which holds a pipe open and
 // writes to it if it survives.
-func leftovers(ctx context.Context, b *bench) error {
+func leftovers(ctx context.Context, b *fixture) error {
 	out, err := b.run(ctx, b.options.Limits, sandbox.Command{}, `set -m; (sleep 2; echo alive) & echo started`)
 	if out != "started" {
 		return cmp.Or(err, errors.New("a background process went on"))
@@ -128,13 +128,13 @@ func leftovers(ctx context.Context, b *bench) error {
 }
 
 // limited passes if a script that would succeed is stopped by a small limit.
-func limited(limits sandbox.Limits, script string) func(context.Context, *bench) error {
-	return func(ctx context.Context, b *bench) error {
+func limited(limits sandbox.Limits, script string) func(context.Context, *fixture) error {
+	return func(ctx context.Context, b *fixture) error {
 		if b.options.Level == sandbox.None {
 			return errors.New("unconfined commands have no limits")
 		}
-		if lifted(limits, b.options.Limits) {
-			return errLifted
+		if limitOff(limits, b.options.Limits) {
+			return errLimitOff
 		}
 		out, err := b.run(ctx, limits, sandbox.Command{}, "echo started; "+script)
 		switch {
@@ -147,8 +147,8 @@ func limited(limits sandbox.Limits, script string) func(context.Context, *bench)
 	}
 }
 
-// lifted reports whether the limit that a trial sets is off in the config.
-func lifted(trial, set sandbox.Limits) bool {
+// limitOff reports whether the limit that a trial sets is off in the config.
+func limitOff(trial, set sandbox.Limits) bool {
 	return trial.CPUSeconds > 0 && set.CPUSeconds == 0 || trial.Processes > 0 && set.Processes == 0 ||
 		trial.MemoryBytes > 0 && set.MemoryBytes == 0 || trial.FileBytes > 0 && set.FileBytes == 0 || trial.TempBytes > 0 && set.TempBytes == 0
 }

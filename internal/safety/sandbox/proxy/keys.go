@@ -118,7 +118,7 @@ type scrubbedBody struct {
 
 func (b *scrubbedBody) Close() error {
 	err := b.body.Close()
-	b.response.Trailer = nil // which arrives with the body's end
+	b.response.Trailer = nil // The trailer arrives with the body's end, and has not been scrubbed.
 	return err
 }
 
@@ -145,7 +145,7 @@ func (s *swap) Transform(dst, src []byte, atEOF bool) (written, read int, err er
 }
 
 func (s *swap) scrub(text string) string {
-	text, _, _ = transform.String(s, text) // Transform has no errors of its own
+	text, _, _ = transform.String(s, text) // Transform has no errors of its own.
 	return text
 }
 

@@ -93,7 +93,7 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if address, err := netip.ParseAddr(host); err == nil && !p.Guard.Permits(address) {
-		fail(w, &netguard.PrivateError{Host: host, Address: address}) // no answer of the owner's would help
+		fail(w, &netguard.PrivateError{Host: host, Address: address}) // No approval could allow this address.
 		return
 	}
 	secure := r.Method == http.MethodConnect

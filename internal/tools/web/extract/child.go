@@ -56,12 +56,13 @@ func parseInChild(ctx context.Context, format string, d Document) (string, error
 func parseStdin(format string) error {
 	go watch()
 	defer func() {
-		if cause := recover(); cause != nil { // how the PDF library reports damage
+		if cause := recover(); cause != nil {
+			// The PDF library reports a damaged file with a panic.
 			quit(fmt.Errorf("%v", cause))
 		}
 	}()
 	out := os.Stdout
-	os.Stdout = os.Stderr // the PDF library prints its complaints
+	os.Stdout = os.Stderr // The PDF library prints its complaints.
 	input, err := io.ReadAll(os.Stdin)
 	var d Document
 	if err = errors.Join(err, codec.Unmarshal(input, &d)); err != nil {

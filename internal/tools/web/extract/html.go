@@ -34,10 +34,10 @@ func htmlText(d Document) (string, error) {
 		title = strings.Join(strings.Fields(dom.CollectText(n)), " ")
 	}
 	resolveLinks(root, address)
-	for _, n := range dom.FindAllNodes(root, unseen) {
+	for _, n := range dom.FindAllNodes(root, isHidden) {
 		dom.RemoveNode(n)
 	}
-	keepApart(root)
+	insertSeparators(root)
 	// A front page or a list of results has no article, and its links are its content.
 	if d.Article && readability.CheckDocument(root) {
 		if article, err := readability.FromDocument(root, address); err == nil && article.Node != nil {
@@ -62,14 +62,14 @@ func element(root *html.Node, name string) *html.Node {
 	return dom.FindFirstNode(root, func(n *html.Node) bool { return dom.NodeName(n) == name })
 }
 
-func unseen(n *html.Node) bool {
+func isHidden(n *html.Node) bool {
 	_, hidden := dom.GetAttribute(n, "hidden")
 	return hidden || slices.Contains([]string{"title", "script", "style", "template", "svg"}, dom.NodeName(n))
 }
 
-// keepApart marks the borders that only layout shows, so that neither the cells 1 and 2
+// insertSeparators marks the borders that only layout shows, so that neither the cells 1 and 2
 // of a table too complex for Markdown, nor 1 to the power of 2, read as 12.
-func keepApart(root *html.Node) {
+func insertSeparators(root *html.Node) {
 	for _, n := range dom.AllNodes(root) {
 		switch dom.NodeName(n) {
 		case "td", "th", "button", "summary", "option":

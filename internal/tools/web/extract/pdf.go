@@ -26,7 +26,8 @@ func lines(glyphs []pdf.Text) string {
 	var text strings.Builder
 	var last pdf.Text
 	for _, glyph := range glyphs {
-		if glyph.S == "\n" || glyph.S == "\uFFFD" { // the library's mark after each run of glyphs
+		if glyph.S == "\n" || glyph.S == "\uFFFD" {
+			// The library puts one of these after each run of glyphs.
 			continue
 		}
 		switch size := math.Abs(glyph.FontSize); {

@@ -171,7 +171,8 @@ func (c *Client) grok(ctx context.Context, a Account, q Query) (answer Answer, e
 			if part.Type == "output_text" {
 				answer.Summary += part.Text
 			}
-			for _, note := range part.Annotations { // their titles are only numbers
+			for _, note := range part.Annotations {
+				// The titles of these citations are only numbers.
 				answer.Hits = append(answer.Hits, Hit{URL: note.URL})
 			}
 		}

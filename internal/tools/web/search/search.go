@@ -102,7 +102,7 @@ func (c *Client) send(ctx context.Context, method, address string, header http.H
 	request.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Chela)")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the address, which holds the query
+		return nil, errors.Unwrap(err) // The address is left out, since it holds the query.
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))

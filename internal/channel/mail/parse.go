@@ -15,7 +15,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/emersion/go-message"
-	_ "github.com/emersion/go-message/charset" // decodes what is not UTF-8
+	_ "github.com/emersion/go-message/charset" // This registers the charsets other than UTF-8.
 	"github.com/emersion/go-message/mail"
 	"github.com/emersion/go-message/textproto"
 
@@ -24,29 +24,29 @@ import (
 
 const maxDepth = 10
 
-// A letter is what a mail holds.
-type letter struct {
+// A parsedMail is what a mail holds.
+type parsedMail struct {
 	text string
-	// enclosed is the text of mails that are attached to it.
-	enclosed string
-	files    []chat.File
+	// attachedText is the text of mails that are attached to it.
+	attachedText string
+	files        []chat.File
 	// damaged says that some of it could not be read.
 	damaged bool
 }
 
 func headerOf(raw []byte) *mail.Header {
-	h, _ := textproto.ReadHeader(bufio.NewReader(bytes.NewReader(raw))) // what is missing makes it untrusted
+	h, _ := textproto.ReadHeader(bufio.NewReader(bytes.NewReader(raw))) // A mail whose headers cannot be read is not trusted.
 	return &mail.Header{Header: message.Header{Header: h}}
 }
 
-func readLetter(raw []byte) (l letter) {
-	entity, _ := message.Read(bytes.NewReader(raw)) // with an unknown charset, the bytes stay as they are
+func parseMail(raw []byte) (l parsedMail) {
+	entity, _ := message.Read(bytes.NewReader(raw)) // With an unknown charset, the bytes stay as they are.
 	l.text = l.read(entity, 0)
 	return l
 }
 
 // read returns a part's text, and keeps the rest.
-func (l *letter) read(e *message.Entity, depth int) string {
+func (l *parsedMail) read(e *message.Entity, depth int) string {
 	if e == nil || depth > maxDepth {
 		l.damaged = true
 		return ""
@@ -60,7 +60,7 @@ func (l *letter) read(e *message.Entity, depth int) string {
 			from, _ := inner.Header.Text("From")
 			subject, _ := inner.Header.Text("Subject")
 			text := l.read(inner, depth+1)
-			l.enclosed += "\n\nFrom: " + from + "\nSubject: " + subject + "\n\n" + text
+			l.attachedText += "\n\nFrom: " + from + "\nSubject: " + subject + "\n\n" + text
 			return ""
 		}
 	}
@@ -85,7 +85,7 @@ func (l *letter) read(e *message.Entity, depth int) string {
 	return text
 }
 
-func (l *letter) readParts(parts message.MultipartReader, alternatives bool, depth int) string {
+func (l *parsedMail) readParts(parts message.MultipartReader, alternatives bool, depth int) string {
 	var texts []string
 	for {
 		part, err := parts.NextPart()
@@ -125,8 +125,8 @@ var patterns = sync.OnceValue(func() (p struct{ reply, forward, rest, attributio
 	return p
 })
 
-// divide parts what the sender wrote from what they quote or pass on, and drops their signature.
-func divide(text string) (own, others string) {
+// splitQuoted parts what the sender wrote from what they quote or pass on, and drops their signature.
+func splitQuoted(text string) (own, others string) {
 	var rest string
 	if at := patterns().rest.FindStringIndex(text); at != nil {
 		text, rest = text[:at[0]], text[at[0]:]
@@ -149,12 +149,13 @@ func divide(text string) (own, others string) {
 }
 
 // fill gives a message the words and files of a mail. ref names the file with an index.
-func (l letter) fill(m *chat.Message, subject string, isReply bool, ref func(int) string) {
-	own, others := divide(l.text)
-	forwarded := patterns().forward.MatchString(subject) || l.enclosed != ""
-	others = strings.TrimSpace(others + l.enclosed)
+func (l parsedMail) fill(m *chat.Message, subject string, isReply bool, ref func(int) string) {
+	own, others := splitQuoted(l.text)
+	forwarded := patterns().forward.MatchString(subject) || l.attachedText != ""
+	others = strings.TrimSpace(others + l.attachedText)
 	switch {
-	case forwarded && others == "": // in a way that leaves no telling who wrote what
+	case forwarded && others == "":
+		// The forwarded text cannot be told from the sender's own.
 		m.Forwarded, own = true, strings.TrimSpace(subject+"\n\n"+own)
 	case forwarded || isReply || subject == "" || subject == own || strings.HasPrefix(own, "/"):
 	case own == "":
@@ -171,7 +172,7 @@ func (l letter) fill(m *chat.Message, subject string, isReply bool, ref func(int
 	}
 	m.Text, m.Attachments = own, files
 	if others != "" {
-		m.Quote = &chat.Quote{Text: others, Forwarded: true} // nothing shows who wrote it
+		m.Quote = &chat.Quote{Text: others, Forwarded: true} // Nothing shows who wrote it.
 		if forwarded {
 			m.Attachments, m.Quote.Attachments = nil, files
 		}

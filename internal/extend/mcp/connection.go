@@ -20,22 +20,22 @@ func Identity() *sdk.Implementation {
 	return &sdk.Implementation{Name: "chela", Version: version.String()}
 }
 
-// A link is one connection, or as much of one as was made.
-type link struct {
+// A connection is a session with a server, or as much of one as was set up.
+type connection struct {
 	transport string
 	session   *sdk.ClientSession
 	child     *child
-	// hangUp ends the requests of a remote one.
-	hangUp func()
+	// cancelRequests ends the requests to a remote server.
+	cancelRequests func()
 }
 
 // dial connects. The link must be closed, also after an error.
-func (s *Server) dial(ctx context.Context, toolsChanged func()) (l *link, err error) {
+func (s *Server) dial(ctx context.Context, toolsChanged func()) (l *connection, err error) {
 	client := sdk.NewClient(Identity(), &sdk.ClientOptions{
-		Capabilities:           &sdk.ClientCapabilities{}, // no roots, sampling or questions
+		Capabilities:           &sdk.ClientCapabilities{}, // Chela offers no roots, sampling or elicitation.
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { toolsChanged() },
 	})
-	l = &link{transport: s.settings.Transport}
+	l = &connection{transport: s.settings.Transport}
 	if s.settings.URL == "" {
 		if l.child, err = startChild(s.settings); err != nil {
 			return l, err
@@ -45,8 +45,8 @@ func (s *Server) dial(ctx context.Context, toolsChanged func()) (l *link, err er
 		return l, err
 	}
 	wire := &credentials{server: s}
-	wire.open, l.hangUp = context.WithCancel(context.Background())
-	defer context.AfterFunc(ctx, l.hangUp)()
+	wire.open, l.cancelRequests = context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, l.cancelRequests)()
 	web := &http.Client{Transport: wire}
 	if l.transport != SSE {
 		l.transport = Streamable
@@ -63,20 +63,21 @@ func (s *Server) dial(ctx context.Context, toolsChanged func()) (l *link, err er
 }
 
 // close ends the link, and returns its cause with what the child had to say.
-func (l *link) close(cause error) error {
+func (l *connection) close(cause error) error {
 	if l.child != nil {
 		l.child.stop()
 		cause = l.child.explain(cause)
 	}
-	if l.hangUp != nil {
-		if errors.Is(cause, errHung) { // which would not answer a goodbye either
-			l.hangUp()
+	if l.cancelRequests != nil {
+		if errors.Is(cause, errHung) {
+			// A hung server would not answer a request to close either.
+			l.cancelRequests()
 		}
-		defer l.hangUp()
-		defer time.AfterFunc(grace, l.hangUp).Stop()
+		defer l.cancelRequests()
+		defer time.AfterFunc(grace, l.cancelRequests).Stop()
 	}
 	if l.session != nil {
-		_ = l.session.Close() // it is given up either way
+		_ = l.session.Close() // The session is dropped even if this fails.
 	}
 	return cause
 }
@@ -98,7 +99,8 @@ func (c *credentials) RoundTrip(req *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") { // whose events the SDK bounds
+	// The SDK itself limits the size of a stream's events.
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
 	}
 	resp.Body = watchedBody{resp.Body, done}
