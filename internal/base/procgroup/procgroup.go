@@ -5,26 +5,22 @@ package procgroup
 import (
 	"context"
 	"errors"
-	"os"
 	"os/exec"
 )
 
 // A Cmd is a command whose whole group is killed when the child exits, when its context
-// ends, or when Chela dies. Run it with Start and Wait, and leave ExtraFiles unset.
+// ends, or when Chela dies. Run it with Start and Wait.
 type Cmd struct {
 	*exec.Cmd
-	// ExactEnv keeps the shell that starts the child from adding to Env, as it does PWD.
-	ExactEnv bool
-
 	cancel context.CancelFunc
-	// watched is the write end of a pipe whose closing kills the group.
-	watched *os.File
+	// stopWatcher closes the pipe to the process that then kills the group, and waits for it.
+	stopWatcher func()
 }
 
 // Command returns the command that runs argv.
 func Command(ctx context.Context, argv ...string) *Cmd {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Cmd{Cmd: command(ctx, argv), cancel: cancel}
+	return &Cmd{Cmd: exec.CommandContext(ctx, argv[0], argv[1:]...), cancel: cancel, stopWatcher: func() {}}
 }
 
 // Start starts the child. It fails on a system that has no process groups.
@@ -57,7 +53,5 @@ func (c *Cmd) Kill() { c.cancel() }
 
 func (c *Cmd) release() {
 	c.cancel()
-	if c.watched != nil {
-		_ = c.watched.Close()
-	}
+	c.stopWatcher()
 }

@@ -4,39 +4,41 @@ package procgroup
 
 import (
 	"context"
-	"os"
+	"fmt"
 	"os/exec"
-	"slices"
-	"strings"
 	"syscall"
 )
 
 const supported = true
 
-// script leaves a watcher in the group and becomes the child. The watcher kills the group
-// when the pipe at descriptor 3 closes, which the kernel does if Chela dies. Unlike
-// Linux's parent-death signal, this reaches grandchildren and works on macOS.
-const script = `(trap '' HUP INT TERM; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`
-
-func command(ctx context.Context, argv []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "sh"}, argv...)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd
-}
+// watcherScript reads a group's id, and kills that group when its input closes, which the
+// kernel sees to if Chela dies. Unlike Linux's parent-death signal, this reaches
+// grandchildren and works on macOS.
+const watcherScript = `trap '' HUP INT TERM; read -r group || exit; read -r _; kill -s KILL -- "-$group"`
 
 func (c *Cmd) start() error {
-	for _, name := range []string{"PWD", "OLDPWD", "SHLVL", "_"} {
-		given := slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-		if c.ExactEnv && !given {
-			c.Args[2] = "unset " + name + "; " + c.Args[2]
-		}
-	}
-	reader, writer, err := os.Pipe()
+	watcher := exec.CommandContext(context.Background(), "/bin/sh", "-c", watcherScript)
+	watcher.Env, watcher.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := watcher.StdinPipe()
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
-	c.ExtraFiles, c.watched = []*os.File{reader}, writer
-	return c.Cmd.Start()
+	if err := watcher.Start(); err != nil {
+		return err
+	}
+	c.stopWatcher = func() {
+		_ = pipe.Close()
+		_ = watcher.Wait() // It fails if the group is empty already.
+	}
+	c.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	c.Cancel = func() error { return syscall.Kill(-c.Process.Pid, syscall.SIGKILL) }
+	if err := c.Cmd.Start(); err != nil {
+		return err
+	}
+	if _, err := fmt.Fprintln(pipe, c.Process.Pid); err != nil {
+		c.Kill()
+		_ = c.Cmd.Wait()
+		return fmt.Errorf("watch the process group: %w", err)
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ package procgroup
 import (
 	"io"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ func TestAGrandchildEndsWithItsGroup(t *testing.T) {
 	for name, end := range map[string]func(*Cmd, *os.File){
 		"the child exits": func(_ *Cmd, stdin *os.File) { _ = stdin.Close() },
 		"it is killed":    func(c *Cmd, _ *os.File) { c.Kill() },
-		"the parent dies": func(c *Cmd, _ *os.File) { _ = c.watched.Close() },
+		"the pipe closes": func(c *Cmd, _ *os.File) { c.stopWatcher() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			childIn, stdin, err := os.Pipe()
@@ -38,4 +39,13 @@ func TestAGrandchildEndsWithItsGroup(t *testing.T) {
 			require.NoError(t, err, "the grandchild still holds the pipe")
 		})
 	}
+}
+
+func TestTheChildGetsExactlyItsEnvironment(t *testing.T) {
+	var out strings.Builder
+	cmd := Command(t.Context(), "env")
+	cmd.Env, cmd.Stdout = []string{"no-shell.name=1"}, &out
+	require.NoError(t, cmd.Start())
+	require.NoError(t, cmd.Wait())
+	require.Equal(t, "no-shell.name=1\n", out.String())
 }

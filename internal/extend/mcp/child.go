@@ -45,7 +45,8 @@ func startChild(s Settings) (*child, error) {
 	stdout, output, err2 := os.Pipe()
 	stderr, errorOutput, err3 := os.Pipe()
 	defer closeAll(input, output, errorOutput)
-	cmd := procgroup.Command(context.Background(), s.Argv...)
+	// The shell looks the command up in the server's own PATH and folder, not in Chela's.
+	cmd := procgroup.Command(context.Background(), append([]string{"/bin/sh", "-c", `exec "$@"`, "sh"}, s.Argv...)...)
 	err := errors.Join(err1, err2, err3)
 	if err == nil {
 		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Dir, append([]string{}, s.Env...), input, output, errorOutput

@@ -63,7 +63,6 @@ func (h *Host) runProcess(ctx context.Context, use func(context.Context, net.Con
 	cmd := procgroup.Command(ctx, node, "--disable-warning=ExperimentalWarning", program)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = filepath.Dir(program), output, output, time.Second
 	cmd.Env = append([]string{"OPENCLAW_STATE_DIR=" + h.stateDir()}, h.Env...)
-	cmd.ExactEnv = true
 	cmd.Stdin = strings.NewReader(fmt.Sprintln(listener.Addr().(*net.TCPAddr).Port, secret))
 	// The sidecar exits by itself when its connection closes, unless it hangs.
 	if err := cmd.StartBestEffort(); err != nil {
