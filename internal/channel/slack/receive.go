@@ -176,7 +176,7 @@ func (b *Bot) ServeWebhook(w http.ResponseWriter, r *http.Request, receive chat.
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, p.Challenge) //nolint:gosec // signed, and sent as plain text
 	case b.handle(r.Context(), &p, receive) != nil:
-		b.caughtUp.Store(false) // So that the cursor stays before it.
+		b.caughtUp.Store(false) // This keeps the cursor before the message.
 		http.Error(w, "The message was not stored. Send it again.", http.StatusServiceUnavailable)
 	}
 }

@@ -50,7 +50,7 @@ func (s *Server) ServeWebhook(w http.ResponseWriter, r *http.Request, receive ch
 	}
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: s.origins})
 	if err != nil {
-		return // Accept has answered.
+		return // Accept has written the error response.
 	}
 	defer func() { _ = conn.CloseNow() }()
 	ctx, cancel := context.WithCancel(r.Context())

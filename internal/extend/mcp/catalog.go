@@ -81,7 +81,7 @@ func (s *Server) Tools() *tool.Set {
 func (s *Server) Meet() {
 	if s.Tools() != nil {
 		if len(s.Status().Tools) == 0 {
-			s.Start() // It may do better this time.
+			s.Start() // The server may list some tools this time.
 		}
 		return
 	}

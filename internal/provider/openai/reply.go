@@ -140,7 +140,7 @@ func (r *reply) callFor(f toolCall) *wire.OpenCall {
 			continue
 		}
 		if f.Function.Name != "" && f.Function.Arguments != "" && codec.IsObject(call.Args.String()) {
-			break // A server that sends each call whole, with nothing to tell them apart.
+			break // Some servers send each call whole, with nothing to tell them apart.
 		}
 		return call
 	}

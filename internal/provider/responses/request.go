@@ -135,7 +135,7 @@ func items(m llm.Message) (out []item) {
 	}
 	for _, thought := range m.Thoughts {
 		if thought.Signature == "" {
-			continue // The service has not kept it.
+			continue // The service has not kept this thought.
 		}
 		reasoning := item{Type: "reasoning", ID: thought.ID, Summary: []part{}, Encrypted: thought.Signature}
 		if thought.Text != "" {

@@ -75,7 +75,7 @@ func serveBroker(requests *os.File, p plan) error {
 	if err = errors.Join(err, dropCapabilities()); err != nil {
 		return err
 	}
-	unix.Umask(0) // Each caller's own applies.
+	unix.Umask(0) // Each caller's own umask applies instead.
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {

@@ -267,7 +267,7 @@ func TestSocketsAreOutOfReach(t *testing.T) {
 			if server[2] == "" {
 				server[2] = listener.Addr().String()
 			}
-			scripts = append(scripts, curl+" -sm 2 "+server[2]+"; test $? != 7") // 7: could not connect.
+			scripts = append(scripts, curl+" -sm 2 "+server[2]+"; test $? != 7") // Exit code 7 means that curl could not connect.
 		}
 		h.refuses(scripts...)
 	})

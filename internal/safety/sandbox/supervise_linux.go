@@ -100,7 +100,7 @@ func reap(command int, exited chan<- int, emptied chan<- struct{}) {
 
 func killAll(level Level, emptied <-chan struct{}) {
 	if level == Namespaces {
-		return // The kernel does it when process 1 ends.
+		return // The kernel kills them all when process 1 ends.
 	}
 	// An unconfined command can leave processes that are not ours to kill, through sudo.
 	for giveUp := time.Now().Add(outputGrace); level != None || time.Now().Before(giveUp); {

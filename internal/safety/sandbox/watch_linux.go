@@ -93,7 +93,7 @@ func descendants() (found []process) {
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) < 22 {
-			continue // It has just ended.
+			continue // The process has just ended.
 		}
 		// Fields have the numbers that proc(5) gives them.
 		field := func(n int) int { value, _ := strconv.Atoi(fields[n-3]); return value }
