@@ -68,7 +68,7 @@ func answerOf(id, typed string) approval.Resolution {
 	}
 }
 
-// dismiss gives the keyboard back.
+// dismiss stops reading the keyboard for an answer.
 func (a *asker) dismiss() {
 	if a.keys == nil {
 		return

@@ -145,7 +145,7 @@ func (a *accountSetup) variable(f channel.Field) string {
 	return strings.ToUpper(strings.ReplaceAll(a.id, "-", "_")) + "_" + f.Var
 }
 
-// findOwner may find none. It does not listen for an account that a gateway may be serving.
+// findOwner waits for a message with a code, and may get none. It does not listen for an account that a gateway may be serving.
 func (a *accountSetup) findOwner(ctx context.Context, adapter chat.Channel, known bool) {
 	var err error
 	a.owner, err = a.console.Ask(ctx, "Your "+a.OwnerID+" (Enter pairs by a code instead): ", false)

@@ -53,7 +53,7 @@ func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 	return c.converse(ctx, client)
 }
 
-// prepare readies a home that no gateway holds. On a terminal the chat is the gateway.
+// prepare readies a home that no gateway holds. On a terminal, the chat's process also serves as the gateway.
 func (c *terminalChat) prepare(ctx context.Context, o *app.Options) (err error) {
 	s := newSetup(o.Config, c.console)
 	s.Interactive, s.Save = c.console.interactive(), true

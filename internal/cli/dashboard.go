@@ -33,7 +33,7 @@ func (e *env) dashboardCommand() *cobra.Command {
 	return cmd
 }
 
-// openOnDesktop may fail, since the address has been printed too.
+// openOnDesktop opens an address in the browser. A failure is harmless, since the address is printed too.
 func openOnDesktop(url string) {
 	switch {
 	case runtime.GOOS == "darwin":

@@ -110,7 +110,7 @@ func configures(name string) bool {
 }
 
 func restartService(ctx context.Context, s *service.Service) error {
-	// A gateway that runs on its last good config must not be traded for none.
+	// A running gateway keeps its last good config, but a new one would not start on a broken file.
 	if _, err := serviceConfig(s); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func newSetup(c *config.Config, con *console) *setup.Setup {
 	}
 }
 
-// ensureGatewayModel puts the first-run question if a gateway is running without a model. When
+// ensureGatewayModel asks the first-run question if a gateway is running without a model. When
 // none runs, the chat does that itself.
 func (e *env) ensureGatewayModel(ctx context.Context, params gateway.RunParams) error {
 	con := e.newConsole()

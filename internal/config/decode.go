@@ -45,7 +45,7 @@ func keys(t reflect.Type) (names []string, fields map[string]reflect.StructField
 	return names, fields
 }
 
-// applyDefaults works from the inside out, so that an outer type has the last word.
+// applyDefaults works from the inside out, so that an outer type's defaults win.
 func applyDefaults(v reflect.Value) {
 	if v.Kind() != reflect.Struct {
 		return

@@ -21,7 +21,7 @@ func (c *Config) Feature(env *feature.Env, apply func() ([]string, error)) featu
 	}
 }
 
-// fixedKeys are read once.
+// fixedKeys are read only at the start, so a change to one needs a restart.
 var fixedKeys = []string{"gateway.port", "gateway.bind", "gateway.tls", "logging.maxFileBytes", "logging.keepFiles", "bus", "checkpointer"}
 
 // AwaitingRestart lists the keys that are read once, and differ from those of the first config.

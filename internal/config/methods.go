@@ -28,7 +28,7 @@ type (
 		Hash   string    `json:"hash"`
 		Issues []Issue   `json:"issues"`
 	}
-	// A Issue is a fault of the file.
+	// An Issue is a fault of the file.
 	Issue struct {
 		Message string `json:"message"`
 	}

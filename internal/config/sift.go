@@ -88,8 +88,8 @@ func memberType(t reflect.Type, tag reflect.StructTag, m json5.Member) (reflect.
 	return t, tag
 }
 
-// resolveConflicts judges a value whose parts are sound. If keys of an object contradict each
-// other, the smallest that resolves it goes.
+// resolveConflicts validates a value whose parts are valid. If keys of an object contradict each
+// other, it drops the smallest one that resolves the conflict.
 func (s Sieve) resolveConflicts(n *json5.Node, t reflect.Type, path []string, tag reflect.StructTag) error {
 	validate := func(n *json5.Node) error {
 		d := &decoder{config: &Config{Host: setting.Host{Vars: s.Vars}, Digests: map[string]string{}}}

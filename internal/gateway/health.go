@@ -54,7 +54,7 @@ type (
 		Heartbeat Pulse        `json:"heartbeat"`
 		Sessions  SessionCount `json:"sessions"`
 	}
-	// A Pulse is how often an agent's heartbeat comes.
+	// A Pulse reports the interval of an agent's heartbeat.
 	Pulse struct {
 		Agent   string `json:"agentId"`
 		Enabled bool   `json:"enabled"`

@@ -57,7 +57,7 @@ func SignIn(db *store.DB) http.HandlerFunc {
 		// A code that is cut short is refused like any wrong one.
 		code, _ := io.ReadAll(io.LimitReader(r.Body, 256))
 		key, name, token := hash(string(code)), TokenPrefix+strings.ToLower(rand.Text()[:8]), home.NewToken()
-		// A stranger's request costs a read, and never a place among the writes.
+		// A wrong code costs only a read, so a stranger cannot hold up the database's writer.
 		live, err := liveCodes(db.Reader)
 		if err == nil && live[key] == 0 {
 			err = errSpent

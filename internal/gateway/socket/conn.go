@@ -34,7 +34,7 @@ type conn struct {
 
 	// These are set before the client is let in, and then stay.
 	caller rpc.Caller
-	// Its right to be here is a device's token, or else token.
+	// The client authenticated with a device's token, or else with token.
 	device, token string
 	toolEvents    bool
 
@@ -75,7 +75,7 @@ func (c *conn) send(frame any) {
 	c.push(data)
 }
 
-// sendEvent numbers events for each connection, so a gap never comes of what a client may not see.
+// sendEvent numbers events for each connection, so that events hidden from a client leave no gap.
 func (c *conn) sendEvent(name string, payload codec.Raw) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
