@@ -98,7 +98,8 @@ func (e *env) pastedServers() ([]json5.Member, error) {
 	text = strings.TrimSpace(text)
 	if err != nil {
 		return nil, err
-	} else if strings.HasPrefix(text, `"`) {
+	}
+	if strings.HasPrefix(text, `"`) {
 		// The block was pasted without its outer braces.
 		text = "{" + text + "\n}"
 	} else if text == "" {

@@ -83,7 +83,8 @@ func (im *importer) importConversation(tx *store.Tx, r record, to home, c conver
 			return nil
 		} else if err != nil {
 			return err
-		} else if last != m.Entry || done < 0 && m.Step != "" {
+		}
+		if last != m.Entry || done < 0 && m.Step != "" {
 			im.skip("new messages of session "+string(to.key), "it has taken another course in Chela since the last import")
 			return nil
 		}
