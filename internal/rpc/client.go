@@ -15,7 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// StreamType, in a request's Accept header, asks for events before the result: one
+// StreamType is the Accept header that asks for events before the result: one
 // JSON-RPC notification a line.
 const StreamType = "application/x-ndjson"
 

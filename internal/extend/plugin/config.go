@@ -26,7 +26,7 @@ type Config struct {
 }
 
 // SetDefaults implements [setting.Defaulter].
-func (p *Config) SetDefaults() { p.Enabled, p.HookTimeoutMs = true, 5000 }
+func (c *Config) SetDefaults() { c.Enabled, c.HookTimeoutMs = true, 5000 }
 
 // An Entry is the settings of one plugin.
 type Entry struct {
