@@ -76,6 +76,7 @@ func (a *App) Ask(ctx context.Context, m Message) (Reply, error) {
 			m.OnText(text)
 		}
 	}
+	req.Awaited = true
 	submit := func() error { return running.Intake().Submit(ctx, req) }
 	result, err := running.Dispatcher().Follow(ctx, req.Run(), submit, func(e turn.Event) { show(printer.Next(e)) })
 	reply := Reply{Text: result.Text, Session: string(result.Session), Run: string(result.Run), Usage: Usage(result.Usage)}

@@ -100,6 +100,7 @@ func (a *App) Close(ctx context.Context) {
 	if a.stopServing != nil {
 		a.stopServing(ctx)
 	}
+	g.features.Flush(ctx)
 	g.close(ctx, nil)
 	for _, closer := range slices.Backward(a.closers) {
 		closer(ctx)

@@ -12,8 +12,8 @@ import (
 	"github.com/chela-agent/chela/internal/config/reload"
 )
 
-// handover is how long replies on their way get before a channel is set up anew.
-const handover = 5 * time.Second
+// handover is how long a request to a chat service may still take before its channel is set up anew.
+const handover = time.Minute
 
 // Reload puts the config's files in force, if they have changed. If they are faulty,
 // the last good config stays, and the error is among the gateway's problems.

@@ -123,6 +123,15 @@ func (s *Set) Run(serving bool) (stop func()) {
 	}
 }
 
+// Flush has the features finish what they can until ctx ends.
+func (s *Set) Flush(ctx context.Context) {
+	for _, f := range s.features {
+		if f.Flush != nil {
+			f.Flush(ctx)
+		}
+	}
+}
+
 // Close closes the features, the last one first.
 func (s *Set) Close(ctx context.Context) {
 	for _, f := range slices.Backward(s.features) {

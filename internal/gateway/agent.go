@@ -92,6 +92,7 @@ func (s *Server) run(ctx context.Context, caller rpc.Caller, req *turn.Request, 
 		}
 	}
 	if style.Wait != nil && !*style.Wait {
+		req.Awaited = false
 		if err := s.submit(ctx, caller, req, nil); err != nil {
 			return turn.Result{}, err
 		}
@@ -185,5 +186,7 @@ func (p RunParams) choices(req *turn.Request) error {
 }
 
 func newRequest(caller rpc.Caller, idempotencyKey string, session turn.SessionKey, text string) *turn.Request {
-	return turn.NewRequest(caller.Authority(session), turn.FromUser, fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())), text)
+	req := turn.NewRequest(caller.Authority(session), turn.FromUser, fmt.Sprintf("api:%q:%s", caller.ID, cmp.Or(idempotencyKey, rand.Text())), text)
+	req.Awaited = true
+	return req
 }

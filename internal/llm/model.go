@@ -56,6 +56,8 @@ type Request struct {
 	Schema codec.Raw
 	// MaxTokens, if set, limits the reply further than the model does.
 	MaxTokens int
+	// TryOnce asks each model and key once, with no pause, for a caller that waits by itself.
+	TryOnce bool
 }
 
 // A ToolSpec tells a model about a tool.

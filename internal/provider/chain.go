@@ -68,7 +68,7 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 	for line := c.candidates(req.Session); len(line) > 0; {
 		slices.SortStableFunc(line, func(a, b candidate) int { return a.notBefore.Compare(b.notBefore) })
 		next := line[0]
-		if pause := time.Until(next.notBefore); pause > 0 {
+		if pause := time.Until(next.notBefore); pause > 0 && !req.TryOnce {
 			if err := backoff.Sleep(ctx, pause); err != nil {
 				return llm.Message{}, err
 			}
@@ -86,7 +86,7 @@ func (c *chain) Generate(ctx context.Context, req *llm.Request, stream func(llm.
 		// No other route is tried that would fail for the same reason.
 		line = slices.DeleteFunc(line, func(t candidate) bool { return slices.Contains(t.scopes(), next.scopeOf(failure)) })
 		next.failures++
-		if failure.Transient() && next.failures <= maxRetries && failure.RetryAfter <= maxPause {
+		if failure.Transient() && !req.TryOnce && next.failures <= maxRetries && failure.RetryAfter <= maxPause {
 			next.notBefore = time.Now().Add(cmp.Or(failure.RetryAfter, backoff.Delay(next.failures, time.Second, maxPause)))
 			line = append(line, next)
 		}

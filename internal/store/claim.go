@@ -19,6 +19,9 @@ type Work struct {
 	Stalls int
 	// Stop says that the user has asked for the turn to end.
 	Stop bool
+	// OutageSince is when it first had to wait for its model's service, and RetryAt when a
+	// [turn.Waiting] one tries that again. Both are zero otherwise.
+	OutageSince, RetryAt time.Time
 	// Claimed is set by [Tx.Claim], except among nodes, which have yet to fetch their files.
 	Claimed time.Time
 	// holder is the living node that has claimed it, if any has.
@@ -26,10 +29,10 @@ type Work struct {
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, &w.holder}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, asTime{&w.OutageSince}, asTime{&w.RetryAt}, &w.holder}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop,
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, outage_since, retry_at,
 		coalesce((SELECT id FROM nodes WHERE id = inbox.node), '')
 	FROM inbox
 	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`
@@ -56,7 +59,7 @@ func (tx *Tx) Claim(w *Work) error {
 	if tx.w.self() == "" {
 		w.Claimed = time.Now()
 	}
-	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ?, started_at = coalesce(started_at, ?) WHERE run = ?`,
+	return tx.exec(`UPDATE inbox SET status = ?, fence = ?, stalls = ?, node = ?, retry_at = NULL, started_at = coalesce(started_at, ?) WHERE run = ?`,
 		w.Status, w.Claim.Fence, w.Stalls, tx.w.self(), tx.now, w.Claim.Run)
 }
 
@@ -100,11 +103,19 @@ func under(claim turn.Claim, f func(*Tx) error) func(*Tx) error {
 // Suspend makes a running turn wait for [Tx.Resume]. It fails with
 // [turn.ErrStopped] for one that has been told to stop.
 func (tx *Tx) Suspend(run turn.RunID) error {
-	suspended, err := tx.change(`UPDATE inbox SET status = ? WHERE run = ? AND stop = 0`, turn.Waiting, run)
+	suspended, err := tx.change(`UPDATE inbox SET status = ?, outage_since = NULL WHERE run = ? AND stop = 0`, turn.Waiting, run)
 	if err == nil && suspended == 0 {
 		return turn.ErrStopped
 	}
 	return err
+}
+
+// Postpone is [Tx.Suspend] for a turn whose model's service is down. It runs again by itself at retryAt.
+func (tx *Tx) Postpone(run turn.RunID, since, retryAt time.Time) error {
+	if err := tx.Suspend(run); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE inbox SET outage_since = ?, retry_at = ? WHERE run = ?`, since.UnixMilli(), retryAt.UnixMilli(), run)
 }
 
 // Resume lets a waiting turn run again.

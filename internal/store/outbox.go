@@ -14,9 +14,11 @@ type Delivery struct {
 	Run   turn.RunID
 	To    chat.Address
 	Reply chat.Reply
-	// Unsent holds the remaining chunks once the first is confirmed, so that an
-	// upgrade that splits differently cannot lose or repeat text.
+	// Unsent begins with the next chunk once the first is confirmed, and Later counts the
+	// chunks that are stored apart and follow it. They are kept so that an upgrade that splits
+	// differently cannot lose or repeat text. Reply then has only the start of its text.
 	Unsent []chat.Chunk
+	Later  int
 	// InFlight says that the next chunk may have been sent. It starts out true,
 	// which spares the usual delivery a commit before its first attempt.
 	InFlight bool
@@ -34,12 +36,12 @@ func (tx *Tx) QueueDelivery(run turn.RunID, to chat.Address, reply chat.Reply) e
 		run, to.Channel, to.Account, to.Chat, to.Thread, asJSON{reply}, file, tx.now)
 }
 
-const selectDelivery = `SELECT id, run, channel, account, chat, thread, reply, unsent, in_flight, created_at FROM outbox `
+const selectDelivery = `SELECT id, run, channel, account, chat, thread, reply, unsent, later_chunks, in_flight, created_at FROM outbox `
 
 func deliveryColumns(d *Delivery) []any {
 	return []any{
 		&d.ID, &d.Run, &d.To.Channel, &d.To.Account, &d.To.Chat, &d.To.Thread,
-		asJSON{&d.Reply}, asJSON{&d.Unsent}, &d.InFlight, asTime{&d.Created},
+		asJSON{&d.Reply}, asJSON{&d.Unsent}, &d.Later, &d.InFlight, asTime{&d.Created},
 	}
 }
 
@@ -53,20 +55,6 @@ func (r Reader) NextDelivery(to chat.Address) (Delivery, error) {
 func (r Reader) FirstDeliveries() ([]Delivery, error) {
 	return list(r, deliveryColumns, selectDelivery+`
 		WHERE id IN (SELECT min(id) FROM outbox WHERE failed_at IS NULL GROUP BY channel, account, chat) ORDER BY id`)
-}
-
-// ConfirmChunk records that a chunk arrived and that unsent remain.
-func (tx *Tx) ConfirmChunk(id int64, unsent []chat.Chunk) error {
-	if len(unsent) == 0 {
-		done, err := list(tx.Reader, func(d *Delivery) []any { return []any{&d.Run, &d.To.Channel, &d.To.Account, &d.To.Chat} },
-			`DELETE FROM outbox WHERE id = ? RETURNING run, channel, account, chat`, id)
-		for _, d := range done {
-			Delivered.Announce(tx, d.To)
-			err = errors.Join(err, tx.exec(`UPDATE inbox SET delivered_at = ?, delivered_to = ? WHERE run = ?`, tx.now, d.To.Channel+":"+d.To.Chat, d.Run))
-		}
-		return err
-	}
-	return tx.exec(`UPDATE outbox SET unsent = ?, in_flight = 1 WHERE id = ?`, asJSON{unsent}, id)
 }
 
 // SetInFlight records whether a delivery's next chunk may have been sent.

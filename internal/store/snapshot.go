@@ -51,7 +51,7 @@ func (tx *Tx) Revive(reason string) (stopped int64, err error) {
 	for _, key := range busy {
 		err = errors.Join(err, tx.DenyPending(key, "restore", reason, func(Approval) bool { return true }))
 	}
-	if err = errors.Join(err, tx.exec(`UPDATE conversations SET mirrored_entry = 0, mirror_stamp = ''`)); err != nil {
+	if err = errors.Join(err, tx.forgetHandovers(), tx.exec(`UPDATE conversations SET mirrored_entry = 0, mirror_stamp = ''`)); err != nil {
 		return 0, err
 	}
 	return tx.change(`UPDATE inbox SET stop = 1, status = ? WHERE finished_at IS NULL AND leader = ''`, turn.Running)

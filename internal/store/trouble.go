@@ -12,6 +12,8 @@ type OpenTurn struct {
 	Session turn.SessionKey
 	Run     turn.RunID
 	Status  turn.Status
+	// RetryAt is when it next tries a model's service that is down, or zero.
+	RetryAt time.Time
 	// Moved is when the request came or its conversation last grew.
 	Moved time.Time
 	// Last is the newest message in its journal, if it has one.
@@ -21,9 +23,9 @@ type OpenTurn struct {
 // StillTurns returns the open turns that have not moved since a time, stillest first.
 func (r Reader) StillTurns(since time.Time) ([]OpenTurn, error) {
 	return list(r, func(t *OpenTurn) []any {
-		return []any{&t.Session, &t.Run, &t.Status, asTime{&t.Moved}, asJSON{&t.Last}}
+		return []any{&t.Session, &t.Run, &t.Status, asTime{&t.RetryAt}, asTime{&t.Moved}, asJSON{&t.Last}}
 	}, `
-		SELECT i.session, i.run, i.status, max(i.created_at, coalesce(e.created_at, 0)) AS moved, CASE WHEN e.run = i.run THEN e.message ELSE '{}' END
+		SELECT i.session, i.run, i.status, i.retry_at, max(i.created_at, coalesce(e.created_at, 0)) AS moved, CASE WHEN e.run = i.run THEN e.message ELSE '{}' END
 		FROM inbox i JOIN conversations c ON c.id = i.conversation LEFT JOIN entries e ON e.id = c.last_entry
 		WHERE i.id IN (SELECT min(id) FROM inbox WHERE finished_at IS NULL GROUP BY session) 
 			AND max(i.created_at, coalesce(e.created_at, 0)) < ? ORDER BY moved`, since.UnixMilli())

@@ -16,6 +16,9 @@ type Queueing struct {
 	Queued QueueMode `json:"queued,omitzero"`
 	// OwnTurn says that it waits for a turn of its own, however many do, and displaces nothing.
 	OwnTurn bool `json:"patient,omitzero"`
+	// Awaited says that a program is blocked until the answer comes. It gets an error where a
+	// person's message would wait for the model's service to return.
+	Awaited bool `json:"awaited,omitzero"`
 	// Partial says that the sender's next message, if it comes within [PartWait], is
 	// the rest of this one.
 	Partial bool `json:"partial,omitzero"`

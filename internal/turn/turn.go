@@ -31,6 +31,8 @@ type Turn struct {
 	// are not looked at again for the prompt, unless it is zero. It is kept for the turns a
 	// second of docs/benchmarks.md.
 	Claimed time.Time
+	// OutageSince is when an earlier attempt first found the model's service down, or zero.
+	OutageSince time.Time
 	// Acted says that a tool has run since the turn began or last resumed.
 	Acted atomic.Bool
 

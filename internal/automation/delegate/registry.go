@@ -116,7 +116,7 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 	// Others wrote a shared session's history, and it is read with the caller's rights.
 	req.Silent, req.Foreign, req.Delegation, req.Group = true, t.Untrusted.Load() || o.shared, place, t.Group || o.shared
 	req.Think, req.TimeoutSeconds, req.Model = o.think, cmp.Or(o.timeoutSeconds, r.TimeoutSeconds), o.Model
-	req.Only = []string{}
+	req.Only, req.Awaited = []string{}, t.Awaited && !o.background
 	for _, tool := range frame.Allowed() {
 		if name := tool.Name; (o.Tools == nil || policy.Names(o.Tools, name)) && !policy.Names(callersOnly, name) && (place.Depth < r.MaxDepth || !policy.Names(parentsOnly, name)) {
 			req.Only = append(req.Only, name)

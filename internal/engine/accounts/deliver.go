@@ -2,7 +2,7 @@ package accounts
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/backoff"
@@ -45,16 +45,40 @@ func (r *Runner) openOutboxWhileHeld(held context.Context, account *channel.Acco
 	}
 }
 
-func (r *Runner) closeOutboxes(ctx context.Context) {
-	for _, account := range slices.Backward(r.Intake.Accounts) {
-		r.closeOutbox(ctx, account)
+// eachOutbox does something to all open outboxes at once, so that a slow one holds up no other.
+func (r *Runner) eachOutbox(do func(*outbox.Outbox)) {
+	var all sync.WaitGroup
+	for _, box := range r.outboxes.Range {
+		all.Go(func() { do(box.(*outbox.Outbox)) })
 	}
+	all.Wait()
 }
 
-func (r *Runner) closeOutbox(ctx context.Context, account *channel.Account) {
-	if box, open := r.outboxes.LoadAndDelete(account); open {
-		box.(*outbox.Outbox).Close(ctx)
+func (r *Runner) flushOutboxes(ctx context.Context) {
+	r.eachOutbox(func(box *outbox.Outbox) { box.Flush(ctx) })
+}
+
+func (r *Runner) closeOutboxes(ctx context.Context) {
+	r.eachOutbox(func(box *outbox.Outbox) { box.Close(ctx) })
+}
+
+// letGo ends this node's delivering for an account. If its lease is lost, another node sends already.
+func (r *Runner) letGo(account *channel.Account, lost bool) {
+	found, open := r.outboxes.LoadAndDelete(account)
+	if !open {
+		return
 	}
+	box := found.(*outbox.Outbox)
+	if lost {
+		box.Abandon()
+		return
+	}
+	flushing, stopFlushing := context.WithTimeout(context.Background(), handover)
+	defer stopFlushing()
+	box.Flush(flushing)
+	closing, stopClosing := context.WithTimeout(context.Background(), handover)
+	defer stopClosing()
+	box.Close(closing)
 }
 
 // ShowProgress is middleware that shows a person that their message is being worked on.

@@ -40,14 +40,7 @@ func (r *Runner) hold(ctx context.Context, account *channel.Account) {
 	r.env.DB.Hold(ctx, account.Service+":"+account.ID, func(held context.Context) {
 		if r.env.DB.Shared() {
 			r.openOutboxWhileHeld(held, account)
-			defer func() {
-				grace, cancel := context.WithTimeout(context.Background(), handover)
-				defer cancel()
-				if ctx.Err() == nil { // The lease is lost, and another node sends already.
-					cancel()
-				}
-				r.closeOutbox(grace, account)
-			}()
+			defer func() { r.letGo(account, ctx.Err() == nil) }()
 		}
 		if account.Listen(held, r.env.Log, r.Intake.Receive) {
 			giveUp()

@@ -82,7 +82,12 @@ func (a *Agent) Reply(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		return turn.Outcome{}, err
 	}
 	reply, err := r.loop(ctx)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
+		err = r.waitOutOutage(err)
+	}
+	if errors.Is(err, turn.ErrWaiting) {
+		return turn.Outcome{}, err
+	} else if err != nil {
 		return r.abandon(err), err
 	}
 	return r.conclude(reply), nil

@@ -21,6 +21,9 @@ func (r *run) runCalls(ctx context.Context) error {
 	}
 	asker := journal[len(journal)-1-answered]
 	for calls := asker.Message.Calls; answered < len(calls); {
+		if steps, _ := r.steps(); answered > 0 && repeatedTooOften(steps) != "" {
+			return r.refuseRepeats(calls[answered:])
+		}
 		batch := r.nextBatch(calls[answered:])
 		results := make([]llm.Message, len(batch))
 		var group errgroup.Group
@@ -56,4 +59,13 @@ func (r *run) nextBatch(calls []llm.Call) []llm.Call {
 		n++
 	}
 	return calls[:max(n, 1)]
+}
+
+// refuseRepeats gives a result to the calls that the guard against repeats keeps from running.
+func (r *run) refuseRepeats(calls []llm.Call) error {
+	var results []llm.Message
+	for _, call := range calls {
+		results = append(results, call.Result(notRepeated, true))
+	}
+	return r.record(results...)
 }

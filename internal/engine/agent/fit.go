@@ -59,6 +59,7 @@ func (r *run) askWithin(ctx context.Context, adjust func(*llm.Request)) (llm.Mes
 		if g.window-int(g.scale*float64(g.fixed+size)) < r.model.Info().MaxTokens {
 			req.MaxTokens = g.reply // Some services count the reply's limit against the window.
 		}
+		req.TryOnce = !r.turn.OutageSince.IsZero()
 		adjust(req)
 		reply, err := r.ask(ctx, req)
 		if llm.KindOf(err) != llm.Overflow {

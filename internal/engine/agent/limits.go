@@ -16,6 +16,8 @@ const (
 	// each step takes it many seconds.
 	maxGuidedFailures, maxGuidedSteps = 3, 10
 	repeatWarning                     = "\n\n[You have made this same call several times with the same result. Do something else, or answer.]"
+	// notRepeated answers the rest of a reply in which a call has reached the limit.
+	notRepeated = "Not run: an earlier call of this reply was repeated too often."
 )
 
 // A step is a call with what came of it.
@@ -35,7 +37,10 @@ func (r *run) steps() (steps []step, rounds int) {
 		if m := entry.Message; len(m.Calls) > 0 {
 			open, rounds = m.Calls, rounds+1
 		} else if m.Role == llm.Tool && len(open) > 0 {
-			steps, open = append(steps, newStep(open[0], m)), open[1:]
+			if m.Text != notRepeated {
+				steps = append(steps, newStep(open[0], m))
+			}
+			open = open[1:]
 		}
 	}
 	return steps, rounds
@@ -78,11 +83,23 @@ func failedInARow(steps []step) (count int) {
 	return count
 }
 
+// repeatedTooOften says which call the steps end by repeating too often, or returns "".
+func repeatedTooOften(steps []step) string {
+	if len(steps) == 0 {
+		return ""
+	}
+	last := steps[len(steps)-1]
+	if count := repeats(steps[:len(steps)-1], last); count >= stopAtRepeats {
+		return fmt.Sprintf("the same %s call gave the same result %d times", last.name, count)
+	}
+	return ""
+}
+
 // limitReached says why the turn may call no more tools, or returns "".
 func (r *run) limitReached() string {
 	steps, rounds := r.steps()
-	if last := len(steps) - 1; last >= 0 && repeats(steps[:last], steps[last]) >= stopAtRepeats {
-		return fmt.Sprintf("the same %s call gave the same result %d times", steps[last].name, stopAtRepeats)
+	if reason := repeatedTooOften(steps); reason != "" {
+		return reason
 	}
 	if r.turn.Guided && failedInARow(steps) >= maxGuidedFailures {
 		return fmt.Sprintf("my last %d steps failed", maxGuidedFailures)

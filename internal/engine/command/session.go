@@ -54,11 +54,17 @@ func stop(tx *store.Tx, call feature.Call) (string, error) {
 	if err := tx.StopBackground(call.Session); err != nil {
 		return "", err
 	}
+	unsent, err := tx.CutReplies(call.Session)
+	if err != nil {
+		return "", err
+	}
 	stopped, err := tx.Stop(call.Session, call.User())
-	switch stopped {
-	case 0:
+	switch {
+	case stopped == 0 && unsent > 0:
+		return "Stopped. The rest of that reply was not sent.", err
+	case stopped == 0:
 		return "Nothing is running.", err
-	case 1:
+	case stopped == 1:
 		return "Stopped.", err
 	default:
 		return fmt.Sprintf("Stopped, and dropped %d waiting.", stopped-1), err

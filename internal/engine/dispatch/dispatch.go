@@ -30,6 +30,7 @@ type Dispatcher struct {
 	settings   atomic.Pointer[Settings]
 	lanes      *lanes.Lanes[turn.SessionKey]
 	watchers   watchers
+	background backgroundSlots
 	otherNodes otherNodes
 	// ctx is the parent of every turn's context.
 	ctx      context.Context
@@ -49,6 +50,7 @@ func New(db *store.DB, log *slog.Logger) *Dispatcher {
 	d := &Dispatcher{DB: db, Log: log, cancels: map[turn.RunID]context.CancelCauseFunc{}}
 	d.ctx, d.shutdown = context.WithCancelCause(context.Background())
 	d.lanes = lanes.New(0, d.step)
+	d.background.wake, d.background.running = d.lanes.Wake, map[turn.SessionKey]bool{}
 	db.Subscribe(store.WorkReady.On(d.lanes.Wake), store.StopAsked.On(d.stop), store.RunEnded.On(d.watchers.end))
 	return d
 }
@@ -56,6 +58,7 @@ func New(db *store.DB, log *slog.Logger) *Dispatcher {
 // Configure sets or changes the settings.
 func (d *Dispatcher) Configure(s Settings) {
 	d.settings.Store(&s)
+	d.background.setLimit(s.MaxConcurrent)
 	d.lanes.SetLimit(s.MaxConcurrent)
 }
 

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,10 +27,12 @@ const (
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	if d.DB.Shared() { // Every node is woken, and a read spares the lock. Any error shows again in the claim.
-		if open, err := d.DB.NextWork(key); err == nil && !d.runnable(open) {
-			return lanes.Idle
+		if open, err := d.DB.NextWork(key); err == nil && d.delay(open) != lanes.Now {
+			d.background.leave(key)
+			return d.delay(open)
 		}
 	}
+	defer d.background.leave(key)
 	ctx, work, next, err := d.claim(key)
 	if err == nil && work == nil {
 		return next
@@ -43,16 +46,28 @@ func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
 	switch {
 	case err == nil:
 		return next
-	case errors.Is(err, store.ErrFenced):
-		return lanes.Now
+	case errors.Is(err, store.ErrFenced), errors.Is(err, turn.ErrWaiting):
+		return lanes.Now // The next look finds out what the session waits for.
 	}
 	d.Log.Error("cannot record a turn; it will be tried again", "session", key, "error", err)
 	return storePause
 }
 
-// runnable reports whether a session's oldest request is there for this node to take.
-func (d *Dispatcher) runnable(open []store.Work) bool {
-	return len(open) > 0 && open[0].Status != turn.Waiting && !d.DB.HeldElsewhere(&open[0])
+// delay returns when a session's oldest request is there for this node to take: [lanes.Now],
+// after a pause, or [lanes.Idle] if something else will wake the lane.
+func (d *Dispatcher) delay(open []store.Work) time.Duration {
+	switch {
+	case len(open) == 0 || d.DB.HeldElsewhere(&open[0]):
+		return lanes.Idle
+	case open[0].Status != turn.Waiting:
+		return lanes.Now
+	case open[0].RetryAt.IsZero():
+		return lanes.Idle
+	case open[0].OutageSince.After(time.Now()): // The clock has been set back.
+		return lanes.Now
+	}
+	// Timers stand still while a machine sleeps, so no pause is long.
+	return min(max(time.Until(open[0].RetryAt), lanes.Now), time.Minute)
 }
 
 // claim takes the session's oldest request. work is nil if nothing can run. next is when
@@ -64,9 +79,13 @@ func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *stor
 			work = nil
 		}
 		open, err := tx.NextWork(key)
-		next = lanes.Idle
-		if err != nil || !d.runnable(open) {
+		next = d.delay(open)
+		if err != nil || next != lanes.Now {
 			return err
+		}
+		next = lanes.Idle
+		if inBackground(open) && !d.background.enter(key) {
+			return nil
 		}
 		if wait := debounce(open); wait > 0 && !d.closing.Load() {
 			next = wait
@@ -92,7 +111,7 @@ func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *stor
 	return ctx, work, next, err
 }
 
-// attempt runs a claimed turn and records its end. A turn that may be what keeps
+// attempt runs a claimed turn and records its end, or returns [turn.ErrWaiting]. A turn that may be what keeps
 // killing the process runs alone, so that one more death convicts it and no other.
 func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 	switch {
@@ -110,14 +129,20 @@ func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 		defer d.exclusive.RUnlock()
 	}
 	out, err := d.handle(ctx, w)
-	if errors.Is(err, turn.ErrWaiting) && !d.DB.Shared() {
-		return nil
+	letGo := func() error { // Advancing also says that this was no stall.
+		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) })
 	}
-	if err != nil && ctx.Err() != nil && !errors.Is(err, turn.ErrWaiting) {
+	if errors.Is(err, turn.ErrWaiting) {
+		if d.DB.Shared() {
+			return cmp.Or(letGo(), err)
+		}
+		return err
+	}
+	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if errors.Is(err, turn.ErrShutdown) || errors.Is(err, turn.ErrWaiting) {
-		return d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.LetGo(w) }) // Advancing also says that this was no stall.
+	if errors.Is(err, turn.ErrShutdown) {
+		return letGo()
 	}
 	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFenced) {
 		return err
@@ -138,7 +163,7 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if err != nil {
 		return out, err
 	}
-	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed}
+	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed, OutageSince: w.OutageSince}
 	t.Watch(d.emitter(&w.Request))
 	t.Untrusted.Store(untrusted || t.Foreign)
 	if t.Notice != "" {

@@ -45,42 +45,74 @@ type retryState struct {
 	doubtful bool
 }
 
-// Start begins to deliver an account's replies, old and new. It must be called
-// before any turn runs, while the outbox is as the last process left it.
+// Start begins to deliver an account's replies, old and new. It must be called before any
+// turn runs, unless the last outbox of the account was closed in order.
 func Start(db *store.DB, log *slog.Logger, service, account string, channel chat.Channel) (*Outbox, error) {
-	left, err := db.FirstDeliveries()
+	var doubtful []string
+	err := db.Update(func(tx *store.Tx) (err error) {
+		doubtful, err = tx.OpenOutbox(service, account)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, retries: map[string]retryState{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
-	o.subscription = db.Subscribe(store.DeliveryReady.On(o.wake), store.Rescan.On(func(struct{}) { o.lanes.Wake(everyChat) }))
 	if host, ok := channel.(chat.Host); ok {
 		o.returned = map[string]bool{}
 		host.OnReturn(o.resume)
 	}
-	for _, d := range left {
-		if o.serves(d.To) {
-			o.note(d.To.Chat, retryState{doubtful: d.InFlight})
-			o.wake(d.To)
-		}
+	for _, chatID := range doubtful {
+		o.note(chatID, retryState{doubtful: true})
 	}
+	// Listening comes before looking, so that no reply falls in between.
+	o.subscription = db.Subscribe(store.DeliveryReady.On(o.wake), store.Rescan.On(func(struct{}) { o.lanes.Wake(everyChat) }))
+	o.lanes.Wake(everyChat)
 	return o, nil
 }
 
-// Close sends what it can until ctx ends. The rest goes after the next start.
+// Flush sends what it can until ctx ends.
+func (o *Outbox) Flush(ctx context.Context) { o.lanes.Drain(ctx) }
+
+// Close begins no further request, and gives those on their way until ctx ends. It leaves
+// word for the next outbox, which then marks no reply as a repeat that was never sent.
 func (o *Outbox) Close(ctx context.Context) {
-	o.lanes.Drain(ctx)
-	o.lanes.Close(o.cancel)
-	o.subscription.Cancel()
+	o.stop(ctx)
+	var doubtful []string
+	o.mu.Lock()
+	for chatID, state := range o.retries {
+		if state.doubtful {
+			doubtful = append(doubtful, chatID)
+		}
+	}
+	o.mu.Unlock()
+	if err := o.db.Update(func(tx *store.Tx) error { return tx.CloseOutbox(o.service, o.account, doubtful) }); err != nil {
+		o.log.Warn("cannot record that an outbox has closed, so a reply may be marked as a repeat", "error", err)
+	}
 }
 
-// everyChat is the lane that looks for replies whose announcement was lost.
+// Abandon stops at once and leaves no word. It is for an account that another node has taken over.
+func (o *Outbox) Abandon() {
+	o.cancel()
+	o.stop(o.ctx)
+}
+
+func (o *Outbox) stop(ctx context.Context) {
+	defer context.AfterFunc(ctx, o.cancel)()
+	o.lanes.Close(o.subscription.Cancel)
+	o.cancel()
+}
+
+// everyChat is the lane that looks for replies which were not announced to this outbox.
 const everyChat = ""
 
 func (o *Outbox) rescan() time.Duration {
-	waiting, _ := o.db.FirstDeliveries() // After a failure the next rescan tries again.
+	waiting, err := o.db.FirstDeliveries()
+	if err != nil {
+		o.log.Warn("cannot look for waiting replies; trying again", "error", err)
+		return maxPause
+	}
 	for _, d := range waiting {
 		o.wake(d.To)
 	}

@@ -122,7 +122,7 @@ func (d *draft) stream(e turn.Event, send func(chat.Progress)) {
 	case turn.EventToolEnd:
 		send(chat.Progress{Kind: chat.ToolEnded, Tool: e.Tool, Text: e.Text})
 	case turn.EventText:
-		if text := settled(d.text.String()); len(text) > d.streamed {
+		if text := settled(d.text.String(), d.streamed); len(text) > d.streamed {
 			send(chat.Progress{Kind: chat.Wrote, Text: text[d.streamed:]})
 			d.streamed = len(text)
 		}
@@ -132,13 +132,14 @@ func (d *draft) stream(e turn.Event, send func(chat.Progress)) {
 func (d *draft) read() (text, tool string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return settled(d.text.String()), d.tool
+	return settled(d.text.String(), 0), d.tool
 }
 
 // settled returns the start of a growing text that is sure to be meant for the chat:
 // nothing from where a silence token or a line that names a file begins, or may.
-func settled(text string) string {
-	for at := 0; at < len(text); at++ {
+// The first known bytes are settled already.
+func settled(text string, known int) string {
+	for at := known; at < len(text); at++ {
 		if at > 0 && text[at-1] != ' ' && text[at-1] != '\n' {
 			continue
 		}

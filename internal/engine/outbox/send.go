@@ -22,7 +22,8 @@ func (o *Outbox) send(d store.Delivery, t *retryState) error {
 	}
 	unsent, err := o.attempt(d, t.doubtful)
 	if err == nil {
-		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d.ID, unsent) })
+		t.doubtful = true // This holds until the confirmation is stored.
+		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d, unsent) })
 	}
 	if refused, ok := errors.AsType[*chat.PermanentError](err); ok {
 		o.log.Error("the chat refused a reply for good", "channel", o.service, "chat", d.To.Chat, "error", refused)
@@ -58,7 +59,7 @@ func (o *Outbox) attempt(d store.Delivery, doubtful bool) (unsent []chat.Chunk, 
 	if len(chunks) == 0 {
 		return nil, nil
 	}
-	chunks[0].Repeat, chunks[0].Key = doubtful, key(d, len(d.Unsent))
+	chunks[0].Repeat, chunks[0].Key = doubtful, key(d, len(d.Unsent)+d.Later)
 	_, err = o.channel.Send(o.ctx, d.To, chunks[0])
 	return chunks[1:], err
 }

@@ -115,6 +115,8 @@ func doing(t store.OpenTurn) string {
 		tools = append(tools, call.Name)
 	}
 	switch {
+	case !t.RetryAt.IsZero():
+		return "waiting for the model's service to come back"
 	case t.Status == turn.Waiting:
 		return "waiting for an approval or a subagent"
 	case t.Status == turn.Queued:

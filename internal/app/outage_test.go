@@ -1,0 +1,115 @@
+package app_test
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/testkit/apptest"
+	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+const delayNotice = "The provider fake is down or cannot be reached, so this will take longer. I keep trying for up to 6 hours, and /stop ends the wait."
+
+// modelDown makes the model's service answer 503 until the returned function is called.
+func modelDown(c *apptest.Chela) (up func()) {
+	c.Model.Respond(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Status: http.StatusServiceUnavailable} })
+	return func() { c.Model.Respond(slow(0)) }
+}
+
+func TestAMessageWaitsOutAnOutageOfTheModel(t *testing.T) {
+	for name, meanwhile := range map[string]func(*apptest.Chela){
+		"a short one": func(c *apptest.Chela) { c.Pass(15 * time.Second) },
+		"hours":       func(c *apptest.Chela) { c.Pass(5 * time.Hour) },
+		"with a kill": func(c *apptest.Chela) {
+			c.Pass(time.Minute)
+			c.Kill()
+			c.Start()
+			c.Pass(time.Minute)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+				up := modelDown(c)
+				c.Telegram.Say(owner, "hello")
+				meanwhile(c)
+				require.Equal(t, []string{delayNotice}, c.Received(owner))
+				up()
+				c.Pass(30 * time.Second)
+				require.Equal(t, []string{delayNotice, "echo: hello"}, c.Received(owner))
+				require.Len(t, c.Model.LastRequest().Messages, 1, "the tries leave nothing in history")
+			})
+		})
+	}
+}
+
+func TestATurnThatWaitsForTheModelHoldsNoSlotAndRepeatsNoCommand(t *testing.T) {
+	apptest.Run(t, `agents: {defaults: {maxConcurrent: 1}}`, func(t *testing.T, c *apptest.Chela) {
+		var down atomic.Bool
+		down.Store(true)
+		c.Model.Respond(func(r fakemodel.Request) fakemodel.Reply {
+			switch last := r.Last(); {
+			case strings.HasSuffix(last.Text, "pay"):
+				return fakemodel.Reply{Calls: []llm.Call{{Name: "append", Args: `{"path":"ledger.txt","content":"paid"}`}}}
+			case last.Role == llm.Tool && down.Load():
+				return fakemodel.Reply{Status: http.StatusServiceUnavailable}
+			}
+			return fakemodel.Say("done")
+		})
+		c.Telegram.Say(owner, "pay")
+		c.Pass(time.Minute)
+		for range 25 {
+			before := len(c.Received(member))
+			c.Telegram.Say(member, "hello")
+			c.Pass(time.Second)
+			require.Len(t, c.Received(member), before+1)
+		}
+		down.Store(false)
+		c.Pass(30 * time.Second)
+		require.Equal(t, []string{delayNotice, "done"}, c.Received(owner))
+		require.Equal(t, 1, strings.Count(c.ReadFile("ledger.txt"), "paid"))
+	})
+}
+
+func TestAJobWaitsOutAnOutageOfTheModelInSilence(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Message: "brief me"}})
+		up := modelDown(c)
+		c.Pass(time.Hour)
+		require.Empty(t, c.Received(owner))
+		up()
+		c.Pass(30 * time.Second)
+		require.Len(t, c.Received(owner), 1)
+		require.Contains(t, c.Received(owner)[0], "brief me")
+	})
+}
+
+func TestTheWaitForTheModelEnds(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		up := modelDown(c)
+		began := time.Now()
+		result := c.Ask("hello")
+		require.Equal(t, turn.Failed, result.Status, "a caller that waits gets an error")
+		require.Less(t, time.Since(began), 15*time.Second)
+
+		require.Equal(t, delayNotice, c.Chat(owner, "one"))
+		require.Equal(t, "Stopped.", c.Chat(owner, "/stop"))
+
+		require.Equal(t, delayNotice, c.Chat(owner, "two"))
+		c.Pass(6*time.Hour - time.Minute)
+		require.Len(t, c.Received(owner), 3)
+		c.Pass(2 * time.Minute)
+		require.Contains(t, c.Received(owner)[3], "I have given up waiting for the model, which I do for up to 6 hours. The provider fake is down")
+
+		up()
+		c.Pass(time.Hour)
+		require.Len(t, c.Received(owner), 4)
+	})
+}
