@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -132,5 +133,55 @@ func TestASpentBudgetStopsJobsButNotRemindersOrCommands(t *testing.T) {
 		require.Equal(t, 1, strings.Count(told, "The budget is used up"), told)
 		require.Contains(t, told, "⏰ water the plants")
 		require.Contains(t, c.Chat(owner, "/usage"), "Today: $1.00 of $1.00")
+	})
+}
+
+func TestCallsInFlightOutlastAChangeOfTheBudget(t *testing.T) {
+	const capped = dollarACall + `, budget: {dailyUsd: 3}`
+	for name, changed := range map[string]string{
+		"key":   dollarACall + `, budget: {dailyUsd: 3, dailyTokens: 7}`,
+		"price": strings.Replace(capped, "output: 1000", "output: 999", 1),
+		"zone":  capped + `, agents: {defaults: {userTimezone: "America/Lima"}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			apptest.Run(t, capped, func(t *testing.T, c *apptest.Chela) {
+				c.Model.Respond(costing(1000))
+				var first sync.WaitGroup
+				first.Go(func() { askAtOnce(t, c, 3) })
+				c.Pass(time.Millisecond)
+				require.Len(t, c.Model.Requests(), 3)
+				require.NoError(t, c.Reconfigure(changed))
+				require.Contains(t, c.Ask("hi").Text, "Today: $3.00 of $3.00")
+				first.Wait()
+				require.Len(t, c.Model.Requests(), 3)
+			})
+		})
+	}
+}
+
+func TestACrashLoopCannotPassTheCap(t *testing.T) {
+	apptest.Run(t, dollarACall+`, budget: {dailyUsd: 2}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(costing(1000))
+		c.Telegram.Say(owner, "hi")
+		for range 4 {
+			c.Pass(500 * time.Millisecond)
+			c.Kill()
+			c.Start()
+		}
+		require.Len(t, c.Model.Requests(), 2)
+		rows := apptest.Call(c, budget.CostMethod, budget.UsageQuery{By: "user"}).Rows
+		require.Len(t, rows, 1)
+		require.Equal(t, "telegram:1001 2 $2.00", fmt.Sprintf("%s %d $%.2f", rows[0].Key, rows[0].Calls, rows[0].Dollars))
+	})
+}
+
+func TestAPricedModelOfUnknownFamilyIsSentTheLimitThatIsReserved(t *testing.T) {
+	const settings = `budget: {dailyUsd: 1}, models: {providers: {fake: {models: [{id: "one", cost: {output: 100}}]}}}`
+	apptest.Run(t, settings, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(func(r fakemodel.Request) fakemodel.Reply {
+			return fakemodel.Reply{Text: "ok", Usage: llm.Usage{Output: cmp.Or(r.MaxTokens, 64_000)}}
+		})
+		require.Equal(t, "ok", c.Ask("hi").Text)
+		require.Contains(t, c.Ask("hi").Text, "Today: $0.82 of $1.00")
 	})
 }

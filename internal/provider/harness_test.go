@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -34,6 +35,8 @@ type world struct {
 	// text and thought are what the last call streamed and did not take back.
 	text, thought string
 	restarts      int
+	// routing is what the last request to OpenRouter had under "provider".
+	routing string
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -59,6 +62,9 @@ func newWorld(t *testing.T) (w *world, stop func()) {
 	network, secrets := &memnet.Network{}, &secret.Redactor{}
 	secrets.Add(fakemodel.Key)
 	stop = network.Serve("127.0.0.1:1", http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("Meant-For"), "https://openrouter.ai/") {
+			w.takeRouting(r)
+		}
 		if w.handler != nil {
 			w.handler(out, r)
 		} else {
@@ -76,6 +82,19 @@ func newWorld(t *testing.T) (w *world, stop func()) {
 		})},
 	}
 	return w, stop
+}
+
+// takeRouting removes the member of a request that only OpenRouter knows, as that does before it
+// passes the request on.
+func (w *world) takeRouting(r *http.Request) {
+	var members map[string]codec.Raw
+	body, _ := io.ReadAll(r.Body) // The fake refuses a body that is cut short.
+	w.routing = ""
+	if codec.Unmarshal(body, &members) == nil && members["provider"] != nil {
+		w.routing = string(members["provider"])
+		body = bytes.Replace(body, []byte(`,"provider":`+w.routing), nil, 1)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 }
 
 func (w *world) chain(refs ...string) llm.Model {

@@ -21,7 +21,7 @@ func (m *model) ask(ctx context.Context, e wire.Endpoint, req *llm.Request, out 
 	if e.Model.Guided && e.Temperature == nil && !e.Quirks.Has(wire.NoTemperature) {
 		e.Temperature = new(guided.Temperature)
 	}
-	var inner llm.Model = untagged{m.registry.Meter(m.open(&e))}
+	var inner llm.Model = untagged{m.metered(&e)}
 	if e.Model.Guided {
 		inner = guided.Model{Model: inner}
 	}

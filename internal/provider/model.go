@@ -37,8 +37,10 @@ type model struct {
 
 	// learned has the bits of each wire.Quirk that a refusal has shown.
 	learned atomic.Uint32
-	served  atomic.Pointer[served]
-	plan    atomic.Pointer[planLimit]
+	// longestReply is the limit on a reply that the service has stated in a refusal, or zero.
+	longestReply atomic.Int64
+	served       atomic.Pointer[served]
+	plan         atomic.Pointer[planLimit]
 	// refused holds the images and signatures that the model would not take.
 	refused memo[digest, wire.Quirk]
 	warned  memo[string, bool]
@@ -62,14 +64,17 @@ func (m *model) assume() {
 	info.MaxTokens = cmp.Or(family.maxTokens, defaultMaxTokens)
 	info.Vision, info.Reasoning = !family.noImages, !family.noReasoning
 	m.endpoint.Quirks |= protocols[info.API].quirks | family.quirks
-	info.ReportsCost = info.Provider == "openrouter" || strings.HasPrefix(m.endpoint.BaseURL, "https://openrouter.ai/")
+	info.ReportsCost = info.Provider == "openrouter" || strings.HasPrefix(m.endpoint.BaseURL, openRouterURL)
 	// A gateway names Claude after its maker, and OpenRouter's own routers may choose it.
 	if strings.Contains(info.Model, "anthropic/claude") || info.ReportsCost && strings.HasPrefix(info.Model, "openrouter/") {
 		m.endpoint.Quirks |= wire.CacheMarks
 	}
-	if m.settings.MaxTokens == 0 && family.maxTokens == 0 && m.describe == nil {
-		m.endpoint.Quirks |= wire.NoMaxTokens // A guess could exceed the whole window.
+	// A guess could exceed the whole window, so only a model that counts against the budget gets one.
+	free := info.Local && !m.settings.Priced && !info.ReportsCost
+	if free && m.settings.MaxTokens == 0 && family.maxTokens == 0 && m.describe == nil {
+		m.endpoint.Quirks |= wire.NoMaxTokens
 	}
+	m.capPrice()
 }
 
 // info describes the model, and asks its server first if that can tell.
@@ -80,6 +85,9 @@ func (m *model) info(ctx context.Context) llm.Info {
 	}
 	learned := wire.Quirk(m.learned.Load())
 	info.MaxTokens = cmp.Or(m.settings.MaxTokens, min(info.MaxTokens, info.Window/4))
+	if longest := int(m.longestReply.Load()); longest > 0 {
+		info.MaxTokens = min(info.MaxTokens, longest)
+	}
 	m.plan.Load().lower(&info)
 	info.Vision = *cmp.Or(m.settings.Vision, &info.Vision) && !learned.Has(wire.NoImages)
 	info.Guided = *cmp.Or(m.settings.Guided, &info.Guided)
@@ -155,8 +163,14 @@ func (m *model) generate(ctx context.Context, key int, req *llm.Request, out *re
 			m.registry.Log.Info("the request exceeds the plan's limit; asking for a shorter reply", "error", err)
 			continue
 		}
+		if longest := longestReplyIn(refusal); longest > 0 && longest < e.MaxTokens(fitted) {
+			m.longestReply.Store(int64(longest))
+			e.Model.MaxTokens = longest
+			continue
+		}
 		remedy := remedyFor(refusal, &e, fitted)
 		if remedy == 0 {
+			explainMaxPrice(refusal, &e)
 			return reply, err
 		}
 		m.registry.Log.Info("the model refused part of a request; asking again without it", "error", err)

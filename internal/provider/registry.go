@@ -46,6 +46,8 @@ type Settings struct {
 	Window, MaxTokens int
 	Vision, Reasoning *bool
 	Temperature       *float64
+	// Priced says that the config has the model's price.
+	Priced bool
 	// ToolMarkup runs the calls that the model writes as text.
 	ToolMarkup bool
 	// Guided overrides [llm.Info.Guided].
@@ -66,6 +68,8 @@ type Registry struct {
 	// Meter wraps every single model, beneath retries and failover, so that it sees
 	// each call. An error of its own ends the call: it is never retried.
 	Meter func(llm.Model) llm.Model
+	// MaxPrice, if set, returns the price that Meter assumes for a model of OpenRouter's, or zero.
+	MaxPrice func(model string) wire.MaxPrice
 	// Own makes the models, by name, that speak no protocol.
 	Own map[string]func(llm.Info) llm.Model
 

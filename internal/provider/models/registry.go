@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/provider/localmodel"
 	"github.com/chela-agent/chela/internal/provider/wire"
+	"github.com/chela-agent/chela/internal/safety/budget"
 )
 
 // localHost stands for the child that serves "local" models, whose port is not known until it starts.
@@ -30,7 +31,7 @@ func Standalone(host setting.Host, c Config, entries Entries, secrets []string) 
 	r := &provider.Registry{
 		Providers: c.providers(entries), Getenv: host.Vars.Get, ChatGPT: c.ChatGPT.Account(host.Home, http.DefaultClient, redactor),
 		HTTP: http.DefaultClient, Log: slog.New(slog.DiscardHandler), Redact: redactor.Redact,
-		Meter: func(m llm.Model) llm.Model { return m },
+		MaxPrice: MaxPrice, Meter: func(m llm.Model) llm.Model { return m },
 	}
 	redactor.Add(slices.Concat(secrets, r.Secrets())...)
 	return r
@@ -88,7 +89,7 @@ func (c Provider) provider() provider.Provider {
 		p.Header.Set(name, string(value))
 	}
 	for _, m := range c.Models {
-		settings := provider.Settings{Window: m.ContextWindow, MaxTokens: m.MaxTokens, Reasoning: m.Reasoning, ToolMarkup: m.ToolMarkup}
+		settings := provider.Settings{Window: m.ContextWindow, MaxTokens: m.MaxTokens, Reasoning: m.Reasoning, ToolMarkup: m.ToolMarkup, Priced: m.Cost != nil}
 		if m.ToolCalls != "" {
 			settings.Guided = new(m.ToolCalls == "guided")
 		}
@@ -98,4 +99,10 @@ func (c Provider) provider() provider.Provider {
 		p.Models[m.ID] = settings
 	}
 	return p
+}
+
+// MaxPrice returns the price that the budget assumes for a model of OpenRouter's, or zero.
+func MaxPrice(model string) wire.MaxPrice {
+	assumed := budget.Assumed(model)
+	return wire.MaxPrice{Prompt: assumed.Input, Completion: assumed.Output}
 }

@@ -23,6 +23,9 @@ type request struct {
 		Type       string `json:"type"`
 		JSONSchema format `json:"json_schema"`
 	} `json:"response_format,omitzero"`
+	Provider struct {
+		MaxPrice wire.MaxPrice `json:"max_price"`
+	} `json:"provider,omitzero"`
 }
 
 type format struct {
@@ -97,6 +100,7 @@ func Effort(level llm.Level) string {
 
 func (m model) encode(req *llm.Request) *request {
 	out := &request{Model: m.Model.Model, Stream: true, Temperature: m.Temperature, ReasoningEffort: Effort(req.Think)}
+	out.Provider.MaxPrice = m.MaxPrice
 	out.StreamOptions.IncludeUsage = !m.Quirks.Has(wire.NoStreamOptions)
 	switch {
 	case m.Quirks.Has(wire.NoMaxTokens):

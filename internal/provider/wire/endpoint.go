@@ -41,10 +41,18 @@ type Endpoint struct {
 
 	Quirks      Quirk
 	Temperature *float64
+	// MaxPrice, unless it is zero, is the most that OpenRouter may charge.
+	MaxPrice MaxPrice
 	// APIVersion chooses Azure's dated API.
 	APIVersion string
 	// Sign, if set, signs each request once it is complete.
 	Sign func(req *http.Request, body []byte) error
+}
+
+// A MaxPrice is in dollars for a million tokens.
+type MaxPrice struct {
+	Prompt     float64 `json:"prompt"`
+	Completion float64 `json:"completion"`
 }
 
 // Info implements half of [llm.Model] for the protocols that embed an endpoint.

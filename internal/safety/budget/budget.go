@@ -4,12 +4,13 @@ package budget
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
@@ -33,105 +34,76 @@ type Options struct {
 	Owners func(store.Reader) ([]chat.Address, error)
 }
 
-// A Budget holds under parallel turns because each call reserves its worst case
-// before it starts.
+// A Budget holds under parallel turns because each call reserves its worst case before it
+// starts. What is spent and reserved is only in the database, so it is the same for every
+// node, and outlasts a reload and a kill.
 type Budget struct {
 	Options
-	mu       sync.Mutex
-	accounts []*account
-	// settled is closed and replaced whenever a call ends.
-	settled chan struct{}
+	*process
 }
 
-// An account holds what is used and reserved under one cap in its present period.
-type account struct {
-	kind Kind
-	period
-	used, reserved float64
-	inFlight       int
+// process is what the budgets of one process share, from config to config.
+type process struct {
+	// current is the budget of the config in force.
+	current atomic.Pointer[Budget]
+
+	mu sync.Mutex
+	// recovered says that the calls which an earlier process left open have been charged.
+	recovered bool
 }
 
-// New returns a budget. It reads what was spent when it is first needed.
-func New(o Options) *Budget {
-	return &Budget{Options: o, accounts: []*account{{kind: Day}, {kind: Month}, {kind: Tokens}}, settled: make(chan struct{})}
-}
+// New returns a budget.
+func New(o Options) *Budget { return &Budget{o, &process{}} }
+
+// inForce returns the budget of the config in force, which may have replaced b.
+func (b *Budget) inForce() *Budget { return cmp.Or(b.current.Load(), b) }
 
 // Exhausted is the error of a call that a cap does not leave room for.
 type Exhausted struct{ turn.Notice }
 
 func (b *Budget) now() time.Time { return time.Now().In(b.Zone) }
 
-func (b *Budget) cap(k *account) Cap { return Cap{k.kind, cmp.Or(k.Raised, b.Limits[k.kind]), k.used} }
+// An account is how a cap stands in its present period.
+type account struct {
+	Cap
+	period
+}
 
-// open moves each account to the present period. The caller holds the lock.
-func (b *Budget) open(db store.Reader) error {
-	for _, k := range b.accounts {
-		since := k.kind.since(b.now())
-		if k.Since == since && !b.DB.Shared() {
+func (b *Budget) account(db store.Reader, kind Kind) (account, error) {
+	since := kind.since(b.now())
+	// Tomorrow may have begun on another node. Later days are those of a clock that was wrong.
+	spent, err := db.Spending(since, Day.since(b.now().AddDate(0, 0, 1)))
+	stored, stateErr := kind.state().Get(db)
+	if err := errors.Join(err, stateErr); err != nil {
+		return account{}, fmt.Errorf("read the budget: %w", err)
+	}
+	if stored.Since != since {
+		stored = period{Since: since}
+	}
+	return account{Cap{kind, cmp.Or(stored.Raised, b.Limits[kind]), kind.of(spent)}, stored}, nil
+}
+
+// capping returns the accounts of the caps that a spend counts against.
+func (b *Budget) capping(db store.Reader, spend store.Spend) (accounts []account, err error) {
+	for _, kind := range kinds {
+		if kind.of(spend) == 0 {
 			continue
 		}
-		// Tomorrow may have begun on another node. Later days are those of a clock that was wrong.
-		spent, err := db.Spending(since, Day.since(b.now().AddDate(0, 0, 1)))
-		stored, stateErr := k.kind.state().Get(db)
-		if err := errors.Join(err, stateErr); err != nil {
-			return fmt.Errorf("read the budget: %w", err)
+		k, err := b.account(db, kind)
+		if err != nil {
+			return nil, err
 		}
-		k.used, k.period = k.kind.of(spent), stored
-		if stored.Since != since {
-			k.period = period{Since: since}
+		if k.Limit > 0 {
+			accounts = append(accounts, k)
 		}
 	}
-	return nil
+	return accounts, nil
 }
 
-// reserve sets hold aside. If only other calls' reservations are in the way, it
-// waits for them, since calls mostly cost far less than they reserve.
-func (b *Budget) reserve(ctx context.Context, hold store.Spend) (id string, err error) {
-	if b.DB.Shared() {
-		return b.reserveShared(ctx, hold)
-	}
-	for {
-		b.mu.Lock()
-		settled, err := b.admit(b.DB.Reader, turn.From(ctx), hold)
-		b.mu.Unlock()
-		if settled == nil {
-			return "", err
-		}
-		select {
-		case <-settled:
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		}
-	}
-}
-
-// admit reserves hold, or returns what to wait for. The caller holds the lock.
-func (b *Budget) admit(db store.Reader, t *turn.Turn, hold store.Spend) (wait <-chan struct{}, err error) {
-	if err := b.open(db); err != nil {
-		return nil, err
-	}
-	for _, k := range b.accounts {
-		c, amount := b.cap(k), k.kind.of(hold)
-		switch {
-		case c.Limit == 0 || amount == 0:
-		case c.Used+amount > c.Limit:
-			return nil, b.refuse(t, k, amount)
-		case c.Used+k.reserved+amount > c.Limit:
-			wait = b.settled
-		}
-	}
-	if wait == nil {
-		for _, k := range b.accounts {
-			k.reserved, k.inFlight = k.reserved+k.kind.of(hold), k.inFlight+1
-		}
-	}
-	return wait, nil
-}
-
-func (b *Budget) refuse(t *turn.Turn, k *account, amount float64) error {
-	c := b.cap(k)
+// refuse returns the error of a call that a cap has no room for, and tells the owners once.
+func (b *Budget) refuse(tx *store.Tx, t *turn.Turn, k account, amount float64) (refusal Exhausted, err error) {
 	text := fmt.Sprintf("The budget is used up. %s, and the next model call could take %s more. Raise it with %s. Commands still work.",
-		c, k.kind.amount(amount), k.kind.raiseHint(math.Ceil(max(2*c.Limit, c.Used+2*amount))))
+		k.Cap, k.Kind.amount(amount), k.Kind.raiseHint(math.Ceil(max(2*k.Limit, k.Used+2*amount))))
 	ownTurn := t != nil && t.Role == turn.Owner && t.Origin == turn.FromUser
 	if !k.Exhausted {
 		k.Exhausted, k.Warned = true, true
@@ -140,99 +112,64 @@ func (b *Budget) refuse(t *turn.Turn, k *account, amount float64) error {
 		if ownTurn {
 			answered = t.Address
 		}
-		b.tellOwners(k, text, answered)
+		err = b.tellOwners(tx, k, text, answered)
 	}
 	if !ownTurn {
 		text = "My budget is used up for now, and my owner has been told. Try again later."
 	}
-	return Exhausted{turn.Notice(text)}
+	return Exhausted{turn.Notice(text)}, err
 }
 
-// settle swaps a reservation for what the call did cost.
-func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store.Spend) {
-	t := turn.From(ctx)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.logFailure(b.open(b.DB.Reader))
-	if spent.Calls > 0 {
-		day, payer := Day.since(b.now()), store.Payer{}
-		if t != nil {
-			payer = store.Payer{Agent: t.Agent(), Session: t.Session, User: t.User(), Job: t.Job}
+// warn tells the owners once of each cap that a spend has brought near its end.
+func (b *Budget) warn(tx *store.Tx, t *turn.Turn, spent store.Spend) error {
+	accounts, err := b.capping(tx.Reader, spent)
+	for _, k := range accounts {
+		if k.Used < warnAt*k.Limit || k.Warned {
+			continue
 		}
-		b.DB.Later(func(tx *store.Tx) error { return tx.AddUsage(day, payer, model, spent) }, b.logFailure)
-	}
-	if id != "" {
-		b.DB.Later(func(tx *store.Tx) error { return tx.Release(id) }, b.logFailure)
-	}
-	for _, k := range b.accounts {
-		k.used, k.reserved = k.used+k.kind.of(spent), k.reserved-k.kind.of(hold)
-		k.inFlight--
-		if k.inFlight == 0 {
-			// This clears any rounding error.
-			k.reserved = 0
-		}
-		if c := b.cap(k); c.Limit > 0 && c.Used >= warnAt*c.Limit && !k.Warned {
-			k.Warned = true
-			text := fmt.Sprintf("Most of the budget is used. %s. Raise it with %s.", c, k.kind.raiseHint(2*c.Limit))
-			b.tellOwners(k, text, chat.Address{})
-			if t != nil && t.Role == turn.Owner {
-				t.Emit(turn.Event{Kind: turn.EventNotice, Text: text})
-			}
+		k.Warned = true
+		text := fmt.Sprintf("Most of the budget is used. %s. Raise it with %s.", k.Cap, k.Kind.raiseHint(2*k.Limit))
+		err = errors.Join(err, b.tellOwners(tx, k, text, chat.Address{}))
+		if t != nil && t.Role == turn.Owner {
+			tx.AfterCommit(func() { t.Emit(turn.Event{Kind: turn.EventNotice, Text: text}) })
 		}
 	}
-	close(b.settled)
-	b.settled = make(chan struct{})
+	return err
 }
 
 // tellOwners queues text together with the note that it was said.
-func (b *Budget) tellOwners(k *account, text string, except chat.Address) {
+func (b *Budget) tellOwners(tx *store.Tx, k account, text string, except chat.Address) error {
 	b.Log.Warn(text)
-	kind, state := k.kind, k.period
-	b.DB.Later(func(tx *store.Tx) error {
-		owners, err := b.Owners(tx.Reader)
-		for _, owner := range owners {
-			if owner != except {
-				err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: text}))
-			}
+	owners, err := b.Owners(tx.Reader)
+	for _, owner := range owners {
+		if owner != except {
+			err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: text}))
 		}
-		return errors.Join(err, kind.state().Set(tx, state))
-	}, b.logFailure)
-}
-
-func (b *Budget) logFailure(err error) {
-	if err != nil {
-		b.Log.Error("cannot record usage", "error", err)
 	}
+	return errors.Join(err, k.Kind.state().Set(tx, k.period))
 }
 
 // Caps returns how each cap stands.
 func (b *Budget) Caps(db store.Reader) (caps []Cap, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	err = b.open(db)
-	for _, k := range b.accounts {
-		caps = append(caps, b.cap(k))
+	for _, kind := range kinds {
+		k, err := b.account(db, kind)
+		if err != nil {
+			return nil, err
+		}
+		caps = append(caps, k.Cap)
 	}
-	return caps, err
+	return caps, nil
 }
 
 // Set changes a cap until its day or month ends.
 func (b *Budget) Set(tx *store.Tx, kind Kind, limit float64, who string) (Cap, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, k := range b.accounts {
-		if k.kind != kind || !(limit > 0 && limit < 1e15) {
-			continue
-		}
-		err := b.open(tx.Reader)
-		state := period{Since: k.Since, Raised: limit}
-		tx.AfterCommit(func() {
-			b.mu.Lock()
-			defer b.mu.Unlock()
-			k.period = state
-		})
-		c := Cap{kind, limit, k.used}
-		return c, errors.Join(err, kind.state().Set(tx, state), tx.Audit(store.AuditRecord{Kind: "budget.set", Who: who, What: c.String()}))
+	if inRange := limit > 0 && limit < 1e15; !inRange || !slices.Contains(kinds, kind) {
+		return Cap{}, errUsage
 	}
-	return Cap{}, errUsage
+	k, err := b.account(tx.Reader, kind)
+	if err != nil {
+		return Cap{}, err
+	}
+	k.Limit = limit
+	return k.Cap, errors.Join(kind.state().Set(tx, period{Since: k.Since, Raised: limit}), tx.Audit(store.AuditRecord{Kind: "budget.set", Who: who, What: k.String()}))
 }

@@ -36,9 +36,9 @@ func dollars(n float64) store.Spend { return store.Spend{Calls: 1, Dollars: n} }
 
 // spend makes a call that costs all that it reserves.
 func (f *fixture) spend(ctx context.Context, cost store.Spend) error {
-	id, err := f.reserve(ctx, cost)
+	id, err := f.reserve(ctx, "p/m", cost)
 	if err == nil {
-		f.settle(ctx, id, "p/m", cost, cost)
+		f.settle(ctx, id, "p/m", cost)
 	}
 	storetest.Flush(f.t, f.DB)
 	return err
@@ -68,7 +68,7 @@ func TestACallThatCouldBreakACapIsRefused(t *testing.T) {
 func TestACallWaitsForTheReservationsInItsWay(t *testing.T) {
 	for cost, fits := range map[float64]bool{1: true, 6: false} {
 		run(t, map[Kind]float64{Day: 10}, func(t *testing.T, f *fixture) {
-			id, err := f.reserve(t.Context(), dollars(6))
+			id, err := f.reserve(t.Context(), "p/m", dollars(6))
 			require.NoError(t, err)
 
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -79,7 +79,7 @@ func TestACallWaitsForTheReservationsInItsWay(t *testing.T) {
 			go func() { second <- f.pay(6) }()
 			synctest.Wait()
 			require.Empty(t, second)
-			f.settle(t.Context(), id, "p/m", dollars(6), dollars(cost))
+			f.settle(t.Context(), id, "p/m", dollars(cost))
 			require.Equal(t, fits, <-second == nil)
 		})
 	}

@@ -18,6 +18,8 @@ const (
 	Tokens Kind = "tokens"
 )
 
+var kinds = []Kind{Day, Month, Tokens}
+
 // A Cap is one limit and how much of it is used. A Limit of zero is none.
 type Cap struct {
 	Kind  Kind    `json:"kind"`

@@ -17,18 +17,19 @@ type meteredEmbedder struct {
 }
 
 func (m meteredEmbedder) Embed(ctx context.Context, purpose llm.Purpose, texts []string) (llm.Embeddings, error) {
-	charge := func(u llm.Usage) store.Spend { return m.budget.Price(m.Info(), llm.Message{Usage: u}) }
+	b := m.budget.inForce()
+	charge := func(u llm.Usage) store.Spend { return b.Price(m.Info(), llm.Message{Usage: u}) }
 	estimate := 0
 	for _, text := range texts {
 		estimate += llm.EstimateTokens(text)
 	}
 	hold := charge(llm.Usage{Input: estimate * 3 / 2})
-	id, err := m.budget.reserve(ctx, hold)
+	id, err := b.reserve(ctx, m.Info().Ref(), hold)
 	if err != nil {
 		return llm.Embeddings{}, err
 	}
 	var spent store.Spend
-	defer func() { m.budget.settle(ctx, id, m.Info().Ref(), hold, spent) }()
+	defer func() { b.settle(ctx, id, m.Info().Ref(), spent) }()
 
 	result, err := m.Embedder.Embed(ctx, purpose, texts)
 	if err == nil || ctx.Err() != nil || llm.KindOf(err) == llm.Timeout {

@@ -10,24 +10,31 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 )
 
-// Open returns the budget that the config describes, which outlasts a reload that leaves it
-// as it is. costs has the configured prices by "provider/model".
+// Open returns the budget that the config describes. costs has the configured prices by
+// "provider/model".
 func Open(env *feature.Env, c Config, costs map[string]Cost, owners func(store.Reader) ([]chat.Address, error)) *Budget {
 	prices := map[string]Price{}
 	for ref, cost := range costs {
 		prices[ref] = Price{Input: cost.Input, Output: cost.Output, CacheRead: cmp.Or(cost.CacheRead, cost.Input), CacheWrite: cmp.Or(cost.CacheWrite, cost.Input)}
 	}
-	return feature.Reuse(env, "budget", []any{prices, c, env.Zone.String()}, func() (*Budget, func() error) {
-		return New(Options{
-			DB: env.DB, Log: env.Log, Zone: env.Zone, Prices: prices, Owners: owners,
-			Limits: map[Kind]float64{Day: c.DailyUSD, Month: c.MonthlyUSD, Tokens: float64(c.DailyTokens)},
-		}), nil
-	})
+	shared := feature.Reuse(env, "budget", nil, func() (*process, func() error) { return &process{}, nil })
+	return &Budget{process: shared, Options: Options{
+		DB: env.DB, Log: env.Log, Zone: env.Zone, Prices: prices, Owners: owners,
+		Limits: map[Kind]float64{Day: c.DailyUSD, Month: c.MonthlyUSD, Tokens: float64(c.DailyTokens)},
+	}}
 }
 
-// Feature returns the commands and the methods for usage and its caps.
+// Feature returns the commands and the methods for usage and its caps. Once it has started,
+// the models that earlier budgets meter go by this one too.
 func (b *Budget) Feature() feature.Feature {
-	return feature.Feature{Commands: b.Commands(), Methods: b.serve}
+	return feature.Feature{Commands: b.Commands(), Methods: b.serve, Start: func() error {
+		b.current.Store(b)
+		if err := b.chargeLostCalls(); err != nil {
+			// The next call that costs anything tries again, and fails if this does.
+			b.Log.Error("cannot bring the budget up to date", "error", err)
+		}
+		return nil
+	}}
 }
 
 // PriceOf returns a function that says what a stored reply would cost today. describe knows

@@ -17,17 +17,17 @@ type metered struct {
 }
 
 func (m metered) Generate(ctx context.Context, req *llm.Request, stream func(llm.Delta)) (llm.Message, error) {
-	info, prompt := m.Info(), req.Tokens()
+	// A call is charged at the prices at which it was reserved.
+	b, info, prompt := m.budget.inForce(), m.Info(), req.Tokens()
 	// The worst case: a prompt denser than estimated, none of it cached, and a reply
 	// as long as it may be.
-	worst := llm.Usage{Input: prompt * 3 / 2, Output: cmp.Or(req.MaxTokens, info.MaxTokens)}
-	hold := m.budget.reservation(info, worst)
-	id, err := m.budget.reserve(ctx, hold)
+	worst := llm.Usage{Input: prompt * 3 / 2, Output: min(cmp.Or(req.MaxTokens, info.MaxTokens), cmp.Or(info.MaxTokens, req.MaxTokens))}
+	id, err := b.reserve(ctx, info.Ref(), b.reservation(info, worst))
 	if err != nil {
 		return llm.Message{}, err
 	}
 	var spent store.Spend
-	defer func() { m.budget.settle(ctx, id, info.Ref(), hold, spent) }()
+	defer func() { b.settle(ctx, id, info.Ref(), spent) }()
 
 	streamed := 0
 	reply, err := m.Model.Generate(ctx, req, func(d llm.Delta) {
@@ -36,10 +36,10 @@ func (m metered) Generate(ctx context.Context, req *llm.Request, stream func(llm
 	})
 	switch {
 	case reply.Usage.Total() > 0 || reply.Cost != nil:
-		spent = m.budget.Price(info, reply)
+		spent = b.Price(info, reply)
 	case err == nil || streamed > 0 || ctx.Err() != nil || llm.KindOf(err) == llm.Timeout:
 		// Nothing was reported, but the service has worked and will bill for it.
-		spent = m.budget.Price(info, llm.Message{Usage: llm.Usage{Input: prompt, Output: max(streamed, reply.Tokens())}})
+		spent = b.Price(info, llm.Message{Usage: llm.Usage{Input: prompt, Output: max(streamed, reply.Tokens())}})
 	}
 	return reply, err
 }

@@ -61,6 +61,15 @@ func (b *Budget) Price(model llm.Info, reply llm.Message) store.Spend {
 // assumedPrice stands in for a price that is known only after the call.
 var assumedPrice = Price{Input: 5, Output: 25}
 
+// Assumed returns the price that is reserved for a model of OpenRouter's that has none in the
+// config, or zero if none needs to be assumed. The service must be held to it.
+func Assumed(model string) Price {
+	if _, known := listed(model); known || isFree(model) {
+		return Price{}
+	}
+	return assumedPrice
+}
+
 // reservation returns what to set aside for a call that may use so many tokens.
 func (b *Budget) reservation(model llm.Info, worst llm.Usage) store.Spend {
 	hold := b.Price(model, llm.Message{Usage: worst})
