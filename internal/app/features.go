@@ -7,6 +7,7 @@ import (
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/automation/webhook"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/extend/plugin"
@@ -16,7 +17,6 @@ import (
 	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/gateway/mcpserver"
 	"github.com/chela-agent/chela/internal/ops/activity"
-	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/safety/netguard"
@@ -69,11 +69,11 @@ func (g *generation) addFeatures() (err error) {
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
 
 	// Work that no person starts.
-	add(schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check}))
+	add(schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check}))
 	add(g.hearts.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
-	add(talk.Feature(env, talk.Options{Roles: roles, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Open: g.media.Open}))
+	add(talk.Feature(env, talk.Options{Roles: roles, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Open: g.media.Open}))
 	add(script.Feature(c.Interpreter, g.scripts))
 	add(g.workflows.Feature())
 

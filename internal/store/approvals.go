@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +39,8 @@ type Approval struct {
 	Verdict Verdict      `json:"verdict,omitzero"`
 	Reason  string       `json:"reason,omitzero"`
 	Expires time.Time    `json:"expiresAt"`
+	// Damaged says that its record cannot be read. It has then expired, and allows nothing.
+	Damaged bool `json:"-"`
 }
 
 // Actions says all that the approval would allow, on one line.
@@ -59,23 +63,52 @@ const selectApproval = `SELECT id, run, session, conversation, entry, position, 
 func approvalColumns(a *Approval) []any {
 	return []any{
 		&a.ID, &a.Run, &a.Session, &a.Conversation, &a.Call.Entry, &a.Call.Position, &a.Tool, &a.User,
-		asJSON{&a.Needs}, asJSON{&a.Held}, &a.Verdict, &a.Reason, asTime{&a.Expires},
+		orDamaged{&a.Needs, &a.Damaged}, orDamaged{&a.Held, &a.Damaged}, &a.Verdict, &a.Reason, asTime{&a.Expires},
 	}
+}
+
+// DamagedApproval is the reason for which an approval with a damaged record is denied.
+const DamagedApproval = "the record of the question is damaged"
+
+// approvals returns the approvals that the end of a query picks.
+func (r Reader) approvals(where string, args ...any) ([]Approval, error) {
+	all, err := list(r, approvalColumns, selectApproval+where, args...)
+	for i := range all {
+		a := &all[i]
+		if !a.Damaged {
+			continue
+		}
+		a.Needs, a.Held, a.Expires = []tool.Need{{Action: "(" + DamagedApproval + ")"}}, nil, time.UnixMilli(0).UTC()
+		if a.Verdict != Pending {
+			a.Verdict, a.Reason = Denied, DamagedApproval
+		}
+	}
+	return all, err
+}
+
+func (r Reader) firstApproval(where string, args ...any) (Approval, error) {
+	found, err := r.approvals(where, args...)
+	if len(found) == 0 {
+		return Approval{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], err
 }
 
 // Approval returns an approval by its id, or [ErrNotFound].
 func (r Reader) Approval(id string) (Approval, error) {
-	return one(r, approvalColumns, selectApproval+`WHERE id = ?`, id)
+	return r.firstApproval(`WHERE id = ?`, id)
 }
 
 // ApprovalFor returns the newest approval about a call, or [ErrNotFound].
 func (r Reader) ApprovalFor(key CallKey) (Approval, error) {
-	return one(r, approvalColumns, selectApproval+`WHERE entry = ? AND position = ? ORDER BY seq DESC LIMIT 1`, key.Entry, key.Position)
+	return r.firstApproval(`WHERE entry = ? AND position = ? ORDER BY seq DESC LIMIT 1`, key.Entry, key.Position)
 }
 
 // PendingApprovals returns the unanswered approvals, first to expire first.
 func (r Reader) PendingApprovals() ([]Approval, error) {
-	return list(r, approvalColumns, selectApproval+`WHERE verdict = '' ORDER BY expires_at, seq`)
+	pending, err := r.approvals(`WHERE verdict = '' ORDER BY seq`)
+	slices.SortStableFunc(pending, func(a, b Approval) int { return a.Expires.Compare(b.Expires) })
+	return pending, err
 }
 
 // AddApproval stores a question and makes its turn wait.
@@ -115,7 +148,7 @@ func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 
 // DenyPending ends the session's pending approvals that match.
 func (tx *Tx) DenyPending(key turn.SessionKey, who, reason string, match func(Approval) bool) error {
-	pending, err := list(tx.Reader, approvalColumns, selectApproval+`WHERE verdict = '' AND session = ?`, key)
+	pending, err := tx.approvals(`WHERE verdict = '' AND session = ?`, key)
 	for _, a := range pending {
 		if err == nil && match(a) {
 			err = tx.Decide(&a, Denied, who, reason)

@@ -29,10 +29,19 @@ func (db *DB) ReportLostBackground() error {
 }
 
 func (tx *Tx) reportLostBackground() error {
-	lost, err := list(tx.Reader, bodyColumn[turn.Request], `DELETE FROM background_jobs WHERE node NOT IN (SELECT id FROM nodes) RETURNING request`)
-	for i := 0; err == nil && i < len(lost); i++ {
-		lost[i].Time = time.Now()
-		err = tx.Publish(&lost[i])
+	type row struct {
+		id      string
+		event   turn.Request
+		damaged bool
+	}
+	lost, err := list(tx.Reader, func(r *row) []any { return []any{&r.id, orDamaged{&r.event, &r.damaged}} },
+		`SELECT id, request FROM background_jobs WHERE node NOT IN (SELECT id FROM nodes)`)
+	for _, job := range lost {
+		// A damaged row names no session to tell. It stays for [Reader.DamagedRows] to report.
+		if err == nil && !job.damaged {
+			job.event.Time = time.Now()
+			err = tx.EndBackground(job.id, &job.event)
+		}
 	}
 	return err
 }

@@ -12,6 +12,20 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+// orDamaged scans JSON as asJSON does, but notes a value that cannot be read instead of
+// failing, so that one row does not stop a whole list. Its target is then in no defined state.
+type orDamaged struct {
+	v       any
+	damaged *bool
+}
+
+func (d orDamaged) Scan(src any) error {
+	if err := (asJSON{d.v}).Scan(src); err != nil {
+		*d.damaged = true
+	}
+	return nil
+}
+
 // A jsonColumn is a column that holds JSON.
 type jsonColumn struct {
 	table, column string
@@ -50,6 +64,7 @@ var jsonColumns = []jsonColumn{
 	{table: "inbox", column: "usage", key: "run", decode: decodes[llm.Usage]},
 	{table: "outbox", column: "reply", key: "id", decode: decodes[chat.Reply]},
 	{table: "outbox", column: "unsent", key: "id", decode: decodes[[]chat.Chunk]},
+	{table: "outbox_chunks", column: "chunk", key: "CAST(delivery AS TEXT) || '/' || CAST(remaining AS TEXT)", decode: decodes[chat.Chunk]},
 	{table: "approvals", column: "needs", key: "id", decode: decodes[[]tool.Need]},
 	{table: "approvals", column: "held", key: "id", decode: decodes[*llm.Message]},
 	{table: "audit", column: "record", key: "seq", decode: decodes[AuditRecord]},

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"time"
-
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -26,23 +24,58 @@ type Jobs[T any] struct{}
 
 func bodyColumn[T any](v *T) []any { return []any{asJSON{v}} }
 
+// A JobRow is a stored job. If it is Damaged, its Body means nothing.
+type JobRow[T any] struct {
+	ID, User string
+	Body     T
+	Damaged  bool
+}
+
+const selectJob = `SELECT id, user_id, body FROM jobs `
+
+func jobColumns[T any](j *JobRow[T]) []any {
+	return []any{&j.ID, &j.User, orDamaged{&j.Body, &j.Damaged}}
+}
+
+// matching returns a condition that a column has a value, or that any row meets if the value
+// is "". Unlike one condition for both cases, it lets the database use an index.
+func matching(column, value string) string {
+	if value == "" {
+		return `? = ''`
+	}
+	return column + ` = ?`
+}
+
 // Get returns a job, or [ErrNotFound].
-func (Jobs[T]) Get(r Reader, id string) (T, error) {
-	return one(r, bodyColumn[T], `SELECT body FROM jobs WHERE id = ?`, id)
+func (Jobs[T]) Get(r Reader, id string) (JobRow[T], error) {
+	return one(r, jobColumns[T], selectJob+`WHERE id = ?`, id)
 }
 
 // List returns a user's jobs, or everyone's for "", next due first.
-func (Jobs[T]) List(r Reader, user string) ([]T, error) {
-	return list(r, bodyColumn[T], `SELECT body FROM jobs WHERE ? IN ('', user_id) ORDER BY next_at IS NULL, next_at, id`, user)
+func (Jobs[T]) List(r Reader, user string) ([]JobRow[T], error) {
+	return list(r, jobColumns[T], selectJob+`WHERE `+matching("user_id", user)+` ORDER BY next_at IS NULL, next_at, id`, user)
 }
 
-// Next returns the job that is due first, or [ErrNotFound].
-func (Jobs[T]) Next(r Reader) (T, error) {
-	return one(r, bodyColumn[T], `SELECT body FROM jobs WHERE next_at IS NOT NULL ORDER BY next_at, id LIMIT 1`)
+// ChangedBy returns the jobs that a run was the last to make or change, next due first.
+func (Jobs[T]) ChangedBy(r Reader, run turn.RunID) ([]JobRow[T], error) {
+	return list(r, jobColumns[T], selectJob+`WHERE run = ? ORDER BY next_at IS NULL, next_at, id`, run)
 }
 
-// Put stores a job. nextMs is zero for one that is not due at any time.
-func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
+// Count returns how many jobs a user has, or everyone for "", and when the first is due.
+func (Jobs[T]) Count(r Reader, user string) (count int, nextMs int64, err error) {
+	row, err := one(r, func(n *[2]int64) []any { return []any{&n[0], &n[1]} },
+		`SELECT count(*), coalesce(min(next_at), 0) FROM jobs WHERE `+matching("user_id", user), user)
+	return int(row[0]), row[1], err
+}
+
+// Next returns the job that is due first, apart from some, or [ErrNotFound].
+func (Jobs[T]) Next(r Reader, except []string) (JobRow[T], error) {
+	return one(r, jobColumns[T], selectJob+`WHERE next_at IS NOT NULL AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY next_at, id LIMIT 1`, asJSON{except})
+}
+
+// Put stores a job. nextMs is zero for one that is not due at any time, and run is the
+// last turn that made or changed it, if one did.
+func (Jobs[T]) Put(tx *Tx, id, user string, run turn.RunID, nextMs int64, job T) error {
 	known, err := one(tx.Reader, scalar[bool], `SELECT EXISTS (SELECT 1 FROM jobs WHERE id = ?)`, id)
 	if err != nil {
 		return err
@@ -50,84 +83,12 @@ func (Jobs[T]) Put(tx *Tx, id, user string, nextMs int64, job T) error {
 	JobEvents.Announce(tx, JobEvent{Job: id, Action: map[bool]string{false: "added", true: "updated"}[known], NextMs: nextMs})
 	JobsChanged.Announce(tx, struct{}{})
 	return tx.exec(`
-		INSERT INTO jobs (id, user_id, body, next_at) VALUES (?, ?, ?, nullif(?, 0))
-		ON CONFLICT (id) DO UPDATE SET body = excluded.body, next_at = excluded.next_at`, id, user, asJSON{job}, nextMs)
+		INSERT INTO jobs (id, user_id, run, body, next_at) VALUES (?, ?, ?, ?, nullif(?, 0))
+		ON CONFLICT (id) DO UPDATE SET run = excluded.run, body = excluded.body, next_at = excluded.next_at`, id, user, run, asJSON{job}, nextMs)
 }
 
 // Delete removes a job, and keeps its runs.
 func (Jobs[T]) Delete(tx *Tx, id string) error {
 	JobEvents.Announce(tx, JobEvent{Job: id, Action: "removed"})
 	return tx.exec(`DELETE FROM jobs WHERE id = ?`, id)
-}
-
-// A JobRun is one firing of a job.
-type JobRun struct {
-	Job     string     `json:"jobId"`
-	Run     turn.RunID `json:"runId"`
-	Status  string     `json:"status"`
-	Summary string     `json:"summary"`
-	// Delivery is "none", "pending", "delivered" or "failed".
-	Delivery      string `json:"deliveryStatus"`
-	DeliveryError string `json:"deliveryError,omitzero"`
-	DueMs         int64  `json:"dueAtMs"`
-	StartedMs     int64  `json:"runAtMs"`
-	FinishedMs    int64  `json:"ts,omitzero"`
-}
-
-const selectJobRun = `
-	SELECT job, r.run, status, summary,
-		CASE WHEN sent = 0 THEN 'none' WHEN o.id IS NULL THEN 'delivered' WHEN o.failed_at IS NULL THEN 'pending' ELSE 'failed' END,
-		coalesce(o.error, ''), due_at, started_at, coalesce(finished_at, 0)
-	FROM job_runs r LEFT JOIN outbox o ON o.id = (SELECT max(id) FROM outbox WHERE run = r.run) `
-
-func jobRunColumns(r *JobRun) []any {
-	return []any{&r.Job, &r.Run, &r.Status, &r.Summary, &r.Delivery, &r.DeliveryError, &r.DueMs, &r.StartedMs, &r.FinishedMs}
-}
-
-// JobRun returns the firing that a run belongs to, or [ErrNotFound].
-func (r Reader) JobRun(run turn.RunID) (JobRun, error) {
-	return one(r, jobRunColumns, selectJobRun+`WHERE r.run = ?`, run)
-}
-
-// JobRuns returns the runs of a job, or of all for "", newest first.
-func (r Reader) JobRuns(job string, limit int) ([]JobRun, error) {
-	return list(r, jobRunColumns, selectJobRun+`WHERE ? IN ('', job) ORDER BY r.id DESC LIMIT ?`, job, limit)
-}
-
-const (
-	keptJobRuns = 200
-	// removedJobLife is how long the runs of a job outlive it.
-	removedJobLife = 30 * 24 * time.Hour
-)
-
-// AddJobRun records a firing, and forgets the oldest ones.
-func (tx *Tx) AddJobRun(job string, run turn.RunID, dueMs int64) error {
-	err := tx.exec(`
-		DELETE FROM job_runs WHERE job = ? AND finished_at IS NOT NULL AND
-			id <= (SELECT id FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?)`, job, job, keptJobRuns-1)
-	if err != nil {
-		return err
-	}
-	JobEvents.Announce(tx, JobEvent{Job: job, Action: "started"})
-	return tx.exec(`INSERT INTO job_runs (job, run, status, due_at, started_at) VALUES (?, ?, 'running', ?, ?)`, job, run, dueMs, tx.now)
-}
-
-// ForgetRemovedJobs drops the old runs of jobs that no longer exist.
-func (tx *Tx) ForgetRemovedJobs() error {
-	return tx.exec(`DELETE FROM job_runs WHERE finished_at < ? AND job NOT IN (SELECT id FROM jobs)`, tx.now-removedJobLife.Milliseconds())
-}
-
-// MoveJobRun says that a firing goes on as another run.
-func (tx *Tx) MoveJobRun(from, to turn.RunID) error {
-	return tx.exec(`UPDATE job_runs SET run = ? WHERE run = ?`, to, from)
-}
-
-// FinishJobRun records how a firing ended, and whether it sent anything.
-func (tx *Tx) FinishJobRun(run turn.RunID, status, summary string, sent bool) error {
-	jobs, err := list(tx.Reader, scalar[string], `UPDATE job_runs SET status = ?, summary = ?, sent = ?, finished_at = ? WHERE run = ? RETURNING job`,
-		status, summary, sent, tx.now, run)
-	for _, job := range jobs {
-		JobEvents.Announce(tx, JobEvent{Job: job, Action: "finished", Status: status, Summary: summary})
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -36,6 +37,8 @@ type Subagent struct {
 	AnnounceAt time.Time `json:"announceAt,omitzero"`
 	Started    time.Time `json:"startedAt"`
 	Finished   time.Time `json:"finishedAt,omitzero"`
+	// Damaged says that its record cannot be read, so that little but its runs is known.
+	Damaged bool `json:"-"`
 }
 
 // AnnouncementDue says that a result is to be announced later.
@@ -68,22 +71,47 @@ func (tx *Tx) PutSubagent(s *Subagent) error {
 		s.ID, s.Run, s.ParentRun, s.Home, asJSON{s}, s.Open, announceAt)
 }
 
-// Subagent returns a subagent, or [ErrNotFound].
-func (r Reader) Subagent(id string) (Subagent, error) {
-	return one(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE id = ?`, id)
+// subagents returns the subagents that the end of a query picks. One with a damaged record
+// is made up of what the other columns tell.
+func (r Reader) subagents(where string, args ...any) ([]Subagent, error) {
+	type row struct{ body, columns Subagent }
+	rows, err := list(r, func(s *row) []any {
+		c := &s.columns
+		return []any{orDamaged{&s.body, &c.Damaged}, &c.ID, &c.Run, &c.ParentRun, &c.Home, &c.Open, asTime{&c.AnnounceAt}}
+	}, `SELECT body, id, run, parent_run, home, open, announce_at FROM subagents `+where, args...)
+	var all []Subagent
+	for _, s := range rows {
+		if c := s.columns; c.Damaged || s.body.ID != c.ID {
+			c.Damaged, c.Label, c.Note, c.Status, c.Depth, c.Started = true, c.ID, "its record is damaged", turn.Failed, 1, time.Now()
+			s.body = c
+		}
+		all = append(all, s.body)
+	}
+	return all, err
 }
+
+func (r Reader) firstSubagent(where string, args ...any) (Subagent, error) {
+	found, err := r.subagents(where, args...)
+	if len(found) == 0 {
+		return Subagent{}, cmp.Or(err, ErrNotFound)
+	}
+	return found[0], err
+}
+
+// Subagent returns a subagent, or [ErrNotFound].
+func (r Reader) Subagent(id string) (Subagent, error) { return r.firstSubagent(`WHERE id = ?`, id) }
 
 // Subagents returns the newest that descend from a session, newest first.
 func (r Reader) Subagents(home turn.SessionKey, limit int) ([]Subagent, error) {
-	return list(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE home = ? ORDER BY open DESC, seq DESC LIMIT ?`, home, limit)
+	return r.subagents(`WHERE home = ? ORDER BY open DESC, seq DESC LIMIT ?`, home, limit)
 }
 
 // OpenSubagents returns the open ones that a run works for, or has started.
 func (r Reader) OpenSubagents(run turn.RunID) ([]Subagent, error) {
-	return list(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open = 1 AND ? IN (run, parent_run)`, run)
+	return r.subagents(`WHERE open = 1 AND ? IN (run, parent_run)`, run)
 }
 
 // NextAnnouncement returns the subagent whose announcement is due first, or [ErrNotFound].
 func (r Reader) NextAnnouncement() (Subagent, error) {
-	return one(r, bodyColumn[Subagent], `SELECT body FROM subagents WHERE open = 1 AND announce_at IS NOT NULL ORDER BY announce_at LIMIT 1`)
+	return r.firstSubagent(`WHERE open = 1 AND announce_at IS NOT NULL ORDER BY announce_at LIMIT 1`)
 }

@@ -21,6 +21,8 @@ type WorkflowRun struct {
 	Status  turn.Status     `json:"status"`
 	Result  string          `json:"result,omitzero"`
 	Started time.Time       `json:"startedAt"`
+	// Damaged says that its record cannot be read, so that only its id is known.
+	Damaged bool `json:"-"`
 }
 
 const keptWorkflowRuns = 200
@@ -37,16 +39,20 @@ func (tx *Tx) PutWorkflowRun(w *WorkflowRun) error {
 }
 
 // WorkflowRuns returns the remembered runs, newest first. One whose turn ended while
-// it waited counts as stopped.
+// it waited counts as stopped, and one whose record is damaged as failed.
 func (r Reader) WorkflowRuns() ([]WorkflowRun, error) {
 	type row struct {
 		WorkflowRun
-		open bool
+		id            string
+		open, damaged bool
 	}
-	rows, err := list(r, func(w *row) []any { return []any{asJSON{&w.WorkflowRun}, &w.open} }, `
-		SELECT body, EXISTS (SELECT 1 FROM inbox WHERE inbox.run = w.run AND finished_at IS NULL) FROM workflow_runs w ORDER BY seq DESC`)
+	rows, err := list(r, func(w *row) []any { return []any{&w.id, orDamaged{&w.WorkflowRun, &w.damaged}, &w.open} }, `
+		SELECT id, body, EXISTS (SELECT 1 FROM inbox WHERE inbox.run = w.run AND finished_at IS NULL) FROM workflow_runs w ORDER BY seq DESC`)
 	var runs []WorkflowRun
 	for _, w := range rows {
+		if w.damaged {
+			w.WorkflowRun = WorkflowRun{ID: w.id, Name: "(damaged)", Status: turn.Failed, Result: "The record of this run is damaged.", Started: time.Now(), Damaged: true}
+		}
 		if w.Status == turn.Running && !w.open {
 			w.Status = turn.Stopped
 		}

@@ -1463,6 +1463,10 @@ export type SchedulePayload = {
   model?: string;
   thinking?: string;
   timeoutSeconds?: number;
+  to?: string;
+  channel?: string;
+  deliver?: boolean;
+  bestEffortDeliver?: boolean;
 };
 
 export type ScheduleReport = {

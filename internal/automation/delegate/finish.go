@@ -27,7 +27,9 @@ func (r *Registry) finishing(tx *store.Tx, e store.Ending) error {
 	related, err := tx.OpenSubagents(e.Run)
 	for _, s := range related {
 		switch {
-		case err != nil:
+		case err != nil, s.Damaged && s.Run != e.Run:
+		case s.Damaged:
+			err = r.salvage(tx, &s, e)
 		case s.Run != e.Run && !s.Background:
 			err = kill(tx, s.ID, "it was an orphan: the turn that waited for it had ended")
 		case s.Run != e.Run:
@@ -75,8 +77,25 @@ func (r *Registry) ended(tx *store.Tx, s *store.Subagent, e store.Ending) error 
 	return tx.Resume(s.ParentRun, s.Parent)
 }
 
+// salvage keeps the result of a subagent whose record is damaged, and wakes any turn that
+// waits for it. Nobody knows any more where else the result was meant to go.
+func (r *Registry) salvage(tx *store.Tx, s *store.Subagent, e store.Ending) error {
+	s.Status, s.Result, s.Finished, s.Untrusted = e.Status, e.Text, time.Now(), true
+	if err := r.giveUp(tx, s, "its record was damaged."); err != nil {
+		return err
+	}
+	parent, err := tx.Result(s.ParentRun)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	return errors.Join(err, tx.Resume(parent.Run, parent.Session))
+}
+
 // announce gives a result to the session that asked for it, as a turn.
 func (r *Registry) announce(tx *store.Tx, s *store.Subagent) error {
+	if s.Damaged {
+		return r.giveUp(tx, s, "its record is damaged, and its result is lost.")
+	}
 	if _, err := tx.Session(s.Home); errors.Is(err, store.ErrNotFound) {
 		return r.giveUp(tx, s, "it is an orphan: the session that started it was deleted")
 	} else if err != nil {

@@ -15,13 +15,13 @@ const clockCorrection = 3 * time.Hour
 
 // realign brings back the repeating jobs that a clock which was ahead has put off.
 func (s *Scheduler) realign(now time.Time) error {
-	all, err := jobs.List(s.DB.Reader, "")
+	all, err := recordsOf(jobs.List(s.DB.Reader, ""))
 	for _, job := range all {
 		if err != nil || !job.scheduledInFuture(now) {
 			continue
 		}
 		err = s.DB.Update(func(tx *store.Tx) error {
-			job, err := jobs.Get(tx.Reader, job.ID)
+			job, err := load(tx.Reader, job.ID)
 			if err != nil || !job.scheduledInFuture(now) {
 				return err
 			}

@@ -34,27 +34,32 @@ func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 		note, readErr := s.confirmation(t, out.Text)
 		if readErr != nil {
 			s.Log.Error("cannot read the jobs of a turn", "error", readErr)
-		} else if note != "" {
-			out.Text = strings.TrimSpace(turn.Spoken(out.Text) + "\n" + note)
-			if last := len(out.History) - 1; last >= 0 {
-				out.History[last].Text = out.Text
-			}
 		}
+		appendNote(&out, note)
 		return out, nil
+	}
+}
+
+// appendNote ends a reply, and its record in history, with a note if there is one.
+func appendNote(out *turn.Outcome, note string) {
+	if note == "" {
+		return
+	}
+	out.Text = strings.TrimSpace(turn.Spoken(out.Text) + "\n" + note)
+	if last := len(out.History) - 1; last >= 0 {
+		out.History[last].Text = out.Text
 	}
 }
 
 func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err error) {
 	var own []record
 	if t.Acted.Load() || t.Resumed() {
-		own, err = jobs.List(s.DB.Reader, t.User())
+		own, err = recordsOf(jobs.ChangedBy(s.DB.Reader, t.Claim.Run))
 	}
 	for _, job := range own {
-		if job.By.Claim.Run == t.Claim.Run {
-			note += "\n" + "⏰ " + job.Summary() + "."
-			if place, err := s.place(s.DB.Reader, &job); err == nil && place.Address.Chat == "" {
-				note += " No chat is connected, so its text only goes into this session's history."
-			}
+		note += "\n" + "⏰ " + job.Summary() + "."
+		if place, err := s.place(s.DB.Reader, &job); err == nil && place.Address.Chat == "" && job.Delivery.Mode != "none" {
+			note += " No chat is connected, so you will see its text when you next write."
 		}
 	}
 	switch {

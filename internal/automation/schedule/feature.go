@@ -4,6 +4,7 @@ import (
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Feature returns scheduled jobs: the tool, /cron, the methods and the clock. It fills in
@@ -19,8 +20,9 @@ func Feature(env *feature.Env, c Config, o Options) feature.Feature {
 	f := feature.Feature{
 		Commands:    []feature.Command{s.Command()},
 		Methods:     cronMethods{s, env.Agents[0].ID}.serve,
-		AroundReply: s.Confirm,
-		Listeners:   []store.Listener{store.Finishing.On(s.finishing)},
+		Problems:    s.Problems,
+		AroundReply: func(next turn.Handler) turn.Handler { return s.ShowMissed(s.Confirm(next)) },
+		Listeners:   []store.Listener{store.Finishing.On(s.finishing), store.Finishing.On(keepMissed)},
 	}
 	if c.Enabled {
 		f.Tools, f.Serve = []*tool.Tool{s.Tool()}, s.Run

@@ -43,11 +43,14 @@ func (s *Scheduler) finishing(tx *store.Tx, e store.Ending) error {
 		return nil
 	}
 	end := runOutcome{run: e.Run, status: string(e.Status), text: e.Text, files: e.Files}
-	job, err := jobs.Get(tx.Reader, strings.TrimPrefix(e.Request.Job, jobNamePrefix))
+	job, err := load(tx.Reader, strings.TrimPrefix(e.Request.Job, jobNamePrefix))
 	if errors.Is(err, store.ErrNotFound) {
 		return tx.FinishJobRun(e.Run, end.status, "The job was removed while it ran.", false)
 	} else if err != nil {
 		return err
+	}
+	if job.damaged() {
+		return tx.FinishJobRun(e.Run, "error", "The job was damaged while it ran. "+textfile.Excerpt(e.Text, 500), false)
 	}
 	invoked, _ := e.Request.Work.(turn.Invoke)
 	isWatch := invoked.Call.Name == "exec"
@@ -87,7 +90,7 @@ func (s *Scheduler) conclude(tx *store.Tx, job *record, end runOutcome) error {
 			earliest := now.Add(failurePauses[min(state.ConsecutiveErrors, len(failurePauses))-1] - time.Millisecond)
 			state.NextRunAtMs = max(state.NextRunAtMs, millis(job.Schedule.Next(earliest)))
 		}
-		if state.ConsecutiveErrors == 1 && (state.NextRunAtMs == 0 || time.UnixMilli(state.NextRunAtMs).Sub(now) >= rareJobGap) {
+		if state.ConsecutiveErrors == 1 && job.rare(now) {
 			say = fmt.Sprintf("The job %s failed:\n%s", markdown.Literal(job.Name), markdown.Block(state.LastError))
 		}
 	}
@@ -107,6 +110,13 @@ func (s *Scheduler) conclude(tx *store.Tx, job *record, end runOutcome) error {
 	return save(tx, job)
 }
 
+// rare reports whether a job runs no more, or seldom. The wait from now is always a little
+// less than the gap between runs, so the next gap counts too.
+func (r *record) rare(now time.Time) bool {
+	next := time.UnixMilli(r.State.NextRunAtMs)
+	return r.State.NextRunAtMs == 0 || next.Sub(now) >= rareJobGap || r.Schedule.Next(next).Sub(next) >= rareJobGap
+}
+
 func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) (sent bool, err error) {
 	if text == "" || job.Delivery.Mode == "none" {
 		return false, nil
@@ -119,6 +129,9 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 		return false, err
 	}
 	sent = place.Address.Chat != ""
+	if err := address(tx, job, end, place, text); err != nil {
+		return false, err
+	}
 	switch {
 	case !end.inHistory:
 		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})

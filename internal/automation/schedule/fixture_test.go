@@ -43,8 +43,12 @@ type fixture struct {
 	people people
 }
 
+// untidy takes the fake clock to an instant with nanoseconds, as the real one has.
+const untidy = 123_456_789 * time.Nanosecond
+
 func withScheduler(t *testing.T, test func(*testing.T, fixture)) {
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(untidy)
 		f := fixture{t: t, people: people{"owner": turn.Owner, "ann": turn.Member, "bob": turn.Member}}
 		f.Scheduler = New(Options{
 			DB: storetest.Open(t), Log: slog.New(slog.DiscardHandler), Zone: time.UTC, Places: f.people, Roles: policy.BuiltinRoles(),
@@ -91,7 +95,7 @@ func (f fixture) job(id string) Job {
 }
 
 func (f fixture) untilDue(id string) time.Duration {
-	return time.Until(time.UnixMilli(f.job(id).State.NextRunAtMs))
+	return time.Duration(f.job(id).State.NextRunAtMs-time.Now().UnixMilli()) * time.Millisecond
 }
 
 func (f fixture) sent(to Author) []string { return storetest.Sent(f.t, f.DB, to.Address) }

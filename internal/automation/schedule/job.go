@@ -46,6 +46,16 @@ type Payload struct {
 	Model          string    `json:"model,omitzero"`
 	Thinking       string    `json:"thinking,omitzero"`
 	TimeoutSeconds int       `json:"timeoutSeconds,omitzero"`
+	// These are where OpenClaw's older jobs have their [Delivery]. They are moved there.
+	To                string `json:"to,omitzero"`
+	Channel           string `json:"channel,omitzero"`
+	Deliver           *bool  `json:"deliver,omitzero"`
+	BestEffortDeliver bool   `json:"bestEffortDeliver,omitzero"`
+}
+
+// kind returns the kind that a payload names, or else the one that its fields imply.
+func (p Payload) kind() string {
+	return cmp.Or(p.Kind, firstSet([][2]string{{p.Workflow, Workflow}, {p.Command, Watch}, {p.Message, AgentTurn}, {p.Text, Reminder}}))
 }
 
 // The kinds of payload.
@@ -130,7 +140,7 @@ const maxPayloadBytes = 64 << 10
 // complete fills in what a spec leaves out, and refuses one that could not run.
 func (s *Spec) complete() error {
 	p := &s.Payload
-	p.Kind = cmp.Or(p.Kind, firstSet([][2]string{{p.Workflow, Workflow}, {p.Command, Watch}, {p.Message, AgentTurn}, {p.Text, Reminder}}))
+	p.Kind = p.kind()
 	if p.Kind == Reminder || p.Kind == SystemEvent {
 		p.Text, p.Message = cmp.Or(p.Text, p.Message), ""
 	} else {

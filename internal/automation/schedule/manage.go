@@ -36,15 +36,18 @@ func (by *Author) sees(job *record) bool {
 
 // Add stores a job, stamped with its author's agent, role and chat.
 func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
-	own, err := jobs.List(tx.Reader, by.User())
+	own, _, err := jobs.Count(tx.Reader, by.User())
 	if err != nil {
 		return Job{}, err
 	}
-	if len(own) >= maxJobs || by.Role != turn.Owner && len(own) >= maxNonOwnerJobs {
-		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", len(own))
+	if own >= maxJobs || by.Role != turn.Owner && own >= maxNonOwnerJobs {
+		return Job{}, refuse("You have %d jobs, which is the most. Remove one first.", own)
+	}
+	if spec, err = s.understand(tx.Reader, by, spec, nil); err != nil {
+		return Job{}, err
 	}
 	// A job that a job makes belongs to the same chat's session, not to the first job's.
-	if parent, err := jobs.Get(tx.Reader, strings.TrimPrefix(by.Job, jobNamePrefix)); err == nil && parent.User == by.User() {
+	if parent, err := load(tx.Reader, strings.TrimPrefix(by.Job, jobNamePrefix)); err == nil && parent.User == by.User() && !parent.damaged() {
 		by.Direct = by.Group && (parent.By.Direct || !parent.By.Group)
 		if parent.By.Group == by.Group {
 			by.Session = parent.By.Session
@@ -56,13 +59,16 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	if err := s.revise(tx, by, &job, spec, "job.added"); err != nil {
 		return Job{}, err
 	}
-	return job.Job, tx.ForgetRemovedJobs()
+	return job.Job, nil
 }
 
 // Adopt stores a job that was made elsewhere under its own id, unless that exists.
 // It reports whether it did.
 func (s *Scheduler) Adopt(tx *store.Tx, by Author, id string, spec Spec) (bool, error) {
-	if _, err := jobs.Get(tx.Reader, id); !errors.Is(err, store.ErrNotFound) {
+	if _, err := load(tx.Reader, id); !errors.Is(err, store.ErrNotFound) {
+		return false, err
+	}
+	if err := spec.liftDelivery(); err != nil {
 		return false, err
 	}
 	job := record{By: by, Job: Job{ID: id, User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
@@ -71,8 +77,11 @@ func (s *Scheduler) Adopt(tx *store.Tx, by Author, id string, spec Spec) (bool, 
 
 // Update changes a job. It keeps the role of whoever made it.
 func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job, error) {
-	job, err := find(tx.Reader, by, id)
+	job, err := findIntact(tx.Reader, by, id)
 	if err != nil {
+		return Job{}, err
+	}
+	if patch, err = s.understand(tx.Reader, by, patch, &job); err != nil {
 		return Job{}, err
 	}
 	if by.Only != nil {
@@ -85,6 +94,10 @@ func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job,
 
 func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, event string) error {
 	now, old := time.Now(), job.Spec
+	// A stored time may have nanoseconds, and has not moved when settling drops them.
+	if due, err := time.Parse(time.RFC3339, old.Schedule.At); err == nil && old.Schedule.Kind == at {
+		old.Schedule.At = formatTime(due)
+	}
 	if err := spec.Schedule.settle(now, s.Zone); err != nil {
 		return err
 	}
@@ -100,11 +113,12 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 	if err := s.permit(tx.Reader, by, job, old); err != nil {
 		return err
 	}
+	moved := spec.Schedule != old.Schedule
 	if !*spec.Enabled {
 		job.State.NextRunAtMs = 0
-	} else if spec.Schedule != old.Schedule || job.State.NextRunAtMs == 0 {
+	} else if moved || !*old.Enabled {
 		since := now
-		if spec.Schedule.Kind == at {
+		if spec.Schedule.Kind == at && moved {
 			// A time such as "in a few seconds" may have passed on the way here.
 			since = now.Add(-time.Minute)
 		}
@@ -166,9 +180,18 @@ func audit(tx *store.Tx, kind string, by Author, job *record) error {
 }
 
 func find(db store.Reader, by Author, id string) (record, error) {
-	job, err := jobs.Get(db, strings.TrimSpace(id))
+	job, err := load(db, strings.TrimSpace(id))
 	if errors.Is(err, store.ErrNotFound) || err == nil && !by.sees(&job) {
 		return record{}, refuse("There is no job %q. List the jobs to see their ids.", id)
+	}
+	return job, err
+}
+
+// findIntact is find for what cannot be done with a damaged job.
+func findIntact(db store.Reader, by Author, id string) (record, error) {
+	job, err := find(db, by, id)
+	if err == nil && job.damaged() {
+		return record{}, refuse("Nothing was done, because %s.", damageAdvice(job.ID))
 	}
 	return job, err
 }
@@ -190,7 +213,7 @@ func (s *Scheduler) Remove(tx *store.Tx, by Author, id string) (Job, error) {
 
 // RunNow fires a job once more, and leaves its due time as it is.
 func (s *Scheduler) RunNow(tx *store.Tx, by Author, id string) (Job, error) {
-	job, err := find(tx.Reader, by, id)
+	job, err := findIntact(tx.Reader, by, id)
 	if err != nil {
 		return Job{}, err
 	}
@@ -203,7 +226,7 @@ func (s *Scheduler) RunNow(tx *store.Tx, by Author, id string) (Job, error) {
 
 // List returns the jobs that someone may see, next due first.
 func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
-	all, err := jobs.List(db, by.onlyUser())
+	all, err := recordsOf(jobs.List(db, by.onlyUser()))
 	for _, job := range all {
 		if by.sees(&job) {
 			seen = append(seen, job.Job)
@@ -233,6 +256,9 @@ func (j *Job) NextLocal() string {
 
 // Summary says on one line of Markdown what a job is and when it runs next.
 func (j *Job) Summary() string {
+	if j.damaged() {
+		return fmt.Sprintf("Damaged job (%s): it cannot run, so remove it and add it again", j.ID)
+	}
 	pace, next := j.Schedule.String(), "not scheduled"
 	if words, ok := inWords(j.Schedule.Expr); ok && j.Schedule.Kind == cronKind {
 		pace = words

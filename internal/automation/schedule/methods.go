@@ -118,16 +118,17 @@ func (m cronMethods) list(_ context.Context, caller rpc.Caller, q JobQuery) (lis
 	whole, _ := codec.Marshal(all)
 	list.Revision = fmt.Sprintf("%x", sha256.Sum256(whole))
 	list.Jobs, list.Page = rpc.Paginate(slices.DeleteFunc(all, func(j Job) bool {
-		return !*j.Enabled && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))
+		return !*j.Enabled && !j.damaged() && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))
 	}), q.Paging)
 	return list, err
 }
 
 func (m cronMethods) status(_ context.Context, caller rpc.Caller, _ rpc.None) (Report, error) {
-	all, err := m.List(m.DB.Reader, m.author(caller))
-	report := Report{Enabled: m.Dormant == "", Reason: m.Dormant, Jobs: len(all)}
-	if len(all) > 0 && all[0].State.NextRunAtMs != 0 {
-		report.NextWakeAtMs = &all[0].State.NextRunAtMs
+	by := m.author(caller)
+	count, next, err := jobs.Count(m.DB.Reader, by.onlyUser())
+	report := Report{Enabled: m.Dormant == "", Reason: m.Dormant, Jobs: count}
+	if next != 0 {
+		report.NextWakeAtMs = &next
 	}
 	return report, err
 }
@@ -156,6 +157,12 @@ func (m cronMethods) run(tx *store.Tx, caller rpc.Caller, p JobStart) (JobDone, 
 	job, err := m.Get(tx.Reader, m.author(caller), p.id())
 	if err = cmp.Or(m.maySchedule(caller), err); err != nil {
 		return JobDone{}, err
+	}
+	if !slices.Contains([]string{"", "force", "due", "if-enabled"}, p.Mode) {
+		return JobDone{}, refuse(`mode must be "force", "due" or "if-enabled".`)
+	}
+	if p.Mode == "if-enabled" && !*job.Enabled {
+		return JobDone{OK: true, Ran: new(false), Reason: "disabled"}, nil
 	}
 	if due := job.State.NextRunAtMs; p.Mode == "due" && (due == 0 || due > time.Now().UnixMilli()) {
 		return JobDone{OK: true, Ran: new(false), Reason: "not-due"}, nil

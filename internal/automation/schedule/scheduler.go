@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/lanes"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -36,21 +39,29 @@ type Options struct {
 	// CheckModel and CheckWorkflow, if set, say why a job cannot have a model or a workflow.
 	CheckModel    func(name string, role turn.Role) error
 	CheckWorkflow func(agent, name string) error
+	// Recipient, if set, finds the chat that an author means by an id or a name.
+	Recipient func(db store.Reader, by turn.Authority, channel, target string) (route.Recipient, error)
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }
 
 // A Scheduler keeps the jobs.
-type Scheduler struct{ Options }
-
-var jobs store.Jobs[record]
+type Scheduler struct {
+	Options
+	scan damageScan
+}
 
 // New returns a scheduler. Nothing fires until [Scheduler.Run].
-func New(o Options) *Scheduler { return &Scheduler{o} }
+func New(o Options) *Scheduler { return &Scheduler{Options: o} }
 
 const (
 	// maxTimerWait bounds a wait, because timers stand still while a machine sleeps.
 	maxTimerWait = time.Minute
+	// retryPause is the wait after a job could not be fired, and damagePause that after it
+	// was found damaged.
+	retryPause, damagePause = 5 * time.Second, time.Hour
+	// pruneEvery is how often the old runs of removed jobs are dropped.
+	pruneEvery = 24 * time.Hour
 	// lateAfter is the delay from which a firing is called late.
 	lateAfter      = 2 * time.Minute
 	defaultTimeout = 600
@@ -62,19 +73,20 @@ const (
 func (s *Scheduler) Run(ctx context.Context) {
 	// latest is the time of the last tick, on the wall clock.
 	var latest time.Time
+	state := &clockState{held: map[string]time.Time{}}
 	clock := lanes.New(1, func(struct{}) time.Duration {
 		now := time.Now().Round(0)
 		if latest.IsZero() || latest.Sub(now) > clockCorrection {
 			if err := s.realign(now); err != nil {
 				s.Log.Error("cannot check the jobs' due times; trying again", "error", err)
-				return 5 * time.Second
+				return retryPause
 			}
 		}
 		latest = now
-		wait, err := s.tick()
+		wait, err := s.tick(state)
 		if err != nil {
 			s.Log.Error("cannot fire a job; trying again", "error", err)
-			return 5 * time.Second
+			return retryPause
 		}
 		return wait
 	})
@@ -84,26 +96,62 @@ func (s *Scheduler) Run(ctx context.Context) {
 	clock.Close(func() {})
 }
 
-func (s *Scheduler) tick() (time.Duration, error) {
-	job, err := jobs.Next(s.DB.Reader)
-	if errors.Is(err, store.ErrNotFound) {
+// clockState is what [Scheduler.Run] remembers between ticks.
+type clockState struct {
+	// held says until when each job that cannot be fired is passed over, so that the others run.
+	held   map[string]time.Time
+	pruned time.Time
+}
+
+// tick fires the job that is due first, if any is, and returns the wait until the next tick.
+func (s *Scheduler) tick(c *clockState) (time.Duration, error) {
+	maps.DeleteFunc(c.held, func(_ string, until time.Time) bool { return !time.Now().Before(until) })
+	longestWait := maxTimerWait
+	for _, until := range c.held {
+		longestWait = min(longestWait, time.Until(until))
+	}
+	row, err := jobs.Next(s.DB.Reader, slices.Collect(maps.Keys(c.held)))
+	switch {
+	case errors.Is(err, store.ErrNotFound) && len(c.held) == 0:
 		return lanes.Idle, nil
+	case errors.Is(err, store.ErrNotFound):
+		return max(longestWait, time.Millisecond), nil
+	case err != nil:
+		return 0, err
 	}
-	if wait := time.Until(time.UnixMilli(job.State.NextRunAtMs)); err != nil || wait > 0 {
-		return min(wait, maxTimerWait), err
+	job := recordOf(row)
+	if job.damaged() {
+		s.Log.Error(damageAdvice(job.ID))
+		c.held[job.ID] = time.Now().Add(damagePause)
+		return lanes.Now, nil
 	}
-	return lanes.Now, s.DB.Update(func(tx *store.Tx) error {
-		job, err := jobs.Get(tx.Reader, job.ID)
-		due := job.State.NextRunAtMs
-		if errors.Is(err, store.ErrNotFound) || err == nil && (due == 0 || due > time.Now().UnixMilli()) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		// However many times were missed, they make one run.
-		job.State.NextRunAtMs = millis(job.Schedule.Next(time.Now()))
-		return s.fire(tx, &job, due)
-	})
+	if wait := time.Until(time.UnixMilli(job.State.NextRunAtMs)); wait > 0 {
+		return min(wait, max(longestWait, time.Millisecond)), nil
+	}
+	err = s.DB.Update(func(tx *store.Tx) error { return s.fireIfDue(tx, job.ID) })
+	if err != nil && !errors.Is(err, store.ErrUnavailable) {
+		s.Log.Error("cannot fire a job; trying again", "job", job.ID, "error", err)
+		c.held[job.ID] = time.Now().Add(retryPause)
+		return lanes.Now, nil
+	}
+	if err == nil && time.Since(c.pruned) > pruneEvery {
+		c.pruned = time.Now()
+		s.DB.Later((*store.Tx).ForgetRemovedJobs, func(err error) { s.Log.Warn("cannot drop the runs of removed jobs", "error", err) })
+	}
+	return lanes.Now, err
+}
+
+func (s *Scheduler) fireIfDue(tx *store.Tx, id string) error {
+	job, err := load(tx.Reader, id)
+	now, due := time.Now(), job.State.NextRunAtMs
+	if errors.Is(err, store.ErrNotFound) || err == nil && (due == 0 || due > now.UnixMilli()) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// However many times were missed, they make one run.
+	job.State.NextRunAtMs = millis(job.Schedule.Next(now))
+	return s.fire(tx, &job, due)
 }
 
 func millis(t time.Time) int64 {
@@ -111,10 +159,6 @@ func millis(t time.Time) int64 {
 		return 0
 	}
 	return t.UnixMilli()
-}
-
-func save(tx *store.Tx, job *record) error {
-	return jobs.Put(tx, job.ID, job.User, job.State.NextRunAtMs, *job)
 }
 
 // fire starts a run of a job, and saves the job.

@@ -78,6 +78,9 @@ var genericJobWords = []string{"a", "about", "for", "job", "my", "of", "reminder
 // named returns the job that has a name as its id, or else the asker's own that has all of its
 // words. It guesses nothing: for no job or several, the error lists those to choose from.
 func (s *Scheduler) named(db store.Reader, by Author, name string) (string, error) {
+	if job, err := find(db, by, name); err == nil {
+		return job.ID, nil
+	}
 	all, err := s.List(db, by)
 	if err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -23,6 +24,39 @@ type toolArgs struct {
 	JobID  string `json:"jobId,omitzero"`
 	// Which names a job by its words, for the shortcuts.
 	Which string `json:"which,omitzero"`
+	// IncludeDisabled is OpenClaw's. The list always has them.
+	IncludeDisabled bool `json:"includeDisabled,omitzero"`
+}
+
+// strictly is [tool.Typed], but refuses any argument, at any depth, that would be without effect.
+func strictly[Result any](f func(context.Context, *turn.Turn, toolArgs) (Result, error)) func(context.Context, *turn.Turn, codec.Raw) (Result, error) {
+	return func(ctx context.Context, t *turn.Turn, raw codec.Raw) (result Result, err error) {
+		var args toolArgs
+		if err := codec.UnmarshalStrict(raw, &args); err != nil {
+			return result, fmt.Errorf("invalid arguments: %w\nThe tool takes action, jobId and job. A job is %s", err, jobShape)
+		}
+		if err := cmp.Or(args.Job.liftDelivery(), args.checkUsed(t)); err != nil {
+			return result, err
+		}
+		return f(ctx, t, args)
+	}
+}
+
+func (a *toolArgs) checkUsed(t *turn.Turn) error {
+	job, hasJob := a.Job, !reflect.ValueOf(a.Job).IsZero()
+	switch {
+	case hasJob && (a.Action == "run" || a.Action == "remove"):
+		return refuse("The action %s takes only jobId. To change the job, use update.", a.Action)
+	case !hasJob && a.Action == "update":
+		return refuse("Nothing was changed. Put the fields to change in job.")
+	case a.Action == "add" && a.JobID != "":
+		return refuse("A new job gets an id of its own. Leave jobId out, or use update.")
+	case a.Action == "add" && job.SessionKey != "" && turn.ParseSessionKey(string(job.SessionKey), t.Agent()) != t.Session:
+		return refuse("A job belongs to the session that makes it. Leave sessionKey out; delivery.to sends its text elsewhere.")
+	case job.DeleteAfterRun != nil && *job.DeleteAfterRun && (job.Schedule.EveryMs != 0 || job.Schedule.Expr != ""):
+		return refuse("That schedule repeats, so deleteAfterRun would never apply. For one run, use schedule.at.")
+	}
+	return nil
 }
 
 // jobID returns the id of the job that a call is about.
@@ -36,7 +70,7 @@ func (s *Scheduler) jobID(db store.Reader, by Author, args toolArgs) (string, er
 // The shape of a job is told in words, at a third of the size of its schema.
 const jobShape = `{name, schedule: {at: "20m" or "2027-01-31 09:00"} | {everyMs} | {expr: cron, tz?}, payload: {kind: "reminder", text} (sent as is)` +
 	` | {kind: "agentTurn", message} (a task for you, with no chat history) | {kind: "watch", command, message} (wakes you when the command's output changes)` +
-	` | {kind: "workflow", workflow, input}, enabled?}`
+	` | {kind: "workflow", workflow, input}, delivery?: {channel, to} (default: this chat), enabled?}`
 
 // Tool returns the cron tool.
 func (s *Scheduler) Tool() *tool.Tool {
@@ -50,8 +84,8 @@ func (s *Scheduler) Tool() *tool.Tool {
 		Synonyms: map[string]string{"id": "jobId", "job_id": "jobId", "patch": "job"},
 		Example:  llm.Example{Args: `{"action": "add", "job": {"schedule": {"at": "20m"}, "payload": {"kind": "reminder", "text": "Tea"}}}`},
 		OnDemand: true, Shortcuts: shortcuts(),
-		Needs: tool.Typed(s.needs),
-		Run:   tool.Typed(s.runTool),
+		Needs: strictly(s.needs),
+		Run:   strictly(s.runTool),
 	}
 }
 
@@ -67,7 +101,7 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		if err != nil {
 			return nil, err
 		}
-		job, err := find(s.DB.Reader, author(t), id)
+		job, err := findIntact(s.DB.Reader, author(t), id)
 		if err != nil {
 			return nil, err
 		}
@@ -152,6 +186,9 @@ func (s *Scheduler) history(db store.Reader, by Author, id string) (string, erro
 	runs, err := s.Runs(db, by, id, 10)
 	var lines []string
 	for _, r := range runs {
+		if r.DeliveryError != "" {
+			r.Delivery += " (" + r.DeliveryError + ")"
+		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s: %s, delivery %s. %s", When{TZ: s.Zone.String()}.local(r.StartedMs), r.Job, r.Status, r.Delivery, r.Summary)))
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "It has not run yet."), err

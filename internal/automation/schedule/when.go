@@ -54,7 +54,7 @@ func (w *When) settle(now time.Time, ownersZone *time.Location) error {
 		if err != nil {
 			return err
 		}
-		w.At = t.UTC().Format(time.RFC3339Nano)
+		w.At = formatTime(t)
 	case every:
 		if w.EveryMs < 1000 || w.EveryMs > longest.Milliseconds() {
 			return refuse("schedule.everyMs counts milliseconds, and must be 1000 or more.")
@@ -68,6 +68,10 @@ func (w *When) settle(now time.Time, ownersZone *time.Location) error {
 		return refuse(`A job needs a schedule: {"at": "20m"}, {"everyMs": 3600000} or {"expr": "0 9 * * *"}.`)
 	}
 	return nil
+}
+
+func formatTime(t time.Time) string {
+	return t.UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano)
 }
 
 // parseTime reads a time that does not repeat, in the zone of now.
@@ -124,12 +128,13 @@ func (w When) zone() *time.Location {
 	return time.UTC
 }
 
-// Next returns the first due time after t, or the zero time.
+// Next returns the first due time after t, or the zero time. Due times are stored in
+// milliseconds, so they are compared in milliseconds.
 func (w When) Next(t time.Time) time.Time {
 	switch w.Kind {
 	case at:
-		if due, err := time.Parse(time.RFC3339, w.At); err == nil && due.After(t) {
-			return due
+		if due, err := time.Parse(time.RFC3339, w.At); err == nil && due.UnixMilli() > t.UnixMilli() {
+			return due.Truncate(time.Millisecond)
 		}
 	case every:
 		if t.UnixMilli() < w.AnchorMs {

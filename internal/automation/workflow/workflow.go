@@ -122,6 +122,9 @@ func (r *Runner) begin(t *turn.Turn, frame *gate.Frame, w *Workflow) (run store.
 	err = r.DB.Advance(t.Claim, func(tx *store.Tx) error {
 		runs, err := tx.WorkflowRuns()
 		if i := slices.IndexFunc(runs, func(other store.WorkflowRun) bool { return other.ID == run.ID }); i >= 0 {
+			if runs[i].Damaged {
+				return errors.New("the record of this workflow run is damaged, so it cannot go on; start it again")
+			}
 			run = runs[i]
 			return nil
 		}

@@ -31,7 +31,7 @@ type Desk struct {
 // Ask stores a question about a call of t, sends it, and suspends t. The caller
 // fills in the call, the tool, the needs and any held result.
 func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
-	a.ID, a.Expires = shortcode.New(), time.Now().Add(d.Timeout)
+	a.ID, a.Expires = shortcode.New(), time.Now().Add(d.Timeout).Truncate(time.Millisecond)
 	a.Run, a.Session, a.Conversation, a.User = t.Claim.Run, t.Session, t.Claim.Conversation, t.User()
 	if err := tx.AddApproval(&a); err != nil {
 		return err
@@ -129,6 +129,9 @@ func (d *Desk) expireDue() (next time.Duration, err error) {
 		a, err := tx.Approval(pending[0].ID)
 		if err != nil || a.Verdict != store.Pending {
 			return err
+		}
+		if a.Damaged {
+			return tx.Decide(&a, store.Denied, "chela", store.DamagedApproval)
 		}
 		return tx.Decide(&a, store.Denied, "chela", "the owner did not answer in time")
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/engine/outbox"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
@@ -23,7 +24,7 @@ type messageArgs struct {
 	Media   string `json:"media,omitzero" jsonschema:"the path of a file to send"`
 	Channel string `json:"channel,omitzero"`
 	Account string `json:"accountId,omitzero"`
-	Target  string `json:"target,omitzero" jsonschema:"a chat's id; default: this chat, or else the owner's"`
+	Target  string `json:"target,omitzero" jsonschema:"a chat's id or a paired person's name; default: this chat, or else the owner's"`
 	Thread  string `json:"threadId,omitzero"`
 }
 
@@ -40,7 +41,7 @@ func sendFile() tool.Shortcut {
 }
 
 // recipient returns where a message goes, and whether that is somebody else.
-func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Authority, other bool, err error) {
+func (o Options) recipient(t *turn.Turn, args messageArgs) (to route.Recipient, other bool, err error) {
 	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
 		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
 	}
@@ -52,18 +53,25 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to turn.Authority, o
 	if args.Account != "" {
 		args.Channel += ":" + args.Account
 	}
-	to, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target)
-	if err == nil && to.Address.Chat == "" {
-		err = errors.New("no chat of the owner's is known; name a channel and a target")
+	switch {
+	case same && !t.Silent:
+		to = route.Recipient{Authority: t.Authority, Known: true}
+	case same:
+		to.Authority, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target)
+		to.Address, to.Known = here, true
+	default:
+		to, err = o.Recipient(o.DB.Reader, t.Authority, args.Channel, args.Target)
 	}
-	if same && !t.Silent {
-		to = t.Authority
-	} else if same {
-		to.Address = here
+	if err != nil {
+		return to, false, err
 	}
-	other = !same && (to.Role != turn.Owner || to.Group || t.Role != turn.Owner)
+	if to.Address.Chat == "" {
+		return to, false, errors.New("no chat of the owner's is known; name a channel and a target")
+	}
+	// A channel that is open to anyone may give a stranger the owner's role.
+	other = !same && (to.Role != turn.Owner || to.Group || !to.Known || t.Role != turn.Owner)
 	to.Address.Thread = cmp.Or(args.Thread, to.Address.Thread)
-	return to, other, err
+	return to, other, nil
 }
 
 func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs) ([]tool.Need, error) {
@@ -100,10 +108,22 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 			// This session's history already has the call, so only the chat is told.
 			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
 		}
-		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
+		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
 	})
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Queued for %s on %s.", to.Address.Chat, to.Address.Channel), nil
+	return o.queued(to), nil
+}
+
+// queued says what is known of a message that has just been put in the outbox.
+func (o Options) queued(to route.Recipient) string {
+	text := fmt.Sprintf("Queued for %s on %s. Its arrival is not confirmed.", to.Address.Chat, to.Address.Channel)
+	if !to.Known {
+		text += " That chat is not paired, so it may not exist or may refuse the message."
+	}
+	if !o.Serving {
+		text += " Nothing is sent until `chela gateway` runs."
+	}
+	return text
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -32,13 +33,17 @@ type Options struct {
 	Send func(ctx context.Context, t *turn.Turn, to turn.SessionKey, message string, shared, wait bool) (string, error)
 	// Place finds a chat by its id.
 	Place func(db store.Reader, agent, channel, id string) (turn.Authority, error)
+	// Recipient finds the chat that a model means by an id or a name.
+	Recipient func(db store.Reader, by turn.Authority, channel, target string) (route.Recipient, error)
+	// Serving is false in a process that is no gateway, and so reaches no chat.
+	Serving bool
 	// Open returns a file that a turn may send.
 	Open func(t *turn.Turn, path string) (chat.File, error)
 }
 
 // Feature returns the tools. It fills in the options that follow from env.
 func Feature(env *feature.Env, o Options) feature.Feature {
-	o.DB, o.Zone = env.DB, env.Zone
+	o.DB, o.Zone, o.Serving = env.DB, env.Zone, env.Serving
 	return feature.Feature{Tools: o.tools()}
 }
 
@@ -54,8 +59,8 @@ func (o Options) tools() []*tool.Tool {
 		return []tool.Need{tool.Risky(fmt.Sprintf("send the session %s this: %s", to.Key, args.Message))}, err
 	})
 	message := tool.New("message", "Send a message or file now: to this chat, or to another one. Your reply reaches this chat without it.", o.message)
-	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
-	message.Shortcuts = []tool.Shortcut{sendFile()}
+	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "caption": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
+	message.Shortcuts, message.Closed = []tool.Shortcut{sendFile()}, true
 	send.Resumable, message.Resumable = true, true
 
 	tools := []*tool.Tool{list, history, status, send, message}

@@ -1,0 +1,153 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Recipient is a place that someone has asked to write to.
+type Recipient struct {
+	turn.Authority
+	// Known says that the chat is paired, or named in the config.
+	Known bool
+	// ByName says that it was asked for by a person's name.
+	ByName bool
+}
+
+// A contact is a chat that is paired, or named in the config.
+type contact struct {
+	account *channel.Account
+	id      string
+	// names are those of the person, and label says what they are: a role, or "group".
+	names []string
+	label string
+}
+
+// maxListed is how many contacts an error names.
+const maxListed = 30
+
+// looksLikeID matches what services use as the id of a chat, and nobody as a name: a number, a
+// code in capitals, an address with a domain, or a long code.
+var looksLikeID = lazy.Regexp(`^(?:[+-]?\d[\d.:-]*|[A-Z]+\d[A-Z\d]*|[CDGUW][A-Z]{8,}|\S+@\S+|[@#]\S+:\S+|!\S{8,}|[\w+/=.:-]{20,})$`)
+
+// Recipient is [Routes.Place] for a target that a person or a model has written. It refuses one
+// that is no chat's id. An owner in private may name a person, and is told who can be reached.
+func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target string) (Recipient, error) {
+	place, placeErr := r.Place(db, by.Agent(), service, target)
+	if target == "" {
+		return Recipient{Authority: place, Known: true}, placeErr
+	}
+	contacts, err := r.contacts(db)
+	if err != nil {
+		return Recipient{}, err
+	}
+	if at := place.Address; placeErr == nil {
+		known := slices.ContainsFunc(contacts, func(c contact) bool { return c.account == r.Account(at) && c.id == at.Chat })
+		if known || looksLikeID().MatchString(at.Chat) {
+			return Recipient{Authority: place, Known: known}, nil
+		}
+		if reached, err := db.EverDelivered(at); reached || err != nil {
+			return Recipient{Authority: place}, err
+		}
+	}
+	refusal := fmt.Sprintf("Nobody has the name or id %q.", textfile.Excerpt(target, 80))
+	if by.Role != turn.Owner || by.Group {
+		return Recipient{}, cmp.Or[error](placeErr, turn.Notice(refusal+" Give a chat's id."))
+	}
+	named := slices.DeleteFunc(slices.Clone(contacts), func(c contact) bool {
+		return service != "" && service != "last" && !c.account.Is(service) || !c.isCalled(target)
+	})
+	switch {
+	case len(named) == 1:
+		place, err := r.Place(db, by.Agent(), named[0].account.Service+":"+named[0].account.ID, named[0].id)
+		return Recipient{Authority: place, Known: true, ByName: true}, err
+	case len(named) > 1:
+		refusal, contacts = fmt.Sprintf("The name %q fits several. Ask which is meant, and give the id.", target), named
+	case placeErr != nil:
+		refusal = placeErr.Error()
+	}
+	return Recipient{}, turn.Notice(refusal + " " + listContacts(contacts))
+}
+
+// isCalled reports whether a name is the whole of one of the contact's, or its first word.
+func (c contact) isCalled(name string) bool {
+	name = strings.TrimSpace(name)
+	return slices.ContainsFunc(c.names, func(own string) bool {
+		first, _, _ := strings.Cut(own, " ")
+		return strings.EqualFold(own, name) || strings.EqualFold(first, name)
+	})
+}
+
+func (r *Routes) contacts(db store.Reader) (all []contact, err error) {
+	pairings, err := channel.Pairings(db, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, account := range r.Accounts {
+		names := map[string][]string{}
+		for _, id := range slices.AppendSeq(slices.Clone(account.Access.AllowFrom), maps.Keys(account.Access.Roles)) {
+			names[bareID(account, id)] = nil
+		}
+		for _, p := range pairings {
+			if p.Channel == account.Service && p.Account == account.ID && p.Role != "" {
+				names[p.Sender] = []string{p.Name}
+			}
+		}
+		for _, id := range slices.Sorted(maps.Keys(names)) {
+			role, err := account.Role(db, chat.Sender{ID: id})
+			if err != nil {
+				return nil, err
+			}
+			if role != "" && id != "*" && id != "" {
+				own := slices.DeleteFunc(append(names[id], r.Links[account.Service+":"+id]), func(name string) bool { return name == "" })
+				all = append(all, contact{account, id, own, string(role)})
+			}
+		}
+		for _, id := range slices.Sorted(maps.Keys(account.Access.Groups)) {
+			if id != "*" {
+				all = append(all, contact{account: account, id: id, label: "group"})
+			}
+		}
+	}
+	return all, nil
+}
+
+func listContacts(contacts []contact) string {
+	if len(contacts) == 0 {
+		return "No chat is paired yet."
+	}
+	text := "These can be reached:"
+	for _, c := range contacts[:min(len(contacts), maxListed)] {
+		service := c.account.Service
+		if c.account.ID != chat.DefaultAccount {
+			service += ":" + c.account.ID
+		}
+		text += fmt.Sprintf("\n- %s on %s, %s", c.id, service, c.label)
+		for _, name := range c.names {
+			text += fmt.Sprintf(", %q", textfile.Excerpt(name, 40))
+		}
+	}
+	if more := len(contacts) - maxListed; more > 0 {
+		text += fmt.Sprintf("\n- and %d more", more)
+	}
+	return text
+}
+
+// bareID drops the service's name that the config may put before an id.
+func bareID(account *channel.Account, id string) string {
+	id = strings.TrimSpace(id)
+	if prefix, rest, found := strings.Cut(id, ":"); found && (strings.EqualFold(prefix, account.Service) || strings.EqualFold(prefix, "tg")) {
+		return rest
+	}
+	return id
+}
