@@ -85,6 +85,16 @@ func TestDamagedRecordsOfOtherWorkStopNothing(t *testing.T) {
 	})
 }
 
+func TestADamagedNoteStopsNeitherTheHeartbeatNorTheBudget(t *testing.T) {
+	apptest.Run(t, dollarACall, func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("HEARTBEAT.md", "- Check the oven")
+		damageRows(t, c, `INSERT INTO state (key, value) VALUES ('heartbeat main', '{"ev'), ('budget.day', '{"si')`)
+		c.Model.Script(fakemodel.Say("The oven is on."))
+		c.Pass(31 * time.Minute)
+		require.Equal(t, []string{"The oven is on."}, c.Received(owner))
+	})
+}
+
 // completeOnce asks as a program does, with no session, and returns the answer's body.
 func completeOnce(t *testing.T, c *apptest.Chela) string {
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, apptest.URL+"/v1/chat/completions", strings.NewReader(`{"messages":[{"role":"user","content":"A title?"}]}`))

@@ -26,6 +26,18 @@ func (d orDamaged) Scan(src any) error {
 	return nil
 }
 
+// GetOrReset is [State.Get] for a value that its owner can do without. A damaged one reads as
+// zero, and the next [State.Set] replaces it.
+func (s State[T]) GetOrReset(r Reader) (T, error) {
+	var damaged bool
+	value, err := one(r, func(v *T) []any { return []any{orDamaged{v, &damaged}} }, `SELECT value FROM state WHERE key = ?`, string(s))
+	if damaged || errors.Is(err, ErrNotFound) {
+		var zero T
+		return zero, nil
+	}
+	return value, err
+}
+
 // A jsonColumn is a column that holds JSON.
 type jsonColumn struct {
 	table, column string

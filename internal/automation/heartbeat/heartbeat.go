@@ -104,7 +104,7 @@ func (h *Heart) active(t time.Time) bool {
 }
 
 func (h *Heart) beat(due time.Time) error {
-	m, err := h.memory().Get(h.DB.Reader)
+	m, err := h.memory().GetOrReset(h.DB.Reader)
 	if err != nil || !h.active(time.Now()) || len(m.Events) == 0 && !h.HasWork() {
 		return err
 	}
@@ -119,7 +119,7 @@ func (h *Heart) beat(due time.Time) error {
 // Wake tells the agent of an event: at once with the given role, or at its next beat.
 // source makes a repeated call harmless.
 func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool) error {
-	m, err := h.memory().Get(tx.Reader)
+	m, err := h.memory().GetOrReset(tx.Reader)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool
 }
 
 func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event string) error {
-	m, err := h.memory().Get(tx.Reader)
+	m, err := h.memory().GetOrReset(tx.Reader)
 	req := turn.NewRequest(turn.HostAuthority(h.session()), turn.FromHeartbeat, source, cmp.Or(h.Prompt, defaultPrompt))
 	req.Role, req.Job, req.Silent, req.Model = role, "heartbeat", true, h.Model
 	if seen, seenErr := tx.Seen(req.Run()); seen || errors.Join(err, seenErr) != nil {
@@ -174,7 +174,7 @@ func (h *Heart) finishing(tx *store.Tx, e store.Ending) error {
 	if e.Request.Origin != turn.FromHeartbeat || e.Session != h.session() {
 		return nil
 	}
-	m, err := h.memory().Get(tx.Reader)
+	m, err := h.memory().GetOrReset(tx.Reader)
 	if err != nil {
 		return err
 	}

@@ -114,6 +114,10 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 		return err
 	}
 	moved := spec.Schedule != old.Schedule
+	if spec.Schedule.Kind == at && old.Schedule.Kind == at {
+		// Another zone does not move an instant.
+		moved = spec.Schedule.At != old.Schedule.At
+	}
 	if !*spec.Enabled {
 		job.State.NextRunAtMs = 0
 	} else if moved || !*old.Enabled {

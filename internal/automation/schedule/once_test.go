@@ -28,7 +28,7 @@ func TestChangingAJobThatRunsOnceDoesNotRunItAgain(t *testing.T) {
 		id := f.add(owner, Spec{Schedule: When{At: "2s"}, Payload: Payload{Message: "Pay"}})
 		f.runFor(3 * time.Second)
 		require.NoError(t, f.DB.Update(func(tx *store.Tx) error {
-			_, err := f.Update(tx, owner, id, Spec{Name: "Pay the rent"})
+			_, err := f.Update(tx, owner, id, Spec{Name: "Pay the rent", Schedule: When{TZ: "Asia/Tokyo"}})
 			return err
 		}))
 		f.finish(id, turn.Done, "Paid")

@@ -73,7 +73,7 @@ func (b *Budget) account(db store.Reader, kind Kind) (account, error) {
 	since := kind.since(b.now())
 	// Tomorrow may have begun on another node. Later days are those of a clock that was wrong.
 	spent, err := db.Spending(since, Day.since(b.now().AddDate(0, 0, 1)))
-	stored, stateErr := kind.state().Get(db)
+	stored, stateErr := kind.state().GetOrReset(db)
 	if err := errors.Join(err, stateErr); err != nil {
 		return account{}, fmt.Errorf("read the budget: %w", err)
 	}
