@@ -29,12 +29,15 @@ func (s *Scheduler) understand(db store.Reader, by Author, given Spec, old *reco
 	if s.Recipient == nil || by.Role != turn.Owner || d.To == "" || old != nil && d.To == old.Delivery.To && d.Channel == old.Delivery.Channel {
 		return given, nil
 	}
-	to, err := s.Recipient(db, by.Authority, d.Channel, d.To)
-	if err == nil && to.ByName {
-		// The name may come to mean someone else.
+	to, _, err := s.Recipient(db, by.Authority, d.Channel, d.To)
+	if err != nil {
+		return given, err
+	}
+	// A name is stored as its id, since it may come to mean someone else.
+	if asID, err := s.Places.Place(db, by.Agent(), d.Channel, d.To); err != nil || asID.Address != to.Address {
 		d.Channel, d.To = to.Address.Channel+":"+to.Address.Account, to.Address.Chat
 	}
-	return given, err
+	return given, nil
 }
 
 // liftDelivery moves what a payload says about delivery to where it belongs.

@@ -13,7 +13,6 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/lanes"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -40,7 +39,7 @@ type Options struct {
 	CheckModel    func(name string, role turn.Role) error
 	CheckWorkflow func(agent, name string) error
 	// Recipient, if set, finds the chat that an author means by an id or a name.
-	Recipient func(db store.Reader, by turn.Authority, channel, target string) (route.Recipient, error)
+	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }

@@ -15,15 +15,6 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A Recipient is a place that someone has asked to write to.
-type Recipient struct {
-	turn.Authority
-	// Known says that the chat is paired, or named in the config.
-	Known bool
-	// ByName says that it was asked for by a person's name.
-	ByName bool
-}
-
 // A contact is a chat that is paired, or named in the config.
 type contact struct {
 	account *channel.Account
@@ -42,27 +33,28 @@ var looksLikeID = lazy.Regexp(`^(?:[+-]?\d[\d.:-]*|[A-Z]+\d[A-Z\d]*|[CDGUW][A-Z]
 
 // Recipient is [Routes.Place] for a target that a person or a model has written. It refuses one
 // that is no chat's id. An owner in private may name a person, and is told who can be reached.
-func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target string) (Recipient, error) {
+// known says that the chat is paired, or named in the config.
+func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target string) (_ turn.Authority, known bool, _ error) {
 	place, placeErr := r.Place(db, by.Agent(), service, target)
 	if target == "" {
-		return Recipient{Authority: place, Known: true}, placeErr
+		return place, true, placeErr
 	}
 	contacts, err := r.contacts(db)
 	if err != nil {
-		return Recipient{}, err
+		return turn.Authority{}, false, err
 	}
 	if at := place.Address; placeErr == nil {
-		known := slices.ContainsFunc(contacts, func(c contact) bool { return c.account == r.Account(at) && c.id == at.Chat })
+		known = slices.ContainsFunc(contacts, func(c contact) bool { return c.account == r.Account(at) && c.id == at.Chat })
 		if known || looksLikeID().MatchString(at.Chat) {
-			return Recipient{Authority: place, Known: known}, nil
+			return place, known, nil
 		}
 		if reached, err := db.EverDelivered(at); reached || err != nil {
-			return Recipient{Authority: place}, err
+			return place, false, err
 		}
 	}
 	refusal := fmt.Sprintf("Nobody has the name or id %q.", textfile.Excerpt(target, 80))
 	if by.Role != turn.Owner || by.Group {
-		return Recipient{}, cmp.Or[error](placeErr, turn.Notice(refusal+" Give a chat's id."))
+		return turn.Authority{}, false, cmp.Or[error](placeErr, turn.Notice(refusal+" Give a chat's id."))
 	}
 	named := slices.DeleteFunc(slices.Clone(contacts), func(c contact) bool {
 		return service != "" && service != "last" && !c.account.Is(service) || !c.isCalled(target)
@@ -70,13 +62,13 @@ func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target s
 	switch {
 	case len(named) == 1:
 		place, err := r.Place(db, by.Agent(), named[0].account.Service+":"+named[0].account.ID, named[0].id)
-		return Recipient{Authority: place, Known: true, ByName: true}, err
+		return place, true, err
 	case len(named) > 1:
 		refusal, contacts = fmt.Sprintf("The name %q fits several. Ask which is meant, and give the id.", target), named
 	case placeErr != nil:
 		refusal = placeErr.Error()
 	}
-	return Recipient{}, turn.Notice(refusal + " " + listContacts(contacts))
+	return turn.Authority{}, false, turn.Notice(refusal + " " + listContacts(contacts))
 }
 
 // isCalled reports whether a name is the whole of one of the contact's, or its first word.

@@ -10,7 +10,6 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/engine/outbox"
-	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
@@ -40,8 +39,15 @@ func sendFile() tool.Shortcut {
 	return s
 }
 
+// A destination is a chat that a message goes to.
+type destination struct {
+	turn.Authority
+	// known says that it is this chat, or is paired or named in the config.
+	known bool
+}
+
 // recipient returns where a message goes, and whether that is somebody else.
-func (o Options) recipient(t *turn.Turn, args messageArgs) (to route.Recipient, other bool, err error) {
+func (o Options) recipient(t *turn.Turn, args messageArgs) (to destination, other bool, err error) {
 	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
 		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
 	}
@@ -55,12 +61,12 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to route.Recipient, 
 	}
 	switch {
 	case same && !t.Silent:
-		to = route.Recipient{Authority: t.Authority, Known: true}
+		to = destination{Authority: t.Authority, known: true}
 	case same:
 		to.Authority, err = o.Place(o.DB.Reader, t.Agent(), args.Channel, args.Target)
-		to.Address, to.Known = here, true
+		to.Address, to.known = here, true
 	default:
-		to, err = o.Recipient(o.DB.Reader, t.Authority, args.Channel, args.Target)
+		to.Authority, to.known, err = o.Recipient(o.DB.Reader, t.Authority, args.Channel, args.Target)
 	}
 	if err != nil {
 		return to, false, err
@@ -69,7 +75,7 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to route.Recipient, 
 		return to, false, errors.New("no chat of the owner's is known; name a channel and a target")
 	}
 	// A channel that is open to anyone may give a stranger the owner's role.
-	other = !same && (to.Role != turn.Owner || to.Group || !to.Known || t.Role != turn.Owner)
+	other = !same && (to.Role != turn.Owner || to.Group || !to.known || t.Role != turn.Owner)
 	to.Address.Thread = cmp.Or(args.Thread, to.Address.Thread)
 	return to, other, nil
 }
@@ -117,9 +123,9 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 }
 
 // queued says what is known of a message that has just been put in the outbox.
-func (o Options) queued(to route.Recipient) string {
+func (o Options) queued(to destination) string {
 	text := fmt.Sprintf("Queued for %s on %s. Its arrival is not confirmed.", to.Address.Chat, to.Address.Channel)
-	if !to.Known {
+	if !to.known {
 		text += " That chat is not paired, so it may not exist or may refuse the message."
 	}
 	if !o.Serving {

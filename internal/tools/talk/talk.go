@@ -13,7 +13,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/sessions"
-	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -34,7 +33,7 @@ type Options struct {
 	// Place finds a chat by its id.
 	Place func(db store.Reader, agent, channel, id string) (turn.Authority, error)
 	// Recipient finds the chat that a model means by an id or a name.
-	Recipient func(db store.Reader, by turn.Authority, channel, target string) (route.Recipient, error)
+	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
 	// Open returns a file that a turn may send.
