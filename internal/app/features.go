@@ -6,7 +6,9 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/automation/webhook"
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/extend/mcp"
@@ -47,7 +49,7 @@ func (g *generation) addFeatures() (err error) {
 	// The path of a message.
 	add(g.accounts.Feature())
 	add(g.server.Feature())
-	add(command.Feature(g.features.Status))
+	add(command.Feature(g.features.Status, command.Background{Commands: a.jobs.Running, Shared: env.DB.Shared()}))
 	add(g.models.Feature(g.engine.Prompt))
 	add(g.inbox.Feature())
 	add(g.approvals.Feature())
@@ -60,7 +62,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.refresher.Feature())
 	add(files.Feature(env, g.files, g.skills))
 	add(g.media.Feature())
-	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.skills))
+	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
@@ -69,7 +71,8 @@ func (g *generation) addFeatures() (err error) {
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
 
 	// Work that no person starts.
-	add(schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check}))
+	jobs := schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check})
+	add(jobs)
 	add(g.hearts.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
@@ -85,7 +88,15 @@ func (g *generation) addFeatures() (err error) {
 	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
 	add(logfile.Feature(env))
 	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact}.Feature())
-	add((&monitor.Monitor{Env: env, Server: g.server, Activity: a.activity, Started: a.started, Ready: a.ready.Load, Problems: g.features.Problems}).Feature())
+	backups := backup.New(env, backup.Options{
+		Config: c.Backup, Source: c.BackupSource(), Owners: g.routes.OwnerChats,
+		Secrets: backup.Secrets{MaskedConfig: func() ([]byte, error) { return codec.MarshalIndent(c.Unexpanded()) }, Redact: env.Secrets.Redact},
+	})
+	add(backups.Feature())
+	add((&monitor.Monitor{
+		Env: env, Config: c, Server: g.server, Activity: a.activity, Backups: backups, Started: a.started, Ready: a.ready.Load,
+		Problems: g.features.Problems, JobProblems: jobs.Problems,
+	}).Feature())
 
 	// What others add comes last, so that it can take no name of Chela's own.
 	add(mcp.Feature(env, c.AllMCPServers()))

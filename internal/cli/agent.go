@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/app"
+	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/turn"
@@ -63,14 +64,26 @@ func isCommand(message string) bool { return strings.HasPrefix(message, "/") }
 func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams, waitingFor func() string) error {
 	interrupted, release := interruptible(ctx)
 	defer release()
+	stopped := make(chan string, 1)
 	stop := func() {
 		// From here on, a second interrupt ends the process.
 		release()
-		if _, err := gateway.AgentRun.Call(ctx, client, gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent}); err != nil {
+		reply, err := gateway.AgentRun.Call(ctx, client, gateway.RunParams{Message: "/stop", Session: params.Session, Agent: params.Agent})
+		if err != nil {
 			fmt.Fprintln(e.stderr, "chela: cannot stop the turn:", err)
 		}
+		stopped <- reply.Text
 	}
-	defer context.AfterFunc(interrupted, stop)()
+	cancelStop := context.AfterFunc(interrupted, stop)
+	defer func() {
+		if cancelStop() {
+			return
+		}
+		// The caller says that the turn was stopped, but not what else was.
+		if _, rest, ok := strings.Cut(<-stopped, command.AlsoStopped); ok {
+			fmt.Fprintln(e.stderr, "Stopped", rest)
+		}
+	}()
 
 	out, asking := &turnPrinter{env: e, waiting: e.newWaitingLine(waitingFor)}, &asker{env: e, client: client}
 	if inColour(e.stdout) {

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/chela-agent/chela/internal/app"
@@ -32,6 +33,7 @@ type terminalChat struct {
 	unsaved *setup.Setup
 	log     *os.File
 	warmUp  warmUp
+	news    news
 }
 
 func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
@@ -46,6 +48,7 @@ func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 		return err
 	}
 	if c.console.interactive() {
+		defer c.news.follow(ctx)()
 		c.warm(ctx, client)
 		defer c.warmUp.stop()
 		fmt.Fprintln(c.console)
@@ -101,6 +104,8 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 		commands = append(commands, "/"+command.Name)
 	}
 	c.console.enableEditing(filepath.Join(status.Home, "chat.history"), commands)
+	c.news.client, c.news.console = client, c.console
+	c.news.session = turn.ParseSessionKey(c.params.Session, cmp.Or(strings.ToLower(c.params.Agent), status.Agents[0].ID))
 	model := c.params.Model
 	for _, agent := range status.Agents {
 		if c.params.Agent == "" || c.params.Agent == agent.ID {
@@ -129,7 +134,9 @@ func (c *terminalChat) converse(ctx context.Context, client *rpc.Client) error {
 	defer release()
 	for open.Err() == nil {
 		c.warmUp.atPrompt.Store(true)
+		c.news.setAtPrompt(open, true)
 		message, err := c.console.message(open)
+		c.news.setAtPrompt(open, false)
 		c.warmUp.atPrompt.Store(false)
 		switch {
 		case errors.Is(err, io.EOF), errors.Is(err, errInterrupted), open.Err() != nil, message == "/exit", message == "/quit":

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -79,14 +80,18 @@ func (e *env) doctor(cmd *cobra.Command, fix bool) error {
 	if err != nil {
 		return err
 	}
-	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c), Findings: examineHome(cmd.Context(), dir, fix)}
+	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c), Findings: examineHome(cmd.Context(), c, fix)}
 	if r.Sandbox, err = checkup.Run(cmd.Context(), c.Tools.Exec.NewSandbox(c.Host, c.FeatureAgents()).Options, []string{self, "doctor", "dial"}); err != nil {
 		return err
 	}
 	if e.json {
-		return e.printJSON(r)
+		err = e.printJSON(r)
+	} else {
+		_, err = fmt.Fprint(e.stdout, printable(r.String()))
 	}
-	_, err = fmt.Fprint(e.stdout, printable(r.String()))
+	if err == nil && slices.ContainsFunc(r.Findings, func(f finding) bool { return f.Damage }) {
+		return errors.New("the database is damaged, or cannot be read; the report has the fix")
+	}
 	return err
 }
 

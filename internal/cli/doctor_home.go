@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 )
 
@@ -22,7 +26,9 @@ type finding struct {
 	// Fixable says that `doctor --fix` can mend it, and Fixed that it has.
 	Fixable bool `json:"fixable"`
 	Fixed   bool `json:"fixed"`
-	fix     func() error
+	// Damage says that stored data cannot be read.
+	Damage bool `json:"damage"`
+	fix    func() error
 }
 
 func (f finding) String() string {
@@ -36,9 +42,10 @@ func (f finding) String() string {
 }
 
 // examineHome looks at the files, the service and the running gateway, and mends what it can if asked.
-func examineHome(ctx context.Context, dir string, fix bool) []finding {
-	found := append(openFiles(dir), examineDatabase(dir)...)
-	found = append(found, examineGateway(ctx, dir)...)
+func examineHome(ctx context.Context, c *config.Config, fix bool) []finding {
+	// The gateway comes first, because opening the database removes what a dead one has left.
+	ofGateway := examineGateway(ctx, c.Home)
+	found := slices.Concat(openFiles(c.Home), examineDatabase(ctx, c), ofGateway)
 	for i, f := range found {
 		found[i].Fixable = f.fix != nil
 		if fix && f.fix != nil {
@@ -62,15 +69,43 @@ func openFiles(dir string) (found []finding) {
 	return found
 }
 
-func examineDatabase(dir string) []finding {
-	path := filepath.Join(dir, store.FileName)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
+func examineDatabase(ctx context.Context, c *config.Config) (found []finding) {
+	if path := filepath.Join(c.Home, store.FileName); !c.Checkpointer.OnPostgres() {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err := store.Verify(path); err != nil {
+			return []finding{{Problem: fmt.Sprintf("%s: %v; bring back a backup with `chela restore --force FILE`", path, err), Damage: true}}
+		}
 	}
-	if err := store.Verify(path); err != nil {
-		return []finding{{Problem: fmt.Sprintf("%s: %v; bring back a backup with `chela restore --force FILE`", path, err)}}
+	rows, err := damagedRows(ctx, c)
+	if err != nil {
+		rows = append(rows, "the database's rows cannot be read: "+err.Error())
 	}
-	return nil
+	for _, row := range rows {
+		found = append(found, finding{Problem: row, Damage: true})
+	}
+	return found
+}
+
+// damagedRows asks whoever holds the home folder, or else opens the database and nothing more.
+func damagedRows(ctx context.Context, c *config.Config) (rows []string, err error) {
+	lock, holder, err := claimHome(ctx, c.Home, func(home.Holder) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	if lock == nil {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+		defer cancel()
+		return monitor.DamageMethod.Call(ctx, &rpc.Client{URL: holder.URL, Token: holder.Token, HTTP: http.DefaultClient}, rpc.None{})
+	}
+	defer func() { err = errors.Join(err, lock.Release()) }()
+	db, err := c.Checkpointer.Open(c.Home)
+	if err != nil {
+		return nil, err
+	}
+	rows, err = db.DamagedRows()
+	return rows, errors.Join(err, db.Close())
 }
 
 func examineGateway(ctx context.Context, dir string) (found []finding) {

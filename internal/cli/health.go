@@ -40,7 +40,7 @@ type healthReport struct {
 func (e *env) healthCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "health",
-		Short: "Fail unless a gateway runs, its channels are up and nothing is stuck",
+		Short: "Fail unless a gateway runs, its models, channels and jobs can work and nothing is stuck",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := home.Locate()
@@ -48,7 +48,7 @@ func (e *env) healthCommand() *cobra.Command {
 				return err
 			}
 			_, status, err := askGateway(cmd.Context(), dir)
-			r := healthReport{Faults: faults(status)}
+			r := healthReport{Faults: append(faults(status), status.Faults...)}
 			if err != nil {
 				r.Faults = []string{err.Error()}
 			}

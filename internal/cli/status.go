@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
 )
@@ -43,6 +45,7 @@ func showStatus(w io.Writer, s monitor.StatusReport) {
 		}
 	}
 	fmt.Fprintf(w, "Turns\t%d open\nReplies\t%d waiting, %d refused by their chat\n", s.OpenTurns, s.Outbox.Waiting, s.Outbox.Failed)
+	showBackups(w, s.Backup, s.Serving)
 	for _, n := range s.Nodes {
 		fmt.Fprintf(w, "Node %s\tstarted %s, seen %s, %d turns%s\n", n.Name, ago(n.Started), ago(n.Seen), n.Turns, strings.TrimSuffix(", holds "+n.Leases, ", holds "))
 	}
@@ -54,6 +57,31 @@ func showStatus(w io.Writer, s monitor.StatusReport) {
 	}
 	for _, problem := range s.Problems {
 		fmt.Fprintf(w, "Problem\t%s\n", problem)
+	}
+}
+
+func showBackups(w io.Writer, b backup.Status, serving bool) {
+	switch {
+	case !b.Enabled:
+		fmt.Fprintln(w, "Backup\toff, by backup.enabled")
+		return
+	case b.File != "":
+		fmt.Fprintf(w, "Backup\tmade and tried %s, up to date %s; %d kept\n\t%s (%s)\n", ago(b.Made), ago(b.Checked), b.Kept, b.File, humanize.Bytes(uint64(b.Bytes)))
+	case b.Error != "":
+		fmt.Fprintln(w, "Backup\tnone, because it failed")
+	case serving:
+		fmt.Fprintf(w, "Backup\tnone yet; the next is due in about %s\n", max(time.Until(b.Due), backup.StartDelay).Round(time.Minute))
+	default:
+		fmt.Fprintln(w, "Backup\tnone yet; a running gateway makes them")
+	}
+	if b.Copy != "" {
+		fmt.Fprintf(w, "\tcopied to %s\n", b.Copy)
+	}
+	if b.LeftOut.Count > 0 {
+		fmt.Fprintf(w, "\tleft out: %d, such as %s\n", b.LeftOut.Count, b.LeftOut.Examples[0])
+	}
+	if b.WithoutDatabase {
+		fmt.Fprintln(w, "\tfiles only: back up Postgres with pg_dump")
 	}
 }
 

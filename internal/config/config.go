@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/engine/bus"
@@ -58,6 +59,7 @@ type Config struct {
 	Bus          bus.Config            `json:"bus"`
 	Checkpointer store.Config          `json:"checkpointer"`
 	Logging      logfile.Config        `json:"logging"`
+	Backup       backup.Config         `json:"backup"`
 
 	setting.Host
 	// Secrets holds the value of every [setting.Secret] in the config.
@@ -86,5 +88,5 @@ func (c *Config) Validate() error {
 			return fmt.Errorf("a binding names the agent %q, which does not exist; %s", b.AgentID, suggest.Choice(b.AgentID, ids))
 		}
 	}
-	return nil
+	return c.checkBackupCopies()
 }

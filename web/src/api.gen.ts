@@ -3,6 +3,8 @@
 export type Methods = {
   /** List accepted messages, newest first, and the replies that have not arrived */
   "activity.list": { params: StorePassageFilter; result: ActivityList };
+  /** Record that this client shows the text of a job's run that reached no chat */
+  "activity.shown": { params: ActivityShowing; result: ActivityShown };
   /** Return a message's timeline; the newest one's by default */
   "activity.trace": { params: ActivityTraceQuery; result: ActivityTrace };
   /** Send a message and wait; in OpenClaw's frames an `accepted` answer comes first */
@@ -171,6 +173,8 @@ export type Methods = {
   "skills.status": { params: RpcAgentRef; result: SkillReport };
   /** Report on agents, channels, open turns, waiting replies and problems */
   "status": { params: RpcNone; result: MonitorStatusReport };
+  /** Read every stored row, and list those that are damaged */
+  "status.damage": { params: RpcNone; result: string[] };
   /** Issue a token for a role */
   "tokens.create": { params: GatewayTokenParams; result: GatewayIssuedToken };
   /** List the issued tokens */
@@ -254,6 +258,14 @@ export type ActivityRunSummary = {
   endedAt?: string;
 };
 
+export type ActivityShowing = {
+  runId: string;
+};
+
+export type ActivityShown = {
+  already: boolean;
+};
+
 export type ActivityStep = {
   kind: string;
   time: string;
@@ -284,6 +296,7 @@ export type ActivityTrace = {
   usage: LlmUsage;
   acceptedAt: string;
   endedAt?: string;
+  unprompted?: boolean;
   steps: ActivityStep[];
 };
 
@@ -327,6 +340,26 @@ export type ApprovalResolution = {
   id: string;
   verdict: StoreVerdict;
   reason?: string;
+};
+
+export type BackupOmissions = {
+  count: number;
+  examples: string[];
+};
+
+export type BackupStatus = {
+  enabled: boolean;
+  file?: string;
+  bytes?: number;
+  madeAt?: string;
+  checkedAt?: string;
+  leftOut?: BackupOmissions;
+  kept: number;
+  dueAt?: string;
+  withoutDatabase?: boolean;
+  error?: string;
+  copy?: string;
+  copyError?: string;
 };
 
 export type BudgetCap = {
@@ -1332,6 +1365,8 @@ export type MonitorStatusReport = {
   activity: ActivityReport;
   nodes?: StoreNode[];
   problems: string[];
+  faults: string[];
+  backup: BackupStatus;
   heartbeat: {
     defaultAgentId: string;
     agents: GatewayPulse[];

@@ -19,8 +19,19 @@ import (
 // Variable names the home folder.
 const Variable = "CHELA_HOME"
 
-// Locate returns the home folder: $CHELA_HOME, else ~/.chela.
-func Locate() (string, error) { return Resolve(os.Getenv(Variable)) }
+// SandboxVariable is set for a command in the sandbox, where ~/.chela is not the home folder.
+const SandboxVariable = "CHELA_SANDBOX"
+
+var errSandboxed = errors.New("nothing was done: this command runs in Chela's sandbox, which hides the home folder; " +
+	"run it again with elevated: true, which asks the owner, or have the owner run it in a terminal")
+
+// Locate returns the home folder: $CHELA_HOME, else ~/.chela. It fails in the sandbox.
+func Locate() (string, error) {
+	if os.Getenv(SandboxVariable) != "" {
+		return "", errSandboxed
+	}
+	return Resolve(os.Getenv(Variable))
+}
 
 // Resolve is [Locate] for a folder that is given, or else empty.
 func Resolve(dir string) (string, error) {

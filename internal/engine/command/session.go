@@ -11,12 +11,12 @@ import (
 )
 
 // Feature returns the commands that every chat has. facts adds lines to /status.
-func Feature(facts func(store.Reader, *turn.Request) ([]string, error)) feature.Feature {
+func Feature(facts func(store.Reader, *turn.Request) ([]string, error), background Background) feature.Feature {
 	return feature.Feature{Commands: []feature.Command{
 		{Name: "start", Description: "say hello", Run: start},
 		{Name: "new", Description: "start a new conversation, with a first message if you add one", Run: reset},
 		{Name: "reset", Description: "the same as /new", Run: reset},
-		{Name: "stop", Description: "stop what I am doing and drop what is waiting", Run: stop},
+		{Name: "stop", Description: "stop what I am doing, also in the background, and drop what is waiting", Run: background.stop},
 		{Name: "context", Description: "show what fills the model's window", Run: inTurn(turn.ShowContext{})},
 		{Name: "compact", Description: "summarize older history; add what to dwell on", Run: inTurn(turn.Compact{})},
 		{Name: "whoami", Description: "show your id and role", Run: whoami},
@@ -48,27 +48,6 @@ func reset(tx *store.Tx, call feature.Call) (string, error) {
 		return "Started a new conversation.", err
 	}
 	return "", call.Ask(tx, call.Args, nil)
-}
-
-func stop(tx *store.Tx, call feature.Call) (string, error) {
-	if err := tx.StopBackground(call.Session); err != nil {
-		return "", err
-	}
-	unsent, err := tx.CutReplies(call.Session)
-	if err != nil {
-		return "", err
-	}
-	stopped, err := tx.Stop(call.Session, call.User())
-	switch {
-	case stopped == 0 && unsent > 0:
-		return "Stopped. The rest of that reply was not sent.", err
-	case stopped == 0:
-		return "Nothing is running.", err
-	case stopped == 1:
-		return "Stopped.", err
-	default:
-		return fmt.Sprintf("Stopped, and dropped %d waiting.", stopped-1), err
-	}
 }
 
 func status(tx *store.Tx, call feature.Call) ([]string, error) {

@@ -37,7 +37,8 @@ func (t Tracer) trace(ctx context.Context, _ rpc.Caller, q TraceQuery) (trace Tr
 	if len(entries) > 0 {
 		opening = entries[0].Message
 	}
-	trace.RunSummary = t.summary(p, opening)
+	_, noJob := t.DB.JobRun(p.Run)
+	trace.RunSummary, trace.Unprompted = t.summary(p, opening), opening.Relayed || noJob == nil
 	trace.Steps = []Step{{Kind: "accepted", Time: p.Accepted, Title: "Accepted", Detail: trace.Message}}
 	if !p.Started.IsZero() {
 		trace.Steps = append(trace.Steps, Step{Kind: "queued", Time: p.Started, Title: "Left the queue", Millis: p.Started.Sub(p.Accepted).Milliseconds()})

@@ -60,7 +60,9 @@ type (
 	// A Trace is a message's whole path.
 	Trace struct {
 		RunSummary
-		Steps []Step `json:"steps"`
+		// Unprompted says that the message was a job's or news from background work, and not a person's.
+		Unprompted bool   `json:"unprompted,omitzero"`
+		Steps      []Step `json:"steps"`
 	}
 	// A Step is one station of a [Trace].
 	Step struct {
@@ -106,6 +108,7 @@ func (t Tracer) serve(table rpc.Table) {
 	serveAudit(table, t.DB)
 	ListMethod.Serve(table, t.list)
 	TraceMethod.Serve(table, t.trace)
+	ShownMethod.Serve(table, feature.InTx(t.DB, markShown))
 	DeliveryRetry.Serve(table, feature.InTx(t.DB, func(tx *store.Tx, caller rpc.Caller, p DeliveryRef) (rpc.Done, error) {
 		u, err := tx.RetryDelivery(p.ID)
 		if errors.Is(err, store.ErrNotFound) {

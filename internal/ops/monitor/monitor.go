@@ -8,6 +8,8 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/ops/activity"
@@ -17,6 +19,8 @@ import (
 // A Monitor reports on the whole gateway.
 type Monitor struct {
 	Env      *feature.Env
+	Config   *config.Config
+	Backups  *backup.Keeper
 	Server   *gateway.Server
 	Activity *activity.Monitor
 	Started  time.Time
@@ -24,12 +28,17 @@ type Monitor struct {
 	Ready func() bool
 	// Problems lists what the owner should fix.
 	Problems func() []string
+	// JobProblems, if set, lists those of them that keep a job from running.
+	JobProblems func() []string
 }
 
-// Feature returns the status method, /readyz and /metrics.
+// Feature returns the status methods, /readyz and /metrics.
 func (m *Monitor) Feature() feature.Feature {
 	return feature.Feature{
-		Methods: func(table rpc.Table) { StatusMethod.Serve(table, m.status) },
+		Methods: func(table rpc.Table) {
+			StatusMethod.Serve(table, m.status)
+			DamageMethod.Serve(table, m.damage)
+		},
 		Routes: map[string]http.Handler{
 			"GET /readyz":  http.HandlerFunc(m.serveReady),
 			"GET /metrics": m.Server.Protect(func(rpc.Caller) http.Handler { return http.HandlerFunc(m.serveMetrics) }),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -26,6 +27,9 @@ type StatusReport struct {
 	Nodes []store.Node `json:"nodes,omitempty"`
 	// Problems lists what the owner should fix.
 	Problems []string `json:"problems"`
+	// Faults are the problems that keep an agent, a channel or a job from working at all.
+	Faults []string      `json:"faults"`
+	Backup backup.Status `json:"backup"`
 	gateway.Overview
 	// WriteFault says why the database has refused a write in the last minute.
 	WriteFault string `json:"writeFault,omitzero"`
@@ -44,6 +48,7 @@ var StatusMethod = rpc.Method[rpc.None, StatusReport]{Name: "status", Scope: rpc
 func (m *Monitor) status(ctx context.Context, caller rpc.Caller, _ rpc.None) (report StatusReport, err error) {
 	env := m.Env
 	report = StatusReport{Home: env.Home, Serving: env.Serving, Started: m.Started, Problems: m.Problems()}
+	report.Faults, report.Backup = m.faults(), m.Backups.Status()
 	report.WriteFault = env.Secrets.Redact(env.DB.RecentFault())
 	if report.WriteFault != "" {
 		report.Problems = append(report.Problems, "Chela could not "+report.WriteFault)

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
@@ -28,6 +29,8 @@ type Options struct {
 	OutputBytes int
 	// Homes is where each working folder gets a $HOME, which keeps tools' caches.
 	Homes string
+	// ChelaHome is the folder on which `chela` works as a command outside the sandbox.
+	ChelaHome string
 
 	// Jobs keeps the commands that go on in the background.
 	Jobs *Jobs
@@ -140,7 +143,10 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 		l.command.Env["TERM"] = "xterm"
 	}
 	l.command.Unconfined = j.outside != ""
-	if !l.command.Unconfined {
+	if l.command.Unconfined {
+		l.command.Env[home.Variable] = s.ChelaHome
+	} else {
+		l.command.Env[home.SandboxVariable] = "1"
 		l.egress, err = s.confine(&l.command, j)
 	}
 	maps.Copy(l.command.Env, args.Env)

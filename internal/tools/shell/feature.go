@@ -12,13 +12,15 @@ import (
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// NewSandbox returns the sandbox that the config describes. It hides the home folder and the workspaces.
-func (c Config) NewSandbox(host setting.Host, agents []feature.Agent) *sandbox.Sandbox {
+// NewSandbox returns the sandbox that the config describes. It hides the home folder, the
+// workspaces and the folders given.
+func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...string) *sandbox.Sandbox {
 	o := sandbox.Options{
-		Path: host.CommandPath(), UserHome: host.Vars.Get("HOME"), Hidden: []string{host.Home},
+		Path: host.CommandPath(), UserHome: host.Vars.Get("HOME"), Hidden: append([]string{host.Home}, hidden...),
 		Limits: sandbox.Limits{
 			CPUSeconds: c.Limits.CPUSeconds, Processes: c.Limits.Processes,
 			MemoryBytes: c.Limits.MemoryMB << 20, FileBytes: c.Limits.FileMB << 20, TempBytes: c.Limits.TmpMB << 20,
@@ -34,22 +36,25 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent) *sandbox.S
 }
 
 // Feature returns the tools that run commands, if the files are on a disk that has a shell.
-// jobs outlasts any config.
-func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skills *skill.Skills) (feature.Feature, error) {
+// jobs outlasts any config. No command sees the hidden folders.
+func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skills *skill.Skills, hidden []string) (feature.Feature, error) {
 	home, _ := os.Stat(env.Home)
 	for _, agent := range env.Agents {
 		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
 			return feature.Feature{}, fmt.Errorf("the workspace of agent %s is Chela's home, which holds your keys; give it a folder of its own", agent.ID)
 		}
 	}
+	// Jobs of an earlier config may still run.
+	f := feature.Feature{Listeners: []store.Listener{store.SessionStopped.On(jobs.stop)}}
 	if files.Kind != backend.LocalShell {
-		return feature.Feature{}, nil
+		return f, nil
 	}
 	o := Options{
-		Sandbox:     c.NewSandbox(env.Host, env.Agents),
+		Sandbox:     c.NewSandbox(env.Host, env.Agents, hidden...),
 		Timeout:     time.Duration(c.TimeoutSec) * time.Second,
 		OutputBytes: c.Limits.OutputMB << 20,
 		Homes:       filepath.Join(env.Home, "sandbox"),
+		ChelaHome:   env.Home,
 		Jobs:        jobs,
 		Guard:       netguard.New(env.Network, c.Network.AllowRanges),
 		Granted: func(t *turn.Turn, grant string) bool {
@@ -67,5 +72,6 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skil
 	for _, pattern := range c.Network.AllowHosts {
 		o.Hosts = append(o.Hosts, string(pattern))
 	}
-	return feature.Feature{Tools: Tools(o)}, nil
+	f.Tools = Tools(o)
+	return f, nil
 }

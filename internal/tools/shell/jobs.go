@@ -38,6 +38,31 @@ type Jobs struct {
 	// all has the oldest job first.
 	all      []*process
 	watching sync.WaitGroup
+	// live has each running *process as a key. A transaction reads it, and so cannot take mu,
+	// whose holder may be waiting for that transaction.
+	live sync.Map
+}
+
+var errStopped = errors.New("stopped by /stop")
+
+// Running counts a session's jobs in this process.
+func (js *Jobs) Running(session turn.SessionKey) int { return len(js.liveIn(session)) }
+
+// stop kills a session's jobs. Whoever asked for that needs no event about them.
+func (js *Jobs) stop(session turn.SessionKey) {
+	for _, p := range js.liveIn(session) {
+		js.live.Delete(p)
+		p.kill(errStopped)
+	}
+}
+
+func (js *Jobs) liveIn(session turn.SessionKey) (found []*process) {
+	for key := range js.live.Range {
+		if p := key.(*process); p.turn.Session == session && !p.over() {
+			found = append(found, p)
+		}
+	}
+	return found
 }
 
 // Close kills all jobs. Their sessions hear of it at the next start.
@@ -123,6 +148,7 @@ func (js *Jobs) add(t *turn.Turn, start func() (*process, error)) (*process, err
 		}
 	}
 	js.all = append(js.all, p)
+	js.live.Store(p, nil)
 	js.watching.Go(func() { js.announce(p) })
 	return p, nil
 }
@@ -134,8 +160,9 @@ func (js *Jobs) event(p *process, text string) *turn.Request {
 // announce waits for a job's end and tells its session, unless a call does.
 func (js *Jobs) announce(p *process) {
 	<-p.done
+	_, unstopped := js.live.LoadAndDelete(p)
 	js.mu.Lock()
-	heard := p.reported || p.watchers > 0
+	heard := p.reported || p.watchers > 0 || !unstopped
 	js.mu.Unlock()
 	if js.Brief || !heard && errors.Is(p.err, turn.ErrShutdown) {
 		return
