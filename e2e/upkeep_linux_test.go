@@ -195,3 +195,27 @@ func TestNoCommandReadsABackup(t *testing.T) {
 	require.Contains(t, result, "harmless")
 	require.NotContains(t, result, "-secret")
 }
+
+func TestTheTerminalsQuestionEndsWhenItIsAnsweredElsewhere(t *testing.T) {
+	in := newInstall(t, "")
+	in.model.Respond(fakemodel.Echo)
+	in.gateway()
+	term := in.terminal()
+	ask := func(n int) {
+		in.model.Script(fakemodel.Call("exec", `{"elevated":true,"command":"until [ -e go ]; do sleep 0.05; done"}`))
+		term.answer("> ", "go\r")
+		term.expect("[n]o: ")
+		in.replies(owner, n)
+	}
+	ask(1)
+	term.answer("", "n\r")
+	in.await("the copy to show the answer", func() bool { return strings.Contains(in.replies(owner, 1)[0], "Denied") })
+	require.Empty(t, in.telegram.Sent(owner)[0].Buttons)
+
+	ask(2)
+	in.telegram.Press(owner, in.telegram.Sent(owner)[1].Buttons["Allow"])
+	term.expect("Answered elsewhere. Allowed.")
+	in.write("workspace/go", "")
+	term.answer("> ", "hello\r")
+	require.Equal(t, 1, strings.Count(term.expect("echo: hello"), "Answered elsewhere"))
+}

@@ -23,6 +23,8 @@ type Delivery struct {
 	// which spares the usual delivery a commit before its first attempt.
 	InFlight bool
 	Created  time.Time
+	// Editable is the message that has just been sent, if its chat can edit it. It is not stored.
+	Editable chat.MessageID
 }
 
 // QueueDelivery puts a reply in the outbox. run may be empty.

@@ -27,6 +27,7 @@ func (tx *Tx) ConfirmChunk(d Delivery, rest []chat.Chunk) error {
 	}
 	Delivered.Announce(tx, d.To)
 	return errors.Join(
+		tx.questionArrived(d),
 		tx.exec(`DELETE FROM outbox WHERE id = ?`, d.ID),
 		tx.exec(`UPDATE inbox SET delivered_at = ?, delivered_to = ? WHERE run = ?`, tx.now, d.To.Channel+":"+d.To.Chat, d.Run),
 	)

@@ -20,7 +20,7 @@ func (o *Outbox) send(d store.Delivery, t *retryState) error {
 			return err
 		}
 	}
-	unsent, err := o.attempt(d, t.doubtful)
+	unsent, err := o.attempt(&d, t.doubtful)
 	if err == nil {
 		t.doubtful = true // This holds until the confirmation is stored.
 		return o.record(func(tx *store.Tx) error { return tx.ConfirmChunk(d, unsent) })
@@ -44,13 +44,13 @@ func giveUp(tx *store.Tx, d store.Delivery, cause error) error {
 }
 
 // attempt makes a delivery's next request, and returns the chunks that are then left.
-func (o *Outbox) attempt(d store.Delivery, doubtful bool) (unsent []chat.Chunk, err error) {
+func (o *Outbox) attempt(d *store.Delivery, doubtful bool) (unsent []chat.Chunk, err error) {
 	if d.Reply.File != nil {
-		return nil, o.upload(d)
+		return nil, o.upload(*d)
 	}
-	chunks := o.chunks(d)
+	chunks := o.chunks(*d)
 	if editor, ok := o.channel.(chat.Editor); ok && d.Reply.Replaces != "" && len(d.Unsent) == 0 {
-		err := replace(o.ctx, editor, d, chunks)
+		err := replace(o.ctx, editor, *d, chunks)
 		// A preview that is gone, or cannot be changed, gives way to a new message.
 		if _, refused := errors.AsType[*chat.PermanentError](err); !refused {
 			return chunks[min(1, len(chunks)):], err
@@ -59,8 +59,11 @@ func (o *Outbox) attempt(d store.Delivery, doubtful bool) (unsent []chat.Chunk, 
 	if len(chunks) == 0 {
 		return nil, nil
 	}
-	chunks[0].Repeat, chunks[0].Key = doubtful, key(d, len(d.Unsent)+d.Later)
-	_, err = o.channel.Send(o.ctx, d.To, chunks[0])
+	chunks[0].Repeat, chunks[0].Key = doubtful, key(*d, len(d.Unsent)+d.Later)
+	id, err := o.channel.Send(o.ctx, d.To, chunks[0])
+	if _, ok := o.channel.(chat.Editor); ok {
+		d.Editable = id
+	}
 	return chunks[1:], err
 }
 

@@ -43,7 +43,7 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 	tx.AfterCommit(func() { t.Emit(event) })
 
 	if t.Role == turn.Owner && t.Address.Chat != "" && !t.Group {
-		return tx.QueueDelivery(a.Run, t.Address, message(a, ""))
+		return askRequester(tx, a, t.Address)
 	}
 	if t.Delivers() && t.Origin == turn.FromUser {
 		if err := tx.QueueDelivery(a.Run, t.Address, chat.Reply{Text: "This needs the owner's approval. I have asked."}); err != nil {
@@ -52,7 +52,7 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 	}
 	owners, err := d.Owners(tx.Reader)
 	for _, owner := range owners {
-		err = errors.Join(err, tx.QueueDelivery(a.Run, owner, message(a, a.User)))
+		err = errors.Join(err, askOwner(tx, a, owner))
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verd
 	if verdict == store.Denied {
 		reason = cmp.Or(reason, "the owner said no")
 	}
-	err = errors.Join(err, tx.Decide(&a, verdict, who, reason))
+	err = errors.Join(err, tx.Decide(&a, verdict, who, reason), showAnswers(tx, who))
 	return a, err
 }
 
@@ -133,6 +133,6 @@ func (d *Desk) expireDue() (next time.Duration, err error) {
 		if a.Damaged {
 			return tx.Decide(&a, store.Denied, "chela", store.DamagedApproval)
 		}
-		return tx.Decide(&a, store.Denied, "chela", "the owner did not answer in time")
+		return errors.Join(tx.Decide(&a, store.Denied, "chela", "the owner did not answer in time"), showAnswers(tx, ""))
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -17,9 +18,12 @@ func New(env *feature.Env, c Config, owners func(store.Reader) ([]chat.Address, 
 // Feature returns the ways in which a question ends: an answer, a new message, a stop and time.
 func (d *Desk) Feature() feature.Feature {
 	return feature.Feature{
-		Commands:  Commands(),
-		Methods:   d.serve,
-		Listeners: []store.Listener{store.Enqueuing.On(denyOnNewMessage), store.Interrupting.On(denyOnStop)},
+		Commands: Commands(),
+		Methods: func(table rpc.Table) {
+			d.serve(table)
+			GetMethod.Serve(table, d.get)
+		},
+		Listeners: []store.Listener{store.Enqueuing.On(denyOnNewMessage), store.Interrupting.On(denyOnStop), store.Finishing.On(showAfterRestore)},
 		Run:       d.Expire,
 	}
 }
@@ -30,13 +34,13 @@ func denyOnNewMessage(tx *store.Tx, req *turn.Request) error {
 	if req.Origin != turn.FromUser || req.Work != nil || req.OwnTurn {
 		return nil
 	}
-	return tx.DenyPending(req.Session, req.User(), "a new message came instead of an answer", func(a store.Approval) bool {
+	return denyPending(tx, req.Session, req.User(), "a new message came instead of an answer", func(a store.Approval) bool {
 		return req.Role == turn.Owner || a.User == req.User()
 	})
 }
 
 func denyOnStop(tx *store.Tx, stop store.Interruption) error {
-	return tx.DenyPending(stop.Session, stop.Who, "the turn was stopped", func(a store.Approval) bool {
+	return denyPending(tx, stop.Session, stop.Who, "the turn was stopped", func(a store.Approval) bool {
 		return stop.Only == "" || a.Run == stop.Only
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
@@ -34,13 +35,45 @@ func keepable(a store.Approval) bool {
 	return !slices.ContainsFunc(a.Needs, func(n tool.Need) bool { return n.Grant == "" })
 }
 
-// message is the question as a chat gets it. user names who caused it, if that is
-// not who reads it.
-func message(a store.Approval, user string) chat.Reply {
-	text := "May I do this?"
-	if user != "" {
-		text = fmt.Sprintf("May I do this for %s?", markdown.Literal(user))
+// An answered question must fit one message on every service.
+const maxAnsweredBytes, maxReasonBytes = 1400, 200
+
+// opening names the user who caused a question, if that is not who reads it.
+func opening(user string) string {
+	if user == "" {
+		return "May I do this?"
 	}
+	return fmt.Sprintf("May I do this for %s?", markdown.Literal(user))
+}
+
+// Outcome says how an approval has ended. quote marks the reason, which a person may have written.
+func Outcome(a store.Approval, quote func(string) string) string {
+	switch a.Verdict {
+	case store.Allowed:
+		return "Allowed."
+	case store.AllowedAlways:
+		return "Allowed from now on."
+	}
+	return "Denied: " + quote(textfile.Excerpt(a.Reason, maxReasonBytes))
+}
+
+// answered takes the place of [message] once there is an answer.
+func answered(a store.Approval, user string) string {
+	question := Question(a)
+	if len(question) > maxAnsweredBytes {
+		question = textfile.Head(question, maxAnsweredBytes) + "…"
+	}
+	return opening(user) + "\n" + markdown.Block(question) + "\n" + Outcome(a, markdown.Literal)
+}
+
+// followUp gives the answer to a chat in which the question cannot be changed.
+func followUp(a store.Approval) string {
+	return fmt.Sprintf("The approval %s is answered. %s", markdown.Literal(a.ID), Outcome(a, markdown.Literal))
+}
+
+// message is the question as a chat gets it.
+func message(a store.Approval, user string) chat.Reply {
+	text := opening(user)
 	if slices.ContainsFunc(a.Needs, func(n tool.Need) bool { return n.AfterUntrusted }) {
 		text += " I ask because this conversation has read text from outside."
 	}
