@@ -27,6 +27,8 @@ export type Methods = {
   "agents.files.set": { params: GatewayFileWrite; result: GatewayAgentFileResult };
   /** List the agents that the caller may use */
   "agents.list": { params: RpcNone; result: GatewayAgentList };
+  /** Return one approval with its verdict, and wait for that if asked */
+  "approvals.get": { params: ApprovalQuery; result: StoreApproval };
   /** List what waits for approval, in full */
   "approvals.list": { params: RpcNone; result: StoreApproval[] };
   /** Answer with `allowed`, `always` or `denied`, and a reason */
@@ -334,6 +336,11 @@ export type ApprovalExecDecision = {
 
 export type ApprovalGrantRef = {
   id: number;
+};
+
+export type ApprovalQuery = {
+  id: string;
+  wait?: boolean;
 };
 
 export type ApprovalResolution = {
