@@ -34,6 +34,6 @@ func Sent(t *testing.T, db *store.DB, to chat.Address) (texts []string) {
 			return texts
 		}
 		texts = append(texts, delivery.Reply.Text)
-		require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.ConfirmChunk(delivery.ID, nil) }))
+		require.NoError(t, db.Update(func(tx *store.Tx) error { return tx.ConfirmChunk(delivery, nil) }))
 	}
 }
