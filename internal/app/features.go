@@ -99,6 +99,7 @@ func (g *generation) addFeatures() (err error) {
 	}).Feature())
 
 	// What others add comes last, so that it can take no name of Chela's own.
+	g.policy.SetBuiltin(g.features.Tools())
 	add(mcp.Feature(env, c.AllMCPServers()))
 	add(g.plugins.Feature(plugin.Parts{Builtin: g.features, AddChannel: g.accounts.AddOwn, IsAdmin: g.server.IsAdmin}))
 	for _, f := range a.options.Extras.Features {

@@ -36,7 +36,7 @@ func (e *Engine) Handler() turn.Handler {
 	reply := e.Middleware.AroundReply(func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		return e.Agents[t.Agent()].Reply(ctx, t)
 	})
-	work := e.Middleware.AroundWork(e.work)
+	work := e.Middleware.AroundOtherWork(e.work)
 	return e.Progress(func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		if t.Work == nil {
 			return reply(ctx, t)

@@ -12,7 +12,6 @@ import (
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -97,7 +96,7 @@ func (s *Server) catalog(ctx context.Context, caller rpc.Caller, p CatalogQuery)
 	list, err := s.listTools(ctx, caller, p.AgentRef)
 	catalog := Catalog{Agent: list.Agent}
 	for _, t := range list.Tools {
-		group, source := policy.GroupOf(t.Name), "core"
+		group, source := s.Policy.GroupOf(t.Name), "core"
 		if group == "" {
 			group, source = "plugins", "plugin"
 			if p.Plugins != nil && !*p.Plugins {

@@ -24,7 +24,7 @@ func Transfer(from, to *DB, progress func(Copied)) (copied []Copied, err error) 
 	// In the order of their making, a table follows those that it refers to.
 	tables, err := list(from.Reader, scalar[string], `
 		SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name NOT LIKE 'words%'
-			AND name NOT IN ('migrations', 'nodes', 'leases', 'reservations') ORDER BY rowid`)
+			AND name NOT IN ('migrations', 'nodes', 'leases') ORDER BY rowid`)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-// Package bus carries requests from every source to the inbox.
+// Package bus carries requests from the intake to the inbox, directly or through a broker.
 package bus
 
 import (
@@ -7,7 +7,7 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A Bus takes requests from channels, the API and the agent's own schedules.
+// A Bus takes requests from the intake to the inbox.
 type Bus interface {
 	// Publish returns once the request is durable. Only then may its source be
 	// acknowledged. Publishing the same source twice is harmless.

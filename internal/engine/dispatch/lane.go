@@ -26,7 +26,7 @@ const (
 
 // step runs the next turn of a session, if it has one.
 func (d *Dispatcher) step(key turn.SessionKey) time.Duration {
-	if d.DB.Shared() { // Every node is woken, and a read spares the lock. Any error shows again in the claim.
+	if d.DB.Shared() { // Every node is woken, so each reads first instead of waiting for the writers' lock. Any error shows again in the claim.
 		if open, err := d.DB.NextWork(key); err == nil && d.delay(open) != lanes.Now {
 			d.background.leave(key)
 			return d.delay(open)
@@ -112,7 +112,7 @@ func (d *Dispatcher) claim(key turn.SessionKey) (ctx context.Context, work *stor
 }
 
 // attempt runs a claimed turn and records its end, or returns [turn.ErrWaiting]. A turn that may be what keeps
-// killing the process runs alone, so that one more death convicts it and no other.
+// killing the process runs alone, so that if the process dies again, no other turn can have been the cause.
 func (d *Dispatcher) attempt(ctx context.Context, w *store.Work) error {
 	switch {
 	case w.Stalls > suspectStalls:

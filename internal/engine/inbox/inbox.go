@@ -16,7 +16,8 @@ type Inbox struct {
 	Reset  Reset
 	// Zone is that of the daily reset.
 	Zone *time.Location
-	// Accepted is told of each new request, under the rules of [store.Tx.AfterCommit].
+	// Accepted tells those who wait for a request that it is new, under the rules of
+	// [store.Tx.AfterCommit]. It does not start the turn: [store.WorkReady] does.
 	Accepted func(*turn.Request)
 }
 

@@ -84,6 +84,6 @@ func (in *Intake) CheckEnvelope(req *turn.Request) error {
 	if !req.Published.IsZero() { // A node has checked it.
 		return nil
 	}
-	req.OwnTurn = true // Nobody would hear that it was dropped.
+	req.OwnTurn = true // A full queue must not drop it, since its publisher could not be told.
 	return in.Check(req)
 }

@@ -65,20 +65,20 @@ func (c *Chain) Prepare(t *turn.Turn) (err error) {
 // AroundReply returns the model's answer to a message behind all the middleware. Media comes
 // before the checks on text, so that those see a transcript too.
 func (c *Chain) AroundReply(reply turn.Handler) turn.Handler {
-	inner := wrap(reply, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundReply })...)
-	return wrap(inner, before(c.Prepare), before(c.checkRate), c.Media.AroundReply, c.screenText)
+	reply = wrap(reply, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundReply })...)
+	return wrap(reply, before(c.Prepare), before(c.checkRate), c.Media.AroundReply, before(c.checkOwnKeywords), c.pii.around, c.featuresAroundTurn)
 }
 
-// AroundWork returns any other work behind the middleware that is not about answers.
-func (c *Chain) AroundWork(work turn.Handler) turn.Handler {
-	return wrap(work, before(c.Prepare), before(c.checkRate), c.screenText)
+// AroundOtherWork returns any other work behind the middleware that is not about answers.
+func (c *Chain) AroundOtherWork(work turn.Handler) turn.Handler {
+	return wrap(work, before(c.Prepare), before(c.checkRate), before(c.checkOwnKeywords), c.pii.around, c.featuresAroundTurn)
 }
 
-// screenText is the part of the chain that follows media.
-func (c *Chain) screenText(next turn.Handler) turn.Handler {
-	inner := wrap(next, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundTurn })...)
-	return wrap(inner, before(func(t *turn.Turn) error { return c.checkKeywords(&t.Request) }), c.pii.around)
+func (c *Chain) featuresAroundTurn(next turn.Handler) turn.Handler {
+	return wrap(next, feature.Collect(c.Features, func(f *feature.Feature) turn.Middleware { return f.AroundTurn })...)
 }
+
+func (c *Chain) checkOwnKeywords(t *turn.Turn) error { return c.checkKeywords(&t.Request) }
 
 // Screen puts a message that is to join a running turn through the checks that the turn's own has passed.
 func (c *Chain) Screen(ctx context.Context, t *turn.Turn, joining *turn.Request) error {

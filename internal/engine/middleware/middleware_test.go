@@ -54,7 +54,7 @@ func TestTheOrder(t *testing.T) {
 	require.Equal(t, "write to [email]", out.Text)
 	require.Equal(t, []string{"media: a@example.com", "any work: [email]", "first: [email]", "second: [email]"}, trace)
 
-	_, err = run(chain.AroundWork, "a@example.com")
+	_, err = run(chain.AroundOtherWork, "a@example.com")
 	require.NoError(t, err)
 	require.Equal(t, []string{"any work: [email]"}, trace)
 

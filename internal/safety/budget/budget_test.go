@@ -38,7 +38,7 @@ func dollars(n float64) store.Spend { return store.Spend{Calls: 1, Dollars: n} }
 func (f *fixture) spend(ctx context.Context, cost store.Spend) error {
 	id, err := f.reserve(ctx, "p/m", cost)
 	if err == nil {
-		f.settle(ctx, id, "p/m", cost)
+		f.settle(ctx, id, "p/m", cost, cost)
 	}
 	storetest.Flush(f.t, f.DB)
 	return err
@@ -79,7 +79,7 @@ func TestACallWaitsForTheReservationsInItsWay(t *testing.T) {
 			go func() { second <- f.pay(6) }()
 			synctest.Wait()
 			require.Empty(t, second)
-			f.settle(t.Context(), id, "p/m", dollars(cost))
+			f.settle(t.Context(), id, "p/m", dollars(cost), dollars(cost))
 			require.Equal(t, fits, <-second == nil)
 		})
 	}

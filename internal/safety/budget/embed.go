@@ -29,7 +29,7 @@ func (m meteredEmbedder) Embed(ctx context.Context, purpose llm.Purpose, texts [
 		return llm.Embeddings{}, err
 	}
 	var spent store.Spend
-	defer func() { b.settle(ctx, id, m.Info().Ref(), spent) }()
+	defer func() { b.settle(ctx, id, m.Info().Ref(), hold, spent) }()
 
 	result, err := m.Embedder.Embed(ctx, purpose, texts)
 	if err == nil || ctx.Err() != nil || llm.KindOf(err) == llm.Timeout {

@@ -22,12 +22,13 @@ func (m metered) Generate(ctx context.Context, req *llm.Request, stream func(llm
 	// The worst case: a prompt denser than estimated, none of it cached, and a reply
 	// as long as it may be.
 	worst := llm.Usage{Input: prompt * 3 / 2, Output: min(cmp.Or(req.MaxTokens, info.MaxTokens), cmp.Or(info.MaxTokens, req.MaxTokens))}
-	id, err := b.reserve(ctx, info.Ref(), b.reservation(info, worst))
+	hold := b.reservation(info, worst)
+	id, err := b.reserve(ctx, info.Ref(), hold)
 	if err != nil {
 		return llm.Message{}, err
 	}
 	var spent store.Spend
-	defer func() { b.settle(ctx, id, info.Ref(), spent) }()
+	defer func() { b.settle(ctx, id, info.Ref(), hold, spent) }()
 
 	streamed := 0
 	reply, err := m.Model.Generate(ctx, req, func(d llm.Delta) {

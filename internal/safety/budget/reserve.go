@@ -117,14 +117,15 @@ func (b *Budget) admit(tx *store.Tx, t *turn.Turn, r store.Reservation) (answer 
 }
 
 // settle swaps a reservation for what the call did cost, with the next commit. Until then the
-// reservation stands, so a kill in between forgets nothing.
-func (b *Budget) settle(ctx context.Context, id, model string, spent store.Spend) {
+// reservation stands, so a kill in between forgets nothing. A call that has cost more than it
+// held is settled at once, since its reservation would let the next call pass the cap.
+func (b *Budget) settle(ctx context.Context, id, model string, hold, spent store.Spend) {
 	if id == "" && spent.Calls == 0 {
 		return
 	}
 	t := turn.From(ctx)
 	who := payer(t)
-	b.record(func(tx *store.Tx) error {
+	swap := func(tx *store.Tx) error {
 		if id != "" {
 			// A call of a node that was taken for dead has been charged already.
 			open, err := tx.Release(id)
@@ -141,7 +142,11 @@ func (b *Budget) settle(ctx context.Context, id, model string, spent store.Spend
 			b.Log.Error("cannot warn the owner about the budget", "error", err)
 		}
 		return nil
-	})
+	}
+	overran := spent.Dollars > hold.Dollars || spent.Unpriced > hold.Unpriced
+	if !overran || b.DB.UpdateUnsynced(swap) != nil {
+		b.record(swap)
+	}
 }
 
 // record has f join the next commit, or the first one after an outage of the database.

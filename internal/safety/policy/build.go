@@ -63,7 +63,7 @@ func (p *Tools) rules(where string, c ToolRules) Rules {
 // Problems points out the slips that leave a tool switched on. installed names the tools that exist.
 func (p *Tools) Problems(installed []string) (problems []string) {
 	for _, list := range p.lists {
-		if list.AllowIgnored() {
+		if p.allowIgnored(list.Rules) {
 			problems = append(problems, fmt.Sprintf(`the allow list of %s names no built-in tool and is ignored; check its spelling, or write deny: ["*"] to remove all`, list.where))
 		}
 		for _, problem := range Misspelt(list.Deny, installed) {

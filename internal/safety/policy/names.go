@@ -29,7 +29,7 @@ var profiles = map[string][]string{
 	"messaging": {"message", "sessions_list", "sessions_history", "sessions_send", "session_status"},
 }
 
-// coreTools are the names that belong to Chela itself, as opposed to a plugin.
+// coreTools are OpenClaw's names, which belong to Chela itself whether or not it has the tool.
 var coreTools = func() (names []string) {
 	for _, group := range groups {
 		names = append(names, group...)
@@ -84,18 +84,4 @@ func matches(pattern, name string) bool {
 
 func anyMatches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
-}
-
-// GroupOf returns the group of one of Chela's own tools, "other" if it is in none,
-// and "" for any other tool.
-func GroupOf(name string) string {
-	for group, members := range groups {
-		if slices.Contains(members, name) {
-			return group
-		}
-	}
-	if slices.Contains(coreTools, name) {
-		return "other"
-	}
-	return ""
 }

@@ -34,6 +34,8 @@ type Tools struct {
 	Groups map[string]map[string]Rules
 	Roles  Roles
 
+	// builtin names the tools that Chela has besides those which OpenClaw has too.
+	builtin []string
 	// lists holds every set of rules with its place in the config, for [Tools.Problems].
 	lists []placedRules
 }
@@ -56,17 +58,17 @@ type step struct {
 func (p *Tools) Check(t *turn.Turn, name string) *Removal {
 	name = tool.Canonical(name)
 	for _, s := range p.steps(t) {
-		if namesTool(s.deny, name) || namesShortcutOf(s.deny, name) {
+		if p.names(s.deny, name) || namesShortcutOf(s.deny, name) {
 			return &Removal{s.name, "it is denied"}
 		}
-		if len(s.allow) > 0 && !namesTool(s.allow, name) {
+		if len(s.allow) > 0 && !p.names(s.allow, name) {
 			return &Removal{s.name, "it is not among the allowed tools"}
 		}
 	}
-	if !p.Roles[t.Role].MayUse(name) {
+	if rights := p.Roles[t.Role]; !rights.MayUse(name) && !p.inOwnGroup(rights.Tools, name) {
 		return &Removal{fmt.Sprintf("role %s", t.Role), "the role does not list it"}
 	}
-	if t.Only != nil && !namesTool(t.Only, name) {
+	if t.Only != nil && !p.names(t.Only, name) {
 		return &Removal{"delegation", "the work was not given it"}
 	}
 	return nil
@@ -97,11 +99,11 @@ func (p *Tools) steps(t *turn.Turn) [7]step {
 	return [...]step{
 		profileStep("profile", agent.Rules, global.Rules),
 		profileStep("provider profile", agentProvider, globalProvider),
-		global.step("tools"),
-		globalProvider.step("tools.byProvider"),
-		agent.step("agent tools"),
-		agentProvider.step("agent tools.byProvider"),
-		group.step("chat group"),
+		p.step(global.Rules, "tools"),
+		p.step(globalProvider, "tools.byProvider"),
+		p.step(agent.Rules, "agent tools"),
+		p.step(agentProvider, "agent tools.byProvider"),
+		p.step(group, "chat group"),
 	}
 }
 
@@ -126,21 +128,9 @@ func profileStep(name string, agent, global Rules) step {
 	return step{name: name + " " + profile, allow: slices.Concat(profiles[profile], agent.AlsoAllow, global.AlsoAllow)}
 }
 
-func (r Rules) step(name string) step {
-	if len(r.Allow) == 0 || r.AllowIgnored() {
+func (p *Tools) step(r Rules, name string) step {
+	if len(r.Allow) == 0 || p.allowIgnored(r) {
 		return step{name: name, deny: r.Deny}
 	}
 	return step{name, slices.Concat(r.Allow, r.AlsoAllow), r.Deny}
-}
-
-// AllowIgnored reports an allow list that names none of Chela's own tools. Such a
-// list is taken to add a plugin's tools, not to remove all others.
-func (r Rules) AllowIgnored() bool {
-	if slices.ContainsFunc(r.Allow, func(pattern string) bool {
-		parent, _, isShortcut := strings.Cut(strings.ToLower(pattern), tool.ShortcutSeparator)
-		return strings.HasPrefix(parent, mcpPrefix) || isShortcut && slices.Contains(coreTools, parent)
-	}) {
-		return false
-	}
-	return len(r.Allow) > 0 && !slices.ContainsFunc(coreTools, func(name string) bool { return namesTool(r.Allow, name) })
 }

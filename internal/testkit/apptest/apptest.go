@@ -57,6 +57,9 @@ const (
 	ModelURL = "http://" + modelAddress + "/v1"
 )
 
+// untidy takes the fake clock to an instant with nanoseconds, as the real one has.
+const untidy = 123_456_789 * time.Nanosecond
+
 const baseConfig = `{
   gateway: { auth: { token: "` + Token + `" } },
   models: { providers: { fake: { baseUrl: "` + ModelURL + `", apiKey: "` + fakemodel.Key + `" } } },
@@ -93,6 +96,7 @@ func Run(t *testing.T, settings string, test func(*testing.T, *Chela)) {
 	t.Parallel()
 	dsn := services.SuiteDSN(t)
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(untidy)
 		c := &Chela{t: t, Home: t.TempDir(), Net: &memnet.Network{}, Model: &fakemodel.Server{}, Telegram: &faketelegram.Server{}}
 		c.Workspace = filepath.Join(c.Home, "workspace")
 		c.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
