@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"bytes"
+	"context"
 	"crypto/sha256"
 
 	"github.com/chela-agent/chela/internal/llm"
@@ -45,7 +47,7 @@ func (s *shrunkImages) of(sum digest, large llm.Image) llm.Image {
 	if small, ok := s.get(sum); ok {
 		return small
 	}
-	data, _ := picture.Shrink(large.Data) // A note takes the place of an image that cannot be shrunk.
+	data, _ := picture.Shrink(context.Background(), bytes.NewReader(large.Data)) // A note takes the place of an image that cannot be shrunk.
 	return s.keep(sum, llm.Image{MIME: "image/jpeg", Data: data})
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"fmt"
 	"time"
 
@@ -22,9 +23,48 @@ type Entry struct {
 
 func entryColumns(e *Entry) []any { return []any{&e.ID, &e.Run, asJSON{&e.Message}, asTime{&e.Time}} }
 
-// Entries returns a conversation's history after the given entry.
-func (r Reader) Entries(id turn.ConversationID, after EntryID) ([]Entry, error) {
-	return list(r, entryColumns, `SELECT id, run, message, created_at FROM entries WHERE conversation = ? AND id > ? ORDER BY id`, id, after)
+// A page of history ends at whichever of these it reaches first.
+const pageEntries, pageBytes = 512, 2 << 20
+
+// EachEntry passes a conversation's history after the given entry to visit, until that fails.
+// It has one page in memory, and no query open while visit runs.
+func (r Reader) EachEntry(id turn.ConversationID, after EntryID, visit func(Entry) error) error {
+	for {
+		page, more, err := r.entryPage(id, after)
+		for i := 0; err == nil && i < len(page); i++ {
+			after, err = page[i].ID, visit(page[i])
+		}
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+func (r Reader) entryPage(id turn.ConversationID, after EntryID) (page []Entry, more bool, err error) {
+	const query = `SELECT id, run, message, created_at FROM entries WHERE conversation = ? AND id > ? ORDER BY id LIMIT ?`
+	err = r.query(query, []any{id, after, pageEntries}, func(rows *sql.Rows) error {
+		// A query that is repeated starts afresh.
+		page, more = nil, false
+		for size := 0; !more && rows.Next(); {
+			var e Entry
+			var message string
+			if err := rows.Scan(&e.ID, &e.Run, &message, asTime{&e.Time}); err != nil {
+				return err
+			}
+			if err := (asJSON{&e.Message}).Scan(message); err != nil {
+				return err
+			}
+			page, size = append(page, e), size+len(message)
+			more = len(page) == pageEntries || size >= pageBytes
+		}
+		return nil
+	})
+	return page, more, err
+}
+
+// Entry returns one entry, or [ErrNotFound].
+func (r Reader) Entry(id EntryID) (Entry, error) {
+	return one(r, entryColumns, `SELECT id, run, message, created_at FROM entries WHERE id = ?`, id)
 }
 
 // CountEntries returns the length of a conversation.

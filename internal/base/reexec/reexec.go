@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
 )
 
@@ -22,9 +23,20 @@ type Role struct {
 // dispatched has the names of the roles that a child of this program would recognise.
 var dispatched = map[string]bool{}
 
+// registered has the roles that [Dispatch] knows without being given them.
+var registered []Role
+
+// Register declares the role of a package that any part may use, so that no program can
+// forget to pass it. It is for the initializer of a package's variable.
+func Register(r Role) Role {
+	registered = append(registered, r)
+	return r
+}
+
 // Dispatch runs the role that this process was started for, and then exits. In any
 // other process it returns. It must be called before the program does anything else.
 func Dispatch(roles ...Role) {
+	roles = slices.Concat(roles, registered)
 	// All are recorded first, because one role may start another.
 	for _, r := range roles {
 		dispatched[r.Name] = true

@@ -2,6 +2,7 @@
 package backend
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -64,6 +65,9 @@ type Change struct {
 	Remove bool
 	// Mode is zero to keep the file's. The database has no modes.
 	Mode fs.FileMode
+
+	// stream takes the place of Data, on disk only.
+	stream io.Reader
 }
 
 // A Place says which folder to open, and how.

@@ -21,19 +21,27 @@ type disk struct {
 func (d *disk) Close() error { return d.root.Close() }
 
 func (d *disk) Read(name string) ([]byte, error) {
+	file, err := d.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return workspace.ReadAndClose(file, name)
+}
+
+func (d *disk) open(name string) (*os.File, error) {
 	if d.holdsCredentials(name) {
 		return nil, fmt.Errorf("%s holds Chela's own credentials, which no tool may read", name)
 	}
 	if !d.place.ReadNoLinks {
-		data, err := workspace.ReadFile(d.root, name)
-		return data, d.explain(name, err)
+		file, err := workspace.OpenFile(d.root, name)
+		return file, d.explain(name, err)
 	}
 	dir, err := d.descend(path.Dir(name))
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return workspace.ReadUnlinked(dir, path.Base(name))
+	return workspace.OpenUnlinked(dir, path.Base(name))
 }
 
 // holdsCredentials compares files and not names, so that a link makes no difference.
@@ -71,13 +79,17 @@ func (d *disk) List(name string) (entries []Entry, err error) {
 	} else if !entry.Mode.IsDir() {
 		return nil, notFolder(name)
 	}
-	found, err := fs.ReadDir(d.root.FS(), name)
-	for _, entry := range found {
-		// An entry that has just been removed is left out.
-		if info, err := entry.Info(); err == nil {
-			entries = append(entries, entryOf(info))
-		}
+	// Package io/fs is of no use here, since it refuses names that are not UTF-8.
+	dir, err := d.root.Open(name)
+	if err != nil {
+		return nil, err
 	}
+	defer dir.Close()
+	found, err := dir.Readdir(0)
+	for _, info := range found {
+		entries = append(entries, entryOf(info))
+	}
+	slices.SortFunc(entries, ByName)
 	return entries, err
 }
 

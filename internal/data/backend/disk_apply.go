@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -107,7 +108,11 @@ func (b *batch) stage(c Change) error {
 		// This undoes the umask. It fails on a file system that has no modes.
 		_ = file.Chmod(c.Mode.Perm())
 	}
-	_, err = file.Write(c.Data)
+	if c.stream != nil {
+		_, err = io.Copy(file, c.stream)
+	} else {
+		_, err = file.Write(c.Data)
+	}
 	return errors.Join(err, file.Sync(), file.Close())
 }
 

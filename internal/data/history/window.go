@@ -28,7 +28,7 @@ func Load(db store.Reader, claim turn.Claim) (w Window, err error) {
 	if w.Run == claim.Run && w.RunStart != 0 {
 		from = min(from, w.RunStart)
 	}
-	w.Entries, err = db.Entries(claim.Conversation, from-1)
+	w.Entries, err = loadEntries(db, claim.Conversation, from-1)
 	return w, err
 }
 
@@ -40,7 +40,7 @@ func (w *Window) live() []store.Entry {
 
 // Messages returns the window as any provider accepts it.
 func (w *Window) Messages() []llm.Message {
-	shown := w.shown()
+	shown := withinImageBound(w.shown())
 	messages := make([]llm.Message, len(shown))
 	for i, entry := range shown {
 		messages[i] = entry.Message

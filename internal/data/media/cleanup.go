@@ -53,7 +53,7 @@ func (m *Media) CleanUp(ctx context.Context) {
 }
 
 func (m *Media) sweep(place backend.Place) error {
-	if left, err := m.prune(place, 0); err != nil || left > 0 {
+	if left, err := m.prune(place, ""); err != nil || left > 0 {
 		return err
 	}
 	return m.DB.Update(func(tx *store.Tx) error {
@@ -62,8 +62,9 @@ func (m *Media) sweep(place backend.Place) error {
 	})
 }
 
-// prune removes a folder's expired files, and the oldest until more bytes would fit.
-func (m *Media) prune(place backend.Place, more int64) (left int, err error) {
+// prune removes a folder's expired files, and the oldest until the rest fit. The file
+// named fresh, which has just come, stays.
+func (m *Media) prune(place backend.Place, fresh string) (left int, err error) {
 	var entries []backend.Entry
 	folder, err := m.Files.OpenAt(place)
 	if err == nil {
@@ -74,12 +75,16 @@ func (m *Media) prune(place backend.Place, more int64) (left int, err error) {
 		return 0, nil
 	}
 	slices.SortFunc(entries, func(a, b backend.Entry) int { return b.Modified.Compare(a.Modified) })
+	var kept int64
+	if i := slices.IndexFunc(entries, func(e backend.Entry) bool { return e.Name == fresh }); i >= 0 {
+		kept, left = entries[i].Size, 1
+	}
 	for _, e := range entries {
-		if !e.Mode.IsRegular() {
+		if !e.Mode.IsRegular() || e.Name == fresh {
 			continue
 		}
-		more += e.Size
-		if more > m.KeepBytes || time.Since(e.Modified) > m.KeepFor {
+		kept += e.Size
+		if kept > m.KeepBytes || time.Since(e.Modified) > m.KeepFor {
 			err = errors.Join(err, folder.Apply(backend.Change{Name: inbound + "/" + e.Name, Remove: true}))
 		} else {
 			left++

@@ -54,9 +54,12 @@ func (m *Media) AroundReply(next turn.Handler) turn.Handler {
 				return turn.Outcome{}, err
 			}
 		}
+		if err := fitImages(ctx, &t.Request); err != nil {
+			return turn.Outcome{}, err
+		}
 		out, err := next(ctx, t)
 		if err == nil && reachesChat(t) {
-			m.attach(t, &out)
+			m.attach(ctx, t, &out)
 		}
 		return out, err
 	}

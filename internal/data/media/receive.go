@@ -1,11 +1,13 @@
 package media
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
 	"strings"
 	"time"
@@ -30,8 +32,8 @@ const (
 // Receive replaces a request's attachments with images and notes. A file that fails
 // becomes a note too, so that the rest of the message is still answered.
 func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) error {
-	if len(req.Attachments) == 0 {
-		return nil
+	if err := fitImages(ctx, req); err != nil || len(req.Attachments) == 0 {
+		return err
 	}
 	notes := []string{strings.TrimRight(req.Text, "\n")}
 	for i, file := range req.Attachments {
@@ -58,6 +60,24 @@ func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 	return nil
 }
 
+// fitImages scales the images that came within a request, as those of a broker's envelope do.
+func fitImages(ctx context.Context, req *turn.Request) error {
+	var fitted []llm.Image
+	for _, original := range req.Images {
+		image, err := picture.Fit(ctx, original)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil:
+			req.Text += fmt.Sprintf("\n[An image cannot be shown (%v). Tell the sender.]", err)
+		default:
+			fitted = append(fitted, image)
+		}
+	}
+	req.Images = fitted
+	return nil
+}
+
 var unsafeInName = lazy.Regexp(`[^\pL\pM\pN._-]+`)
 
 func safeName(name string) string {
@@ -69,15 +89,29 @@ func safeName(name string) string {
 func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, name string) (note string, images []llm.Image, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	data, err := m.fetch(ctx, t.Address, file)
-	if err == nil {
-		err = m.save(t, name, data)
-	}
+	place := backend.Place{Space: m.Files.Space(t), Dir: t.Dir, WriteNoLinks: true}
+	folder, err := m.Files.OpenAt(place)
 	if err != nil {
 		return "", nil, err
 	}
-	note = fmt.Sprintf("saved as %s, %d bytes", name, len(data))
-	if image, err := picture.Fit(data); err == nil {
+	defer func() { _ = folder.Close() }()
+	size, err := m.save(ctx, t.Address, file, folder, name)
+	if err != nil {
+		return "", nil, err
+	}
+	if _, err := m.prune(place, path.Base(name)); err != nil {
+		m.Log.Warn("cannot clean up received files", "folder", place.Dir, "error", err)
+	}
+	if err := m.remember(place); err != nil {
+		return "", nil, err
+	}
+	saved, err := backend.OpenFile(ctx, folder, name)
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = saved.Close() }()
+	note = fmt.Sprintf("saved as %s, %d bytes", name, size)
+	if image, err := picture.Read(ctx, saved); err == nil {
 		return note + "]", []llm.Image{image}, nil
 	} else if strings.HasPrefix(file.MIME, "image/") {
 		return fmt.Sprintf("%s. It cannot be shown (%v); PNG, JPEG, GIF and WebP can.]", note, err), nil, nil
@@ -88,7 +122,10 @@ func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, na
 	case m.Transcribe == nil:
 		return note + ". You cannot hear recordings until the owner sets tools.media.audio.]", nil, nil
 	}
-	text, err := m.Transcribe(ctx, chat.File{Name: path.Base(name), Data: data})
+	if _, err := saved.Seek(0, io.SeekStart); err != nil {
+		return "", nil, err
+	}
+	text, err := m.Transcribe(ctx, Recording{Name: path.Base(name), Size: size, Content: saved})
 	if err != nil {
 		m.Log.Warn("cannot transcribe a recording; check tools.media.audio", "error", err)
 		return fmt.Sprintf("%s. It could not be transcribed: %v]", note, err), nil, nil
@@ -100,35 +137,32 @@ func (m *Media) tooLarge() error {
 	return fmt.Errorf("it is larger than %d MB (tools.media.maxMb)", m.MaxBytes>>20)
 }
 
-func (m *Media) fetch(ctx context.Context, from chat.Address, file chat.Attachment) ([]byte, error) {
+func (m *Media) fetch(ctx context.Context, from chat.Address, file chat.Attachment) (io.ReadCloser, error) {
 	switch fetcher := m.Fetcher(from); {
 	case max(file.Size, int64(len(file.Data))) > m.MaxBytes:
 		return nil, m.tooLarge()
 	case file.Ref == "":
-		return file.Data, nil
+		return io.NopCloser(bytes.NewReader(file.Data)), nil
 	case fetcher == nil:
 		return nil, errors.New("its channel is no longer set up")
 	default:
-		body, err := fetcher.Fetch(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		data, err := io.ReadAll(io.LimitReader(body, m.MaxBytes+1))
-		if int64(len(data)) > m.MaxBytes {
-			err = m.tooLarge()
-		}
-		return data, errors.Join(err, body.Close())
+		return fetcher.Fetch(ctx, file)
 	}
 }
 
-func (m *Media) save(t *turn.Turn, name string, data []byte) error {
-	place := backend.Place{Space: m.Files.Space(t), Dir: t.Dir, WriteNoLinks: true}
-	if _, err := m.prune(place, int64(len(data))); err != nil {
-		m.Log.Warn("cannot clean up received files", "folder", place.Dir, "error", err)
-	}
-	folder, err := m.Files.OpenAt(place)
+// save streams a file from its chat into a folder, and returns its size.
+func (m *Media) save(ctx context.Context, from chat.Address, file chat.Attachment, folder backend.Folder, name string) (int64, error) {
+	body, err := m.fetch(ctx, from, file)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return errors.Join(folder.Apply(backend.Change{Name: name, Data: data}), folder.Close(), m.remember(place))
+	err = backend.WriteFrom(ctx, folder, name, http.MaxBytesReader(nil, body, m.MaxBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		err = m.tooLarge()
+	}
+	if err := errors.Join(err, body.Close()); err != nil {
+		return 0, err
+	}
+	entry, err := folder.Stat(name)
+	return entry.Size, err
 }

@@ -2,6 +2,7 @@ package media
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,19 +11,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+// storedCopies is how often a file is in memory while it is put in the outbox.
+const storedCopies = 3
+
 // attach moves the files that a reply names, outside code blocks, from its text to its Files.
-func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
+func (m *Media) attach(ctx context.Context, t *turn.Turn, out *turn.Outcome) {
 	if !strings.Contains(out.Text, turn.MediaToken) {
 		return
 	}
 	var text strings.Builder
 	var names []string
-	fenced := false
+	var size int64
+	fenced, reserved := false, false
 	for line := range strings.Lines(out.Text) {
 		fenced = fenced != strings.HasPrefix(strings.TrimSpace(line), "```")
 		name, named := strings.CutPrefix(strings.TrimLeft(line, " *`"), turn.MediaToken)
@@ -35,7 +42,20 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 			text.WriteString(name + "\n")
 		case !slices.Contains(names, name):
 			names = append(names, name)
-			file, err := m.Open(t, name)
+			file, err := m.open(t, name, func(more int64) error {
+				if size+more > 2*m.MaxBytes {
+					return fmt.Errorf("a reply carries at most %d MB of files, so ask for it by itself", 2*m.MaxBytes>>20)
+				}
+				size += more
+				if reserved || size < 1<<20 {
+					return nil
+				}
+				// What the later files need is not known yet, and a pool is taken only once.
+				reserved = true
+				release, err := inflight.Files.Reserve(ctx, storedCopies*m.MaxBytes)
+				context.AfterFunc(ctx, release)
+				return err
+			})
 			if len(out.Files) == maxFiles {
 				err = fmt.Errorf("a reply carries at most %d files", maxFiles)
 			}
@@ -56,6 +76,11 @@ func (m *Media) attach(t *turn.Turn, out *turn.Outcome) {
 // Open returns a file for a turn to send. That takes the right to read it, and it must be
 // in the turn's own folder.
 func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
+	return m.open(t, path, func(int64) error { return nil })
+}
+
+// open asks admit before it reads a file of some size.
+func (m *Media) open(t *turn.Turn, path string, admit func(size int64) error) (chat.File, error) {
 	if !t.MayUse("read") {
 		return chat.File{}, errors.New("sending a file takes the read tool, which is not allowed here")
 	}
@@ -70,7 +95,7 @@ func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
 		return chat.File{}, err
 	}
 	defer func() { _ = folder.Close() }()
-	name := filepath.ToSlash(filepath.Clean(path))
+	name := workspace.Unescape(t.Dir, filepath.ToSlash(filepath.Clean(path)))
 	entry, err := folder.Stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -79,6 +104,9 @@ func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
 		return chat.File{}, err
 	case entry.Size > m.MaxBytes:
 		return chat.File{}, m.tooLarge()
+	}
+	if err := admit(entry.Size); err != nil {
+		return chat.File{}, err
 	}
 	data, err := folder.Read(name)
 	if len(data) == 0 {

@@ -18,13 +18,19 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/chat"
 )
 
 const maxTranscriptBytes = 1 << 20
 
+// A Recording is a sound file, which can be read once.
+type Recording struct {
+	Name    string
+	Size    int64
+	Content io.Reader
+}
+
 // A Transcriber returns the words of a recording.
-type Transcriber func(context.Context, chat.File) (string, error)
+type Transcriber func(context.Context, Recording) (string, error)
 
 // A Service transcribes as OpenAI's /audio/transcriptions does.
 type Service struct {
@@ -45,7 +51,7 @@ func (s Service) model() string {
 }
 
 // Transcribe is a [Transcriber].
-func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error) {
+func (s Service) Transcribe(ctx context.Context, file Recording) (string, error) {
 	var body bytes.Buffer
 	// The form is written to memory, so its writes cannot fail.
 	form := multipart.NewWriter(&body)
@@ -57,13 +63,16 @@ func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error)
 	if s.Language != "" {
 		_ = form.WriteField(languageField, s.Language)
 	}
-	part, _ := form.CreateFormFile("file", file.Name)
-	_, _ = part.Write(file.Data)
+	_, _ = form.CreateFormFile("file", file.Name)
+	// The recording is streamed between the form's two ends.
+	split := body.Len()
 	_ = form.Close()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.BaseURL, "/")+"/audio/transcriptions", &body)
+	content := io.MultiReader(bytes.NewReader(body.Bytes()[:split]), io.LimitReader(file.Content, file.Size), bytes.NewReader(body.Bytes()[split:]))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.BaseURL, "/")+"/audio/transcriptions", content)
 	if err != nil {
 		return "", err
 	}
+	req.ContentLength = int64(body.Len()) + file.Size
 	req.Header.Set("Content-Type", form.FormDataContentType())
 	if s.Key != "" {
 		req.Header.Set("Authorization", "Bearer "+s.Key)
@@ -88,14 +97,18 @@ func (s Service) Transcribe(ctx context.Context, file chat.File) (string, error)
 type Command struct{ Args, Env []string }
 
 // Transcribe is a [Transcriber].
-func (c Command) Transcribe(ctx context.Context, file chat.File) (_ string, err error) {
+func (c Command) Transcribe(ctx context.Context, file Recording) (_ string, err error) {
 	dir, err := os.MkdirTemp("", "chela-audio")
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	path := filepath.Join(dir, "recording"+filepath.Ext(file.Name))
-	if err := os.WriteFile(path, file.Data, 0o600); err != nil {
+	err = textfile.WriteWith(path, func(w io.Writer) error {
+		_, err := io.Copy(w, file.Content)
+		return err
+	})
+	if err != nil {
 		return "", err
 	}
 	args := slices.Clone(c.Args[1:])

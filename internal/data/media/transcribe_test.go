@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/chela-agent/chela/internal/chat"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -32,7 +30,7 @@ func TestEachServiceIsAskedForAModelThatItKeeps(t *testing.T) {
 			sent = r.MultipartForm.Value
 			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"text":"Milch"}`))}, nil
 		})}
-		text, err := Service{HTTP: client, BaseURL: c.baseURL, Model: c.model, Language: "de"}.Transcribe(t.Context(), chat.File{Name: "voice.ogg"})
+		text, err := Service{HTTP: client, BaseURL: c.baseURL, Model: c.model, Language: "de"}.Transcribe(t.Context(), Recording{Name: "voice.ogg", Content: strings.NewReader("")})
 		require.NoError(t, err)
 		require.Equal(t, "Milch", text)
 		require.Equal(t, c.want, sent, c.baseURL)

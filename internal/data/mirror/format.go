@@ -1,8 +1,11 @@
 package mirror
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/data/transcript"
@@ -33,15 +36,26 @@ type line struct {
 	TokensBefore     int    `json:"tokensBefore,omitzero"`
 }
 
-// Render returns the lines that follow an entry, and the last entry in them. After
+// Render writes the lines that follow an entry, and returns the last entry in them. After
 // none, they begin with the file's header.
-func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte, last store.EntryID, err error) {
-	entries, err := m.db.Entries(c.ID, after)
-	checkpoints, checkpointsErr := m.db.Checkpoints(c.ID, after)
-	err = errors.Join(err, checkpointsErr)
+func (m *Mirror) Render(w io.Writer, c store.Conversation, after store.EntryID) (last store.EntryID, err error) {
+	// An entry that is added from here on may follow a compaction that is not in the list.
+	through, err := m.db.LastEntry(c.ID)
+	if err != nil {
+		return after, err
+	}
+	checkpoints, err := m.db.Checkpoints(c.ID, after)
+	if err != nil {
+		return after, err
+	}
+	out := bufio.NewWriter(w)
+	var failure error
 	write := func(record any) {
-		data, marshalErr := codec.Marshal(record)
-		lines, err = append(append(lines, data...), '\n'), errors.Join(err, marshalErr)
+		data, err := codec.Marshal(record)
+		if err == nil {
+			_, err = out.Write(append(data, '\n'))
+		}
+		failure = cmp.Or(failure, err)
 	}
 	var parent *string
 	last = after
@@ -54,7 +68,10 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 		l.ParentID, parent = parent, &l.ID
 		write(l)
 	}
-	for _, entry := range entries {
+	err = m.db.EachEntry(c.ID, after, func(entry store.Entry) error {
+		if entry.ID > through {
+			return io.EOF
+		}
 		for ; len(checkpoints) > 0 && checkpoints[0].Through < entry.ID; checkpoints = checkpoints[1:] {
 			if p := checkpoints[0]; p.Compacted > 0 {
 				if p.First > p.Through {
@@ -69,8 +86,12 @@ func (m *Mirror) Render(c store.Conversation, after store.EntryID) (lines []byte
 		}
 		chain(line{Type: "message", ID: lineID(entry.ID), Timestamp: entry.Time.Format(isoMillis), Message: new(transcript.Convert(entry))})
 		last = entry.ID
+		return failure
+	})
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return lines, last, err
+	return last, cmp.Or(err, failure, out.Flush())
 }
 
 func lineID(id store.EntryID) string { return fmt.Sprintf("%08x", int64(id)) }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -127,39 +128,65 @@ func (m *Mirror) copy(id turn.ConversationID) (store.Conversation, error) {
 	if stamp(path) != c.MirrorStamp {
 		c.MirroredEntry = 0 // someone else wrote, or we were killed: check all of it
 	}
-	lines, last, err := m.Render(c, c.MirroredEntry)
-	if err == nil && c.MirroredEntry == 0 {
-		lines, err = m.missingPart(path, lines)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return c, err
 	}
-	if err == nil {
-		err = appendTo(path, lines)
+	last, err := m.complete(path, c)
+	if errors.Is(err, errDamaged) {
+		backup := fmt.Sprintf("%s.bak-%d-%d", path, os.Getpid(), time.Now().UnixMilli())
+		m.log.Warn("a mirror file was damaged and is written anew", "backup", backup)
+		if err = os.Rename(path, backup); err == nil {
+			last, err = m.complete(path, c)
+		}
 	}
 	c.MirroredEntry, c.MirrorStamp = last, stamp(path)
 	return c, err
 }
 
-// missingPart returns what must be appended to make the file whole. A file that
-// is not the beginning of whole is moved aside.
-func (m *Mirror) missingPart(path string, whole []byte) ([]byte, error) {
-	existing, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return whole, os.MkdirAll(filepath.Dir(path), 0o700)
+var errDamaged = errors.New("the file is not the beginning of its conversation")
+
+// complete appends what follows the mirrored entry. If there is none, it first checks
+// what the file has.
+func (m *Mirror) complete(path string, c store.Conversation) (last store.EntryID, err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return 0, err
 	}
-	if rest, intact := bytes.CutPrefix(whole, existing); intact || err != nil {
-		return rest, err
+	defer func() { err = errors.Join(err, file.Close()) }()
+	w := &continuation{file: file}
+	if c.MirroredEntry == 0 {
+		if w.unchecked, err = file.Seek(0, io.SeekEnd); err != nil {
+			return 0, err
+		}
 	}
-	backup := fmt.Sprintf("%s.bak-%d-%d", path, os.Getpid(), time.Now().UnixMilli())
-	m.log.Warn("a mirror file was damaged and is written anew", "backup", backup)
-	return whole, os.Rename(path, backup)
+	last, err = m.Render(w, c, c.MirroredEntry)
+	if err == nil && w.unchecked > 0 {
+		err = errDamaged
+	}
+	return last, err
 }
 
-func appendTo(path string, lines []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
+// A continuation compares what is written with what a file has, and appends the rest.
+type continuation struct {
+	file               *os.File
+	checked, unchecked int64
+}
+
+func (c *continuation) Write(data []byte) (int, error) {
+	have := make([]byte, min(int64(len(data)), c.unchecked))
+	if _, err := c.file.ReadAt(have, c.checked); err != nil {
+		return 0, err
 	}
-	_, err = file.Write(lines)
-	return errors.Join(err, file.Close())
+	rest, intact := bytes.CutPrefix(data, have)
+	if !intact {
+		return 0, errDamaged
+	}
+	c.checked, c.unchecked = c.checked+int64(len(have)), c.unchecked-int64(len(have))
+	if len(rest) == 0 {
+		return len(have), nil
+	}
+	n, err := c.file.Write(rest)
+	return len(have) + n, err
 }
 
 // stamp changes whenever a file does.

@@ -1,10 +1,11 @@
 package sessions
 
 import (
-	"bytes"
+	"bufio"
 	"compress/gzip"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -91,12 +92,13 @@ func (k *Keeper) retire(h store.Holding, archiveDir, why string) error {
 }
 
 func (k *Keeper) archive(c store.Conversation, dir string) error {
-	lines, _, err := k.Mirror.Render(c, 0)
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	_, writeErr := zipper.Write(lines)
-	if err := errors.Join(err, writeErr, zipper.Close(), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return textfile.Write(filepath.Join(dir, c.UUID+".jsonl.gz"), packed.Bytes())
+	return textfile.WriteWith(filepath.Join(dir, c.UUID+".jsonl.gz"), func(w io.Writer) error {
+		buffered := bufio.NewWriter(w)
+		zipper := gzip.NewWriter(buffered)
+		_, err := k.Mirror.Render(zipper, c, 0)
+		return errors.Join(err, zipper.Close(), buffered.Flush())
+	})
 }

@@ -41,14 +41,15 @@ func (k *Keeper) Export(key turn.SessionKey, format string) (string, error) {
 	var out strings.Builder
 	for _, c := range conversations {
 		if format == "jsonl" {
-			lines, _, renderErr := k.Mirror.Render(c, 0)
-			out.Write(lines)
+			_, renderErr := k.Mirror.Render(&out, c, 0)
 			err = errors.Join(err, renderErr)
 			continue
 		}
-		entries, readErr := k.DB.Entries(c.ID, 0)
-		fmt.Fprintf(&out, "# %s, from %s\n\n%s", markdown.Literal(string(key)), c.Created.Format(time.RFC3339), Markdown(entries))
-		err = errors.Join(err, readErr)
+		fmt.Fprintf(&out, "# %s, from %s\n\n", markdown.Literal(string(key)), c.Created.Format(time.RFC3339))
+		err = errors.Join(err, k.DB.EachEntry(c.ID, 0, func(e store.Entry) error {
+			out.WriteString(Markdown([]store.Entry{e}))
+			return nil
+		}))
 	}
 	return out.String(), err
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -19,39 +20,73 @@ const MaxFileBytes = 64 << 20
 // change one file do not lose each other's change.
 var Changing sync.Mutex
 
-// ReadFile returns a regular file's content. It does not wait on a pipe that a
-// command has left in the file's place.
-func ReadFile(root *os.Root, name string) ([]byte, error) { return read(root, name, nil) }
+// ReadFile returns a regular file's content.
+func ReadFile(root *os.Root, name string) ([]byte, error) {
+	file, err := OpenFile(root, name)
+	if err != nil {
+		return nil, err
+	}
+	return ReadAndClose(file, name)
+}
 
 // ReadUnlinked is [ReadFile] for a name that must not itself be a link.
 func ReadUnlinked(root *os.Root, name string) ([]byte, error) {
+	file, err := OpenUnlinked(root, name)
+	if err != nil {
+		return nil, err
+	}
+	return ReadAndClose(file, name)
+}
+
+// OpenFile opens a regular file for reading. It does not wait on a pipe that a
+// command has left in the file's place.
+func OpenFile(root *os.Root, name string) (*os.File, error) { return open(root, name, nil) }
+
+// OpenUnlinked is [OpenFile] for a name that must not itself be a link.
+func OpenUnlinked(root *os.Root, name string) (*os.File, error) {
 	seen, err := root.Lstat(name)
 	if err != nil {
 		return nil, err
 	}
-	return read(root, name, seen)
+	return open(root, name, seen)
 }
 
-func read(root *os.Root, name string, want fs.FileInfo) ([]byte, error) {
+func open(root *os.Root, name string, want fs.FileInfo) (*os.File, error) {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	info, err := file.Stat()
 	switch {
 	case err != nil:
-		return nil, err
 	case want != nil && !os.SameFile(want, info):
-		return nil, fmt.Errorf("%s is a link; use the path that it leads to", name)
+		err = fmt.Errorf("%s is a link; use the path that it leads to", name)
 	case info.IsDir():
-		return nil, fmt.Errorf("%s is a folder; list it with ls", name)
+		err = fmt.Errorf("%s is a folder; list it with ls", name)
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	case info.Size() > MaxFileBytes:
-		return nil, fmt.Errorf("%s is larger than %d MiB; use a command such as head or grep", name, MaxFileBytes>>20)
+		err = fmt.Errorf("%s is not a regular file", name)
+	default:
+		return file, nil
 	}
-	return io.ReadAll(io.LimitReader(file, MaxFileBytes))
+	return nil, errors.Join(err, file.Close())
+}
+
+// ReadAndClose returns the content of an open file, of up to [MaxFileBytes].
+func ReadAndClose(file *os.File, name string) ([]byte, error) {
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() <= MaxFileBytes {
+		content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+		// The file may have grown since.
+		size, err := content.ReadFrom(io.LimitReader(file, MaxFileBytes+1))
+		if size <= MaxFileBytes {
+			return content.Bytes(), err
+		}
+	}
+	return nil, fmt.Errorf("%s is larger than %d MiB; use a command", name, MaxFileBytes>>20)
 }
 
 // WriteFile creates or replaces a file and the folders above it. A crash leaves

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -141,8 +142,7 @@ func renderBytes(ctx context.Context, mime string, data []byte) string {
 	if strings.HasPrefix(mime, "text/") {
 		return string(data)
 	}
-	if image, err := picture.Fit(data); err == nil {
-		tool.Attach(ctx, image)
+	if image, err := picture.Read(ctx, bytes.NewReader(data)); err == nil && tool.Attach(ctx, image) == nil {
 		return "[An image is attached.]"
 	}
 	return fmt.Sprintf("[%d bytes of %s, which cannot be shown.]", len(data), cmp.Or(mime, "data"))

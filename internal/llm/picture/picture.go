@@ -2,33 +2,47 @@
 package picture
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"image"
 	_ "image/gif" // This registers the format with image.Decode.
 	"image/jpeg"
 	_ "image/png" // This registers the format with image.Decode.
+	"io"
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // This registers the format with image.Decode.
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
 const (
 	// smallSide is about where services scale an image down themselves.
-	smallSide  = 1568
-	smallBytes = 1 << 20
-	// maxPixels bounds the memory that decoding takes.
+	smallSide = 1568
+	// SmallBytes is the most that an image takes once it fits.
+	SmallBytes = 512 << 10
+	// maxPixels is the largest picture that is decoded.
 	maxPixels = 64 << 20
+	// ownPixels is the largest that is decoded in this process, at up to pixelBytes each.
+	ownPixels, pixelBytes = 4 << 20, 16
+	// exifBytes is how far into a file its Exif block is looked for.
+	exifBytes = 1 << 16
 )
 
-// Fit returns an image as it is if it is small and upright, and else as [Shrink] does.
-func Fit(data []byte) (llm.Image, error) {
-	size, _, err := image.DecodeConfig(bytes.NewReader(data))
-	if err == nil && (max(size.Width, size.Height) > smallSide || len(data) > smallBytes || quarterTurns(data) != 0) {
-		data, err = Shrink(data)
+// Read returns the picture in a file: as it is if it is small and upright, and else as
+// [Shrink] does. A file that is no picture gives [image.ErrFormat].
+func Read(ctx context.Context, file io.ReadSeeker) (llm.Image, error) {
+	size, err := measure(file)
+	if err != nil {
+		return llm.Image{}, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, SmallBytes+1))
+	if err == nil && (max(size.Width, size.Height) > smallSide || len(data) > SmallBytes || quarterTurns(data) != 0) {
+		data, err = Shrink(ctx, file)
 	}
 	if err != nil {
 		return llm.Image{}, err
@@ -36,29 +50,74 @@ func Fit(data []byte) (llm.Image, error) {
 	return llm.NewImage(data)
 }
 
-// Shrink returns an image as a small, upright JPEG.
-func Shrink(data []byte) ([]byte, error) {
-	size, _, err := image.DecodeConfig(bytes.NewReader(data))
+// Fit is [Read] for an image in memory. A small one whose header cannot be read is left
+// for the model's service to judge.
+func Fit(ctx context.Context, original llm.Image) (llm.Image, error) {
+	file := bytes.NewReader(original.Data)
+	if _, err := measure(file); err != nil && len(original.Data) <= SmallBytes {
+		return original, nil //nolint:nilerr // The service may know a variant of the format that Go does not.
+	}
+	return Read(ctx, file)
+}
+
+// measure reads a picture's header, and leaves the file at its start.
+func measure(file io.ReadSeeker) (image.Config, error) {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return image.Config{}, err
+	}
+	size, _, err := image.DecodeConfig(file)
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	return size, err
+}
+
+// Shrink returns a picture as a small, upright JPEG. Large ones are decoded one at a time.
+func Shrink(ctx context.Context, file io.ReadSeeker) ([]byte, error) {
+	size, err := measure(file)
 	if err != nil {
 		return nil, err
 	}
-	if size.Width*size.Height > maxPixels {
-		return nil, errors.New("too many pixels")
+	pixels := int64(size.Width) * int64(size.Height)
+	if pixels > maxPixels {
+		return nil, fmt.Errorf("it has more than %d megapixels", maxPixels/1_000_000)
 	}
-	from, _, err := image.Decode(bytes.NewReader(data))
+	release, err := inflight.Pictures.Reserve(ctx, pixels*pixelBytes)
 	if err != nil {
 		return nil, err
 	}
-	longest := max(size.Width, size.Height, smallSide)
-	to := image.NewRGBA(image.Rect(0, 0, max(size.Width*smallSide/longest, 1), max(size.Height*smallSide/longest, 1)))
+	defer release()
+	if pixels > ownPixels {
+		return scaleInChild(ctx, file)
+	}
+	return scale(file)
+}
+
+func scale(file io.Reader) ([]byte, error) {
+	buffered := bufio.NewReaderSize(file, exifBytes)
+	head, _ := buffered.Peek(exifBytes) // A short file is no fault, and decoding reports any other.
+	turns := quarterTurns(head)
+	from, _, err := image.Decode(buffered)
+	if err != nil {
+		return nil, err
+	}
+	size := from.Bounds().Size()
+	longest := max(size.X, size.Y, smallSide)
+	to := image.NewRGBA(image.Rect(0, 0, max(size.X*smallSide/longest, 1), max(size.Y*smallSide/longest, 1)))
 	draw.Draw(to, to.Bounds(), image.White, image.Point{}, draw.Src) // JPEG has no transparency.
 	draw.ApproxBiLinear.Scale(to, to.Bounds(), from, from.Bounds(), draw.Over, nil)
-	for range quarterTurns(data) {
+	for range turns {
 		to = turnRight(to)
 	}
 	var out bytes.Buffer
-	err = jpeg.Encode(&out, to, nil)
-	return out.Bytes(), err
+	for quality := jpeg.DefaultQuality; quality > 0; quality = quality * 2 / 3 {
+		out.Reset()
+		err = jpeg.Encode(&out, to, &jpeg.Options{Quality: quality})
+		if err != nil || out.Len() <= SmallBytes {
+			break
+		}
+	}
+	return bytes.Clone(out.Bytes()), err
 }
 
 func turnRight(from *image.RGBA) *image.RGBA {
@@ -75,7 +134,7 @@ func turnRight(from *image.RGBA) *image.RGBA {
 // quarterTurns returns how often to turn a photo clockwise. Cameras store it as the
 // sensor lay, and note the rest in its Exif block.
 func quarterTurns(data []byte) int {
-	_, tiff, _ := bytes.Cut(data[:min(len(data), 1<<16)], []byte("Exif\x00\x00"))
+	_, tiff, _ := bytes.Cut(data[:min(len(data), exifBytes)], []byte("Exif\x00\x00"))
 	if len(tiff) < 8 {
 		return 0
 	}

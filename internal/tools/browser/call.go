@@ -46,7 +46,7 @@ func (c *call) run(ctx context.Context) error {
 		c.note("The tab has closed.")
 		err = nil
 	}
-	err = errors.Join(err, c.collectDownloads(), c.report(ctx, before))
+	err = errors.Join(err, c.collectDownloads(ctx), c.report(ctx, before))
 	if err != nil || c.result.TargetID == "" {
 		return err
 	}

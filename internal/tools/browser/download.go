@@ -113,21 +113,21 @@ func (c *call) download(ctx context.Context) (err error) {
 		return err
 	}
 	return pollUntil(ctx, func() (bool, error) {
-		going, err := c.saveDownloads()
+		going, err := c.saveDownloads(ctx)
 		return going == 0, err
 	})
 }
 
 // collectDownloads saves what has arrived by the end of any action.
-func (c *call) collectDownloads() error {
-	going, err := c.saveDownloads()
+func (c *call) collectDownloads(ctx context.Context) error {
+	going, err := c.saveDownloads(ctx)
 	if going > 0 {
 		c.note("A download is under way; the action download, with no arguments, waits for it.")
 	}
 	return err
 }
 
-func (c *call) saveDownloads() (going int, err error) {
+func (c *call) saveDownloads(ctx context.Context) (going int, err error) {
 	whole, broken, going := c.downloads.take()
 	for _, file := range broken {
 		_ = os.Remove(filepath.Join(c.scratch, file.guid))
@@ -135,9 +135,9 @@ func (c *call) saveDownloads() (going int, err error) {
 	}
 	for _, file := range whole {
 		source := filepath.Join(c.scratch, file.guid)
-		data, failure := os.ReadFile(source)
+		content, failure := os.Open(source)
 		if failure == nil {
-			failure = c.save(downloadDir, file.name, data)
+			failure = errors.Join(c.save(context.WithoutCancel(ctx), downloadDir, file.name, content), content.Close())
 		}
 		err = errors.Join(err, failure, os.Remove(source))
 	}

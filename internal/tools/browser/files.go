@@ -1,14 +1,17 @@
 package browser
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
@@ -16,7 +19,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
-	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/llm"
 )
 
@@ -28,16 +30,19 @@ const (
 	maxImageSide = 8000
 )
 
+// saving is held from choosing a free name to taking it.
+var saving sync.Mutex
+
 // save writes a file under the name that a page suggests, or beside a file of that name.
-func (c *call) save(dir, suggested string, data []byte) error {
+func (c *call) save(ctx context.Context, dir, suggested string, content io.Reader) error {
 	folder, err := c.Files()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = folder.Close() }()
 	base := cmp.Or(textfile.Tail(strings.TrimLeft(path.Base(filepath.ToSlash(suggested)), "./"), 200), "download")
-	workspace.Changing.Lock()
-	defer workspace.Changing.Unlock()
+	saving.Lock()
+	defer saving.Unlock()
 	name := path.Join(dir, base)
 	for n := 2; ; n++ {
 		if _, err := folder.Stat(name); err != nil {
@@ -45,7 +50,7 @@ func (c *call) save(dir, suggested string, data []byte) error {
 		}
 		name = path.Join(dir, fmt.Sprintf("%s-%d%s", strings.TrimSuffix(base, path.Ext(base)), n, path.Ext(base)))
 	}
-	if err := folder.Apply(backend.Change{Name: name, Data: data}); err != nil {
+	if err := backend.WriteFrom(ctx, folder, name, content); err != nil {
 		return err
 	}
 	c.result.Paths = append(c.result.Paths, name)
@@ -72,7 +77,7 @@ func (c *call) screenshot(ctx context.Context) error {
 		return err
 	}
 	c.result.Image = &llm.Image{MIME: "image/" + format, Data: shot.Data}
-	return c.save(screenshotDir, "screenshot."+format, shot.Data)
+	return c.save(ctx, screenshotDir, "screenshot."+format, bytes.NewReader(shot.Data))
 }
 
 // clip returns the part of the page to show, or nil for what is in view.
@@ -101,7 +106,7 @@ func (c *call) pdf(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.save(downloadDir, "page.pdf", printed.Data)
+	return c.save(ctx, downloadDir, "page.pdf", bytes.NewReader(printed.Data))
 }
 
 // upload gives a file input copies of the caller's files, so Chromium is never told a
@@ -124,16 +129,12 @@ func (c *call) upload(ctx context.Context) error {
 		if !filepath.IsLocal(name) {
 			return errors.New("only files in the working folder can be uploaded; give paths relative to it")
 		}
-		data, err := folder.Read(path.Clean(name))
-		if err != nil {
-			return err
-		}
 		dir, err := os.MkdirTemp(c.scratch, "upload-")
 		if err != nil {
 			return err
 		}
 		copies = append(copies, filepath.Join(dir, path.Base(name)))
-		if err := os.WriteFile(copies[len(copies)-1], data, 0o600); err != nil {
+		if err := copyOut(ctx, folder, path.Clean(name), copies[len(copies)-1]); err != nil {
 			return err
 		}
 	}
@@ -141,4 +142,16 @@ func (c *call) upload(ctx context.Context) error {
 		return fmt.Errorf("%w; name the file input by ref or selector", err)
 	}
 	return c.settle(ctx)
+}
+
+func copyOut(ctx context.Context, folder backend.Folder, name, to string) error {
+	file, err := backend.OpenFile(ctx, folder, name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return textfile.WriteWith(to, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
 }

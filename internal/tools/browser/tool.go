@@ -35,7 +35,7 @@ func (b *Browser) Tool(o ToolOptions) *tool.Tool {
 		t.Untrusted.Store(true)
 		result, err := b.Do(ctx, Caller{t.Claim.Conversation, func() (backend.Folder, error) { return o.Files.Open(t) }}, args)
 		if result.Image != nil {
-			tool.Attach(ctx, *result.Image)
+			err = errors.Join(err, tool.Attach(ctx, *result.Image))
 		}
 		text := result.summary()
 		if text == "" && err == nil {

@@ -1,10 +1,13 @@
 package files
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,8 +16,13 @@ import (
 )
 
 // appendLines starts the text on a line of its own, with the line ends that the file has.
-func appendLines(root folder, name, text string) (string, error) {
-	data, err := root.Read(name)
+func appendLines(ctx context.Context, root folder, name, text string) (string, error) {
+	end, err := beginChange(ctx, root.Folder, name)
+	if err != nil {
+		return "", err
+	}
+	defer end()
+	old, err := root.Read(name)
 	done := "Added to " + name + "."
 	if errors.Is(err, fs.ErrNotExist) {
 		done, err = "Created "+name+".", checkNoSimilarName(root, name)
@@ -22,24 +30,23 @@ func appendLines(root folder, name, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	old := string(data)
 	if isUTF16(old) {
 		return "", fmt.Errorf("%s is UTF-16; read it and write it anew", name)
 	}
-	if _, err := asText(name, data); err != nil {
-		return "", err
+	if isBinary(old) {
+		return "", &binaryError{name, int64(len(old))}
 	}
-	if !utf8.ValidString(old) && strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+	if !utf8.Valid(old) && strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return "", fmt.Errorf("nothing was added, because %s is not UTF-8 and the text would be garbled in it; convert the file first, with iconv for instance", name)
 	}
 	text = strings.TrimSuffix(text, "\n") + "\n"
-	if old != "" && !strings.HasSuffix(old, "\n") && text[0] != '\n' {
+	if len(old) > 0 && old[len(old)-1] != '\n' && text[0] != '\n' {
 		text = "\n" + text
 	}
-	if strings.Contains(old, "\r\n") {
+	if bytes.Contains(old, []byte("\r\n")) {
 		text = toCRLF.Replace(text)
 	}
-	if err := root.Apply(backend.Change{Name: name, Data: []byte(old + text)}); err != nil {
+	if err := root.Apply(backend.Change{Name: name, Data: slices.Concat(old, []byte(text))}); err != nil {
 		return "", err
 	}
 	return done, nil

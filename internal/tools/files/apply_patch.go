@@ -22,7 +22,7 @@ type patchArgs struct {
 }
 
 func patchTool(b backend.Backend) *tool.Tool {
-	t := tool.New("apply_patch", "Add, change, move and delete files with one patch, all or nothing.", func(_ context.Context, t *turn.Turn, args patchArgs) (string, error) {
+	t := tool.New("apply_patch", "Add, change, move and delete files with one patch, all or nothing.", func(ctx context.Context, t *turn.Turn, args patchArgs) (string, error) {
 		files, err := parsePatch(t, args)
 		if err != nil {
 			return "", err
@@ -34,10 +34,10 @@ func patchTool(b backend.Backend) *tool.Tool {
 				return err
 			}
 			defer func() { _ = folder.Close() }()
-			report, err = applyPatch(folder, files)
+			report, err = applyPatch(ctx, folder, files)
 			return err
 		})
-		return report, err
+		return escaped(report, err)
 	})
 	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
 	return t
@@ -75,9 +75,18 @@ func patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, e
 	return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
 }
 
-func applyPatch(folder backend.Folder, files []patch.File) (string, error) {
-	workspace.Changing.Lock()
-	defer workspace.Changing.Unlock()
+func applyPatch(ctx context.Context, folder backend.Folder, files []patch.File) (string, error) {
+	var names []string
+	for _, f := range files {
+		if f.From != "" {
+			names = append(names, f.From)
+		}
+	}
+	end, err := beginChange(ctx, folder, names...)
+	if err != nil {
+		return "", err
+	}
+	defer end()
 	d := &draft{folder: folder}
 	var report []string
 	for _, f := range files {
@@ -156,6 +165,13 @@ func (d *draft) add(f patch.File) (done string, err error) {
 		if slices.ContainsFunc(h.Lines, func(line string) bool { return line[0] == '+' && strings.Contains(line, secret.Mask) }) {
 			return "", fmt.Errorf("%s, hunk %d: %w", f.Name(), i+1, errMasked)
 		}
+	}
+	held := len(file.Data)
+	for _, c := range d.changes {
+		held += len(c.Data)
+	}
+	if held > workspace.MaxFileBytes {
+		return "", fmt.Errorf("with %s, the patch's files are larger than %d MiB together; split the patch", f.Name(), workspace.MaxFileBytes>>20)
 	}
 	data, err := f.Apply(file.Data)
 	d.put(backend.Change{Name: f.To, Data: data, Mode: cmp.Or(f.Mode, file.Mode)})

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"unicode/utf8"
 
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
@@ -67,10 +68,34 @@ func define[Args located](open opener, name, description string, run func(contex
 			}
 			return err
 		})
-		return text, err
+		return escaped(text, err)
 	})
 	t.Synonyms = synonyms
 	return t
+}
+
+// escaped writes the names in a result so that the model can pass them back.
+func escaped(text string, err error) (string, error) {
+	if err != nil && !utf8.ValidString(err.Error()) {
+		err = errors.New(workspace.Escape(err.Error()))
+	}
+	return workspace.Escape(text), err
+}
+
+// changeCopies is how often a file is in memory while it is changed.
+const changeCopies = 3
+
+// beginChange waits for the memory that changing files takes, and then for other changes to end.
+func beginChange(ctx context.Context, f backend.Folder, names ...string) (end func(), err error) {
+	release, err := backend.Reserve(ctx, f, changeCopies, names...)
+	if err != nil {
+		return nil, err
+	}
+	workspace.Changing.Lock()
+	return func() {
+		workspace.Changing.Unlock()
+		release()
+	}, nil
 }
 
 // change is the arguments of a tool that changes one file.
@@ -111,5 +136,5 @@ func localName(dir, path string) (string, error) {
 	if !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
 		return "", fmt.Errorf("%s is outside the working folder %s; use a path inside it", path, dir)
 	}
-	return name, nil
+	return workspace.Unescape(dir, name), nil
 }

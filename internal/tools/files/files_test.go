@@ -23,8 +23,12 @@ func workFolder(t *testing.T, files map[string]string) (dir string, use func(nam
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
-	tools := Tools(backend.Backend{}, nil, 125)
-	return dir, func(name, args string) string {
+	return dir, toolsIn(t, dir, 125)
+}
+
+func toolsIn(t *testing.T, dir string, maxResultBytes int) func(name, args string) string {
+	tools := Tools(backend.Backend{}, nil, maxResultBytes)
+	return func(name, args string) string {
 		i := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == name })
 		text, err := tools[i].Run(t.Context(), &turn.Turn{Dir: dir}, codec.Raw(args))
 		if err != nil {
@@ -45,7 +49,7 @@ func TestNothingOutsideIsReached(t *testing.T) {
 			require.True(t, strings.HasPrefix(got, "Error: "), "%s %s: %s", name, path, got)
 		}
 	}
-	require.Equal(t, "No line matches.", use("grep", `{"pattern":"hidden"}`))
+	require.Equal(t, "No line matches.\n[Not searched, unreadable: door, link]", use("grep", `{"pattern":"hidden"}`))
 	require.Equal(t, "No file matches.", use("glob", `{"pattern":"**/secret.txt"}`))
 	secret, err := os.ReadFile(filepath.Join(outside, "secret.txt"))
 	require.NoError(t, err)
@@ -79,9 +83,10 @@ func TestEditKeepsEverythingElse(t *testing.T) {
 func TestSearch(t *testing.T) {
 	_, use := workFolder(t, map[string]string{"a.md": "Milk\n", "n/b.md": "eggs\nmilk\n", "n/c.txt": "milk", ".git/d.md": "milk"})
 	require.Equal(t, ".git/\na.md (5 bytes)\nn/\n", use("ls", `{}`))
-	require.Equal(t, "a.md\nn/b.md\n", use("glob", `{"pattern":"*.md"}`))
-	require.Equal(t, "n/b.md\nn/c.txt\n", use("glob", `{"pattern":"n/*"}`))
-	require.Equal(t, "a.md:1:Milk\nn/b.md:2:milk\n", use("grep", `{"pattern":"milk","ignoreCase":true,"glob":"*.md"}`))
+	const git = "[Not searched, unless path names them: .git/]"
+	require.Equal(t, "a.md\nn/b.md\n"+git, use("glob", `{"pattern":"*.md"}`))
+	require.Equal(t, "n/b.md\nn/c.txt\n"+git, use("glob", `{"pattern":"n/*"}`))
+	require.Equal(t, "a.md:1:Milk\nn/b.md:2:milk\n"+git, use("grep", `{"pattern":"milk","ignoreCase":true,"glob":"*.md"}`))
 	require.Equal(t, "n/c.txt:1:milk\n", use("grep", `{"pattern":"milk$","path":"n/c.txt"}`))
 	require.Contains(t, use("grep", `{"pattern":"("}`), "backslash")
 }

@@ -1,13 +1,21 @@
 package files
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"image"
+	"io"
+	"math"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/llm/picture"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -36,19 +44,28 @@ func (p pager) readTool(open opener, skills Skills) *tool.Tool {
 }
 
 func (p pager) read(ctx context.Context, root folder, name string, args readArgs) (string, error) {
-	data, err := root.Read(name)
+	file, err := backend.OpenFile(ctx, root.Folder, name)
 	if err != nil {
 		return "", err
 	}
-	text, err := asText(name, data)
-	if err != nil {
-		if image, notImage := llm.NewImage(data); notImage == nil {
-			tool.Attach(ctx, image)
-			return "[An image, attached.]", nil
-		}
+	defer func() { _ = file.Close() }()
+	text, err := textOf(ctx, name, file)
+	if binary, ok := errors.AsType[*binaryError](err); ok {
+		return showImage(ctx, file, binary)
+	} else if err != nil {
 		return "", err
 	}
 	return p.page(ctx, name, text, args)
+}
+
+func showImage(ctx context.Context, file io.ReadSeeker, binary *binaryError) (string, error) {
+	small, err := picture.Read(ctx, file)
+	if errors.Is(err, image.ErrFormat) {
+		return "", binary
+	} else if err != nil {
+		return "", fmt.Errorf("%s cannot be shown (%w); convert it with a command", binary.name, err)
+	}
+	return "[An image, attached.]", tool.Attach(ctx, small)
 }
 
 // withSkills lets the read tool load skills by name.
@@ -68,47 +85,47 @@ func (p pager) withSkills(skills Skills, read *tool.Tool) *tool.Tool {
 		} else if err != nil {
 			return "", err
 		}
-		return p.page(turn.With(ctx, t), args.Path, text, args)
+		return p.page(turn.With(ctx, t), args.Path, strings.NewReader(text), args)
 	}
 	return read
 }
 
-func (p pager) page(ctx context.Context, name, text string, args readArgs) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
+// page holds no more of a text in memory than it returns.
+func (p pager) page(ctx context.Context, name string, stream io.Reader, args readArgs) (string, error) {
+	text := bufio.NewReader(stream)
 	first, limit := max(args.Offset, 1)-1, p.pageBytes(ctx)
-	if first >= len(lines) {
-		return "", fmt.Errorf("offset %d is past the end; %s has %d lines", args.Offset, name, len(lines))
+	before, err := skipLines(text, first)
+	if err != nil {
+		return "", err
 	}
-	skipped := len(textfile.Head(lines[first], max(args.Skip, 0)))
-	lines[first] = lines[first][skipped:]
-	if len(lines[first]) > limit {
-		page := textfile.Head(lines[first], limit)
+	if _, err := text.Peek(1); errors.Is(err, io.EOF) && before == 0 {
+		return "", nil
+	} else if errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("offset %d is past the end; %s has %d lines", args.Offset, name, before)
+	} else if err != nil {
+		return "", err
+	}
+	skipped, err := skipInLine(text, args.Skip)
+	if err != nil {
+		return "", err
+	}
+	// Two bytes more tell a page that ends the text, but for its last newline, from one that does not.
+	ahead, err := io.ReadAll(io.LimitReader(text, int64(limit)+2))
+	if err != nil {
+		return "", err
+	}
+	lines := strings.SplitAfter(strings.TrimSuffix(string(ahead), "\n"), "\n")
+	if len(lines[0]) > limit {
+		page := textfile.Head(lines[0], limit)
 		return fmt.Sprintf("%s\n[The line goes on: read with offset %d and skip %d.]", page, first+1, skipped+len(page)), nil
 	}
 	var page strings.Builder
-	for i, line := range lines[first:] {
+	for i, line := range lines {
 		if page.Len()+len(line) > limit || args.Limit > 0 && i == args.Limit {
-			return fmt.Sprintf("%s[%d lines in all: read on with offset %d.]", &page, len(lines), first+i+1), nil
+			rest, err := skipLines(bufio.NewReader(io.MultiReader(bytes.NewReader(ahead), text)), math.MaxInt)
+			return fmt.Sprintf("%s[%d lines in all: read on with offset %d.]", &page, first+rest, first+i+1), err
 		}
 		page.WriteString(line)
 	}
 	return page.String(), nil
-}
-
-func readText(root folder, name string) (string, error) {
-	data, err := root.Read(name)
-	if err != nil {
-		return "", err
-	}
-	return asText(name, data)
-}
-
-func asText(name string, data []byte) (string, error) {
-	if strings.ContainsRune(textfile.Decode(data[:min(len(data), 8192)]), 0) {
-		return "", fmt.Errorf("%s is a binary file of %d bytes; inspect it with a command", name, len(data))
-	}
-	return textfile.Decode(data), nil
 }

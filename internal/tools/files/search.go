@@ -6,38 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/workspace"
 )
-
-// A listing collects lines up to one page.
-type listing struct {
-	strings.Builder
-	limit int
-}
-
-// add returns [fs.SkipAll] once the page is full.
-func (l *listing) add(line string) error {
-	if l.Len()+len(line) > l.limit {
-		l.WriteString("[There is more: narrow the path or pattern.]")
-		return fs.SkipAll
-	}
-	l.WriteString(line + "\n")
-	return nil
-}
-
-func (l *listing) result(empty string, err error) (string, error) {
-	if l.Len() == 0 && err == nil {
-		return empty, nil
-	}
-	return l.String(), err
-}
 
 type listArgs struct {
 	Path string `json:"path,omitzero"`
@@ -78,51 +54,15 @@ func (a globArgs) location() string { return a.Path }
 
 func (p pager) glob(ctx context.Context, root folder, name string, args globArgs) (string, error) {
 	out := listing{limit: p.pageBytes(ctx)}
-	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, func(file string) error { return out.add(root.prefix + file) }))
-}
-
-type grepArgs struct {
-	Pattern    string `json:"pattern"`
-	Path       string `json:"path,omitzero"`
-	Glob       string `json:"glob,omitzero" jsonschema:"only these files"`
-	IgnoreCase bool   `json:"ignoreCase,omitzero"`
-}
-
-func (a grepArgs) location() string { return a.Path }
-
-func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs) (string, error) {
-	if args.IgnoreCase {
-		args.Pattern = "(?i)" + args.Pattern
-	}
-	pattern, err := regexp.Compile(args.Pattern)
-	if err != nil {
-		return "", fmt.Errorf("%w; put a backslash before characters meant literally", err)
-	}
-	out := listing{limit: p.pageBytes(ctx)}
-	return out.result("No line matches.", walk(ctx, root, name, args.Glob, func(file string) error {
-		text, err := readText(root, file)
-		if err != nil && file == name {
-			// Only a file that was asked for by name fails. Other unreadable files are passed over.
-			return err
-		}
-		number := 0
-		for line := range strings.Lines(text) {
-			number++
-			line = strings.TrimSuffix(line, "\n")
-			if at := pattern.FindStringIndex(line); at != nil {
-				if err := out.add(fmt.Sprintf("%s:%d:%s", root.prefix+file, number, textfile.Tail(line[:at[0]], 150)+textfile.Head(line[at[0]:], 350))); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}))
+	return out.result("No file matches.", walk(ctx, root, name, args.Pattern, &out, func(file string) error { return out.add(root.prefix + file) }))
 }
 
 // walk visits the files below start that match a pattern, or all for "". A pattern
-// without a slash matches at any depth.
-func walk(ctx context.Context, root folder, start, pattern string, visit func(file string) error) error {
+// without a slash matches at any depth. The folders that it does not enter are noted in out.
+func walk(ctx context.Context, root folder, start, pattern string, out *listing, visit func(file string) error) error {
 	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.path+"/"), "./")
+	// In a pattern, the backslash of a byte such as \xe9 needs one of its own.
+	pattern = workspace.EscapedByte().ReplaceAllString(pattern, `\$0`)
 	if pattern == "" {
 		pattern = "*"
 	}
@@ -137,21 +77,26 @@ func walk(ctx context.Context, root folder, start, pattern string, visit func(fi
 	}
 	// Models write a pattern from the start of the search, or from the top.
 	matches := func(file string) bool {
-		return doublestar.MatchUnvalidated(pattern, strings.TrimPrefix(file, start+"/")) || doublestar.MatchUnvalidated(pattern, file)
+		return doublestar.MatchUnvalidated(pattern, workspace.Escape(strings.TrimPrefix(file, start+"/"))) || doublestar.MatchUnvalidated(pattern, workspace.Escape(file))
 	}
 	var enter func(at string, entry backend.Entry) error
 	enter = func(at string, entry backend.Entry) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case at != start && (entry.Mode.IsDir() && skipped[entry.Name] || isLinkedFolder(root, at, entry)):
+			out.leaveOut(whyNotNamed, root.prefix+at+"/")
+			return nil
 		case !entry.Mode.IsDir() && matches(at):
 			return visit(at)
-		case !entry.Mode.IsDir() || at != start && skipped[entry.Name]:
+		case !entry.Mode.IsDir():
 			return nil
 		}
 		entries, err := root.List(at)
 		if err != nil && at == start {
 			return err
+		} else if err != nil {
+			out.leaveOut(whyUnreadable, root.prefix+at+"/")
 		}
 		for _, entry := range entries {
 			if err := enter(path.Join(at, entry.Name), entry); err != nil {
@@ -168,6 +113,14 @@ func walk(ctx context.Context, root folder, start, pattern string, visit func(fi
 		return nil
 	}
 	return err
+}
+
+func isLinkedFolder(root folder, name string, entry backend.Entry) bool {
+	if entry.Mode&fs.ModeSymlink == 0 {
+		return false
+	}
+	target, err := root.Stat(name)
+	return err == nil && target.Mode.IsDir()
 }
 
 // skipped folders are searched only when named.

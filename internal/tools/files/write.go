@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -59,16 +60,16 @@ func write(ctx context.Context, root folder, name string, args writeArgs) (strin
 	} else if strings.HasSuffix(args.Path, "/") {
 		return "", fmt.Errorf("%s names a folder; write a file in it, which creates it too", args.Path)
 	}
-	workspace.Changing.Lock()
-	defer workspace.Changing.Unlock()
 	if args.Append {
-		return appendLines(root, name, args.Content)
+		return appendLines(ctx, root, name, args.Content)
 	}
-	if t := turn.From(ctx); t.Guided && !gate.ForProgram(ctx) {
-		if err := checkKept(t, root, name, args.Content); err != nil {
+	if turn.From(ctx).Guided && !gate.ForProgram(ctx) {
+		if err := checkKept(ctx, root, name, args.Content); err != nil {
 			return "", err
 		}
 	}
+	workspace.Changing.Lock()
+	defer workspace.Changing.Unlock()
 	if err := root.Apply(backend.Change{Name: name, Data: []byte(args.Content)}); err != nil {
 		return "", err
 	}
@@ -77,8 +78,9 @@ func write(ctx context.Context, root folder, name string, args writeArgs) (strin
 
 // checkKept refuses to replace a file with content that does not keep most of its lines. A
 // small model that is asked to add to a list often writes the new item over the list, unread.
-func checkKept(t *turn.Turn, root folder, name, content string) error {
-	old, err := readText(root, name)
+func checkKept(ctx context.Context, root folder, name, content string) error {
+	// The start of a file that is far longer than content shows well enough what would be lost.
+	old, err := readStart(ctx, root, name, 1<<20+4*len(content))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -101,7 +103,7 @@ func checkKept(t *turn.Turn, root folder, name, content string) error {
 		return nil
 	}
 	return fmt.Errorf(`nothing was written, because that would erase what %s holds. To add to it, call append with {"path": %[1]q, "text": "..."}. `+
-		`To change a part, call edit with {"path": %[1]q, "oldText": "...", "newText": "..."}%s`, name, quote(t, old))
+		`To change a part, call edit with {"path": %[1]q, "oldText": "...", "newText": "..."}%s`, name, quote(turn.From(ctx), old))
 }
 
 // maxQuotedBytes is the longest file that an error shows.
@@ -118,6 +120,6 @@ func quote(t *turn.Turn, text string) string {
 
 var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
 
-func isUTF16(text string) bool {
-	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
+func isUTF16(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
 }

@@ -11,12 +11,16 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/web/extract"
 )
+
+// bodyCopies is how often a download is in memory on its way to a parser.
+const bodyCopies = 3
 
 // read returns all the text at an address.
 func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string, error) {
@@ -25,7 +29,9 @@ func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string,
 		return "", err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(f.MaxResponseBytes)+1))
+	most := int64(f.MaxResponseBytes) + 1
+	body, release, err := inflight.Files.ReadAll(ctx, io.LimitReader(response.Body, most), bodyCopies*most)
+	defer release()
 	if err != nil {
 		return "", fmt.Errorf("the download broke off (%w); try again", err)
 	}
@@ -37,7 +43,9 @@ func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string,
 	}
 	cut := len(body) > f.MaxResponseBytes
 	if image, err := llm.NewImage(body); err == nil && !cut && response.StatusCode == http.StatusOK {
-		tool.Attach(ctx, image)
+		if err := tool.Attach(ctx, image); err != nil {
+			return "", err
+		}
 		return "[An image, attached.]", nil
 	}
 	text, err := extract.Text(ctx, document)

@@ -1,8 +1,11 @@
 package web_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"fmt"
+	"image"
+	"image/jpeg"
 	"net/http"
 	"regexp"
 	"strings"
@@ -173,4 +176,16 @@ func TestAModelThatObeysAPageStillNeedsTheOwner(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFetchedPictureIsScaled(t *testing.T) {
+	apptest.Run(t, `models: { providers: { fake: { models: [{ id: "one", input: ["text", "image"] }] } } }`, func(t *testing.T, c *apptest.Chela) {
+		var photo bytes.Buffer
+		require.NoError(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 3136, 100)), nil))
+		defer c.Net.Site("news", serving("image/jpeg", photo.String()))()
+		require.Equal(t, "[An image, attached.]", fetch(c, "http://news.test/"))
+		size, err := jpeg.DecodeConfig(bytes.NewReader(c.Model.LastRequest().Last().Images[0].Data))
+		require.NoError(t, err)
+		require.Equal(t, []int{1568, 50}, []int{size.Width, size.Height})
+	})
 }

@@ -1,11 +1,13 @@
 package patch
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
@@ -26,40 +28,63 @@ func (f *File) Apply(data []byte) ([]byte, error) {
 	if 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") {
 		eol = "\r\n"
 	}
-	if bare {
-		text += eol
+	count := strings.Count(text, "\n") + 1
+	if count > maxLines {
+		return nil, fmt.Errorf("%s has %d lines, too many to search for a patch; use edit, or a command", f.Name(), count-1)
 	}
-	lines := slices.Collect(strings.Lines(text))
+	lines := slices.AppendSeq(make([]string, 0, count), strings.Lines(text))
+	if bare {
+		lines[len(lines)-1] += eol
+	}
 	spans, err := f.locate(lines)
 	if err != nil {
 		return nil, err
 	}
-	var out []string
+	out := make([]byte, 0, len(data)+f.patchBytes())
+	if marked {
+		out = append(out, bom...)
+	}
 	at := 0
+	keepUntil := func(end int) {
+		for ; at < end; at++ {
+			out = append(out, lines[at]...)
+		}
+	}
 	for _, s := range spans {
-		out, at = append(out, lines[at:s.start]...), s.start
+		keepUntil(s.start)
 		for _, line := range s.Lines {
 			switch line[0] {
 			case '+':
-				out = append(out, line[1:]+eol)
-				continue
+				out = append(append(out, line[1:]...), eol...)
 			case ' ':
-				out = append(out, lines[at])
+				keepUntil(at + 1)
+			default:
+				at++
 			}
-			at++
 		}
 		if s.OldBare || s.NewBare {
 			bare = s.NewBare
 		}
 	}
-	text = strings.Join(append(out, lines[at:]...), "")
+	keepUntil(len(lines))
 	if bare {
-		text = chomp(text)
+		out = bytes.TrimSuffix(bytes.TrimSuffix(out, []byte("\n")), []byte("\r"))
 	}
-	if marked {
-		text = bom + strings.TrimPrefix(text, bom)
+	if marked && bytes.HasPrefix(out, []byte(bom+bom)) {
+		out = out[len(bom):]
 	}
-	return []byte(text), nil
+	return out, nil
+}
+
+// patchBytes is the most by which the hunks can make a file longer.
+func (f *File) patchBytes() int {
+	size := len("\r\n")
+	for _, h := range f.Hunks {
+		for _, line := range h.Lines {
+			size += len(line) + 1
+		}
+	}
+	return size
 }
 
 func chomp(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }
@@ -72,6 +97,9 @@ type span struct {
 
 // Each hunk is looked for in the whole file. Effort counts the lines that may be compared.
 const maxEffort, hunkEffort = 1_000_000_000, 20
+
+// maxLines bounds the memory that a file's lines take beside its text.
+const maxLines = 2_000_000
 
 // locate returns the hunks' places, in the order of the file.
 func (f *File) locate(lines []string) (spans []span, err error) {
@@ -132,7 +160,23 @@ var normalizers = []func(string) string{
 	chomp,
 	func(s string) string { return strings.TrimRight(s, " \t\r\n") },
 	strings.TrimSpace,
-	func(s string) string { return typography.Replace(strings.TrimSpace(textfile.Decode([]byte(s)))) },
+	func(s string) string { return plain(strings.TrimSpace(decoded(s))) },
+}
+
+// plain undoes typography, and copies no line that is all ASCII.
+func plain(line string) string {
+	if utf8.RuneCountInString(line) == len(line) {
+		return line
+	}
+	return typography.Replace(line)
+}
+
+// decoded is [textfile.Decode] for one line, and copies none that needs no change.
+func decoded(line string) string {
+	if utf8.ValidString(line) {
+		return strings.TrimPrefix(line, bom)
+	}
+	return textfile.Decode([]byte(line))
 }
 
 // find returns where old stands in lines, at or after from. drift is how far off the
@@ -159,9 +203,9 @@ func (h *Hunk) find(lines, old []string, from, drift int) (int, error) {
 		}
 		return len(lines), nil
 	}
-	var have, want []string
+	var have, want []int32
 	for _, read := range normalizers {
-		have, want = mapped(lines, read), mapped(old, read)
+		have, want = numbered(lines, old, read)
 		var found []int
 		for i := from; i+len(want) <= len(have); i++ {
 			if slices.Equal(have[i:i+len(want)], want) {
@@ -189,10 +233,18 @@ func (h *Hunk) find(lines, old []string, from, drift int) (int, error) {
 	return 0, errors.New("its lines are in the file, but not together at that place; read the file and leave out none between them")
 }
 
-func mapped(lines []string, f func(string) string) []string {
-	out := make([]string, len(lines))
-	for i, line := range lines {
-		out[i] = f(line)
+// numbered gives the same number to lines that read the same, and zero to those of the
+// file that old lacks. So the file is not in memory once more as it reads.
+func numbered(lines, old []string, read func(string) string) (have, want []int32) {
+	numbers := map[string]int32{}
+	for _, line := range old {
+		line = read(line)
+		numbers[line] = cmp.Or(numbers[line], int32(len(numbers)+1))
+		want = append(want, numbers[line])
 	}
-	return out
+	have = make([]int32, len(lines))
+	for i, line := range lines {
+		have[i] = numbers[read(line)]
+	}
+	return have, want
 }

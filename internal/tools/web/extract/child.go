@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime/debug"
-	"runtime/metrics"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -31,10 +29,10 @@ const (
 
 func runChild(args []string) int {
 	if len(args) != 1 {
-		quit(errors.New("the parser takes one argument, html or pdf"))
+		reexec.Quit(errors.New("the parser takes one argument, html or pdf"))
 	}
 	if err := parseStdin(args[0]); err != nil {
-		quit(err)
+		reexec.Quit(err)
 	}
 	return 0
 }
@@ -54,11 +52,11 @@ func parseInChild(ctx context.Context, format string, d Document) (string, error
 }
 
 func parseStdin(format string) error {
-	go watch()
+	go reexec.Limit(childMemory, childTimeout)
 	defer func() {
 		if cause := recover(); cause != nil {
 			// The PDF library reports a damaged file with a panic.
-			quit(fmt.Errorf("%v", cause))
+			reexec.Quit(fmt.Errorf("%v", cause))
 		}
 	}()
 	out := os.Stdout
@@ -81,22 +79,4 @@ func parseStdin(format string) error {
 	}
 	_, err = out.WriteString(text)
 	return err
-}
-
-// watch ends a child that grows too large, or that a killed parent has left behind.
-func watch() {
-	debug.SetMemoryLimit(childMemory * 3 / 4)
-	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for began := time.Now(); time.Since(began) < childTimeout; time.Sleep(20 * time.Millisecond) {
-		metrics.Read(used)
-		if used[0].Value.Uint64()+used[1].Value.Uint64() > childMemory {
-			quit(errors.New("it takes too much memory"))
-		}
-	}
-	quit(errors.New("it takes too long"))
-}
-
-func quit(err error) {
-	fmt.Fprintln(os.Stderr, err)
-	os.Exit(1)
 }

@@ -1,0 +1,30 @@
+package reexec
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Limit ends this child once it grows too large, or has run so long that a killed parent
+// may have left it behind. It does not return.
+func Limit(memory int64, timeout time.Duration) {
+	debug.SetMemoryLimit(memory * 3 / 4)
+	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	for began := time.Now(); time.Since(began) < timeout; time.Sleep(20 * time.Millisecond) {
+		metrics.Read(used)
+		if used[0].Value.Uint64()+used[1].Value.Uint64() > uint64(memory) {
+			Quit(errors.New("it takes too much memory"))
+		}
+	}
+	Quit(errors.New("it takes too long"))
+}
+
+// Quit ends this child, with the reason on its standard error.
+func Quit(err error) {
+	fmt.Fprintln(os.Stderr, err)
+	os.Exit(1)
+}

@@ -1,0 +1,165 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+)
+
+const (
+	// longLine is the length from which a line is searched as a stream.
+	longLine = 256 << 10
+	// A match is shown with this many bytes before its start, and from it.
+	shownBefore, shownAfter = 150, 350
+)
+
+type grepArgs struct {
+	Pattern    string `json:"pattern"`
+	Path       string `json:"path,omitzero"`
+	Glob       string `json:"glob,omitzero" jsonschema:"only these files"`
+	IgnoreCase bool   `json:"ignoreCase,omitzero"`
+}
+
+func (a grepArgs) location() string { return a.Path }
+
+func (p pager) grep(ctx context.Context, root folder, name string, args grepArgs) (string, error) {
+	if args.IgnoreCase {
+		args.Pattern = "(?i)" + args.Pattern
+	}
+	pattern, err := regexp.Compile(args.Pattern)
+	if err != nil {
+		return "", fmt.Errorf("%w; put a backslash before characters meant literally", err)
+	}
+	out := &listing{limit: p.pageBytes(ctx)}
+	s := searcher{pattern: pattern, text: bufio.NewReaderSize(nil, longLine), out: out}
+	return out.result("No line matches.", walk(ctx, root, name, args.Glob, out, func(file string) error {
+		err := s.search(ctx, root, file)
+		if err == nil || file == name || ctx.Err() != nil || errors.Is(err, fs.SkipAll) {
+			// Only a file that was asked for by name fails the search.
+			return err
+		}
+		if _, binary := errors.AsType[*binaryError](err); binary {
+			out.leaveOut(whyBinary, root.prefix+file)
+		} else {
+			out.leaveOut(whyUnreadable, root.prefix+file)
+		}
+		return nil
+	}))
+}
+
+// A searcher lists the lines that match, in one file after another.
+type searcher struct {
+	pattern *regexp.Regexp
+	text    *bufio.Reader
+	out     *listing
+}
+
+func (s searcher) search(ctx context.Context, root folder, name string) error {
+	file, err := backend.OpenFile(ctx, root.Folder, name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := textOf(ctx, name, file)
+	if err != nil {
+		return err
+	}
+	s.text.Reset(text)
+	for number := 1; ; number++ {
+		shown, found, err := s.nextLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if found && err == nil {
+			err = s.out.add(fmt.Sprintf("%s:%d:%s", root.prefix+name, number, shown))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// nextLine searches one line, and returns [io.EOF] if there is none.
+func (s searcher) nextLine() (shown string, found bool, err error) {
+	line, err := s.text.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return s.searchLong(bytes.Clone(line))
+	} else if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
+		return "", false, err
+	}
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	at := s.pattern.FindIndex(line)
+	if at == nil {
+		return "", false, nil
+	}
+	return excerpt(line, at[0]), true, nil
+}
+
+func excerpt(line []byte, at int) string {
+	return textfile.Tail(string(line[:at]), shownBefore) + textfile.Head(string(line[at:]), shownAfter)
+}
+
+// searchLong searches the line that begins with start and goes on in s.text.
+func (s searcher) searchLong(start []byte) (shown string, found bool, err error) {
+	line := &lineReader{text: s.text, window: start}
+	at := s.pattern.FindReaderIndex(line)
+	if at != nil && at[0] >= line.dropped {
+		line.fill()
+	}
+	switch {
+	case at == nil:
+	case at[0] >= line.dropped:
+		shown = strings.ToValidUTF8(excerpt(line.window, at[0]-line.dropped), "")
+	default:
+		shown = fmt.Sprintf("[A long match: read this line with skip %d.]", at[0])
+	}
+	if !line.ended {
+		_, line.err = skipLines(s.text, 1)
+	}
+	return shown, at != nil, line.err
+}
+
+// A lineReader gives the characters of one line, and remembers the latest.
+type lineReader struct {
+	text *bufio.Reader
+	// window is the line from byte dropped on, and next the position in it.
+	window        []byte
+	dropped, next int
+	ended         bool
+	err           error
+}
+
+// fill reads on if the window is nearly used up.
+func (l *lineReader) fill() {
+	if l.ended || len(l.window)-l.next > shownAfter {
+		return
+	}
+	old := max(l.next-longLine/2, 0)
+	more, err := l.text.ReadSlice('\n')
+	l.window = append(append(l.window[:0], l.window[old:]...), bytes.TrimSuffix(more, []byte("\n"))...)
+	l.dropped, l.next = l.dropped+old, l.next-old
+	l.ended = !errors.Is(err, bufio.ErrBufferFull)
+	if l.ended && !errors.Is(err, io.EOF) {
+		l.err = err
+	}
+}
+
+func (l *lineReader) ReadRune() (r rune, size int, err error) {
+	l.fill()
+	if l.next == len(l.window) {
+		return 0, 0, io.EOF
+	}
+	r, size = utf8.DecodeRune(l.window[l.next:])
+	l.next += size
+	return r, size, nil
+}
