@@ -135,7 +135,7 @@ func (s *Server) submit(ctx context.Context, caller rpc.Caller, req *turn.Reques
 	if err != nil {
 		return err
 	}
-	err = s.Intake.Submit(ctx, req)
+	err = s.accept(ctx, req)
 	if err == nil && caller.Socket != nil {
 		caller.Socket.Accepted(interim)
 	}

@@ -51,6 +51,8 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 		WriteError(w, http.StatusBadRequest, err.Error())
 		return
 	}
+	// The turn may take long, and has all that it needs of the body.
+	c.Messages = nil
 	answer := completion{ID: "chatcmpl-" + string(req.Run()), Object: "chat.completion", Created: req.Time.Unix(), Model: c.Model}
 	stream := &completionStream{w: w, chunk: answer}
 	var observe func(turn.Event)
@@ -76,7 +78,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 // and its commands with it.
 func (s *Server) followOnce(w http.ResponseWriter, r *http.Request, req *turn.Request, observe func(turn.Event)) (turn.Result, error) {
 	return s.Dispatcher.Follow(r.Context(), req.Run(), func() error {
-		err := s.Intake.Submit(r.Context(), req)
+		err := s.accept(r.Context(), req)
 		if err == nil {
 			w.Header().Set("X-Should-Retry", "false")
 		}

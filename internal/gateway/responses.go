@@ -110,6 +110,8 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request, caller rpc.Call
 		WriteError(w, http.StatusBadRequest, err.Error())
 		return
 	}
+	// The turn may take long, and has all that it needs of the body.
+	p.Input = nil
 	out := &responseWriter{w: w, item: outputItem{Type: "message", ID: "msg_" + string(req.Run()), Role: "assistant", Status: "in_progress"}}
 	out.response = response{ID: "resp_" + string(req.Run()), Object: "response", Created: req.Time.Unix(), Status: "in_progress", Model: p.Model}
 	var observe func(turn.Event)

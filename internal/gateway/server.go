@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/engine"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
@@ -145,7 +146,12 @@ func (s *Server) guard(next handler) http.Handler {
 			WriteError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
 			return
 		}
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+		size := int64(maxBodyBytes)
+		if r.ContentLength >= 0 {
+			size = min(size, r.ContentLength)
+		}
+		body, release, err := inflight.Requests.ReadAll(r.Context(), http.MaxBytesReader(w, r.Body, maxBodyBytes), size)
+		defer release()
 		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 		case tooLarge:
 			WriteError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than %d MiB. Send less.", maxBodyBytes>>20))
@@ -154,7 +160,7 @@ func (s *Server) guard(next handler) http.Handler {
 		case err != nil:
 			WriteError(w, http.StatusBadRequest, "The body ended early. Send it again.")
 		default:
-			next(w, r, caller, body)
+			next(timedWriter{w}, r.WithContext(Holding(r.Context(), release)), caller, body)
 		}
 	})
 }

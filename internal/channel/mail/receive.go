@@ -14,6 +14,8 @@ import (
 	"github.com/emersion/go-imap/v2"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/inflight"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
@@ -156,10 +158,16 @@ func (b *Box) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, e
 	if err != nil {
 		return nil, err
 	}
+	// A mail is in memory as it came and as it is decoded, and its size is not known yet.
+	release, err := inflight.Files.Reserve(ctx, 3*maxMailBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	whole, err := in.fetch(imap.UIDSetNum(imap.UID(uid)), imap.PartSpecifierNone)
 	if whole != nil && validity == in.UIDValidity {
 		if files := parseMail(whole.raw).files; int(index) < len(files) {
-			return io.NopCloser(bytes.NewReader(files[index].Data)), nil
+			return channel.Spool(bytes.NewReader(files[index].Data))
 		}
 	}
 	return nil, cmp.Or(err, errors.New("the mail is no longer in the inbox"))

@@ -1,12 +1,12 @@
 package matrix
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -16,6 +16,7 @@ import (
 	"maunium.net/go/mautrix/id"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
@@ -62,13 +63,21 @@ func (b *Bot) Fetch(ctx context.Context, file chat.Attachment) (io.ReadCloser, e
 		return answer.Body, nil
 	}
 	defer func() { _ = answer.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(answer.Body, maxSealedBytes+1))
-	if len(data) > maxSealedBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxSealedBytes>>20)
-	} else if err == nil {
-		data, err = where.Sealed.DecryptInPlaceReturn(data)
+	if err := where.Sealed.PrepareForDecryption(); err != nil {
+		return nil, err
 	}
-	return io.NopCloser(bytes.NewReader(data)), err
+	plain := where.Sealed.DecryptStream(http.MaxBytesReader(nil, answer.Body, maxSealedBytes))
+	spooled, err := channel.Spool(plain)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxSealedBytes>>20)
+	} else if err != nil {
+		return nil, err
+	}
+	// Closing checks the hash.
+	if err := plain.Close(); err != nil {
+		return nil, errors.Join(err, spooled.Close())
+	}
+	return spooled, nil
 }
 
 // Upload implements [chat.Uploader].

@@ -134,13 +134,22 @@ func call[Result any](ctx context.Context, b *Bot, method string, p params, opts
 	return result, err
 }
 
-// bufferedTransport sends a request in one piece. The library's stream costs a packet for each field.
+// bufferedTransport sends a small request in one piece. The library's stream costs a packet for each field.
 type bufferedTransport struct{ http.RoundTripper }
 
 func (w bufferedTransport) RoundTrip(streamed *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(streamed.Body)
+	const maxBuffered = 1 << 20
+	body, err := io.ReadAll(io.LimitReader(streamed.Body, maxBuffered))
 	if err != nil {
 		return nil, err
+	}
+	if len(body) == maxBuffered {
+		upload := streamed.Clone(streamed.Context())
+		upload.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.MultiReader(bytes.NewReader(body), streamed.Body), streamed.Body}
+		return w.RoundTripper.RoundTrip(upload)
 	}
 	req, err := http.NewRequestWithContext(streamed.Context(), streamed.Method, streamed.URL.String(), bytes.NewReader(body))
 	if err != nil {

@@ -11,14 +11,15 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
 const (
 	maxFrameBytes = 32 << 20
 	maxAuthBytes  = 4 << 10
-	// maxQueued frames may wait for a client. Half of that is kept free of progress.
-	maxQueued    = 1024
+	// A client for which more than this waits misses pieces of text, and still gets the reply.
+	maxLagBytes  = 128 << 10
 	authTimeout  = 10 * time.Second
 	writeTimeout = 30 * time.Second
 )
@@ -31,11 +32,12 @@ type client struct {
 	conn  *websocket.Conn
 	ctx   context.Context
 	drop  context.CancelFunc
-	queue chan queued
+	queue *inflight.Backlog[queued]
+	wake  chan struct{}
 }
 
 type queued struct {
-	frame outbound
+	frame []byte
 	// written, if not nil, is closed once the client has read the frame.
 	written chan struct{}
 }
@@ -63,8 +65,9 @@ func (s *Server) ServeWebhook(w http.ResponseWriter, r *http.Request, receive ch
 		}
 	}
 	conn.SetReadLimit(maxFrameBytes)
-	c := &client{user: user, conn: conn, ctx: ctx, drop: cancel, queue: make(chan queued, maxQueued)}
-	c.post(outbound{Type: "ready", User: user}, nil)
+	c := &client{user: user, conn: conn, ctx: ctx, drop: cancel, queue: s.backlogs.Open(cancel), wake: make(chan struct{}, 1)}
+	defer c.queue.Close()
+	c.post(outbound{Type: "ready", User: user}.encode(), nil)
 	s.join(c)
 	defer s.locked(func() { delete(s.clients, c) })
 	go c.write()
@@ -102,28 +105,40 @@ func (s *Server) join(c *client) {
 
 func (c *client) read(receive chat.Receiver) {
 	for {
-		_, data, err := c.conn.Read(c.ctx)
-		if err != nil {
+		if c.readOne(receive) != nil {
 			return
 		}
-		in, m, err := parse(data, c.user)
-		answer := outbound{Type: "error", ID: in.ID, Context: in.Context}
-		switch {
-		case err != nil:
-			answer.Content = err.Error()
-		case receive(c.ctx, m) != nil:
-			answer.Content = "the message could not be stored; send it again"
-		case in.ID == "":
-			continue
-		default:
-			answer.Type = "ack"
-		}
-		c.post(answer, nil)
 	}
 }
 
+func (c *client) readOne(receive chat.Receiver) error {
+	_, frame, err := c.conn.Reader(c.ctx)
+	if err != nil {
+		return err
+	}
+	data, release, err := inflight.Requests.ReadAll(c.ctx, frame, maxFrameBytes)
+	defer release()
+	if err != nil {
+		return err
+	}
+	in, m, err := parse(data, c.user)
+	answer := outbound{Type: "error", ID: in.ID, Context: in.Context}
+	switch {
+	case err != nil:
+		answer.Content = err.Error()
+	case receive(c.ctx, m) != nil:
+		answer.Content = "the message could not be stored; send it again"
+	case answer.ID == "":
+		return nil
+	default:
+		answer.Type = "ack"
+	}
+	c.post(answer.encode(), nil)
+	return nil
+}
+
 // post never blocks. With a result, which must have room, it tells whether the frame was read.
-func (c *client) post(frame outbound, result chan<- error) {
+func (c *client) post(frame []byte, result chan<- error) {
 	q := queued{frame: frame}
 	if result != nil {
 		q.written = make(chan struct{})
@@ -135,24 +150,26 @@ func (c *client) post(frame outbound, result chan<- error) {
 				result <- errGone
 			}
 		}()
-	} else if frame.Type == "ai_chunk" && len(c.queue) > maxQueued/2 {
-		return
 	}
+	c.queue.Push(q, frame)
 	select {
-	case c.queue <- q:
+	case c.wake <- struct{}{}:
 	default:
-		c.drop()
 	}
 }
 
 func (c *client) write() {
 	defer c.drop()
 	for {
-		select {
-		case q := <-c.queue:
+		if q, ok := c.queue.Next(); ok {
 			if c.writeOne(q) != nil {
 				return
 			}
+			c.queue.Sent()
+			continue
+		}
+		select {
+		case <-c.wake:
 		case <-c.ctx.Done():
 			return
 		}
@@ -162,10 +179,7 @@ func (c *client) write() {
 func (c *client) writeOne(q queued) error {
 	ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
 	defer cancel()
-	data, err := codec.Marshal(q.frame)
-	if err == nil {
-		err = c.conn.Write(ctx, websocket.MessageText, data)
-	}
+	err := c.conn.Write(ctx, websocket.MessageText, q.frame)
 	if err != nil || q.written == nil {
 		return err
 	}

@@ -31,6 +31,11 @@ type outbound struct {
 	File    *file         `json:"file,omitzero"`
 }
 
+func (o outbound) encode() []byte {
+	data, _ := codec.Marshal(o) // This type always encodes.
+	return data
+}
+
 type file struct {
 	Name string `json:"name"`
 	MIME string `json:"mime"`

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
@@ -32,6 +33,8 @@ type Server struct {
 	users   map[[sha256.Size]byte]string
 	origins []string
 	served  bool
+
+	backlogs inflight.Backlogs[queued]
 
 	mu          sync.Mutex
 	clients     map[*client]bool
@@ -135,9 +138,10 @@ func (s *Server) deliver(ctx context.Context, to chat.Address, frame outbound) (
 		return &chat.RetryError{After: 24 * time.Hour, Err: errors.New("the user is away; the reply goes when they connect")}
 	}
 	frame.Context = to.Thread
+	data := frame.encode()
 	results := make(chan error, len(clients))
 	for _, c := range clients {
-		c.post(frame, results)
+		c.post(data, results)
 	}
 	for range clients {
 		select {
@@ -154,8 +158,10 @@ func (s *Server) deliver(ctx context.Context, to chat.Address, frame outbound) (
 
 // Stream implements [chat.Streamer].
 func (s *Server) Stream(to chat.Address, p chat.Progress) {
-	frame := outbound{Type: progressType(p.Kind), Content: p.Text, Tool: p.Tool, Context: to.Thread}
+	frame := outbound{Type: progressType(p.Kind), Content: p.Text, Tool: p.Tool, Context: to.Thread}.encode()
 	for _, c := range s.clientsOf(to.Chat) {
-		c.post(frame, nil)
+		if p.Kind != chat.Wrote || c.queue.Bytes() <= maxLagBytes {
+			c.post(frame, nil)
+		}
 	}
 }

@@ -11,8 +11,14 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// maxBacklog bounds what is kept for a watcher that does not keep up.
-const maxBacklog = 8192
+// What is kept for a watcher that does not keep up, and for all of them together. Pieces of
+// text get half, which leaves room for the events that a person has to act on.
+const (
+	maxBacklogBytes  = 4 << 20
+	maxBacklogsBytes = 64 << 20
+	// eventOverhead is what an event takes beside its texts.
+	eventOverhead = 128
+)
 
 // Follow calls start, which makes the run exist, and waits for the run's result.
 // Meanwhile it passes events to observe, which may be nil, on the calling
@@ -61,13 +67,20 @@ func (d *Dispatcher) Accepted(req *turn.Request) { d.watchers.accepted(req.Run()
 type watchers struct {
 	mu    sync.Mutex
 	byRun map[turn.RunID][]*watcher
+	// bytes is the sum of the watchers' own.
+	bytes int
 }
 
 type watcher struct {
 	wantsEvents bool
 	wake        chan struct{}
 	events      []turn.Event
-	result      *turn.Result
+	// bytes counts events, and the taken bytes that are being passed on.
+	bytes, taken int
+	// gap says that a piece of the current message was dropped. So are those after it, since
+	// the result can complete the start of a text, but not mend a hole in it.
+	gap    bool
+	result *turn.Result
 	// fresh says that the run was accepted while it watched, into session.
 	fresh   atomic.Bool
 	session turn.SessionKey
@@ -85,6 +98,7 @@ func (ws *watchers) add(run turn.RunID, w *watcher) {
 func (ws *watchers) remove(run turn.RunID, w *watcher) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
+	ws.bytes -= w.bytes
 	ws.byRun[run] = slices.DeleteFunc(ws.byRun[run], func(other *watcher) bool { return other == w })
 	if len(ws.byRun[run]) == 0 {
 		delete(ws.byRun, run)
@@ -94,14 +108,27 @@ func (ws *watchers) remove(run turn.RunID, w *watcher) {
 func (ws *watchers) take(w *watcher) (events []turn.Event, result *turn.Result) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	events, w.events = w.events, nil
+	ws.bytes -= w.taken
+	w.bytes -= w.taken
+	events, w.events, w.taken = w.events, nil, w.bytes
 	return events, w.result
 }
 
 func (ws *watchers) emit(run turn.RunID, e turn.Event) {
+	size, piece := eventOverhead+len(e.Text)+len(e.Args), e.Kind == turn.EventText || e.Kind == turn.EventThought
 	ws.tell(run, func(w *watcher) {
-		if w.wantsEvents && len(w.events) < maxBacklog {
+		full := w.bytes >= maxBacklogBytes || ws.bytes >= maxBacklogsBytes
+		switch {
+		case piece:
+			w.gap = w.gap || w.bytes >= maxBacklogBytes/2 || ws.bytes >= maxBacklogsBytes/2
+			full = w.gap
+		case e.Kind == turn.EventRestart || e.Kind == turn.EventToolStart || e.Kind == turn.EventToolEnd:
+			w.gap = full
+		}
+		if w.wantsEvents && !full {
 			w.events = append(w.events, e)
+			w.bytes += size
+			ws.bytes += size
 		}
 	})
 }

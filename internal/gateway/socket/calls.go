@@ -9,6 +9,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/inflight"
+	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -28,8 +30,13 @@ func (c *conn) read(ws *websocket.Conn) {
 	ws.SetReadLimit(maxFrameBytes)
 	pace, slots := rate.NewLimiter(framesPerSecond, framesPerSecond), make(chan struct{}, maxOpenCalls)
 	for pace.Wait(ctx) == nil {
-		_, data, err := ws.Read(c.ctx)
+		_, frame, err := ws.Reader(c.ctx)
 		if err != nil {
+			return
+		}
+		data, release, err := inflight.Requests.ReadAll(c.ctx, frame, maxFrameBytes)
+		if err != nil {
+			release()
 			return
 		}
 		k := &call{conn: c, accepted: make(chan struct{}, 1)}
@@ -37,13 +44,17 @@ func (c *conn) read(ws *websocket.Conn) {
 		_ = codec.Unmarshal(data, &k.request)
 		switch {
 		case !c.stillAllowed():
+			release()
 			c.send(c.answer(k.ID, nil, &fault{Code: invalidRequest, Message: "unauthorized: the token no longer holds"}))
 		case len(slots) == cap(slots):
+			release()
 			c.send(c.answer(k.ID, nil, &fault{Code: unavailable, Message: "64 calls are open on this connection. Wait for an answer first."}))
 		default:
 			slots <- struct{}{}
+			k.frame = data
 			calls.Go(func() {
-				k.run(ctx, data)
+				k.run(gateway.Holding(ctx, release))
+				release()
 				<-slots
 				k.Accepted(nil)
 			})
@@ -58,10 +69,14 @@ func (c *conn) read(ws *websocket.Conn) {
 type call struct {
 	*conn
 	request
+	frame    codec.Raw
 	accepted chan struct{}
 }
 
-func (k *call) run(ctx context.Context, data codec.Raw) {
+func (k *call) run(ctx context.Context) {
+	// A call may wait for hours, and must not keep its frame in memory meanwhile.
+	data, params := k.frame, k.Params
+	k.frame, k.Params = nil, nil
 	// A panic ends only this connection, as it does for a call over HTTP.
 	defer func() {
 		if p := recover(); p != nil {
@@ -87,7 +102,7 @@ func (k *call) run(ctx context.Context, data codec.Raw) {
 		k.send(k.answer(k.ID, nil, &fault{Code: invalidRequest, Message: `A call looks like {"type":"req","id":"1","method":"health"}. JSON-RPC is served at /rpc.`}))
 		return
 	}
-	result, err := methods.Call(ctx, caller, k.Method, k.Params)
+	result, err := methods.Call(ctx, caller, k.Method, params)
 	var payload codec.Raw
 	if err == nil {
 		payload, err = codec.Marshal(result)

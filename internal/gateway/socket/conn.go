@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/rpc"
 )
@@ -17,7 +18,7 @@ import (
 const (
 	maxFrameBytes = 25 << 20
 	// A client is dropped that has this much waiting, or takes this long over one frame.
-	maxBufferedBytes = 8 << 20
+	maxBufferedBytes = inflight.ClientBytes
 	writeTimeout     = 30 * time.Second
 	tickInterval     = 30 * time.Second
 )
@@ -40,12 +41,11 @@ type conn struct {
 
 	watchesSessions, lockedOut atomic.Bool
 
-	mu       sync.Mutex
-	wake     chan struct{}
-	queue    [][]byte
-	buffered int
-	seq      int
-	closing  *websocket.CloseError
+	mu      sync.Mutex
+	wake    chan struct{}
+	queue   *inflight.Backlog[outgoing]
+	seq     int
+	closing *websocket.CloseError
 }
 
 func newConn(h *Hub, r *http.Request) *conn {
@@ -54,6 +54,7 @@ func newConn(h *Hub, r *http.Request) *conn {
 		c.framing = jsonRPC{}
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.queue = h.backlogs.Open(c.cancel)
 	return c
 }
 
@@ -72,7 +73,7 @@ func (c *conn) send(frame any) {
 	data, _ := codec.Marshal(frame)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.push(data)
+	c.push(outgoing{body: data})
 }
 
 // sendEvent numbers events for each connection, so that events hidden from a client leave no gap.
@@ -80,16 +81,12 @@ func (c *conn) sendEvent(name string, payload codec.Raw) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.seq++
-	data, _ := codec.Marshal(c.event(name, payload, c.seq))
-	c.push(data)
+	c.push(eventFrame(c.framing, name, payload, c.seq))
 }
 
-func (c *conn) push(data []byte) {
-	if c.buffered > maxBufferedBytes {
-		c.cancel()
-	}
+func (c *conn) push(frame outgoing) {
 	if c.closing == nil && c.ctx.Err() == nil {
-		c.queue, c.buffered = append(c.queue, data), c.buffered+len(data)
+		c.queue.Push(frame, frame.body)
 		c.signal()
 	}
 }
@@ -129,30 +126,24 @@ func (c *conn) signal() {
 	}
 }
 
-func (c *conn) next() (data []byte, closing *websocket.CloseError) {
+func (c *conn) next() (frame outgoing, ok bool, closing *websocket.CloseError) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queue) == 0 {
-		return nil, c.closing
-	}
-	data, c.queue[0] = c.queue[0], nil
-	c.queue, c.buffered = c.queue[1:], c.buffered-len(data)
-	return data, nil
+	frame, ok = c.queue.Next()
+	return frame, ok, c.closing
 }
 
 func (c *conn) write(ws *websocket.Conn) {
-	defer c.cancel()
+	defer c.queue.Close()
 	// The connection may be closed already.
 	defer func() { _ = ws.CloseNow() }()
 	for {
-		switch data, closing := c.next(); {
-		case data != nil:
-			ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
-			err := ws.Write(ctx, websocket.MessageText, data)
-			cancel()
-			if err != nil {
+		switch frame, ok, closing := c.next(); {
+		case ok:
+			if frame.writeTo(c.ctx, ws) != nil {
 				return
 			}
+			c.queue.Sent()
 		case closing != nil:
 			// This fails only if the client has left.
 			_ = ws.Close(closing.Code, closing.Reason)

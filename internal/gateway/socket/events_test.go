@@ -189,3 +189,28 @@ func TestASocketOutlastsAConfigEditButNotItsToken(t *testing.T) {
 		require.Equal(t, websocket.StatusPolicyViolation, owner.closeCode())
 	})
 }
+
+func TestTheEventsOfALongReplyGrowWithItsLength(t *testing.T) {
+	apptest.Run(t, `models: { providers: { fake: { baseUrl: "http://127.0.0.1:9070/v1" } } }`, func(t *testing.T, c *apptest.Chela) {
+		defer c.Net.Serve("127.0.0.1:9070", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/v1/chat/completions" {
+				http.NotFound(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "text/event-stream")
+			for range 512 {
+				fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":{\"content\":%q}}]}\n\n", strings.Repeat("x", 1<<10))
+				_ = http.NewResponseController(w).Flush()
+				time.Sleep(200 * time.Millisecond)
+			}
+			fmt.Fprint(w, "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n")
+		}))()
+		owner := connect(t, c, apptest.Token)
+		owner.must("chat.send", `{"sessionKey":"main","message":"go"}`)
+		c.Pass(5 * time.Minute)
+		texts := owner.events("chat", finalText)
+		require.Greater(t, len(texts), 50)
+		require.Less(t, len(strings.Join(texts, "")), 20*512<<10)
+		require.Equal(t, 512<<10, len(strings.Join(owner.events("chat", "deltaText"), "")))
+	})
+}

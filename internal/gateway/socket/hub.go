@@ -14,6 +14,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -27,10 +28,11 @@ type Hub struct {
 	// Logins is for every [gateway.Server] of the hub.
 	Logins gateway.Logins
 
-	db      *store.DB
-	server  func() *gateway.Server
-	started time.Time
-	serving sync.WaitGroup
+	db       *store.DB
+	server   func() *gateway.Server
+	started  time.Time
+	serving  sync.WaitGroup
+	backlogs inflight.Backlogs[outgoing]
 
 	// mu also orders events: all clients get them in the same order.
 	mu     sync.Mutex
@@ -58,7 +60,7 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c := newConn(h, r)
-	defer c.cancel()
+	defer c.queue.Close()
 	if !h.add(c) {
 		http.Error(w, "The gateway is shutting down or has too many connections. Try again shortly.", http.StatusServiceUnavailable)
 		return

@@ -18,7 +18,10 @@ import (
 const (
 	// Each event repeats the whole text, so pieces are gathered for this long.
 	textInterval = 100 * time.Millisecond
-	maxArgsBytes = 16 << 10
+	// Past longText, they are also gathered until the text has grown by one part in
+	// textGrowth. All events together are then a fixed multiple of the text.
+	longText, textGrowth = 16 << 10, 16
+	maxArgsBytes         = 16 << 10
 )
 
 type (
@@ -142,6 +145,7 @@ func (r *run) newMessage() {
 func (r *run) flushSoon() {
 	switch wait := textInterval - time.Since(r.flushed); {
 	case len(r.hub.conns) == 0 || r.timer != nil:
+	case r.sent > longText && r.text.Len()-r.sent < r.sent/textGrowth:
 	case wait <= 0:
 		r.flush()
 	default:
