@@ -65,7 +65,8 @@ func (m *Mirror) Render(w io.Writer, c store.Conversation, after store.EntryID) 
 		parent = new(lineID(after))
 	}
 	chain := func(l line) {
-		l.ParentID, parent = parent, &l.ID
+		// A pointer into l would keep every earlier line in memory.
+		l.ParentID, parent = parent, new(l.ID)
 		write(l)
 	}
 	err = m.db.EachEntry(c.ID, after, func(entry store.Entry) error {

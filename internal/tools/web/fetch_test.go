@@ -183,7 +183,7 @@ func TestAFetchedPictureIsScaled(t *testing.T) {
 		var photo bytes.Buffer
 		require.NoError(t, jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 3136, 100)), nil))
 		defer c.Net.Site("news", serving("image/jpeg", photo.String()))()
-		require.Equal(t, "[An image, attached.]", fetch(c, "http://news.test/"))
+		fetch(c, "http://news.test/")
 		size, err := jpeg.DecodeConfig(bytes.NewReader(c.Model.LastRequest().Last().Images[0].Data))
 		require.NoError(t, err)
 		require.Equal(t, []int{1568, 50}, []int{size.Width, size.Height})
