@@ -184,7 +184,7 @@ func TestPeakMemory(t *testing.T) {
 		}
 	})
 
-	run("ten photos are read", 150, func(t *testing.T, l *load) {
+	run("ten photos are read", 150, func(_ *testing.T, l *load) {
 		var calls []llm.Call
 		for i := range 10 {
 			l.write(fmt.Sprintf("workspace/%d.jpg", i), string(photo))
