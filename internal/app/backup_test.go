@@ -173,8 +173,10 @@ func TestACopyIsEncryptedOrHoldsNoSecret(t *testing.T) {
 		require.Regexp(t, `^\[The backup was made, but not its copy: .*mount its disk`, fmt.Sprint(c.Received(apptest.Owner)))
 
 		require.NoError(t, os.Mkdir(copies, 0o700))
+		c.WriteFile("later.md", "a change")
 		c.Restart()
 		c.Pass(backupSoon)
+		require.Equal(t, 1, backupStatus(c).Kept, "only the copy is tried again")
 		require.FileExists(t, filepath.Join(restoreBackup(t, backupStatus(c).Copy, key), "base.json"))
 
 		require.NoError(t, c.Reconfigure(settings(`passphrase: "correct horse battery"`)))

@@ -12,7 +12,8 @@ import (
 
 // backUp makes one automatic backup with its copy, unless nothing has changed since the last.
 // It notes in st what became of the copy, and returns the failure of the backup itself.
-func (k *Keeper) backUp(ctx context.Context, st *state) error {
+// With copyOnly, the last backup stands even so.
+func (k *Keeper) backUp(ctx context.Context, st *state, copyOnly bool) error {
 	scratch, release, err := openScratch(ctx, k.Source.Home)
 	if err != nil {
 		return err
@@ -29,7 +30,7 @@ func (k *Keeper) backUp(ctx context.Context, st *state) error {
 	s.maxFileBytes = cmp.Or(limit, s.maxFileBytes)
 
 	fingerprint := fmt.Sprint(found.fingerprint, s.maxFileBytes)
-	if fingerprint != st.Fingerprint || !hasSize(st.Last.File, st.Last.Bytes) {
+	if !copyOnly && fingerprint != st.Fingerprint || !hasSize(st.Last.File, st.Last.Bytes) {
 		made, err := k.packAndTry(ctx, s, scratch, size)
 		if err != nil {
 			return err

@@ -73,12 +73,14 @@ func (k *Keeper) serve(ctx context.Context) {
 		return
 	}
 	for ctx.Err() == nil {
-		if wait := time.Until(k.due(st)); wait > 0 && !retry {
+		wait := time.Until(k.due(st))
+		if wait > 0 && !retry {
 			sleep(ctx, wait, k.awake)
 			continue
 		}
 		retry = false
-		k.attempt(ctx, &st)
+		// A new backup at each try of a copy would push out the older days.
+		k.attempt(ctx, &st, wait > 0 && st.Error == "")
 	}
 }
 
@@ -105,11 +107,11 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-func (k *Keeper) attempt(ctx context.Context, st *state) {
+func (k *Keeper) attempt(ctx context.Context, st *state, copyOnly bool) {
 	began := time.Now()
 	st.Unfinished++
 	k.save(*st)
-	err := k.backUp(ctx, st)
+	err := k.backUp(ctx, st, copyOnly)
 	st.Unfinished = 0
 	if ctx.Err() != nil {
 		// A stop or a reload is no failure, and the backup stays due.
@@ -117,7 +119,10 @@ func (k *Keeper) attempt(ctx context.Context, st *state) {
 		k.save(*st)
 		return
 	}
-	st.Attempted, st.Error = began, ""
+	if !copyOnly {
+		st.Attempted = began
+	}
+	st.Error = ""
 	if err != nil {
 		st.Error = k.env.Secrets.Redact(err.Error())
 	} else {

@@ -22,7 +22,7 @@ type Restored struct {
 }
 
 // Restore unpacks a backup into home, which the caller has locked. It touches nothing
-// there until all of the backup has proved sound, and deletes nothing at all.
+// there until all of the backup has proved sound, and deletes none of the owner's files.
 func Restore(ctx context.Context, file, home string, replace bool, keys Keys) (r Restored, err error) {
 	existing, err := names(home)
 	existing = slices.DeleteFunc(existing, staysOnHost)
@@ -31,6 +31,10 @@ func Restore(ctx context.Context, file, home string, replace bool, keys Keys) (r
 	}
 	if len(existing) > 0 && !replace {
 		return r, fmt.Errorf("%s is in use; add --force to move its files aside, or set CHELA_HOME to another folder", home)
+	}
+	// A restore that was killed has left its stage.
+	if err := removePrefixed(home, scratchPrefix); err != nil {
+		return r, err
 	}
 	stage, err := os.MkdirTemp(home, scratchPrefix)
 	if err != nil {
