@@ -160,7 +160,7 @@ func TestRestoreOpensAnEncryptedBackup(t *testing.T) {
 		return filepath.Join(in.home, "backups/copy.age")
 	}
 
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	require.NoError(t, err)
 	in.write("backups/key.txt", "# from age-keygen\r\n"+key.String()+"\r\n")
 	file := encrypt(key.Recipient())
@@ -202,8 +202,9 @@ func TestTheTerminalsQuestionEndsWhenItIsAnsweredElsewhere(t *testing.T) {
 	in.gateway()
 	term := in.terminal()
 	ask := func(n int) {
+		term.expect("> ")
 		in.model.Script(fakemodel.Call("exec", `{"elevated":true,"command":"until [ -e go ]; do sleep 0.05; done"}`))
-		term.answer("> ", "go\r")
+		term.answer("", "go\r")
 		term.expect("[n]o: ")
 		in.replies(owner, n)
 	}

@@ -161,7 +161,7 @@ func TestAutomaticBackupsKeepToTheirBytes(t *testing.T) {
 
 func TestACopyIsEncryptedOrHoldsNoSecret(t *testing.T) {
 	copies := filepath.Join(t.TempDir(), "disk")
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // Most keys that people have are of this kind.
 	require.NoError(t, err)
 	settings := func(how string) string { return fmt.Sprintf(`backup: { keep: 2, copy: { dir: %q, %s } }`, copies, how) }
 	apptest.Run(t, settings(fmt.Sprintf(`recipients: [%q]`, key.Recipient())), func(t *testing.T, c *apptest.Chela) {

@@ -80,7 +80,7 @@ func (c *CopyConfig) recipients() ([]age.Recipient, error) {
 	if len(c.Recipients) == 0 {
 		return nil, nil
 	}
-	all, err := age.ParseRecipients(strings.NewReader(strings.Join(c.Recipients, "\n")))
+	all, err := age.ParseRecipients(strings.NewReader(strings.Join(c.Recipients, "\n"))) //nolint:staticcheck // Most keys that people have are not post-quantum.
 	if err != nil {
 		return nil, fmt.Errorf("recipients are public keys that start with age1, as `age-keygen` prints them: %w", err)
 	}
