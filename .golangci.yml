@@ -152,6 +152,7 @@ linters:
             - github.com/chela-agent/chela/internal/feature
             - github.com/chela-agent/chela/internal/safety
             - github.com/chela-agent/chela/internal/data
+            - github.com/chela-agent/chela/internal/engine/outage
             - github.com/chela-agent/chela/internal/engine/outbox
             - github.com/chela-agent/chela/internal/tools
         automation:

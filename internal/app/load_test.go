@@ -3,15 +3,20 @@ package app_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
@@ -98,5 +103,54 @@ func TestAReloadNeitherStrandsAReplyNorMarksIt(t *testing.T) {
 		c.Pass(time.Minute)
 		require.Equal(t, long, c.Received(owner))
 		require.Equal(t, []string{"queued during the reload"}, c.Received(member))
+	})
+}
+
+func TestAStopEndsALongReplyThatHasNotBegun(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		long := paragraphs(30)
+		c.Model.Script(fakemodel.Say(strings.Join(long, "\n\n")))
+		onSend(c, func(n int32, w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) bool {
+			if n == 1 {
+				faketelegram.Throttle(w, time.Minute)
+			}
+			return n == 1
+		})
+		c.Telegram.Say(owner, "write")
+		c.Pass(time.Second)
+		c.Telegram.Say(owner, "/stop")
+		c.Pass(time.Hour)
+		require.Equal(t, []string{long[0], "Stopped. The rest of that reply was not sent."}, c.Received(owner))
+	})
+}
+
+func TestASlowRequestDuringAReloadHoldsUpNobodyAndLeavesOnePreview(t *testing.T) {
+	const streaming = `channels: {telegram: {streaming: "partial"}}`
+	apptest.Run(t, streaming, func(t *testing.T, c *apptest.Chela) {
+		onSend(c, func(n int32, w http.ResponseWriter, _ *http.Request, serve func(http.ResponseWriter)) bool {
+			if n == 1 {
+				answer := httptest.NewRecorder()
+				serve(answer)
+				time.Sleep(20 * time.Second)
+				_, _ = answer.Body.WriteTo(w)
+			}
+			return n == 1
+		})
+		c.Model.Script(fakemodel.Reply{Text: "one two three four five six", Pause: time.Second})
+		c.Telegram.Say(owner, "count")
+		c.Telegram.Await(owner, 1, time.Minute)
+		var reloading sync.WaitGroup
+		c.Configure(streaming + `, tools: {maxResultBytes: 5000}`)
+		reloading.Go(func() {
+			_, err := config.ReloadMethod.Call(t.Context(), c.Client(), rpc.None{})
+			assert.NoError(t, err)
+		})
+		c.Pass(time.Second)
+		began := time.Now()
+		require.Equal(t, "echo: hello", c.Chat(member, "hello"))
+		require.Less(t, time.Since(began), time.Second)
+		reloading.Wait()
+		c.Pass(time.Minute)
+		require.Equal(t, []string{"one two three four five six"}, c.Received(owner))
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
@@ -111,5 +112,83 @@ func TestTheWaitForTheModelEnds(t *testing.T) {
 		up()
 		c.Pass(time.Hour)
 		require.Len(t, c.Received(owner), 4)
+	})
+}
+
+func TestTriesThatMayBeChargedForAreFew(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: "half a reply", Cut: true} })
+		c.Telegram.Say(owner, "hello")
+		c.Pass(time.Hour)
+		require.Len(t, c.Model.Requests(), 7, "four at once, and three more")
+		require.Contains(t, lastReceived(c, owner), "Try again in a while")
+	})
+}
+
+func TestATimeoutDuringAnOutageDoesNotEndTheWait(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		up := modelDown(c)
+		require.Equal(t, delayNotice, c.Chat(owner, "hello"))
+		c.Model.Script(fakemodel.Reply{Status: http.StatusGatewayTimeout})
+		up()
+		c.Pass(time.Minute)
+		require.Equal(t, []string{delayNotice, "echo: hello"}, c.Received(owner))
+	})
+}
+
+func TestNobodyIsBlockedBehindATurnThatWaitsForTheModel(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		up := modelDown(c)
+		sent := apptest.Call(c, gateway.ChatSend, gateway.SendParams{Outgoing: gateway.Outgoing{Message: "first"}})
+		for _, when := range []string{"before the wait", "during it"} {
+			began := time.Now()
+			require.Contains(t, c.Ask("next").Text, "An earlier message in this session is waiting", when)
+			require.Less(t, time.Since(began), 15*time.Second)
+		}
+		up()
+		require.Equal(t, "echo: first", apptest.Call(c, gateway.AgentWait, gateway.WaitParams{Run: sent.Run}).Text)
+	})
+}
+
+func TestTheSenderHearsOnceOfAnOutageThatHoldsUpSubagents(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		task := func(text string) llm.Call {
+			return llm.Call{Name: "task", Args: `{"subagent_type":"general-purpose","description":"` + text + `"}`}
+		}
+		c.Model.Script(fakemodel.Reply{Calls: []llm.Call{task("one"), task("two")}})
+		up := modelDown(c)
+		c.Telegram.Say(owner, "delegate")
+		c.Pass(time.Hour)
+		require.Equal(t, []string{delayNotice}, c.Received(owner))
+		up()
+		c.Pass(30 * time.Second)
+		require.Len(t, c.Received(owner), 2)
+	})
+}
+
+func TestAWorkflowWaitsOutAnOutageOfTheModel(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("workflows/greet.js", `return await llm("hello")`)
+		// The fake clock stands still while a script's process runs, so the service asks for a
+		// pause that is too long to be sat out within the call.
+		down := fakemodel.Reply{Status: http.StatusServiceUnavailable, Header: http.Header{"Retry-After": {"600"}}}
+		c.Model.Script(down, down)
+		require.Contains(t, c.Chat(owner, "/workflows run greet"), "Started")
+		c.Pass(15 * time.Minute)
+		require.Len(t, c.Received(owner), 1)
+		c.Pass(6 * time.Minute)
+		require.Equal(t, "echo: hello", lastReceived(c, owner))
+	})
+}
+
+func TestANewConversationEndsTheWaitForTheModel(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		up := modelDown(c)
+		require.Equal(t, delayNotice, c.Chat(owner, "old"))
+		require.Equal(t, "Started a new conversation. I have dropped what was waiting for the model.", c.Chat(owner, "/new"))
+		up()
+		require.Equal(t, "echo: new", c.Chat(owner, "new"))
+		c.Pass(time.Hour)
+		require.Len(t, c.Received(owner), 3)
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/gate"
 	"github.com/chela-agent/chela/internal/turn"
@@ -34,7 +35,7 @@ func (g *generation) beginPath() (err error) {
 	}
 	if a.broker != nil {
 		remote := bus.Remote{Broker: a.broker, Log: env.Log, Check: g.intake.CheckEnvelope, Accept: g.inbox.Accept}
-		g.intake.Bus, err = remote, g.features.Add(remote.Feature())
+		g.intake.Bus, err = remote, g.features.Add(feature.Feature{Serve: remote.Run, Listeners: []store.Listener{inbox.RememberStops()}})
 	}
 	g.accounts = accounts.New(env, accounts.Options{Intake: g.intake, Policy: g.policy, DefaultRole: c.Permissions.DefaultRole, Reserved: config.Services()})
 	g.engine = &engine.Engine{Progress: g.accounts.ShowProgress, Agents: map[string]*agent.Agent{}}

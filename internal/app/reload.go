@@ -46,6 +46,7 @@ func (a *App) replace(old *generation, c *config.Config) error {
 		next.close(ctx, old)
 		return err
 	}
+	old.features.Settle(ctx)
 	old.stop()
 	old.close(ctx, next)
 	// From here there is no way back, so the rest goes on whatever fails.

@@ -52,6 +52,8 @@ type Feature struct {
 	Start func() error
 	// Run and Serve go on in the background until ctx ends. Serve runs only in a gateway.
 	Run, Serve func(ctx context.Context)
+	// Settle waits for what a reload must not cut short, while everything still runs.
+	Settle func(ctx context.Context)
 	// Flush finishes what it can before a shutdown. A reload leaves that to the next config.
 	Flush func(ctx context.Context)
 	// Close is called once, also if the config was refused and Start was never called.

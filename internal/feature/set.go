@@ -123,12 +123,17 @@ func (s *Set) Run(serving bool) (stop func()) {
 	}
 }
 
-// Flush has the features finish what they can until ctx ends.
+// Settle precedes the Close of a reload.
+func (s *Set) Settle(ctx context.Context) {
+	for _, settle := range Collect(s, func(f *Feature) func(context.Context) { return f.Settle }) {
+		settle(ctx)
+	}
+}
+
+// Flush precedes the Close of a shutdown.
 func (s *Set) Flush(ctx context.Context) {
-	for _, f := range s.features {
-		if f.Flush != nil {
-			f.Flush(ctx)
-		}
+	for _, flush := range Collect(s, func(f *Feature) func(context.Context) { return f.Flush }) {
+		flush(ctx)
 	}
 }
 

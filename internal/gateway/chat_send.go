@@ -107,6 +107,7 @@ func (s *Server) chatSend(ctx context.Context, caller rpc.Caller, p SendParams) 
 	if err != nil {
 		return RunState{}, err
 	}
+	req.Awaited = false // The reply comes as events.
 	req.TimeoutSeconds = (max(p.TimeoutMs, 0) + 999) / 1000
 	state := RunState{Run: runName(req), Status: "in_flight"}
 	switch earlier, err := s.db().Result(req.Run()); {

@@ -39,6 +39,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Advice, if set, explains the failure better than its kind does.
 	Advice string
+	// Midway says that the service had begun to answer, and so may charge for the call.
+	Midway bool
 	// OfPlan says that the limit which the request broke is the account's, not the model's.
 	OfPlan bool
 }

@@ -22,6 +22,7 @@ type Work struct {
 	// OutageSince is when it first had to wait for its model's service, and RetryAt when a
 	// [turn.Waiting] one tries that again. Both are zero otherwise.
 	OutageSince, RetryAt time.Time
+	Delay                Delay
 	// Claimed is set by [Tx.Claim], except among nodes, which have yet to fetch their files.
 	Claimed time.Time
 	// holder is the living node that has claimed it, if any has.
@@ -29,10 +30,10 @@ type Work struct {
 }
 
 func workColumns(w *Work) []any {
-	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, asTime{&w.OutageSince}, asTime{&w.RetryAt}, &w.holder}
+	return []any{asJSON{&w.Request}, &w.Claim.Run, &w.Claim.Conversation, &w.Claim.Fence, &w.Status, &w.Stalls, &w.Stop, asTime{&w.OutageSince}, asTime{&w.RetryAt}, asJSON{&w.Delay}, &w.holder}
 }
 
-const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, outage_since, retry_at,
+const selectOpenWork = `SELECT request, run, conversation, fence, status, stalls, stop, outage_since, retry_at, delay,
 		coalesce((SELECT id FROM nodes WHERE id = inbox.node), '')
 	FROM inbox
 	WHERE inbox.session = ? AND finished_at IS NULL AND leader = '' ORDER BY inbox.id`
@@ -108,14 +109,6 @@ func (tx *Tx) Suspend(run turn.RunID) error {
 		return turn.ErrStopped
 	}
 	return err
-}
-
-// Postpone is [Tx.Suspend] for a turn whose model's service is down. It runs again by itself at retryAt.
-func (tx *Tx) Postpone(run turn.RunID, since, retryAt time.Time) error {
-	if err := tx.Suspend(run); err != nil {
-		return err
-	}
-	return tx.exec(`UPDATE inbox SET outage_since = ?, retry_at = ? WHERE run = ?`, since.UnixMilli(), retryAt.UnixMilli(), run)
 }
 
 // Resume lets a waiting turn run again.

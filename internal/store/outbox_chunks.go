@@ -14,15 +14,11 @@ const keptTextBytes = 2000
 // ConfirmChunk records that a delivery's next chunk has arrived. rest holds the chunks after
 // that which are not stored apart yet. Each is written once and read once.
 func (tx *Tx) ConfirmChunk(d Delivery, rest []chat.Chunk) error {
-	if len(rest) > 0 {
-		return tx.storeChunks(d, rest)
-	}
-	if d.Later > 0 {
-		next, err := one(tx.Reader, bodyColumn[chat.Chunk], `DELETE FROM outbox_chunks WHERE delivery = ? AND remaining = ? RETURNING chunk`, d.ID, d.Later)
-		if err == nil {
-			return tx.setNextChunk(d.ID, next, d.Later-1)
-		} else if !errors.Is(err, ErrNotFound) { // That means that the reply was cut short.
+	if len(rest)+d.Later > 0 {
+		if cut, err := one(tx.Reader, scalar[bool], `SELECT cut FROM outbox WHERE id = ?`, d.ID); err != nil {
 			return err
+		} else if !cut {
+			return tx.advance(d, rest)
 		}
 	}
 	Delivered.Announce(tx, d.To)
@@ -31,6 +27,17 @@ func (tx *Tx) ConfirmChunk(d Delivery, rest []chat.Chunk) error {
 		tx.exec(`DELETE FROM outbox WHERE id = ?`, d.ID),
 		tx.exec(`UPDATE inbox SET delivered_at = ?, delivered_to = ? WHERE run = ?`, tx.now, d.To.Channel+":"+d.To.Chat, d.Run),
 	)
+}
+
+func (tx *Tx) advance(d Delivery, rest []chat.Chunk) error {
+	if len(rest) > 0 {
+		return tx.storeChunks(d, rest)
+	}
+	next, err := one(tx.Reader, bodyColumn[chat.Chunk], `DELETE FROM outbox_chunks WHERE delivery = ? AND remaining = ? RETURNING chunk`, d.ID, d.Later)
+	if err != nil {
+		return err
+	}
+	return tx.setNextChunk(d.ID, next, d.Later-1)
 }
 
 func (tx *Tx) storeChunks(d Delivery, chunks []chat.Chunk) error {
@@ -47,10 +54,12 @@ func (tx *Tx) setNextChunk(id int64, next chat.Chunk, later int) error {
 	return tx.exec(`UPDATE outbox SET unsent = ?, later_chunks = ?, in_flight = 1 WHERE id = ?`, asJSON{[]chat.Chunk{next}}, later, id)
 }
 
-// CutReplies ends the long replies of a session that are partly sent, after the chunk that
-// is on its way. It returns how many chunks that leaves out.
+// longReplyBytes is the length from which a reply surely takes several messages of a chat.
+const longReplyBytes = 8000
+
+// CutReplies ends a session's long replies with the chunk that is next. It returns how many there were.
 func (tx *Tx) CutReplies(key turn.SessionKey) (int64, error) {
 	return tx.change(`
-		DELETE FROM outbox_chunks WHERE delivery IN (
-			SELECT outbox.id FROM outbox JOIN inbox ON inbox.run = outbox.run WHERE failed_at IS NULL AND later_chunks > 0 AND inbox.session = ?)`, key)
+		UPDATE outbox SET cut = 1 WHERE failed_at IS NULL AND cut = 0 AND (later_chunks > 0 OR unsent = '[]' AND length(reply) > ?)
+			AND EXISTS (SELECT 1 FROM inbox WHERE inbox.run = outbox.run AND inbox.session = ?)`, longReplyBytes, key)
 }

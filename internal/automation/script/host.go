@@ -127,7 +127,14 @@ func (h *Host) ask(ctx context.Context, q *Question) (llm.Message, error) {
 	model, err := h.Model(q.Model)
 	var reply llm.Message
 	if err == nil {
-		reply, err = model.Generate(ctx, &llm.Request{System: q.System, Messages: []llm.Message{{Role: llm.User, Text: q.Prompt}}, Schema: q.Schema}, func(llm.Delta) {})
+		req := &llm.Request{System: q.System, Messages: []llm.Message{{Role: llm.User, Text: q.Prompt}}, Schema: q.Schema, TryOnce: !h.Turn.OutageSince.IsZero()}
+		reply, err = model.Generate(ctx, req, func(llm.Delta) {})
+	}
+	if err != nil && ctx.Err() == nil {
+		err = h.Frame.WaitOutOutage(err)
+	}
+	if errors.Is(err, turn.ErrWaiting) {
+		return llm.Message{}, err
 	}
 	if err != nil {
 		return llm.Message{Text: turn.Explain(err), Failed: true}, context.Cause(ctx)

@@ -82,6 +82,7 @@ func (r *Runner) start(tx *store.Tx, call feature.Call, name, input string) (str
 		return "", call.Ask(tx, call.Text, work)
 	}
 	req := *call.Request
+	req.Awaited = false
 	req.Source, req.Work, req.Job, req.Silent, req.ReplyTo = req.Source+":workflow", work, "workflow:"+name, true, new(call.Authority)
 	req.Session = turn.NewSessionKey(req.Agent(), turn.WorkflowSession, string(req.Run()))
 	return "Started `" + name + "`. Its result will come here.", tx.Publish(&req)

@@ -49,6 +49,7 @@ func (r *Runner) Feature() feature.Feature {
 		Listeners: []store.Listener{outbox.RelayReplies()},
 		Start:     r.openOutboxes,
 		Serve:     r.listen,
+		Settle:    r.settleOutboxes,
 		Flush:     r.flushOutboxes,
 		Close:     r.closeOutboxes,
 	}

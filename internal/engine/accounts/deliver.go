@@ -54,6 +54,10 @@ func (r *Runner) eachOutbox(do func(*outbox.Outbox)) {
 	all.Wait()
 }
 
+func (r *Runner) settleOutboxes(ctx context.Context) {
+	r.eachOutbox(func(box *outbox.Outbox) { box.Settle(ctx) })
+}
+
 func (r *Runner) flushOutboxes(ctx context.Context) {
 	r.eachOutbox(func(box *outbox.Outbox) { box.Flush(ctx) })
 }

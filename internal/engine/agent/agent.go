@@ -16,6 +16,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/history"
 	"github.com/chela-agent/chela/internal/engine/agent/prompt"
+	"github.com/chela-agent/chela/internal/engine/outage"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
@@ -83,7 +84,7 @@ func (a *Agent) Reply(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	}
 	reply, err := r.loop(ctx)
 	if err != nil && ctx.Err() == nil {
-		err = r.waitOutOutage(err)
+		err = outage.Wait(a.DB, t, err)
 	}
 	if errors.Is(err, turn.ErrWaiting) {
 		return turn.Outcome{}, err

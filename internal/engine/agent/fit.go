@@ -86,7 +86,7 @@ func (r *run) shrink(ctx context.Context, g gauge) error {
 	r.failedCompactions++
 	if !errors.Is(err, history.ErrNothingToFree) {
 		r.Log.Warn("cannot compact a conversation", "session", r.turn.Session, "error", err)
-		r.compactionErr = turn.Notice(errNoRoom.Explain() + " The summary failed: " + turn.Explain(err))
+		r.compactionErr = errors.Join(turn.Notice(errNoRoom.Explain()+" The summary failed: "+turn.Explain(err)), err)
 	}
 	return context.Cause(ctx)
 }

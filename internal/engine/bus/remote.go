@@ -9,8 +9,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/engine/inbox"
-	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -94,9 +92,4 @@ func (r Remote) accept(envelope []byte, req *turn.Request) error {
 		return turn.Notice("The database cannot hold this envelope: " + err.Error())
 	}
 	return err
-}
-
-// Feature returns the bus's consumer.
-func (r Remote) Feature() feature.Feature {
-	return feature.Feature{Serve: r.Run, Listeners: []store.Listener{inbox.RememberStops()}}
 }

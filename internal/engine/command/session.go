@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/engine/outage"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -43,9 +44,17 @@ func whoami(_ *store.Tx, call feature.Call) (string, error) {
 	return fmt.Sprintf("You are `%s`, in the role %s.", call.User(), call.Role), nil
 }
 
+// reset also ends a wait for the model's service, or the new conversation would open with
+// the answer to the old one.
 func reset(tx *store.Tx, call feature.Call) (string, error) {
-	if err := tx.Reset(call.Session); err != nil || call.Args == "" {
-		return "Started a new conversation.", err
+	reply := "Started a new conversation."
+	open, err := tx.OpenWork(call.Session)
+	if err == nil && outage.Delayed(open) {
+		reply += " I have dropped what was waiting for the model."
+		_, err = tx.Stop(call.Session, call.User())
+	}
+	if err = errors.Join(err, tx.Reset(call.Session)); err != nil || call.Args == "" {
+		return reply, err
 	}
 	return "", call.Ask(tx, call.Args, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/engine/outage"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -34,9 +35,19 @@ func (in *Inbox) enqueue(tx *store.Tx, req turn.Request) error {
 		return tx.Enqueue(&req)
 	}
 	open, err := tx.OpenWork(req.Session)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	delayed := outage.Delayed(open)
+	if err := in.enqueueBehind(tx, req, open); err != nil || !delayed {
+		return err
+	}
+	return outage.TellNewcomers(tx, req.Session)
+}
+
+// enqueueBehind adds a person's message to the requests that are open in its session.
+func (in *Inbox) enqueueBehind(tx *store.Tx, req turn.Request, open []store.Work) error {
+	switch {
 	case len(open) == 0:
 		if err := in.resetIfStale(tx, &req); err != nil {
 			return err

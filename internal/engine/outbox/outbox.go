@@ -31,6 +31,7 @@ type Outbox struct {
 	ctx          context.Context
 	cancel       context.CancelFunc
 	subscription *store.Subscription
+	requests     requests
 
 	mu       sync.Mutex
 	retries  map[string]retryState // A chat has no entry while all is well.
@@ -75,6 +76,10 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 // Flush sends what it can until ctx ends.
 func (o *Outbox) Flush(ctx context.Context) { o.lanes.Drain(ctx) }
 
+// Settle comes before the Close of a reload. It waits for the requests that are on their way,
+// which may be slow, while the other chats still get their replies.
+func (o *Outbox) Settle(ctx context.Context) { o.requests.settle(ctx, false) }
+
 // Close begins no further request, and gives those on their way until ctx ends. It leaves
 // word for the next outbox, which then marks no reply as a repeat that was never sent.
 func (o *Outbox) Close(ctx context.Context) {
@@ -100,6 +105,7 @@ func (o *Outbox) Abandon() {
 
 func (o *Outbox) stop(ctx context.Context) {
 	defer context.AfterFunc(ctx, o.cancel)()
+	o.requests.settle(ctx, true)
 	o.lanes.Close(o.subscription.Cancel)
 	o.cancel()
 }
@@ -177,6 +183,11 @@ func (o *Outbox) step(chatID string) time.Duration {
 	if wait := time.Until(t.until); wait > 0 {
 		return wait
 	}
+	end, ok := o.requests.begin(chatID)
+	if !ok {
+		return lanes.Idle // The next outbox takes over.
+	}
+	defer end()
 	d, err := o.db.NextDelivery(chat.Address{Channel: o.service, Account: o.account, Chat: chatID})
 	if errors.Is(err, store.ErrNotFound) {
 		return lanes.Idle

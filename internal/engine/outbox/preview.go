@@ -86,6 +86,11 @@ func (p *preview) open(chunk chat.Chunk) (err error) {
 	if _, err := p.db.NextDelivery(p.to); !errors.Is(err, store.ErrNotFound) {
 		return &chat.RetryError{Err: errors.New("earlier replies come first")}
 	}
+	end, ok := p.requests.begin(p.to.Chat)
+	if !ok {
+		return &chat.RetryError{Err: errors.New("the outbox is closing")}
+	}
+	defer end()
 	chunk.Key = key(store.Delivery{Run: p.run, Created: time.Now()}, 0)
 	if p.id, err = p.channel.Send(p.ctx, p.to, chunk); err != nil {
 		return err

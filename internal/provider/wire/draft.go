@@ -92,7 +92,9 @@ func (d *Draft) Finish(err error) (llm.Message, error) {
 	case err != nil:
 		return llm.Message{}, err
 	case d.End == 0:
-		return llm.Message{}, d.Fail(llm.Unavailable, "the stream ended before the reply did")
+		cut := d.Fail(llm.Unavailable, "the stream ended before the reply did")
+		cut.Midway = true
+		return llm.Message{}, cut
 	case d.End == Filtered:
 		return llm.Message{Usage: d.Usage, Cost: d.Cost}, d.Fail(llm.Filtered, "the content filter withheld the reply")
 	case d.End == Malformed:

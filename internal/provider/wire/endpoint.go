@@ -93,7 +93,16 @@ func (e *Endpoint) Post(ctx context.Context, path string, header http.Header, bo
 	if err != nil {
 		return e.Fail(llm.BadRequest, err.Error())
 	}
-	return e.do(ctx, http.MethodPost, path, header, data, read)
+	answered := false
+	err = e.do(ctx, http.MethodPost, path, header, data, func(resp *http.Response) error {
+		answered = true
+		return read(resp)
+	})
+	// Some services turn a request away inside a stream, before they work on it.
+	if failure, ok := errors.AsType[*llm.Error](err); ok && answered {
+		failure.Midway = failure.Kind != llm.RateLimit && failure.Code != "overloaded_error"
+	}
+	return err
 }
 
 // Query decodes the JSON at path into answer. It posts question, unless that is nil.

@@ -79,13 +79,18 @@ func (p *gatedCall) met(need tool.Need) (bool, error) {
 	if visited, err := p.DB.Granted(agent, conversation, visit(need).Grant); visited || err != nil || need.Address == "" {
 		return visited, err
 	}
-	return p.Found(p.turn, need.Address)
+	return p.mentioned(p.turn, need.Address, p.all(p.turn))
 }
 
-// Found reports whether a person, a page or a search gave a conversation an address.
+// Found reports whether a person, a page or a search gave a conversation an address. The
+// tools of MCP servers and plugins do not count, since they may echo what the model wrote.
 func (g *Gate) Found(t *turn.Turn, address string) (bool, error) {
+	return g.mentioned(t, address, g.fixed.Tools())
+}
+
+func (g *Gate) mentioned(t *turn.Turn, address string, tools []*tool.Prepared) (bool, error) {
 	var sources []string
-	for _, r := range g.all(t) {
+	for _, r := range tools {
 		if r.Untrusted {
 			sources = append(sources, r.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/chela-agent/chela/internal/engine/outage"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
@@ -109,3 +110,6 @@ func (f *Frame) step(name StepName, run func(store.CallKey) (llm.Message, error)
 
 // Redact removes secrets from text that leaves a tool other than as its result.
 func (f *Frame) Redact(text string) string { return f.gate.Secrets.Redact(text) }
+
+// WaitOutOutage is [outage.Wait] for a step that has asked a model.
+func (f *Frame) WaitOutOutage(cause error) error { return outage.Wait(f.gate.DB, f.turn, cause) }
