@@ -206,3 +206,21 @@ func TestACopyIsEncryptedOrHoldsNoSecret(t *testing.T) {
 		require.ErrorContains(t, c.Reconfigure(`backup: { copy: { dir: ".", withoutSecrets: true } }`), "a folder of their own")
 	})
 }
+
+func TestNoFileToolReadsABackup(t *testing.T) {
+	apptest.Run(t, `agents: { defaults: { workspace: ".." } }, backup: { copy: { dir: "../copies", withoutSecrets: true } }`, func(t *testing.T, c *apptest.Chela) {
+		top, home := filepath.Dir(c.Home), filepath.Base(c.Home)
+		c.WriteFile("../backups/scratch/.env", "a hidden word")
+		c.WriteFile("../../copies/a.txt", "a hidden word")
+		c.WriteFile("../../notes.txt", "a plain word")
+		require.NoError(t, os.Symlink(home+"/backups/scratch", filepath.Join(top, "link")))
+		for _, path := range []string{home + "/backups/scratch/.env", "copies/a.txt", "link/.env"} {
+			c.Model.Script(fakemodel.Call("read", fmt.Sprintf(`{"path":%q}`, path)))
+			require.Contains(t, c.Ask("read "+path).Text, "no tool may read")
+		}
+		c.Model.Script(fakemodel.Call("grep", `{"pattern":"a (hidden|plain) word"}`))
+		found := c.Ask("search").Text
+		require.Contains(t, found, "a plain word")
+		require.NotContains(t, found, "a hidden word")
+	})
+}

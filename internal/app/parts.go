@@ -54,7 +54,7 @@ func (g *generation) buildParts() (err error) {
 		return err
 	}
 
-	credentials := []string{config.EnvName, chatgpt.FileName, "gateway.token", "running.json"}
+	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json")
 	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
 	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
 	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)

@@ -32,7 +32,7 @@ type Backend struct {
 	Own func(store.Space) Folder
 	// Checkouts, if set, has the database keep the rest of [Store] too.
 	Checkouts *Checkouts
-	// Credentials are files that are never read, even in a workspace that contains them.
+	// Credentials are files and folders that are never read, even in a workspace that contains them.
 	Credentials []string
 }
 

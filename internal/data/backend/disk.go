@@ -49,7 +49,7 @@ func (d *disk) holdsCredentials(name string) bool {
 	info, err := d.root.Stat(name)
 	return err == nil && slices.ContainsFunc(d.credentials, func(file string) bool {
 		credentials, err := os.Stat(file)
-		return err == nil && os.SameFile(info, credentials)
+		return err == nil && (os.SameFile(info, credentials) || credentials.IsDir() && d.beneath(name, credentials))
 	})
 }
 
