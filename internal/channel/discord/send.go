@@ -18,7 +18,7 @@ type post struct {
 	Content    string                           `json:"content,omitempty"`
 	Mentions   discordgo.MessageAllowedMentions `json:"allowed_mentions"`
 	Flags      discordgo.MessageFlags           `json:"flags"`
-	Components []discordgo.MessageComponent     `json:"components,omitempty"`
+	Components []discordgo.MessageComponent     `json:"components,omitzero"`
 	Nonce      string                           `json:"nonce,omitempty"`
 	Enforce    bool                             `json:"enforce_nonce,omitempty"`
 }
@@ -60,7 +60,10 @@ func (b *Bot) callIn(ctx context.Context, to chat.Address, method, path string, 
 
 // Edit implements [chat.Editor].
 func (b *Bot) Edit(ctx context.Context, to chat.Address, id chat.MessageID, chunk chat.Chunk) error {
-	return b.callIn(ctx, to, http.MethodPatch, "/messages/"+string(id), newPost(chunk.Markup))
+	p := newPost(chunk.Markup)
+	// Discord keeps the buttons of a message unless its edit has an empty list of them.
+	p.Components = []discordgo.MessageComponent{}
+	return b.callIn(ctx, to, http.MethodPatch, "/messages/"+string(id), p)
 }
 
 // Delete implements [chat.Editor].

@@ -79,6 +79,8 @@ func (b *Bot) Edit(ctx context.Context, to chat.Address, id chat.MessageID, chun
 		return err
 	}
 	return write(chunk, func(options ...slack.MsgOption) error {
+		// An empty list of blocks takes away those that the message had, and so its buttons.
+		options = append([]slack.MsgOption{slack.MsgOptionBlocks()}, options...)
 		_, _, _, err := b.api.UpdateMessageContext(ctx, channel, string(id), options...)
 		return err
 	})

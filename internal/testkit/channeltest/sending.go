@@ -96,11 +96,16 @@ func sending() []testCase {
 			}
 			chunk := r.chunk("May I?")
 			chunk.Buttons = []chat.Button{{Label: "Allow", Command: "/approve ab12"}, {Label: "Deny", Command: "/deny ab12"}}
-			_, err := r.channel.Send(r.Context(), r.direct, chunk)
+			id, err := r.channel.Send(r.Context(), r.direct, chunk)
 			require.NoError(r, err)
 			r.Press(r.seen(r.direct, 1)[0], "Deny")
 			m := r.message(&r.taken, "/deny ab12")
 			require.Equal(r, []string{r.Person, r.Person}, []string{m.Sender.ID, m.Address.Chat})
+			if editor, ok := r.channel.(chat.Editor); ok {
+				require.NoError(r, editor.Edit(r.Context(), r.direct, id, r.chunk("Denied.")))
+				r.await("the edit", func() bool { return r.seen(r.direct, 1)[0].Text == "Denied." })
+				require.Empty(r, r.seen(r.direct, 1)[0].Buttons, "an edit takes the buttons away")
+			}
 		}},
 		{"a rate limit is passed on with its pause", 0, func(r *harness) {
 			if r.Throttle == nil {

@@ -87,11 +87,14 @@ func (s *Server) change(r *http.Request) any {
 		s.messages = slices.DeleteFunc(s.messages, func(m *message) bool { return m == old })
 		return nil
 	}
-	m, _, refused := read(r)
+	m, o, refused := read(r)
 	if refused != nil {
 		return refused
 	}
 	old.Content, old.Edited = m.Content, &m.Time
+	if o.Components != nil {
+		old.buttons = m.buttons
+	}
 	s.dispatch("MESSAGE_UPDATE", old)
 	return old
 }

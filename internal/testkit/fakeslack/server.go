@@ -225,6 +225,9 @@ func (s *Server) write(method string, arg func(string) string) string {
 		return refuse("would_ping")
 	case method == "chat.update":
 		s.messages[i].Text = text
+		if arg("blocks") != "" {
+			s.messages[i].buttons = buttons
+		}
 		return ok(`"channel":%q,"ts":%q`, arg("channel"), arg("ts"))
 	}
 	m := &message{Type: "message", Channel: arg("channel"), User: Bot, BotID: "BBOT", Text: text, TS: s.newTS(), Thread: arg("thread_ts"), buttons: buttons, plain: arg("mrkdwn") == "false"}
