@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/data/mirror"
 	"github.com/chela-agent/chela/internal/engine/bus/kafka"
 	"github.com/chela-agent/chela/internal/engine/bus/rabbitmq"
@@ -19,7 +20,6 @@ import (
 	"github.com/chela-agent/chela/internal/gateway/socket"
 	"github.com/chela-agent/chela/internal/ops/activity"
 	"github.com/chela-agent/chela/internal/ops/footprint"
-	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/tools/shell"
 )

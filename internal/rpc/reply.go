@@ -41,7 +41,10 @@ func (t Table) answer(ctx context.Context, caller Caller, raw codec.Raw) *jsonrp
 	if codec.Unmarshal(raw, &call) != nil || call.Version != jsonrpc.Version || call.Method == "" {
 		return jsonrpc.Failure(call.ID, &Error{Code: jsonrpc.InvalidRequest, Message: `A call looks like {"jsonrpc":"2.0","id":1,"method":"status"}.`})
 	}
-	result, err := t.Call(ctx, caller, call.Method, call.Params)
+	// A call may wait for hours, and must not keep its parameters in memory meanwhile.
+	params := call.Params
+	call.Params = nil
+	result, err := t.Call(ctx, caller, call.Method, params)
 	if call.ID == nil {
 		return nil
 	}

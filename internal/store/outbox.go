@@ -81,6 +81,11 @@ func (r Reader) CountOutbox() (OutboxCounts, error) {
 		`SELECT count(*) - count(failed_at), count(failed_at) FROM outbox`)
 }
 
+// DeliveryFileSize returns the length of [Reader.DeliveryFile].
+func (r Reader) DeliveryFileSize(id int64) (int64, error) {
+	return one(r, scalar[int64], `SELECT coalesce(length(file), 0) FROM outbox WHERE id = ?`, id)
+}
+
 // DeliveryFile returns the content of a delivery's file.
 func (r Reader) DeliveryFile(id int64) ([]byte, error) {
 	return one(r, scalar[[]byte], `SELECT file FROM outbox WHERE id = ?`, id)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
@@ -83,6 +84,16 @@ func (o *Outbox) upload(d store.Delivery) (err error) {
 	if !ok {
 		return &chat.PermanentError{Err: errors.New("this channel carries no files")}
 	}
+	size, err := o.db.DeliveryFileSize(d.ID)
+	if err != nil {
+		return &chat.RetryError{Err: err}
+	}
+	// The database and the channel each make a copy.
+	release, err := inflight.Files.Reserve(o.ctx, 3*size)
+	if err != nil {
+		return err
+	}
+	defer release()
 	file := *d.Reply.File
 	if file.Data, err = o.db.DeliveryFile(d.ID); err != nil {
 		return &chat.RetryError{Err: err}

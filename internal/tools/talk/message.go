@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/engine/outbox"
@@ -98,6 +100,12 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 	}
 	var files []chat.File
 	if args.Media != "" {
+		// The file's size is not known yet, so this waits until no other large one is in memory.
+		release, err := inflight.Files.Reserve(ctx, math.MaxInt64)
+		if err != nil {
+			return "", err
+		}
+		defer release()
 		file, err := o.Open(t, args.Media)
 		if err != nil {
 			return "", fmt.Errorf("cannot send %s: %w", args.Media, err)
