@@ -34,7 +34,7 @@ func (e *env) pairingCommand() *cobra.Command {
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return report(cmd, e, accounts.PairingApprove, named(args), func(w io.Writer, p store.Pairing) {
-				fmt.Fprintf(w, "%s (%s %s) is in, as %s.\n", p.Name, p.Channel, p.Sender, p.Role)
+				fmt.Fprintf(w, "%s (%s %s) is in, as %s.\n", cmp.Or(p.Name, "The sender"), p.Channel, p.Sender, p.Role)
 			})
 		},
 	}
