@@ -32,7 +32,7 @@ func describe(t *testing.T, dir string) map[string]string {
 		if info.Mode().IsRegular() {
 			data, err := os.ReadFile(file)
 			require.NoError(t, err)
-			content = fmt.Sprint(string(data), info.ModTime().Round(time.Second).Unix())
+			content = fmt.Sprint(string(data), info.ModTime().Unix())
 		}
 		all[strings.TrimPrefix(file, dir)] = fmt.Sprint(info.Mode(), " ", content)
 		return nil

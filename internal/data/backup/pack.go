@@ -130,7 +130,7 @@ func (p *packer) addOwnFile(ctx context.Context, as, name string) error {
 
 // addEntry fails only if the archive cannot be written, or the settings cannot be read.
 func (p *packer) addEntry(ctx context.Context, e entry) error {
-	header := &tar.Header{Name: e.as, Mode: int64(e.Mode().Perm()), ModTime: e.ModTime()}
+	header := &tar.Header{Name: e.as, Mode: int64(e.Mode().Perm()), ModTime: e.ModTime().Truncate(time.Second)}
 	switch {
 	case isSettings(e.as):
 		data, err := os.ReadFile(filepath.Join(p.Home, e.Name()))

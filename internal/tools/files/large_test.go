@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
 func allocated(f func()) uint64 {
@@ -22,8 +24,13 @@ func allocated(f func()) uint64 {
 func TestALargeFileIsReadAndSearchedAsAStream(t *testing.T) {
 	const lines = 65 << 10
 	_, use := workFolder(t, map[string]string{"log": strings.Repeat(strings.Repeat("x", 1022)+"\r\n", lines) + "needle\r\nend"})
-	require.Less(t, allocated(func() {
+	searched := allocated(func() {
 		require.Equal(t, fmt.Sprintf("log:%d:needle\n", lines+1), use("grep", `{"pattern":"needle$"}`))
+	})
+	if !need.Racing() {
+		require.Less(t, searched, uint64(1<<20))
+	}
+	require.Less(t, allocated(func() {
 		require.Equal(t, fmt.Sprintf("needle\n[%d lines in all: read on with offset %[1]d.]", lines+2), use("read", fmt.Sprintf(`{"path":"log","offset":%d,"limit":1}`, lines+1)))
 	}), uint64(2<<20))
 	require.Contains(t, use("edit", `{"path":"log","oldText":"needle","newText":"pin"}`), "larger than 64 MiB")
