@@ -12,6 +12,8 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/ops/monitor"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/turn"
@@ -89,6 +91,20 @@ func TestAJobWaitsOutAnOutageOfTheModelInSilence(t *testing.T) {
 		c.Pass(30 * time.Second)
 		require.Len(t, c.Received(owner), 1)
 		require.Contains(t, c.Received(owner)[0], "brief me")
+	})
+}
+
+func TestStatusNamesATurnThatWaitsForTheModelAtOnce(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		up := modelDown(c)
+		require.Equal(t, delayNotice, c.Chat(owner, "hello"))
+		stuck := apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity.Stuck
+		require.Len(t, stuck, 1)
+		require.Equal(t, "waiting for the model's service to come back", stuck[0].Doing)
+		require.True(t, stuck[0].Waiting, "it is no fault of the gateway's")
+		up()
+		c.Pass(30 * time.Second)
+		require.Empty(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).Activity.Stuck)
 	})
 }
 

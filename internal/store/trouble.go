@@ -20,7 +20,8 @@ type OpenTurn struct {
 	Last llm.Message
 }
 
-// StillTurns returns the open turns that have not moved since a time, stillest first.
+// StillTurns returns the open turns that have not moved since a time, and those that wait
+// for a model's service however briefly, stillest first.
 func (r Reader) StillTurns(since time.Time) ([]OpenTurn, error) {
 	return list(r, func(t *OpenTurn) []any {
 		return []any{&t.Session, &t.Run, &t.Status, asTime{&t.RetryAt}, asTime{&t.Moved}, asJSON{&t.Last}}
@@ -28,7 +29,7 @@ func (r Reader) StillTurns(since time.Time) ([]OpenTurn, error) {
 		SELECT i.session, i.run, i.status, i.retry_at, max(i.created_at, coalesce(e.created_at, 0)) AS moved, CASE WHEN e.run = i.run THEN e.message ELSE '{}' END
 		FROM inbox i JOIN conversations c ON c.id = i.conversation LEFT JOIN entries e ON e.id = c.last_entry
 		WHERE i.id IN (SELECT min(id) FROM inbox WHERE finished_at IS NULL GROUP BY session) 
-			AND max(i.created_at, coalesce(e.created_at, 0)) < ? ORDER BY moved`, since.UnixMilli())
+			AND (max(i.created_at, coalesce(e.created_at, 0)) < ? OR i.retry_at IS NOT NULL) ORDER BY moved`, since.UnixMilli())
 }
 
 // A Loss is a message that got no answer, or a reply that did not arrive.

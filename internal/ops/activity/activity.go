@@ -76,7 +76,7 @@ type Stuck struct {
 	Run   turn.RunID `json:"runId,omitzero"`
 	Since time.Time  `json:"since"`
 	Doing string     `json:"doing"`
-	// Waiting says that it waits for a person or a subagent, which is no fault.
+	// Waiting says that it waits for a person, a subagent or a model's service, which is no fault.
 	Waiting bool `json:"waiting"`
 }
 

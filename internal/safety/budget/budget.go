@@ -114,7 +114,9 @@ func (b *Budget) refuse(tx *store.Tx, t *turn.Turn, k account, amount float64) (
 		}
 		err = b.tellOwners(tx, k, text, answered)
 	}
-	if !ownTurn {
+	// Work that reports to anyone but an owner runs as a turn in a group does.
+	ownWork := t != nil && t.Role == turn.Owner && !t.Group
+	if !ownTurn && !ownWork {
 		text = "My budget is used up for now, and my owner has been told. Try again later."
 	}
 	return Exhausted{turn.Notice(text)}, err

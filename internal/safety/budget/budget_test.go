@@ -126,6 +126,16 @@ func TestAnOwnersOwnTurnGetsTheFiguresAndNoSecondMessage(t *testing.T) {
 	})
 }
 
+func TestAnOwnersJobGetsTheFiguresUnlessOthersReadIt(t *testing.T) {
+	for othersRead, want := range map[bool]string{false: "`/budget 22`", true: "my owner has been told"} {
+		run(t, map[Kind]float64{Day: 10}, func(t *testing.T, f *fixture) {
+			job := &turn.Turn{Request: *turn.NewRequest(turn.Authority{Role: turn.Owner, Group: othersRead}, turn.FromCron, "1", "")}
+			require.ErrorContains(t, f.spend(turn.With(t.Context(), job), dollars(11)), want)
+			require.Len(t, f.told(), 1)
+		})
+	}
+}
+
 func TestARaisedCapLastsUntilItsPeriodEnds(t *testing.T) {
 	run(t, map[Kind]float64{Day: 10}, func(t *testing.T, f *fixture) {
 		set := func(kind Kind, limit float64) error {
