@@ -143,6 +143,40 @@ func TestTheChatShowsWhatArrivesBetweenTurns(t *testing.T) {
 	}
 }
 
+func TestAReminderSetInTheTerminalIsShownThereAsWellAsInTheChatApp(t *testing.T) {
+	in := newInstall(t, "")
+	in.model.Respond(fakemodel.Echo)
+	in.gateway()
+	term := in.terminal()
+	term.answer("> ", "/cron remind 1s stretch\r")
+	term.expect("⏰ stretch")
+	in.await("the reminder to reach Telegram", func() bool { return strings.Contains(in.run("cron", "runs"), "delivered") })
+
+	in.run("cron", "add", "--at", "1s", "--remind", "only there", "--channel", "telegram", "--to", fmt.Sprint(owner))
+	in.await("the second reminder", func() bool { return strings.Count(in.run("cron", "runs"), "delivered") == 2 })
+	term.answer("> ", "bye\r")
+	screen := term.expect("echo: bye")
+	require.Equal(t, 1, strings.Count(screen, "⏰ stretch"), screen)
+	require.NotContains(t, screen, "only there")
+}
+
+func TestABackupToAMissingFolderIsRefused(t *testing.T) {
+	in := newInstall(t, "")
+	missing := filepath.Join(t.TempDir(), "usb")
+	for _, target := range []string{missing + "/", missing + "/."} {
+		_, stderr, err := in.try("backup", target)
+		require.Error(t, err)
+		require.Contains(t, stderr, "there is no folder "+target)
+		require.NoFileExists(t, missing)
+	}
+}
+
+func TestBudgetWithNoAmountShowsTheCaps(t *testing.T) {
+	in := newInstall(t, "")
+	in.run("budget", "20")
+	require.Contains(t, in.run("budget"), "Today: $0.00 of $20.00\n")
+}
+
 func TestRestoreOpensAnEncryptedBackup(t *testing.T) {
 	in := newInstall(t, "")
 	in.write("workspace/a.md", "kept")

@@ -106,6 +106,20 @@ func TestAQuotedPhotoIsInTheTurn(t *testing.T) {
 	})
 }
 
+func TestOnlyAPictureInAnUnknownFormatIsBlamedOnItsFormat(t *testing.T) {
+	for content, want := range map[string]string{
+		"GIF89a\xe0\x2e\x28\x23\x00\x00\x00": "It cannot be shown (it has more than 67 megapixels).]",
+		"\x00\x00\x00\x18ftypheic":           "PNG, JPEG, GIF and WebP can.]",
+	} {
+		apptest.Run(t, visionConfig, func(t *testing.T, c *apptest.Chela) {
+			c.Model.Respond(fakemodel.Echo)
+			c.Telegram.Push(apptest.Owner, photoOf(c, []byte(content)))
+			c.Pass(time.Minute)
+			require.Contains(t, heard(c), want)
+		})
+	}
+}
+
 func TestVoiceBecomesText(t *testing.T) {
 	for audio, want := range map[string]string{
 		`baseUrl: "http://127.0.0.1:9070/v1", apiKey: "the-audio-key"`: "Transcript:]\nwhisper-1 heard buy milk",

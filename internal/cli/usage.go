@@ -34,6 +34,10 @@ func showUsage(w io.Writer, r budget.UsageReport) {
 		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\t%s\n", cmp.Or(row.Key, "(none)"), row.Calls, row.Tokens.Prompt(), row.Tokens.CacheRead, row.Tokens.Output, cost)
 	}
 	fmt.Fprintln(w)
+	showCaps(w, r)
+}
+
+func showCaps(w io.Writer, r budget.UsageReport) {
 	for _, c := range r.Caps {
 		fmt.Fprintln(w, c)
 	}
@@ -41,11 +45,14 @@ func showUsage(w io.Writer, r budget.UsageReport) {
 
 func (e *env) budgetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "budget [month|tokens] AMOUNT",
-		Short:   "Change a cap until its day or month ends",
+		Use:     "budget [[month|tokens] AMOUNT]",
+		Short:   "Show the caps, or change one until its day or month ends",
 		Example: "  chela budget 20\n  chela budget month 200",
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return report(cmd, e, budget.CostMethod, budget.UsageQuery{By: "day", Days: 1}, showCaps)
+			}
 			kind, limit, err := budget.ParseLimit(strings.Join(args, " "))
 			if err != nil {
 				return err

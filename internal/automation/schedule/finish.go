@@ -132,6 +132,10 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 	if err := address(tx, job, end, place, text); err != nil {
 		return false, err
 	}
+	if by := job.By.Authority; !job.Delivery.elsewhere() && place.Session != by.Session {
+		// The job was made in the terminal or the dashboard, where its author may still be waiting for it.
+		outbox.Told.Announce(tx, outbox.Telling{Run: end.run, To: by, Text: text})
+	}
 	switch {
 	case !end.inHistory:
 		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})

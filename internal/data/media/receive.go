@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"net/http"
 	"path"
@@ -111,12 +112,14 @@ func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, na
 	}
 	defer func() { _ = saved.Close() }()
 	note = fmt.Sprintf("saved as %s, %d bytes", name, size)
-	if image, err := picture.Read(ctx, saved); err == nil {
-		return note + "]", []llm.Image{image}, nil
-	} else if strings.HasPrefix(file.MIME, "image/") {
+	shown, err := picture.Read(ctx, saved)
+	switch isImage := strings.HasPrefix(file.MIME, "image/"); {
+	case err == nil:
+		return note + "]", []llm.Image{shown}, nil
+	case isImage && errors.Is(err, image.ErrFormat):
 		return fmt.Sprintf("%s. It cannot be shown (%v); PNG, JPEG, GIF and WebP can.]", note, err), nil, nil
-	}
-	switch {
+	case isImage:
+		return fmt.Sprintf("%s. It cannot be shown (%v).]", note, err), nil, nil
 	case !strings.HasPrefix(file.MIME, "audio/"):
 		return note + "]", nil, nil
 	case m.Transcribe == nil:

@@ -64,6 +64,8 @@ func TestReadPagesAndDecodes(t *testing.T) {
 	require.Contains(t, use("read", `{"path":"long"}`), "read on with offset 11")
 	require.Contains(t, use("read", `{"path":"binary"}`), "binary file")
 	require.Contains(t, use("read", `{"path":"crlf","offset":9}`), "has 3 lines")
+	require.Contains(t, use("read", `{"path":"crlf","offset":-2}`), "has 3 lines, so read its end with offset 2")
+	require.Contains(t, use("read", `{"path":"crlf","offset":-9}`), "read its end with offset 1")
 	require.Contains(t, use("read", `{"path":"."}`), "is a folder")
 }
 

@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,6 +94,10 @@ func (p pager) withSkills(skills Skills, read *tool.Tool) *tool.Tool {
 // page holds no more of a text in memory than it returns.
 func (p pager) page(ctx context.Context, name string, stream io.Reader, args readArgs) (string, error) {
 	text := bufio.NewReader(stream)
+	if args.Offset < 0 {
+		lines, err := skipLines(text, math.MaxInt)
+		return "", cmp.Or(err, fmt.Errorf("offset counts from the first line; %s has %d lines, so read its end with offset %d", name, lines, max(lines+args.Offset+1, 1)))
+	}
 	first, limit := max(args.Offset, 1)-1, p.pageBytes(ctx)
 	before, err := skipLines(text, first)
 	if err != nil {
