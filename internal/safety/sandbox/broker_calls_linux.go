@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// brokered has every system call that changes a file by its name or changes its mode.
+// brokered has every system call that changes a file by its name or changes its mode,
+// and those that an observer of reads must see.
 var brokered = map[string]func(*call) error{
 	"open":      func(c *call) error { return c.open(name{absent, 0}, c.int(1), 2) },
 	"openat":    func(c *call) error { return c.open(name{0, 1}, c.int(2), 3) },
@@ -34,6 +35,8 @@ var brokered = map[string]func(*call) error{
 	"fchmodat":  func(c *call) error { return c.chmod(name{0, 1}, 2) },
 	"truncate":  (*call).truncate,
 	"utimensat": (*call).setTimes,
+	"execve":    func(c *call) error { return c.execute(name{absent, 0}) },
+	"execveat":  func(c *call) error { return c.execute(name{0, 1}) },
 }
 
 // modeBits leaves out set-user-id and set-group-id.
@@ -87,17 +90,69 @@ func (c *call) create(at string, flags, mode int) error {
 	} else if !c.View.mayReplace(entry.real) {
 		return errLeftToKernel
 	}
-	return c.answerOpen(entry.handle, flags, c.newMode(mode))
+	return c.add(OpReplace, entry, func() error { return c.answerOpen(entry.handle, flags, c.newMode(mode)) })
+}
+
+// add makes a new entry. Where there is one already, the call fails and is not worth telling.
+func (c *call) add(op FileOp, at target, apply func() error, from ...string) error {
+	if _, err := os.Lstat(at.handle); err == nil {
+		return unix.EEXIST
+	}
+	delete(c.events.written, at.real) // Someone else may have removed the file that was there.
+	return c.events.change(op, at.real, apply, from...)
+}
+
+// execute only looks on. A file that is executed by its descriptor was seen when it was opened.
+func (c *call) execute(n name) error {
+	at, err := c.locate(n)
+	if err != nil {
+		return errLeftToKernel
+	}
+	file, err := c.file(at, 0)
+	if err != nil {
+		return errLeftToKernel
+	}
+	return cmp.Or(c.noteRead(file), errLeftToKernel)
+}
+
+func (c *call) noteRead(file target) error {
+	if !c.ObserveReads || file.kind != unix.S_IFREG || c.View.access(file.real) == hidden {
+		return nil
+	}
+	return c.events.reading(file.real)
+}
+
+// write changes the content of a regular file.
+func (c *call) write(file target, whole bool, apply func() error) error {
+	if len(c.Observed) > 0 && removedButKept(file) {
+		return unix.EACCES
+	} else if whole {
+		return c.events.change(OpReplace, file.real, apply)
+	}
+	return c.events.change(OpWrite, file.real, apply)
 }
 
 func (c *call) reopen(file target, flags, mode int) error {
-	if reads := flags&writeFlags == 0; !c.View.mayWrite(file.real) && (!reads || c.View.access(file.real) == hidden) {
+	if flags&unix.O_ACCMODE != unix.O_WRONLY && flags&unix.O_TRUNC == 0 {
+		if err := c.noteRead(file); err != nil {
+			return err
+		}
+	}
+	reads := flags&writeFlags == 0
+	if reads && !c.brokersReads() {
+		return errLeftToKernel
+	}
+	if !c.View.mayWrite(file.real) && (!reads || c.View.access(file.real) == hidden) {
 		return errLeftToKernel
 	}
 	flags &^= unix.O_NOFOLLOW
 	switch file.kind {
 	case unix.S_IFREG:
-		return c.answerOpen(file.handle, flags, 0)
+		open := func() error { return c.answerOpen(file.handle, flags, 0) }
+		if flags&writeFlags&^unix.O_CREAT == 0 {
+			return open()
+		}
+		return c.write(file, flags&unix.O_TRUNC != 0, open)
 	case unix.S_IFDIR:
 		return c.answerOpen(file.handle, flags, c.newMode(mode)) // O_TMPFILE needs the mode.
 	case unix.S_IFIFO:
@@ -115,26 +170,26 @@ func (c *call) reopen(file target, flags, mode int) error {
 	return errLeftToKernel
 }
 
-// place returns the handle of an entry that may allows. For any other, Landlock gives
+// place returns an entry that may allows. For any other, Landlock gives
 // the caller the error that it expects.
-func (c *call) place(n name, may func(string) bool) (string, error) {
+func (c *call) place(n name, may func(string) bool) (target, error) {
 	at, err := c.locate(n)
 	if err != nil {
-		return "", errLeftToKernel
+		return target{}, errLeftToKernel
 	}
 	entry, err := c.entry(at)
 	if err == nil && !may(entry.real) {
 		err = errLeftToKernel
 	}
-	return entry.handle, err
+	return entry, err
 }
 
-// existing returns the handle of a file that may change. It never hands a call back,
+// existing returns a file that may change. It never hands a call back,
 // because Landlock guards neither modes nor times.
-func (c *call) existing(n name, follow bool) (string, error) {
+func (c *call) existing(n name, follow bool) (target, error) {
 	at, err := c.locate(n)
 	if err != nil {
-		return "", err
+		return target{}, err
 	}
 	flags := unix.O_NOFOLLOW
 	if follow {
@@ -144,7 +199,7 @@ func (c *call) existing(n name, follow bool) (string, error) {
 	if err == nil && !c.View.mayWrite(file.real) {
 		err = unix.EACCES
 	}
-	return file.handle, err
+	return file, err
 }
 
 func (c *call) mkdir(n name, mode int) error {
@@ -152,7 +207,7 @@ func (c *call) mkdir(n name, mode int) error {
 	if err != nil {
 		return err
 	}
-	return unix.Mkdir(at, c.newMode(mode))
+	return c.add(OpMake, at, func() error { return unix.Mkdir(at.handle, c.newMode(mode)) })
 }
 
 func (c *call) mknod(n name, mode int) error {
@@ -160,7 +215,7 @@ func (c *call) mknod(n name, mode int) error {
 	if err != nil || c.args[mode]&unix.S_IFMT != unix.S_IFIFO {
 		return cmp.Or(err, errLeftToKernel)
 	}
-	return unix.Mkfifo(at, c.newMode(mode))
+	return c.add(OpMake, at, func() error { return unix.Mkfifo(at.handle, c.newMode(mode)) })
 }
 
 func (c *call) remove(n name, flags int) error {
@@ -168,7 +223,7 @@ func (c *call) remove(n name, flags int) error {
 	if err != nil {
 		return err
 	}
-	return unix.Unlinkat(unix.AT_FDCWD, at, flags)
+	return c.events.change(OpRemove, at.real, func() error { return unix.Unlinkat(unix.AT_FDCWD, at.handle, flags) })
 }
 
 func (c *call) rename(from, to name, flags int) error {
@@ -177,7 +232,13 @@ func (c *call) rename(from, to name, flags int) error {
 	if err := cmp.Or(sourceErr, err); err != nil {
 		return err
 	}
-	return unix.Renameat2(unix.AT_FDCWD, source, unix.AT_FDCWD, at, uint(flags))
+	op := OpMove
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		op = OpExchange
+	}
+	return c.events.change(op, at.real, func() error {
+		return unix.Renameat2(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, uint(flags))
+	}, source.real)
 }
 
 // link takes only a writable source, or the new name would be a way to change it.
@@ -187,7 +248,12 @@ func (c *call) link(from, to name, flags int) error {
 	if err := cmp.Or(sourceErr, err); err != nil {
 		return err
 	}
-	return unix.Linkat(unix.AT_FDCWD, source, unix.AT_FDCWD, at, unix.AT_SYMLINK_FOLLOW)
+	if len(c.Observed) > 0 && removedButKept(source) {
+		return unix.ENOENT
+	}
+	return c.add(OpLink, at, func() error {
+		return unix.Linkat(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, unix.AT_SYMLINK_FOLLOW)
+	}, source.real)
 }
 
 func (c *call) symlink(n name) error {
@@ -196,7 +262,7 @@ func (c *call) symlink(n name) error {
 	if err := cmp.Or(textErr, err); err != nil {
 		return err
 	}
-	return unix.Symlink(text, at)
+	return c.add(OpMake, at, func() error { return unix.Symlink(text, at.handle) })
 }
 
 func (c *call) chmod(n name, mode int) error {
@@ -204,7 +270,7 @@ func (c *call) chmod(n name, mode int) error {
 	if err != nil {
 		return err
 	}
-	return unix.Chmod(file, uint32(c.args[mode])&modeBits)
+	return c.events.change(OpAttributes, file.real, func() error { return unix.Chmod(file.handle, uint32(c.args[mode])&modeBits) })
 }
 
 func (c *call) truncate() error {
@@ -212,7 +278,7 @@ func (c *call) truncate() error {
 	if err != nil {
 		return err
 	}
-	return unix.Truncate(file, int64(c.args[1]))
+	return c.write(file, c.args[1] == 0, func() error { return unix.Truncate(file.handle, int64(c.args[1])) })
 }
 
 func (c *call) setTimes() error {
@@ -230,5 +296,5 @@ func (c *call) setTimes() error {
 			return err
 		}
 	}
-	return unix.UtimesNanoAt(unix.AT_FDCWD, file, times[:], 0)
+	return c.events.change(OpAttributes, file.real, func() error { return unix.UtimesNanoAt(unix.AT_FDCWD, file.handle, times[:], 0) })
 }

@@ -65,11 +65,12 @@ type call struct {
 	notification
 	*plan
 	requests *os.File
+	events   *reporter
 	opened   []int
 }
 
 // serveBroker returns only if it fails.
-func serveBroker(requests *os.File, p plan) error {
+func serveBroker(requests *os.File, p plan, events *reporter) error {
 	runtime.LockOSThread()
 	machine, err := arch.GetInfo("")
 	if err = errors.Join(err, dropCapabilities()); err != nil {
@@ -79,14 +80,16 @@ func serveBroker(requests *os.File, p plan) error {
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
-		c := &call{plan: &p, requests: requests}
+		c := &call{plan: &p, requests: requests, events: events}
 		switch err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); {
 		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT):
 			// The caller was interrupted.
 		case err != nil:
 			return fmt.Errorf("the sandbox's broker failed: %w", err)
 		default:
+			events.mu.Lock()
 			c.answer(brokered[machine.SyscallNumbers[int(c.number)]](c))
+			events.mu.Unlock()
 			for _, fd := range c.opened {
 				closeFD(fd)
 			}

@@ -126,7 +126,7 @@ func startHelper(cmd *exec.Cmd, p plan) (control controlConn, passed *os.File, e
 	if control, err = openControlConn(pair[0]); err != nil {
 		return control, nil, err
 	}
-	cmd.ExtraFiles = []*os.File{theirs}
+	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
 	if err = cmd.Start(); err != nil {
 		return control, nil, errors.Join(err, control.Close())
 	}

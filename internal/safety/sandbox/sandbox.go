@@ -128,6 +128,13 @@ type Command struct {
 	// whatever links at or beneath them lead to.
 	Frozen []string
 
+	// Observe is told of each change in the folders above, one at a time, and the change
+	// waits until it returns. It is not called at a level that is not [Level.Observed].
+	Observe func(FileEvent)
+	// ObserveReads also tells it of each file there that is read or executed, once. Every
+	// open then takes a trip through the supervisor.
+	ObserveReads bool
+
 	// Proxy serves the command's only way out, and must return when the listener
 	// closes. It is not called at a level that is not [Level.Proxied].
 	Proxy func(net.Listener)

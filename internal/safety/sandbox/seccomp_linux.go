@@ -47,9 +47,12 @@ func callFilter(p plan, f *filter) {
 	f.on("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unix.SECCOMP_RET_ERRNO|uint32(unix.EOPNOTSUPP))
 	for name, flags := range map[string]int{"open": 1, "openat": 2} {
 		f.on(name, refuseCall, masked(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC))
-		if !p.brokersReads() {
+		if !p.brokersReads() && !p.ObserveReads {
 			f.on(name, allowCall, masked(flags, writeFlags, 0))
 		}
+	}
+	if !p.ObserveReads {
+		f.on("execve execveat", allowCall)
 	}
 	for name := range brokered {
 		f.on(name, brokerCall)

@@ -47,6 +47,9 @@ type plan struct {
 	OwnTmp bool
 	// Cgroup says that the kernel limits memory and processes.
 	Cgroup bool
+	// Observed has the folders whose changes the gateway is told of, and ObserveReads adds reads.
+	Observed     []string
+	ObserveReads bool
 	// ABI is the version of Landlock.
 	ABI int
 }
@@ -82,6 +85,7 @@ func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
 		return p, err
 	}
 	p.View.Rules[p.Temp] = writable
+	p.Observed, p.ObserveReads = observedFolders(c), c.Observe != nil && c.ObserveReads
 	if level == Namespaces && p.View.access("/tmp") == hidden {
 		p.View.Rules["/tmp"], p.OwnTmp = writable, true
 	}
@@ -112,6 +116,15 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 		}
 		p.Cgroup, cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, true, int(group.dir.Fd())
 	}
+	awaitEvents := func() {}
+	if len(p.Observed) > 0 {
+		var events *os.File
+		if events, awaitEvents, err = serveEvents(c.Observe); err != nil {
+			return nil, errors.Join(err, group.close())
+		}
+		defer events.Close()
+		cmd.ExtraFiles = []*os.File{events}
+	}
 	control, socket, err := startHelper(cmd, p)
 	if err != nil {
 		return nil, errors.Join(err, group.close())
@@ -125,6 +138,7 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 	return &Process{func() error {
 		defer func() { _ = control.Close() }()
 		err := cmd.Wait()
+		awaitEvents()
 		stop()
 		stopProxy()
 		if reason := cmp.Or(group.close(), proxyErr, control.readError()); reason != nil {

@@ -19,6 +19,7 @@ import (
 func supervise(p plan, gateway controlConn) (code int, err error) {
 	// Caught rather than ignored, which the command would inherit.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	events := newReporter(p)
 	var sockets []int
 	switch p.Level {
 	case Namespaces:
@@ -45,7 +46,10 @@ func supervise(p plan, gateway controlConn) (code int, err error) {
 	defer killAll(p.Level, emptied)
 	failed := make(chan error, 3)
 	if requests != nil {
-		go func() { failed <- serveBroker(requests, p) }()
+		go func() { failed <- serveBroker(requests, p, events) }()
+	}
+	if len(p.Observed) > 0 {
+		go events.reportQuiet()
 	}
 	if err := cmp.Or(confiner.readError(), gateway.ready(sockets...)); err != nil {
 		return 0, err
