@@ -22,6 +22,8 @@ type Message struct {
 
 	// Relayed marks a user message that passes on what a model or its command wrote.
 	Relayed bool `json:"relayed,omitzero"`
+	// Own marks a user message whose text is all in a person's own words.
+	Own bool `json:"own,omitzero"`
 
 	// Of an assistant message.
 	Thoughts []Thought  `json:"thoughts,omitempty"`

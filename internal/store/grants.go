@@ -36,25 +36,3 @@ func (r Reader) Grants() ([]Grant, error) {
 func (tx *Tx) RevokeGrant(id int64) (Grant, error) {
 	return one(tx.Reader, grantColumns, `DELETE FROM grants WHERE id = ? AND conversation = 0 RETURNING id, agent, action`, id)
 }
-
-// Untrusted reports whether a conversation has read text from outside.
-func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
-	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE id = ? AND untrusted = 1)`, id)
-}
-
-// MarkUntrusted records that a conversation has read text from outside.
-func (tx *Tx) MarkUntrusted(id turn.ConversationID) error {
-	return tx.exec(`UPDATE conversations SET untrusted = 1 WHERE id = ? AND untrusted = 0`, id)
-}
-
-// Mentioned reports whether text stands in what a person wrote in a conversation,
-// or in a successful result of one of the named tools.
-func (r Reader) Mentioned(id turn.ConversationID, text string, tools []string) (bool, error) {
-	return one(r, scalar[bool], `
-		SELECT EXISTS (SELECT 1 FROM (
-			SELECT message FROM entries WHERE conversation = ? UNION ALL
-			SELECT result FROM steps JOIN entries ON entries.id = entry WHERE conversation = ?
-		) AS said WHERE instr(message ->> 'text', ?) > 0 AND (
-			message ->> 'role' = 'user' AND message ->> 'relayed' IS NULL OR
-			message ->> 'failed' IS NULL AND message ->> 'toolName' IN (SELECT value FROM json_each(?))))`, id, id, text, asJSON{tools})
-}

@@ -42,8 +42,12 @@ type Tool struct {
 	// Untrusted says that the tool's results come from outside, as a web page does.
 	// They must not echo the call's arguments, since links in them count as found.
 	Untrusted bool
-	// Needs says what the owner must allow before the call runs, and may be nil. It
-	// is asked again just before the run, which goes ahead only if all is allowed.
+	// Source, if set, names those results for a person, as [turn.Sources] do.
+	Source func(args codec.Raw) string
+	// Class is what an ordinary call can do.
+	Class Class
+	// Needs, if set, judges each call in the place of Class, and says what must be allowed
+	// first. It is asked again just before the run, which goes ahead only if all is allowed.
 	Needs func(ctx context.Context, t *turn.Turn, args codec.Raw) ([]Need, error)
 	// Run returns the text for the model. An error is shown to the model too,
 	// after any text, and should say how to do better.
@@ -105,4 +109,12 @@ func Canonical(name string) string {
 		return "exec"
 	}
 	return name
+}
+
+// SourceOf names the result of a call as outside text.
+func (t *Tool) SourceOf(args codec.Raw) string {
+	if t.Source != nil {
+		return t.Source(args)
+	}
+	return "the result of the tool " + t.Name
 }

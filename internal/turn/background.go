@@ -21,8 +21,9 @@ const (
 func (t *Turn) Event(source, text string) *Request {
 	req := NewRequest(t.Authority, FromEvent, "event:"+source, text)
 	// Whoever waited for a silent turn has gone by then, so its chat hears the news itself.
-	req.Foreign, req.Delegation, req.ReplyTo = t.Untrusted.Load(), t.Delegation, t.ReplyTo
+	req.Delegation, req.ReplyTo = t.Delegation, t.ReplyTo
 	req.Silent = t.ReplyTo != nil || t.Delegation.Depth > 0
+	req.MarkForeign(t.Outside.Sources()...)
 	return req
 }
 

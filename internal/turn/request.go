@@ -66,9 +66,9 @@ type Content struct {
 	Images []llm.Image `json:"images,omitempty"`
 	// Attachments have yet to be fetched. They then become images, text and files.
 	Attachments []chat.Attachment `json:"attachments,omitempty"`
-	// Foreign says that the text is not the session owner's own, which makes the
-	// conversation untrusted.
-	Foreign bool `json:"foreign,omitzero"`
+	// Foreign says that there is outside text in it. From names that, if it is known.
+	Foreign bool    `json:"foreign,omitzero"`
+	From    Sources `json:"foreignFrom,omitempty"`
 	// Skipped holds the beginnings of earlier messages that a full queue let go.
 	Skipped []string `json:"skipped,omitempty"`
 	// Seed is history for a conversation that is still empty.

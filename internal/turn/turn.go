@@ -24,9 +24,9 @@ type Turn struct {
 	// Policy returns why the turn may not see or call a tool, or nil if it may. Only the
 	// middleware sets it, and a turn without one has no tools.
 	Policy func(tool string) error
-	// Untrusted says that the conversation has read text from outside, such as a web
-	// page. A tool that brings any in sets it, and the gate makes that last.
-	Untrusted atomic.Bool
+	// Outside is the outside text that the conversation has read, such as a web page. A tool
+	// that brings any in adds it, and it is committed with that tool's result.
+	Outside Outside
 	// Claimed is when this attempt began. Files that another turn has looked at since then
 	// are not looked at again for the prompt, unless it is zero. It is kept for the turns a
 	// second of docs/benchmarks.md.

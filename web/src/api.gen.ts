@@ -1179,6 +1179,7 @@ export type LlmMessage = {
   text?: string;
   images?: LlmImage[];
   relayed?: boolean;
+  own?: boolean;
   thoughts?: LlmThought[];
   calls?: LlmCall[];
   author?: LlmAuthor;

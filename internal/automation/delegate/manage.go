@@ -28,11 +28,12 @@ const listed = 30
 func (r *Registry) manageTool() *tool.Tool {
 	manage := tool.New("subagents", "List this session's subagents, show one's result, steer one or kill it.", func(_ context.Context, t *turn.Turn, args manageArgs) (text string, err error) {
 		err = r.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {
-			text, err = r.manage(tx, &t.Request, t.Untrusted.Load(), args, func() { t.Untrusted.Store(true) })
+			text, err = r.manage(tx, &t.Request, t.Outside.Seen(), args, func() { t.Outside.Add(reportSource) })
 			return err
 		})
 		return text, err
 	})
+	manage.Class = tool.Undoable
 	manage.Needs = tool.Typed(func(_ context.Context, _ *turn.Turn, args manageArgs) ([]tool.Need, error) {
 		return linkNeeds(args.Message), nil
 	})

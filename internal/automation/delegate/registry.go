@@ -97,7 +97,7 @@ func (r *Registry) run(ctx context.Context, t *turn.Turn, o assignment) (text st
 	case s.Open:
 		return "", turn.ErrWaiting
 	}
-	t.Untrusted.CompareAndSwap(false, s.Untrusted)
+	t.Outside.Add(outsideOf(&s)...)
 	if s.Status != turn.Done {
 		return "", fmt.Errorf("the subagent did not finish: %s", cmp.Or(s.Note, s.Result))
 	}
@@ -114,7 +114,8 @@ func (r *Registry) start(tx *store.Tx, t *turn.Turn, frame *gate.Frame, id strin
 	}
 	req := turn.NewRequest(t.Authority, turn.FromAgent, "subagent:"+id, o.task)
 	// Others wrote a shared session's history, and it is read with the caller's rights.
-	req.Silent, req.Foreign, req.Delegation, req.Group = true, t.Untrusted.Load() || o.shared, place, t.Group || o.shared
+	req.Silent, req.Foreign, req.Delegation, req.Group = true, o.shared, place, t.Group || o.shared
+	req.MarkForeign(t.Outside.Sources()...)
 	req.Think, req.TimeoutSeconds, req.Model = o.think, cmp.Or(o.timeoutSeconds, r.TimeoutSeconds), o.Model
 	req.Only, req.Awaited = []string{}, t.Awaited && !o.background
 	for _, tool := range frame.Allowed() {

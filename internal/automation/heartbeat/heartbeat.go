@@ -192,7 +192,7 @@ func (h *Heart) finishing(tx *store.Tx, e store.Ending) error {
 		h.Log.Warn("a heartbeat has nowhere to speak; check its target", "error", err)
 		return h.memory().Set(tx, m)
 	}
-	untrusted, readErr := tx.Untrusted(e.Conversation)
+	outside, readErr := tx.Outside(e.Conversation)
 	if err = errors.Join(err, readErr); err != nil {
 		return err
 	}
@@ -200,5 +200,5 @@ func (h *Heart) finishing(tx *store.Tx, e store.Ending) error {
 	if m.Status == "ok" {
 		m.Status = "sent"
 	}
-	return errors.Join(h.memory().Set(tx, m), outbox.Tell(tx, outbox.Telling{Run: e.Run, To: place, Why: "A heartbeat ran.", Text: text, Untrusted: untrusted}))
+	return errors.Join(h.memory().Set(tx, m), outbox.Tell(tx, outbox.Telling{Run: e.Run, To: place, Why: "A heartbeat ran.", Text: text, Outside: outside}))
 }

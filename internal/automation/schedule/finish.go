@@ -136,9 +136,13 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 		// The job was made in the terminal or the dashboard, where its author may still be waiting for it.
 		outbox.Told.Announce(tx, outbox.Telling{Run: end.run, To: by, Text: text})
 	}
+	var outside turn.Sources
+	if end.untrusted {
+		outside = outside.With(fmt.Sprintf("what the scheduled job %q passed on", job.Name))
+	}
 	switch {
 	case !end.inHistory:
-		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Untrusted: end.untrusted, Files: end.files})
+		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Outside: outside, Files: end.files})
 	case sent:
 		err = tx.QueueReply(end.run, place.Address, chat.Reply{Text: text}, end.files)
 	default:

@@ -86,7 +86,7 @@ func (s *Scheduler) takeMissed(t *turn.Turn) (note string, err error) {
 
 func markShown(tx *store.Tx, t *turn.Turn, m store.Missed) error {
 	if m.Untrusted {
-		if err := tx.MarkUntrusted(t.Claim.Conversation); err != nil {
+		if err := tx.NoteOutside(t.Claim.Conversation, "the text of a scheduled job that had read outside text"); err != nil {
 			return err
 		}
 	}

@@ -83,14 +83,14 @@ func (s *Scheduler) Tool() *tool.Tool {
 		}},
 		Synonyms: map[string]string{"id": "jobId", "job_id": "jobId", "patch": "job"},
 		Example:  llm.Example{Args: `{"action": "add", "job": {"schedule": {"at": "20m"}, "payload": {"kind": "reminder", "text": "Tea"}}}`},
-		OnDemand: true, Shortcuts: shortcuts(),
+		Class:    tool.Undoable, OnDemand: true, Shortcuts: shortcuts(),
 		Needs: strictly(s.needs),
 		Run:   strictly(s.runTool),
 	}
 }
 
 func author(t *turn.Turn) Author {
-	return Author{Requester: Requester{t.Authority, t.Untrusted.Load()}, Claim: t.Claim}
+	return Author{Requester: Requester{t.Authority, t.Outside.Seen()}, Claim: t.Claim}
 }
 
 // needs lets only a reminder to the same chat pass unasked after untrusted content.
@@ -135,7 +135,7 @@ func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (tex
 		return text + summaries(all), err
 	case "runs":
 		// A run's summary may quote a web page.
-		t.Untrusted.Store(true)
+		t.Outside.Add("the results of scheduled jobs")
 		return s.history(s.DB.Reader, by, args.JobID)
 	}
 	err = s.DB.Advance(t.Claim, func(tx *store.Tx) (err error) {

@@ -71,7 +71,8 @@ func (i *Interpreter) Tool() *tool.Tool {
 		}
 		return cmp.Or(value, "(no value)"), nil
 	})
-	eval.Resumable, eval.OnDemand = true, true
+	// Each call that a script makes passes the gate itself.
+	eval.Class, eval.Resumable, eval.OnDemand = tool.Undoable, true, true
 	return eval
 }
 

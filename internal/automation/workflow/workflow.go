@@ -62,7 +62,8 @@ type Runner struct {
 func (r *Runner) tool(w *Workflow) *tool.Tool {
 	return &tool.Tool{
 		Name: policy.WorkflowPrefix + w.Name, Description: w.Description, Schema: cmp.Or(w.Input, &jsonschema.Schema{Type: "object"}),
-		OnDemand: true, Resumable: true,
+		// Each of its steps passes the gate itself.
+		Class: tool.Undoable, OnDemand: true, Resumable: true,
 		Run: func(ctx context.Context, t *turn.Turn, input codec.Raw) (string, error) {
 			return r.run(ctx, t, w, input)
 		},

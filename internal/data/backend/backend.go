@@ -100,7 +100,7 @@ func (b Backend) Space(t *turn.Turn) store.Space {
 // Such a turn writes through no link, so that a command cannot make the name mean
 // another file in between.
 func (b Backend) Open(t *turn.Turn) (Folder, error) {
-	return b.OpenAt(Place{Space: b.Space(t), Dir: t.Dir, WriteNoLinks: t.Untrusted.Load()})
+	return b.OpenAt(Place{Space: b.Space(t), Dir: t.Dir, WriteNoLinks: t.Outside.Seen()})
 }
 
 // OpenAt opens a folder outside a turn.

@@ -22,10 +22,10 @@ func TestAnUntrustedTurnWritesThroughNoLink(t *testing.T) {
 		defer func() { require.NoError(t, folder.Close()) }()
 		return folder.Apply(Change{Name: "notes/x/SKILL.md"})
 	}
-	who.Untrusted.Store(true)
+	who.Outside.Add("a page")
 	require.ErrorContains(t, write(), "notes is a link")
 	require.NoDirExists(t, filepath.Join(who.Dir, "skills/x"))
-	who.Untrusted.Store(false)
+	who = &turn.Turn{Dir: who.Dir}
 	require.NoError(t, write())
 	require.FileExists(t, filepath.Join(who.Dir, "skills/x/SKILL.md"))
 }

@@ -49,5 +49,5 @@ func (m *Memory) Extract(ctx context.Context, t *turn.Turn, model llm.Model, tra
 	if facts == nil {
 		return nil
 	}
-	return m.add(s, m.todaysNote(), t.Untrusted.Load(), facts...)
+	return m.add(s, m.todaysNote(), t.Outside.Seen(), facts...)
 }

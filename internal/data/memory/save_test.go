@@ -88,7 +88,7 @@ func TestExtractionKeepsWholeFactsOnceAndOnlyWhereSavingIsAllowed(t *testing.T) 
 		require.NoFileExists(t, f.path(f.todaysNote()))
 
 		misled := allowed()
-		misled.Untrusted.Store(true)
+		misled.Outside.Add("a page")
 		for range 2 {
 			require.NoError(t, f.Extract(t.Context(), misled, model, "talk"))
 		}

@@ -24,6 +24,7 @@ func (m *Memory) Tools() []*tool.Tool {
 	search.Example = llm.Example{Request: "Where did we park the caravan?", Args: `{"query": "caravan parked"}`}
 	save.Example = llm.Example{Request: "Remember for later: my sister hates olives", Args: `{"text": "The user's sister hates olives."}`}
 	search.ReadOnly, get.ReadOnly, get.OnDemand = true, true, true
+	search.Class, get.Class, save.Class = tool.Reads, tool.Reads, tool.Undoable
 	save.Closed = true // A correction whose text was ignored would forget the fact.
 	save.Needs, save.Synonyms = tool.Typed(m.saveNeeds), map[string]string{"content": "text", "fact": "text", "new": "text", "newText": "text", "oldText": "old"}
 	return []*tool.Tool{search, get, save}
@@ -39,7 +40,7 @@ func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, 
 		return "", err
 	}
 	if slices.ContainsFunc(results.Hits, func(h Hit) bool { return h.Untrusted }) {
-		t.Untrusted.Store(true)
+		t.Outside.Add("a note from outside")
 	}
 	if results.Degraded != "" && t.Role != turn.Owner {
 		// The cause is withheld, since it may name the owner's accounts.
@@ -82,7 +83,7 @@ func (m *Memory) runGet(_ context.Context, t *turn.Turn, args getArgs) (text str
 	}
 	text, untrusted, err := get(s, args.Path, max(1, args.From), min(cmp.Or(max(0, args.Lines), lines), 10*lines))
 	if untrusted {
-		t.Untrusted.Store(true)
+		t.Outside.Add("a note from outside")
 	}
 	if err != nil {
 		return "", err
@@ -151,7 +152,7 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 		return "", err
 	}
 	// A change to MEMORY.md has had the owner's approval, so it gets no mark.
-	untrusted := t.Untrusted.Load() && name != longTermNote
+	untrusted := t.Outside.Seen() && name != longTermNote
 	if args.Old == "" {
 		if err := m.add(s, name, untrusted, args.Text); err != nil {
 			return "", err

@@ -24,7 +24,8 @@ func (r *run) begin() error {
 }
 
 func (r *run) userMessage(req *turn.Request) llm.Message {
-	return llm.Message{Role: llm.User, Text: r.Prompt.UserText(req), Images: req.Images, Relayed: req.Origin == turn.FromEvent}
+	r.turn.Outside.Add(req.OutsideSources()...)
+	return llm.Message{Role: llm.User, Text: r.Prompt.UserText(req), Images: req.Images, Relayed: req.Origin == turn.FromEvent, Own: req.InOwnWords()}
 }
 
 // record commits messages to the journal.
@@ -42,10 +43,10 @@ func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f fu
 			return err
 		}
 		added, err = tx.Append(claim.Conversation, claim.Run, messages...)
-		if err == nil && r.turn.Untrusted.Load() {
-			return tx.MarkUntrusted(claim.Conversation)
+		if err != nil {
+			return err
 		}
-		return err
+		return tx.NoteOutside(claim.Conversation, r.turn.Outside.Sources()...)
 	})
 	if err == nil {
 		r.window.Entries = append(r.window.Entries, added...)

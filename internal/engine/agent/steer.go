@@ -34,7 +34,6 @@ func (r *run) steer(ctx context.Context, open []llm.Call) (steered bool, err err
 				return nil, err
 			} else if taken {
 				messages = append(messages, r.userMessage(req))
-				r.turn.Untrusted.CompareAndSwap(false, req.Foreign)
 			}
 		}
 		steered = len(messages) > 0

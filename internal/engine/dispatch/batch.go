@@ -47,6 +47,7 @@ func collect(tx *store.Tx, open []store.Work) (store.Work, error) {
 	for _, follower := range next[1:] {
 		req, more := &w.Request, &follower.Request
 		req.Text, req.Foreign = req.Text+"\n\n"+more.Text, req.Foreign || more.Foreign
+		req.MarkForeign(more.From...)
 		req.Attachments = append(req.Attachments, more.Attachments...)
 		req.Images, req.Skipped = append(req.Images, more.Images...), append(req.Skipped, more.Skipped...)
 		if _, err := tx.Follow(w.Claim.Run, more); err != nil {

@@ -159,13 +159,13 @@ func (d *Dispatcher) handle(ctx context.Context, w *store.Work) (out turn.Outcom
 	if note, ok := w.Request.Work.(turn.Note); ok {
 		return turn.Outcome{History: note.Messages}, nil
 	}
-	untrusted, err := d.DB.Untrusted(w.Claim.Conversation)
+	outside, err := d.DB.Outside(w.Claim.Conversation)
 	if err != nil {
 		return out, err
 	}
 	t := &turn.Turn{Request: w.Request, Claim: w.Claim, Claimed: w.Claimed, OutageSince: w.OutageSince}
 	t.Watch(d.emitter(&w.Request))
-	t.Untrusted.Store(untrusted || t.Foreign)
+	t.Outside.Add(outside.With(t.OutsideSources()...)...)
 	if t.Notice != "" {
 		t.Emit(turn.Event{Kind: turn.EventNotice, Text: t.Notice})
 	}

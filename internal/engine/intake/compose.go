@@ -23,6 +23,7 @@ func compose(req *turn.Request, account *channel.Account, m chat.Message) {
 	// With a note before it, a text is never a command.
 	if m.Forwarded {
 		req.Text = chat.ForwardedNote + req.Text
+		req.MarkForeign("a forwarded message")
 	}
 	if m.Edited {
 		req.Text = "[edited] " + req.Text

@@ -19,8 +19,9 @@ type Telling struct {
 	To turn.Authority
 	// Why tells the model where Text came from.
 	Why, Text string
-	Untrusted bool
-	Files     []chat.File
+	// Outside is the outside text that may be behind Text.
+	Outside turn.Sources
+	Files   []chat.File
 }
 
 // Tell sends text at once, and adds it to the history of the chat's session, so that
@@ -38,8 +39,8 @@ func Tell(tx *store.Tx, t Telling) error {
 		return err
 	}
 	conversation, err := tx.OpenConversation(note.Session, note.User())
-	if err == nil && t.Untrusted {
-		err = tx.MarkUntrusted(conversation)
+	if err == nil {
+		err = tx.NoteOutside(conversation, t.Outside...)
 	}
 	Told.Announce(tx, t)
 	if err != nil || len(open) > 0 {
@@ -63,11 +64,11 @@ func RelayReplies() store.Listener {
 		if e.Status == turn.Failed {
 			text = cmp.Or(req.Job, "Work in the background") + " failed. " + text
 		}
-		untrusted, err := tx.Untrusted(e.Conversation)
+		outside, err := tx.Outside(e.Conversation)
 		if err != nil {
 			return err
 		}
 		why := strings.TrimSpace("Work in the background has ended. " + req.Job)
-		return Tell(tx, Telling{Run: e.Run, To: *req.ReplyTo, Why: why, Text: text, Untrusted: untrusted || req.Foreign, Files: e.Files})
+		return Tell(tx, Telling{Run: e.Run, To: *req.ReplyTo, Why: why, Text: text, Outside: outside.With(req.OutsideSources()...), Files: e.Files})
 	})
 }

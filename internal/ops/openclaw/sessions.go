@@ -112,7 +112,7 @@ func (im *importer) importConversation(tx *store.Tx, r record, to home, c conver
 		}
 	}
 	if c.untrusted || to.mixed {
-		err = tx.MarkUntrusted(m.Conversation)
+		err = tx.NoteOutside(m.Conversation, "outside text in the history from OpenClaw")
 	}
 	return errors.Join(err, note.Set(tx, m))
 }

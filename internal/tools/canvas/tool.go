@@ -28,6 +28,7 @@ type args struct {
 func (c *Canvas) Tool() *tool.Tool {
 	t := tool.New("canvas", description, c.run)
 	t.Schema.Properties["action"].Enum = []any{"present", "hide", "list"}
+	t.Class = tool.Undoable
 	t.Synonyms, t.OnDemand = map[string]string{"path": "target", "url": "target"}, true
 	return t
 }

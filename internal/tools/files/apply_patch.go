@@ -39,6 +39,7 @@ func patchTool(b backend.Backend) *tool.Tool {
 		})
 		return escaped(report, err)
 	})
+	t.Class = tool.Undoable
 	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
 	return t
 }

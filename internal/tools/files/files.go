@@ -106,6 +106,7 @@ type change interface {
 
 // changes makes a tool ask before untrusted content can rewrite the agent's instructions.
 func changes[Args change](t *tool.Tool) *tool.Tool {
+	t.Class = tool.Undoable
 	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
 		name, err := localName(t.Dir, args.location())
 		if err != nil || !workspace.Steers(t.Dir, name) {
@@ -117,7 +118,7 @@ func changes[Args change](t *tool.Tool) *tool.Tool {
 }
 
 func readOnly(t *tool.Tool) *tool.Tool {
-	t.ReadOnly = true
+	t.Class, t.ReadOnly = tool.Reads, true
 	return t
 }
 

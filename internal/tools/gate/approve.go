@@ -66,7 +66,7 @@ func (p *gatedCall) meetNeeds(ctx context.Context, approval store.Approval) (nee
 }
 
 func (p *gatedCall) met(need tool.Need) (bool, error) {
-	if need.AfterUntrusted && !p.turn.Untrusted.Load() {
+	if need.AfterUntrusted && !p.turn.Outside.Seen() {
 		return true, nil
 	}
 	if need.Grant == "" {
@@ -114,10 +114,9 @@ func (p *gatedCall) noteVisits(tx *store.Tx, needs []tool.Need) (err error) {
 // ask returns [turn.ErrWaiting] once the question is stored.
 func (p *gatedCall) ask(needs []tool.Need, held *llm.Message) error {
 	err := p.DB.Advance(p.turn.Claim, func(tx *store.Tx) error {
-		if p.turn.Untrusted.Load() { // The held result may be what made it untrusted.
-			if err := tx.MarkUntrusted(p.turn.Claim.Conversation); err != nil {
-				return err
-			}
+		// The held result may be what brought outside text in.
+		if err := tx.NoteOutside(p.turn.Claim.Conversation, p.turn.Outside.Sources()...); err != nil {
+			return err
 		}
 		return p.Ask(tx, p.turn, store.Approval{Call: p.key, Tool: p.tool.Name, Needs: needs, Held: held})
 	})

@@ -166,7 +166,7 @@ func (p *gatedCall) run(ctx context.Context) (text string, err error) {
 		}
 	}()
 	if p.tool.Untrusted {
-		defer p.turn.Untrusted.Store(true)
+		defer p.turn.Outside.Add(p.tool.SourceOf(p.args))
 	}
 	p.turn.Acted.Store(true)
 	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn}

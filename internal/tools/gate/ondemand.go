@@ -81,7 +81,7 @@ func (g *Gate) lookupTool() *tool.Tool {
 		}
 		return strings.Join(manuals, "\n\n"), nil
 	})
-	t.ReadOnly, t.Synonyms = true, map[string]string{"name": "query", "tool": "query"}
+	t.Class, t.ReadOnly, t.Synonyms = tool.Reads, true, map[string]string{"name": "query", "tool": "query"}
 	return t
 }
 

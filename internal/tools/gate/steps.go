@@ -97,10 +97,7 @@ func (f *Frame) step(name StepName, run func(store.CallKey) (llm.Message, error)
 	}
 	result.Images = nil
 	return result, db.Advance(claim, func(tx *store.Tx) error {
-		err := tx.FinishStep(step.Key, result)
-		if f.turn.Untrusted.Load() {
-			err = errors.Join(err, tx.MarkUntrusted(claim.Conversation))
-		}
+		err := errors.Join(tx.FinishStep(step.Key, result), tx.NoteOutside(claim.Conversation, f.turn.Outside.Sources()...))
 		if commit != nil {
 			err = errors.Join(err, commit(tx))
 		}

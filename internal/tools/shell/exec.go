@@ -75,7 +75,7 @@ func Tools(o Options) []*tool.Tool {
 	s := &shell{o, sync.OnceValues(proxy.NewAuthority)}
 	exec := tool.New("exec", "Run a shell command in a sandbox that sees only the working folder and installed programs.", s.exec)
 	exec.Shown = []string{"command", "timeout", "elevated", "background"}
-	exec.Needs = tool.Typed(s.needs)
+	exec.Class, exec.Needs = tool.Undoable, tool.Typed(s.needs)
 	return []*tool.Tool{exec, s.processTool()}
 }
 
@@ -157,6 +157,8 @@ func (l *launch) limit(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithTimeoutCause(ctx, l.timeout, fmt.Errorf("the command was killed after %s; pass a longer timeout if it needs one", l.timeout))
 }
 
+const networkSource = "what a command received from the network"
+
 // untrusted reports whether the command's output may come from outside.
 func (l *launch) untrusted() bool {
 	if l.egress == nil {
@@ -207,7 +209,7 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 // outcome tells the gate what the command's output brings with it.
 func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
 	if l.untrusted() {
-		t.Untrusted.Store(true)
+		t.Outside.Add(networkSource)
 	}
 	if len(refused) > 0 && ctx.Err() == nil {
 		return &tool.Blocked{Needs: hostNeeds(refused), Err: err}

@@ -203,10 +203,8 @@ func (js *Jobs) outcome(ctx context.Context, t *turn.Turn, p *process, err error
 	defer js.mu.Unlock()
 	refused := p.refused()[p.asked:]
 	p.asked += len(refused)
-	if p.turn.Untrusted.Load() {
-		// The job may have been started in an earlier conversation, before a reset.
-		t.Untrusted.Store(true)
-	}
+	// The job may have been started in an earlier conversation, before a reset.
+	t.Outside.Add(p.turn.Outside.Sources()...)
 	return p.outcome(ctx, t, refused, err)
 }
 

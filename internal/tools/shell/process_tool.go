@@ -37,6 +37,7 @@ type processArgs struct {
 
 func (s *shell) processTool() *tool.Tool {
 	t := tool.New(processName, "Look after the jobs that exec has left running in this session.", s.manage)
+	t.Class = tool.Undoable
 	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"id": "sessionId", "jobId": "sessionId", "input": "data"}, tool.Typed(s.typingNeeds)
 	return t
 }

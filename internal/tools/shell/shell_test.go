@@ -138,13 +138,13 @@ func TestANewHostBlocksUntilItIsGranted(t *testing.T) {
 	_, err = s.exec(t.Context(), owner, args)
 	require.ErrorAs(t, err, &blocked)
 	require.Equal(t, want, blocked.Needs)
-	require.False(t, owner.Untrusted.Load())
+	require.False(t, owner.Outside.Seen())
 
 	s.Granted = func(_ *turn.Turn, grant string) bool { return grant == want[0].Grant }
 	out, err := s.exec(t.Context(), owner, args)
 	require.NoError(t, err)
 	require.Equal(t, "page", out)
-	require.True(t, owner.Untrusted.Load())
+	require.True(t, owner.Outside.Seen())
 }
 
 func TestEndlessOutputIsBounded(t *testing.T) {

@@ -122,7 +122,7 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 			// This session's history already has the call, so only the chat is told.
 			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
 		}
-		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Untrusted: t.Untrusted.Load(), Files: files})
+		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Outside: t.Outside.Sources(), Files: files})
 	})
 	if err != nil {
 		return "", err

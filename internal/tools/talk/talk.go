@@ -51,6 +51,7 @@ func (o Options) tools() []*tool.Tool {
 	history := tool.New("sessions_history", "Read the end of another session.", o.history)
 	status := tool.New("session_status", "Show this session: the time, the model and how full its window is.", o.status)
 	list.ReadOnly, history.ReadOnly, status.ReadOnly = true, true, true
+	list.Class, history.Class, status.Class = tool.Reads, tool.Reads, tool.Reads
 
 	send := tool.New("sessions_send", "Have another session's assistant answer a message. Both stay in that session's history.", o.send)
 	send.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args sendArgs) ([]tool.Need, error) {
@@ -61,6 +62,7 @@ func (o Options) tools() []*tool.Tool {
 	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "caption": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
 	message.Shortcuts, message.Closed = []tool.Shortcut{sendFile()}, true
 	send.Resumable, message.Resumable = true, true
+	send.Class, message.Class = tool.Outbound, tool.Outbound
 
 	tools := []*tool.Tool{list, history, status, send, message}
 	for _, t := range tools {
@@ -126,8 +128,11 @@ func (o Options) history(_ context.Context, t *turn.Turn, args historyArgs) (str
 		return "", err
 	}
 	entries, err := o.DB.LastEntries(conversation.ID, math.MaxInt64, min(cmp.Or(max(args.Limit, 0), 30), 200))
-	untrusted, readErr := o.DB.Untrusted(conversation.ID)
-	t.Untrusted.CompareAndSwap(false, untrusted || s.User != t.User() && s.User != turn.HostUser)
+	outside, readErr := o.DB.Outside(conversation.ID)
+	t.Outside.Add(outside...)
+	if s.User != t.User() && s.User != turn.HostUser {
+		t.Outside.Add("someone else's session")
+	}
 	if !args.IncludeTools {
 		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Message.Role == llm.Tool || len(e.Message.Calls) > 0 })
 	}
@@ -142,7 +147,7 @@ func (o Options) status(_ context.Context, t *turn.Turn, _ struct{}) (string, er
 	}
 	return fmt.Sprintf("Session: %s\nRole: %s\nTime: %s (%s)\nModel: %s\nWindow: %d of %d tokens\nHas read untrusted content: %t",
 		t.Session, t.Role, time.Now().In(o.Zone).Format("Mon 2006-01-02 15:04:05"), o.Zone, t.Answerer.Ref(),
-		used.Input+used.CacheRead+used.CacheWrite, t.Window, t.Untrusted.Load()), err
+		used.Input+used.CacheRead+used.CacheWrite, t.Window, t.Outside.Seen()), err
 }
 
 type sendArgs struct {

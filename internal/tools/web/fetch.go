@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -61,7 +62,17 @@ func (f *Fetcher) Tool() *tool.Tool {
 	t.Shown = []string{"url", "offset"}
 	t.Schema.Properties["extractMode"].Enum = []any{"markdown", "text"}
 	t.ReadOnly, t.Untrusted, t.Needs = true, true, tool.Typed(f.needs)
+	t.Class, t.Source = tool.Reads, pageSource
 	return t
+}
+
+func pageSource(raw codec.Raw) string {
+	var args fetchArgs
+	_ = codec.Unmarshal(raw, &args) // The gate has checked them.
+	if address, err := netguard.ParseURL(args.URL); err == nil {
+		return "a page at " + address.Hostname()
+	}
+	return "a web page"
 }
 
 func (a fetchArgs) key(t *turn.Turn) cacheKey {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/tool"
@@ -52,6 +53,7 @@ func SearchTool(o SearchOptions) *tool.Tool {
 	s := &searcher{SearchOptions: o, results: cache{ttl: o.CacheLife}}
 	t := tool.New[searchArgs]("web_search", "Search the web.", nil)
 	t.Run, t.ReadOnly, t.Untrusted = tool.Typed(s.run), true, true
+	t.Class, t.Source = tool.Reads, func(codec.Raw) string { return "the results of a web search" }
 	return t
 }
 
