@@ -173,6 +173,12 @@ func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 	}
 	require.Equal(t, []string{"ok", "ok", "error"}, statuses)
 
+	token = strings.Fields(a.run("tokens", "create", "visitor", "--role", "member"))[0]
+	c.model.Script(fakemodel.Reply{Text: "never", Delay: time.Hour})
+	go func() { stopped <- string(a.ask(token, gateway.RunParams{Message: "think"}).Status) }()
+	c.other(c.find(b, runsATurn)).run("tokens", "revoke", "visitor")
+	require.Equal(t, "stopped", <-stopped)
+
 	// Each call reserves and costs $0.40, so two fit.
 	c.model.Respond(func(fakemodel.Request) fakemodel.Reply {
 		return fakemodel.Reply{Text: "paid", Usage: llm.Usage{Output: 1000}, Delay: time.Second}

@@ -232,7 +232,7 @@ func TestAHeartbeatSpeaksOnlyOfWhatIsNewInItsHours(t *testing.T) {
 
 func TestWebhooksNeedTheirOwnTokenAndAreUntrusted(t *testing.T) {
 	const token = "hook-token-0123456789"
-	apptest.Run(t, `hooks: { enabled: true, token: "`+token+`", maxBodyBytes: 500, mappings: [
+	apptest.Run(t, `hooks: { enabled: true, token: "`+token+`", role: "owner", maxBodyBytes: 500, mappings: [
 	  { match: { path: "git" }, messageTemplate: "{{commits[0].message}} by {{headers.x-user}}" } ] }`, func(t *testing.T, c *apptest.Chela) {
 		hook := func(path, body string, headers ...string) response {
 			defer c.Pass(time.Second)

@@ -43,9 +43,12 @@ func (g *generation) buildParts() (err error) {
 		Agents: config.ByAgent(c, func(agent config.Agent) models.Choice { return agent.Model }),
 		Meter:  func(m llm.Model) llm.Model { return a.current.Load().budget.Meter(m) },
 	})
-	g.budget = budget.Open(env, c.Budget, g.models.Costs(), func(db store.Reader) ([]chat.Address, error) {
+	g.budget, err = budget.Open(env, c.Budget, g.models.Costs(), roles, c.Session.IdentityLinks, func(db store.Reader) ([]chat.Address, error) {
 		return a.current.Load().routes.OwnerChats(db)
 	})
+	if err != nil {
+		return err
+	}
 	g.plugins, err = plugin.Load(env, c.Plugins, func() any { return c.At("") }, plugin.Options{
 		Changed: func() { go a.rebuild() },
 		Model:   func(t *turn.Turn, name string) (llm.Model, error) { return a.current.Load().models.Named(t, name) },

@@ -55,6 +55,9 @@ func (e *env) tokensCommand() *cobra.Command {
 	create := &cobra.Command{Use: "create NAME", Short: "Issue a token and print it, once", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		return report(cmd, e, gateway.TokensCreate, gateway.TokenParams{Name: args[0], Role: turn.Role(role)}, func(w io.Writer, t gateway.IssuedToken) {
 			fmt.Fprintln(w, t.Secret)
+			if t.ID != t.Name {
+				fmt.Fprintf(e.stderr, "The name %s was used before, so this token starts empty, as the user api:%s. What the earlier holder had is kept.\n", t.Name, t.ID)
+			}
 		})
 	}}
 	create.Flags().StringVar(&role, "role", string(turn.Member), "the role of whoever holds the token")
@@ -63,15 +66,15 @@ func (e *env) tokensCommand() *cobra.Command {
 		create,
 		&cobra.Command{Use: "list", Short: "List the issued tokens", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			return report(cmd, e, gateway.TokensList, rpc.None{}, func(w io.Writer, tokens []store.Token) {
-				fmt.Fprintln(w, "NAME\tROLE\tISSUED")
+				fmt.Fprintln(w, "NAME\tROLE\tISSUED\tUSER")
 				for _, t := range tokens {
-					fmt.Fprintf(w, "%s\t%s\t%s\n", t.Name, t.Role, ago(t.Created))
+					fmt.Fprintf(w, "%s\t%s\t%s\tapi:%s\n", t.Name, t.Role, ago(t.Created), t.ID)
 				}
 			})
 		}},
 		&cobra.Command{Use: "revoke NAME", Short: "End a token", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			return report(cmd, e, gateway.TokensRevoke, gateway.TokenParams{Name: args[0]}, func(w io.Writer, t store.Token) {
-				fmt.Fprintf(w, "The token %s no longer works.\n", t.Name)
+				fmt.Fprintf(w, "The token %s no longer works, and its work has been stopped. Its files and sessions are kept: `chela sessions list --user api:%s`.\n", t.Name, t.ID)
 			})
 		}},
 	)

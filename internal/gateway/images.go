@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/chela-agent/chela/internal/engine/command"
+
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/llm/picture"
 	"github.com/chela-agent/chela/internal/turn"
@@ -23,6 +25,15 @@ func (s *Server) accept(ctx context.Context, req *turn.Request) error {
 			if err != nil {
 				return turn.Notice(fmt.Sprintf("An image cannot be read (%v). Send it as a smaller JPEG or PNG.", err))
 			}
+		}
+	}
+	// A command is answered before the inbox could find that the session is another person's.
+	if command.Is(req.Text) {
+		if err := s.Intake.Check(req); err != nil {
+			return err
+		}
+		if err := s.Intake.Confine(s.db().Reader, &req.Authority); err != nil {
+			return err
 		}
 	}
 	return s.Intake.Submit(ctx, req)

@@ -165,7 +165,7 @@ func (s *Server) createSession(tx *store.Tx, caller rpc.Caller, key turn.Session
 		err = turn.Notice("The session's name is longer than 512 bytes. Choose a shorter one.")
 	}
 	if err == nil {
-		_, err = tx.OpenConversation(key, caller.User())
+		_, err = tx.OpenConversation(key, cmp.Or(s.Intake.NamedHolder(tx.Reader, key), caller.User()))
 	}
 	if err != nil {
 		return store.Session{}, err

@@ -62,7 +62,7 @@ func (s *Server) serveTokens() {
 		if errors.Is(err, store.ErrNotFound) {
 			return token, turn.Notice(fmt.Sprintf("There is no token %q. See `chela tokens list`.", p.Name))
 		}
-		return token, errors.Join(err, auditToken(tx, "token.revoked", caller, token))
+		return token, errors.Join(err, auditToken(tx, "token.revoked", caller, token), tx.ReviewAccess(caller.User()))
 	}))
 }
 
@@ -84,11 +84,11 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 		} else if err != nil {
 			return rpc.Caller{}, ErrUnchecked
 		}
-		caller := rpc.Caller{ID: issued.Name, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
+		caller := rpc.Caller{ID: issued.ID, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
 		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, dashboard.TokenPrefix) {
 			caller = rpc.Host()
 		}
-		caller.Token = issued.Name
+		caller.Token = issued.ID
 		return caller, nil
 	}
 }

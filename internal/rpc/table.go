@@ -22,8 +22,9 @@ type Caller struct {
 	ID     string
 	Role   turn.Role
 	Scopes Scopes
-	// Token names the issued token that they gave, if any.
-	Token string
+	// Token is the id of the issued token that they gave, and Device that of their paired
+	// device. Either may be empty.
+	Token, Device string
 	// Notify streams an event ahead of the result. It is nil where that cannot be done,
 	// and Streaming says that the request as a whole has asked for it.
 	Notify    func(turn.Event)
@@ -52,7 +53,10 @@ func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
 
 // Authority returns the caller's authority in a session.
 func (c Caller) Authority(session turn.SessionKey) turn.Authority {
-	return turn.Authority{Session: session, Sender: chat.Sender{ID: c.ID}, Role: c.Role, Address: chat.Address{Channel: turn.APIChannel}}
+	return turn.Authority{
+		Session: session, Sender: chat.Sender{ID: c.ID}, Role: c.Role, Address: chat.Address{Channel: turn.APIChannel},
+		Admission: turn.Admission{Token: c.Token, Device: c.Device},
+	}
 }
 
 // A Method is the name and types of a call. Server and client share the one value.

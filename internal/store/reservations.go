@@ -19,8 +19,8 @@ type Reservation struct {
 // [Tx.ChargeLostCalls].
 func (tx *Tx) Reserve(r Reservation) error {
 	return tx.exec(`
-		INSERT INTO reservations (id, node, cost, unpriced_tokens, day, agent, session, user_id, job, model) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		r.ID, tx.w.self(), int64(math.Round(r.Worst.Dollars*1e9)), r.Worst.Unpriced, r.Day, r.Payer.Agent, r.Payer.Session, r.Payer.User, r.Payer.Job, r.Model)
+		INSERT INTO reservations (id, node, cost, unpriced_tokens, day, agent, session, user_id, job, model, role) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		r.ID, tx.w.self(), int64(math.Round(r.Worst.Dollars*1e9)), r.Worst.Unpriced, r.Day, r.Payer.Agent, r.Payer.Session, r.Payer.User, r.Payer.Job, r.Model, r.Payer.Role)
 }
 
 // Release ends a reservation. It reports false for one that has been charged as lost.
@@ -40,8 +40,8 @@ func (r Reader) Reserved() (Spend, error) {
 // that is no node must call it before its own first reservation, and not after.
 func (tx *Tx) ChargeLostCalls() error {
 	lost, err := list(tx.Reader, func(r *Reservation) []any {
-		return []any{&r.Day, &r.Payer.Agent, &r.Payer.Session, &r.Payer.User, &r.Payer.Job, &r.Model, &r.Worst.Dollars, &r.Worst.Unpriced}
-	}, `DELETE FROM reservations WHERE node NOT IN (SELECT id FROM nodes) RETURNING day, agent, session, user_id, job, model, cost / 1e9, unpriced_tokens`)
+		return []any{&r.Day, &r.Payer.Agent, &r.Payer.Session, &r.Payer.User, &r.Payer.Job, &r.Payer.Role, &r.Model, &r.Worst.Dollars, &r.Worst.Unpriced}
+	}, `DELETE FROM reservations WHERE node NOT IN (SELECT id FROM nodes) RETURNING day, agent, session, user_id, job, role, model, cost / 1e9, unpriced_tokens`)
 	for _, r := range lost {
 		r.Worst.Calls = 1
 		err = errors.Join(err, tx.AddUsage(r.Day, r.Payer, r.Model, r.Worst))

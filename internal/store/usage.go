@@ -21,6 +21,8 @@ type Payer struct {
 	Agent     string
 	Session   turn.SessionKey
 	User, Job string
+	// Role is empty for an owner, and for Chela's own calls.
+	Role turn.Role
 }
 
 // AddUsage adds to a day's spend. day is written as 2006-01-02.
@@ -30,6 +32,12 @@ func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
 		INSERT INTO spending (day, cost, unpriced_tokens) VALUES (?, ?, ?)
 		ON CONFLICT (day) DO UPDATE SET cost = spending.cost + excluded.cost, unpriced_tokens = spending.unpriced_tokens + excluded.unpriced_tokens`,
 		day, cost, s.Unpriced)
+	if err == nil && p.Role != "" {
+		err = tx.exec(`
+			INSERT INTO role_spending (day, role, cost, unpriced_tokens) VALUES (?, ?, ?, ?)
+			ON CONFLICT (day, role) DO UPDATE SET cost = role_spending.cost + excluded.cost, unpriced_tokens = role_spending.unpriced_tokens + excluded.unpriced_tokens`,
+			day, p.Role, cost, s.Unpriced)
+	}
 	if err != nil {
 		return err
 	}
@@ -48,6 +56,28 @@ func (tx *Tx) AddUsage(day string, p Payer, model string, s Spend) error {
 func (r Reader) Spending(since, until string) (Spend, error) {
 	return one(r, func(s *Spend) []any { return []any{&s.Dollars, &s.Unpriced} },
 		`SELECT coalesce(sum(cost), 0) / 1e9, coalesce(sum(unpriced_tokens), 0) FROM spending WHERE day BETWEEN ? AND ?`, since, until)
+}
+
+// Payers names some of those who pay: Users if there are any, else all who have Role, and if
+// that is empty too, everyone but the owners.
+type Payers struct {
+	Users []string
+	Role  turn.Role
+}
+
+// SpendingOf is [Reader.Spending] for some payers, and also returns what they have reserved.
+func (r Reader) SpendingOf(p Payers, since, until string) (spent, reserved Spend, err error) {
+	const sums = `SELECT coalesce(sum(cost), 0) / 1e9, coalesce(sum(unpriced_tokens), 0) FROM `
+	columns := func(s *Spend) []any { return []any{&s.Dollars, &s.Unpriced} }
+	table, where, who := `role_spending`, ` WHERE role <> '' AND ? IN ('', role)`, any(p.Role)
+	if len(p.Users) > 0 {
+		table, where, who = `usage`, ` WHERE user_id IN (SELECT value FROM json_each(?))`, asJSON{p.Users}
+	}
+	if spent, err = one(r, columns, sums+table+where+` AND day BETWEEN ? AND ?`, who, since, until); err != nil {
+		return spent, reserved, err
+	}
+	reserved, err = one(r, columns, sums+`reservations`+where, who)
+	return spent, reserved, err
 }
 
 // A UsageRow is the spend of one day, model, agent, session, user or job.

@@ -16,12 +16,38 @@ type Authority struct {
 	Address chat.Address `json:"address,omitzero"`
 	// Group says that other people read what is said.
 	Group bool `json:"group,omitzero"`
+	// Guest says that the session is another person's. Group is then set too, since that
+	// person reads what is said, although the chat is no group.
+	Guest bool `json:"guest,omitzero"`
 	// Space is the server or team that the chat is in.
 	Space string `json:"space,omitzero"`
 	// Only, unless it is nil, names the only tools that the work may have.
 	Only []string `json:"only,omitzero"`
 	// Job names the schedule or other standing work that the turn is charged to.
 	Job string `json:"job,omitzero"`
+	// Admission is how the person behind the work was let in. The work ends when it does.
+	Admission Admission `json:"admission,omitzero"`
+}
+
+// An Admission is what let a person in: a chat account, an issued token or a paired device.
+// It is zero for the host's own tokens, and for a program that embeds Chela.
+type Admission struct {
+	// Sender wrote in Chat, which Group says is a group's.
+	Sender chat.Sender  `json:"sender,omitzero"`
+	Chat   chat.Address `json:"chat,omitzero"`
+	Group  bool         `json:"group,omitzero"`
+	// Token and Device are ids.
+	Token  string `json:"token,omitzero"`
+	Device string `json:"device,omitzero"`
+}
+
+// Author identifies who set the work up. That is not [Authority.User] for a job that runs in
+// the chat which gets its result.
+func (a *Authority) Author() string {
+	if by := a.Admission; by.Sender.ID != "" {
+		return by.Chat.Channel + ":" + by.Sender.ID
+	}
+	return a.User()
 }
 
 // Agent returns the id of the agent that holds the session.
@@ -50,6 +76,9 @@ const HostSender = "owner"
 // HostUser is the [HostSender] as a session's user.
 const HostUser = APIChannel + ":" + HostSender
 
+// WebhookSender is the sender of webhooks that do not run as an owner. No token can have the name.
+const WebhookSender = "@webhook"
+
 // A Role names a set of rights.
 type Role string
 
@@ -58,4 +87,6 @@ const (
 	Owner  Role = "owner"
 	Member Role = "member"
 	Viewer Role = "viewer"
+	// Webhook is the role of webhooks, unless the config names another.
+	Webhook Role = "webhook"
 )

@@ -58,6 +58,6 @@ type QueueSettings struct {
 // person asks, with the same rights, in the same place and for the same kind of answer.
 func (r *Request) CanJoin(other *Request) bool {
 	return r.Origin == other.Origin && r.Work == nil && other.Work == nil &&
-		r.Role == other.Role && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
+		r.Role == other.Role && r.Admission == other.Admission && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
 		r.Model == other.Model && r.Think == other.Think && bytes.Equal(r.Schema, other.Schema)
 }

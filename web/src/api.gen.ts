@@ -817,6 +817,7 @@ export type GatewayInjectResult = {
 
 export type GatewayIssuedToken = {
   name: string;
+  id: string;
   role: string;
   createdAt: string;
   token: string;
@@ -1836,6 +1837,7 @@ export type StoreSpend = {
 
 export type StoreToken = {
   name: string;
+  id: string;
   role: string;
   createdAt: string;
 };

@@ -112,20 +112,19 @@ func (h *Heart) beat(due time.Time) error {
 		if open, err := tx.OpenWork(h.session()); err != nil || len(open) > 0 {
 			return err
 		}
-		return h.publish(tx, fmt.Sprintf("heartbeat:%s:%d", h.Agent, due.Unix()), turn.Owner, "")
+		return h.publish(tx, fmt.Sprintf("heartbeat:%s:%d", h.Agent, due.Unix()), "")
 	})
 }
 
-// Wake tells the agent of an event: at once with the given role, or at its next beat.
+// Wake tells the agent of an event: at once, or at its next beat.
 // source makes a repeated call harmless.
-func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool) error {
+func (h *Heart) Wake(tx *store.Tx, source, text string, now bool) error {
 	m, err := h.memory().GetOrReset(tx.Reader)
 	if err != nil {
 		return err
 	}
-	// A beat has the owner's rights, so a lesser role's event cannot wait for one.
-	if now || h.Every == 0 || role != turn.Owner || len(m.Events) >= maxEvents {
-		return h.publish(tx, source, role, text)
+	if now || h.Every == 0 || len(m.Events) >= maxEvents {
+		return h.publish(tx, source, text)
 	}
 	noted := &turn.Request{Source: source, Authority: turn.Authority{Session: h.session()}}
 	if seen, err := tx.Seen(noted.Run()); seen || err != nil {
@@ -135,10 +134,10 @@ func (h *Heart) Wake(tx *store.Tx, source, text string, role turn.Role, now bool
 	return errors.Join(h.memory().Set(tx, m), tx.Answer(noted, turn.Done, ""))
 }
 
-func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event string) error {
+func (h *Heart) publish(tx *store.Tx, source, event string) error {
 	m, err := h.memory().GetOrReset(tx.Reader)
 	req := turn.NewRequest(turn.HostAuthority(h.session()), turn.FromHeartbeat, source, cmp.Or(h.Prompt, defaultPrompt))
-	req.Role, req.Job, req.Silent, req.Model = role, "heartbeat", true, h.Model
+	req.Job, req.Silent, req.Model = "heartbeat", true, h.Model
 	if seen, seenErr := tx.Seen(req.Run()); seen || errors.Join(err, seenErr) != nil {
 		return errors.Join(err, seenErr)
 	}
@@ -148,17 +147,15 @@ func (h *Heart) publish(tx *store.Tx, source string, role turn.Role, event strin
 	}
 	// Whoever reads the report must not get what is only for the owner's eyes.
 	req.Group = place.Address.Chat != "" && (place.Group || place.Role != turn.Owner)
-	var events []string
-	if role == turn.Owner {
-		events, m.Events = m.Events, nil
-		if len(events) > 0 {
-			taken := map[turn.RunID][]string{req.Run(): events}
-			maps.Copy(taken, m.Taken)
-			m.Taken = taken
-		}
-		if time.Since(m.SaidAt).Abs() < repeatAfter {
-			req.Text += fmt.Sprintf("\n\nAt %s you told the user this, which needs no repeating:\n%s", m.SaidAt.In(h.Zone).Format("15:04"), markdown.Block(textfile.Head(m.LastSaid, 1000)))
-		}
+	events := m.Events
+	m.Events = nil
+	if len(events) > 0 {
+		taken := map[turn.RunID][]string{req.Run(): events}
+		maps.Copy(taken, m.Taken)
+		m.Taken = taken
+	}
+	if time.Since(m.SaidAt).Abs() < repeatAfter {
+		req.Text += fmt.Sprintf("\n\nAt %s you told the user this, which needs no repeating:\n%s", m.SaidAt.In(h.Zone).Format("15:04"), markdown.Block(textfile.Head(m.LastSaid, 1000)))
 	}
 	if event != "" {
 		events = append(events, event)

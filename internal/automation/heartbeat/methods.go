@@ -22,12 +22,12 @@ type WakeParams struct {
 const maxEventBytes = 256 << 10
 
 func (h *Heart) serveWake(table rpc.Table) {
-	WakeMethod.Serve(table, feature.InTx(h.DB, func(tx *store.Tx, caller rpc.Caller, p WakeParams) (rpc.Done, error) {
+	WakeMethod.Serve(table, feature.InTx(h.DB, func(tx *store.Tx, _ rpc.Caller, p WakeParams) (rpc.Done, error) {
 		if strings.TrimSpace(p.Text) == "" {
 			return rpc.Done{}, turn.Notice("Give the event as `text`.")
 		} else if len(p.Text) > maxEventBytes {
 			return rpc.Done{}, turn.Notice("The event is longer than 256 KiB. Put it in a file, and name that.")
 		}
-		return rpc.Done{OK: true}, h.Wake(tx, "wake:"+rand.Text(), p.Text, caller.Role, p.Mode != "next-heartbeat")
+		return rpc.Done{OK: true}, h.Wake(tx, "wake:"+rand.Text(), p.Text, p.Mode != "next-heartbeat")
 	}))
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -155,9 +156,12 @@ func (s *Scheduler) alert(tx *store.Tx, job *record) error {
 	text := fmt.Sprintf("The job %s has failed %d times in a row:\n%s", markdown.Literal(job.Name), alertAfter, markdown.Block(job.State.LastError)) +
 		"\n\nI will go on trying, and not tell you again. /cron remove " + job.ID + " ends it."
 	s.Log.Warn("a job keeps failing", "job", job.ID, "error", job.State.LastError)
-	owners, err := s.Owners(tx.Reader)
-	for _, owner := range owners {
-		err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: text}))
+	chats, err := s.Owners(tx.Reader)
+	if by := job.By; by.Role != turn.Owner && by.HasChat() && !slices.Contains(chats, by.Address) {
+		chats = append(chats, by.Address)
+	}
+	for _, to := range chats {
+		err = errors.Join(err, tx.QueueDelivery("", to, chat.Reply{Text: text}))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/setting"
@@ -21,7 +22,7 @@ type Config struct {
 }
 
 // SetDefaults implements [setting.Defaulter].
-func (h *Config) SetDefaults() { h.Path, h.Role, h.MaxBodyBytes = "/hooks", turn.Owner, 256<<10 }
+func (h *Config) SetDefaults() { h.Path, h.Role, h.MaxBodyBytes = "/hooks", turn.Webhook, 256<<10 }
 
 // Validate implements [setting.Validator].
 func (h *Config) Validate() error {
@@ -29,7 +30,8 @@ func (h *Config) Validate() error {
 	if h.Path == "/" || strings.ContainsAny(h.Path, "{} \t") {
 		return errors.New(`path must look like "/hooks"`)
 	}
-	if h.Enabled && len(h.Token) < 16 {
+	onlySigned := h.Token == "" && len(h.Mappings) > 0 && !slices.ContainsFunc(h.Mappings, func(m MappingConfig) bool { return m.Signature == "" })
+	if h.Enabled && len(h.Token) < 16 && !onlySigned {
 		return errors.New("hooks need a token of their own, of 16 characters or more; `openssl rand -hex 24` makes one")
 	}
 	return nil
@@ -42,19 +44,24 @@ type MappingConfig struct {
 		Path   string `json:"path"`
 		Source string `json:"source"`
 	} `json:"match"`
-	Action          string `json:"action" enum:"agent,wake"`
-	WakeMode        string `json:"wakeMode" enum:"now,next-heartbeat"`
-	Name            string `json:"name"`
-	AgentID         string `json:"agentId"`
-	SessionKey      string `json:"sessionKey"`
-	MessageTemplate string `json:"messageTemplate"`
-	TextTemplate    string `json:"textTemplate"`
-	Deliver         bool   `json:"deliver"`
-	Channel         string `json:"channel"`
-	To              string `json:"to"`
-	Model           string `json:"model"`
-	Thinking        string `json:"thinking"`
-	TimeoutSeconds  int    `json:"timeoutSeconds" min:"0"`
+	// Signature says how the sender signs with Secret, which then takes the place of the token.
+	Signature string         `json:"signature" enum:"github,standard"`
+	Secret    setting.Secret `json:"secret"`
+	// Role replaces that of all hooks.
+	Role            turn.Role `json:"role"`
+	Action          string    `json:"action" enum:"agent,wake"`
+	WakeMode        string    `json:"wakeMode" enum:"now,next-heartbeat"`
+	Name            string    `json:"name"`
+	AgentID         string    `json:"agentId"`
+	SessionKey      string    `json:"sessionKey"`
+	MessageTemplate string    `json:"messageTemplate"`
+	TextTemplate    string    `json:"textTemplate"`
+	Deliver         bool      `json:"deliver"`
+	Channel         string    `json:"channel"`
+	To              string    `json:"to"`
+	Model           string    `json:"model"`
+	Thinking        string    `json:"thinking"`
+	TimeoutSeconds  int       `json:"timeoutSeconds" min:"0"`
 }
 
 // SetDefaults implements [setting.Defaulter].
@@ -65,5 +72,14 @@ func (m *MappingConfig) Validate() error {
 	if m.MessageTemplate == "" && m.TextTemplate == "" {
 		return errors.New(`a mapping needs a messageTemplate, such as "New issue: {{issue.title}}"`)
 	}
-	return nil
+	switch path := strings.Trim(m.Match.Path, "/"); {
+	case m.Signature == "" && m.Secret == "":
+		return nil
+	case m.Signature == "" || m.Secret == "":
+		return errors.New(`a signed mapping needs both signature ("github" or "standard") and the secret that its sender has`)
+	case path == "" || path == "wake" || path == "agent":
+		return errors.New(`a signed mapping needs a match.path of its own, such as "github"`)
+	}
+	_, err := m.verifier()
+	return err
 }

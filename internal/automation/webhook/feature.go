@@ -9,7 +9,6 @@ import (
 	"github.com/chela-agent/chela/internal/automation/heartbeat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
-	"github.com/chela-agent/chela/internal/store"
 )
 
 // Feature returns the hooks' route, if they are enabled. Their token must differ from the gateway's.
@@ -27,14 +26,16 @@ func Feature(env *feature.Env, c Config, gatewayToken string, roles policy.Roles
 		DB: env.DB, Log: env.Log, Places: places, Redact: env.Secrets.Redact,
 		Path: c.Path, Token: string(c.Token), Role: c.Role, MaxBodyBytes: int64(c.MaxBodyBytes),
 		DefaultAgent: env.Agents[0].ID, Agents: c.AllowedAgentIDs, CallerSessions: c.AllowRequestSessionKey,
-		Wake: func(tx *store.Tx, agent, source, text string, now bool) error {
-			return hearts.Of(agent).Wake(tx, source, text, c.Role, now)
-		},
+		Hearts: hearts,
 	}
-	for _, m := range c.Mappings {
-		o.Mappings = append(o.Mappings, Mapping{Path: m.Match.Path, Source: m.Match.Source, Wake: m.Action == "wake", Order: Order{
+	for i, m := range c.Mappings {
+		verify, err := m.verifier()
+		if err = cmp.Or(err, roles.Check(cmp.Or(m.Role, c.Role))); err != nil {
+			return feature.Feature{}, fmt.Errorf("hooks.mappings[%d]: %w", i, err)
+		}
+		o.Mappings = append(o.Mappings, Mapping{Verify: verify, Path: m.Match.Path, Source: m.Match.Source, Wake: m.Action == "wake", Order: Order{
 			Message: cmp.Or(m.MessageTemplate, m.TextTemplate), Mode: m.WakeMode, Name: cmp.Or(m.Name, m.ID), AgentID: m.AgentID, SessionKey: m.SessionKey,
-			Deliver: m.Deliver, Channel: m.Channel, To: m.To, Model: m.Model, Thinking: m.Thinking, TimeoutSeconds: m.TimeoutSeconds,
+			Deliver: m.Deliver, Channel: m.Channel, To: m.To, Model: m.Model, Thinking: m.Thinking, TimeoutSeconds: m.TimeoutSeconds, role: m.Role,
 		}})
 	}
 	return feature.Feature{Routes: map[string]http.Handler{"POST " + c.Path + "/": New(o)}}, nil

@@ -14,12 +14,16 @@ type Mapping struct {
 	// Path and Source, where set, must equal the hook's name and the payload's `source`.
 	Path, Source string
 	Wake         bool
+	// Verify is nil unless the sender signs what it sends.
+	Verify Verifier
 	// Order's Message and SessionKey are templates.
 	Order
 }
 
+func (m *Mapping) serves(name string) bool { return m.Path == "" || strings.Trim(m.Path, "/") == name }
+
 func (m *Mapping) matches(name string, payload codec.Raw) bool {
-	return (m.Path == "" || strings.Trim(m.Path, "/") == name) && (m.Source == "" || m.Source == lookup(payload, "source"))
+	return m.serves(name) && (m.Source == "" || m.Source == lookup(payload, "source"))
 }
 
 func (m *Mapping) order(name string, r *http.Request, payload codec.Raw) Order {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // A conversation is read like a file in this folder, whose lines are its entries.
@@ -27,11 +28,18 @@ func (m *Memory) pastsOf(s Scope) (map[string]store.Past, error) {
 	all, err := m.DB.Pasts(s.Agent, among)
 	pasts := map[string]store.Past{}
 	for _, p := range all {
-		if s.Recalls(p) {
+		if s.Recalls(p) && (s.Tier != SessionTier || !isPersonal(p.Session)) {
 			pasts[conversationDir+p.UUID] = p
 		}
 	}
 	return pasts, err
+}
+
+// isPersonal reports whether a session is one person's. Work that others read may be done in
+// it, and must not recall what that person said there before.
+func isPersonal(key turn.SessionKey) bool {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(string(key), "agent:"+key.Agent()+":"), ":")
+	return !key.IsGroup() && kind != turn.CronSession && kind != turn.HookSession
 }
 
 func (m *Memory) spoken(e store.Entry) string {

@@ -3,6 +3,7 @@ package accounts
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/feature"
@@ -42,13 +43,13 @@ func (r *Runner) servePairing(table rpc.Table) {
 		if err = cmp.Or(err, roles.Check(found.Role)); err != nil {
 			return found, err
 		}
-		return found, channel.Approve(tx, found, caller.User())
+		return found, errors.Join(channel.Approve(tx, found, caller.User()), tx.ReviewAccess(caller.User()))
 	}))
 	PairingRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p PairingParams) (store.Pairing, error) {
 		found, err := channel.FindPairing(tx.Reader, p.Channel, p.Code)
 		if err != nil {
 			return found, err
 		}
-		return found, channel.Revoke(tx, found, caller.User())
+		return found, errors.Join(channel.Revoke(tx, found, caller.User()), tx.ReviewAccess(caller.User()))
 	}))
 }

@@ -11,11 +11,6 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Feature returns /agent.
-func (r *Routes) Feature(roles policy.Roles) feature.Feature {
-	return feature.Feature{Commands: []feature.Command{r.agentCommand(roles)}}
-}
-
 func (r *Routes) agentCommand(roles policy.Roles) feature.Command {
 	return feature.Command{Name: "agent", Description: "list the agents, switch to one, or send it one message", Run: func(tx *store.Tx, call feature.Call) (string, error) {
 		if call.Args == "" {

@@ -32,7 +32,7 @@ func (r *Routes) OwnerUsers(db store.Reader) (users []string, complete bool, err
 	tokens, err := db.Tokens()
 	for _, t := range tokens {
 		if t.Role == turn.Owner {
-			users = append(users, turn.APIChannel+":"+t.Name)
+			users = append(users, turn.APIChannel+":"+t.ID)
 		}
 	}
 	for _, account := range r.Accounts {
@@ -53,7 +53,7 @@ func (r *Routes) IsOwner(db store.Reader, user string) bool {
 	service, id, _ := strings.Cut(user, ":")
 	if service == turn.APIChannel {
 		tokens, _ := db.Tokens() // Whoever cannot be checked is no owner.
-		return id == turn.HostSender || slices.ContainsFunc(tokens, func(t store.Token) bool { return t.Name == id && t.Role == turn.Owner })
+		return id == turn.HostSender || slices.ContainsFunc(tokens, func(t store.Token) bool { return t.ID == id && t.Role == turn.Owner })
 	}
 	for _, account := range r.Accounts {
 		if account.Service != service {

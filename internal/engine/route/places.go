@@ -83,6 +83,7 @@ func (r *Routes) Place(db store.Reader, agent, service, id string) (turn.Authori
 
 func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message) (turn.Authority, error) {
 	req, err := r.Route(db, account, m)
+	req.Admission = turn.Admission{} // Nobody has written.
 	return req.Authority, err
 }
 
@@ -91,11 +92,11 @@ func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message
 func (r *Routes) Standing(db store.Reader, by turn.Authority) (role turn.Role, err error) {
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
 	switch {
-	case i >= 0 && by.Group:
+	case i >= 0 && by.Group && !by.Guest:
 		role, err = r.Accounts[i].GroupRole(db, chat.Message{Address: by.Address, Sender: by.Sender, Space: by.Space, Group: true, Mentioned: true})
 	case i >= 0:
 		role, err = r.Accounts[i].Role(db, by.Sender)
-	case by.Address.Channel == turn.APIChannel && by.Sender.ID != turn.HostSender:
+	case by.Address.Channel == turn.APIChannel && by.Sender.ID != turn.HostSender && by.Sender.ID != turn.WebhookSender:
 		role, err = db.CallerRole(by.Sender.ID)
 	case by.Address.Channel == turn.APIChannel, by.Address.Channel == turn.ProgramChannel:
 		role = by.Role

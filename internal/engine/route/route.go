@@ -26,11 +26,13 @@ type Routes struct {
 	Accounts []*channel.Account
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
+
+	db *store.DB
 }
 
 // New returns routes that have no accounts yet. links lists, by a person's name, the senders that are them.
 func New(env *feature.Env, scope turn.DMScope, links map[string][]string, bindings []BindingConfig) *Routes {
-	r := &Routes{Agents: env.AgentIDs(), Scope: scope, Links: map[string]string{}, Serving: env.Serving}
+	r := &Routes{Agents: env.AgentIDs(), Scope: scope, Links: map[string]string{}, Serving: env.Serving, db: env.DB}
 	for _, b := range bindings {
 		r.Bindings = append(r.Bindings, b.binding())
 	}
@@ -126,6 +128,7 @@ func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message
 		Time:   m.Time, Origin: turn.FromUser, Content: turn.Content{Text: m.Text},
 		Authority: turn.Authority{Sender: m.Sender, Address: m.Address, Group: m.Group, Space: m.Space},
 	}
+	req.Admission = turn.Admission{Sender: m.Sender, Chat: m.Address, Group: m.Group}
 	agent, err := r.AgentFor(db, m)
 	if err != nil {
 		return req, err

@@ -139,7 +139,7 @@ func lockOut(change func(*store.Tx, string) error, what string) func(*store.Tx, 
 			return Change{}, err
 		}
 		return Change{ID: d.ID, Role: Operator, Revoked: time.Now().UnixMilli()},
-			errors.Join(change(tx, d.ID), Audit(tx, what, caller.User(), d.DeviceProfile))
+			errors.Join(change(tx, d.ID), Audit(tx, what, caller.User(), d.DeviceProfile), tx.ReviewAccess(caller.User()))
 	}
 }
 

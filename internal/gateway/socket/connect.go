@@ -154,7 +154,7 @@ func (c *conn) admitDevice(tx *store.Tx, p connectParams, shared string) (issued
 	}
 	c.hub.mu.Lock()
 	c.device, c.caller = known.ID, rpc.Host()
-	c.caller.Scopes = known.Scopes
+	c.caller.Scopes, c.caller.Device = known.Scopes, known.ID
 	c.hub.mu.Unlock()
 	return issued, nil, errors.Join(err, tx.SeeDevice(known.ID))
 }

@@ -59,6 +59,28 @@ func TestADevicesLife(t *testing.T) {
 	})
 }
 
+func TestLockingADeviceOutEndsItsTurnsAndNoOthers(t *testing.T) {
+	for _, method := range []string{"device.token.revoke", "device.pair.remove"} {
+		t.Run(method, func(t *testing.T) {
+			apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+				owner := connect(t, c, apptest.Token)
+				code := dial(t, c, "/", nil).asDevice("phone", "", rpc.Admin).text("error.details.requestId")
+				id := owner.must("device.pair.approve", `{"requestId":"`+code+`"}`).text("deviceId")
+				phone := dial(t, c, "/", nil)
+				phone.asDevice("phone", "", rpc.Admin)
+				c.Model.Script(slowly("never finished"))
+				phone.must("chat.send", `{"sessionKey":"main","message":"one","idempotencyKey":"a"}`)
+				phone.must("chat.send", `{"sessionKey":"main","message":"two","idempotencyKey":"b"}`)
+				owner.must("chat.send", `{"sessionKey":"main","message":"three","idempotencyKey":"c"}`)
+				owner.must(method, `{"deviceId":"`+id+`"}`)
+				require.Equal(t, "stopped", owner.must("agent.wait", `{"runId":"a"}`).text("status"))
+				require.Equal(t, "stopped", owner.must("agent.wait", `{"runId":"b"}`).text("status"))
+				require.Equal(t, "echo: three", owner.must("agent.wait", `{"runId":"c"}`).text("text"))
+			})
+		})
+	}
+}
+
 func TestThreeCodesWaitAtMostAndForAnHour(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		ask := func(name string) value { return dial(t, c, "/", nil).asDevice(name, "").at("error") }

@@ -96,9 +96,9 @@ func (h *Hub) listen() {
 			}
 		}
 	})
-	on(h, store.TokenRevoked, func(name string) {
+	on(h, store.TokenRevoked, func(id string) {
 		for c, in := range h.conns {
-			if in && c.caller.Token == name {
+			if in && c.caller.Token == id {
 				c.lockOut()
 			}
 		}

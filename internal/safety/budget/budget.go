@@ -28,6 +28,11 @@ type Options struct {
 	Zone *time.Location
 	// Limits has the configured limit of each cap.
 	Limits map[Kind]float64
+	// OthersPercent, Roles and People are as in [Config]. Links has the users behind each name.
+	OthersPercent int
+	Roles         map[turn.Role]Limits
+	People        map[string]Limits
+	Links         map[string][]string
 	// Prices override the catalogue, by "provider/model".
 	Prices map[string]Price
 	// Owners returns the owners' direct chats.

@@ -40,8 +40,9 @@ func (b *Budget) Commands() []feature.Command {
 func (b *Budget) usage(tx *store.Tx, call feature.Call) (string, error) {
 	day, dayErr := tx.SpendSince(Day.since(b.now()), call.User())
 	month, monthErr := tx.SpendSince(Month.since(b.now()), call.User())
-	text := fmt.Sprintf("You, today: %s\nYou, this month: %s", describe(day), describe(month))
-	if err := errors.Join(dayErr, monthErr); err != nil || call.Role != turn.Owner || call.Group {
+	shares, sharesErr := b.describeShares(tx.Reader, call.Request)
+	text := fmt.Sprintf("You, today: %s\nYou, this month: %s%s", describe(day), describe(month), shares)
+	if err := errors.Join(dayErr, monthErr, sharesErr); err != nil || call.Role != turn.Owner || call.Group {
 		return text, err
 	}
 	caps, err := b.describeCaps(tx)

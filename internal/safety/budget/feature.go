@@ -7,12 +7,16 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 )
 
 // Open returns the budget that the config describes. costs has the configured prices by
-// "provider/model".
-func Open(env *feature.Env, c Config, costs map[string]Cost, owners func(store.Reader) ([]chat.Address, error)) *Budget {
+// "provider/model", and links the users behind each person's name.
+func Open(env *feature.Env, c Config, costs map[string]Cost, roles policy.Roles, links map[string][]string, owners func(store.Reader) ([]chat.Address, error)) (*Budget, error) {
+	if err := c.check(roles, links); err != nil {
+		return nil, err
+	}
 	prices := map[string]Price{}
 	for ref, cost := range costs {
 		prices[ref] = Price{Input: cost.Input, Output: cost.Output, CacheRead: cmp.Or(cost.CacheRead, cost.Input), CacheWrite: cmp.Or(cost.CacheWrite, cost.Input)}
@@ -20,8 +24,8 @@ func Open(env *feature.Env, c Config, costs map[string]Cost, owners func(store.R
 	shared := feature.Reuse(env, "budget", nil, func() (*process, func() error) { return &process{}, nil })
 	return &Budget{process: shared, Options: Options{
 		DB: env.DB, Log: env.Log, Zone: env.Zone, Prices: prices, Owners: owners,
-		Limits: map[Kind]float64{Day: c.DailyUSD, Month: c.MonthlyUSD, Tokens: float64(c.DailyTokens)},
-	}}
+		Limits: c.byKind(), OthersPercent: c.OthersPercent, Roles: c.Roles, People: c.People, Links: links,
+	}}, nil
 }
 
 // Feature returns the commands and the methods for usage and its caps. Once it has started,

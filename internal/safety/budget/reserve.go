@@ -20,7 +20,11 @@ func payer(t *turn.Turn) store.Payer {
 	if t == nil {
 		return store.Payer{}
 	}
-	return store.Payer{Agent: t.Agent(), Session: t.Session, User: t.User(), Job: t.Job}
+	p := store.Payer{Agent: t.Agent(), Session: t.Session, User: t.Author(), Job: t.Job}
+	if t.Role != turn.Owner {
+		p.Role = t.Role
+	}
+	return p
 }
 
 // chargeLostCalls charges, once in a process, the calls that a kill has cut short.
@@ -109,8 +113,12 @@ func (b *Budget) admit(tx *store.Tx, t *turn.Turn, r store.Reservation) (answer 
 		}
 		answer.wait = answer.wait || k.Used+k.Kind.of(reserved)+amount > k.Limit
 	}
-	if answer.wait {
-		return answer, nil
+	own, err := b.admitShares(tx, r, accounts)
+	if err != nil || own.refusal != nil {
+		return own, err
+	}
+	if answer.wait || own.wait {
+		return admission{wait: true}, nil
 	}
 	r.Day = Day.since(b.now())
 	return answer, tx.Reserve(r)

@@ -15,6 +15,7 @@ import (
 	"code.dny.dev/ssrf"
 
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // A Resolver finds a host's addresses, as [net.Resolver] does.
@@ -33,15 +34,30 @@ type Guard struct {
 	Allowed  []netip.Prefix
 	Resolver Resolver
 	Dialer   Dialer
+	// notOwner says that the guard is for someone to whom the owner's ranges are closed.
+	notOwner bool
+}
+
+// For returns the guard for the work of a role. The allowed ranges are the owner's alone.
+func (g *Guard) For(role turn.Role) *Guard {
+	if role == turn.Owner {
+		return g
+	}
+	return &Guard{Resolver: g.Resolver, Dialer: g.Dialer, notOwner: true}
 }
 
 // A PrivateError says that a host has no address that may be reached.
 type PrivateError struct {
 	Host    string
 	Address netip.Addr
+	// notOwner keeps the address to itself, since it describes the owner's network.
+	notOwner bool
 }
 
 func (e *PrivateError) Error() string {
+	if e.notOwner {
+		return e.Host + " is not a public address, and only an owner can reach those"
+	}
 	return fmt.Sprintf("%s is at %s, which is not a public address; the owner can list its range in tools.exec.network.allowRanges", e.Host, e.Address)
 }
 
@@ -72,7 +88,7 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	for _, candidate := range candidates {
 		candidate = candidate.Unmap()
 		if !g.Permits(candidate) {
-			private = &PrivateError{host, candidate}
+			private = &PrivateError{host, candidate, g.notOwner}
 			continue
 		}
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)

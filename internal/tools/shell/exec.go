@@ -224,7 +224,7 @@ func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err er
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
 	maps.Copy(c.Env, j.Extras.Env)
-	egress = &proxy.Proxy{Guard: s.Guard, Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
+	egress = &proxy.Proxy{Guard: s.Guard.For(j.turn.Role), Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
 	if j.level == sandbox.Seatbelt {
 		// Under Seatbelt the proxy is on the host's own loopback, where other programs reach it.
 		egress.Password = rand.Text()

@@ -45,7 +45,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skil
 		}
 	}
 	// Jobs of an earlier config may still run.
-	f := feature.Feature{Listeners: []store.Listener{store.SessionStopped.On(jobs.stop)}}
+	f := feature.Feature{Listeners: []store.Listener{store.SessionStopped.On(jobs.stop), store.CommandStopped.On(jobs.stopOne)}}
 	if files.Kind != backend.LocalShell {
 		return f, nil
 	}
@@ -66,6 +66,10 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, skil
 		},
 		Owner: func(t *turn.Turn) Extras {
 			s := skills.Supplies(t)
+			if t.Guest {
+				// The granted folders are the owner's files, and another person reads this session.
+				return Extras{Read: s.Read, Frozen: s.Frozen, Env: s.Env, Keys: s.Keys}
+			}
 			return Extras{Read: append(env.Paths(c.Folders.Read), s.Read...), Write: env.Paths(c.Folders.Write), Frozen: s.Frozen, Env: s.Env, Keys: s.Keys}
 		},
 	}

@@ -43,7 +43,10 @@ type Jobs struct {
 	live sync.Map
 }
 
-var errStopped = errors.New("stopped by /stop")
+var (
+	errStopped = errors.New("stopped by /stop")
+	errRevoked = errors.New("stopped by a change of its starter's access")
+)
 
 // Running counts a session's jobs in this process.
 func (js *Jobs) Running(session turn.SessionKey) int { return len(js.liveIn(session)) }
@@ -53,6 +56,16 @@ func (js *Jobs) stop(session turn.SessionKey) {
 	for _, p := range js.liveIn(session) {
 		js.live.Delete(p)
 		p.kill(errStopped)
+	}
+}
+
+// stopOne is [Jobs.stop] for one job, which may be another node's.
+func (js *Jobs) stopOne(id string) {
+	for key := range js.live.Range {
+		if p := key.(*process); p.id == id {
+			js.live.Delete(p)
+			p.kill(errRevoked)
+		}
 	}
 }
 

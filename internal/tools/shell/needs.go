@@ -29,7 +29,7 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
 		address, err := netip.ParseAddr(host)
-		return host == "localhost" || err == nil && !s.Guard.Permits(address) || s.listed(host) ||
+		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address) || s.listed(host) ||
 			slices.ContainsFunc(j.Keys, func(k proxy.Key) bool { return k.Reaches(host, true) })
 	})), nil
 }

@@ -145,6 +145,11 @@ func TestANewHostBlocksUntilItIsGranted(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "page", out)
 	require.True(t, owner.Outside.Seen())
+
+	owner.Role = turn.Member
+	out, err = s.exec(t.Context(), owner, args)
+	require.Error(t, err, "the allowed ranges are the owner's")
+	require.NotContains(t, out, "page")
 }
 
 func TestEndlessOutputIsBounded(t *testing.T) {

@@ -17,14 +17,15 @@ import (
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/web/extract"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // bodyCopies is how often a download is in memory on its way to a parser.
 const bodyCopies = 3
 
 // read returns all the text at an address.
-func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string, error) {
-	response, err := f.get(ctx, address)
+func (f *Fetcher) read(ctx context.Context, role turn.Role, address string, plain bool) (string, error) {
+	response, err := f.get(ctx, role, address)
 	if err != nil {
 		return "", err
 	}
@@ -63,7 +64,7 @@ func (f *Fetcher) read(ctx context.Context, address string, plain bool) (string,
 	return text, err
 }
 
-func (f *Fetcher) get(ctx context.Context, text string) (*http.Response, error) {
+func (f *Fetcher) get(ctx context.Context, role turn.Role, text string) (*http.Response, error) {
 	address, err := netguard.ParseURL(text)
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func (f *Fetcher) get(ctx context.Context, text string) (*http.Response, error) 
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
 	// Some sites redirect until a cookie comes back. It lasts for this one fetch.
 	jar, _ := cookiejar.New(nil)
-	response, err := (&http.Client{Transport: f.transport, Jar: jar, CheckRedirect: f.redirect}).Do(request)
+	response, err := (&http.Client{Transport: f.transport(role), Jar: jar, CheckRedirect: f.redirect}).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}

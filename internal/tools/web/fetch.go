@@ -33,21 +33,36 @@ type FetchOptions struct {
 // A Fetcher reads public addresses as text.
 type Fetcher struct {
 	FetchOptions
-	transport *http.Transport
-	texts     cache
+	// Others have a transport of their own, or they would be given a connection that the
+	// owner has opened to a private address.
+	forOwner, forOthers *http.Transport
+	texts               cache
 }
 
 // NewFetcher returns a fetcher. It ignores the environment's proxy, which would
 // resolve names where the guard cannot see.
 func NewFetcher(o FetchOptions) *Fetcher {
-	return &Fetcher{FetchOptions: o, texts: cache{ttl: o.CacheLife}, transport: &http.Transport{
-		DialContext: o.Guard.DialContext, ForceAttemptHTTP2: true,
-		MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10,
-	}}
+	transport := func(role turn.Role) *http.Transport {
+		return &http.Transport{
+			DialContext: o.Guard.For(role).DialContext, ForceAttemptHTTP2: true,
+			MaxIdleConns: 8, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 256 << 10,
+		}
+	}
+	return &Fetcher{FetchOptions: o, texts: cache{ttl: o.CacheLife}, forOwner: transport(turn.Owner), forOthers: transport(turn.Member)}
 }
 
 // Close ends the connections that are kept open.
-func (f *Fetcher) Close() { f.transport.CloseIdleConnections() }
+func (f *Fetcher) Close() {
+	f.forOwner.CloseIdleConnections()
+	f.forOthers.CloseIdleConnections()
+}
+
+func (f *Fetcher) transport(role turn.Role) *http.Transport {
+	if role == turn.Owner {
+		return f.forOwner
+	}
+	return f.forOthers
+}
 
 type fetchArgs struct {
 	URL         string `json:"url"`
@@ -76,7 +91,7 @@ func pageSource(raw codec.Raw) string {
 }
 
 func (a fetchArgs) key(t *turn.Turn) cacheKey {
-	return cacheKey{t.Claim.Conversation, cmp.Or(a.ExtractMode, "markdown") + " " + a.URL}
+	return cacheKey{t.Claim.Conversation, string(t.Role) + " " + cmp.Or(a.ExtractMode, "markdown") + " " + a.URL}
 }
 
 // cached returns the text that a later page is cut from. A first page is always fresh.
@@ -102,7 +117,7 @@ func (f *Fetcher) run(ctx context.Context, t *turn.Turn, args fetchArgs) (_ stri
 		late := fmt.Errorf("the page was not read within %s; try again later, or another source", f.Timeout)
 		ctx, cancel := context.WithTimeoutCause(ctx, f.Timeout, late)
 		defer cancel()
-		if text, err = f.read(ctx, args.URL, args.ExtractMode == "text"); err != nil {
+		if text, err = f.read(ctx, t.Role, args.URL, args.ExtractMode == "text"); err != nil {
 			if errors.Is(context.Cause(ctx), late) {
 				err = late
 			}
