@@ -34,6 +34,8 @@ type Backend struct {
 	Checkouts *Checkouts
 	// Credentials are files and folders that are never read, even in a workspace that contains them.
 	Credentials []string
+	// Recorder, if set, is told of all that goes through [Backend.Open].
+	Recorder Recorder
 }
 
 // A Folder is one person's tree of files. Names are clean, relative and written
@@ -100,7 +102,11 @@ func (b Backend) Space(t *turn.Turn) store.Space {
 // Such a turn writes through no link, so that a command cannot make the name mean
 // another file in between.
 func (b Backend) Open(t *turn.Turn) (Folder, error) {
-	return b.OpenAt(Place{Space: b.Space(t), Dir: t.Dir, WriteNoLinks: t.Outside.Seen()})
+	folder, err := b.OpenAt(Place{Space: b.Space(t), Dir: t.Dir, WriteNoLinks: t.Outside.Seen()})
+	if err != nil || b.Recorder == nil {
+		return folder, err
+	}
+	return &recorded{Folder: folder, recorder: b.Recorder, turn: t}, nil
 }
 
 // OpenAt opens a folder outside a turn.

@@ -97,9 +97,11 @@ func entryOf(info fs.FileInfo) Entry {
 	return Entry{Name: info.Name(), Size: info.Size(), Mode: info.Mode(), Modified: info.ModTime()}
 }
 
-// descend opens a folder one step at a time, and checks that no step was a link.
-func (d *disk) descend(name string) (*os.Root, error) {
-	dir, err := d.root.OpenRoot(".")
+func (d *disk) descend(name string) (*os.Root, error) { return Descend(d.root, name) }
+
+// Descend opens a folder one step at a time, and checks that no step was a link.
+func Descend(root *os.Root, name string) (*os.Root, error) {
+	dir, err := root.OpenRoot(".")
 	for part := range strings.SplitSeq(name, "/") {
 		if err != nil {
 			break

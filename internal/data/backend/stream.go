@@ -19,6 +19,8 @@ func diskOf(f Folder, name string) *disk {
 		return f
 	case *split:
 		return diskOf(f.of(name), name)
+	case *recorded:
+		return diskOf(f.Folder, name)
 	}
 	return nil
 }
@@ -27,7 +29,11 @@ func diskOf(f Folder, name string) *disk {
 // holds its share of [inflight.Files] until it is closed.
 func OpenFile(ctx context.Context, f Folder, name string) (io.ReadSeekCloser, error) {
 	if d := diskOf(f, name); d != nil {
-		return d.open(name)
+		file, err := d.open(name)
+		if r, ok := f.(*recorded); ok && err == nil {
+			r.noteRead(name)
+		}
+		return file, err
 	}
 	release, err := Reserve(ctx, f, rowCopies, name)
 	if err != nil {
@@ -63,8 +69,8 @@ func Reserve(ctx context.Context, f Folder, copies int64, names ...string) (rele
 
 // WriteFrom creates or replaces a file with all of content. If that fails, nothing changes.
 func WriteFrom(ctx context.Context, f Folder, name string, content io.Reader) error {
-	if d := diskOf(f, name); d != nil {
-		return d.Apply(Change{Name: name, stream: content})
+	if diskOf(f, name) != nil {
+		return f.Apply(Change{Name: name, stream: content})
 	}
 	data, release, err := inflight.Files.ReadAll(ctx, content, workspace.MaxFileBytes)
 	defer release()

@@ -1,0 +1,68 @@
+package backend
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Recorder is told what a turn does in its folder.
+type Recorder interface {
+	// Changing surrounds changes, which apply makes. read has the files that were read
+	// since the recorder was last told.
+	Changing(t *turn.Turn, read []string, changes []Change, apply func() error) error
+	// HasRead is told of the other files that were read, when the folder is closed.
+	HasRead(t *turn.Turn, names []string) error
+}
+
+// Streamed reports whether the content is not in Data, and is known only once it is written.
+func (c Change) Streamed() bool { return c.stream != nil }
+
+// OnDisk reports whether the disk is the only place that has a name.
+func (b Backend) OnDisk(name string) bool {
+	inDatabase := b.Own != nil || b.Kind == State || b.Kind == Store
+	return b.Checkouts == nil && (!inDatabase || onDisk(name))
+}
+
+// recorded is a turn's folder, whatever keeps it.
+type recorded struct {
+	Folder
+	recorder Recorder
+	turn     *turn.Turn
+
+	mu   sync.Mutex
+	read []string
+}
+
+func (r *recorded) noteRead(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.read = append(r.read, name)
+}
+
+func (r *recorded) takeRead() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	names := r.read
+	r.read = nil
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (r *recorded) Read(name string) ([]byte, error) {
+	data, err := r.Folder.Read(name)
+	if err == nil {
+		r.noteRead(name)
+	}
+	return data, err
+}
+
+func (r *recorded) Apply(changes ...Change) error {
+	return r.recorder.Changing(r.turn, r.takeRead(), changes, func() error { return r.Folder.Apply(changes...) })
+}
+
+func (r *recorded) Close() error {
+	return errors.Join(r.recorder.HasRead(r.turn, r.takeRead()), r.Folder.Close())
+}

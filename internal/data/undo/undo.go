@@ -1,0 +1,118 @@
+// Package undo records what turns change, and takes it back.
+//
+// What one command or one call of a tool changed is a batch of steps. A step has the state of
+// one file before and after, or is a move, a change in the database, or something that lasts.
+// An undo goes through a turn's steps backwards, and restores those whose file is still as the
+// step left it. It is recorded like any turn, and so can be undone.
+package undo
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// Config is the section `undo`.
+type Config struct {
+	Enabled bool `json:"enabled"`
+	// Days is how long a change can be undone, and MaxMB how much is kept for that.
+	Days  int   `json:"days" min:"1"`
+	MaxMB int64 `json:"maxMb" min:"1"`
+	// MaxFileMB is the largest file that is copied before it changes.
+	MaxFileMB int64 `json:"maxFileMb" min:"1"`
+}
+
+// SetDefaults implements [setting.Defaulter].
+func (c *Config) SetDefaults() { *c = Config{Enabled: true, Days: 14, MaxMB: 2048, MaxFileMB: 256} }
+
+// Folder is where the home folder keeps journals and the earlier content of files.
+const Folder = "undo"
+
+// A Keeper records changes and takes them back.
+type Keeper struct {
+	// Observer, if set, gets every file event, even while undo is switched off.
+	Observer Observer
+
+	config Config
+	env    *feature.Env
+	files  backend.Backend
+	kinds  map[string]Restorer
+	// undoing is held by the one undo that runs in this process.
+	undoing *sync.Mutex
+}
+
+// New returns a keeper. files must not have it as its recorder.
+func New(env *feature.Env, c Config, files backend.Backend) *Keeper {
+	undoing := feature.Reuse(env, "undo", nil, func() (*sync.Mutex, func() error) { return &sync.Mutex{}, nil })
+	return &Keeper{config: c, env: env, files: files, kinds: map[string]Restorer{}, undoing: undoing}
+}
+
+// dir returns the folder of a batch.
+func (k *Keeper) dir(id string) string { return filepath.Join(k.env.Home, Folder, id) }
+
+// newID returns the id of a batch, which begins with the time of its making.
+func newID() string { return fmt.Sprintf("%d-%s", time.Now().Unix(), strings.ToLower(rand.Text()[:12])) }
+
+// An actor is whoever changes something, and the turn to which that belongs.
+type actor struct {
+	Turn   store.UndoTurn `json:"turn"`
+	Source Source         `json:"source"`
+	// Dir is the folder that the actor works in, without links.
+	Dir rawText `json:"dir"`
+}
+
+// viewer returns whose changes someone makes and sees. Owners share theirs, as they do the
+// workspace. In a group, only what the speaker did there counts.
+func viewer(by *turn.Authority) (person, group string) {
+	if by.Role != turn.Owner {
+		person = by.User()
+	}
+	if by.Group || by.Session.IsGroup() {
+		group = fmt.Sprintf("%s in %s/%s", by.User(), by.Address.Account, by.Address.Chat)
+	}
+	return person, group
+}
+
+// turnOf returns the turn to which a request's changes belong: for a subagent, the one that
+// started it.
+func turnOf(db store.Reader, req *turn.Request, conversation turn.ConversationID) (store.UndoTurn, error) {
+	t := store.UndoTurn{Run: req.Run(), Conversation: conversation, Authority: req.Authority, Title: title(req)}
+	if root := req.Delegation.Root; root != "" {
+		t.Run, t.Authority.Session = root, req.Delegation.Home
+		if home, err := db.ConversationOfRun(root); err == nil && home != 0 {
+			t.Conversation = home
+		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return t, err
+		}
+	}
+	t.Person, t.Group = viewer(&t.Authority)
+	return t, nil
+}
+
+func title(req *turn.Request) string {
+	switch {
+	case req.Delegation.Root != "":
+		return "work of a subagent"
+	case req.Origin == turn.FromUser && strings.TrimSpace(req.Text) != "":
+		return "“" + textfile.Excerpt(req.Text, 60) + "”"
+	case req.Origin == turn.FromUser:
+		return "a request of yours"
+	case req.Origin == turn.FromCron:
+		return "a scheduled job"
+	case req.Origin == turn.FromHeartbeat:
+		return "the heartbeat"
+	case req.Origin == turn.FromHook:
+		return "a webhook"
+	}
+	return "work in the background"
+}
