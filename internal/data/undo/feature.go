@@ -2,11 +2,18 @@ package undo
 
 import (
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/tool"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Feature returns the commands and the methods, and the work that recovers and prunes.
-func (k *Keeper) Feature() feature.Feature {
-	return feature.Feature{Commands: k.commands(), Methods: k.serve, Start: k.start, Run: k.keepPruning}
+// allowed lists the tools of a turn.
+func (k *Keeper) Feature(allowed func(*turn.Turn) []*tool.Tool) feature.Feature {
+	f := feature.Feature{Commands: k.commands(), Methods: k.serve, Start: k.start, Run: k.keepPruning}
+	if k.config.Enabled {
+		f.AroundCall = k.lastingCalls(allowed)
+	}
+	return f
 }
 
 // start recovers journals before any turn resumes. One that fails must not keep Chela from starting.
