@@ -23,6 +23,7 @@ import (
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/browser"
 	"github.com/chela-agent/chela/internal/tools/canvas"
 	"github.com/chela-agent/chela/internal/tools/files"
@@ -60,9 +61,10 @@ func (g *generation) addFeatures() (err error) {
 
 	// Tools, and what is kept.
 	add(g.refresher.Feature())
+	add(g.undo.Feature(func(t *turn.Turn) []*tool.Tool { return g.gate.Allowed(t) }))
 	add(files.Feature(env, g.files, g.skills))
 	add(g.media.Feature())
-	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.skills, c.BackupFolders()))
+	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
@@ -71,7 +73,7 @@ func (g *generation) addFeatures() (err error) {
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
 
 	// Work that no person starts.
-	jobs := schedule.Feature(env, c.Cron, schedule.Options{Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check})
+	jobs := schedule.Feature(env, c.Cron, schedule.Options{Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check})
 	add(jobs)
 	add(g.hearts.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))

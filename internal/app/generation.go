@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/engine"
 	"github.com/chela-agent/chela/internal/engine/accounts"
 	"github.com/chela-agent/chela/internal/engine/inbox"
@@ -48,6 +49,7 @@ type generation struct {
 	approvals *approval.Desk
 	files     backend.Backend
 	refresher *backend.Refresher
+	undo      *undo.Keeper
 	plugins   *plugin.Plugins
 	skills    *skill.Skills
 	media     *media.Media

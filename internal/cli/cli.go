@@ -65,6 +65,8 @@ func Main(args []string, extras app.Extras) int {
 		e.healthCommand(),
 		e.importCommand(),
 		e.logsCommand(),
+		e.changesCommand(),
+		e.undoCommand(),
 		e.backupCommand(),
 		e.restoreCommand(),
 	)

@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/data/skill"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/engine/bus"
 	"github.com/chela-agent/chela/internal/engine/inbox"
 	"github.com/chela-agent/chela/internal/engine/route"
@@ -60,6 +61,7 @@ type Config struct {
 	Checkpointer store.Config          `json:"checkpointer"`
 	Logging      logfile.Config        `json:"logging"`
 	Backup       backup.Config         `json:"backup"`
+	Undo         undo.Config           `json:"undo"`
 
 	setting.Host
 	// Secrets holds the value of every [setting.Secret] in the config.

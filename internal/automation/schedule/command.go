@@ -18,6 +18,7 @@ func (s *Scheduler) Command() feature.Command {
 
 func (s *Scheduler) runCommand(tx *store.Tx, call feature.Call) (string, error) {
 	by := Author{Requester: Requester{call.Authority, call.Foreign}}
+	by.request = call.Request
 	verb, rest, _ := strings.Cut(call.Args, " ")
 	id, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	verb = strings.ToLower(verb)

@@ -17,6 +17,9 @@ func Feature(env *feature.Env, c Config, o Options) feature.Feature {
 		o.Dormant = "Jobs run only while `chela gateway` does, and it is not running."
 	}
 	s := New(o)
+	if o.Undo != nil {
+		o.Undo.Register(undoKind, restore)
+	}
 	f := feature.Feature{
 		Commands:    []feature.Command{s.Command()},
 		Methods:     cronMethods{s, env.Agents[0].ID}.serve,

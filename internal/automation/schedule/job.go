@@ -126,6 +126,9 @@ type Author struct {
 	Direct bool `json:"direct,omitzero"`
 	// Claim is that of their turn, if they act in one.
 	Claim turn.Claim `json:"claim,omitzero"`
+
+	// request is the one whose changes can be undone, if they act in a session.
+	request *turn.Request
 }
 
 // A Requester is the authority with which a job runs.

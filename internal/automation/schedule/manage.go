@@ -132,7 +132,7 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 		}
 		job.State.ConsecutiveErrors = 0
 	}
-	return errors.Join(save(tx, job), audit(tx, event, by, job))
+	return errors.Join(s.recordChange(tx, by, job.ID, job), save(tx, job), audit(tx, event, by, job))
 }
 
 func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) error {
@@ -212,7 +212,7 @@ func (s *Scheduler) Remove(tx *store.Tx, by Author, id string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	return job.Job, errors.Join(jobs.Delete(tx, job.ID), audit(tx, "job.removed", by, &job))
+	return job.Job, errors.Join(s.recordChange(tx, by, job.ID, nil), jobs.Delete(tx, job.ID), audit(tx, "job.removed", by, &job))
 }
 
 // RunNow fires a job once more, and leaves its due time as it is.

@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/lanes"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -40,6 +41,8 @@ type Options struct {
 	CheckWorkflow func(agent, name string) error
 	// Recipient, if set, finds the chat that an author means by an id or a name.
 	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
+	// Undo, if set, records the changes that turns make.
+	Undo *undo.Keeper
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }

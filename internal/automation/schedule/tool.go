@@ -126,6 +126,7 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 
 func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (text string, err error) {
 	by := author(t)
+	by.request = &t.Request
 	switch args.Action {
 	case "list", "status":
 		all, err := s.List(s.DB.Reader, by)

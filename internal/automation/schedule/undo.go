@@ -61,7 +61,7 @@ func specOf(encoded codec.Raw) (spec []byte, err error) {
 }
 
 // restore implements [undo.Restorer].
-func (s *Scheduler) restore(tx *store.Tx, who turn.Authority, c undo.Change) (*undo.Change, error) {
+func restore(tx *store.Tx, who turn.Authority, c undo.Change) (*undo.Change, error) {
 	made, err := changeTo(tx.Reader, c.ID, nil)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (s *Scheduler) restore(tx *store.Tx, who turn.Authority, c undo.Change) (*u
 	if before == nil {
 		return &made, errors.Join(jobs.Delete(tx, c.ID), audit(tx, "job.removed", by, &current))
 	}
-	job, err := s.revive(tx.Reader, c.Before, current)
+	job, err := revive(c.Before, current)
 	if err == nil {
 		made, err = changeTo(tx.Reader, c.ID, &job)
 	}
@@ -96,7 +96,7 @@ func (s *Scheduler) restore(tx *store.Tx, who turn.Authority, c undo.Change) (*u
 }
 
 // revive returns an earlier form of a job, due from now on. current is zero if the job is gone.
-func (s *Scheduler) revive(db store.Reader, encoded codec.Raw, current record) (job record, err error) {
+func revive(encoded codec.Raw, current record) (job record, err error) {
 	if err := codec.Unmarshal(encoded, &job); err != nil {
 		return job, err
 	} else if job.damaged() {
@@ -108,8 +108,6 @@ func (s *Scheduler) revive(db store.Reader, encoded codec.Raw, current record) (
 		if job.Payload.Command == current.Payload.Command {
 			job.Seen, job.Pending = current.Seen, current.Pending
 		}
-	} else if job.Firings, err = unusedFiring(db, job); err != nil {
-		return job, err
 	}
 	job.UpdatedAtMs, job.State.NextRunAtMs = time.Now().UnixMilli(), 0
 	if *job.Enabled {

@@ -94,6 +94,9 @@ func (p *packer) addDatabase(ctx context.Context, scratch string) error {
 	if err := store.Snapshot(database, snapshot); err != nil {
 		return fmt.Errorf("copy %s: %w", database, err)
 	}
+	if err := store.DropUndo(snapshot); err != nil {
+		return fmt.Errorf("leave what undo keeps out of the copy of %s: %w", database, err)
+	}
 	return errors.Join(p.addOwnFile(ctx, "home/"+store.FileName, snapshot), os.Remove(snapshot))
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/store"
 )
-
-// lastWrites is how long after a journal's last sign of life its command may still have written.
-const lastWrites = time.Second
 
 // recoverJournals makes batches of the journals whose process has died.
 func (k *Keeper) recoverJournals() error {
@@ -56,7 +52,7 @@ func (k *Keeper) recoverJournal(id string) error {
 		return err
 	}
 	j.events = j.events[min(rows[i].Delivered, len(j.events)):]
-	deadline := stateOf(info).changed + lastWrites.Nanoseconds()
+	deadline := stateOf(info).changed + k.lastWrites.Nanoseconds()
 	for p := range j.unsettled {
 		now, _ := p.look()
 		if now.Kind != directory && now.changed > deadline {

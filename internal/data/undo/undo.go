@@ -49,19 +49,23 @@ type Keeper struct {
 	kinds  map[string]Restorer
 	// undoing is held by the one undo that runs in this process.
 	undoing *sync.Mutex
+	// lastWrites is how long after a journal's last sign of life its command may still have written.
+	lastWrites time.Duration
 }
 
 // New returns a keeper. files must not have it as its recorder.
 func New(env *feature.Env, c Config, files backend.Backend) *Keeper {
 	undoing := feature.Reuse(env, "undo", nil, func() (*sync.Mutex, func() error) { return &sync.Mutex{}, nil })
-	return &Keeper{config: c, env: env, files: files, kinds: map[string]Restorer{}, undoing: undoing}
+	return &Keeper{config: c, env: env, files: files, kinds: map[string]Restorer{}, undoing: undoing, lastWrites: time.Second}
 }
 
 // dir returns the folder of a batch.
 func (k *Keeper) dir(id string) string { return filepath.Join(k.env.Home, Folder, id) }
 
 // newID returns the id of a batch, which begins with the time of its making.
-func newID() string { return fmt.Sprintf("%d-%s", time.Now().Unix(), strings.ToLower(rand.Text()[:12])) }
+func newID() string {
+	return fmt.Sprintf("%d-%s", time.Now().Unix(), strings.ToLower(rand.Text()[:12]))
+}
 
 // An actor is whoever changes something, and the turn to which that belongs.
 type actor struct {

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
@@ -34,6 +36,8 @@ type Options struct {
 
 	// Jobs keeps the commands that go on in the background.
 	Jobs *Jobs
+	// Undo, if set, records what commands change.
+	Undo *undo.Keeper
 
 	Guard *netguard.Guard
 	// Hosts are patterns for the hosts that need no approval.
@@ -125,6 +129,8 @@ type launch struct {
 	timeout time.Duration
 	// egress is the command's way to the network. It is nil outside the sandbox.
 	egress *proxy.Proxy
+	// journal has what the command changes. It may be nil.
+	journal *undo.Journal
 }
 
 func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
@@ -149,8 +155,21 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 		l.command.Env[home.SandboxVariable] = "1"
 		l.egress, err = s.confine(&l.command, j)
 	}
+	if err != nil {
+		return nil, err
+	}
 	maps.Copy(l.command.Env, args.Env)
+	l.journal, err = s.Undo.Watch(t, &l.command, j.level, j.Command)
 	return l, err
+}
+
+// finish records what a command has changed, given how it ended.
+func (l *launch) finish(ended error) error {
+	_, byItself := errors.AsType[*exec.ExitError](ended)
+	if err := l.journal.Close(ended != nil && !byItself); err != nil {
+		return errors.Join(ended, fmt.Errorf("the command has run, but its changes are not recorded yet: %w", err))
+	}
+	return ended
 }
 
 func (l *launch) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -202,7 +221,7 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 	defer cancel()
 	out := &capture{limit: s.OutputBytes}
 	l.command.Stdout, l.command.Stderr = out, out
-	err := s.Sandbox.Run(ctx, l.command)
+	err := l.finish(s.Sandbox.Run(ctx, l.command))
 	return out.String(), err
 }
 

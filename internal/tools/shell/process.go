@@ -60,7 +60,7 @@ func (s *shell) start(l *launch) (*process, error) {
 	go func() {
 		defer close(p.done)
 		defer stopClock()
-		p.err = p.wait(running)
+		p.err = l.finish(p.wait(running))
 		p.ended = time.Now()
 	}()
 	return p, nil
