@@ -58,7 +58,7 @@ func (g *generation) buildParts() (err error) {
 		return err
 	}
 
-	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json")
+	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json", undo.Folder)
 	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
 	g.undo = undo.New(env, c.Undo, g.files)
 	g.files.Recorder = g.undo

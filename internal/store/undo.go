@@ -61,9 +61,12 @@ func (r Reader) UndoBytes() (int64, error) {
 	return one(r, scalar[int64], `SELECT coalesce(sum(bytes), 0) FROM undo_batches`)
 }
 
-// ConversationOfRun returns the conversation in which a run took place, or [ErrNotFound].
-func (r Reader) ConversationOfRun(run turn.RunID) (turn.ConversationID, error) {
-	return one(r, scalar[turn.ConversationID], `SELECT conversation FROM inbox WHERE run = ?`, run)
+// OriginOfRun returns the conversation of a run, and its request unless it has ended. For an
+// unknown run it returns [ErrNotFound].
+func (r Reader) OriginOfRun(run turn.RunID) (in turn.ConversationID, req *turn.Request, err error) {
+	in, err = one(r, func(id *turn.ConversationID) []any { return []any{id, asJSON{&req}} },
+		`SELECT conversation, coalesce(nullif(request, ''), 'null') FROM inbox WHERE run = ?`, run)
+	return in, req, err
 }
 
 // An UndoBatch is what one command or one call of a tool changed.

@@ -7,6 +7,7 @@
 package undo
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -81,7 +82,10 @@ func viewer(by *turn.Authority) (person, group string) {
 	if by.Role != turn.Owner {
 		person = by.User()
 	}
-	if by.Group || by.Session.IsGroup() {
+	if shared := by.Group || by.Session.IsGroup(); shared && (by.Guest || !by.HasChat()) {
+		group = by.User() + " in " + string(by.Session)
+	} else if shared {
+		// A job that was made in a group has that chat, and a session of its own.
 		group = fmt.Sprintf("%s in %s/%s", by.User(), by.Address.Account, by.Address.Chat)
 	}
 	return person, group
@@ -93,10 +97,13 @@ func turnOf(db store.Reader, req *turn.Request, conversation turn.ConversationID
 	t := store.UndoTurn{Run: req.Run(), Conversation: conversation, Authority: req.Authority, Title: title(req)}
 	if root := req.Delegation.Root; root != "" {
 		t.Run, t.Authority.Session = root, req.Delegation.Home
-		if home, err := db.ConversationOfRun(root); err == nil && home != 0 {
-			t.Conversation = home
-		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		home, asked, err := db.OriginOfRun(root)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return t, err
+		}
+		t.Conversation = cmp.Or(home, conversation)
+		if asked != nil {
+			t.Authority, t.Title = asked.Authority, title(asked)
 		}
 	}
 	t.Person, t.Group = viewer(&t.Authority)
