@@ -39,6 +39,10 @@ export type Methods = {
   "audit.verify": { params: ActivityAuditAnchor; result: StoreAuditCheck };
   /** Change a cap */
   "budget.set": { params: BudgetSetParams; result: BudgetCap };
+  /** List what the caller's recent turns have changed */
+  "changes.list": { params: UndoListParams; result: UndoList };
+  /** Take back what a turn of the caller's changed, or an undo */
+  "changes.undo": { params: UndoChoice; result: UndoReport };
   /** Try a chat service's credentials without saving them */
   "channels.check": { params: SetupChannelTrial; result: ChatIdentity };
   /** Report on each channel's accounts */
@@ -1904,3 +1908,32 @@ export type TurnResult = {
 };
 
 export type TurnStatus = "error" | "ok" | "queued" | "running" | "stopped" | "timeout" | "waiting";
+
+export type UndoChoice = {
+  id?: number;
+  redo?: boolean;
+};
+
+export type UndoList = {
+  turns: UndoTurn[];
+};
+
+export type UndoListParams = {
+  limit?: number;
+};
+
+export type UndoReport = {
+  id: number;
+  title: string;
+  restored: string[];
+  left: string[];
+  undoId?: number;
+};
+
+export type UndoTurn = {
+  id: number;
+  atMs: number;
+  title: string;
+  changes: string[];
+  undone?: boolean;
+};
