@@ -67,8 +67,8 @@ func TestAnAlbumOrASplitPasteIsOneTurn(t *testing.T) {
 	})
 }
 
-func TestFilesLandInTheSendersFolderOrAreReportedAndExpire(t *testing.T) {
-	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+func TestFilesLandInTheSendersFolderOrAreReportedAndExpireIfTheConfigSaysSo(t *testing.T) {
+	apptest.Run(t, `tools: {media: {keepDays: 30}}`, func(t *testing.T, c *apptest.Chela) {
 		c.Model.Respond(fakemodel.Echo)
 		send := func(user int64, name string, data []byte) string {
 			c.Telegram.Push(user, fmt.Sprintf(`"caption":"sum up","document":{%s,"file_name":%q}`, c.Telegram.Upload(data), name))

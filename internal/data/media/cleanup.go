@@ -53,7 +53,7 @@ func (m *Media) CleanUp(ctx context.Context) {
 }
 
 func (m *Media) sweep(place backend.Place) error {
-	if left, err := m.prune(place, ""); err != nil || left > 0 {
+	if left, err := m.prune(place); err != nil || left > 0 {
 		return err
 	}
 	return m.DB.Update(func(tx *store.Tx) error {
@@ -62,29 +62,18 @@ func (m *Media) sweep(place backend.Place) error {
 	})
 }
 
-// prune removes a folder's expired files, and the oldest until the rest fit. The file
-// named fresh, which has just come, stays.
-func (m *Media) prune(place backend.Place, fresh string) (left int, err error) {
-	var entries []backend.Entry
+// prune removes a folder's expired files, and returns how many are left.
+func (m *Media) prune(place backend.Place) (left int, err error) {
 	folder, err := m.Files.OpenAt(place)
-	if err == nil {
-		defer func() { _ = folder.Close() }()
-		entries, err = folder.List(inbound)
-	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
+	} else if err != nil {
+		return 0, err
 	}
-	slices.SortFunc(entries, func(a, b backend.Entry) int { return b.Modified.Compare(a.Modified) })
-	var kept int64
-	if i := slices.IndexFunc(entries, func(e backend.Entry) bool { return e.Name == fresh }); i >= 0 {
-		kept, left = entries[i].Size, 1
-	}
-	for _, e := range entries {
-		if !e.Mode.IsRegular() || e.Name == fresh {
-			continue
-		}
-		kept += e.Size
-		if kept > m.KeepBytes || time.Since(e.Modified) > m.KeepFor {
+	defer func() { _ = folder.Close() }()
+	files, _, err := receivedIn(folder)
+	for _, e := range files {
+		if time.Since(e.Modified) > m.KeepFor {
 			err = errors.Join(err, folder.Apply(backend.Change{Name: inbound + "/" + e.Name, Remove: true}))
 		} else {
 			left++

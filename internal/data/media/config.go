@@ -13,14 +13,15 @@ import (
 // Config configures the files that come from chats and go to them.
 type Config struct {
 	MaxMB int `json:"maxMb" min:"1" max:"500"`
-	// KeepDays and KeepMB bound the received files of one folder.
-	KeepDays int   `json:"keepDays" min:"1" max:"36500"`
-	KeepMB   int   `json:"keepMb" min:"1"`
-	Audio    Audio `json:"audio"`
+	// KeepDays is the age at which a received file is deleted. Zero is never.
+	KeepDays int `json:"keepDays" min:"0" max:"36500"`
+	// KeepMB is how much one folder may have received. Past that, new files are refused.
+	KeepMB int   `json:"keepMb" min:"1"`
+	Audio  Audio `json:"audio"`
 }
 
 // SetDefaults implements [setting.Defaulter].
-func (m *Config) SetDefaults() { m.MaxMB, m.KeepDays, m.KeepMB = 50, 30, 1000 }
+func (m *Config) SetDefaults() { m.MaxMB, m.KeepMB = 50, 1000 }
 
 // Audio says how recordings become text: by an OpenAI-compatible service, or by a command.
 type Audio struct {
@@ -42,7 +43,7 @@ func (a *Audio) Validate() error {
 // New returns the handler of files that the config describes.
 func New(env *feature.Env, c Config, files backend.Backend, fetcher func(chat.Address) chat.Fetcher) *Media {
 	o := Options{
-		DB: env.DB, Log: env.Log, Files: files, Redact: env.Secrets.Redact, Fetcher: fetcher,
+		DB: env.DB, Log: env.Log, Files: files, Zone: env.Zone, Redact: env.Secrets.Redact, Fetcher: fetcher,
 		MaxBytes: int64(c.MaxMB) << 20, KeepBytes: int64(c.KeepMB) << 20, KeepFor: time.Duration(c.KeepDays) * 24 * time.Hour,
 	}
 	if audio := c.Audio; audio.BaseURL != "" {

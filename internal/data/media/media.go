@@ -19,6 +19,7 @@ type Options struct {
 	DB    *store.DB
 	Log   *slog.Logger
 	Files backend.Backend
+	Zone  *time.Location
 	// Fetcher returns the channel of an address, or nil.
 	Fetcher func(chat.Address) chat.Fetcher
 	// Transcribe is nil if recordings cannot become text.
@@ -26,7 +27,7 @@ type Options struct {
 	Redact     func(string) string
 	// MaxBytes caps each file, in both directions.
 	MaxBytes int64
-	// KeepFor and KeepBytes bound the received files of one folder.
+	// KeepFor, unless it is zero, and KeepBytes bound the received files of one folder.
 	KeepFor   time.Duration
 	KeepBytes int64
 }
@@ -37,9 +38,17 @@ type Media struct {
 	received chan struct{}
 }
 
-// Feature returns the prompt's part on sending files, and the clearing out of old ones.
-// The middleware has a fixed place in the chain.
-func (m *Media) Feature() feature.Feature { return feature.Feature{Prompt: Section, Serve: m.CleanUp} }
+// Feature returns the prompt's part on sending files, /files, and the clearing out of old files
+// if the config asks for that. The middleware has a fixed place in the chain.
+func (m *Media) Feature() feature.Feature {
+	f := feature.Feature{Prompt: Section, Commands: []feature.Command{
+		{Name: "files", Description: "list the files that you have sent, or delete one", RunInTurn: m.filesCommand},
+	}}
+	if m.KeepFor > 0 {
+		f.Serve = m.CleanUp
+	}
+	return f
+}
 
 // AroundReply is middleware that needs the turn's folder and filter, and goes before whatever
 // reads the message, so that a transcript is screened as typed text is.

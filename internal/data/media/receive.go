@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,7 @@ func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 		return err
 	}
 	notes := []string{strings.TrimRight(req.Text, "\n")}
+	var refused []string
 	for i, file := range req.Attachments {
 		if i == maxFiles {
 			notes = append(notes, fmt.Sprintf("[%d more files were left out. Tell the sender to send fewer at once.]", len(req.Attachments)-i))
@@ -51,6 +53,9 @@ func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if errors.Is(err, errNoRoom) {
+			refused = append(refused, safeName(file.Name))
+		}
 		if err != nil {
 			m.Log.Warn("cannot receive a file", "session", t.Session, "error", err)
 			note = fmt.Sprintf("%s could not be received: %v. Tell the sender.]", safeName(file.Name), err)
@@ -58,6 +63,9 @@ func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 		notes, req.Images = append(notes, m.Redact("["+label+" "+note)), append(req.Images, images...)
 	}
 	req.Text, req.Attachments = strings.TrimSpace(strings.Join(notes, "\n")), nil
+	if err := m.askForRoom(t, refused); err != nil {
+		m.Log.Warn("cannot tell a sender how much room their files take", "session", t.Session, "error", err)
+	}
 	return nil
 }
 
@@ -90,7 +98,7 @@ func safeName(name string) string {
 func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, name string) (note string, images []llm.Image, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
-	place := backend.Place{Space: m.Files.Space(t), Dir: t.Dir, WriteNoLinks: true}
+	place := m.placeOf(t)
 	folder, err := m.Files.OpenAt(place)
 	if err != nil {
 		return "", nil, err
@@ -99,9 +107,6 @@ func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, na
 	size, err := m.save(ctx, t.Address, file, folder, name)
 	if err != nil {
 		return "", nil, err
-	}
-	if _, err := m.prune(place, path.Base(name)); err != nil {
-		m.Log.Warn("cannot clean up received files", "folder", place.Dir, "error", err)
 	}
 	if err := m.remember(place); err != nil {
 		return "", nil, err
@@ -155,13 +160,27 @@ func (m *Media) fetch(ctx context.Context, from chat.Address, file chat.Attachme
 
 // save streams a file from its chat into a folder, and returns its size.
 func (m *Media) save(ctx context.Context, from chat.Address, file chat.Attachment, folder backend.Folder, name string) (int64, error) {
+	files, used, err := receivedIn(folder)
+	if err != nil {
+		return 0, err
+	}
+	// A turn that resumes may have saved this very file before.
+	if i := slices.IndexFunc(files, func(e backend.Entry) bool { return e.Name == path.Base(name) }); i >= 0 {
+		used -= files[i].Size
+	}
+	room := m.KeepBytes - used
+	if size := max(file.Size, int64(len(file.Data)), 1); size > room && size <= m.MaxBytes {
+		return 0, errNoRoom
+	}
 	body, err := m.fetch(ctx, from, file)
 	if err != nil {
 		return 0, err
 	}
-	err = backend.WriteFrom(ctx, folder, name, http.MaxBytesReader(nil, body, m.MaxBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+	err = backend.WriteFrom(ctx, folder, name, http.MaxBytesReader(nil, body, min(m.MaxBytes, room)))
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok && over.Limit == m.MaxBytes {
 		err = m.tooLarge()
+	} else if ok {
+		err = errNoRoom
 	}
 	if err := errors.Join(err, body.Close()); err != nil {
 		return 0, err
