@@ -101,8 +101,8 @@ func (r Reader) LastEntry(id turn.ConversationID) (EntryID, error) {
 	return one(r, scalar[EntryID], `SELECT last_entry FROM conversations WHERE id = ?`, id)
 }
 
-// DeleteConversation removes a conversation and every copy of its text, and its
-// session if that has no other. What makes a redelivery known stays.
+// DeleteConversation removes a conversation, and its session if that has no other. What
+// makes a redelivery known stays. [Tx.Erase] also removes the copies of its text.
 func (tx *Tx) DeleteConversation(c Conversation) error {
 	SessionChanged.Announce(tx, SessionChange{c.Session, "delete"})
 	for _, query := range []string{
@@ -114,5 +114,9 @@ func (tx *Tx) DeleteConversation(c Conversation) error {
 			return err
 		}
 	}
-	return tx.exec(`DELETE FROM sessions WHERE key = ? AND NOT EXISTS (SELECT 1 FROM conversations WHERE session = key)`, c.Session)
+	gone, err := tx.change(`DELETE FROM sessions WHERE key = ? AND NOT EXISTS (SELECT 1 FROM conversations WHERE session = key)`, c.Session)
+	if err != nil || gone == 0 {
+		return err
+	}
+	return tx.dropSubagentOf(c.Session)
 }

@@ -39,6 +39,9 @@ func (db *DB) migrate(files fs.FS) error {
 			if err == nil {
 				err = db.engine.script(tx.runner, string(script))
 			}
+			if err == nil && path.Base(name) == "008_forgetting.sql" {
+				err = tx.sealAudit()
+			}
 			if err == nil {
 				err = tx.exec(`INSERT INTO migrations (name) VALUES (?)`, path.Base(name))
 			}

@@ -13,6 +13,8 @@ type Past struct {
 	User      string
 	Untrusted bool
 	Last      EntryID
+	// Forgotten changes whenever a part is forgotten or that is taken back. It is zero if none is.
+	Forgotten int64
 }
 
 // Among names one session, and those that some users began. Its zero value names all.
@@ -28,17 +30,20 @@ func (r Reader) Pasts(agent string, among Among) ([]Past, error) {
 		where += ` AND s.key IN (SELECT key FROM sessions WHERE user_id IN (SELECT value FROM json_each(?)) UNION SELECT ?)`
 		args = append(args, asJSON{among.Users}, among.Session)
 	}
-	return list(r, func(p *Past) []any { return []any{&p.ID, &p.UUID, &p.Session, &p.User, &p.Untrusted, &p.Last} }, `
+	return list(r, func(p *Past) []any {
+		return []any{&p.ID, &p.UUID, &p.Session, &p.User, &p.Untrusted, &p.Last, &p.Forgotten}
+	}, `
 		SELECT c.id, c.uuid, c.session, s.user_id, c.untrusted, coalesce((
 			SELECT min(e.id) - 1 FROM inbox i JOIN entries e ON e.conversation = c.id AND e.run = i.run
-			WHERE i.session = c.session AND i.finished_at IS NULL AND i.conversation = c.id), c.last_entry)
+			WHERE i.session = c.session AND i.finished_at IS NULL AND i.conversation = c.id), c.last_entry),
+			(SELECT coalesce(sum(id), 0) FROM forgotten WHERE conversation = c.id)
 		FROM sessions s CROSS JOIN conversations c ON c.session = s.key WHERE `+where, args...)
 }
 
 // Spoken returns at most limit entries of a past after the given one: those in which
-// a person or the assistant says something.
+// a person or the assistant says something that has not been forgotten.
 func (r Reader) Spoken(p Past, after EntryID, limit int) ([]Entry, error) {
 	return list(r, entryColumns, `
-		SELECT id, run, message, created_at FROM entries WHERE conversation = ? AND id > ? AND id <= ?
+		SELECT id, run, message, created_at FROM entries e WHERE conversation = ? AND id > ? AND id <= ? AND `+recalled+`
 		AND message ->> 'role' IN ('user', 'assistant') AND message ->> 'text' <> '' ORDER BY id LIMIT ?`, p.ID, after, p.Last, limit)
 }

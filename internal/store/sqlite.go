@@ -36,6 +36,8 @@ type sqlite struct {
 	readPool, writePool *sql.DB
 	conn                *sql.Conn
 	reads, writes       *statements
+	// writing is held through a transaction, and by what must run between two.
+	writing sync.Mutex
 	// unsynced says that commits are not synced for now.
 	unsynced bool
 }
@@ -83,6 +85,8 @@ func dsn(path string, pragmas ...string) string {
 func (s *sqlite) reader() runner { return s.reads }
 
 func (s *sqlite) transact(sync bool, f func(runner) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	if s.unsynced == sync { // The log is one file, so a sync covers the commits before it too.
 		if err := s.script(nil, map[bool]string{true: "PRAGMA synchronous = full", false: "PRAGMA synchronous = normal"}[sync]); err != nil {
 			return err

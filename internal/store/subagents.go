@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/turn"
@@ -44,18 +45,23 @@ type Subagent struct {
 // AnnouncementDue says that a result is to be announced later.
 var AnnouncementDue = Topic[struct{}]{"announcement"}
 
-// keptSubagents is how many the registry remembers once they are closed.
-const keptSubagents = 5000
-
 // AddSubagent registers a subagent and publishes its request, in a conversation that
-// has the grants of the parent's.
+// has the grants of the parent's. Its row lasts as long as its session, which is deleted with that one.
 func (tx *Tx) AddSubagent(s *Subagent, req *turn.Request, parent turn.ConversationID) error {
-	err := errors.Join(tx.Enqueue(req), tx.PutSubagent(s),
-		tx.exec(`DELETE FROM subagents WHERE open = 0 AND seq <= (SELECT max(seq) FROM subagents) - ?`, keptSubagents))
+	err := errors.Join(tx.Enqueue(req), tx.PutSubagent(s))
 	if err != nil || parent == 0 {
 		return err
 	}
 	return tx.inherit(req.Session, parent)
+}
+
+// dropSubagentOf removes the row of a closed subagent whose own session has gone.
+func (tx *Tx) dropSubagentOf(key turn.SessionKey) error {
+	id, own := strings.CutPrefix(string(key), string(turn.NewSessionKey(key.Agent(), turn.SubagentSession))+":")
+	if !own {
+		return nil
+	}
+	return tx.exec(`DELETE FROM subagents WHERE open = 0 AND id = ?`, id)
 }
 
 // PutSubagent stores a subagent.

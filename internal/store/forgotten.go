@@ -1,0 +1,53 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// A Forgotten is a part of a conversation that is no longer recalled: Entry, or if that is
+// zero all that Run wrote and will write.
+type Forgotten struct {
+	Conversation turn.ConversationID
+	Entry        EntryID
+	Run          turn.RunID
+}
+
+// recalled is the condition that the entry e has not been forgotten.
+const recalled = `NOT EXISTS (SELECT 1 FROM forgotten f WHERE f.conversation = e.conversation AND f.run = e.run AND f.entry IN (0, e.id))`
+
+// Forget keeps parts of conversations from being recalled, on the order of a run. Nothing is deleted.
+func (tx *Tx) Forget(by turn.RunID, parts []Forgotten) error {
+	for _, p := range parts {
+		if err := tx.exec(`INSERT INTO forgotten (conversation, entry, run, by_run) VALUES (?, ?, ?, ?)`, p.Conversation, p.Entry, p.Run, by); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unforget takes back all that a run has had forgotten, and returns how many parts that was.
+func (tx *Tx) Unforget(by turn.RunID) (int64, error) {
+	return tx.change(`DELETE FROM forgotten WHERE by_run = ?`, by)
+}
+
+// LastForgetting returns the last run of a session that has had something forgotten, or [ErrNotFound].
+func (r Reader) LastForgetting(key turn.SessionKey) (turn.RunID, error) {
+	return one(r, scalar[turn.RunID], `
+		SELECT f.by_run FROM conversations c JOIN forgotten f ON f.conversation = c.id WHERE c.session = ? AND f.run = f.by_run ORDER BY f.id DESC LIMIT 1`, key)
+}
+
+// WithoutForgotten returns those of a stretch of one conversation that may be recalled.
+func (r Reader) WithoutForgotten(entries []Entry) ([]Entry, error) {
+	if len(entries) == 0 {
+		return entries, nil
+	}
+	hidden, err := list(r, scalar[EntryID], `
+		SELECT id FROM entries e WHERE conversation = (SELECT conversation FROM entries WHERE id = ?) AND id BETWEEN ? AND ? AND NOT `+recalled,
+		entries[0].ID, entries[0].ID, entries[len(entries)-1].ID)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool { return slices.Contains(hidden, e.ID) }), nil
+}

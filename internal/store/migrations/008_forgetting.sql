@@ -1,0 +1,15 @@
+-- What an audit record of a session says, apart from the record, which has only its digest.
+-- It is erased with its conversation, and the chain stays as it was.
+ALTER TABLE audit ADD COLUMN detail TEXT NOT NULL DEFAULT '';
+ALTER TABLE audit ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
+
+-- What is no longer recalled, since the turn by_run was asked to forget a fact: one entry, or
+-- else all entries of a run.
+CREATE TABLE forgotten (
+  id           INTEGER PRIMARY KEY AUTOINCREMENT,
+  conversation INTEGER NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
+  entry        INTEGER NOT NULL,
+  run          TEXT NOT NULL,
+  by_run       TEXT NOT NULL
+);
+CREATE INDEX forgotten_by_conversation ON forgotten (conversation, run, entry);
