@@ -9,7 +9,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/store"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // A conversation is read like a file in this folder, whose lines are its entries.
@@ -28,18 +27,11 @@ func (m *Memory) pastsOf(s Scope) (map[string]store.Past, error) {
 	all, err := m.DB.Pasts(s.Agent, among)
 	pasts := map[string]store.Past{}
 	for _, p := range all {
-		if s.Recalls(p) && (s.Tier != SessionTier || !isPersonal(p.Session)) {
+		if s.Recalls(p) {
 			pasts[conversationDir+p.UUID] = p
 		}
 	}
 	return pasts, err
-}
-
-// isPersonal reports whether a session is one person's. Work that others read may be done in
-// it, and must not recall what that person said there before.
-func isPersonal(key turn.SessionKey) bool {
-	kind, _, _ := strings.Cut(strings.TrimPrefix(string(key), "agent:"+key.Agent()+":"), ":")
-	return !key.IsGroup() && kind != turn.CronSession && kind != turn.HookSession
 }
 
 func (m *Memory) spoken(e store.Entry) string {
@@ -61,14 +53,22 @@ func (u *update) conversations(ctx context.Context, s Scope) (err error) {
 
 // conversation reads only what is new, since history is append-only.
 func (u *update) conversation(ctx context.Context, path string, past store.Past) error {
+	// What has been forgotten comes last in the stamp, so that a change of it has all read anew.
+	stampAt := func(entry int64) string {
+		if past.Forgotten == 0 {
+			return u.stamp(entry)
+		}
+		return fmt.Sprint(u.stamp(entry), " ", past.Forgotten)
+	}
 	stamp := u.unseen[path]
-	if stamp == u.stamp(int64(past.Last)) {
+	if stamp == stampAt(int64(past.Last)) {
 		return nil
 	}
 	_, state, _ := strings.Cut(stamp, " ")
+	state, _, _ = strings.Cut(state, " ")
 	// A new conversation has no state, which gives zero.
 	after, _ := strconv.ParseInt(state, 10, 64)
-	if stamp != u.stamp(after) || after > int64(past.Last) {
+	if stamp != stampAt(after) || after > int64(past.Last) {
 		after = 0
 	}
 	for more := true; more; {
@@ -88,7 +88,7 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 		if !more {
 			after = int64(past.Last)
 		}
-		change.Stamp = u.stamp(after)
+		change.Stamp = stampAt(after)
 		if err := u.add(ctx, change); err != nil {
 			return err
 		}

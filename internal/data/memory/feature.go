@@ -47,6 +47,7 @@ func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
 	}
 	return feature.Feature{
 		Tools:         m.Tools(),
+		Commands:      []feature.Command{unforgetCommand()},
 		Methods:       m.serve,
 		Prompt:        func(t *turn.Turn) string { return m.Section(t, promptBytes) },
 		Problems:      m.Problems,

@@ -35,7 +35,12 @@ func (p privacy) scopeOf(t *turn.Turn) (scope Scope, err error) {
 		return scope, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", t.Agent()))
 	}
 	if t.Group || t.Session.IsGroup() {
-		return p.memory.sessionScope(t.Session), nil
+		scope = p.memory.sessionScope(t.Session)
+		if t.Guest {
+			// The session's earlier conversations are its holder's own.
+			scope.Recalls = func(store.Past) bool { return false }
+		}
+		return scope, nil
 	}
 	// The main session is the owner's, whoever happened to write in it first.
 	user, main := t.User(), turn.NewSessionKey(agent.ID, turn.MainSession)

@@ -194,7 +194,7 @@ func (m *Memory) find(s Scope, text string) (string, error) {
 	}
 	switch len(names) {
 	case 0:
-		return "", errors.New("old is in no note; copy it exactly from memory_search. Past conversations cannot be changed")
+		return "", errInNoNote
 	case 1:
 		return names[0], nil
 	}

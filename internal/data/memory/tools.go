@@ -136,7 +136,9 @@ func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Scope, name string, err
 
 func (m *Memory) saveNeeds(_ context.Context, t *turn.Turn, args saveArgs) ([]tool.Need, error) {
 	s, name, err := m.target(t, &args)
-	if err != nil || !workspace.Steers(s.Dir, name) {
+	if args.Text == "" && errors.Is(err, errInNoNote) {
+		return nil, nil
+	} else if err != nil || !workspace.Steers(s.Dir, name) {
 		return nil, err
 	}
 	what := "adding:\n" + args.Text
@@ -148,7 +150,13 @@ func (m *Memory) saveNeeds(_ context.Context, t *turn.Turn, args saveArgs) ([]to
 
 func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (string, error) {
 	s, name, err := m.target(t, &args)
-	if err != nil {
+	if args.Text == "" && errors.Is(err, errInNoNote) {
+		reached, stated, err := m.forgetInConversations(ctx, t, s, args.Old)
+		if err == nil && !stated {
+			return "", errInNoNote
+		}
+		return "No note has that exact text, so none was changed; memory_search shows how a note words it. " + reached, err
+	} else if err != nil {
 		return "", err
 	}
 	// A change to MEMORY.md has had the owner's approval, so it gets no mark.
@@ -162,6 +170,12 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 	if err := m.replace(s, name, untrusted, args.Old, args.Text); err != nil {
 		return "", err
 	}
+	reached := "Past conversations may still mention the old text."
+	if args.Text == "" {
+		if reached, _, err = m.forgetInConversations(ctx, t, s, args.Old); err != nil {
+			return "", err
+		}
+	}
 	// The old text leaves the index now, and not at the next search.
-	return "Changed " + name + ". Past conversations may still mention the old text.", m.with(ctx, s, func(o *open) error { return o.index.Compact() })
+	return "Changed " + name + ". " + reached, m.with(ctx, s, func(o *open) error { return o.index.Compact() })
 }

@@ -88,11 +88,11 @@ func (r *Routes) isGuest(db store.Reader, by *turn.Authority) (bool, error) {
 // Confine has work in another person's session done as in a group, since both will read what
 // it reads: in a folder of its own, and without the notes, files or other sessions of either.
 func (r *Routes) Confine(db store.Reader, by *turn.Authority) error {
-	if by.Group || by.Session.IsGroup() {
+	if by.Guest || by.Session.IsGroup() {
 		return nil
 	}
 	guest, err := r.isGuest(db, by)
-	by.Guest, by.Group = guest, guest
+	by.Guest, by.Group = guest, guest || by.Group
 	return err
 }
 
@@ -101,7 +101,7 @@ func (r *Routes) confineEnqueued(tx *store.Tx, req *turn.Request) error {
 	if turn.Is[turn.Note](req) {
 		return nil
 	}
-	if err := r.Confine(tx.Reader, &req.Authority); err != nil || !req.Group {
+	if err := r.Confine(tx.Reader, &req.Authority); err != nil || !req.Guest {
 		return err
 	}
 	// A guest may have been first to write, and must not get to recall what its holder says later.

@@ -128,6 +128,9 @@ func (o Options) history(_ context.Context, t *turn.Turn, args historyArgs) (str
 		return "", err
 	}
 	entries, err := o.DB.LastEntries(conversation.ID, math.MaxInt64, min(cmp.Or(max(args.Limit, 0), 30), 200))
+	if err == nil {
+		entries, err = o.DB.WithoutForgotten(entries)
+	}
 	outside, readErr := o.DB.Outside(conversation.ID)
 	t.Outside.Add(outside...)
 	if s.User != t.User() && s.User != turn.HostUser {

@@ -1,0 +1,145 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	plural "github.com/dustin/go-humanize/english"
+	"github.com/kljensen/snowball/english"
+
+	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// maxForgottenTurns is how many turns a fact may stand in. Words that more have are too
+// common to be one fact.
+const maxForgottenTurns = 200
+
+var errInNoNote = errors.New("old is in no note; copy it exactly from memory_search")
+
+// A fact is a text to forget, as it is looked for in conversations.
+type fact struct{ terms []string }
+
+func newFact(text string) fact {
+	// A note speaks of "the user", where the person said "my".
+	terms := index.Terms(strings.ReplaceAll(strings.ToLower(text), "user's", ""))
+	terms = slices.DeleteFunc(terms, func(term string) bool { return english.IsStopWord(term) || term == "user" })
+	slices.Sort(terms)
+	return fact{slices.Compact(terms)}
+}
+
+// shared returns the most of the fact's terms that one line of a text has.
+func (f fact) shared(text string) (most int) {
+	for line := range strings.Lines(text) {
+		terms, n := index.Terms(line), 0
+		for _, term := range f.terms {
+			if slices.Contains(terms, term) {
+				n++
+			}
+		}
+		most = max(most, n)
+	}
+	return most
+}
+
+// in reports whether one line of a text has three quarters of the fact's terms.
+func (f fact) in(text string) bool { return 4*f.shared(text) >= 3*len(f.terms) }
+
+// statedIn reports whether a person or the assistant states the fact in a message. That includes
+// the call which saved it, and so finds the turn in which the person told it in whatever words.
+func (f fact) statedIn(m llm.Message) bool {
+	return m.Role != llm.Tool && (f.in(m.Text) || slices.ContainsFunc(m.Calls, func(c llm.Call) bool { return f.in(c.Args) }))
+}
+
+// mentions returns the parts of a conversation that would bring the fact back: each turn that
+// states it, and where a tool only turned it up, that result and what was then said of it.
+func (m *Memory) mentions(ctx context.Context, f fact, id turn.ConversationID) (parts []store.Forgotten, err error) {
+	var hidden, recalledIn turn.RunID
+	err = m.DB.EachEntry(id, 0, func(e store.Entry) error {
+		switch said := e.Message; {
+		case e.Run != "" && e.Run == hidden:
+		case f.statedIn(said):
+			part := store.Forgotten{Conversation: id, Run: e.Run}
+			if e.Run == "" { // Imported history is not divided into turns.
+				part.Entry = e.ID
+			}
+			parts, hidden = append(parts, part), e.Run
+		case said.Role == llm.Tool && f.in(said.Text),
+			said.Role == llm.Assistant && e.Run != "" && e.Run == recalledIn && f.shared(said.Text) > 0:
+			parts, recalledIn = append(parts, store.Forgotten{Conversation: id, Run: e.Run, Entry: e.ID}), e.Run
+		}
+		return context.Cause(ctx)
+	})
+	return parts, err
+}
+
+// forgetInConversations keeps a fact from being recalled out of the conversations of a scope,
+// and returns what the model is told of that, and whether any stated it. It deletes nothing, so
+// that the person can take it back if outside text was behind it.
+func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scope, text string) (told string, stated bool, err error) {
+	const tooCommon = "Past conversations were left as they are, because those words are too common to tell one fact. To reach them, give the whole fact as old."
+	f := newFact(text)
+	if len(f.terms) == 0 {
+		return tooCommon, false, nil
+	}
+	pasts, err := m.pastsOf(s)
+	if err != nil {
+		return "", false, err
+	}
+	var parts []store.Forgotten
+	if t.Claim.Conversation != 0 {
+		// The turn that asks to forget a fact states it too.
+		parts = append(parts, store.Forgotten{Conversation: t.Claim.Conversation, Run: t.Claim.Run})
+	}
+	turns := 0
+	reached := map[turn.ConversationID]bool{}
+	for _, past := range pasts {
+		found, err := m.mentions(ctx, f, past.ID)
+		if err != nil {
+			return "", false, err
+		}
+		for _, part := range found {
+			if part.Run != "" && part.Run == t.Claim.Run {
+				continue
+			}
+			parts, reached[past.ID] = append(parts, part), true
+			if part.Entry == 0 || part.Run == "" {
+				turns++
+			}
+		}
+	}
+	if turns > maxForgottenTurns {
+		return tooCommon, false, nil
+	}
+	if err := m.DB.Update(func(tx *store.Tx) error { return tx.Forget(t.Claim.Run, parts) }); err != nil {
+		return "", false, err
+	}
+	found := "No earlier turn of a conversation was found to state it."
+	if len(reached) > 0 {
+		found = fmt.Sprintf("It is no longer recalled from the %s in which it was found; a mention in quite other words may remain.", plural.Plural(len(reached), "conversation", ""))
+	}
+	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /unforget brings it back, and /delete erases a conversation.", len(reached) > 0, nil
+}
+
+// unforgetCommand returns /unforget.
+func unforgetCommand() feature.Command {
+	return feature.Command{Name: "unforget", Description: "recall again what I last forgot of past conversations", Run: func(tx *store.Tx, call feature.Call) (string, error) {
+		if call.Group && call.Role != turn.Owner {
+			return "", turn.Notice("Only the owner can do that where others write too.")
+		}
+		run, err := tx.LastForgetting(call.Session)
+		if errors.Is(err, store.ErrNotFound) {
+			return "I have forgotten nothing here.", nil
+		} else if err != nil {
+			return "", err
+		}
+		_, err = tx.Unforget(run)
+		return "I can recall that from past conversations again. Ask me to remember it if it belongs in my notes too.", err
+	}}
+}
