@@ -31,6 +31,12 @@ func (e *env) auditCommand() *cobra.Command {
 		if err == nil {
 			err = show(e, check, func(w io.Writer, c store.AuditCheck) {
 				fmt.Fprintf(w, "%d records are intact. Their head is %s\n", c.Records, c.Head)
+				if c.Erased > 0 {
+					fmt.Fprintf(w, "The text of %d was erased with its conversation; `chela audit --kind session.deleted` shows by whom.\n", c.Erased)
+				}
+				if c.Unanchored > 0 {
+					fmt.Fprintf(w, "The head that you gave is from before the upgrade, and vouches only for the records after %d, which was erased. Keep the new head.\n", c.Unanchored)
+				}
 			})
 		}
 		if err == nil && check.Problem != "" {
@@ -50,6 +56,9 @@ func showAudit(w io.Writer, records []store.AuditRecord) {
 	}
 	fmt.Fprintln(w, "#\tTIME\tKIND\tWHO\tWHAT\tWHY")
 	for _, r := range records {
+		if r.Erased {
+			r.What = "(erased with its conversation)"
+		}
 		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Seq, r.Time.Local().Format(time.DateTime), r.Kind, r.Who, textfile.Excerpt(r.What, 70), textfile.Excerpt(r.Why, 70))
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -73,9 +74,20 @@ func (e *env) sessionsCommand() *cobra.Command {
 		&cobra.Command{Use: "reset KEY", Short: "Start a new conversation and keep the old one", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			return report(cmd, e, gateway.SessionsReset, gateway.SessionReset{SessionRef: ref(args)}, done("Reset"))
 		}},
-		&cobra.Command{Use: "delete KEY", Short: "Delete a session and all its conversations, for good", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			return report(cmd, e, gateway.SessionsDelete, gateway.SessionDelete{SessionRef: ref(args)}, func(w io.Writer, s gateway.SessionDeleted) {
-				fmt.Fprintf(w, "Deleted %s.\n", s.Key)
+		&cobra.Command{Use: "conversations [KEY]", Short: "List a session's conversations", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+			return report(cmd, e, gateway.SessionsConversations, ref(args), showConversations)
+		}},
+		&cobra.Command{Use: "delete KEY [CONVERSATION]", Short: "Delete a session, or one of its conversations, for good", Args: cobra.RangeArgs(1, 2), RunE: func(cmd *cobra.Command, args []string) error {
+			order := gateway.SessionDelete{SessionRef: ref(args), Conversation: strings.Join(args[1:], "")}
+			if len(args) == 2 && order.Conversation == "" {
+				// A script's empty variable must not delete the whole session.
+				return errors.New("the conversation's id is empty; `chela sessions conversations` lists them")
+			}
+			return report(cmd, e, gateway.SessionsDelete, order, func(w io.Writer, s gateway.SessionDeleted) {
+				if order.Conversation == "" {
+					fmt.Fprintf(w, "Deleted %s.\n", s.Key)
+				}
+				fmt.Fprintln(w, s.Report)
 			})
 		}},
 	)
@@ -86,6 +98,13 @@ func showSessions(w io.Writer, list gateway.SessionList) {
 	fmt.Fprintln(w, "KEY\tUSER\tLAST USED\tLABEL")
 	for _, s := range list.Sessions {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Key, s.User, ago(time.UnixMilli(s.Updated)), s.Label)
+	}
+}
+
+func showConversations(w io.Writer, list []sessions.Summary) {
+	fmt.Fprintln(w, "ID\tSTARTED\tMESSAGES\tOPENING")
+	for _, c := range list {
+		fmt.Fprintf(w, "%.*s\t%s\t%d\t%s\n", sessions.ShortID, c.ID, c.Started.Local().Format("2006-01-02 15:04"), c.Messages, c.Opening)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/sessions"
@@ -69,10 +70,11 @@ type (
 
 // The methods that read sessions. A role whose reach is its own sessions sees only those.
 var (
-	SessionsHistory = rpc.Method[HistoryQuery, History]{Name: "sessions.history", Scope: rpc.Read, AnyRole: true, Summary: "Read the end of a conversation as it is stored"}
-	SessionsSearch  = rpc.Method[SearchQuery, []sessions.Hit]{Name: "sessions.search", Scope: rpc.Read, AnyRole: true, Summary: "Find text in conversations"}
-	SessionsExport  = rpc.Method[ExportQuery, string]{Name: "sessions.export", Scope: rpc.Read, AnyRole: true, Summary: "Return all of a session as Markdown or JSONL"}
-	SessionsPreview = rpc.Method[PreviewQuery, Previews]{Name: "sessions.preview", Scope: rpc.Read, AnyRole: true, Summary: "Read the last lines of up to 64 sessions"}
+	SessionsHistory       = rpc.Method[HistoryQuery, History]{Name: "sessions.history", Scope: rpc.Read, AnyRole: true, Summary: "Read the end of a conversation as it is stored"}
+	SessionsSearch        = rpc.Method[SearchQuery, []sessions.Hit]{Name: "sessions.search", Scope: rpc.Read, AnyRole: true, Summary: "Find text in conversations"}
+	SessionsExport        = rpc.Method[ExportQuery, string]{Name: "sessions.export", Scope: rpc.Read, AnyRole: true, Summary: "Return all of a session as Markdown or JSONL"}
+	SessionsConversations = rpc.Method[SessionRef, []sessions.Summary]{Name: "sessions.conversations", Scope: rpc.Read, AnyRole: true, Summary: "List a session's conversations, the newest first"}
+	SessionsPreview       = rpc.Method[PreviewQuery, Previews]{Name: "sessions.preview", Scope: rpc.Read, AnyRole: true, Summary: "Read the last lines of up to 64 sessions"}
 )
 
 func (s *Server) serveSessions() {
@@ -80,6 +82,7 @@ func (s *Server) serveSessions() {
 	SessionsSearch.Serve(s.Methods, s.searchSessions)
 	SessionsExport.Serve(s.Methods, s.exportSession)
 	SessionsPreview.Serve(s.Methods, s.previewSessions)
+	SessionsConversations.Serve(s.Methods, s.listConversations)
 	s.serveList()
 	s.serveChanges()
 }
@@ -105,7 +108,18 @@ func (s *Server) sessionHistory(_ context.Context, caller rpc.Caller, p HistoryQ
 	if h.Session, err = s.findSession(s.db().Reader, caller, p.SessionRef); err == nil {
 		_, h.Entries, err = s.tail(h.Key, p.Before, rpc.PageSize(p.Limit, 50))
 	}
+	if err == nil {
+		h.Entries, err = s.db().WithoutForgotten(h.Entries)
+	}
 	return h, err
+}
+
+func (s *Server) listConversations(_ context.Context, caller rpc.Caller, p SessionRef) ([]sessions.Summary, error) {
+	session, err := s.findSession(s.db().Reader, caller, p)
+	if err != nil {
+		return nil, err
+	}
+	return s.Sessions.Summaries(session.Key, math.MaxInt)
 }
 
 func (s *Server) searchSessions(ctx context.Context, caller rpc.Caller, p SearchQuery) (_ []sessions.Hit, err error) {

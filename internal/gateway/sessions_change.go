@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -59,7 +60,9 @@ type (
 	// SessionDelete is the parameters of [SessionsDelete].
 	SessionDelete struct {
 		SessionRef
-		Transcript *bool `json:"deleteTranscript,omitzero"`
+		// Conversation is the id, or the start of it, of the only conversation to delete.
+		Conversation string `json:"conversationId,omitzero"`
+		Transcript   *bool  `json:"deleteTranscript,omitzero"`
 	}
 	// SessionChange is what became of a session.
 	SessionChange struct {
@@ -73,6 +76,8 @@ type (
 		OK      bool            `json:"ok"`
 		Key     turn.SessionKey `json:"key"`
 		Deleted bool            `json:"deleted"`
+		// Report says what went, and what may still hold the text.
+		Report string `json:"report"`
 	}
 	// SessionCompacted is the result of [SessionsCompact].
 	SessionCompacted struct {
@@ -88,7 +93,7 @@ var (
 	SessionsPatch   = rpc.Method[SessionPatch, SessionChange]{Name: "sessions.patch", AnyRole: true, Ordered: true, Summary: "Set a session's label, model or metadata, creating it if need be; null clears"}
 	SessionsCreate  = rpc.Method[NewSession, SessionChange]{Name: "sessions.create", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Start an empty session, under a random key if none is given"}
 	SessionsReset   = rpc.Method[SessionReset, SessionChange]{Name: "sessions.reset", AnyRole: true, Ordered: true, Summary: "Start a new conversation and keep the old one"}
-	SessionsDelete  = rpc.Method[SessionDelete, SessionDeleted]{Name: "sessions.delete", AnyRole: true, Summary: "Delete a session and all its conversations"}
+	SessionsDelete  = rpc.Method[SessionDelete, SessionDeleted]{Name: "sessions.delete", AnyRole: true, Summary: "Delete a session, or one of its conversations, with every copy of the text"}
 	SessionsCompact = rpc.Method[SessionRef, SessionCompacted]{Name: "sessions.compact", AnyRole: true, Summary: "Summarize older history, as /compact does"}
 )
 
@@ -203,7 +208,14 @@ func (s *Server) deleteSession(_ context.Context, caller rpc.Caller, p SessionDe
 	if err != nil {
 		return SessionDeleted{}, err
 	}
-	return SessionDeleted{true, session.Key, true}, s.Sessions.Delete(session.Key, caller.User())
+	order := sessions.Order{Session: session.Key, Who: caller.User()}
+	if p.Conversation != "" {
+		if order.Conversation, err = s.Sessions.Find(session.Key, p.Conversation); err != nil {
+			return SessionDeleted{}, err
+		}
+	}
+	report, err := s.Sessions.Delete(order)
+	return SessionDeleted{true, session.Key, true, report}, err
 }
 
 func (s *Server) compactSession(ctx context.Context, caller rpc.Caller, p SessionRef) (SessionCompacted, error) {

@@ -149,9 +149,11 @@ export type Methods = {
   "sandbox.check": { params: RpcNone; result: CheckupReport };
   /** Summarize older history, as /compact does */
   "sessions.compact": { params: GatewaySessionRef; result: GatewaySessionCompacted };
+  /** List a session's conversations, the newest first */
+  "sessions.conversations": { params: GatewaySessionRef; result: SessionsSummary[] };
   /** Start an empty session, under a random key if none is given */
   "sessions.create": { params: GatewayNewSession; result: GatewaySessionChange };
-  /** Delete a session and all its conversations */
+  /** Delete a session, or one of its conversations, with every copy of the text */
   "sessions.delete": { params: GatewaySessionDelete; result: GatewaySessionDeleted };
   /** Describe one session */
   "sessions.describe": { params: GatewaySessionRef; result: GatewaySessionDescription };
@@ -996,6 +998,7 @@ export type GatewaySessionCount = {
 export type GatewaySessionDelete = {
   key: string;
   agentId?: string;
+  conversationId?: string;
   deleteTranscript?: boolean;
 };
 
@@ -1003,6 +1006,7 @@ export type GatewaySessionDeleted = {
   ok: boolean;
   key: string;
   deleted: boolean;
+  report: string;
 };
 
 export type GatewaySessionDescription = {
@@ -1582,6 +1586,14 @@ export type SessionsHit = {
   excerpt: string;
 };
 
+export type SessionsSummary = {
+  id: string;
+  startedAt: string;
+  messages: number;
+  opening: string;
+  current: boolean;
+};
+
 export type SetupChannelField = {
   key: string;
   label: string;
@@ -1737,6 +1749,8 @@ export type StoreApproval = {
 export type StoreAuditCheck = {
   records: number;
   head: string;
+  erased?: number;
+  unanchored?: number;
   problem?: string;
 };
 
@@ -1748,6 +1762,7 @@ export type StoreAuditRecord = {
   session?: string;
   what: string;
   why?: string;
+  erased?: boolean;
 };
 
 export type StoreDeviceProfile = {

@@ -79,16 +79,24 @@ func (k *Keeper) retire(h store.Holding, archiveDir, why string) error {
 			return err
 		}
 	}
-	err := k.remove(h.Session, "chela", why, func(tx *store.Tx) ([]store.Conversation, error) {
-		if last, err := tx.LastEntry(h.ID); err != nil || last != h.LastEntry {
-			return nil, err
+	var gone bool
+	err := k.DB.Update(func(tx *store.Tx) error {
+		open, err := tx.OpenWork(h.Session)
+		last, lastErr := tx.LastEntry(h.ID)
+		err = errors.Join(err, lastErr)
+		gone = err == nil && len(open) == 0 && last == h.LastEntry
+		if !gone {
+			return err
 		}
-		return []store.Conversation{h.Conversation}, nil
+		return errors.Join(tx.DeleteConversation(h.Conversation), tx.AuditRetired(h.Conversation, why))
 	})
-	if errors.Is(err, errBusy) || errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil
+	case err != nil || !gone:
+		return err
 	}
-	return err
+	return k.Mirror.Remove(h.Conversation)
 }
 
 func (k *Keeper) archive(c store.Conversation, dir string) error {

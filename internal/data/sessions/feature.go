@@ -3,6 +3,7 @@ package sessions
 import (
 	"context"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/lanes"
@@ -11,8 +12,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Feature returns the clearing out of old conversations: those of recurring work as each run
-// ends, and any that the config asks for.
+// Feature returns /delete, and the clearing out of old conversations: those of recurring work
+// as each run ends, and any that the config asks for.
 func (k *Keeper) Feature(env *feature.Env, c Maintenance) feature.Feature {
 	trimmer := lanes.New(1, func(key turn.SessionKey) time.Duration {
 		if err := k.Trim(key); err != nil {
@@ -26,16 +27,21 @@ func (k *Keeper) Feature(env *feature.Env, c Maintenance) feature.Feature {
 				trimmer.Wake(r.Session)
 			}
 		})},
-		Close: func(context.Context) { trimmer.Close(func() {}) },
+		Commands: []feature.Command{{Name: "delete", Description: "list this chat's conversations, or delete one for good", RunInTurn: k.deleteCommand}},
+		Serve:    k.finishDeletions,
+		Close:    func(context.Context) { trimmer.Close(func() {}) },
 	}
 	if c.PruneAfter == 0 && c.MaxEntries == 0 && c.MaxDiskBytes == 0 {
 		return f
 	}
 	r := Retention{MaxAge: time.Duration(c.PruneAfter), MaxSessions: c.MaxEntries, MaxBytes: int64(c.MaxDiskBytes), Enforce: c.Mode == "enforce"}
 	if c.Archive {
-		r.ArchiveDir = filepath.Join(env.Home, "archive")
+		r.ArchiveDir = filepath.Join(env.Home, archiveFolder)
 	}
 	f.Serve = func(ctx context.Context) {
+		var finishing sync.WaitGroup
+		defer finishing.Wait()
+		finishing.Go(func() { k.finishDeletions(ctx) })
 		k.DB.Hold(ctx, "maintenance", func(ctx context.Context) { k.Maintain(ctx, r) })
 	}
 	return f

@@ -10,7 +10,11 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/undo"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -22,6 +26,12 @@ type Keeper struct {
 	Log    *slog.Logger
 	Mirror *mirror.Mirror
 	Memory Memory
+	// The rest is for deleting, which also reaches the files that a conversation has left.
+	Env     *feature.Env
+	Files   backend.Backend
+	Undo    *undo.Keeper
+	IsOwner func(db store.Reader, user string) bool
+	Backups backup.Config
 }
 
 // Memory is where a conversation's text is kept besides, for recall.
@@ -30,6 +40,8 @@ type Memory interface {
 	Prune(ctx context.Context, agent string) error
 	// DropSession does that, and removes the session's own notes.
 	DropSession(ctx context.Context, key turn.SessionKey) error
+	// DropCopies removes the earlier states of notes that a session's user has had since a time.
+	DropCopies(key turn.SessionKey, user string, owner bool, since time.Time) (int, error)
 }
 
 // Export writes all of a session's conversations as "markdown" or "jsonl".
@@ -73,39 +85,4 @@ func Markdown(entries []store.Entry) string {
 		}
 	}
 	return out.String()
-}
-
-const errBusy = turn.Notice("That session has a turn open. Send it /stop, or wait, and try again.")
-
-// Delete removes a session with all its conversations, their mirror files and its memory.
-func (k *Keeper) Delete(key turn.SessionKey, who string) error {
-	if err := k.remove(key, who, "", func(tx *store.Tx) ([]store.Conversation, error) { return tx.Conversations(key) }); err != nil {
-		return err
-	}
-	// The rows are gone, so this must not be cancelled halfway.
-	return k.Memory.DropSession(context.Background(), key)
-}
-
-// remove deletes the conversations that pick returns, unless their session is busy.
-func (k *Keeper) remove(key turn.SessionKey, who, why string, pick func(*store.Tx) ([]store.Conversation, error)) error {
-	var gone []store.Conversation
-	err := k.DB.Update(func(tx *store.Tx) error {
-		open, err := tx.OpenWork(key)
-		if len(open) > 0 {
-			return errBusy
-		} else if err == nil {
-			gone, err = pick(tx)
-		}
-		for _, c := range gone {
-			err = errors.Join(err, tx.DeleteConversation(c), tx.Audit(store.AuditRecord{Kind: "session.deleted", Who: who, Session: key, What: "conversation " + c.UUID, Why: why}))
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for _, c := range gone {
-		err = errors.Join(err, k.Mirror.Remove(c))
-	}
-	return err
 }
