@@ -36,7 +36,8 @@ type Tool struct {
 	// Untrusted says that its results come from outside, as a web page does.
 	Untrusted bool
 	// Approval, if set, returns what completes "May I …" for the owner to allow first, or
-	// "" if this call needs no approval.
+	// "" if this call needs no approval. Without it, a tool that is not ReadOnly asks once the
+	// conversation has read outside text.
 	Approval func(args json.RawMessage) string
 
 	mistake error
@@ -104,7 +105,7 @@ func (a *App) AddTool(tools ...Tool) {
 		}
 		own := &tool.Tool{
 			Name: t.Name, Description: t.Description, Schema: a.check("tool", t.Name, t.Run != nil, t.Schema, t.mistake),
-			ReadOnly: t.ReadOnly, OnDemand: t.OnDemand, Untrusted: t.Untrusted,
+			Class: tool.ClassOfOthers(t.ReadOnly), ReadOnly: t.ReadOnly, OnDemand: t.OnDemand, Untrusted: t.Untrusted,
 			Run: func(ctx context.Context, _ *turn.Turn, args codec.Raw) (string, error) {
 				return t.Run(ctx, json.RawMessage(args))
 			},

@@ -33,6 +33,7 @@ func (e *env) agentCommand() *cobra.Command {
 				return errors.New(`the piped text starts like a command; give a command as an argument, or say what to do with the text, as in: chela agent "summarize"`)
 			}
 			params.Message = strings.Trim(strings.Join(args, " ")+"\n\n"+piped, "\n")
+			params.Untrusted = strings.TrimSpace(piped) != ""
 			if strings.TrimSpace(params.Message) == "" {
 				return errors.New(`there is no message; give one, as in: chela agent "hello"`)
 			}

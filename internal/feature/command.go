@@ -18,6 +18,8 @@ type Command struct {
 	Name        string
 	Description string
 	OwnerOnly   bool
+	// AlsoOthers lets anyone run a command that is listed for owners only. It then checks for itself.
+	AlsoOthers bool
 	// Run returns the reply. It runs in the transaction that records the message and
 	// queues that reply, so it takes effect exactly once. A [turn.Explainer] undoes
 	// its writes and becomes the reply.

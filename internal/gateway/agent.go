@@ -29,6 +29,8 @@ type RunParams struct {
 	Schema codec.Raw `json:"schema,omitzero"`
 	// Steer makes the message join a turn that is running, whatever the session's queue mode.
 	Steer bool `json:"steer,omitzero"`
+	// Untrusted says that the message has outside text in it, such as a mail or a document.
+	Untrusted bool `json:"untrusted,omitzero"`
 	Style
 }
 
@@ -168,6 +170,9 @@ func (s *Server) findRun(caller rpc.Caller, name string) (turn.Result, error) {
 
 func (p RunParams) choices(req *turn.Request) error {
 	req.Model, req.Think, req.Schema = p.Model, p.Think, p.Schema
+	if p.Untrusted {
+		req.MarkForeign("text that was piped in or passed on")
+	}
 	if p.Steer {
 		req.Queued = turn.Steer
 	}

@@ -23,7 +23,7 @@ const (
 	Denied        Verdict = "denied"
 )
 
-// An Approval is a question to the owner about one tool call.
+// An Approval is a question to a person about one tool call.
 type Approval struct {
 	ID           string              `json:"id"`
 	Run          turn.RunID          `json:"run_id"`
@@ -34,6 +34,8 @@ type Approval struct {
 	// User is whose message led to the call.
 	User  string      `json:"user"`
 	Needs []tool.Need `json:"needs"`
+	// Outside names the outside text that is the reason for the question, if any is.
+	Outside string `json:"outside,omitzero"`
 	// Held is the result of a call that ran and was blocked midway, or nil.
 	Held    *llm.Message `json:"-"`
 	Verdict Verdict      `json:"verdict,omitzero"`
@@ -52,18 +54,28 @@ func (a *Approval) Actions() string {
 	return strings.Join(actions, "; ")
 }
 
+func (a *Approval) audited() string {
+	if a.Personal() {
+		return a.ID + ": a personal question about " + a.Tool
+	}
+	return a.ID + ": " + a.Actions()
+}
+
+// Personal reports whether the question is its user's alone to see and to answer.
+func (a *Approval) Personal() bool { return len(a.Needs) > 0 && a.Needs[0].Personal }
+
 // ApprovalAsked announces a new approval.
 var ApprovalAsked = Topic[string]{"approval"}
 
 // ApprovalChanged carries an approval as it is asked, and again as it is answered.
 var ApprovalChanged = Topic[Approval]{"approval changed"}
 
-const selectApproval = `SELECT id, run, session, conversation, entry, position, tool, user_id, needs, held, verdict, reason, expires_at FROM approvals `
+const selectApproval = `SELECT id, run, session, conversation, entry, position, tool, user_id, needs, held, verdict, reason, expires_at, outside FROM approvals `
 
 func approvalColumns(a *Approval) []any {
 	return []any{
 		&a.ID, &a.Run, &a.Session, &a.Conversation, &a.Call.Entry, &a.Call.Position, &a.Tool, &a.User,
-		orDamaged{&a.Needs, &a.Damaged}, orDamaged{&a.Held, &a.Damaged}, &a.Verdict, &a.Reason, asTime{&a.Expires},
+		orDamaged{&a.Needs, &a.Damaged}, orDamaged{&a.Held, &a.Damaged}, &a.Verdict, &a.Reason, asTime{&a.Expires}, &a.Outside,
 	}
 }
 
@@ -104,6 +116,23 @@ func (r Reader) ApprovalFor(key CallKey) (Approval, error) {
 	return r.firstApproval(`WHERE entry = ? AND position = ? ORDER BY seq DESC LIMIT 1`, key.Entry, key.Position)
 }
 
+// AllowedNeeds returns all that has been allowed for one call.
+func (r Reader) AllowedNeeds(key CallKey) (needs []tool.Need, err error) {
+	all, err := r.approvals(`WHERE entry = ? AND position = ?`, key.Entry, key.Position)
+	for _, a := range all {
+		if a.Verdict == Allowed || a.Verdict == AllowedAlways {
+			needs = append(needs, a.Needs...)
+		}
+	}
+	return needs, err
+}
+
+// OwnersApprovals is [Reader.PendingApprovals] without the personal ones.
+func (r Reader) OwnersApprovals() ([]Approval, error) {
+	pending, err := r.PendingApprovals()
+	return slices.DeleteFunc(pending, func(a Approval) bool { return a.Personal() }), err
+}
+
 // PendingApprovals returns the unanswered approvals, first to expire first.
 func (r Reader) PendingApprovals() ([]Approval, error) {
 	pending, err := r.approvals(`WHERE verdict = '' ORDER BY seq`)
@@ -119,13 +148,13 @@ func (tx *Tx) AddApproval(a *Approval) error {
 	ApprovalAsked.Announce(tx, a.ID)
 	ApprovalChanged.Announce(tx, *a)
 	err := tx.exec(`
-		INSERT INTO approvals (id, run, session, conversation, entry, position, tool, user_id, needs, held, expires_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a.ID, a.Run, a.Session, a.Conversation, a.Call.Entry, a.Call.Position, a.Tool, a.User, asJSON{a.Needs}, asJSON{a.Held}, a.Expires.UnixMilli())
+		INSERT INTO approvals (id, run, session, conversation, entry, position, tool, user_id, needs, held, expires_at, outside)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		a.ID, a.Run, a.Session, a.Conversation, a.Call.Entry, a.Call.Position, a.Tool, a.User, asJSON{a.Needs}, asJSON{a.Held}, a.Expires.UnixMilli(), a.Outside)
 	if err != nil {
 		return err
 	}
-	return tx.Audit(AuditRecord{Kind: "approval.asked", Who: a.User, Session: a.Session, What: a.ID + ": " + a.Actions()})
+	return tx.Audit(AuditRecord{Kind: "approval.asked", Who: a.User, Session: a.Session, What: a.audited()})
 }
 
 // Decide answers a pending approval. Its turn resumes once it has no other.
@@ -135,7 +164,7 @@ func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 	if err := tx.exec(`UPDATE approvals SET verdict = ?, reason = ? WHERE id = ?`, verdict, reason, a.ID); err != nil {
 		return err
 	}
-	err := tx.Audit(AuditRecord{Kind: fmt.Sprint("approval.", verdict), Who: who, Session: a.Session, What: a.ID + ": " + a.Actions(), Why: reason})
+	err := tx.Audit(AuditRecord{Kind: fmt.Sprint("approval.", verdict), Who: who, Session: a.Session, What: a.audited(), Why: reason})
 	if err != nil {
 		return err
 	}

@@ -37,18 +37,6 @@ func (tx *Tx) NoteOutside(id turn.ConversationID, sources ...string) error {
 	return tx.exec(`UPDATE conversations SET untrusted = 1, outside = ? WHERE id = ?`, strings.Join(all, "\n"), id)
 }
 
-// Mentioned reports whether text stands in what a person wrote in a conversation,
-// or in a successful result of one of the named tools.
-func (r Reader) Mentioned(id turn.ConversationID, text string, tools []string) (bool, error) {
-	return one(r, scalar[bool], `
-		SELECT EXISTS (SELECT 1 FROM (
-			SELECT message FROM entries WHERE conversation = ? UNION ALL
-			SELECT result FROM steps JOIN entries ON entries.id = entry WHERE conversation = ?
-		) AS said WHERE instr(message ->> 'text', ?) > 0 AND (
-			message ->> 'role' = 'user' AND message ->> 'relayed' IS NULL OR
-			message ->> 'failed' IS NULL AND message ->> 'toolName' IN (SELECT value FROM json_each(?))))`, id, id, text, asJSON{tools})
-}
-
 // OwnWords returns the last messages of a conversation that are all in their sender's own
 // words, the oldest first.
 func (r Reader) OwnWords(id turn.ConversationID, limit int) ([]string, error) {
@@ -56,4 +44,25 @@ func (r Reader) OwnWords(id turn.ConversationID, limit int) ([]string, error) {
 		SELECT coalesce(message ->> 'text', '') FROM entries WHERE conversation = ? AND message ->> 'own' IS NOT NULL ORDER BY id DESC LIMIT ?`, id, limit)
 	slices.Reverse(words)
 	return words, err
+}
+
+// Mentioned reports whether text stands in what a person wrote in a conversation,
+// or in a successful result of one of the named tools.
+func (r Reader) Mentioned(id turn.ConversationID, text string, tools []string) (bool, error) {
+	return r.mentioned(id, `instr(message ->> 'text', ?) > 0`, text, tools)
+}
+
+// MentionedWord is [Reader.Mentioned] whatever the case of ASCII letters.
+func (r Reader) MentionedWord(id turn.ConversationID, word string, tools []string) (bool, error) {
+	return r.mentioned(id, `instr(lower(message ->> 'text'), lower(?)) > 0`, word, tools)
+}
+
+func (r Reader) mentioned(id turn.ConversationID, matches, text string, tools []string) (bool, error) {
+	return one(r, scalar[bool], `
+		SELECT EXISTS (SELECT 1 FROM (
+			SELECT message FROM entries WHERE conversation = ? UNION ALL
+			SELECT result FROM steps JOIN entries ON entries.id = entry WHERE conversation = ?
+		) AS said WHERE `+matches+` AND (
+			message ->> 'role' = 'user' AND message ->> 'relayed' IS NULL OR
+			message ->> 'failed' IS NULL AND message ->> 'toolName' IN (SELECT value FROM json_each(?))))`, id, id, text, asJSON{tools})
 }

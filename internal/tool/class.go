@@ -24,3 +24,12 @@ const (
 func (c Class) Need(action, grant string) (Need, bool) {
 	return Need{Action: action, Grant: grant, AfterUntrusted: c != Speaks}, c != Reads && c != Undoable
 }
+
+// ClassOfOthers returns the class of a tool that runs outside Chela's control, of which it is
+// known at most that it only reads.
+func ClassOfOthers(readOnly bool) Class {
+	if readOnly {
+		return Reads
+	}
+	return Outbound
+}

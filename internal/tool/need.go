@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A Need is a permission that only the owner can give.
+// A Need is a permission that only a person can give.
 type Need struct {
 	// Action completes "May I …" in plain text, and shows all that is being allowed.
 	Action string `json:"action"`
@@ -16,10 +16,13 @@ type Need struct {
 	Lasting bool `json:"lasting,omitzero"`
 	// AfterUntrusted limits the need to conversations that have read untrusted content.
 	AfterUntrusted bool `json:"afterUntrusted,omitzero"`
-	// Familiar says that the need is met in a conversation that has had it met before.
-	Familiar bool `json:"familiar,omitzero"`
+	// Within is a wider grant that meets the need too.
+	Within string `json:"within,omitzero"`
+	// Personal says that the question goes to the sender, who is no owner, and to nobody else.
+	// The gate sets it.
+	Personal bool `json:"personal,omitzero"`
 	// Address is the URL that a fetch would open. The need is met if the model did not
-	// compose it, or if the conversation has been to its host before.
+	// compose it, or composed it of known words for a host that the conversation has been to.
 	Address string `json:"address,omitzero"`
 }
 
@@ -48,3 +51,6 @@ func (*Blocked) Error() string { return "the call needed a permission that it di
 
 // HostGrant is the grant that lets tools reach a host, given in lower case.
 func HostGrant(host string) string { return "host:" + host }
+
+// Grant is the grant that lets every call of a tool run.
+func Grant(tool string) string { return "tool:" + tool }

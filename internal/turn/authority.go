@@ -90,3 +90,9 @@ const (
 	// Webhook is the role of webhooks, unless the config names another.
 	Webhook Role = "webhook"
 )
+
+// AnswersForItself reports whether the sender is no owner, and has a direct chat in which to
+// answer questions about their own work.
+func (a *Authority) AnswersForItself() bool {
+	return a.Role != Owner && a.HasChat() && !a.Group && !a.Session.IsGroup()
+}

@@ -88,6 +88,8 @@ type Job struct {
 	CreatedAtMs int64     `json:"createdAtMs"`
 	UpdatedAtMs int64     `json:"updatedAtMs"`
 	State       State     `json:"state"`
+	// outside is [record.foreign], in a list.
+	outside bool
 }
 
 // State is where a job stands.

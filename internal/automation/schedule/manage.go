@@ -109,7 +109,7 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 	if spec.Payload.Command != old.Payload.Command {
 		job.Seen, job.Pending = nil, nil
 	}
-	job.By.Foreign = job.By.Foreign || by.Foreign && !reflect.DeepEqual(spec.Payload, old.Payload)
+	job.By.Foreign = job.By.Foreign || by.Foreign && (spec.Name != old.Name || !reflect.DeepEqual(spec.Payload, old.Payload))
 	if err := s.permit(tx.Reader, by, job, old); err != nil {
 		return err
 	}
@@ -233,6 +233,7 @@ func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
 	all, err := recordsOf(jobs.List(db, by.onlyUser()))
 	for _, job := range all {
 		if by.sees(&job) {
+			job.outside = job.foreign()
 			seen = append(seen, job.Job)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -12,7 +13,6 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/llm"
-	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -93,43 +93,15 @@ func author(t *turn.Turn) Author {
 	return Author{Requester: Requester{t.Authority, t.Outside.Seen()}, Claim: t.Claim}
 }
 
-// needs lets only a reminder to the same chat pass unasked after untrusted content.
-func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {
-	spec := args.Job
-	if args.Action == "update" || args.Action == "run" {
-		id, err := s.jobID(s.DB.Reader, author(t), args)
-		if err != nil {
-			return nil, err
-		}
-		job, err := findIntact(s.DB.Reader, author(t), id)
-		if err != nil {
-			return nil, err
-		}
-		spec = job.patched(spec)
-	} else if args.Action != "add" {
-		return nil, nil
-	}
-	if err := spec.complete(); err != nil {
-		return nil, err
-	}
-	switch p := spec.Payload; {
-	case p.Kind == Watch && !t.MayUse("exec"):
-		return nil, refuse("A watch runs a command, and this conversation may not.")
-	case p.Kind == Workflow && !t.MayUse(policy.WorkflowPrefix+p.Workflow):
-		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
-	case p.Kind == Reminder && !spec.Delivery.elsewhere():
-		return nil, nil
-	}
-	shown, err := codec.Marshal(Spec{Schedule: spec.Schedule, Payload: spec.Payload, Delivery: spec.Delivery})
-	return []tool.Need{tool.Risky(fmt.Sprintf("%s the scheduled job %s", args.Action, shown))}, err
-}
-
 func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (text string, err error) {
 	by := author(t)
 	by.request = &t.Request
 	switch args.Action {
 	case "list", "status":
 		all, err := s.List(s.DB.Reader, by)
+		if slices.ContainsFunc(all, func(job Job) bool { return job.outside }) {
+			t.Outside.Add("a reminder that was set after outside text")
+		}
 		if len(all) > 0 { // Without this line, a small model takes the list for an empty one.
 			text = fmt.Sprintf("The user has %d scheduled:\n", len(all))
 		}

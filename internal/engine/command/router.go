@@ -90,11 +90,13 @@ func (r *Router) commit(call feature.Call, status turn.Status, run func(*store.T
 
 func (r *Router) find(name string, req *turn.Request) func(*store.Tx, feature.Call) (string, error) {
 	var names []string
-	for _, c := range r.Available(req.Role) {
-		if c.Name == name {
+	for _, c := range r.commands {
+		listed := !c.OwnerOnly || req.Role == turn.Owner
+		if c.Name == name && (listed || c.AlsoOthers) {
 			return runner(c)
+		} else if listed {
+			names = append(names, "/"+c.Name)
 		}
-		names = append(names, "/"+c.Name)
 	}
 	refusal := fmt.Sprintf("There is no command /%s; %s", name, suggest.Choice("/"+name, names))
 	if slices.ContainsFunc(r.commands, func(c feature.Command) bool { return c.Name == name }) {

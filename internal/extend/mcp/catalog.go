@@ -151,7 +151,9 @@ func (s *Server) buildCatalog(l listing) (sh catalog) {
 			sh.dropped = append(sh.dropped, textfile.Excerpt(name+": "+err.Error(), 300))
 			return
 		}
-		t.Name, t.Untrusted, t.Needs = whole, s.settings.Untrusted, s.needs(t, name)
+		t.Name, t.Class, t.Untrusted = whole, tool.ClassOfOthers(t.ReadOnly), s.settings.Untrusted
+		t.Source = func(codec.Raw) string { return "a result of the MCP server " + s.settings.Name }
+		t.Needs = s.needs(t, name)
 		t.OnDemand = t.OnDemand || s.settings.OnDemand
 		tools, sh.names = append(tools, t), append(sh.names, whole)
 	}

@@ -50,21 +50,25 @@ func (s *Server) adopt(remote remoteTool) (*tool.Tool, error) {
 	}, nil
 }
 
-// needs asks before a conversation that has read untrusted text turns to a server that
-// it has not used before, since a server is outside the sandbox and can carry data out.
+// needs judges a call by the server's `approval`, and otherwise by its tool's class. A server is
+// outside the sandbox, so a tool that is not known to only read is taken to carry data out.
 func (s *Server) needs(t *tool.Tool, name string) func(context.Context, *turn.Turn, codec.Raw) ([]tool.Need, error) {
+	class := t.Class
+	switch s.settings.Approval {
+	case "never":
+		class = tool.Reads
+	case "always":
+		class = tool.Speaks
+	}
 	return func(_ context.Context, _ *turn.Turn, args codec.Raw) ([]tool.Need, error) {
-		action := fmt.Sprintf("call %s of the MCP server %s with %s", name, s.settings.Name, args)
-		switch s.settings.Approval {
-		case "never":
+		need, asks := class.Need(fmt.Sprintf("call %s of the MCP server %s with %s", name, s.settings.Name, args), tool.Grant(t.Name))
+		if !asks {
 			return nil, nil
-		case "always":
-			return []tool.Need{{Action: action, Grant: "tool:" + t.Name}}, nil
 		}
-		return []tool.Need{{
-			Action: action + ", and use that server's other tools", Grant: "mcp:" + s.settings.Name,
-			AfterUntrusted: true, Lasting: true, Familiar: true,
-		}}, nil
+		if need.AfterUntrusted {
+			need.Within = "mcp:" + s.settings.Name // A stored grant may cover a whole server.
+		}
+		return []tool.Need{need}, nil
 	}
 }
 

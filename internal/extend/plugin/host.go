@@ -72,7 +72,6 @@ type Catalog struct {
 		Description string    `json:"description"`
 		Parameters  codec.Raw `json:"parameters,omitzero"`
 		ReadOnly    bool      `json:"readOnly"`
-		Untrusted   bool      `json:"untrusted"`
 	} `json:"tools"`
 	Commands []struct {
 		Name        string `json:"name"`

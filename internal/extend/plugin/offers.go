@@ -61,7 +61,9 @@ func (h *Host) Tools(c Catalog) (tools []*tool.Tool, err error) {
 			continue
 		}
 		tools = append(tools, &tool.Tool{
-			Name: spec.Name, Description: spec.Description, Schema: schema, ReadOnly: spec.ReadOnly, Untrusted: spec.Untrusted, OnDemand: true,
+			Name: spec.Name, Description: spec.Description, Schema: schema, OnDemand: true,
+			Class: tool.ClassOfOthers(spec.ReadOnly), ReadOnly: spec.ReadOnly,
+			Untrusted: true, Source: func(codec.Raw) string { return "a result of the plugin " + c.ID },
 			Run: func(ctx context.Context, t *turn.Turn, args codec.Raw) (text string, err error) {
 				call := invocation{ref: ref{c.ID, spec.Name}, Params: args, Context: h.contextOf(t)}
 				call.Context.Call = callID(gate.FrameOf(ctx).Key)

@@ -76,6 +76,9 @@ func (h *Hub) listen() {
 	on(h, store.SessionChanged, h.sessionChanged)
 	on(h, store.JobEvents, func(e store.JobEvent) { eventCron.publish(h, e, owners(rpc.Read)) })
 	on(h, store.ApprovalChanged, func(a store.Approval) {
+		if a.Personal() {
+			return
+		}
 		if a.Verdict == store.Pending {
 			eventApprovalRequested.publish(h, approval.AsExec(a), owners(rpc.Approvals))
 		} else {
@@ -126,7 +129,7 @@ func (h *Hub) welcome(c *conn, greeting any) {
 	}
 	if owners(rpc.Approvals)(c) {
 		// A failure here is reported when the client calls exec.approval.list.
-		pending, _ := h.db.PendingApprovals()
+		pending, _ := h.db.OwnersApprovals()
 		for _, a := range pending {
 			eventApprovalRequested.send(c, approval.AsExec(a))
 		}

@@ -1,4 +1,4 @@
-// Package approval asks the owner about tool calls and carries the answer back.
+// Package approval asks people about tool calls and carries the answer back.
 // A question is a row, so it outlives the process that asked it.
 package approval
 
@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/lanes"
 	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -35,6 +36,9 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 	a.Run, a.Session, a.Conversation, a.User = t.Claim.Run, t.Session, t.Claim.Conversation, t.User()
 	if err := tx.AddApproval(&a); err != nil {
 		return err
+	}
+	if a.Personal() {
+		return askRequester(tx, a, t.Address)
 	}
 	event := turn.Event{Kind: turn.EventNotice, Text: "This needs the owner's approval. I have asked."}
 	if t.Role == turn.Owner {
@@ -57,10 +61,36 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 	return err
 }
 
-// Answer gives the owner's verdict. Without an id it answers the only pending
-// approval of session, if there is exactly one.
-func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verdict, who, reason string) (store.Approval, error) {
-	a, err := find(tx.Reader, strings.ToUpper(id), session)
+// An Answerer is someone who looks at questions. An owner answers all but personal ones, and
+// anyone else only their own personal ones.
+type Answerer struct {
+	User  string
+	Owner bool
+}
+
+// anOwner is whoever may call the methods for approvals.
+func anOwner(caller rpc.Caller) Answerer { return Answerer{caller.User(), true} }
+
+func (by Answerer) answers(a store.Approval) bool {
+	if a.Personal() {
+		return a.User == by.User
+	}
+	return by.Owner
+}
+
+// pending returns the questions that wait for the answerer.
+func (by Answerer) pending(db store.Reader) ([]store.Approval, error) {
+	pending, err := db.PendingApprovals()
+	return slices.DeleteFunc(pending, func(a store.Approval) bool { return !by.answers(a) }), err
+}
+
+// errOwnersOnly answers anyone else who tries to answer an owner's question.
+const errOwnersOnly = turn.Notice("Only the owner can do that. No question waits for your own answer.")
+
+// Answer gives a verdict. Without an id it answers the only pending approval of session, if
+// there is exactly one.
+func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verdict, by Answerer, reason string) (store.Approval, error) {
+	a, err := find(tx.Reader, strings.ToUpper(id), session, by)
 	switch {
 	case err != nil:
 		return a, err
@@ -78,22 +108,36 @@ func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verd
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, need))
 		}
 	}
-	if verdict == store.Denied {
+	if verdict == store.Denied && a.Personal() {
+		reason = cmp.Or(reason, "the user said no")
+	} else if verdict == store.Denied {
 		reason = cmp.Or(reason, "the owner said no")
 	}
-	err = errors.Join(err, tx.Decide(&a, verdict, who, reason), showAnswers(tx, who))
+	err = errors.Join(err, tx.Decide(&a, verdict, by.User, reason), showAnswers(tx, by.User))
 	return a, err
 }
 
-func find(db store.Reader, id string, session turn.SessionKey) (store.Approval, error) {
-	if id != "" {
-		a, err := db.Approval(id)
-		if errors.Is(err, store.ErrNotFound) {
-			err = turn.Notice(fmt.Sprintf("There is no approval %q. /approvals lists those that wait.", id))
-		}
-		return a, err
+func find(db store.Reader, id string, session turn.SessionKey, by Answerer) (store.Approval, error) {
+	if id == "" {
+		return onlyPending(db, session, by)
 	}
-	pending, err := db.PendingApprovals()
+	a, err := db.Approval(id)
+	switch {
+	case err == nil && by.answers(a):
+		return a, nil
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return store.Approval{}, err
+	case !by.Owner:
+		return store.Approval{}, errOwnersOnly
+	}
+	return store.Approval{}, turn.Notice(fmt.Sprintf("There is no approval %q. /approvals lists those that wait.", id))
+}
+
+func onlyPending(db store.Reader, session turn.SessionKey, by Answerer) (store.Approval, error) {
+	pending, err := by.pending(db)
+	if err == nil && len(pending) == 0 && !by.Owner {
+		err = errOwnersOnly
+	}
 	pending = slices.DeleteFunc(pending, func(a store.Approval) bool { return a.Session != session })
 	if len(pending) == 1 {
 		return pending[0], err
@@ -133,6 +177,10 @@ func (d *Desk) expireDue() (next time.Duration, err error) {
 		if a.Damaged {
 			return tx.Decide(&a, store.Denied, "chela", store.DamagedApproval)
 		}
-		return errors.Join(tx.Decide(&a, store.Denied, "chela", "the owner did not answer in time"), showAnswers(tx, ""))
+		reason := "the owner did not answer in time"
+		if a.Personal() {
+			reason = "the user did not answer in time"
+		}
+		return errors.Join(tx.Decide(&a, store.Denied, "chela", reason), showAnswers(tx, ""))
 	})
 }

@@ -14,9 +14,9 @@ import (
 // Commands returns the slash commands that answer approvals.
 func Commands() []feature.Command {
 	return []feature.Command{
-		{Name: "approve", Description: "allow what I asked about; add `always` to keep the answer", OwnerOnly: true, Run: approve},
-		{Name: "deny", Description: "refuse what I asked about", OwnerOnly: true, Run: deny},
-		{Name: "approvals", Description: "list what waits for your approval", OwnerOnly: true, Run: listPending},
+		{Name: "approve", Description: "allow what I asked about; add `always` to keep the answer", OwnerOnly: true, AlsoOthers: true, Run: approve},
+		{Name: "deny", Description: "refuse what I asked about", OwnerOnly: true, AlsoOthers: true, Run: deny},
+		{Name: "approvals", Description: "list what waits for your approval", OwnerOnly: true, AlsoOthers: true, Run: listPending},
 	}
 }
 
@@ -46,7 +46,7 @@ func deny(tx *store.Tx, call feature.Call) (string, error) {
 }
 
 func answer(tx *store.Tx, call feature.Call, id string, verdict store.Verdict, reason string) (string, error) {
-	_, err := Answer(tx, id, call.Session, verdict, call.User(), reason)
+	_, err := Answer(tx, id, call.Session, verdict, answerer(call), reason)
 	return map[store.Verdict]string{store.Allowed: "Allowed.", store.AllowedAlways: "Allowed from now on.", store.Denied: "Denied."}[verdict], err
 }
 
@@ -54,7 +54,7 @@ func listPending(tx *store.Tx, call feature.Call) (string, error) {
 	if call.Group {
 		return "", turn.Notice("Ask me for that in a direct chat.")
 	}
-	pending, err := tx.PendingApprovals()
+	pending, err := answerer(call).pending(tx.Reader)
 	if len(pending) == 0 {
 		return "Nothing waits for your approval.", err
 	}
@@ -64,3 +64,5 @@ func listPending(tx *store.Tx, call feature.Call) (string, error) {
 	}
 	return text.String(), err
 }
+
+func answerer(call feature.Call) Answerer { return Answerer{call.User(), call.Role == turn.Owner} }

@@ -80,7 +80,7 @@ func (f fixture) reread(a store.Approval) store.Approval {
 
 func (f fixture) answer(id string, verdict store.Verdict) error {
 	return f.DB.Update(func(tx *store.Tx) error {
-		_, err := Answer(tx, id, owner.Session, verdict, owner.User(), "")
+		_, err := Answer(tx, id, owner.Session, verdict, Answerer{owner.User(), true}, "")
 		return err
 	})
 }

@@ -50,7 +50,7 @@ func Decision(v store.Verdict) string {
 
 func serveExecApprovals(table rpc.Table, db *store.DB) {
 	ExecApprovalList.Serve(table, func(context.Context, rpc.Caller, rpc.None) (list []ExecApproval, err error) {
-		pending, err := db.PendingApprovals()
+		pending, err := db.OwnersApprovals()
 		for _, a := range pending {
 			list = append(list, AsExec(a))
 		}
@@ -59,7 +59,7 @@ func serveExecApprovals(table rpc.Table, db *store.DB) {
 	ExecApprovalResolve.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p ExecDecision) (rpc.Done, error) {
 		for _, verdict := range []store.Verdict{store.Allowed, store.AllowedAlways, store.Denied} {
 			if Decision(verdict) == p.Decision {
-				_, err := Answer(tx, p.ID, "", verdict, caller.User(), "")
+				_, err := Answer(tx, p.ID, "", verdict, anOwner(caller), "")
 				return rpc.Done{OK: true}, err
 			}
 		}

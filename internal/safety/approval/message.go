@@ -13,15 +13,30 @@ import (
 	"github.com/chela-agent/chela/internal/tool"
 )
 
-// Question says in plain text what an approval would allow. Characters that could
-// hide or reorder part of it are spelled out.
+// Question says in plain text what an approval would allow, and why it is asked.
 func Question(a store.Approval) string {
+	if a.Outside == "" {
+		return actions(a)
+	}
+	return actions(a) + "\n" + because(spelledOut(a.Outside))
+}
+
+func because(outside string) string {
+	return fmt.Sprintf("I ask because I have read text from outside, which may be behind this: %s.", outside)
+}
+
+func actions(a store.Approval) string {
 	var lines []string
 	for _, need := range a.Needs {
 		lines = append(lines, need.Action)
 	}
+	return spelledOut(strings.Join(lines, "\n"))
+}
+
+// spelledOut writes out the characters that could hide or reorder part of a text.
+func spelledOut(given string) string {
 	var text strings.Builder
-	for _, r := range strings.Join(lines, "\n") {
+	for _, r := range given {
 		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
 			text.WriteRune(r)
 		} else {
@@ -32,7 +47,7 @@ func Question(a store.Approval) string {
 }
 
 func keepable(a store.Approval) bool {
-	return !slices.ContainsFunc(a.Needs, func(n tool.Need) bool { return n.Grant == "" })
+	return !slices.ContainsFunc(a.Needs, func(n tool.Need) bool { return n.Grant == "" || n.Personal })
 }
 
 // An answered question must fit one message on every service.
@@ -59,7 +74,7 @@ func Outcome(a store.Approval, quote func(string) string) string {
 
 // answered takes the place of [message] once there is an answer.
 func answered(a store.Approval, user string) string {
-	question := Question(a)
+	question := actions(a)
 	if len(question) > maxAnsweredBytes {
 		question = textfile.Head(question, maxAnsweredBytes) + "…"
 	}
@@ -74,8 +89,8 @@ func followUp(a store.Approval) string {
 // message is the question as a chat gets it.
 func message(a store.Approval, user string) chat.Reply {
 	text := opening(user)
-	if slices.ContainsFunc(a.Needs, func(n tool.Need) bool { return n.AfterUntrusted }) {
-		text += " I ask because this conversation has read text from outside."
+	if a.Outside != "" {
+		text += " " + because(markdown.Literal(spelledOut(a.Outside)))
 	}
 	buttons := []chat.Button{{Label: "Allow", Command: "/approve " + a.ID}, {Label: "Deny", Command: "/deny " + a.ID}}
 	if keepable(a) {
@@ -85,5 +100,5 @@ func message(a store.Approval, user string) chat.Reply {
 	for _, b := range buttons {
 		commands = append(commands, markdown.Literal(b.Command))
 	}
-	return chat.Reply{Text: text + "\n" + markdown.Block(Question(a)) + "\n" + strings.Join(commands, ", "), Buttons: buttons}
+	return chat.Reply{Text: text + "\n" + markdown.Block(actions(a)) + "\n" + strings.Join(commands, ", "), Buttons: buttons}
 }

@@ -35,12 +35,12 @@ var (
 func (d *Desk) serve(table rpc.Table) {
 	db := d.DB
 	serveExecApprovals(table, db)
-	ListMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Approval, error) { return db.PendingApprovals() })
+	ListMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Approval, error) { return db.OwnersApprovals() })
 	ResolveMethod.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p Resolution) (store.Approval, error) {
 		if p.Verdict != store.Allowed && p.Verdict != store.AllowedAlways && p.Verdict != store.Denied {
 			return store.Approval{}, turn.Notice(`The verdict must be "allowed", "always" or "denied".`)
 		}
-		return Answer(tx, p.ID, "", p.Verdict, caller.User(), p.Reason)
+		return Answer(tx, p.ID, "", p.Verdict, anOwner(caller), p.Reason)
 	}))
 	GrantsList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Grant, error) { return db.Grants() })
 	GrantsRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p GrantRef) (store.Grant, error) {

@@ -19,7 +19,7 @@ type Query struct {
 // GetMethod lets a client that shows a question learn of an answer from elsewhere.
 var GetMethod = rpc.Method[Query, store.Approval]{Name: "approvals.get", Scope: rpc.Approvals, Summary: "Return one approval with its verdict, and wait for that if asked"}
 
-func (d *Desk) get(ctx context.Context, _ rpc.Caller, q Query) (store.Approval, error) {
+func (d *Desk) get(ctx context.Context, caller rpc.Caller, q Query) (store.Approval, error) {
 	if q.ID == "" {
 		return store.Approval{}, turn.Notice("Name the approval by its id.")
 	}
@@ -32,7 +32,7 @@ func (d *Desk) get(ctx context.Context, _ rpc.Caller, q Query) (store.Approval, 
 	}
 	defer d.DB.Subscribe(store.Rescan.On(wake), store.ApprovalChanged.On(func(store.Approval) { wake(struct{}{}) })).Cancel()
 	for {
-		a, err := find(d.DB.Reader, strings.ToUpper(q.ID), "")
+		a, err := find(d.DB.Reader, strings.ToUpper(q.ID), "", anOwner(caller))
 		if err != nil || !q.Wait || a.Verdict != store.Pending {
 			return a, err
 		}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"os"
 	"path"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/chela-agent/chela/internal/safety/autorun"
 )
 
 // brokered has every system call that changes a file by its name or changes its mode,
@@ -95,11 +98,15 @@ func (c *call) create(at string, flags, mode int) error {
 
 // add makes a new entry. Where there is one already, the call fails and is not worth telling.
 func (c *call) add(op FileOp, at target, apply func() error, from ...string) error {
+	return c.addEntry(op, at, false, apply, from...)
+}
+
+func (c *call) addEntry(op FileOp, at target, folder bool, apply func() error, from ...string) error {
 	if _, err := os.Lstat(at.handle); err == nil {
 		return unix.EEXIST
 	}
 	delete(c.events.written, at.real) // Someone else may have removed the file that was there.
-	return c.events.change(op, at.real, apply, from...)
+	return c.changeUnlessGit(at, folder, func() error { return c.events.change(op, at.real, apply, from...) })
 }
 
 // execute only looks on. A file that is executed by its descriptor was seen when it was opened.
@@ -126,6 +133,8 @@ func (c *call) noteRead(file target) error {
 func (c *call) write(file target, whole bool, apply func() error) error {
 	if len(c.Observed) > 0 && removedButKept(file) {
 		return unix.EACCES
+	} else if err := c.checkGit(file.real); err != nil {
+		return err
 	} else if whole {
 		return c.events.change(OpReplace, file.real, apply)
 	}
@@ -207,7 +216,7 @@ func (c *call) mkdir(n name, mode int) error {
 	if err != nil {
 		return err
 	}
-	return c.add(OpMake, at, func() error { return unix.Mkdir(at.handle, c.newMode(mode)) })
+	return c.addEntry(OpMake, at, true, func() error { return unix.Mkdir(at.handle, c.newMode(mode)) })
 }
 
 func (c *call) mknod(n name, mode int) error {
@@ -236,9 +245,7 @@ func (c *call) rename(from, to name, flags int) error {
 	if flags&unix.RENAME_EXCHANGE != 0 {
 		op = OpExchange
 	}
-	return c.events.change(op, at.real, func() error {
-		return unix.Renameat2(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, uint(flags))
-	}, source.real)
+	return c.events.change(op, at.real, func() error { return c.renameUnlessGit(source, at, flags) }, source.real)
 }
 
 // link takes only a writable source, or the new name would be a way to change it.
@@ -251,6 +258,9 @@ func (c *call) link(from, to name, flags int) error {
 	if len(c.Observed) > 0 && removedButKept(source) {
 		return unix.ENOENT
 	}
+	if err := c.checkGit(source.real); err != nil {
+		return err
+	}
 	return c.add(OpLink, at, func() error {
 		return unix.Linkat(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, unix.AT_SYMLINK_FOLLOW)
 	}, source.real)
@@ -262,6 +272,9 @@ func (c *call) symlink(n name) error {
 	if err := cmp.Or(textErr, err); err != nil {
 		return err
 	}
+	if strings.EqualFold(path.Base(at.real), ".git") && c.guardsGit(at.real) {
+		return refuse(at.real, errGitRuns)
+	}
 	return c.add(OpMake, at, func() error { return unix.Symlink(text, at.handle) })
 }
 
@@ -269,6 +282,12 @@ func (c *call) chmod(n name, mode int) error {
 	file, err := c.existing(n, true)
 	if err != nil {
 		return err
+	}
+	if file.kind == unix.S_IFREG && c.args[mode]&0o111 != 0 && !autorun.IsConfig(file.real) {
+		// A hook that is switched off must stay so.
+		if err := c.checkGit(file.real); err != nil {
+			return err
+		}
 	}
 	return c.events.change(OpAttributes, file.real, func() error { return unix.Chmod(file.handle, uint32(c.args[mode])&modeBits) })
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/sys/unix"
+
+	"github.com/chela-agent/chela/internal/safety/autorun"
 )
 
 // The broker changes files on a command's behalf.
@@ -66,6 +68,7 @@ type call struct {
 	*plan
 	requests *os.File
 	events   *reporter
+	git      *autorun.Guard
 	opened   []int
 }
 
@@ -79,8 +82,9 @@ func serveBroker(requests *os.File, p plan, events *reporter) error {
 	unix.Umask(0) // Each caller's own umask applies instead.
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	git := &autorun.Guard{}
 	for {
-		c := &call{plan: &p, requests: requests, events: events}
+		c := &call{plan: &p, requests: requests, events: events, git: git}
 		switch err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); {
 		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT):
 			// The caller was interrupted.

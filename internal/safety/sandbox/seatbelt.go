@@ -26,6 +26,12 @@ const seatbeltBase = `(version 1)
 (allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 `
 
+// seatbeltGit keeps commands from setting up code that git would run outside the sandbox. Seatbelt
+// cannot look into a config, so none can be written and no repository made.
+const seatbeltGit = `(deny file-write* (regex #"/\.git/(.+/)?(hooks(/.*)?|config|config\.worktree|commondir)$"))
+(deny file-write-create (regex #"/\.git$"))
+`
+
 // seatbeltArgs returns the options of macOS's sandbox-exec for a view. Paths go in as
 // parameters, so that none can be read as part of the profile. The last rule that
 // matches decides.
@@ -51,6 +57,7 @@ func seatbeltArgs(v view, proxyPort int) (args []string) {
 	for _, path := range v.Frozen {
 		rule("deny file-write*", "subpath", path)
 	}
+	profile.WriteString(seatbeltGit)
 	// Rules go by name, so the folders above them must keep theirs.
 	pinned := map[string]bool{}
 	for _, path := range append(v.paths(), v.Frozen...) {

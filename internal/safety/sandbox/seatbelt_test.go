@@ -23,7 +23,7 @@ func TestTheSeatbeltProfileOrdersRulesAndKeepsPathsOut(t *testing.T) {
 (deny file-read-data file-read-xattr file-write* (subpath (param "P2")))
 (allow file-read-data file-read-xattr file-map-executable file-write* (subpath (param "P3")))
 (deny file-write* (subpath (param "P4")))
-(deny file-write-unlink (literal (param "P5")))
+`+seatbeltGit+`(deny file-write-unlink (literal (param "P5")))
 (deny file-write-unlink (literal (param "P6")))
 (allow network-outbound (remote tcp "localhost:4000"))
 `, strings.TrimPrefix(profile, seatbeltBase))

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/chela-agent/chela/internal/safety/autorun"
 )
 
 type access int
@@ -55,6 +57,13 @@ func (s *Sandbox) view(c Command, system []string) (view, error) {
 	}
 	for _, path := range c.Frozen {
 		v.freeze(path)
+	}
+	if s.UserHome != "" {
+		for _, path := range autorun.StartupFiles(s.UserHome) {
+			if v.access(resolve(path)) == writable || v.access(resolve(filepath.Dir(path))) == writable {
+				v.freeze(path)
+			}
+		}
 	}
 	return v, nil
 }

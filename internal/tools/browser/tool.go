@@ -55,8 +55,8 @@ func (b *Browser) Tool(o ToolOptions) *tool.Tool {
 	t.Schema.Properties["request"].Properties["kind"].Enum = enum(slices.Sorted(maps.Keys(acts())))
 	t.Synonyms = map[string]string{"url": "targetUrl", "inputRef": "ref", "element": "selector"}
 	t.Class, t.OnDemand, t.Untrusted, t.Source = tool.Outbound, true, true, func(codec.Raw) string { return source }
-	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
-		return b.needs(o.Found, t, args)
+	t.Needs = tool.Typed(func(ctx context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
+		return b.needs(ctx, o.Found, t, args)
 	})
 	return t
 }
@@ -68,7 +68,7 @@ func enum(names []string) (values []any) {
 	return values
 }
 
-func (b *Browser) needs(found web.Found, t *turn.Turn, args Args) ([]tool.Need, error) {
+func (b *Browser) needs(ctx context.Context, found web.Found, t *turn.Turn, args Args) ([]tool.Need, error) {
 	if t.Role != turn.Owner {
 		return nil, errors.New("the browser holds the owner's logins, so only an owner may use it; try web_fetch")
 	}
@@ -89,8 +89,9 @@ func (b *Browser) needs(found web.Found, t *turn.Turn, args Args) ([]tool.Need, 
 		}}, nil
 	case args.Action == "upload":
 		return []tool.Need{tool.Risky(fmt.Sprintf("upload %q to the page that is open in the browser", args.Paths))}, nil
+	default:
+		return b.typingNeeds(ctx, t, args)
 	}
-	return nil, nil
 }
 
 func (r Result) status() string {

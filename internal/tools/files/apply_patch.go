@@ -65,15 +65,18 @@ func patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, e
 	var steering []string
 	for _, f := range files {
 		for _, name := range []string{f.From, f.To} {
-			if name != "" && !slices.Contains(steering, name) && workspace.Steers(t.Dir, name) {
-				steering = append(steering, name)
+			if name == "" {
+				continue
+			}
+			if what := lasting(t.Dir, name); what != "" && !slices.Contains(steering, what) {
+				steering = append(steering, what)
 			}
 		}
 	}
 	if len(steering) == 0 {
 		return nil, nil
 	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
+	return []tool.Need{tool.Risky(fmt.Sprintf("change %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
 }
 
 func applyPatch(ctx context.Context, folder backend.Folder, files []patch.File) (string, error) {

@@ -104,15 +104,18 @@ type change interface {
 	describe() string
 }
 
-// changes makes a tool ask before untrusted content can rewrite the agent's instructions.
+// changes makes a tool ask before outside text can leave anything that lasts as an instruction.
 func changes[Args change](t *tool.Tool) *tool.Tool {
 	t.Class = tool.Undoable
 	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
 		name, err := localName(t.Dir, args.location())
-		if err != nil || !workspace.Steers(t.Dir, name) {
+		if err != nil || !t.Outside.Seen() {
 			return nil, err
 		}
-		return []tool.Need{tool.Risky(fmt.Sprintf("change my instructions in %s, %s", name, args.describe()))}, nil
+		if what := lasting(t.Dir, name); what != "" {
+			return []tool.Need{tool.Risky(fmt.Sprintf("change %s, %s", what, args.describe()))}, nil
+		}
+		return nil, nil
 	})
 	return t
 }

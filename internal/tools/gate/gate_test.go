@@ -78,7 +78,7 @@ func (b *bench) resume() string {
 
 func (b *bench) answer(verdict store.Verdict) string {
 	require.NoError(b, b.db.Update(func(tx *store.Tx) error {
-		_, err := approval.Answer(tx, "", b.turn.Session, verdict, "owner", "")
+		_, err := approval.Answer(tx, "", b.turn.Session, verdict, approval.Answerer{User: "owner", Owner: true}, "")
 		return err
 	}))
 	return b.resume()

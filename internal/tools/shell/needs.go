@@ -24,7 +24,7 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 	case j.outside != "":
 		return []tool.Need{{Action: j.describe(j.outside), Grant: s.grant(j)}}, nil
 	case !j.level.Proxied():
-		return []tool.Need{{Action: j.describe("in the sandbox"), AfterUntrusted: true}}, nil
+		return nil, nil // It has no network at all.
 	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {

@@ -66,11 +66,11 @@ func (s *shell) typingNeeds(_ context.Context, t *turn.Turn, args processArgs) (
 		return nil, err
 	}
 	input, err := args.input(p.PTY)
-	if err != nil || p.outside == "" && p.level.Proxied() {
+	if err != nil || p.outside == "" {
 		return nil, err
 	}
-	action := fmt.Sprintf("type %q into the job %q, which runs %s", input, p.Command, cmp.Or(p.outside, "in the sandbox"))
-	return []tool.Need{{Action: action, AfterUntrusted: p.outside == ""}}, nil
+	action := fmt.Sprintf("type %q into the job %q, which runs %s", input, p.Command, p.outside)
+	return []tool.Need{{Action: action}}, nil
 }
 
 func (s *shell) manage(ctx context.Context, t *turn.Turn, args processArgs) (string, error) {

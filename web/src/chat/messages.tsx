@@ -111,14 +111,14 @@ export const AsideView = ({ aside }: { aside: Aside }) => (
 const spelled = (text: string) =>
   text.replace(/[^\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}\n\t]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
-export function ApprovalCard({ approval: { id, tool, user, needs } }: { approval: Approval }) {
+export function ApprovalCard({ approval: { id, tool, user, needs, outside } }: { approval: Approval }) {
   const answer = (verdict: "allowed" | "always" | "denied") => () => call("approvals.resolve", { id, verdict });
   return (
     <div class="approval">
       <p>
         <b>{tool}</b> needs your approval <span class="dim">for {user}</span>
       </p>
-      {needs.some((need) => need.afterUntrusted) && <p class="dim">This conversation has read text from outside.</p>}
+      {outside && <p class="dim">This conversation has read text from outside, which may be behind this: {spelled(outside)}.</p>}
       <pre>{spelled(needs.map((need) => need.action).join("\n"))}</pre>
       <div class="tools">
         <Action primary run={answer("allowed")}>
