@@ -2,6 +2,7 @@ package undo_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -80,6 +81,8 @@ func TestAnyMixOfChangesIsTakenBack(t *testing.T) {
 		}
 		return strings.Join(lines, "\n")
 	}
+	chance := rand.New(rand.NewPCG(3, 4))
+	h.pauseAndKill(func() bool { return chance.IntN(2) == 0 })
 	for range rounds {
 		before, scripts := h.tree(), []string{script(), script() + "\necho >> log"}
 		h.run(scripts...)
@@ -103,6 +106,15 @@ func TestAllNamesOfAFileGetItsContentBack(t *testing.T) {
 	h.run(`echo changed > a; rm c; echo changed > d`)
 	require.Empty(t, h.undo().Left)
 	require.Equal(t, []string{"one\n", "one\n", "two\n", "two\n"}, []string{h.read("a"), h.read("b"), h.read("c"), h.read("d")})
+}
+
+func TestAFileThatChangesThroughANewLinkIsRestored(t *testing.T) {
+	h := newHome(t)
+	h.byHand(`echo one > a`)
+	h.pauseAndKill(func() bool { return true })
+	h.run(`ln a b; echo changed > b; rm b`)
+	require.Equal(t, []string{"restored a"}, h.undo().Restored)
+	require.Equal(t, "one\n", h.read("a"))
 }
 
 func TestACommandThatChangesNothingIsNoChange(t *testing.T) {
@@ -137,7 +149,9 @@ func TestAnOlderTurnWaitsForTheLaterOneThatChangedItsFile(t *testing.T) {
 	require.Equal(t, []string{"a.md: it has been changed since"}, first.Left)
 	require.Equal(t, "second\ntwo\n", h.read("a.md")+h.read("b.md"))
 	require.EqualValues(t, 2, h.undo().ID)
-	require.Equal(t, first.UndoID, h.takeBack(undo.Choice{ID: 1}).UndoID)
+	again := h.takeBack(undo.Choice{ID: 1})
+	require.Equal(t, first.UndoID, again.UndoID)
+	require.Equal(t, []string{"restored a.md"}, again.Restored)
 	require.Equal(t, before, h.tree())
 }
 
@@ -267,7 +281,7 @@ func TestAnEditAfterAKillIsThePersons(t *testing.T) {
 	require.Equal(t, "mine\ntwo\n", h.read("a.md")+h.read("b.md"))
 }
 
-// A countdown is a context that ends the goroutine which asks it once too often.
+// A countdown is a context that panics when it is asked once too often.
 type countdown struct {
 	context.Context
 	left *int
@@ -281,7 +295,7 @@ func (c countdown) Err() error {
 	return nil
 }
 
-var errKilled = fmt.Errorf("killed")
+var errKilled = errors.New("killed")
 
 func TestAnUndoThatIsCutShortGoesOnFromThere(t *testing.T) {
 	h := newHome(t)

@@ -22,7 +22,6 @@ import (
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/need"
-	"github.com/chela-agent/chela/internal/testkit/storetest"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -32,13 +31,15 @@ var box = sandbox.New(sandbox.Options{Path: "/usr/bin:/bin"})
 
 // A home is a keeper with a workspace and a granted folder.
 type home struct {
-	*testing.T
+	testing.TB
 	*undo.Keeper
 	env          *feature.Env
 	files        backend.Backend
 	dir, granted string
 	owner        turn.Authority
 	turns        int
+	// meddle, if set, takes a command's journal before it runs, and returns what ends that.
+	meddle func(*sandbox.Command, *undo.Journal) (end func() error)
 	// events has what the observer was told, with names from the workspace.
 	events []string
 }
@@ -48,10 +49,14 @@ func newHome(t *testing.T, change ...func(*undo.Config)) *home {
 	return openHome(t, change...)
 }
 
-func openHome(t *testing.T, change ...func(*undo.Config)) *home {
-	h := &home{T: t, granted: paths.Resolve(t.TempDir()), owner: turn.HostAuthority(turn.NewSessionKey("main", turn.MainSession))}
-	h.env = &feature.Env{DB: storetest.Open(t), Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC, Cache: feature.NewCache(nil)}
+func openHome(t testing.TB, change ...func(*undo.Config)) *home {
+	h := &home{TB: t, granted: paths.Resolve(t.TempDir()), owner: turn.HostAuthority(turn.NewSessionKey("main", turn.MainSession))}
+	h.env = &feature.Env{Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC, Cache: feature.NewCache(nil)}
 	h.env.Home = paths.Resolve(t.TempDir())
+	db, err := store.Open(filepath.Join(h.env.Home, store.FileName))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	h.env.DB = db
 	h.dir = filepath.Join(h.env.Home, "workspace")
 	h.env.Agents = []feature.Agent{{ID: "main", Workspace: h.dir}}
 	require.NoError(t, os.MkdirAll(h.dir, 0o700))
@@ -103,7 +108,7 @@ func (h *home) turn() *turn.Turn {
 func (h *home) command(t *turn.Turn, script string) (sandbox.Command, *undo.Journal) {
 	level, why := box.Detect()
 	if !level.Observed() {
-		need.Missing(h.T, "this host cannot see what commands change: %v", why)
+		need.Missing(h.TB, "this host cannot see what commands change: %v", why)
 	}
 	c := sandbox.Command{Args: box.Shell(script), Workspace: h.dir, Home: h.env.Home + "/sandbox", Write: []string{h.granted}, Env: map[string]string{"GRANTED": h.granted}}
 	journal, err := h.Watch(t, &c, level, script)
@@ -119,9 +124,34 @@ func (h *home) run(scripts ...string) {
 		var out strings.Builder
 		c, journal := h.command(t, "set -e; "+script)
 		c.Stdout, c.Stderr = &out, &out
+		end := func() error { return journal.Close(false) }
+		if h.meddle != nil {
+			end = h.meddle(&c, journal)
+		}
 		err := box.Run(h.Context(), c)
 		require.NoError(h, err, "%s\n%s", script, &out)
-		require.NoError(h, journal.Close(false))
+		require.NoError(h, end())
+	}
+}
+
+// pauseAndKill has commands seem to pause before some of their changes, and half of them end by a kill.
+func (h *home) pauseAndKill(sometimes func() bool) {
+	h.meddle = func(c *sandbox.Command, journal *undo.Journal) func() error {
+		observe := c.Observe
+		c.Observe = func(e sandbox.FileEvent) {
+			// A program sets the attributes of a file that it may still hold open.
+			if e.Op != sandbox.OpFailed && e.Op != sandbox.OpAttributes && e.Op != sandbox.OpQuiet && sometimes() {
+				observe(sandbox.FileEvent{Op: sandbox.OpQuiet})
+			}
+			observe(e)
+		}
+		return func() error {
+			if sometimes() {
+				return journal.Close(false)
+			}
+			journal.Abandon()
+			return h.Feature(nil).Start()
+		}
 	}
 }
 

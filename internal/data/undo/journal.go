@@ -220,11 +220,12 @@ func (j *Journal) fail(err error) {
 	j.failure = cmp.Or(j.failure, err)
 }
 
-// settleAll notes the state of each changed place, except those that are held open.
-func (j *Journal) settleAll(held []place) {
+// settleAll notes the state of each changed place. While a command runs, that leaves out the
+// files which may change without a further event.
+func (j *Journal) settleAll(running bool) {
 	j.confirm()
 	for p := range j.unsettled {
-		if !slices.Contains(held, p) {
+		if !running || !j.tracks[p].linked && !slices.Contains(j.held, p) {
 			now, _ := p.look() // An unknown state keeps the file from being overwritten.
 			j.add(&entry{Op: opSettle, place: p, State: &now})
 		}
@@ -251,7 +252,7 @@ func (j *Journal) Close(cutShort bool) error {
 	if j == nil {
 		return nil
 	}
-	j.settleAll(nil)
+	j.settleAll(false)
 	return j.finish(cutShort)
 }
 

@@ -45,6 +45,8 @@ func (e *entry) from() place { return place{e.Root, e.From} }
 type track struct {
 	step  *step
 	moves []*step
+	// linked says that the file has been given another name, under which it may change unseen.
+	linked bool
 }
 
 // A replay makes steps of a journal's entries. It does not look at the disk, so that it comes
@@ -84,6 +86,9 @@ func (r *replay) apply(e *entry) {
 		// Whatever is written under the new name changes the old one too.
 		r.touch(e.from(), e.Source, false)
 		r.touch(e.place, e.State, false)
+		if t := r.tracks[e.from()]; t != nil {
+			t.linked = true
+		}
 	default:
 		r.touch(e.place, e.State, e.Op == sandbox.OpAttributes)
 	}

@@ -73,10 +73,12 @@ func (r *restoration) restoreBatch(ctx context.Context, b *batch, first int, don
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		changed := true
+		var changed bool
 		var refusal error
 		switch {
 		case done[first+i]:
+			// An attempt that was cut short has not reported what it restored.
+			changed = !r.target.Undone
 		case s.Lasting != "":
 			r.left = append(r.left, leftover{step: s})
 			continue

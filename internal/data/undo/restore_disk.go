@@ -36,7 +36,7 @@ func (r *restoration) change(e *entry, apply func() error) error {
 	if err != nil && e.Op != opOverwrite {
 		r.journal.cancel()
 	}
-	r.journal.settleAll(nil)
+	r.journal.settleAll(false)
 	return err
 }
 

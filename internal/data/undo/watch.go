@@ -34,18 +34,29 @@ func (k *Keeper) Watch(t *turn.Turn, c *sandbox.Command, level sandbox.Level, te
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range slices.Concat(c.Read, c.Write, []string{c.Workspace, c.Home}) {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			j.roots = append(j.roots, paths.Resolve(path))
-		} else if err == nil {
-			j.roots = append(j.roots, filepath.Dir(paths.Resolve(path)))
-		}
-	}
+	j.setRoots(slices.Concat(c.Read, c.Write, []string{c.Workspace, c.Home}))
 	if c.Home != "" {
 		j.home = paths.Resolve(c.Home)
 	}
 	c.Observe, c.ObserveReads = j.observe, c.ObserveReads || k.Observer != nil
 	return j, nil
+}
+
+// setRoots takes what a command is given. For a single file outside the folders, the root is its own folder.
+func (j *Journal) setRoots(given []string) {
+	var files []string
+	for _, path := range given {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			j.roots = append(j.roots, paths.Resolve(path))
+		} else if err == nil {
+			files = append(files, paths.Resolve(path))
+		}
+	}
+	for _, file := range files {
+		if j.locate(file).Root == "" {
+			j.roots = append(j.roots, filepath.Dir(file))
+		}
+	}
 }
 
 // locate returns a path as a name in the deepest root that has it.
@@ -96,7 +107,7 @@ func (j *Journal) quiet(open []string) {
 			j.held = append(j.held, p)
 		}
 	}
-	j.settleAll(j.held)
+	j.settleAll(true)
 	j.deliver()
 	if j.file != nil {
 		// After a kill, the journal's own time of change tells how long the command lived.

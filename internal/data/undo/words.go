@@ -3,6 +3,7 @@ package undo
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,10 +29,13 @@ func (w wording) of(existed, exists bool) string {
 	return w.changed
 }
 
+// notesFolder is on the way to the notes of people and groups, whose place means nothing to them.
+const notesFolder = "/memory/notes/"
+
 // shown returns a place as a person knows it, on one line.
 func shown(p place, dir rawText) string {
 	name := string(p.Name)
-	if p.Root != dir && path.Base(name) != "MEMORY.md" && !strings.HasPrefix(name, "memory/") {
+	if p.Root != dir && !strings.Contains(filepath.ToSlash(string(p.Root)), notesFolder) {
 		name = p.path()
 	}
 	if !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
