@@ -62,9 +62,10 @@ func (g *generation) addFeatures() (err error) {
 	// Tools, and what is kept.
 	add(g.refresher.Feature())
 	add(g.undo.Feature(func(t *turn.Turn) []*tool.Tool { return g.gate.Allowed(t) }))
+	add(g.origins.Feature())
 	add(files.Feature(env, g.files, g.skills))
 	add(g.media.Feature())
-	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.skills, c.BackupFolders()))
+	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))

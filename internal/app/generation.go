@@ -11,6 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/media"
 	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/data/undo"
@@ -50,6 +51,7 @@ type generation struct {
 	files     backend.Backend
 	refresher *backend.Refresher
 	undo      *undo.Keeper
+	origins   *origin.Keeper
 	plugins   *plugin.Plugins
 	skills    *skill.Skills
 	media     *media.Media

@@ -10,6 +10,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/media"
 	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/data/undo"
@@ -61,7 +62,8 @@ func (g *generation) buildParts() (err error) {
 	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json", undo.Folder)
 	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
 	g.undo = undo.New(env, c.Undo, g.files)
-	g.files.Recorder = g.undo
+	g.origins = origin.New(env, g.files)
+	g.files.Recorder, g.undo.Observer = g.undo, g.origins.Observe
 	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
 	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)
 	g.media = media.New(env, c.Tools.Media, g.files, g.routes.Fetcher)

@@ -77,6 +77,8 @@ type Attachment struct {
 	// its messages sets Data instead.
 	Ref  string `json:"ref,omitzero"`
 	Data []byte `json:"data,omitempty"`
+	// Voice says that the sender has recorded it in the chat, so that its words are their own.
+	Voice bool `json:"voice,omitzero"`
 	// Quoted says that it belongs to the quoted message. Chela sets it.
 	Quoted bool `json:"quoted,omitzero"`
 }

@@ -22,6 +22,7 @@ type message struct {
 	ID          string                        `json:"id"`
 	Channel     string                        `json:"channel_id"`
 	Type        discordgo.MessageType         `json:"type"`
+	Flags       discordgo.MessageFlags        `json:"flags"`
 	Author      discordgo.User                `json:"author"`
 	Member      *member                       `json:"member"`
 	Webhook     string                        `json:"webhook_id"`
@@ -67,7 +68,7 @@ func (m *message) body() (text string, files []chat.Attachment) {
 		text += " [a sticker] " + sticker.Name
 	}
 	for _, a := range m.Attachments {
-		files = append(files, chat.Attachment{Name: a.Filename, MIME: a.ContentType, Size: int64(a.Size), Ref: a.URL})
+		files = append(files, chat.Attachment{Name: a.Filename, MIME: a.ContentType, Size: int64(a.Size), Ref: a.URL, Voice: m.Flags&discordgo.MessageFlagsIsVoiceMessage != 0})
 	}
 	return strings.TrimSpace(text), files
 }

@@ -43,7 +43,7 @@ func contents(c *event.MessageEventContent) (string, []chat.Attachment) {
 		where.URL = c.File.URL
 	}
 	encoded, _ := codec.Marshal(where) // It came as JSON, so it encodes.
-	return c.GetCaption(), []chat.Attachment{{Name: c.GetFileName(), MIME: c.GetInfo().MimeType, Size: int64(c.GetInfo().Size), Ref: string(encoded)}}
+	return c.GetCaption(), []chat.Attachment{{Name: c.GetFileName(), MIME: c.GetInfo().MimeType, Size: int64(c.GetInfo().Size), Ref: string(encoded), Voice: c.MSC3245Voice != nil}}
 }
 
 // Fetch implements [chat.Fetcher]. It asks only the bot's own homeserver.

@@ -144,7 +144,7 @@ func textOf(m *message) string {
 
 func filesOf(m *message) []chat.Attachment {
 	attach := func(f *file, name, mime string) []chat.Attachment {
-		return []chat.Attachment{{Ref: f.ID, Size: f.Size, Name: cmp.Or(f.Name, name), MIME: cmp.Or(f.MIME, mime)}}
+		return []chat.Attachment{{Ref: f.ID, Size: f.Size, Name: cmp.Or(f.Name, name), MIME: cmp.Or(f.MIME, mime), Voice: f == m.Voice}}
 	}
 	switch {
 	case len(m.Photo) > 0:

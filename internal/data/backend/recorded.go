@@ -66,3 +66,14 @@ func (r *recorded) Apply(changes ...Change) error {
 func (r *recorded) Close() error {
 	return errors.Join(r.recorder.HasRead(r.turn, r.takeRead()), r.Folder.Close())
 }
+
+// Overlook takes back that a file was read, since none of its text goes to the model or into a file.
+func Overlook(f Folder, name string) {
+	if r, ok := f.(*recorded); ok {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if last := len(r.read) - 1; last >= 0 && r.read[last] == name {
+			r.read = r.read[:last]
+		}
+	}
+}

@@ -29,6 +29,8 @@ const (
 	// maxFiles bounds the files of one turn, in each direction.
 	maxFiles    = 20
 	fileTimeout = 5 * time.Minute
+	// transcriptMark stands between the note on a recording and its words.
+	transcriptMark = ". Transcript:]\n"
 )
 
 // Receive replaces a request's attachments with images and notes. A file that fails
@@ -59,6 +61,9 @@ func (m *Media) Receive(ctx context.Context, t *turn.Turn, req *turn.Request) er
 		if err != nil {
 			m.Log.Warn("cannot receive a file", "session", t.Session, "error", err)
 			note = fmt.Sprintf("%s could not be received: %v. Tell the sender.]", safeName(file.Name), err)
+		}
+		if strings.Contains(note, transcriptMark) && (!file.Voice || file.Quoted) {
+			req.MarkForeign("a recording that was sent")
 		}
 		notes, req.Images = append(notes, m.Redact("["+label+" "+note)), append(req.Images, images...)
 	}
@@ -138,7 +143,7 @@ func (m *Media) take(ctx context.Context, t *turn.Turn, file chat.Attachment, na
 		m.Log.Warn("cannot transcribe a recording; check tools.media.audio", "error", err)
 		return fmt.Sprintf("%s. It could not be transcribed: %v]", note, err), nil, nil
 	}
-	return note + ". Transcript:]\n" + cmp.Or(strings.TrimSpace(text), "(no speech)"), nil, nil
+	return note + transcriptMark + cmp.Or(strings.TrimSpace(text), "(no speech)"), nil, nil
 }
 
 func (m *Media) tooLarge() error {

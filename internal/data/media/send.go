@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -109,6 +110,7 @@ func (m *Media) open(t *turn.Turn, path string, admit func(size int64) error) (c
 		return chat.File{}, err
 	}
 	data, err := folder.Read(name)
+	backend.Overlook(folder, name)
 	if len(data) == 0 {
 		return chat.File{}, cmp.Or(err, errors.New("it is empty"))
 	}

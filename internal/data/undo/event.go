@@ -21,7 +21,7 @@ const (
 	Replaced Op = "replaced"
 	// Removed files or folders are gone, with all that was beneath them.
 	Removed Op = "removed"
-	// Moved files or folders were at From, and have replaced what was at File.
+	// Moved files or folders were at From, and have replaced what was at Path.
 	Moved Op = "moved"
 	// Linked files are second names of From.
 	Linked Op = "linked"
@@ -30,55 +30,32 @@ const (
 	Copied Op = "copied"
 )
 
-// A File has a Name in a Space if it lies in the turn's folder, and otherwise an absolute Path.
-// Neither leads through a link.
-type File struct {
-	Space      store.Space
-	Name, Path string
-}
-
-// An Event is something that happened to a file.
+// An Event is something that happened to a file. Its paths are absolute and lead through no
+// link. A file in the database has the path that it would have in its turn's folder.
 type Event struct {
 	Op         Op
-	File, From File
-}
-
-// A Source is the turn behind some events. It is zero when undo clears out its own copies.
-type Source struct {
-	Run          turn.RunID          `json:"run"`
-	Conversation turn.ConversationID `json:"conversation"`
-	Space        store.Space         `json:"space"`
-	// Turn is nil for an undo, and for a journal that was recovered after a kill.
-	Turn *turn.Turn `json:"-"`
+	Path, From string
 }
 
 // An Observer gets events in their order, each once. Its error undoes the transaction, and
-// keeps a tool from writing.
+// keeps a tool from writing. The turn is nil for what undo does itself, and for a journal that was
+// recovered after a kill.
 //
 // A command's events come a few times a second while it changes files, and at its end. What it
 // read may have gone into any file that it wrote in the same call, also ahead of the read.
-type Observer func(tx *store.Tx, from Source, events []Event) error
+type Observer func(tx *store.Tx, by *turn.Turn, events []Event) error
 
 // tell is the one place where events leave this package.
-func (k *Keeper) tell(tx *store.Tx, from Source, events []Event) error {
+func (k *Keeper) tell(tx *store.Tx, by *turn.Turn, events []Event) error {
 	if k.Observer == nil || len(events) == 0 {
 		return nil
 	}
-	return k.Observer(tx, from, events)
+	return k.Observer(tx, by, events)
 }
 
 func (k *Keeper) actorOf(t *turn.Turn) (actor, error) {
 	record, err := turnOf(k.env.DB.Reader, &t.Request, t.Claim.Conversation)
-	source := Source{Run: t.Run(), Conversation: t.Claim.Conversation, Space: k.files.Space(t), Turn: t}
-	return actor{Turn: record, Source: source, Dir: rawText(paths.Resolve(t.Dir))}, err
-}
-
-// file names an absolute path as an observer knows it.
-func (a *actor) file(path string) File {
-	if name, inside := nameIn(string(a.Dir), path); inside {
-		return File{Space: a.Source.Space, Name: name}
-	}
-	return File{Path: path}
+	return actor{Turn: record, Dir: rawText(paths.Resolve(t.Dir)), running: t}, err
 }
 
 // nameIn returns a path from a folder, with slashes, and whether it lies there.
@@ -88,6 +65,6 @@ func nameIn(dir, path string) (string, bool) {
 }
 
 // copyOf names the earlier content of a file, wherever that is kept.
-func (k *Keeper) copyOf(batch, image string) File {
-	return File{Path: filepath.Join(k.dir(batch), image)}
+func (k *Keeper) copyOf(batch, image string) string {
+	return filepath.Join(k.dir(batch), image)
 }

@@ -78,16 +78,16 @@ func (h *home) start(change ...func(*undo.Config)) {
 
 // observe has events noted from now on. Undo's own copies go by the name "copy".
 func (h *home) observe() {
-	name := func(f undo.File) string {
-		if strings.HasPrefix(f.Path, filepath.Join(h.env.Home, undo.Folder)) {
+	name := func(path string) string {
+		if strings.HasPrefix(path, filepath.Join(h.env.Home, undo.Folder)) {
 			return "copy"
 		}
-		return f.Name + strings.NewReplacer(h.granted, "GRANTED", h.env.Home, "HOME").Replace(f.Path)
+		return strings.NewReplacer(h.dir+"/", "", h.granted, "GRANTED", h.env.Home, "HOME").Replace(path)
 	}
-	h.Observer = func(_ *store.Tx, from undo.Source, events []undo.Event) error {
+	h.Observer = func(_ *store.Tx, _ *turn.Turn, events []undo.Event) error {
 		for _, e := range events {
-			if from.Run != "" {
-				h.events = append(h.events, strings.TrimSpace(fmt.Sprint(e.Op, " ", name(e.File), " ", name(e.From))))
+			if e.Op != undo.Removed || name(e.Path) != "copy" {
+				h.events = append(h.events, strings.TrimSpace(fmt.Sprint(e.Op, " ", name(e.Path), " ", name(e.From))))
 			}
 		}
 		return nil

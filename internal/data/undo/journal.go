@@ -158,9 +158,9 @@ var eventOps = map[sandbox.FileOp]Op{
 // take adds an entry to the steps and to the events.
 func (j *Journal) take(e *entry) {
 	j.apply(e)
-	file, from := j.by.file(e.path()), File{}
+	file, from := e.path(), ""
 	if e.From != "" {
-		from = j.by.file(e.from().path())
+		from = e.from().path()
 	}
 	if e.State != nil && e.State.Image != "" {
 		j.events = append(j.events, Event{Copied, j.keeper.copyOf(j.id, e.State.Image), file})
@@ -172,9 +172,9 @@ func (j *Journal) take(e *entry) {
 	case told:
 		j.events = append(j.events, Event{op, file, from})
 	case e.Op == opCopy || e.Op == opOverwrite:
-		j.events = append(j.events, Event{Copied, file, File{Path: string(e.From)}})
+		j.events = append(j.events, Event{Copied, file, string(e.From)})
 	case e.Op == sandbox.OpExchange:
-		aside := j.by.file(e.path() + swapSuffix)
+		aside := e.path() + swapSuffix
 		j.events = append(j.events, Event{Moved, aside, file}, Event{Moved, file, from}, Event{Moved, from, aside})
 	}
 }
@@ -236,7 +236,7 @@ func (j *Journal) settleAll(running bool) {
 func (j *Journal) deliver() {
 	if len(j.events) > 0 && j.keeper.Observer != nil {
 		err := j.keeper.env.DB.Update(func(tx *store.Tx) error {
-			return errors.Join(j.keeper.tell(tx, j.by.Source, j.events), j.row(j.delivered+len(j.events)).Put(tx))
+			return errors.Join(j.keeper.tell(tx, j.by.running, j.events), j.row(j.delivered+len(j.events)).Put(tx))
 		})
 		if err != nil {
 			j.keeper.env.Log.Error("cannot record which files a command has used", "error", err)
@@ -252,6 +252,7 @@ func (j *Journal) Close(cutShort bool) error {
 	if j == nil {
 		return nil
 	}
+	j.announceHeld()
 	j.settleAll(false)
 	return j.finish(cutShort)
 }
@@ -273,7 +274,7 @@ func (j *Journal) finish(cutShort bool) error {
 		if _, err := tx.EndUndoJournal(j.id); err != nil {
 			return err
 		}
-		if err := j.keeper.tell(tx, j.by.Source, j.events); err != nil {
+		if err := j.keeper.tell(tx, j.by.running, j.events); err != nil {
 			return err
 		}
 		tx.AfterCommit(func() {

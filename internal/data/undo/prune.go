@@ -44,7 +44,7 @@ func (k *Keeper) discard(tx *store.Tx, id string) error {
 			k.env.Log.Warn("cannot remove what undo has kept; it is tried again within hours", "error", err)
 		}
 	})
-	return k.tell(tx, Source{}, []Event{{Op: Removed, File: File{Path: k.dir(id)}}})
+	return k.tell(tx, nil, []Event{{Op: Removed, Path: k.dir(id)}})
 }
 
 // makeRoom drops the oldest turns of whoever keeps the most, until all fit. It spares one

@@ -59,7 +59,7 @@ type replay struct {
 }
 
 func newReplay(id string, by actor) *replay {
-	return &replay{batch: batch{id: id, Dir: by.Dir, Space: by.Source.Space}, tracks: map[place]*track{}, unsettled: map[place]bool{}}
+	return &replay{batch: batch{id: id, Dir: by.Dir}, tracks: map[place]*track{}, unsettled: map[place]bool{}}
 }
 
 // apply takes in an entry whose change has taken place.

@@ -64,7 +64,7 @@ func (r *restoration) restore(ctx context.Context) (dir rawText, err error) {
 }
 
 func (r *restoration) restoreBatch(ctx context.Context, b *batch, first int, done map[int]bool) (err error) {
-	by := actor{Turn: r.own, Dir: b.Dir, Source: Source{Run: r.own.Run, Conversation: r.own.Conversation, Space: b.Space}}
+	by := actor{Turn: r.own, Dir: b.Dir}
 	if r.journal, err = r.newJournal(newID(), by); err != nil {
 		return err
 	}
@@ -152,13 +152,13 @@ func (r *restoration) restoreStored(by actor, batch string, s *step, position in
 		return false, err
 	}
 	change := backend.Change{Name: string(s.Name), Remove: s.Before.Kind == absent}
-	w := &write{step: step{place: s.place, Stored: s.Stored}, file: by.file(s.path())}
-	w.outcome = Event{Op: Removed, File: w.file}
+	w := &write{step: step{place: s.place, Stored: s.Stored}}
+	w.outcome = Event{Op: Removed, Path: w.path()}
 	if !change.Remove {
 		if change.Data, err = r.env.DB.UndoBlob(batch, s.Before.Image); err != nil {
 			return false, err
 		}
-		w.After, w.outcome = contentState(change.Data), Event{Copied, w.file, r.copyOf(batch, s.Before.Image)}
+		w.After, w.outcome = contentState(change.Data), Event{Copied, w.path(), r.copyOf(batch, s.Before.Image)}
 	}
 	err = r.around(by, nil, []*write{w}, []int{position}, func() error { return files.Apply(change) })
 	if errors.Is(err, backend.ErrStale) {

@@ -93,7 +93,7 @@ func (r *restoration) restoreFile(batch string, s *step) (bool, error) {
 			return r.change(&entry{Op: sandbox.OpAttributes, place: s.place}, func() error { return setAttributes(dir, base, s.Before) })
 		}
 		if s.Before.Kind == regular && now.Kind != directory {
-			return r.restoreContent(r.copyOf(batch, s.Before.Image).Path, s, now, dir, base)
+			return r.restoreContent(r.copyOf(batch, s.Before.Image), s, now, dir, base)
 		}
 		if now.Kind != absent {
 			err := r.change(&entry{Op: sandbox.OpRemove, place: s.place}, func() error { return dir.Remove(base) })

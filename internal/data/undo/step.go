@@ -125,9 +125,8 @@ type batch struct {
 	Steps []*step `json:"steps"`
 	// Restored has the positions, among all steps of its target, that an undo has taken back.
 	Restored []int `json:"restored,omitempty"`
-	// Dir and Space are those of the actor.
-	Dir   rawText     `json:"dir"`
-	Space store.Space `json:"space"`
+	// Dir is that of the actor.
+	Dir rawText `json:"dir"`
 
 	id string
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/paths"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/feature"
@@ -46,8 +47,10 @@ type Keeper struct {
 
 	config Config
 	env    *feature.Env
-	files  backend.Backend
-	kinds  map[string]Restorer
+	// home is the home folder, without links.
+	home  string
+	files backend.Backend
+	kinds map[string]Restorer
 	// undoing is held by the one undo that runs in this process.
 	undoing *sync.Mutex
 	// lastWrites is how long after a journal's last sign of life its command may still have written.
@@ -57,11 +60,11 @@ type Keeper struct {
 // New returns a keeper. files must not have it as its recorder.
 func New(env *feature.Env, c Config, files backend.Backend) *Keeper {
 	undoing := feature.Reuse(env, "undo", nil, func() (*sync.Mutex, func() error) { return &sync.Mutex{}, nil })
-	return &Keeper{config: c, env: env, files: files, kinds: map[string]Restorer{}, undoing: undoing, lastWrites: time.Second}
+	return &Keeper{config: c, env: env, home: paths.Resolve(env.Home), files: files, kinds: map[string]Restorer{}, undoing: undoing, lastWrites: time.Second}
 }
 
 // dir returns the folder of a batch.
-func (k *Keeper) dir(id string) string { return filepath.Join(k.env.Home, Folder, id) }
+func (k *Keeper) dir(id string) string { return filepath.Join(k.home, Folder, id) }
 
 // newID returns the id of a batch, which begins with the time of its making.
 func newID() string {
@@ -70,10 +73,12 @@ func newID() string {
 
 // An actor is whoever changes something, and the turn to which that belongs.
 type actor struct {
-	Turn   store.UndoTurn `json:"turn"`
-	Source Source         `json:"source"`
+	Turn store.UndoTurn `json:"turn"`
 	// Dir is the folder that the actor works in, without links.
 	Dir rawText `json:"dir"`
+
+	// running is nil for an undo, and after a restart.
+	running *turn.Turn
 }
 
 // viewer returns whose changes someone makes and sees. Owners share theirs, as they do the

@@ -38,7 +38,8 @@ func (k *Keeper) Watch(t *turn.Turn, c *sandbox.Command, level sandbox.Level, te
 	if c.Home != "" {
 		j.home = paths.Resolve(c.Home)
 	}
-	c.Observe, c.ObserveReads = j.observe, c.ObserveReads || k.Observer != nil
+	// Reads are slower when observed, and tell nothing new of a turn that has read outside text.
+	c.Observe, c.ObserveReads = j.observe, k.Observer != nil && !t.Outside.Seen()
 	return j, nil
 }
 
@@ -79,11 +80,7 @@ func (j *Journal) observe(event sandbox.FileEvent) {
 		j.quiet(event.Open)
 		return
 	}
-	// What it does from here on may go into the files that it holds open.
-	for _, p := range j.held {
-		j.add(&entry{Op: opHeld, place: p})
-	}
-	j.held = nil
+	j.announceHeld()
 	e := &entry{Op: event.Op, place: j.locate(event.Path)}
 	if event.From != "" {
 		from, _ := nameIn(string(e.Root), event.From)
@@ -98,10 +95,19 @@ func (j *Journal) observe(event sandbox.FileEvent) {
 	}
 }
 
+// announceHeld tells again of the files that the command holds open, since all that it has
+// learnt meanwhile may go into them.
+func (j *Journal) announceHeld() {
+	for _, p := range j.held {
+		j.add(&entry{Op: opHeld, place: p})
+	}
+	j.held = nil
+}
+
 // quiet notes how the command has left its files so far. A person who edits one from now on
 // is thus not taken for the command, however long that goes on.
 func (j *Journal) quiet(open []string) {
-	j.held = nil
+	j.announceHeld()
 	for _, path := range open {
 		if p := j.locate(path); p.Name != "" {
 			j.held = append(j.held, p)

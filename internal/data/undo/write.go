@@ -19,7 +19,6 @@ const scratchFolder = ".chela/output/"
 // A write is one file that a tool is about to change.
 type write struct {
 	step
-	file File
 	// outcome is what the observer is told once the write has been made.
 	outcome Event
 	// scratch says that only the observer is told.
@@ -27,7 +26,7 @@ type write struct {
 }
 
 // locate returns the write of a name in a folder. stored says where it is if it is not on disk.
-func (a *actor) locate(dir, name string, stored *storage) *write {
+func locate(dir, name string, stored *storage) *write {
 	root := paths.Resolve(dir)
 	if stored == nil {
 		parent := paths.Resolve(filepath.Join(root, path.Dir(name)))
@@ -36,16 +35,15 @@ func (a *actor) locate(dir, name string, stored *storage) *write {
 		}
 	}
 	w := &write{step: step{place: place{rawText(root), rawText(name)}, Stored: stored, After: state{Kind: unknown}}}
-	w.file = a.file(w.path())
-	w.outcome = Event{Op: Written, File: w.file}
+	w.outcome = Event{Op: Written, Path: w.path()}
 	return w
 }
 
-func (k *Keeper) storageOf(by *actor, name string) *storage {
+func (k *Keeper) storageOf(t *turn.Turn, name string) *storage {
 	if k.files.OnDisk(name) {
 		return nil
 	}
-	return &storage{Space: by.Source.Space}
+	return &storage{Space: k.files.Space(t)}
 }
 
 // readEvents names each file by where its content really is.
@@ -55,7 +53,7 @@ func (k *Keeper) readEvents(by *actor, names []string) (events []Event) {
 		if k.files.OnDisk(name) {
 			at = paths.Resolve(at)
 		}
-		events = append(events, Event{Op: Read, File: by.file(at)})
+		events = append(events, Event{Op: Read, Path: at})
 	}
 	return events
 }
@@ -68,10 +66,11 @@ func (k *Keeper) HasRead(t *turn.Turn, names []string) error {
 	by, err := k.actorOf(t)
 	if err == nil {
 		events := k.readEvents(&by, names)
-		err = k.env.DB.UpdateUnsynced(func(tx *store.Tx) error { return k.tell(tx, by.Source, events) })
+		err = k.env.DB.UpdateUnsynced(func(tx *store.Tx) error { return k.tell(tx, by.running, events) })
 	}
 	if err != nil {
 		k.env.Log.Error("cannot record which files a tool has read", "error", err)
+		t.Outside.Add("a file whose origin I could not look up")
 	}
 	return err
 }
@@ -84,7 +83,7 @@ func (k *Keeper) Changing(t *turn.Turn, read []string, changes []backend.Change,
 	}
 	var writes []*write
 	for _, c := range changes {
-		w := by.locate(t.Dir, c.Name, k.storageOf(&by, c.Name))
+		w := locate(t.Dir, c.Name, k.storageOf(t, c.Name))
 		w.scratch = strings.HasPrefix(string(w.Name), scratchFolder)
 		if c.Remove {
 			w.After, w.outcome.Op = state{}, Removed
@@ -116,7 +115,7 @@ func (k *Keeper) Write(t *turn.Turn, dir, name string, apply func() error) error
 			stored.Checkout, _ = nameIn(k.env.Home, dir)
 		}
 	}
-	return k.around(by, nil, []*write{by.locate(dir, name, stored)}, nil, apply)
+	return k.around(by, nil, []*write{locate(dir, name, stored)}, nil, apply)
 }
 
 // around commits the earlier state of files, applies their change, and commits its outcome.
@@ -125,7 +124,7 @@ func (k *Keeper) around(by actor, events []Event, writes []*write, restored []in
 	if !k.config.Enabled && k.Observer == nil {
 		return apply()
 	}
-	b, blobs := &batch{id: newID(), Dir: by.Dir, Space: by.Source.Space}, map[string][]byte{}
+	b, blobs := &batch{id: newID(), Dir: by.Dir}, map[string][]byte{}
 	im, err := k.newImages(b.id, by.Turn)
 	if err != nil {
 		return err
@@ -136,10 +135,10 @@ func (k *Keeper) around(by actor, events []Event, writes []*write, restored []in
 			k.capture(b, im, blobs, w)
 		}
 		if w.Before.Image != "" {
-			events = append(events, Event{Copied, k.copyOf(b.id, w.Before.Image), w.file})
+			events = append(events, Event{Copied, k.copyOf(b.id, w.Before.Image), w.path()})
 		}
 		if w.outcome.Op != Removed {
-			events = append(events, Event{Op: Written, File: w.file})
+			events = append(events, Event{Op: Written, Path: w.path()})
 		}
 		if w.outcome.Op != Written {
 			outcomes = append(outcomes, w.outcome)
@@ -151,7 +150,7 @@ func (k *Keeper) around(by actor, events []Event, writes []*write, restored []in
 			return nil
 		}
 		return update(func(tx *store.Tx) error {
-			if err := k.tell(tx, by.Source, events); err != nil || !undoable {
+			if err := k.tell(tx, by.running, events); err != nil || !undoable {
 				return err
 			}
 			return k.save(tx, by.Turn, b, blobs)

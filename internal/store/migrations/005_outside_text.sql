@@ -4,11 +4,8 @@ ALTER TABLE conversations ADD COLUMN outside TEXT NOT NULL DEFAULT '';
 -- The outside text that is the reason for a question.
 ALTER TABLE approvals ADD COLUMN outside TEXT NOT NULL DEFAULT '';
 
--- A file or folder that was written after outside text. An empty source vouches for it.
+-- A file or folder that was written after outside text. An empty source vouches for a file.
 CREATE TABLE origins (
-  agent  TEXT NOT NULL,
-  person TEXT NOT NULL,
-  name   TEXT NOT NULL,
-  source TEXT NOT NULL,
-  PRIMARY KEY (agent, person, name)
-);
+  name   TEXT PRIMARY KEY,
+  source TEXT NOT NULL
+) WITHOUT ROWID;

@@ -70,6 +70,12 @@ func (s searcher) search(ctx context.Context, root folder, name string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	matched := false
+	defer func() {
+		if !matched {
+			backend.Overlook(root.Folder, name)
+		}
+	}()
 	text, err := textOf(ctx, name, file)
 	if err != nil {
 		return err
@@ -81,6 +87,7 @@ func (s searcher) search(ctx context.Context, root folder, name string) error {
 			return nil
 		}
 		if found && err == nil {
+			matched = true
 			err = s.out.add(fmt.Sprintf("%s:%d:%s", root.prefix+name, number, shown))
 		}
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
@@ -38,6 +39,8 @@ type Options struct {
 	Jobs *Jobs
 	// Undo, if set, records what commands change.
 	Undo *undo.Keeper
+	// Origins, if set, follows the commands whose reads and changes Undo cannot see.
+	Origins *origin.Keeper
 
 	Guard *netguard.Guard
 	// Hosts are patterns for the hosts that need no approval.
@@ -131,6 +134,8 @@ type launch struct {
 	egress *proxy.Proxy
 	// journal has what the command changes. It may be nil.
 	journal *undo.Journal
+	// findWritten takes its place for the origins of files, if the command gives no events.
+	findWritten func() error
 }
 
 func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
@@ -159,14 +164,35 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 		return nil, err
 	}
 	maps.Copy(l.command.Env, args.Env)
-	l.journal, err = s.Undo.Watch(t, &l.command, j.level, j.Command)
-	return l, err
+	return l, s.watch(l)
+}
+
+// watch has what a command reads and changes recorded.
+func (s *shell) watch(l *launch) (err error) {
+	c := &l.command
+	if l.journal, err = s.Undo.Watch(l.turn, c, l.level, l.Command); err != nil {
+		return err
+	}
+	if observe := c.Observe; observe != nil {
+		c.Observe = func(event sandbox.FileEvent) {
+			l.noteNetwork(l.turn)
+			observe(event)
+		}
+	} else if s.Origins != nil {
+		l.findWritten, err = s.Origins.Unseen(l.turn, l.Read, append([]string{c.Workspace}, l.Write...))
+	}
+	return err
 }
 
 // finish records what a command has changed, given how it ended.
 func (l *launch) finish(ended error) error {
 	_, byItself := errors.AsType[*exec.ExitError](ended)
-	if err := l.journal.Close(ended != nil && !byItself); err != nil {
+	l.noteNetwork(l.turn)
+	err := l.journal.Close(ended != nil && !byItself)
+	if l.findWritten != nil {
+		err = errors.Join(err, l.findWritten())
+	}
+	if err != nil {
 		return errors.Join(ended, fmt.Errorf("the command has run, but its changes are not recorded yet: %w", err))
 	}
 	return ended
@@ -185,6 +211,12 @@ func (l *launch) untrusted() bool {
 		return l.script.usesNetwork()
 	}
 	return l.egress.Received()
+}
+
+func (l *launch) noteNetwork(t *turn.Turn) {
+	if l.untrusted() {
+		t.Outside.Add(networkSource)
+	}
 }
 
 func (l *launch) refused() []string {
@@ -227,9 +259,7 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 
 // outcome tells the gate what the command's output brings with it.
 func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
-	if l.untrusted() {
-		t.Outside.Add(networkSource)
-	}
+	l.noteNetwork(t)
 	if len(refused) > 0 && ctx.Err() == nil {
 		return &tool.Blocked{Needs: hostNeeds(refused), Err: err}
 	}

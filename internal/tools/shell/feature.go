@@ -8,6 +8,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/feature"
@@ -38,7 +39,7 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...
 
 // Feature returns the tools that run commands, if the files are on a disk that has a shell.
 // jobs outlasts any config. No command sees the hidden folders.
-func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, changes *undo.Keeper, skills *skill.Skills, hidden []string) (feature.Feature, error) {
+func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, changes *undo.Keeper, origins *origin.Keeper, skills *skill.Skills, hidden []string) (feature.Feature, error) {
 	home, _ := os.Stat(env.Home)
 	for _, agent := range env.Agents {
 		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
@@ -58,6 +59,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		ChelaHome:   env.Home,
 		Jobs:        jobs,
 		Undo:        changes,
+		Origins:     origins,
 		Guard:       netguard.New(env.Network, c.Network.AllowRanges),
 		Granted: func(t *turn.Turn, grant string) bool {
 			granted, err := env.DB.Granted(t.Agent(), t.Claim.Conversation, grant)

@@ -88,6 +88,9 @@ func (s *shell) manage(ctx context.Context, t *turn.Turn, args processArgs) (str
 	if args.Action == "clear" && !p.over() {
 		return "", fmt.Errorf("the job %s is still running; use remove to kill and forget it", p.id)
 	}
+	if slices.Contains(typingActions, args.Action) {
+		p.turn.Outside.Add(t.Outside.Sources()...) // The job may write what it is given into a file.
+	}
 	s.Jobs.watch(p)
 	err = s.act(ctx, p, args)
 	s.Jobs.unwatch(p)
