@@ -67,8 +67,11 @@ func (g *generation) buildParts() (err error) {
 	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
 	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)
 	g.media = media.New(env, c.Tools.Media, g.files, g.routes.Fetcher)
-	g.memory = memory.New(env, defaults.MemorySearch, memory.Options{Checkouts: g.files.Checkouts, Roles: roles, Owners: g.routes, Embedder: g.embedder})
-	g.sessions = &sessions.Keeper{DB: env.DB, Log: env.Log, Memory: g.memory, Mirror: a.mirror, Env: env, Files: g.files, Undo: g.undo, IsOwner: g.routes.IsOwner, Backups: c.Backup}
+	g.memory = memory.New(env, defaults.MemorySearch, memory.Options{
+		Checkouts: g.files.Checkouts, Roles: roles, Owners: g.routes, Embedder: g.embedder,
+		Undo: g.undo, Origins: g.origins, Checker: g.models.Utility,
+	})
+	g.sessions = &sessions.Keeper{DB: env.DB, Log: env.Log, Memory: g.memory, Mirror: a.mirror, Env: env, Files: g.files, Undo: g.undo, Origins: g.origins, IsOwner: g.routes.IsOwner, Backups: c.Backup}
 
 	g.hearts = heartbeat.New(env, heartbeat.Options{
 		Default: defaults.Heartbeat, Model: defaults.UtilityModel.Primary, Places: g.routes,

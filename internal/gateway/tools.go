@@ -29,6 +29,8 @@ type (
 		Description string             `json:"description"`
 		Parameters  *jsonschema.Schema `json:"parameters"`
 		ReadOnly    bool               `json:"readOnly"`
+		// Class says what an ordinary call can do: reads, undoable, instructs, outbound or speaks.
+		Class string `json:"class"`
 	}
 	// CatalogQuery is the parameters of [ToolsCatalog].
 	CatalogQuery struct {
@@ -87,7 +89,7 @@ func (s *Server) listTools(_ context.Context, caller rpc.Caller, p rpc.AgentRef)
 	}
 	s.Policy.Apply(imagined)
 	for _, t := range s.Tools.Allowed(imagined) {
-		list.Tools = append(list.Tools, ToolInfo{t.Name, t.Description, t.Schema, t.ReadOnly})
+		list.Tools = append(list.Tools, ToolInfo{t.Name, t.Description, t.Schema, t.ReadOnly, t.Class.String()})
 	}
 	return list, nil
 }

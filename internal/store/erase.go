@@ -270,8 +270,3 @@ func (tx *Tx) eraseAudit(e *Erasure) (erased []int64, earlier []string, err erro
 func (tx *Tx) DeleteFilesNamed(names []string) error {
 	return tx.exec(`DELETE FROM files WHERE name IN (SELECT value FROM json_each(?))`, asJSON{names})
 }
-
-// DeleteOrigins forgets where the files of some names came from.
-func (tx *Tx) DeleteOrigins(s Space, names []string) error {
-	return tx.exec(`DELETE FROM origins WHERE agent = ? AND person = ? AND name IN (SELECT value FROM json_each(?))`, s.Agent, s.Person, asJSON{names})
-}

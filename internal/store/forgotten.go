@@ -17,25 +17,20 @@ type Forgotten struct {
 // recalled is the condition that the entry e has not been forgotten.
 const recalled = `NOT EXISTS (SELECT 1 FROM forgotten f WHERE f.conversation = e.conversation AND f.run = e.run AND f.entry IN (0, e.id))`
 
-// Forget keeps parts of conversations from being recalled, on the order of a run. Nothing is deleted.
-func (tx *Tx) Forget(by turn.RunID, parts []Forgotten) error {
+// Forget keeps parts of conversations from being recalled, under the id of that order. Nothing
+// is deleted. A conversation that is gone is passed over.
+func (tx *Tx) Forget(id string, parts []Forgotten) error {
 	for _, p := range parts {
-		if err := tx.exec(`INSERT INTO forgotten (conversation, entry, run, by_run) VALUES (?, ?, ?, ?)`, p.Conversation, p.Entry, p.Run, by); err != nil {
+		if err := tx.exec(`INSERT INTO forgotten (conversation, entry, run, forgetting) SELECT id, ?, ?, ? FROM conversations WHERE id = ?`, p.Entry, p.Run, id, p.Conversation); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Unforget takes back all that a run has had forgotten, and returns how many parts that was.
-func (tx *Tx) Unforget(by turn.RunID) (int64, error) {
-	return tx.change(`DELETE FROM forgotten WHERE by_run = ?`, by)
-}
-
-// LastForgetting returns the last run of a session that has had something forgotten, or [ErrNotFound].
-func (r Reader) LastForgetting(key turn.SessionKey) (turn.RunID, error) {
-	return one(r, scalar[turn.RunID], `
-		SELECT f.by_run FROM conversations c JOIN forgotten f ON f.conversation = c.id WHERE c.session = ? AND f.run = f.by_run ORDER BY f.id DESC LIMIT 1`, key)
+// Unforget takes back one order to forget, and returns how many parts that was.
+func (tx *Tx) Unforget(id string) (int64, error) {
+	return tx.change(`DELETE FROM forgotten WHERE forgetting = ?`, id)
 }
 
 // WithoutForgotten returns those of a stretch of one conversation that may be recalled.

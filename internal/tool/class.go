@@ -33,3 +33,8 @@ func ClassOfOthers(readOnly bool) Class {
 	}
 	return Outbound
 }
+
+// String returns the class's name, which is empty if none is stated.
+func (c Class) String() string {
+	return [...]string{"", "reads", "undoable", "instructs", "outbound", "speaks"}[c]
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/data/origin"
 )
 
 const bytesPerToken = 4
@@ -54,7 +55,7 @@ func (m *Memory) cut(text, day string) (chunks []index.Chunk) {
 			flush(0)
 			hasBody = false
 		}
-		for untrusted := strings.Contains(line, untrustedMark); line != ""; {
+		for untrusted := strings.Contains(line, origin.Mark); line != ""; {
 			part := textfile.Head(line, limit/2)
 			if space := strings.LastIndexByte(part, ' '); len(part) < len(line) && space > 0 {
 				part = part[:space+1]

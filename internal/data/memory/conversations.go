@@ -96,19 +96,22 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 	return nil
 }
 
-func (m *Memory) getConversation(s Scope, path string, from, lines int) (text string, untrusted bool, err error) {
+func (m *Memory) getConversation(s Scope, path string, from, lines int) (text, outside string, err error) {
 	pasts, err := m.pastsOf(s)
 	if err != nil {
-		return "", false, err
+		return "", "", err
 	}
 	past, ok := pasts[path]
 	if !ok || !m.Conversations {
-		return "", false, fmt.Errorf("there is no conversation %s; use a path that memory_search gave", path)
+		return "", "", fmt.Errorf("there is no conversation %s; use a path that memory_search gave", path)
 	}
 	entries, err := m.DB.Spoken(past, store.EntryID(from-1), lines)
 	var out strings.Builder
 	for _, e := range entries {
 		fmt.Fprintf(&out, "#%d %s\n", e.ID, m.spoken(e))
 	}
-	return out.String(), past.Untrusted, err
+	if past.Untrusted {
+		outside = pastWithOutside
+	}
+	return out.String(), outside, err
 }

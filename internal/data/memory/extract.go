@@ -28,20 +28,13 @@ func (m *Memory) Extract(ctx context.Context, t *turn.Turn, model llm.Model, tra
 	} else if err != nil {
 		return err
 	}
-	reply, err := model.Generate(turn.With(ctx, t), &llm.Request{
-		System: extractPrompt, Messages: []llm.Message{{Role: llm.User, Text: m.Secrets.Redact(transcript)}}, MaxTokens: 2000,
-	}, func(llm.Delta) {})
+	lines, err := m.askForLines(ctx, t, model, extractPrompt, transcript)
 	if err != nil {
 		return fmt.Errorf("extract lasting facts: %w", err)
 	}
-	text := reply.Text
-	if reply.Stop == llm.StopLength {
-		// A fact that is cut off may be a wrong one.
-		text = text[:strings.LastIndexByte(text, '\n')+1]
-	}
 	var facts []string
-	for line := range strings.Lines(text) {
-		bullet, fact, _ := strings.Cut(strings.TrimSpace(line), " ")
+	for _, line := range lines {
+		bullet, fact, _ := strings.Cut(line, " ")
 		if (bullet == "-" || bullet == "*") && fact != "" && fact != "NONE" && len(facts) < maxFacts {
 			facts = append(facts, textfile.Excerpt(fact, maxFactBytes))
 		}
@@ -49,5 +42,5 @@ func (m *Memory) Extract(ctx context.Context, t *turn.Turn, model llm.Model, tra
 	if facts == nil {
 		return nil
 	}
-	return m.add(s, m.todaysNote(), t.Outside.Seen(), facts...)
+	return m.add(t, s, m.todaysNote(), facts...)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/origin"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -17,6 +19,10 @@ type Options struct {
 	Checkouts *backend.Checkouts
 	Roles     policy.Roles
 	Owners    Owners
+	Undo      *undo.Keeper
+	Origins   *origin.Keeper
+	// Checker returns the model that lists what a person has said.
+	Checker func(*turn.Turn) (llm.Model, error)
 	// Embedder returns a provider's embedding model. baseURL and key replace the provider's, if set.
 	Embedder func(provider, model, baseURL, key string) (llm.Embedder, error)
 }
@@ -27,8 +33,9 @@ func New(env *feature.Env, c Config, o Options) *Memory {
 		Dir: filepath.Join(env.Home, "memory"), DB: env.DB, Checkouts: o.Checkouts, Log: env.Log, Secrets: env.Secrets, Zone: env.Zone,
 		Notes: slices.Contains(c.Sources, "memory"), Conversations: slices.Contains(c.Sources, "sessions"),
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: c.ranking(),
-		defaultAgent: env.Agents[0].ID,
+		Undo: o.Undo, Origins: o.Origins, Checker: o.Checker, defaultAgent: env.Agents[0].ID,
 	}
+	o.Undo.Register(undoKind, restoreHidden)
 	m.ScopeOf = privacy{m, env, o.Roles, o.Owners}.scopeOf
 	if c.Enabled && c.Provider != "" {
 		var err error
@@ -47,7 +54,7 @@ func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
 	}
 	return feature.Feature{
 		Tools:         m.Tools(),
-		Commands:      []feature.Command{unforgetCommand()},
+		Commands:      []feature.Command{m.rememberCommand()},
 		Methods:       m.serve,
 		Prompt:        func(t *turn.Turn) string { return m.Section(t, promptBytes) },
 		Problems:      m.Problems,

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,8 +11,9 @@ import (
 	plural "github.com/dustin/go-humanize/english"
 	"github.com/kljensen/snowball/english"
 
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/data/memory/index"
-	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -117,29 +119,40 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 	if turns > maxForgottenTurns {
 		return tooCommon, false, nil
 	}
-	if err := m.DB.Update(func(tx *store.Tx) error { return tx.Forget(t.Claim.Run, parts) }); err != nil {
+	if err := m.DB.Update(func(tx *store.Tx) error { return m.hide(tx, t, parts) }); err != nil {
 		return "", false, err
 	}
 	found := "No earlier turn of a conversation was found to state it."
 	if len(reached) > 0 {
 		found = fmt.Sprintf("It is no longer recalled from the %s in which it was found; a mention in quite other words may remain.", plural.Plural(len(reached), "conversation", ""))
 	}
-	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /unforget brings it back, and /delete erases a conversation.", len(reached) > 0, nil
+	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", len(reached) > 0, nil
 }
 
-// unforgetCommand returns /unforget.
-func unforgetCommand() feature.Command {
-	return feature.Command{Name: "unforget", Description: "recall again what I last forgot of past conversations", Run: func(tx *store.Tx, call feature.Call) (string, error) {
-		if call.Group && call.Role != turn.Owner {
-			return "", turn.Notice("Only the owner can do that where others write too.")
-		}
-		run, err := tx.LastForgetting(call.Session)
-		if errors.Is(err, store.ErrNotFound) {
-			return "I have forgotten nothing here.", nil
-		} else if err != nil {
-			return "", err
-		}
-		_, err = tx.Unforget(run)
-		return "I can recall that from past conversations again. Ask me to remember it if it belongs in my notes too.", err
-	}}
+// undoKind is the kind of change that hides parts of conversations.
+const undoKind = "forgetting"
+
+// hide keeps parts of conversations from being recalled, in a way that undo can take back.
+func (m *Memory) hide(tx *store.Tx, t *turn.Turn, parts []store.Forgotten) (err error) {
+	c := undo.Change{Kind: undoKind, ID: rand.Text(), Title: "the block on recalling a fact from past conversations"}
+	if c.After, err = codec.Marshal(parts); err != nil {
+		return err
+	}
+	if err := tx.Forget(c.ID, parts); err != nil || m.Undo == nil {
+		return err
+	}
+	return m.Undo.Record(tx, &t.Request, t.Claim.Conversation, c)
+}
+
+// restoreHidden implements [undo.Restorer].
+func restoreHidden(tx *store.Tx, _ turn.Authority, c undo.Change) (*undo.Change, error) {
+	c.Before, c.After = c.After, c.Before
+	if _, err := tx.Unforget(c.ID); err != nil || len(c.After) == 0 {
+		return &c, err
+	}
+	var parts []store.Forgotten
+	if err := codec.Unmarshal(c.After, &parts); err != nil {
+		return nil, err
+	}
+	return &c, tx.Forget(c.ID, parts)
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/data/origin"
+	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -38,6 +40,12 @@ type Memory struct {
 	Zone *time.Location
 	// ScopeOf returns the scope of a turn, or [ErrNoScope].
 	ScopeOf func(*turn.Turn) (Scope, error)
+
+	// Undo and Origins may be nil.
+	Undo    *undo.Keeper
+	Origins *origin.Keeper
+	// Checker returns the model that lists what a person has said.
+	Checker func(*turn.Turn) (llm.Model, error)
 
 	// defaultAgent is meant by a method that names none.
 	defaultAgent string
@@ -60,6 +68,8 @@ type Memory struct {
 	outage  atomic.Pointer[outage]
 	// postgres has the indexes if it has the database.
 	postgres atomic.Pointer[index.Postgres]
+	// heard maps a turn to what was last [heard] in it.
+	heard sync.Map
 	// digests maps a note's path to its last [digest].
 	digests sync.Map
 }

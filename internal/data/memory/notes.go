@@ -19,9 +19,6 @@ const (
 	// longTermNote is the note that enters the prompt.
 	longTermNote = "MEMORY.md"
 	notesDir     = "memory"
-	// untrustedMark ends a line that was saved after reading text from outside. It
-	// stands in the file so that it outlasts the index.
-	untrustedMark = "<!-- untrusted -->"
 )
 
 func isNote(name string) bool {

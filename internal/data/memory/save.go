@@ -15,7 +15,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // keptCopies is how many earlier states of one note are kept.
@@ -37,17 +39,20 @@ func (n *note) edit(s Scope, text string) backend.Edit {
 	return backend.Edit{Dir: s.Dir, Change: backend.Change{Name: n.name, Data: []byte(text)}, Seen: n.seen}
 }
 
-// change runs f again if another node changes the note first.
-func (m *Memory) change(s Scope, name string, f func(*note) error) error {
+// change has a turn's change of a note recorded, for undo and for the note's origin. It runs
+// f again if another node changes the note first.
+func (m *Memory) change(t *turn.Turn, s Scope, name string, f func(*note) error) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
-	return backend.Afresh(func() error { return m.changeOnce(s, name, f) })
-}
-
-func (m *Memory) changeOnce(s Scope, name string, f func(*note) error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
 	}
+	return m.Undo.Write(t, s.Dir, name, func() error {
+		return backend.Afresh(func() error { return m.changeOnce(s, name, f) })
+	})
+}
+
+func (m *Memory) changeOnce(s Scope, name string, f func(*note) error) error {
 	root, err := m.openNotes(s)
 	if err != nil {
 		return err
@@ -79,15 +84,17 @@ func oneLine(text string) string {
 	return strings.TrimPrefix(strings.Join(strings.Fields(text), " "), "- ")
 }
 
+// isBlank reports whether a line has nothing but a bullet or a mark.
+func isBlank(line string) bool {
+	return strings.Trim(strings.ReplaceAll(line, origin.Mark, ""), "-*. \t") == ""
+}
+
 // add appends each fact that the note lacks as one item of a list.
-func (m *Memory) add(s Scope, name string, untrusted bool, facts ...string) error {
-	return m.change(s, name, func(n *note) error {
+func (m *Memory) add(t *turn.Turn, s Scope, name string, facts ...string) error {
+	return m.change(t, s, name, func(n *note) error {
 		var added string
 		for _, fact := range facts {
 			line := "- " + oneLine(m.Secrets.Redact(fact))
-			if untrusted {
-				line += " " + untrustedMark
-			}
 			if !strings.Contains("\n"+n.text+added, "\n"+line+n.eol) {
 				added += line + n.eol
 			}
@@ -113,8 +120,8 @@ func (m *Memory) add(s Scope, name string, untrusted bool, facts ...string) erro
 }
 
 // replace puts text in the place of old, and drops a line that this leaves empty.
-func (m *Memory) replace(s Scope, name string, untrusted bool, old, text string) error {
-	return m.change(s, name, func(n *note) error {
+func (m *Memory) replace(t *turn.Turn, s Scope, name, old, text string) error {
+	return m.change(t, s, name, func(n *note) error {
 		if own := strings.ReplaceAll(old, "\n", n.eol); strings.Contains(n.text, own) {
 			old = own
 		}
@@ -131,12 +138,9 @@ func (m *Memory) replace(s Scope, name string, untrusted bool, old, text string)
 			before += "- "
 		}
 		line := strings.TrimRight(before[start:]+oneLine(m.Secrets.Redact(text))+rest, " \r")
-		switch bare := strings.ReplaceAll(line, untrustedMark, ""); {
-		case strings.Trim(bare, "-*. \t") == "":
+		if isBlank(line) {
 			line = ""
-		case untrusted && bare == line:
-			line += " " + untrustedMark + n.eol
-		default:
+		} else {
 			line += n.eol
 		}
 		return m.rewrite(s, n, before[:start]+line+after)

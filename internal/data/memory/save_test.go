@@ -87,14 +87,10 @@ func TestExtractionKeepsWholeFactsOnceAndOnlyWhereSavingIsAllowed(t *testing.T) 
 		require.NoError(t, f.Extract(t.Context(), allowed(), answering{Text: "NONE"}, "talk"))
 		require.NoFileExists(t, f.path(f.todaysNote()))
 
-		misled := allowed()
-		misled.Outside.Add("a page")
 		for range 2 {
-			require.NoError(t, f.Extract(t.Context(), misled, model, "talk"))
+			require.NoError(t, f.Extract(t.Context(), allowed(), model, "talk"))
 		}
-		_, err := f.runSave(t.Context(), misled, saveArgs{Old: untrustedMark})
-		require.NoError(t, err)
-		require.Equal(t, "- moved to Ghent <!-- untrusted -->\n", f.content(f.path(f.todaysNote())))
+		require.Equal(t, "- moved to Ghent\n", f.content(f.path(f.todaysNote())))
 		require.NoFileExists(t, f.path("MEMORY.md"))
 	})
 }

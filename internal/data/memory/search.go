@@ -3,10 +3,12 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -34,6 +36,9 @@ type Hit struct {
 	Text      string  `json:"text"`
 	// Untrusted says that it was written after reading text from outside.
 	Untrusted bool `json:"untrusted,omitzero"`
+
+	// outside names that text.
+	outside string
 }
 
 // Results are hits, best first.
@@ -64,12 +69,37 @@ func (m *Memory) Search(ctx context.Context, s Scope, q Query) (r Results, err e
 		}
 		matches, err := o.index.Search(text, vector, max(minCandidates, 4*ranking.MaxResults))
 		for _, c := range ranking.rank(matches, m.Zone) {
+			outside, failure := o.outsideIn(s, c.Path, c.Untrusted)
+			err = errors.Join(err, failure)
 			r.Hits = append(r.Hits, Hit{
 				Path: c.Path, StartLine: c.First, EndLine: c.Last, Day: c.Day, Score: c.score,
-				Text: m.Secrets.Redact(c.Text), Untrusted: c.Untrusted || o.pasts[c.Path].Untrusted,
+				Text: m.Secrets.Redact(c.Text), Untrusted: outside != "", outside: outside,
 			})
 		}
 		return err
 	})
 	return r, err
+}
+
+// pastWithOutside names a conversation that has read outside text, as a source of that.
+const pastWithOutside = "an earlier conversation that had read outside text"
+
+// outsideIn names the outside text that may be in a passage, or returns "".
+func (o *open) outsideIn(s Scope, path string, marked bool) (string, error) {
+	switch past, isPast := o.pasts[path]; {
+	case past.Untrusted:
+		return pastWithOutside, nil
+	case isPast:
+		return "", nil
+	case marked:
+		return origin.Marked, nil
+	}
+	return o.outsideInNote(s, path)
+}
+
+func (m *Memory) outsideInNote(s Scope, name string) (string, error) {
+	if name == longTermNote {
+		return "", nil // Nothing enters it that its person does not stand behind.
+	}
+	return m.Origins.Of(s.Dir, name)
 }

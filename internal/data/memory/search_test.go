@@ -63,8 +63,8 @@ func TestNotesAsPeopleSaveThemGiveTheSameHits(t *testing.T) {
 		hits[0].Score = 0
 		require.Equal(t, Hit{Path: "MEMORY.md", StartLine: 4, EndLine: 5, Text: "# Boat\nmoored at pier nine"}, hits[0])
 
-		require.NoError(t, f.add(f.scope, "MEMORY.md", false, "sails"))
-		require.NoError(t, f.replace(f.scope, "MEMORY.md", false, "nine", "ten"))
+		require.NoError(t, f.add(nil, f.scope, "MEMORY.md", "sails"))
+		require.NoError(t, f.replace(nil, f.scope, "MEMORY.md", "nine", "ten"))
 		text, err := f.readNote(f.scope, "MEMORY.md")
 		require.NoError(t, err)
 		require.Equal(t, "# Bike\nred\n\n# Boat\nmoored at pier ten\n- sails\n", text)

@@ -39,8 +39,8 @@ func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, 
 	if err != nil {
 		return "", err
 	}
-	if slices.ContainsFunc(results.Hits, func(h Hit) bool { return h.Untrusted }) {
-		t.Outside.Add("a note from outside")
+	for _, h := range slices.Backward(results.Hits) {
+		t.Outside.Add(h.outside)
 	}
 	if results.Degraded != "" && t.Role != turn.Owner {
 		// The cause is withheld, since it may name the owner's accounts.
@@ -81,24 +81,22 @@ func (m *Memory) runGet(_ context.Context, t *turn.Turn, args getArgs) (text str
 	if strings.HasPrefix(args.Path, conversationDir) {
 		get, lines = m.getConversation, defaultMessages
 	}
-	text, untrusted, err := get(s, args.Path, max(1, args.From), min(cmp.Or(max(0, args.Lines), lines), 10*lines))
-	if untrusted {
-		t.Outside.Add("a note from outside")
-	}
+	text, outside, err := get(s, args.Path, max(1, args.From), min(cmp.Or(max(0, args.Lines), lines), 10*lines))
+	t.Outside.Add(outside)
 	if err != nil {
 		return "", err
 	}
 	return cmp.Or(text, "There is nothing there."), nil
 }
 
-func (m *Memory) getNote(s Scope, path string, from, lines int) (text string, untrusted bool, err error) {
+func (m *Memory) getNote(s Scope, path string, from, lines int) (text, outside string, err error) {
 	name, err := noteName(s, path)
 	if err != nil {
-		return "", false, err
+		return "", "", err
 	}
 	text, err = m.readNote(s, name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", false, err
+		return "", "", err
 	}
 	all := slices.Collect(strings.Lines(text))
 	start := min(from-1, len(all))
@@ -107,7 +105,8 @@ func (m *Memory) getNote(s Scope, path string, from, lines int) (text string, un
 	if end < len(all) {
 		text += fmt.Sprintf("[%d more lines, from %d]", len(all)-end, end+1)
 	}
-	return text, strings.Contains(text, untrustedMark), nil
+	outside, err = m.outsideInNote(s, name)
+	return text, outside, err
 }
 
 type saveArgs struct {
@@ -134,18 +133,25 @@ func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Scope, name string, err
 	return s, name, err
 }
 
-func (m *Memory) saveNeeds(_ context.Context, t *turn.Turn, args saveArgs) ([]tool.Need, error) {
+func (m *Memory) saveNeeds(ctx context.Context, t *turn.Turn, args saveArgs) ([]tool.Need, error) {
 	s, name, err := m.target(t, &args)
 	if args.Text == "" && errors.Is(err, errInNoNote) {
 		return nil, nil
-	} else if err != nil || !workspace.Steers(s.Dir, name) {
+	} else if err != nil || !t.Outside.Seen() || !workspace.Steers(s.Dir, name) {
 		return nil, err
+	}
+	if name == longTermNote && args.Old == "" {
+		return nil, nil
+	} else if name == longTermNote {
+		if _, asked := m.ownChange(ctx, t, s, args); asked {
+			return nil, nil
+		}
 	}
 	what := "adding:\n" + args.Text
 	if args.Old != "" {
 		what = "replacing:\n" + args.Old + "\nwith:\n" + cmp.Or(args.Text, "(nothing)")
 	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("change %s of the %s's memory, %s", name, s.Tier, what))}, nil
+	return []tool.Need{tool.Risky(fmt.Sprintf("change what I always keep in mind (%s), %s", name, what))}, nil
 }
 
 func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (string, error) {
@@ -159,15 +165,22 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 	} else if err != nil {
 		return "", err
 	}
-	// A change to MEMORY.md has had the owner's approval, so it gets no mark.
-	untrusted := t.Outside.Seen() && name != longTermNote
+	if name == longTermNote && t.Outside.Seen() {
+		if args.Old == "" {
+			return m.addAfterOutside(ctx, t, s, args.Text)
+		}
+		// A change that the person has not asked for has had their approval.
+		if own, asked := m.ownChange(ctx, t, s, args); asked {
+			args = own
+		}
+	}
 	if args.Old == "" {
-		if err := m.add(s, name, untrusted, args.Text); err != nil {
+		if err := m.add(t, s, name, args.Text); err != nil {
 			return "", err
 		}
 		return "Saved to " + name + ".", nil
 	}
-	if err := m.replace(s, name, untrusted, args.Old, args.Text); err != nil {
+	if err := m.replace(t, s, name, args.Old, args.Text); err != nil {
 		return "", err
 	}
 	reached := "Past conversations may still mention the old text."

@@ -9,6 +9,7 @@ package origin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -38,10 +39,13 @@ func (k *Keeper) Feature() feature.Feature {
 // Mark ends a line that version 0.1 saved after outside text.
 const Mark = "<!-- untrusted -->"
 
+// Marked names such a line as a source.
+const Marked = "a line that is marked as untrusted"
+
 func honourMark(ctx context.Context, t *turn.Turn, _ string, _ codec.Raw, run func(context.Context) (string, error)) (string, error) {
 	text, err := run(ctx)
 	if strings.Contains(text, Mark) {
-		t.Outside.Add("a line that is marked as untrusted")
+		t.Outside.Add(Marked)
 	}
 	return text, err
 }
@@ -103,6 +107,17 @@ func (k *Keeper) Of(dir, name string) (string, error) {
 		return "", err
 	}
 	return describe(f, source), err
+}
+
+// Forget drops the origins of files that have been removed from a folder outside a turn.
+func (k *Keeper) Forget(dir string, names []string) error {
+	known := k.folders()
+	return k.env.DB.Update(func(tx *store.Tx) (err error) {
+		for _, name := range names {
+			err = errors.Join(err, tx.DeleteOrigins(known.in(dir, name).key()))
+		}
+		return err
+	})
 }
 
 // via stands between a file and the outside text that may be in it.

@@ -170,7 +170,7 @@ func (k *Keeper) removeIn(place backend.Place, names []string) error {
 			err = errors.Join(err, folder.Apply(backend.Change{Name: name, Remove: true}))
 		}
 	}
-	return errors.Join(err, folder.Close(), k.DB.Update(func(tx *store.Tx) error { return tx.DeleteOrigins(place.Space, names) }))
+	return errors.Join(err, folder.Close(), k.Origins.Forget(place.Dir, names))
 }
 
 // typedFile has the lines that were typed into `chela chat`, in the home folder.

@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/mirror"
+	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
@@ -30,6 +31,7 @@ type Keeper struct {
 	Env     *feature.Env
 	Files   backend.Backend
 	Undo    *undo.Keeper
+	Origins *origin.Keeper
 	IsOwner func(db store.Reader, user string) bool
 	Backups backup.Config
 }

@@ -3,13 +3,13 @@
 ALTER TABLE audit ADD COLUMN detail TEXT NOT NULL DEFAULT '';
 ALTER TABLE audit ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
 
--- What is no longer recalled, since the turn by_run was asked to forget a fact: one entry, or
+-- What is no longer recalled, since a fact was to be forgotten: one entry, or
 -- else all entries of a run.
 CREATE TABLE forgotten (
   id           INTEGER PRIMARY KEY AUTOINCREMENT,
   conversation INTEGER NOT NULL REFERENCES conversations (id) ON DELETE CASCADE,
   entry        INTEGER NOT NULL,
   run          TEXT NOT NULL,
-  by_run       TEXT NOT NULL
+  forgetting   TEXT NOT NULL
 );
 CREATE INDEX forgotten_by_conversation ON forgotten (conversation, run, entry);

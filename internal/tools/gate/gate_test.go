@@ -94,7 +94,7 @@ func echo(name string, needs func(value string) []tool.Need) *tool.Tool {
 	return t
 }
 
-func TestAfterAPageOnlyAComposedAddressOnANewHostAsks(t *testing.T) {
+func TestAfterAPageOnlyAComposedAddressThatCouldCarrySomethingAsks(t *testing.T) {
 	fetch := echo("fetch", func(value string) []tool.Need {
 		address, err := url.Parse(value)
 		require.NoError(t, err)
@@ -108,10 +108,12 @@ func TestAfterAPageOnlyAComposedAddressOnANewHostAsks(t *testing.T) {
 	b.record(llm.Message{Role: llm.User, Text: "compare it with https://typed.test/x"})
 
 	require.Equal(t, "anyone", b.use("send", "anyone"))
-	for _, address := range []string{"https://first.test/", "https://FIRST.test/composed", "https://found.test/a?b=1&c=2", "https://typed.test/x"} {
+	for _, address := range []string{"https://first.test/", "https://FIRST.test/compare/with", "https://found.test/a?b=1&c=2", "https://typed.test/x"} {
 		require.NotEqual(t, waiting, b.use("fetch", address), address)
 	}
 	require.Equal(t, waiting, b.use("send", "anyone"))
+	require.Contains(t, b.answer(store.Denied), "Not run")
+	require.Equal(t, waiting, b.use("fetch", "https://first.test/?pin=4711"), "a host that it has been to gets no words of the model's")
 	require.Contains(t, b.answer(store.Denied), "Not run")
 
 	const composed = "https://new.test/?data=private"

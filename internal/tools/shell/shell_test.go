@@ -100,7 +100,7 @@ func TestLeavingTheSandboxIsTheOwnersAndShowsAll(t *testing.T) {
 	require.NotContains(t, out, "dummy")
 
 	needs, _ = s.needs(t.Context(), who, execArgs{Command: "date"})
-	require.True(t, needs[0].AfterUntrusted)
+	require.Empty(t, needs, "a command without a network stays at home, also after outside text")
 	needs, _ = s.needs(t.Context(), who, execArgs{Command: "curl a.test"})
 	require.Contains(t, needs[0].Action, "has no network")
 
