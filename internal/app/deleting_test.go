@@ -2,7 +2,9 @@ package app_test
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -22,13 +24,14 @@ import (
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 const ownersChat = "agent:main:telegram:direct:1001"
 
 // holding lists the files of the home folder that have a word among their bytes or in their
-// name, and the tables that have it if the database is Postgres.
+// name, and the tables that have it, as text or as bytes, if the database is Postgres.
 func holding(t *testing.T, c *apptest.Chela, word string) (places []string) {
 	require.NoError(t, filepath.WalkDir(c.Home, func(path string, _ fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, c.Home+"/")
@@ -44,7 +47,7 @@ func holding(t *testing.T, c *apptest.Chela, word string) (places []string) {
 			var tables string
 			require.NoError(t, db.QueryRow(`
 				SELECT coalesce(string_agg(table_name, ' '), '') FROM information_schema.tables WHERE table_schema = current_schema()
-					AND strpos(query_to_xml(format('SELECT t::text FROM %I t', table_name), false, false, '')::text, $1) > 0`, word).Scan(&tables))
+					AND query_to_xml(format('SELECT t::text FROM %I t', table_name), false, false, '')::text ~ $1`, fmt.Sprintf("%s|%[1]x", word)).Scan(&tables))
 			require.NoError(t, db.Close())
 			places = append(places, strings.Fields(tables)...)
 		}
@@ -143,6 +146,73 @@ func TestDeletingLeavesNoByteOfTheTextInTheHomeFolder(t *testing.T) {
 	}
 }
 
+func TestDeletingReachesFilesThatAreKeptInTheDatabase(t *testing.T) {
+	for _, backend := range []string{"store", "state"} {
+		t.Run(backend, func(t *testing.T) {
+			apptest.Run(t, `tools: {maxResultBytes: 2000}, backup: {enabled: false}, agents: {backend: {backend: "`+backend+`"}}`, func(t *testing.T, c *apptest.Chela) {
+				name := sendFile(c, owner, "lease.txt", []byte(strings.Repeat("zeppelin\n", 1000)))
+				require.Contains(t, useMemory(c, owner, "grep", `{"pattern":"zep+elin","path":"`+name+`"}`), "zeppelin")
+				useMemory(c, owner, "write", `{"path":"draft.txt","content":"zeppelin"}`)
+				useMemory(c, owner, "write", `{"path":"draft.txt","content":"nothing"}`)
+				useMemory(c, owner, "memory_save", `{"text":"plain zeppelin"}`)
+				useMemory(c, owner, "memory_save", `{"old":"plain zeppelin","text":"nothing"}`)
+				require.Contains(t, c.Chat(owner, "/delete this"), "Deleted 1 conversation")
+				require.Empty(t, holding(t, c, "zeppelin"))
+			})
+		})
+	}
+}
+
+func TestDeletingTakesItsScreenshotAndNoLaterOneOfTheSameName(t *testing.T) {
+	apptest.Run(t, `browser: {enabled: false}`, func(t *testing.T, c *apptest.Chela) {
+		const name = ".chela/output/screenshot.png"
+		file := filepath.Join(c.Workspace, name)
+		c.Extras.Features = []feature.Feature{{Tools: []*tool.Tool{tool.New("browser", "Take a screenshot.", func(context.Context, *turn.Turn, struct{}) (string, error) {
+			c.WriteFile(name, "picture")
+			return "Saved " + name, os.Chtimes(file, time.Now(), time.Now())
+		})}}}
+		c.Restart()
+		useMemory(c, owner, "browser", `{}`)
+		earlier := apptest.Call(c, gateway.SessionsConversations, gateway.SessionRef{Key: ownersChat})[0].ID
+		c.Chat(owner, "/new")
+		c.Pass(time.Hour)
+		useMemory(c, owner, "browser", `{}`)
+		require.Contains(t, c.Chat(owner, "/delete "+earlier), "Deleted 1")
+		require.FileExists(t, file)
+		c.Chat(owner, "/delete this")
+		require.NoFileExists(t, file)
+	})
+}
+
+func TestALargeDatabaseIsWipedSoonAfterADeletionAlsoThroughARestart(t *testing.T) {
+	apptest.Run(t, `backup: {enabled: false}`, func(t *testing.T, c *apptest.Chela) {
+		c.NeedSQLite()
+		c.Chat(owner, "my zeppelin")
+		c.Stop()
+		db, err := sql.Open("sqlite", filepath.Join(c.Home, store.FileName))
+		require.NoError(t, err)
+		_, err = db.Exec(`CREATE TABLE padding AS SELECT zeroblob(65 << 20); DROP TABLE padding`)
+		require.NoError(t, errors.Join(err, db.Close()))
+		c.Start()
+		require.Contains(t, c.Chat(owner, "/delete this"), "wiped in about ten minutes")
+		c.Restart()
+		require.NotEmpty(t, holding(t, c, "zeppelin"))
+		c.Pass(11 * time.Minute)
+		require.Empty(t, holding(t, c, "zeppelin"))
+	})
+}
+
+func TestASubagentsRecordGoesWhenMaintenanceTakesItsSession(t *testing.T) {
+	apptest.Run(t, `session: {maintenance: {mode: "enforce", pruneAfter: "1d"}}, backup: {enabled: false}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Script(tasks("count"))
+		c.Chat(owner, "delegate")
+		before := c.Chat(owner, "/subagents")
+		require.Contains(t, before, "count")
+		c.Pass(48 * time.Hour)
+		require.NotContains(t, c.Chat(owner, "/subagents"), "count")
+	})
+}
+
 func fileExists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -199,53 +269,5 @@ func TestADeletionThatAKillCutsShortIsFinishedAtTheNextStart(t *testing.T) {
 		c.WriteFile(name, "zeppelin")
 		c.Start()
 		require.Empty(t, holding(t, c, "zeppelin"))
-	})
-}
-
-func TestAForgottenFactDoesNotComeBackFromOldConversations(t *testing.T) {
-	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
-		for _, user := range []int64{owner, apptest.Member} {
-			c.Model.Script(fakemodel.Call("memory_save", `{"text":"The user's bike lock code is 4711."}`), fakemodel.Say("4711, noted."))
-			c.Chat(user, "Mein Fahrradschloss: 4711")
-			c.Chat(user, "the weather is fine")
-			c.Chat(user, "/new")
-			c.Model.Script(fakemodel.Call("memory_search", `{"query":"padlock bike"}`), fakemodel.Say("It is 4711."))
-			c.Chat(user, "how do I open it?")
-			c.Chat(user, "Again: 4711 is the code of my bike's lock")
-		}
-		ways := func() (found []string) {
-			c.Chat(owner, "/new")
-			texts := map[string]string{"memory_search": fmt.Sprint(recall(c, "4711")), "sessions.search": fmt.Sprint(apptest.Call(c, gateway.SessionsSearch, gateway.SearchQuery{Query: "4711", Key: ownersChat}))}
-			for _, conversation := range apptest.Call(c, gateway.SessionsConversations, gateway.SessionRef{Key: ownersChat}) {
-				texts["memory_get"] += apptest.Call(c, gateway.ToolsExecute, gateway.ToolCall{Name: "memory_get", Session: "probe", Args: []byte(`{"path":"sessions/` + conversation.ID + `"}`)}).Text
-			}
-			require.Contains(t, texts["memory_get"], "the weather is fine")
-			for way, text := range texts {
-				if strings.Contains(text, "4711") {
-					found = append(found, way)
-				}
-			}
-			return found
-		}
-		require.NotEmpty(t, recall(c, "Fahrradschloss").Hits)
-
-		c.Model.Script(fakemodel.Call("memory_save", `{"old":"The user's bike lock code is 4711."}`), fakemodel.Say("I have forgotten 4711."))
-		c.Chat(owner, "forget 4711")
-		require.Contains(t, c.Model.LastRequest().Last().Text, "no longer recalled from the 2 conversations")
-		require.NotContains(t, fmt.Sprint(apptest.Call(c, gateway.SessionsHistory, gateway.HistoryQuery{SessionRef: gateway.SessionRef{Key: ownersChat}})), "4711")
-		history := toolOver(t, c, c.Client(), "other", "sessions_history", `{"sessionKey":"`+ownersChat+`","includeTools":true}`)
-		require.Contains(t, history, "how do I open it?")
-		require.NotContains(t, history, "4711")
-		require.Empty(t, ways())
-		require.Contains(t, useMemory(c, apptest.Member, "memory_search", `{"query":"Fahrradschloss"}`), "4711", "it is forgotten for one person")
-
-		require.Contains(t, c.Chat(owner, "/undo"), "removed the block on recalling a fact")
-		require.Contains(t, c.Chat(owner, "/redo"), "brought back the block")
-		require.Empty(t, ways())
-		c.Chat(owner, "/undo")
-		require.Len(t, ways(), 3)
-
-		require.Contains(t, useMemory(c, owner, "memory_save", `{"old":"bike lock 4711"}`), "No note has that exact text")
-		require.Empty(t, ways())
 	})
 }

@@ -108,9 +108,6 @@ func (s *Server) sessionHistory(_ context.Context, caller rpc.Caller, p HistoryQ
 	if h.Session, err = s.findSession(s.db().Reader, caller, p.SessionRef); err == nil {
 		_, h.Entries, err = s.tail(h.Key, p.Before, rpc.PageSize(p.Limit, 50))
 	}
-	if err == nil {
-		h.Entries, err = s.db().WithoutForgotten(h.Entries)
-	}
 	return h, err
 }
 

@@ -8,8 +8,8 @@ import (
 
 // StartBackground records a command that outlives its call, with the event that its
 // session gets if the command is lost in a restart.
-func (tx *Tx) StartBackground(id string, lost *turn.Request) error {
-	return tx.exec(`INSERT INTO background_jobs (id, request, node) VALUES (?, ?, ?)`, id, asJSON{lost}, tx.w.self())
+func (tx *Tx) StartBackground(id string, in turn.ConversationID, lost *turn.Request) error {
+	return tx.exec(`INSERT INTO background_jobs (id, conversation, request, node) VALUES (?, ?, ?, ?)`, id, in, asJSON{lost}, tx.w.self())
 }
 
 // EndBackground forgets a command, and publishes its event unless that is nil.

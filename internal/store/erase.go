@@ -31,6 +31,9 @@ type Erasure struct {
 	spans [][2]time.Time
 }
 
+// ConversationErased tells whoever holds something of a conversation in memory to let go of it.
+var ConversationErased = Topic[turn.ConversationID]{"conversation erased"}
+
 // ConversationIDs returns the ids of all the conversations that go.
 func (e *Erasure) ConversationIDs() (ids []turn.ConversationID) {
 	for _, c := range e.Conversations {
@@ -143,7 +146,7 @@ func (e *Erasure) during(t time.Time) bool {
 // Erase removes every copy of the conversations' text from the database's rows, and records
 // who ordered it. It returns the UUIDs of the sessions' conversations that went earlier.
 func (tx *Tx) Erase(e *Erasure, who string) (earlier []string, err error) {
-	if err := errors.Join(tx.eraseRuns(e), tx.stopCommandsOf(e.Sessions)); err != nil {
+	if err := errors.Join(tx.eraseRuns(e), tx.eraseJournals(e)); err != nil {
 		return nil, err
 	}
 	erased, earlier, err := tx.eraseAudit(e)
@@ -156,7 +159,8 @@ func (tx *Tx) Erase(e *Erasure, who string) (earlier []string, err error) {
 		if err := tx.keepSession(e, c); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(tx.DeleteConversation(c), tx.chain(record, "")); err != nil {
+		ConversationErased.Announce(tx, c.ID)
+		if err := errors.Join(tx.exec(`DELETE FROM background_jobs WHERE conversation = ?`, c.ID), tx.DeleteConversation(c), tx.chain(record, "")); err != nil {
 			return nil, err
 		}
 	}
@@ -188,11 +192,17 @@ func (tx *Tx) keepSession(e *Erasure, c Conversation) error {
 	return err
 }
 
-func (tx *Tx) stopCommandsOf(sessions []turn.SessionKey) error {
-	commands, err := tx.BackgroundCommands()
-	for _, c := range commands {
-		if slices.Contains(sessions, c.Event.Session) {
-			err = errors.Join(err, tx.StopCommand(c.ID))
+// eraseJournals removes the rows of the commands that undo still watches, which quote the message
+// behind them. Those commands end only after the commit, too late for the database's compaction.
+func (tx *Tx) eraseJournals(e *Erasure) error {
+	type actor struct {
+		Turn UndoTurn `json:"turn"`
+	}
+	journals, err := UndoJournals[actor](tx.Reader)
+	gone := e.ConversationIDs()
+	for _, j := range journals {
+		if err == nil && slices.Contains(gone, j.Actor.Turn.Conversation) {
+			_, err = tx.EndUndoJournal(j.ID)
 		}
 	}
 	return err

@@ -71,7 +71,7 @@ type EntryFilter struct {
 	Limit      int
 }
 
-// FindEntries returns entries that are not forgotten, newest first. With words, it needs [DB.IndexWords] to have caught up.
+// FindEntries returns entries, newest first. With words, it needs [DB.IndexWords] to have caught up.
 func (db *DB) FindEntries(f EntryFilter) ([]SessionEntry, error) {
 	from, id := `entries e CROSS JOIN conversations c ON c.id = e.conversation CROSS JOIN sessions s ON s.key = c.session`, "e.id"
 	where, args := `? IN ('', s.user_id)`, []any{f.User}
@@ -84,6 +84,6 @@ func (db *DB) FindEntries(f EntryFilter) ([]SessionEntry, error) {
 		where, args = where+` AND e.id = words.rowid AND words MATCH ?`, append(args, `"`+strings.Join(f.Words, `" "`)+`"`+map[bool]string{true: "*"}[f.Unfinished])
 	}
 	return list(db.Reader, func(e *SessionEntry) []any { return append(entryColumns(&e.Entry), &e.Session) },
-		`SELECT e.id, e.run, e.message, e.created_at, s.key FROM `+from+` WHERE `+where+` AND `+recalled+` AND `+id+` < ? ORDER BY `+id+` DESC LIMIT ?`,
+		`SELECT e.id, e.run, e.message, e.created_at, s.key FROM `+from+` WHERE `+where+` AND `+id+` < ? ORDER BY `+id+` DESC LIMIT ?`,
 		append(args, f.Before, f.Limit)...)
 }

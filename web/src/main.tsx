@@ -74,7 +74,8 @@ function Toasts() {
   const [toast, setToast] = useState<Toast>();
   useEffect(() => {
     const show = (event: Event) => setToast((event as CustomEvent<Toast>).detail);
-    const timer = toast && !toast.failed ? setTimeout(() => setToast(undefined), 4000) : undefined;
+    // A long text stays for as long as it takes to read.
+    const timer = toast && !toast.failed ? setTimeout(() => setToast(undefined), Math.max(4000, toast.text.length * 70)) : undefined;
     addEventListener("toast", show);
     return () => {
       removeEventListener("toast", show);

@@ -24,6 +24,7 @@ test("Markdown is shown, and markup stays text", async ({ page }) => {
   await page.goBack();
   await button(page, "Delete").click();
   await expect(page.locator(".entry")).toHaveCount(0);
+  await expect(page.locator(".toast")).toContainText("backup");
 });
 
 test("a reply survives a restart in its middle", async ({ page }) => {

@@ -112,7 +112,7 @@ func (k *Keeper) describe(left remains, done receipt) string {
 	text := "Deleted " + english.WordSeries(parts, "and") + ". Notes, jobs and other files that were made there stay, as does what the chat service and the model's provider have."
 	switch {
 	case k.DB.Side() != nil:
-		return text + " Postgres keeps deleted rows on its disk until it reuses their space, and in its backups for as long as those are kept."
+		text += " Postgres keeps deleted rows on its disk until it reuses their space, and in its own backups for as long as those are kept."
 	case !done.compacted:
 		text += " The database's free space is wiped in about ten minutes, while the gateway runs."
 	}
@@ -120,17 +120,21 @@ func (k *Keeper) describe(left remains, done receipt) string {
 }
 
 func (k *Keeper) describeBackups() string {
-	const byHand = "A backup that was made by hand holds it until that is deleted."
+	it := "it"
+	if k.DB.Side() != nil {
+		it = "its files" // The backups have no database there.
+	}
+	byHand := "A backup that was made by hand holds " + it + " until it is deleted."
 	// A folder that cannot be read has no backups that could be restored.
 	made, _ := os.ReadDir(filepath.Join(k.Env.Home, backup.Folder))
 	switch c := k.Backups; {
 	case len(made) == 0 && c.Copy.Dir == "":
-		return "No automatic backup holds it. " + byHand
+		return "No automatic backup holds " + it + ". " + byHand
 	case !c.Enabled:
-		return "Automatic backups are off, so none is replaced: an earlier backup holds it until that is deleted."
+		return "Automatic backups are off, so none is replaced: an earlier backup holds " + it + " until it is deleted."
 	default:
 		days := int(math.Ceil(float64(c.Keep) * time.Duration(c.Every).Hours() / 24))
-		return fmt.Sprintf("Automatic backups hold it until %s been made, which takes about %s of use. %s",
-			english.Plural(c.Keep, "newer one has", "newer ones have"), english.Plural(days, "day", ""), byHand)
+		return fmt.Sprintf("Automatic backups hold %s until %s been made, which takes about %s of use. %s",
+			it, english.Plural(c.Keep, "newer one has", "newer ones have"), english.Plural(days, "day", ""), byHand)
 	}
 }

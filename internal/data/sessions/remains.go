@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
@@ -41,6 +42,8 @@ type remains struct {
 	// Received and Outputs name files that were sent, and saved results of tools.
 	Received []string `json:"received"`
 	Outputs  []string `json:"outputs"`
+	// Screenshots has when the browser's pictures were taken, by their names, which are used again.
+	Screenshots map[string]time.Time `json:"screenshots"`
 	// Typed are the lines of the terminal's history that were messages.
 	Typed []string `json:"typed"`
 }
@@ -48,9 +51,12 @@ type remains struct {
 // savedOutput matches the name of a tool's saved result, with the entry of its call.
 var savedOutput = lazy.Regexp(`\.chela/output/(\d+)-\d+\.txt`)
 
+// savedScreenshot matches the name of a picture that the browser has saved.
+var savedScreenshot = lazy.Regexp(`\.chela/output/screenshot(?:-\d+)?\.(?:png|jpeg)`)
+
 // survey finds the remains of an erasure that is about to happen.
 func (k *Keeper) survey(tx *store.Tx, session store.Session, e *store.Erasure) (r remains, err error) {
-	r = remains{ID: rand.Text(), Session: e.Session, User: session.User, Conversations: e.Conversations, Sessions: e.Sessions, Runs: e.Runs}
+	r = remains{ID: rand.Text(), Session: e.Session, User: session.User, Conversations: e.Conversations, Sessions: e.Sessions, Runs: e.Runs, Screenshots: map[string]time.Time{}}
 	r.Owner = e.Session == turn.NewSessionKey(session.Agent, turn.MainSession) || k.IsOwner(tx.Reader, session.User)
 	typed, answered := k.typedLines(), map[turn.RunID]bool{}
 	for _, c := range e.Conversations {
@@ -68,6 +74,9 @@ func (k *Keeper) survey(tx *store.Tx, session store.Session, e *store.Erasure) (
 					r.Typed = append(r.Typed, said)
 				}
 			case llm.Tool:
+				if name := savedScreenshot().FindString(text); name != "" && entry.Message.ToolName == "browser" {
+					r.Screenshots[name] = entry.Time
+				}
 				for _, match := range savedOutput().FindAllStringSubmatch(text, -1) {
 					if own[match[1]] {
 						r.Outputs = append(r.Outputs, match[0])
@@ -115,21 +124,43 @@ func (k *Keeper) removeFiles(agent string, r remains) (received int, err error) 
 			received, err = received+n, errors.Join(err, removeErr)
 		}
 	}
-	if len(r.Outputs) == 0 {
+	if len(r.Outputs)+len(r.Screenshots) == 0 {
 		return received, err
 	}
-	// A result's name is unique, so any folder that has it is the one in which the turn worked.
 	people := filepath.Join(k.Env.Home, "people", agent)
 	folders, _ := os.ReadDir(people) // There may be nobody but the owner.
 	if a, exists := k.Env.Agent(agent); exists {
-		err = errors.Join(err, k.removeIn(backend.Place{Space: store.Space{Agent: agent}, Dir: a.Workspace}, r.Outputs))
+		err = errors.Join(err, k.removeOutputs(backend.Place{Space: store.Space{Agent: agent}, Dir: a.Workspace}, r))
 	}
 	for _, folder := range folders {
 		if folder.IsDir() {
-			err = errors.Join(err, k.removeIn(backend.Place{Space: store.Space{Agent: agent, Person: r.User}, Dir: filepath.Join(people, folder.Name())}, r.Outputs))
+			err = errors.Join(err, k.removeOutputs(backend.Place{Space: store.Space{Agent: agent, Person: r.User}, Dir: filepath.Join(people, folder.Name())}, r))
 		}
 	}
 	return received, err
+}
+
+// removeOutputs removes the saved results that a folder has. A result's name is unique, and a
+// screenshot is known by its name and its time, so the folder is the one in which the turn worked.
+func (k *Keeper) removeOutputs(place backend.Place, r remains) error {
+	folder, err := k.Files.OpenAt(place)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var names []string
+	for _, name := range r.Outputs {
+		if _, err := folder.Stat(name); err == nil {
+			names = append(names, name)
+		}
+	}
+	for name, taken := range r.Screenshots {
+		if file, err := folder.Stat(name); err == nil && taken.Sub(file.Modified).Abs() < time.Minute {
+			names = append(names, name)
+		}
+	}
+	return errors.Join(folder.Close(), k.removeIn(place, names))
 }
 
 func (k *Keeper) removeReceived(place backend.Place, r remains) (int, error) {

@@ -3,6 +3,9 @@
 ALTER TABLE audit ADD COLUMN detail TEXT NOT NULL DEFAULT '';
 ALTER TABLE audit ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
 
+-- The conversation in which a background command was started, and with which it ends.
+ALTER TABLE background_jobs ADD COLUMN conversation INTEGER NOT NULL DEFAULT 0;
+
 -- What is no longer recalled, since a fact was to be forgotten: one entry, or
 -- else all entries of a run.
 CREATE TABLE forgotten (

@@ -47,7 +47,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		}
 	}
 	// Jobs of an earlier config may still run.
-	f := feature.Feature{Listeners: []store.Listener{store.SessionStopped.On(jobs.stop), store.CommandStopped.On(jobs.stopOne)}}
+	f := feature.Feature{Listeners: []store.Listener{store.SessionStopped.On(jobs.stop), store.CommandStopped.On(jobs.stopOne), store.ConversationErased.On(jobs.erase)}}
 	if files.Kind != backend.LocalShell {
 		return f, nil
 	}

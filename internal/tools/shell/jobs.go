@@ -69,6 +69,22 @@ func (js *Jobs) stopOne(id string) {
 	}
 }
 
+// erase ends the jobs of a deleted conversation without a word, and drops them with their output.
+func (js *Jobs) erase(id turn.ConversationID) {
+	for key := range js.live.Range {
+		if p := key.(*process); p.turn.Claim.Conversation == id {
+			js.live.Delete(p)
+			p.kill(errKilled)
+		}
+	}
+	// A listener must not wait for mu, whose holder may be waiting for the database.
+	go func() {
+		js.mu.Lock()
+		defer js.mu.Unlock()
+		js.all = slices.DeleteFunc(js.all, func(p *process) bool { return p.turn.Claim.Conversation == id })
+	}()
+}
+
 func (js *Jobs) liveIn(session turn.SessionKey) (found []*process) {
 	for key := range js.live.Range {
 		if p := key.(*process); p.turn.Session == session && !p.over() {
@@ -155,7 +171,7 @@ func (js *Jobs) add(t *turn.Turn, start func() (*process, error)) (*process, err
 	p.id, p.watchers = strings.ToLower(rand.Text()[:8]), 1
 	if !js.Brief {
 		lost := js.event(p, p.title()+" was cut short when the gateway restarted, and its output is gone. It has not been run again.")
-		if err := js.DB.Update(func(tx *store.Tx) error { return tx.StartBackground(p.id, lost) }); err != nil {
+		if err := js.DB.Update(func(tx *store.Tx) error { return tx.StartBackground(p.id, t.Claim.Conversation, lost) }); err != nil {
 			p.kill(errKilled)
 			return nil, err
 		}

@@ -43,6 +43,8 @@ function Thread(props: { sessionKey: string; around?: number; agent: string; age
     return label !== null && call("sessions.patch", { key, label: label.trim() || null });
   }
 
+  const remove = async () => (await call("sessions.delete", { key })).report;
+
   return (
     <div class="thread">
       <header>
@@ -69,7 +71,7 @@ function Thread(props: { sessionKey: string; around?: number; agent: string; age
           </Action>
         )}
         {session && (
-          <Action icon="trash" ask="Delete this chat and all its history?" run={() => call("sessions.delete", { key })}>
+          <Action icon="trash" ask="Delete this chat, all its history and the files that were sent in it?" run={remove}>
             Delete
           </Action>
         )}
