@@ -55,6 +55,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.inbox.Feature())
 	add(g.approvals.Feature())
 	add(g.budget.Feature())
+	add(g.keys.Feature())
 	add(g.routes.Feature(roles))
 	add(g.engine.Feature())
 	add(feature.Feature{Problems: func() []string { return g.policy.Problems(g.gate.Installed()) }})

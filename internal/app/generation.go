@@ -27,6 +27,7 @@ import (
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/safety/secrets"
 	"github.com/chela-agent/chela/internal/tools/gate"
 )
 
@@ -54,6 +55,7 @@ type generation struct {
 	origins   *origin.Keeper
 	plugins   *plugin.Plugins
 	skills    *skill.Skills
+	keys      *secrets.Keeper
 	media     *media.Media
 	memory    *memory.Memory
 	sessions  *sessions.Keeper

@@ -22,6 +22,7 @@ import (
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/safety/budget"
 	"github.com/chela-agent/chela/internal/safety/policy"
+	"github.com/chela-agent/chela/internal/safety/secrets"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -66,6 +67,7 @@ func (g *generation) buildParts() (err error) {
 	g.files.Recorder, g.undo.Observer = g.undo, g.origins.Observe
 	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
 	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)
+	g.keys = secrets.New(env, config.SetVar)
 	g.media = media.New(env, c.Tools.Media, g.files, g.routes.Fetcher)
 	g.memory = memory.New(env, defaults.MemorySearch, memory.Options{
 		Checkouts: g.files.Checkouts, Roles: roles, Owners: g.routes, Embedder: g.embedder,

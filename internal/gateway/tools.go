@@ -124,7 +124,7 @@ func (s *Server) execute(ctx context.Context, caller rpc.Caller, p ToolCall) (tu
 	}
 	req := newRequest(caller, p.IdempotencyKey, "", "Call the tool "+p.Name+".")
 	req.Session = s.parseKey(cmp.Or(p.Session, "tool:"+string(req.Run())), p.Agent)
-	req.Work = turn.Invoke{Call: llm.Call{Name: p.Name, Args: s.Intake.Secrets.Redact(args)}}
+	req.Work = turn.Invoke{Call: llm.Call{Name: p.Name, Args: s.Intake.Secrets.ConcealArgs(req.User(), args)}}
 	list, err := s.listTools(ctx, caller, rpc.AgentRef{Agent: req.Agent()})
 	if err != nil {
 		return turn.Result{}, err

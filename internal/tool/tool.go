@@ -37,6 +37,9 @@ type Tool struct {
 	// Resumable says that the tool journals its own steps, and so runs again after a
 	// crash or after returning [turn.ErrWaiting].
 	Resumable bool
+	// Stores says that the tool keeps its arguments or passes them to a model. It then gets the
+	// handle of a key and not the key, as a Resumable tool does.
+	Stores bool
 	// OnDemand keeps the schema out of the prompt until the model looks it up.
 	OnDemand bool
 	// Untrusted says that the tool's results come from outside, as a web page does.

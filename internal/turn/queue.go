@@ -2,6 +2,7 @@ package turn
 
 import (
 	"bytes"
+	"strings"
 	"time"
 )
 
@@ -24,7 +25,7 @@ type Queueing struct {
 	Partial bool `json:"partial,omitzero"`
 	// NotBefore is when its sender can be taken to have finished typing.
 	NotBefore time.Time `json:"notBefore,omitzero"`
-	// Notice is what the inbox has to tell the sender before the answer.
+	// Notice is what Chela has to tell the sender before the answer.
 	Notice string `json:"notice,omitzero"`
 }
 
@@ -61,3 +62,6 @@ func (r *Request) CanJoin(other *Request) bool {
 		r.Role == other.Role && r.Admission == other.Admission && r.Sender.ID == other.Sender.ID && r.Address == other.Address &&
 		r.Model == other.Model && r.Think == other.Think && bytes.Equal(r.Schema, other.Schema)
 }
+
+// AddNotice adds to what the sender is told before the answer.
+func (q *Queueing) AddNotice(text string) { q.Notice = strings.TrimSpace(q.Notice + "\n\n" + text) }

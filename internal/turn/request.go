@@ -81,7 +81,11 @@ type Content struct {
 func (c *Content) Rewrite(f func(string) string) {
 	c.Text, c.Instructions = f(c.Text), f(c.Instructions)
 	for i := range c.Seed {
-		c.Seed[i].Text = f(c.Seed[i].Text)
+		m := &c.Seed[i]
+		m.Text = f(m.Text)
+		for j := range m.Calls {
+			m.Calls[j].Args = f(m.Calls[j].Args)
+		}
 	}
 	for i := range c.Skipped {
 		c.Skipped[i] = f(c.Skipped[i])

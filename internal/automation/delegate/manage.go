@@ -33,7 +33,7 @@ func (r *Registry) manageTool() *tool.Tool {
 		})
 		return text, err
 	})
-	manage.Class = tool.Undoable
+	manage.Class, manage.Stores = tool.Undoable, true
 	manage.Needs = tool.Typed(func(_ context.Context, _ *turn.Turn, args manageArgs) ([]tool.Need, error) {
 		return linkNeeds(args.Message), nil
 	})

@@ -62,6 +62,7 @@ func (r *Registry) Tools() []*tool.Tool {
 	})
 	// A call starts its subagent only once, however often it runs.
 	task.ReadOnly, spawn.ReadOnly, peers.ReadOnly = true, true, true
+	task.Stores, spawn.Stores = true, true
 	// What a subagent does passes the gate itself.
 	task.Class, spawn.Class, peers.Class = tool.Undoable, tool.Undoable, tool.Reads
 	tools := []*tool.Tool{task, spawn, r.manageTool(), peers}

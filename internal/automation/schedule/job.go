@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/llm"
@@ -216,3 +217,17 @@ func (s Spec) patched(patch Spec) Spec {
 }
 
 func refuse(format string, args ...any) error { return turn.Notice(fmt.Sprintf(format, args...)) }
+
+// checkKeys refuses a key that is new to a job, which the database would keep.
+func (s *Spec) checkKeys(old Spec) error {
+	had := old.keys()
+	if slices.ContainsFunc(s.keys(), func(key string) bool { return !slices.Contains(had, key) }) {
+		return refuse("A job is stored, so it cannot hold a key. Give the key to a skill, whose variable the job's commands can use.")
+	}
+	return nil
+}
+
+func (s *Spec) keys() []string {
+	p := s.Payload
+	return secret.Keys(strings.Join([]string{s.Name, s.Description, p.Text, p.Message, p.Command, string(p.Input)}, "\n"))
+}

@@ -101,6 +101,9 @@ func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, even
 	if err := spec.Schedule.settle(now, s.Zone); err != nil {
 		return err
 	}
+	if err := spec.checkKeys(old); err != nil {
+		return err
+	}
 	if err := spec.complete(); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package secret keeps known secrets out of text.
+// Package secret keeps secrets out of text: those that it was told, and keys that it recognises.
 package secret
 
 import (
@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/chela-agent/chela/internal/base/secret/detect"
 )
 
 // Mask stands where a secret stood.
@@ -23,8 +25,8 @@ const minLength = 8
 // maxRotating is how many values of one rotating credential are masked.
 const maxRotating = 16
 
-// A Redactor masks the secrets that it was told. Its zero value knows none, and
-// it is safe for concurrent use.
+// A Redactor masks the secrets that it was told, and the keys that it recognises. Its zero
+// value is ready, and it is safe for concurrent use.
 type Redactor struct {
 	mu sync.Mutex
 	// permanent holds the encodings of the values that stay secret for good.
@@ -33,6 +35,8 @@ type Redactor struct {
 	rotating map[string][]string
 	// forms are sorted longest first, so that no part of one survives masking.
 	forms atomic.Pointer[[]string]
+
+	handles handles
 }
 
 // Add makes values secret from now on.
@@ -105,9 +109,49 @@ func (r *Redactor) known() []string {
 }
 
 // Redact returns text with every secret masked.
-func (r *Redactor) Redact(text string) string {
-	for _, form := range r.known() {
-		text = strings.ReplaceAll(text, form, Mask)
+func (r *Redactor) Redact(text string) string { return r.replaceKeys(r.RedactKnown(text), masked) }
+
+// RedactKnown masks only the secrets that the redactor was told.
+func (r *Redactor) RedactKnown(text string) string { return replaceAll(text, r.known(), masked) }
+
+// Keys returns the keys that are recognised in text, each once and in their order.
+func Keys(text string) (keys []string) {
+	seen := map[string]bool{}
+	for _, span := range detect.Find(text) {
+		if key := text[span.Start:span.End]; !seen[key] {
+			seen[key], keys = true, append(keys, strings.Clone(key))
+		}
+	}
+	return keys
+}
+
+func masked(string) string { return Mask }
+
+func replaceAll(text string, values []string, with func(string) string) string {
+	for _, value := range values {
+		if strings.Contains(text, value) {
+			text = strings.ReplaceAll(text, value, with(value))
+		}
+	}
+	return text
+}
+
+// replaceKeys replaces the keys that are recognised in text, or have been before.
+func (r *Redactor) replaceKeys(text string, with func(key string) string) string {
+	if spans := detect.Find(text); len(spans) > 0 {
+		var out strings.Builder
+		end := 0
+		for _, span := range spans {
+			out.WriteString(text[end:span.Start])
+			out.WriteString(with(text[span.Start:span.End]))
+			end = span.End
+		}
+		text = out.String() + text[end:]
+	}
+	for _, k := range r.handles.all() {
+		if k.unmarked && strings.Contains(text, k.value) {
+			text = strings.ReplaceAll(text, k.value, with(k.value))
+		}
 	}
 	return text
 }

@@ -34,8 +34,10 @@ type EntryConfig struct {
 	APIKey    setting.Secret `json:"apiKey"`
 	APIKeyEnv string         `json:"apiKeyEnv"`
 	Hosts     []KeyHost      `json:"hosts"`
-	// Env enters the owner's commands as it is, so they can read it.
-	Env map[string]setting.Secret `json:"env"`
+	// Env enters the owner's commands. A secret in it is treated as APIKey is, unless
+	// ReadableEnv names it.
+	Env         map[string]setting.Secret `json:"env"`
+	ReadableEnv []string                  `json:"readableEnv"`
 	// Config is the skill's own, in any shape.
 	Config map[string]any `json:"config"`
 }
@@ -51,6 +53,11 @@ func (e *EntryConfig) Validate() error {
 	for name := range e.Env {
 		if name == "" || notInVariable().MatchString(name) {
 			return fmt.Errorf("env: %q is not the name of a variable; use letters, digits and _", name)
+		}
+	}
+	for _, name := range e.ReadableEnv {
+		if _, ok := e.Env[name]; !ok {
+			return fmt.Errorf("readableEnv: env has no %q; add it there, or remove it here", name)
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func New(env *feature.Env, c Config, pluginDirs []string, configured func(path s
 	host := Host{Path: env.CommandPath(), AllowBundled: c.AllowBundled, Configured: configured, Entries: map[string]Entry{}}
 	for key, e := range c.Entries {
 		host.Entries[key] = Entry{
-			Disabled: !e.Enabled, HasKey: e.APIKey != "", KeyUsable: len(e.Hosts) > 0,
+			Disabled: !e.Enabled, HasKey: e.APIKey != "", KeyUsable: len(e.Hosts) > 0, Withheld: e.withheld(),
 			Env:         slices.DeleteFunc(slices.Collect(maps.Keys(e.Env)), func(name string) bool { return e.Env[name] == "" }),
 			KeyVariable: func(primaryEnv string) string { return e.KeyVariable(key, primaryEnv) },
 		}
@@ -56,6 +56,13 @@ func (s *Skills) problems() (problems []string) {
 		for _, k := range library.List() {
 			if k.Broken {
 				problems = append(problems, "a skill does not load: "+k.Reason)
+			}
+		}
+	}
+	for key, entry := range s.config.Entries {
+		for _, name := range entry.withheld() {
+			if entry.Enabled {
+				problems = append(problems, "a skill's variable is not used: "+withheldFix(key, name))
 			}
 		}
 	}

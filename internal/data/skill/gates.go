@@ -27,8 +27,8 @@ type Host struct {
 // An Entry is the owner's settings for one skill, without their secrets.
 type Entry struct {
 	Disabled bool
-	// Env names the variables that commands get.
-	Env []string
+	// Env names the variables that are set, and Withheld the secret ones among them that lack hosts.
+	Env, Withheld []string
 	// HasKey says that there is an API key, and KeyUsable that it has its hosts.
 	HasKey, KeyUsable bool
 	// KeyVariable returns the variable that stands for the key.
@@ -69,6 +69,8 @@ func (h Host) findMissing(s *Status, entry Entry) (fixes []string) {
 		isKey := entry.HasKey && name == entry.KeyVariable(s.PrimaryEnv)
 		fix := fmt.Sprintf("set skills.entries.%s.env.%s", s.Key, name)
 		switch {
+		case slices.Contains(entry.Withheld, name):
+			fix = withheldFix(s.Key, name)
 		case slices.Contains(entry.Env, name) || isKey && entry.KeyUsable:
 			continue
 		case isKey:

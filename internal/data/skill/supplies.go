@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -32,17 +33,23 @@ func (s *Skills) Supplies(t *turn.Turn) Supplies {
 		if !entry.Enabled {
 			continue
 		}
-		for variable, value := range entry.Env {
-			supplies.Env[variable] = string(value)
-		}
-		if entry.APIKey == "" || len(entry.Hosts) == 0 {
-			continue
-		}
-		key := proxy.Key{Name: entry.KeyVariable(name, primaryEnv[name]), Value: string(entry.APIKey)}
+		var hosts []string
 		for _, host := range entry.Hosts {
-			key.Hosts = append(key.Hosts, string(host))
+			hosts = append(hosts, string(host))
 		}
-		supplies.Keys = append(supplies.Keys, key)
+		addKey := func(variable string, value setting.Secret) {
+			if value != "" && len(hosts) > 0 {
+				supplies.Keys = append(supplies.Keys, proxy.Key{Name: variable, Value: string(value), Hosts: hosts})
+			}
+		}
+		addKey(entry.KeyVariable(name, primaryEnv[name]), entry.APIKey)
+		for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
+			if entry.isSecret(variable) {
+				addKey(variable, entry.Env[variable])
+			} else {
+				supplies.Env[variable] = string(entry.Env[variable])
+			}
+		}
 	}
 	return supplies
 }

@@ -34,6 +34,9 @@ func (r *run) steer(ctx context.Context, open []llm.Call) (steered bool, err err
 				return nil, err
 			} else if taken {
 				messages = append(messages, r.userMessage(req))
+				if req.Notice != "" {
+					tx.AfterCommit(func() { r.turn.Emit(turn.Event{Kind: turn.EventNotice, Text: req.Notice}) })
+				}
 			}
 		}
 		steered = len(messages) > 0

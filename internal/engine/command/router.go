@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/suggest"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -80,6 +81,13 @@ func (r *Router) commit(call feature.Call, status turn.Status, run func(*store.T
 		reply, err := run(tx, call)
 		if err != nil {
 			return err
+		}
+		if call.Notice != "" && call.Delivers() {
+			if err := tx.QueueDelivery(call.Run(), call.Address, chat.Reply{Text: call.Notice}); err != nil {
+				return err
+			}
+		} else if call.Notice != "" {
+			reply = call.Notice + "\n\n" + reply
 		}
 		if asked, err := tx.Seen(call.Run()); asked || err != nil {
 			return err

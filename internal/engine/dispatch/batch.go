@@ -48,6 +48,7 @@ func collect(tx *store.Tx, open []store.Work) (store.Work, error) {
 		req, more := &w.Request, &follower.Request
 		req.Text, req.Foreign = req.Text+"\n\n"+more.Text, req.Foreign || more.Foreign
 		req.MarkForeign(more.From...)
+		req.AddNotice(more.Notice)
 		req.Attachments = append(req.Attachments, more.Attachments...)
 		req.Images, req.Skipped = append(req.Images, more.Images...), append(req.Skipped, more.Skipped...)
 		if _, err := tx.Follow(w.Claim.Run, more); err != nil {

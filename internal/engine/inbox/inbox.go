@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -29,6 +30,11 @@ func (in *Inbox) Accept(req *turn.Request) error {
 		}
 		if stopped, err := overtaken(tx.Reader, req); stopped || err != nil {
 			return errors.Join(err, tx.Answer(req, turn.Stopped, ""))
+		}
+		if req.Notice != "" && req.Delivers() {
+			if err := tx.QueueDelivery(req.Run(), req.Address, chat.Reply{Text: req.Notice}); err != nil {
+				return err
+			}
 		}
 		tx.AfterCommit(func() { in.Accepted(req) })
 		return in.enqueue(tx, *req)

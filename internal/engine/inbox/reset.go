@@ -30,10 +30,11 @@ func (in *Inbox) resetIfStale(tx *store.Tx, req *turn.Request) error {
 	if errors.Is(err, store.ErrNotFound) || err == nil && !in.Reset.stale(session.Updated, time.Now().In(in.Zone)) {
 		return nil
 	}
-	req.Notice = "Some time has passed, so this starts a new conversation. The old one is kept and can be searched."
+	const notice = "Some time has passed, so this starts a new conversation. The old one is kept and can be searched."
+	req.AddNotice(notice)
 	err = errors.Join(err, tx.ResetAsOf(req.Session, session.Updated))
 	if err != nil || !req.Delivers() {
 		return err
 	}
-	return tx.QueueDelivery(req.Run(), req.Address, chat.Reply{Text: req.Notice})
+	return tx.QueueDelivery(req.Run(), req.Address, chat.Reply{Text: notice})
 }

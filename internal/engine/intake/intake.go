@@ -28,6 +28,8 @@ type Intake struct {
 	Bus      bus.Bus
 	Commands *command.Router
 	Secrets  *secret.Redactor
+	// Taken returns what a sender is told of the keys that were taken out of their message.
+	Taken func(req *turn.Request, keys []string) string
 	*route.Routes
 	Roles policy.Roles
 	// Ignored is told of each chat message that reaches no session, and why.
@@ -66,6 +68,9 @@ func (in *Intake) Check(req *turn.Request) error {
 		}), err)
 	}
 	req.Group = req.Group || req.Session.IsGroup() // A group's members can ask about its history.
+	if keys := secret.Keys(req.Text); len(keys) > 0 && req.Origin == turn.FromUser {
+		req.Notice = in.Taken(req, keys)
+	}
 	req.Rewrite(in.Secrets.Redact)
 	return nil
 }

@@ -30,6 +30,11 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		in.Ignored(m, fmt.Sprintf("bots have had %d answers in a row; a person must speak first", channel.MaxBotTurns))
 		return nil
 	}
+	if m.Quote != nil { // Its keys are not the sender's to keep, and none must be cut in two.
+		quote := *m.Quote
+		quote.Text = in.Secrets.Redact(quote.Text)
+		m.Quote = &quote
+	}
 	compose(req, account, m)
 	if m.Group && req.Text == "" && len(req.Attachments) == 0 {
 		req.Text = "(They mention you, and say no more.)"
@@ -58,6 +63,7 @@ func (in *Intake) turnAway(account *channel.Account, m chat.Message) error {
 		m.Mentioned = true
 		role, err := account.GroupRole(in.DB.Reader, m)
 		if role != "" { // Only those who would have been heard are overheard.
+			m.Text = in.Secrets.Redact(m.Text)
 			account.Overhear(m)
 		}
 		return err

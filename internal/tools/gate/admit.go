@@ -57,7 +57,7 @@ func (p *gatedCall) admit(ctx context.Context, approval store.Approval) error {
 }
 
 // identify finds the tool and its arguments, if policy lets the turn have them.
-func (p *gatedCall) identify(ctx context.Context) (err error) {
+func (p *gatedCall) identify(ctx context.Context) error {
 	p.tool = p.find(p.turn, p.call.Name)
 	if p.tool != nil {
 		if removal := p.filter(p.turn, p.tool.Name); removal != nil {
@@ -68,10 +68,23 @@ func (p *gatedCall) identify(ctx context.Context) (err error) {
 	} else if err := p.expandShortcut(); err != nil {
 		return err
 	}
-	if p.args, err = parse(p.tool, p.call); err != nil {
+	if err := p.parseArgs(); err != nil {
 		return err
 	}
 	return p.review(ctx)
+}
+
+// parseArgs gives the tool the keys for which the stored call has handles.
+func (p *gatedCall) parseArgs() (err error) {
+	call := p.call
+	if !p.tool.Stores && !p.tool.Resumable {
+		call.Args, err = p.Secrets.Reveal(p.turn.User(), call.Args)
+		if err != nil {
+			return notRun(err.Error())
+		}
+	}
+	p.args, err = parse(p.tool, call)
+	return err
 }
 
 // minInsideBytes keeps a name as short as "ls" from being found inside any other.
@@ -113,7 +126,7 @@ func (p *gatedCall) review(ctx context.Context) error {
 		}
 		if verdict.Args != nil {
 			p.call.Args = string(verdict.Args)
-			if p.args, err = parse(p.tool, p.call); err != nil {
+			if err := p.parseArgs(); err != nil {
 				return err
 			}
 		}

@@ -150,7 +150,7 @@ func (p *gatedCall) handle(ctx context.Context) (llm.Message, error) {
 		}
 		text = strings.TrimSpace(text + "\n\nError: " + err.Error())
 	}
-	result := p.call.Result(p.shorten(p.Secrets.Redact(strings.ToValidUTF8(text, "\uFFFD"))), err != nil)
+	result := p.call.Result(p.present(text), err != nil)
 	result.ToolName, result.Images, result.Millis = p.tool.Name, images, time.Since(began).Milliseconds()
 	if wasBlocked && ctx.Err() == nil {
 		return p.hold(result, blocked.Needs)

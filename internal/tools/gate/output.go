@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/store"
@@ -19,6 +20,17 @@ const (
 
 // maxProgramBytes is how much of a result a script gets.
 const maxProgramBytes = 1 << 20
+
+const handleNote = "\n\n[Keys are hidden from you. Copy the bracket that stands for one into a call, exactly, and the tool gets the key.]"
+
+// present returns a tool's output as it may be stored and shown.
+func (p *gatedCall) present(output string) string {
+	text := p.shorten(p.Secrets.Conceal(p.turn.User(), strings.ToValidUTF8(output, "\uFFFD")))
+	if !p.forProgram() && secret.HasHandle(text) {
+		text += handleNote
+	}
+	return text
+}
 
 func (p *gatedCall) shorten(text string) string {
 	if !p.forProgram() {
