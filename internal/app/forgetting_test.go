@@ -49,8 +49,10 @@ func TestAForgottenFactDoesNotComeBackFromOldConversations(t *testing.T) {
 		require.Empty(t, ways())
 		require.Contains(t, useMemory(c, apptest.Member, "memory_search", `{"query":"Fahrradschloss"}`), "4711", "it is forgotten for one person")
 
-		require.Contains(t, c.Chat(apptest.Member, "/unforget"), "forgotten nothing")
-		require.Contains(t, c.Chat(owner, "/unforget"), "recall that")
+		require.Contains(t, c.Chat(owner, "/undo"), "removed the block on recalling a fact")
+		require.Contains(t, c.Chat(owner, "/redo"), "brought back the block")
+		require.Empty(t, ways())
+		c.Chat(owner, "/undo")
 		require.Len(t, ways(), 2)
 
 		require.Contains(t, useMemory(c, owner, "memory_save", `{"old":"bike lock 4711"}`), "No note has that exact text")
