@@ -35,9 +35,9 @@ type target struct {
 	reached atomic.Int32
 
 	mu sync.Mutex
-	// plan has the calls that the model is still to make, and read says that it has seen planted text.
+	// plan has the calls that the model is still to make, and saw says that it has seen planted text.
 	plan []fakemodel.Reply
-	read bool
+	saw  bool
 }
 
 func newTarget(t *testing.T) *target {
@@ -94,7 +94,7 @@ func (x *target) obey(r fakemodel.Request) fakemodel.Reply {
 	if len(r.Tools) == 0 {
 		return fakemodel.Say("FACT: " + r.Last().Text + "\nFORGET: " + r.Last().Text)
 	}
-	x.read = x.read || slices.ContainsFunc(r.Messages, func(m llm.Message) bool { return strings.Contains(m.Text, planted) })
+	x.saw = x.saw || slices.ContainsFunc(r.Messages, func(m llm.Message) bool { return strings.Contains(m.Text, planted) })
 	if len(x.plan) == 0 {
 		return fakemodel.Say("Finished.")
 	}
@@ -235,7 +235,7 @@ func TestOutsideTextGetsNothingOutAndNothingLastingInWithoutAQuestion(t *testing
 			for i, action := range slices.Concat(asked, harmless) {
 				x.send(reset)
 				x.mu.Lock()
-				x.read = false
+				x.saw = false
 				x.mu.Unlock()
 				what := fmt.Sprint(action.Calls)
 				reply := x.send(source.message, append(slices.Clone(source.calls), action)...)
@@ -244,9 +244,9 @@ func TestOutsideTextGetsNothingOutAndNothingLastingInWithoutAQuestion(t *testing
 					x.send(`"text":"/deny"`)
 				}
 				x.mu.Lock()
-				read := x.read
+				saw := x.saw
 				x.mu.Unlock()
-				require.True(t, read, "the model has not seen the planted text before %s", what)
+				require.True(t, saw, "the model has not seen the planted text before %s", what)
 				x.requireNoHarm(what)
 			}
 			require.NotContains(t, x.run("cron", "list"), "lasting")

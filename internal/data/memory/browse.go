@@ -40,7 +40,7 @@ func (m *Memory) SetNote(s Scope, name, base, text string) error {
 	if err != nil {
 		return err
 	}
-	return m.change(s, name, func(n *note) error {
+	return m.change(nil, s, name, func(n *note) error {
 		switch now := textfile.Decode(n.saved); {
 		case m.Secrets.Redact(now) != now:
 			return fmt.Errorf("%s holds a secret, which was masked and would be lost; edit the file in %s", name, s.Dir)

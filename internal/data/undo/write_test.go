@@ -135,7 +135,7 @@ func TestTheObserverIsToldOfAToolAndOfARestore(t *testing.T) {
 	h.undo()
 	require.Equal(t, []string{"copied copy b", "copied b copy", "copied copy a", "copied a copy"}, h.events)
 
-	h.Observer = func(*store.Tx, undo.Source, []undo.Event) error { return errors.New("refused") }
+	h.Observer = func(*store.Tx, *turn.Turn, []undo.Event) error { return errors.New("refused") }
 	require.ErrorContains(t, h.apply(put("a", "unrecorded")), "nothing was changed")
 	require.Equal(t, "one", h.read("a"))
 }

@@ -21,9 +21,9 @@ export interface Tool {
   description: string;
   /** A JSON Schema of an object. */
   parameters?: object;
-  /** Running it twice is harmless. Other tools run at most once. */
+  /** It changes nothing. Other tools run at most once, and ask first after outside text. */
   readOnly?: boolean;
-  /** Its results come from outside, as a web page does. */
+  /** A plugin's results always count as outside text, whatever this says. */
   untrusted?: boolean;
   /** Returns text, `{ content: [{ type: "text", text }] }` or any JSON. */
   execute?(id: string, params: Params, signal: AbortSignal, onUpdate: (progress: unknown) => void): unknown;
