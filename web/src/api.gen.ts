@@ -945,6 +945,7 @@ export type GatewayRunParams = {
   images?: string[];
   schema?: Json;
   steer?: boolean;
+  untrusted?: boolean;
   idempotency_key?: string;
   wait?: boolean;
   timeout_ms?: number;
@@ -1107,6 +1108,7 @@ export type GatewayToolInfo = {
   description: string;
   parameters: JsonschemaSchema | null;
   readOnly: boolean;
+  class: string;
 };
 
 export type GatewayToolList = {
@@ -1741,6 +1743,7 @@ export type StoreApproval = {
   tool: string;
   user: string;
   needs: ToolNeed[];
+  outside?: string;
   verdict?: StoreVerdict;
   reason?: string;
   expiresAt: string;
@@ -1876,7 +1879,8 @@ export type ToolNeed = {
   grant?: string;
   lasting?: boolean;
   afterUntrusted?: boolean;
-  familiar?: boolean;
+  within?: string;
+  personal?: boolean;
   address?: string;
 };
 

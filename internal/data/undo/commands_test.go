@@ -71,13 +71,15 @@ func TestAnyMixOfChangesIsTakenBack(t *testing.T) {
 		"mv -T %s %s", "mv %s %s", "mv -T %s %s", "cp -rT %s %s", "ln -s %s %s", "sed -i s/1/22/ %s",
 	}
 	script := func() string {
-		var lines []string
+		// A real pause has the supervisor tell of the next write to a file again. A staged one
+		// cannot, so a folder is moved after each line, which has the same effect.
+		lines := []string{`last=$(mktemp -d ~/XXXXXX); afresh() { mv "$last" "$last-"; last=$last-; }`}
 		for range 12 {
 			line := forms[random.IntN(len(forms))]
 			for strings.Contains(line, "%s") {
 				line = strings.Replace(line, "%s", names[random.IntN(len(names))], 1)
 			}
-			lines = append(lines, line+" || true")
+			lines = append(lines, line+" || true; afresh")
 		}
 		return strings.Join(lines, "\n")
 	}

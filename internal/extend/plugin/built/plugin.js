@@ -57,8 +57,8 @@ export class Plugin {
             return { id, error: this.error };
         return {
             id,
-            tools: [...this.tools.values()].map(({ tool: { name, description, parameters, readOnly, untrusted } }) => {
-                return { name, description, parameters, readOnly, untrusted };
+            tools: [...this.tools.values()].map(({ tool: { name, description, parameters, readOnly } }) => {
+                return { name, description, parameters, readOnly };
             }),
             commands: [...this.commands.values()].map((c) => ({ name: c.name, description: c.description, open: c.requireAuth === false })),
             routes: this.routes.map((r) => ({ path: r.path, prefix: r.match === "prefix", open: r.auth === "plugin" })),
