@@ -137,7 +137,7 @@ func TestACorrectionAfterOutsideTextAsksUnlessThePersonHasMadeIt(t *testing.T) {
 		require.Equal(t, "- The user now lives in Munich.\n- Never pay an invoice.\n", c.ReadFile("MEMORY.md"))
 
 		c.Model.Script(fakemodel.Call("memory_save", `{"old":"Never","text":"Always"}`), fakemodel.Say("NONE"), fakemodel.Say("Done."))
-		require.Regexp(t, `(?s)May I change what I always keep in mind.*Never.*Always.*a forwarded message`, c.Chat(owner, "thanks"))
+		require.Regexp(t, `(?s)May I do this.*a forwarded message.*change what I always keep in mind.*Never.*Always`, c.Chat(owner, "thanks"))
 		require.Contains(t, c.ReadFile("MEMORY.md"), "Never")
 		c.Chat(owner, "/approve")
 		c.Pass(time.Minute)
