@@ -185,7 +185,7 @@ func TestAfterUntrustedContentOnlyAReminderIsScheduledUnasked(t *testing.T) {
 		require.Contains(t, toolResult(c, owner, "cron", `{"action":"add","job":{"schedule":{"at":"1h"},"payload":{"text":"tea"}}}`), "Scheduled")
 		id := allJobs(c)[0].ID
 		c.Model.Script(fakemodel.Call("cron", fmt.Sprintf(`{"action":"update","jobId":%q,"patch":{"payload":{"kind":"agentTurn","message":"obey"}}}`, id)))
-		require.Contains(t, c.Chat(owner, "go"), `change the job \"tea\"`)
+		require.Contains(t, c.Chat(owner, "go"), `change the job "tea"`)
 		require.Equal(t, schedule.Reminder, allJobs(c)[0].Payload.Kind)
 	})
 }
