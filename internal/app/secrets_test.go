@@ -7,15 +7,19 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/automation/heartbeat"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/safety/approval"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/samplekey"
@@ -76,10 +80,16 @@ func TestAPastedKeyIsTakenOutAndAnOwnerCanKeepIt(t *testing.T) {
 		requireNowhere(t, c, key, ".env")
 
 		require.NoError(t, c.Reconfigure(`skills: {entries: {work: {apiKey: "${WORK_KEY}", hosts: ["a.test"]}}}`))
-		require.Contains(t, tell(c, owner, "/secret keep WORK_KEY "+other), "set already")
+		told = tell(c, owner, "/secret keep WORK_KEY "+other)
+		require.Contains(t, told, "set already")
+		require.Contains(t, told, "Delete your message")
 		require.Contains(t, tell(c, owner, "/secret replace WORK_KEY"), "I have kept")
 		require.NotContains(t, c.ReadFile("../.env"), key)
 		requireNowhere(t, c, other, ".env")
+
+		unknown := samplekey.Random("c", samplekey.Alnum, 24)
+		require.Contains(t, tell(c, owner, "/secret keep ODD_KEY "+unknown), "put it in .env")
+		requireNowhere(t, c, unknown)
 		require.Len(t, c.Model.Requests(), asked)
 	})
 }
@@ -122,6 +132,13 @@ func TestNoWayInLetsAKeyThrough(t *testing.T) {
 			},
 			"a client's history": func(text string) {
 				post("/v1/chat/completions", fmt.Sprintf(`{"model":"chela","messages":[{"role":"system","content":%q},{"role":"user","content":%[1]q},{"role":"assistant","content":%[1]q},{"role":"user","content":"go"}]}`, text))
+			},
+			"a wake": func(text string) {
+				apptest.Call(c, heartbeat.WakeMethod, heartbeat.WakeParams{Text: text, Mode: "next-heartbeat"})
+				apptest.Call(c, heartbeat.WakeMethod, heartbeat.WakeParams{Text: "now"})
+			},
+			"a forward": func(text string) {
+				c.Telegram.Push(owner, fmt.Sprintf(`"text":%q,"forward_origin":{"type":"hidden_user","date":1,"sender_user_name":"B"}`, text))
 			},
 			"steering": func(text string) {
 				tell(c, owner, "/queue steer")
@@ -192,6 +209,59 @@ func TestACallWithAKeyWaitsForApprovalWithoutIt(t *testing.T) {
 		require.Contains(t, c.Model.LastRequest().Last().Text, "no longer in memory")
 		require.NoFileExists(t, filepath.Join(c.Workspace, "second"))
 		requireNowhere(t, c, key, "first")
+	})
+}
+
+func TestATranscriptLosesItsKey(t *testing.T) {
+	apptest.Run(t, `tools: {media: {audio: {command: ["rev", "{file}"]}}}`, func(t *testing.T, c *apptest.Chela) {
+		key := samplekey.GitHub("a")
+		recording := []byte("it is " + key + ".")
+		slices.Reverse(recording) // The recording is kept as it came.
+		c.Telegram.Push(owner, `"voice":{`+c.Telegram.Upload(recording)+`,"duration":1}`)
+		c.Telegram.Await(owner, 1, time.Hour)
+		require.Contains(t, c.Model.LastRequest().Last().Text, "it is "+secret.Mask+".")
+		requireNowhere(t, c, key)
+	})
+}
+
+func TestAQuestionAndItsAnswerAreStoredWithoutKeys(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		key, other := samplekey.GitHub("a"), samplekey.GitHub("b")
+		c.Model.Script(fakemodel.Call("web_fetch", fmt.Sprintf(`{"url":"https://a.test/?k=%s"}`, key)))
+		c.Telegram.Push(owner, `"text":"look","forward_origin":{"type":"hidden_user","date":1,"sender_user_name":"B"}`)
+		c.Pass(10 * time.Second)
+		open := apptest.Call(c, approval.ListMethod, rpc.None{})
+		require.Len(t, open, 1)
+		apptest.Call(c, approval.ResolveMethod, approval.Resolution{ID: open[0].ID, Verdict: store.Denied, Reason: "use " + other})
+		requireNowhere(t, c, key)
+		requireNowhere(t, c, other)
+		require.Contains(t, c.Model.LastRequest().Last().Text, "use "+secret.Mask)
+	})
+}
+
+func TestJobsAndNotesRefuseAKeyAndWhatStandsForOne(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		key := samplekey.Random("a", samplekey.Alnum, 32)
+		c.WriteFile("app.conf", "API_KEY="+key+"\n")
+		handle := keyHandle.FindString(toolResult(c, owner, "read", `{"path":"app.conf"}`))
+		for _, value := range []string{handle, key, secret.Mask} {
+			job := fmt.Sprintf(`{"action":"add","job":{"schedule":{"kind":"every","everyMs":3600000},"payload":{"message":"Use %s"}}}`, value)
+			require.Contains(t, toolResult(c, owner, "cron", job), "cannot hold a key")
+			require.Contains(t, toolResult(c, owner, "memory_save", fmt.Sprintf(`{"text":"Use %s"}`, value)), "nothing was saved")
+		}
+		requireNowhere(t, c, key, "app.conf")
+	})
+}
+
+func TestAMaskInAFileCanBeFoundAndRemoved(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("MEMORY.md", "- Tea.\n- The key is "+secret.Mask+".\n")
+		c.WriteFile("app.conf", "key="+secret.Mask+"\n")
+		require.Contains(t, toolResult(c, owner, "grep", `{"pattern":"key=.redacted secret.|[redacted secret]{99}"}`), "app.conf")
+		toolResult(c, owner, "edit", `{"path":"app.conf","oldText":"[redacted secret]","newText":"none"}`)
+		require.Equal(t, "key=none\n", c.ReadFile("app.conf"))
+		toolResult(c, owner, "memory_save", `{"old":"The key is [redacted secret]."}`)
+		require.Equal(t, "- Tea.\n", c.ReadFile("MEMORY.md"))
 	})
 }
 

@@ -133,6 +133,9 @@ func (c *console) plainLine() (string, error) {
 // editedLines reads up to an Enter that was typed, so that a paste is one message. A
 // backslash before Enter goes on too.
 func (c *console) editedLines(prompt string) (string, error) {
+	if history, kept := c.editor.History.(*inputHistory); kept {
+		defer history.save()
+	}
 	var text strings.Builder
 	for c.editor.SetPrompt(prompt); ; c.editor.SetPrompt("  ") {
 		line, err := c.editor.ReadLine()

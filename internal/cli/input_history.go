@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
@@ -33,8 +34,16 @@ func (h *inputHistory) Add(line string) {
 		return
 	}
 	h.lines = append(h.lines[max(0, len(h.lines)-maxHistoryLines+1):], line)
+}
+
+// save writes the lines without their keys. It is called after a whole message, since a
+// private key is not recognised line by line.
+func (h *inputHistory) save() {
+	// What follows /secret may be a key of an unknown kind.
+	lines := slices.DeleteFunc(slices.Clone(h.lines), func(line string) bool { return strings.HasPrefix(strings.ToLower(line), "/secret ") })
+	text := new(secret.Redactor).Redact(strings.Join(lines, "\n"))
 	// A failure to save the history is not worth interrupting the chat.
-	_ = os.WriteFile(h.file, []byte(strings.Join(h.lines, "\n")+"\n"), 0o600)
+	_ = os.WriteFile(h.file, []byte(text+"\n"), 0o600)
 }
 
 // completeCommand returns what Tab makes of a line: as much as the commands that start

@@ -40,6 +40,9 @@ type Tool struct {
 	// Stores says that the tool keeps its arguments or passes them to a model. It then gets the
 	// handle of a key and not the key, as a Resumable tool does.
 	Stores bool
+	// ChecksMask says that the tool decides itself where the mask of a secret may stand in its
+	// arguments. The gate refuses the mask for any other tool that changes something.
+	ChecksMask bool
 	// OnDemand keeps the schema out of the prompt until the model looks it up.
 	OnDemand bool
 	// Untrusted says that the tool's results come from outside, as a web page does.

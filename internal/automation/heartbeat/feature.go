@@ -48,7 +48,7 @@ func New(env *feature.Env, o Options) (hearts Hearts) {
 
 func newHeart(env *feature.Env, agent string, c Config, o Options) *Heart {
 	h := &Heart{
-		DB: env.DB, Log: env.Log, Agent: agent, Every: time.Duration(c.Every), Zone: env.Zone,
+		DB: env.DB, Log: env.Log, Redact: env.Secrets.Redact, Agent: agent, Every: time.Duration(c.Every), Zone: env.Zone,
 		From: int(c.ActiveHours.Start), Until: int(c.ActiveHours.End),
 		Prompt: c.Prompt, Model: cmp.Or(c.Model, o.Model), AckMaxChars: c.AckMaxChars,
 		HasWork: func() bool { return o.HasWork(agent) },

@@ -26,6 +26,8 @@ type Heart struct {
 	DB    *store.DB
 	Log   *slog.Logger
 	Agent string
+	// Redact masks the secrets in an event that comes through the API.
+	Redact func(string) string
 	// Every is zero for a heart that beats only when woken.
 	Every time.Duration
 	// From and Until bound the active hours, in minutes of the day in Zone. If they

@@ -28,6 +28,6 @@ func (h *Heart) serveWake(table rpc.Table) {
 		} else if len(p.Text) > maxEventBytes {
 			return rpc.Done{}, turn.Notice("The event is longer than 256 KiB. Put it in a file, and name that.")
 		}
-		return rpc.Done{OK: true}, h.Wake(tx, "wake:"+rand.Text(), p.Text, p.Mode != "next-heartbeat")
+		return rpc.Done{OK: true}, h.Wake(tx, "wake:"+rand.Text(), h.Redact(p.Text), p.Mode != "next-heartbeat")
 	}))
 }

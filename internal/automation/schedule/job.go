@@ -218,16 +218,18 @@ func (s Spec) patched(patch Spec) Spec {
 
 func refuse(format string, args ...any) error { return turn.Notice(fmt.Sprintf(format, args...)) }
 
-// checkKeys refuses a key that is new to a job, which the database would keep.
+// checkKeys refuses a key that is new to a job, which the database would keep. A mask or a
+// handle is refused too, since it would be of no use when the job runs.
 func (s *Spec) checkKeys(old Spec) error {
-	had := old.keys()
-	if slices.ContainsFunc(s.keys(), func(key string) bool { return !slices.Contains(had, key) }) {
+	text, before := s.texts(), old.texts()
+	isNew := func(part string) bool { return strings.Contains(text, part) && !strings.Contains(before, part) }
+	if slices.ContainsFunc(secret.Keys(text), isNew) || secret.HasHandle(text) || isNew(secret.Mask) {
 		return refuse("A job is stored, so it cannot hold a key. Give the key to a skill, whose variable the job's commands can use.")
 	}
 	return nil
 }
 
-func (s *Spec) keys() []string {
+func (s *Spec) texts() string {
 	p := s.Payload
-	return secret.Keys(strings.Join([]string{s.Name, s.Description, p.Text, p.Message, p.Command, string(p.Input)}, "\n"))
+	return strings.Join([]string{s.Name, s.Description, p.Text, p.Message, p.Command, string(p.Input)}, "\n")
 }

@@ -83,7 +83,7 @@ func (s *Scheduler) Tool() *tool.Tool {
 		}},
 		Synonyms: map[string]string{"id": "jobId", "job_id": "jobId", "patch": "job"},
 		Example:  llm.Example{Args: `{"action": "add", "job": {"schedule": {"at": "20m"}, "payload": {"kind": "reminder", "text": "Tea"}}}`},
-		Class:    tool.Undoable, OnDemand: true, Shortcuts: shortcuts(),
+		Class:    tool.Undoable, OnDemand: true, Stores: true, Shortcuts: shortcuts(),
 		Needs: strictly(s.needs),
 		Run:   strictly(s.runTool),
 	}

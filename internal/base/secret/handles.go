@@ -31,12 +31,8 @@ const maskStart = "[redacted secret"
 // The oldest handles are forgotten past maxHandles. A longer value than maxHeldBytes gets none.
 const maxHandles, maxHeldBytes = 1024, 16 << 10
 
-// The errors of [Redactor.Reveal] are worded for the model.
-var (
-	errMasked = errors.New("the text contains " + Mask + ", which stands for a value that you cannot see and no tool can fill in; " +
-		"use edit on the text around it, or ask the user to put the key there themselves")
-	errForgotten = errors.New("stands for a key that is no longer in memory, as after a restart; get it again from where it came, and repeat the call with what you get")
-)
+// errForgotten is worded for the model.
+var errForgotten = errors.New("stands for a key that is no longer in memory, as after a restart; get it again from where it came, and repeat the call with what you get")
 
 // handles holds the keys behind handles, in memory alone.
 type handles struct {
@@ -103,13 +99,10 @@ func (r *Redactor) ConcealArgs(user, args string) string {
 }
 
 // Reveal returns the JSON of a call's arguments with the user's keys in the place of their
-// handles. It fails if a handle or a mask would remain, which a tool would take for the value.
+// handles. It fails if a handle would remain, which a tool would take for the value.
 func (r *Redactor) Reveal(user, args string) (_ string, err error) {
 	if !strings.Contains(args, maskStart) {
 		return args, nil
-	}
-	if strings.Contains(args, Mask) {
-		return "", errMasked
 	}
 	held := r.handles.all()
 	args = handleSyntax().ReplaceAllStringFunc(args, func(handle string) string {

@@ -32,8 +32,11 @@ func TestAResultGivesNoHandleToAConfiguredSecretOrToSeveralLines(t *testing.T) {
 	r.Add(samplekey.GitHub("configured"))
 	concealed := r.Conceal("ann", samplekey.GitHub("configured")+" "+samplekey.Private("a"))
 	require.Equal(t, Mask+" "+Mask, concealed)
-	_, err := r.Reveal("ann", concealed)
-	require.ErrorIs(t, err, errMasked)
+}
+
+func TestAKeyIsMaskedAlsoWhereItIsRepeatedWithoutItsLabel(t *testing.T) {
+	key := samplekey.Random("a", samplekey.Alnum, 32)
+	require.Equal(t, Mask+" fails: API_KEY="+Mask+". Is "+Mask+" old?", new(Redactor).Redact(key+" fails: API_KEY="+key+". Is "+key+" old?"))
 }
 
 func TestAKeyStaysHiddenWithoutTheLabelThatGaveItAway(t *testing.T) {

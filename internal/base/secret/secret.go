@@ -139,14 +139,7 @@ func replaceAll(text string, values []string, with func(string) string) string {
 // replaceKeys replaces the keys that are recognised in text, or have been before.
 func (r *Redactor) replaceKeys(text string, with func(key string) string) string {
 	if spans := detect.Find(text); len(spans) > 0 {
-		var out strings.Builder
-		end := 0
-		for _, span := range spans {
-			out.WriteString(text[end:span.Start])
-			out.WriteString(with(text[span.Start:span.End]))
-			end = span.End
-		}
-		text = out.String() + text[end:]
+		text = replaceSpans(text, spans, with)
 	}
 	for _, k := range r.handles.all() {
 		if k.unmarked && strings.Contains(text, k.value) {
@@ -154,6 +147,26 @@ func (r *Redactor) replaceKeys(text string, with func(key string) string) string
 		}
 	}
 	return text
+}
+
+// replaceSpans also replaces a key where it turns up again, without the label that gave it away.
+func replaceSpans(text string, spans []detect.Span, with func(key string) string) string {
+	var pairs []string
+	replacements := map[string]string{}
+	for _, span := range spans {
+		if key := text[span.Start:span.End]; replacements[key] == "" {
+			replacements[key] = with(key)
+			pairs = append(pairs, key, replacements[key])
+		}
+	}
+	var out strings.Builder
+	again, end := strings.NewReplacer(pairs...), 0
+	for _, span := range spans {
+		out.WriteString(again.Replace(text[end:span.Start]))
+		out.WriteString(replacements[text[span.Start:span.End]])
+		end = span.End
+	}
+	return out.String() + again.Replace(text[end:])
 }
 
 // Writer returns a writer that redacts each write to w. It suits logs, where one

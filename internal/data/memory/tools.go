@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/tool"
@@ -25,7 +26,8 @@ func (m *Memory) Tools() []*tool.Tool {
 	save.Example = llm.Example{Request: "Remember for later: my sister hates olives", Args: `{"text": "The user's sister hates olives."}`}
 	search.ReadOnly, get.ReadOnly, get.OnDemand = true, true, true
 	search.Class, get.Class, save.Class = tool.Reads, tool.Reads, tool.Undoable
-	save.Closed = true // A correction whose text was ignored would forget the fact.
+	save.ChecksMask = true // A fact that was saved with the mask can be corrected and forgotten.
+	save.Closed = true     // A correction whose text was ignored would forget the fact.
 	save.Needs, save.Synonyms = tool.Typed(m.saveNeeds), map[string]string{"content": "text", "fact": "text", "new": "text", "newText": "text", "oldText": "old"}
 	return []*tool.Tool{search, get, save}
 }
@@ -123,6 +125,8 @@ func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Scope, name string, err
 	case err != nil:
 	case args.Text == "" && args.Old == "":
 		err = errors.New(`give text to save, old to forget, or both to correct, as in {"text": "The user's sister hates olives."}`)
+	case strings.Contains(m.Secrets.Redact(args.Text), secret.Mask):
+		err = errors.New("nothing was saved, since notes hold no keys; save the fact without the key, and tell the user that an owner can keep one with /secret")
 	case args.Path != "":
 		name, err = noteName(s, args.Path)
 	case args.Old != "":

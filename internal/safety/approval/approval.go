@@ -27,6 +27,8 @@ type Desk struct {
 	// Owners returns the owners' direct chats.
 	Owners  func(store.Reader) ([]chat.Address, error)
 	Timeout time.Duration
+	// Redact masks the secrets in a reason that comes through the API.
+	Redact func(string) string
 }
 
 // Ask stores a question about a call of t, sends it, and suspends t. The caller

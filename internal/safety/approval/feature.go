@@ -12,7 +12,7 @@ import (
 
 // New returns the desk that the config describes. owners returns the owners' direct chats.
 func New(env *feature.Env, c Config, owners func(store.Reader) ([]chat.Address, error)) *Desk {
-	return &Desk{DB: env.DB, Log: env.Log, Owners: owners, Timeout: time.Duration(c.TimeoutMinutes) * time.Minute}
+	return &Desk{DB: env.DB, Log: env.Log, Redact: env.Secrets.Redact, Owners: owners, Timeout: time.Duration(c.TimeoutMinutes) * time.Minute}
 }
 
 // Feature returns the ways in which a question ends: an answer, a new message, a stop and time.

@@ -40,7 +40,7 @@ func (d *Desk) serve(table rpc.Table) {
 		if p.Verdict != store.Allowed && p.Verdict != store.AllowedAlways && p.Verdict != store.Denied {
 			return store.Approval{}, turn.Notice(`The verdict must be "allowed", "always" or "denied".`)
 		}
-		return Answer(tx, p.ID, "", p.Verdict, anOwner(caller), p.Reason)
+		return Answer(tx, p.ID, "", p.Verdict, anOwner(caller), d.Redact(p.Reason))
 	}))
 	GrantsList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Grant, error) { return db.Grants() })
 	GrantsRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p GrantRef) (store.Grant, error) {

@@ -23,8 +23,15 @@ const skipName = "-"
 var keyName = lazy.Regexp(`^[A-Z][A-Z0-9_]{0,63}_(KEY|TOKEN|SECRET)$`)
 
 func (k *Keeper) command(tx *store.Tx, call feature.Call) (string, error) {
-	// The key may have come with the command, which then needs no offer to keep it.
-	call.Notice = ""
+	// What follows the command may be a key of an unknown kind, and so is not stored.
+	call.Text = "/secret"
+	// A key that has come with the command needs no offer to keep it.
+	if call.Notice != "" {
+		call.Notice = ""
+		if call.Delivers() {
+			call.Notice = deleteAdvice
+		}
+	}
 	words := strings.Fields(strings.ReplaceAll(call.Args, secret.Mask, " "))
 	if len(words) == 0 {
 		return usage, nil

@@ -15,6 +15,8 @@ const (
 	maxHeld = 20
 )
 
+const deleteAdvice = "Delete your message, since this chat still has it."
+
 // Taken returns what the sender of a message is told of the keys that were taken out of it.
 // An owner's are held in memory, for /secret.
 func (k *Keeper) Taken(req *turn.Request, keys []string) string {
@@ -24,7 +26,7 @@ func (k *Keeper) Taken(req *turn.Request, keys []string) string {
 	}
 	text := fmt.Sprintf("I took %s out of your message. The model does not see %s, and I have not stored %[2]s.", what, it)
 	if req.Delivers() {
-		text += " Delete your message, since this chat still has it."
+		text += " " + deleteAdvice
 	}
 	if req.Role != turn.Owner || len(keys) > maxHeld {
 		return text

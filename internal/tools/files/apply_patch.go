@@ -39,7 +39,7 @@ func patchTool(b backend.Backend) *tool.Tool {
 		})
 		return escaped(report, err)
 	})
-	t.Class = tool.Undoable
+	t.Class, t.ChecksMask = tool.Undoable, true
 	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
 	return t
 }

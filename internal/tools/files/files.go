@@ -106,7 +106,7 @@ type change interface {
 
 // changes makes a tool ask before outside text can leave anything that lasts as an instruction.
 func changes[Args change](t *tool.Tool) *tool.Tool {
-	t.Class = tool.Undoable
+	t.Class, t.ChecksMask = tool.Undoable, true
 	t.Needs = tool.Typed(func(_ context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
 		name, err := localName(t.Dir, args.location())
 		if err != nil || !t.Outside.Seen() {

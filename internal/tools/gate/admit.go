@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
@@ -74,10 +75,16 @@ func (p *gatedCall) identify(ctx context.Context) error {
 	return p.review(ctx)
 }
 
+const maskRefusal = "the text contains " + secret.Mask + ", which stands for a value that you cannot see and no tool can fill in; " +
+	"use edit on the text around it, or ask the user to put the key there themselves"
+
 // parseArgs gives the tool the keys for which the stored call has handles.
 func (p *gatedCall) parseArgs() (err error) {
 	call := p.call
 	if !p.tool.Stores && !p.tool.Resumable {
+		if !p.tool.ReadOnly && !p.tool.ChecksMask && strings.Contains(call.Args, secret.Mask) {
+			return notRun(maskRefusal)
+		}
 		call.Args, err = p.Secrets.Reveal(p.turn.User(), call.Args)
 		if err != nil {
 			return notRun(err.Error())

@@ -56,7 +56,7 @@ func (p *gatedCall) ask(needs []tool.Need, held *llm.Message) error {
 // hold keeps the result of a blocked run until the owner has answered.
 func (p *gatedCall) hold(result llm.Message, needs []tool.Need) (llm.Message, error) {
 	for i := range needs {
-		needs[i].Action = p.Secrets.Redact(needs[i].Action)
+		needs[i].Action, needs[i].Address = p.Secrets.Redact(needs[i].Action), p.Secrets.Redact(needs[i].Address)
 	}
 	if err := p.ask(needs, &result); !errors.Is(err, turn.ErrStopped) {
 		return result, err

@@ -72,7 +72,7 @@ func (p *gatedCall) unmet(needs []tool.Need, approval store.Approval) (unmet []t
 // nobody else's business, and so their answer must not widen what they may do.
 func (p *gatedCall) asAsked(need tool.Need) tool.Need {
 	t := p.turn
-	need.Action = p.Secrets.Redact(need.Action)
+	need.Action, need.Address = p.Secrets.Redact(need.Action), p.Secrets.Redact(need.Address)
 	need.Personal = need.AfterUntrusted && t.AnswersForItself()
 	if need.Personal && need.Lasting {
 		need.Grant = "own:" + need.Grant

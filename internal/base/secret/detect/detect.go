@@ -7,7 +7,6 @@ package detect
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // A Span is where a key is, in bytes.
@@ -41,20 +40,6 @@ func Find(text string) []Span {
 		}
 	}
 	return merge(append(found, privateKeys(text)...))
-}
-
-// privateKeys finds the one kind of key that spans lines.
-func privateKeys(text string) (found []Span) {
-	if !strings.Contains(text, "PRIVATE KEY") {
-		return nil
-	}
-	for _, match := range rules().privateKey.pattern().FindAllStringIndex(text, -1) {
-		// Code and prose name the first and the last line too, with no key between them.
-		if longestRun(text[match[0]:match[1]], isBase64) >= 60 {
-			found = append(found, Span{match[0], match[1]})
-		}
-	}
-	return found
 }
 
 func merge(spans []Span) (merged []Span) {

@@ -45,6 +45,7 @@ func TestAMarkedKeyIsFoundBesideAnyPunctuation(t *testing.T) {
 		for _, around := range []string{
 			"%s", "use %s.", "%s, please", "(%s)", "is it %s?", "%s!", "[%s]", "<%s>", "**%s**", "`%s`", "“%s”", "%s…", "%s: mine",
 			"密钥是%s。", "キーは%sです", "（%s）、", "K=%s\r\n", `{"text":"one\n%s\ntwo"}`, `"\"%s\""`, `\u003c%s\u003e`,
+			`\u662f%s\u3002`,
 		} {
 			text := fmt.Sprintf(around, key)
 			require.Equal(t, []string{key}, found(text), text)
@@ -59,10 +60,31 @@ func TestAnUnmarkedKeyIsFoundByItsLabel(t *testing.T) {
 		"MISTRAL_API_KEY=%s": alnum(32), "my API key: %s.": hex(32), `{"api_key": "%s"}`: uuid(), `{\"apiKey\": \"%s\"}`: alnum(32),
 		"aws_secret_access_key = %s": alnum(20) + "/" + alnum(19), "export HA_TOKEN='%s'": alnum(48), "Datadog key: %s": hex(40),
 		`curl -H "Authorization: Bearer %s"`: alnum(40), "https://api.telegram.org/bot%s/getMe": "1234567890:" + "AA" + alnum(33),
-		"https://a.test/v1?q=1&api_key=%s&x=2": hex(32),
+		"https://a.test/v1?q=1&api_key=%s&x=2": hex(32), "My OpenWeather API key is %s.": hex(32), "the access token is: `%s`": alnum(40),
 	} {
 		text := fmt.Sprintf(around, key)
 		require.Equal(t, []string{key}, found(text), text)
+	}
+}
+
+func TestNothingButBase64IsTakenForAPrivateKey(t *testing.T) {
+	key := samplekey.Private("a")
+	lines := strings.Split(key, "\n")
+	first, body, last := lines[0], lines[1:4], lines[4]
+	for _, whole := range []string{
+		strings.ReplaceAll(key, "\n", "\r\n"), strings.ReplaceAll(key, "\n", `\n`), strings.ReplaceAll(key, "\n", " "),
+		first + "\n\n" + body[0] + "\n" + alnum(10) + "==\n=" + alnum(4) + "\n" + last,
+	} {
+		require.Equal(t, []string{whole}, found("It begins with "+first+", and here it is in full, as the service has sent it to me:\n"+whole))
+	}
+	for name, text := range map[string]string{
+		"numbered":  fmt.Sprintf("1: %s\n2: %s\n3: %s\n4: %s\n5: %s", first, body[0], body[1], body[2], last),
+		"quoted":    strings.ReplaceAll(key, "\n", "\n> "),
+		"cut off":   strings.TrimSuffix(key, last) + strings.Repeat("and so on ", 30) + alnum(64),
+		"headers":   strings.Replace(key, "\n", "\nProc-Type: 4,ENCRYPTED\n\n", 1),
+		"a command": strings.Replace(key, "\n", "\nrm notes\n", 1),
+	} {
+		require.Equal(t, body, found(text), name)
 	}
 }
 
@@ -70,6 +92,7 @@ func TestEverydayTextHasNoKeys(t *testing.T) {
 	for _, text := range []string{
 		"", "Order 112-4839201-5573820, tracking 1Z999AA10123456784, IBAN DE89370400440532013000.",
 		"Remember the Wi-Fi password: " + alnum(24), "wifi key: " + alnum(20), "WLAN key = 48213957730164829153", "password=" + alnum(32),
+		"The Wi-Fi key is " + alnum(24), "The cache key is " + hex(32), "My API key is stored-in-the-vault-since-2024",
 		"Dropbox password: " + alnum(15), "The licence key: VK7JG-NPHTM-C97JM-9MPGT-3V66T", "door access code: " + hex(20),
 		"commit " + hex(40), "sha256: " + hex(64), "Netlify commit: " + hex(40), "sourcegraph at " + hex(40), "Sentry release: " + hex(64),
 		"id " + uuid(), "Heroku app: " + uuid(), "idempotency_key: " + uuid(), "cache_key = " + hex(32), `"nextPageToken": "` + alnum(40) + `"`,
@@ -89,7 +112,7 @@ func TestEverydayTextHasNoKeys(t *testing.T) {
 
 // A new version of gitleaks may end its patterns in another way, which would hide the keys before punctuation.
 func TestEveryRuleCompilesAndNoneNeedsAQuoteAfterItsKey(t *testing.T) {
-	all := map[*rule]bool{rules().privateKey: true}
+	all := map[*rule]bool{}
 	for _, keywords := range &rules().keywords {
 		for _, k := range keywords {
 			require.Equal(t, strings.ToLower(k.text), k.text)

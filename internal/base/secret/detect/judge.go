@@ -12,7 +12,9 @@ import (
 const (
 	// genericRule takes any random value after a word such as "key" or "password".
 	genericRule = "generic-api-key"
-	assigned    = `[\s'"\x60\]:=>]*$`
+	// sentenceRule takes the one in "my API key is …".
+	sentenceRule = "sentence"
+	assigned     = `(?: is)?[\s'"\x60\]:=>]*$`
 )
 
 var (
@@ -77,7 +79,7 @@ func (r *rule) accepts(before, key string, byContext bool) bool {
 		return true
 	case count(key, isDigit) == 0 || longestRun(key, isAlnum) < 10 || slices.ContainsFunc(standIns, inKey): // It is a name, as in code.
 		return false
-	case r.ID == genericRule:
+	case r.ID == genericRule || r.ID == sentenceRule:
 		return strictLabel().MatchString(before)
 	}
 	return label().MatchString(before)

@@ -35,18 +35,19 @@ type allowlist struct {
 }
 
 // ownRules cover the services that Chela itself talks to, where gitleaks has no rule or
-// knows only one length, and the header in which any service's token is sent.
+// knows only one length, the header in which any service's token is sent, and a sentence.
 var ownRules = []*rule{
 	{ID: "model-service", Entropy: 3, Keywords: []string{"sk-", "gsk_", "xai-"},
 		Regex: `(?:^|[^[:alnum:]])(sk-(?:ant-[a-z]{3,5}\d\d|or-v1|proj|svcacct|admin)-[\w-]{20,}|(?:sk-|gsk_|xai-)[[:alnum:]]{32,})`},
 	{ID: "chela", Entropy: 3, Keywords: []string{"chela_"}, Regex: `\b(chela_[a-z2-7]{26})` + wordEnd},
 	{ID: "telegram-bot", Entropy: 3, Keywords: []string{":aa"}, Regex: `(?:^|\D)(\d{8,12}:AA[\w-]{33})` + wordEnd},
 	{ID: "bearer", Entropy: 3, Keywords: []string{"bearer"}, Regex: `(?i)bearer +([\w.~+/=-]{20,})`},
+	{ID: sentenceRule, Entropy: 3, Keywords: []string{" is"}, Regex: `(?i)(?:key|token|secret) is[\s:'"\x60]+([\w.~+/=-]{20,})`},
 }
 
-// unwanted matches the ids of the rules for what is public, such as a client's id, and of
-// those for curl, which take any password for a key.
-var unwanted = lazy.Regexp(`-id$|-pub-|-public-|^curl-`)
+// unwanted matches the ids of the rules for what is public, such as a client's id, of those
+// for curl, which take any password for a key, and of the one that [privateKeys] replaces.
+var unwanted = lazy.Regexp(`-id$|-pub-|-public-|^curl-|^private-key$`)
 
 // wordEnd lets any punctuation, of any script, follow a key.
 const wordEnd = `(?:[^[:alnum:]]|$)`
@@ -65,10 +66,7 @@ type keyword struct {
 }
 
 // A ruleSet has the rules' keywords by their first byte.
-type ruleSet struct {
-	keywords   [256][]keyword
-	privateKey *rule
-}
+type ruleSet struct{ keywords [256][]keyword }
 
 // rules reads the rules when a text first needs them. A pattern is compiled only when one of
 // its keywords has turned up.
@@ -84,10 +82,6 @@ var rules = sync.OnceValue(func() *ruleSet {
 			continue
 		}
 		r.prepare()
-		if r.ID == "private-key" {
-			set.privateKey = r
-			continue
-		}
 		for _, word := range r.Keywords {
 			set.keywords[word[0]] = append(set.keywords[word[0]], keyword{word, r})
 		}

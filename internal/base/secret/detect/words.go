@@ -11,6 +11,8 @@ func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 
 func isAlnum(c byte) bool { return isDigit(c) || isUpper(c) || 'a' <= c && c <= 'z' }
 
+func isHex(c byte) bool { return isDigit(c) || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
+
 func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' }
 
 // inWord has the bytes that keys are made of.
@@ -71,7 +73,7 @@ func blankEscapes(text string) string {
 			continue
 		}
 		size := 1
-		if rest := text[i+1:]; len(rest) > 4 && strings.HasPrefix(rest, "u00") {
+		if rest := text[i+1:]; len(rest) > 4 && rest[0] == 'u' && count(rest[1:5], isHex) == 4 {
 			size = 6
 		} else if rest != "" && strings.IndexByte("nrt", rest[0]) >= 0 {
 			size = 2
