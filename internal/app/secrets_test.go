@@ -42,7 +42,9 @@ func requireNowhere(t *testing.T, c *apptest.Chela, key string, except ...string
 			return err
 		}
 		data, err := os.ReadFile(path)
-		if strings.Contains(string(data), part) {
+		// Undo has exact copies of the files that were changed.
+		isCopy := len(except) > 0 && strings.HasPrefix(path, filepath.Join(c.Home, "undo"))
+		if strings.Contains(string(data), part) && !isCopy {
 			require.Contains(t, except, entry.Name(), path)
 		}
 		return err
@@ -157,7 +159,7 @@ func TestNoWayInLetsAKeyThrough(t *testing.T) {
 		require.Contains(t, c.Ask("/status "+key).Text, "I took")
 		tell(c, owner, "/new")
 		require.Contains(t, toolResult(c, owner, "cron", fmt.Sprintf(`{"action":"add","job":{"schedule":{"kind":"every","everyMs":3600000},"payload":{"message":%q}}}`, key)), "cannot hold a key")
-		c.Model.Script(fakemodel.Call("task", fmt.Sprintf(`{"description":%q,"type":"general-purpose"}`, "Use "+key)))
+		c.Model.Script(fakemodel.Call("task", fmt.Sprintf(`{"description":%q,"subagent_type":"general-purpose"}`, "Use "+key)))
 		tell(c, owner, "delegate")
 		require.Regexp(t, "Use "+keyHandle.String(), c.Model.LastRequest().Last().Text)
 		requireNowhere(t, c, key)
