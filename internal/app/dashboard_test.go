@@ -126,6 +126,40 @@ func TestADashboardLinkWorksOnceAndForFiveMinutes(t *testing.T) {
 	})
 }
 
+func TestABrowsersNextLinkEndsItsOldSecretAndNoneOfItsWork(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		signIn := func(held string) (name string, browser *rpc.Client) {
+			_, code, _ := strings.Cut(apptest.Call(c, dashboard.LinkMethod, rpc.None{}).URL, "#code=")
+			browser = c.Client()
+			name, browser.Token, _ = strings.Cut(request(t, c, "POST /dashboard/sign-in", code, "X-Chela-Token", held).body, " ")
+			return name, browser
+		}
+		name, first := signIn("")
+		c.Model.Script(fakemodel.Reply{Calls: fakemodel.Call("ls", `{}`).Calls, Delay: time.Minute}, fakemodel.Say("done"))
+		result := make(chan string)
+		go func() {
+			r, _ := gateway.AgentRun.Call(t.Context(), first, gateway.RunParams{Message: "go"})
+			result <- r.Text
+		}()
+		c.Pass(5 * time.Second)
+
+		again, second := signIn(first.Token)
+		require.Equal(t, name, again)
+		require.Equal(t, "done", <-result)
+		_, err := gateway.TokensList.Call(t.Context(), first, rpc.None{})
+		require.Error(t, err)
+		tokens, err := gateway.TokensList.Call(t.Context(), second, rpc.None{})
+		require.NoError(t, err)
+		require.Len(t, tokens, 1)
+
+		script := holderOf(c, "script", turn.Owner)
+		other, _ := signIn(script.Token)
+		require.True(t, strings.HasPrefix(other, dashboard.TokenPrefix))
+		_, err = gateway.TokensList.Call(t.Context(), script, rpc.None{})
+		require.NoError(t, err, "a token that no link gave keeps its secret")
+	})
+}
+
 func TestEditingANoteLosesNothing(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		set := func(path, base, text string) error {

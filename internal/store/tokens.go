@@ -73,8 +73,15 @@ func (r Reader) Tokens() ([]Token, error) {
 	return list(r, tokenColumns, `SELECT name, holder, role, created_at FROM tokens ORDER BY name`)
 }
 
-// TokenRevoked has the id of a token that no longer holds.
+// TokenRevoked has the id of a token whose secret no longer holds.
 var TokenRevoked = Topic[string]{"token revoked"}
+
+// RotateToken gives a token a new secret in place of its old one. Its holder stays the same, so
+// their work goes on.
+func (tx *Tx) RotateToken(token Token, secret string) error {
+	TokenRevoked.Announce(tx, token.ID)
+	return tx.exec(`UPDATE tokens SET hash = ? WHERE name = ?`, tokenHash(secret), token.Name)
+}
 
 // DeleteToken revokes a token and returns it, or [ErrNotFound].
 func (tx *Tx) DeleteToken(name string) (Token, error) {

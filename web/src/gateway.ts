@@ -124,14 +124,10 @@ function forget(reason?: string) {
   setLink({ state: "signed-out", reason });
 }
 
-async function revoke(name: string) {
-  if (name) await call("tokens.revoke", { name }).catch(() => {}); // Revoking one's own token ends the connection.
-}
-
 export async function signOut() {
   const name = ownTokenName();
   if (name && link.state !== "online") return forget(`The gateway cannot be reached, so run \`chela tokens revoke ${name}\` too.`);
-  await revoke(name);
+  if (name) await call("tokens.revoke", { name }).catch(() => {}); // Revoking one's own token ends the connection.
   forget();
 }
 
@@ -140,18 +136,15 @@ export async function start() {
   const code = /^#code=(\w+)$/.exec(location.hash)?.[1];
   if (!code) return connect();
   history.replaceState(null, "", location.pathname);
-  const answer = await fetch("dashboard/sign-in", { method: "POST", body: code }).catch(() => undefined);
+  // The token from an earlier link gets a new secret, so that what was started with it goes on.
+  const headers = { "X-Chela-Token": (ownTokenName() && localStorage.getItem("chela.token")) ?? "" };
+  const answer = await fetch("dashboard/sign-in", { method: "POST", headers, body: code }).catch(() => undefined);
   const text = (await answer?.text()) ?? "The gateway cannot be reached. Start it, and run `chela dashboard` again.";
   if (!answer?.ok) {
     link = { state: "connecting", reason: text };
     return connect();
   }
   const [name, token = ""] = text.split(" ");
-  const replaced = ownTokenName();
-  const stop = on("connected", () => {
-    stop();
-    revoke(replaced);
-  });
   signIn(token, name);
 }
 

@@ -17,7 +17,8 @@ test("a link works once, and signing out withdraws its token", async ({ page }) 
   const link = await newLink();
   await page.goto(link);
   await expect.poll(() => page.url()).not.toContain("code");
-  await expect.poll(async () => (await control("chela", "audit --json")).includes("token.revoked")).toBe(true);
+  await expect.poll(async () => (await control("chela", "audit --json")).includes("token.rotated")).toBe(true);
+  await expect(page.getByRole("textbox", { name: "Message" })).toBeVisible();
   const name = await page.evaluate(() => localStorage.getItem("chela.name"));
   expect(await control("chela", "tokens list")).toContain(name);
   await button(page, "Sign out").click();

@@ -51,18 +51,26 @@ func NewCode(db *store.DB) (code string, expires time.Time, err error) {
 }
 
 // SignIn trades the code in a request's body for an owner's token of the browser's own,
-// which can be revoked. The answer is the token's name, a space and the token.
+// which can be revoked. The answer is the token's name, a space and the token. A browser that
+// presents the token from an earlier link, as X-Chela-Token, gets a new secret for that one,
+// since revoking it would end the turns and commands that were started there.
 func SignIn(db *store.DB) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// A code that is cut short is refused like any wrong one.
 		code, _ := io.ReadAll(io.LimitReader(r.Body, 256))
-		key, name, token := hash(string(code)), TokenPrefix+strings.ToLower(rand.Text()[:8]), home.NewToken()
+		key, held, token := hash(string(code)), r.Header.Get("X-Chela-Token"), home.NewToken()
+		var name string
 		// A wrong code costs only a read, so a stranger cannot hold up the database's writer.
 		live, err := liveCodes(db.Reader)
 		if err == nil && live[key] == 0 {
 			err = errSpent
 		} else if err == nil {
-			err = db.Update(func(tx *store.Tx) error { return redeem(tx, key, name, token) })
+			err = db.Update(func(tx *store.Tx) (err error) {
+				if err = redeem(tx, key); err == nil {
+					name, err = issue(tx, held, token)
+				}
+				return err
+			})
 		}
 		switch {
 		case errors.Is(err, errSpent):
@@ -77,7 +85,7 @@ func SignIn(db *store.DB) http.HandlerFunc {
 	}
 }
 
-func redeem(tx *store.Tx, key, name, token string) error {
+func redeem(tx *store.Tx, key string) error {
 	live, err := liveCodes(tx.Reader)
 	if err != nil {
 		return err
@@ -85,6 +93,22 @@ func redeem(tx *store.Tx, key, name, token string) error {
 		return errSpent
 	}
 	delete(live, key)
-	_, err = tx.AddToken(name, turn.Owner, token)
-	return errors.Join(err, codes.Set(tx, live), tx.Audit(store.AuditRecord{Kind: "token.created", Who: "a dashboard link", What: name + ", as owner"}))
+	return codes.Set(tx, live)
+}
+
+// issue makes secret that of a browser's token, and returns the token's name. held is the secret
+// that the browser has had so far, if any.
+func issue(tx *store.Tx, held, secret string) (string, error) {
+	kind := "token.rotated"
+	token, err := tx.TokenOf(held)
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return "", err
+	case err == nil && token.Role == turn.Owner && strings.HasPrefix(token.Name, TokenPrefix):
+		err = tx.RotateToken(token, secret)
+	default:
+		kind = "token.created"
+		token, err = tx.AddToken(TokenPrefix+strings.ToLower(rand.Text()[:8]), turn.Owner, secret)
+	}
+	return token.Name, errors.Join(err, tx.Audit(store.AuditRecord{Kind: kind, Who: "a dashboard link", What: token.Name + ", as owner"}))
 }
