@@ -111,11 +111,13 @@ func TestOnlyAPictureInAnUnknownFormatIsBlamedOnItsFormat(t *testing.T) {
 		"GIF89a\xe0\x2e\x28\x23\x00\x00\x00": "It cannot be shown (it has more than 67 megapixels).]",
 		"\x00\x00\x00\x18ftypheic":           "PNG, JPEG, GIF and WebP can.]",
 	} {
-		apptest.Run(t, visionConfig, func(t *testing.T, c *apptest.Chela) {
-			c.Model.Respond(fakemodel.Echo)
-			c.Telegram.Push(apptest.Owner, photoOf(c, []byte(content)))
-			c.Pass(time.Minute)
-			require.Contains(t, heard(c), want)
+		t.Run(want, func(t *testing.T) {
+			apptest.Run(t, visionConfig, func(t *testing.T, c *apptest.Chela) {
+				c.Model.Respond(fakemodel.Echo)
+				c.Telegram.Push(apptest.Owner, photoOf(c, []byte(content)))
+				c.Pass(time.Minute)
+				require.Contains(t, heard(c), want)
+			})
 		})
 	}
 }
