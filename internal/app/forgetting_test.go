@@ -55,7 +55,20 @@ func TestAForgottenFactDoesNotComeBackFromOldConversations(t *testing.T) {
 		c.Chat(owner, "/undo")
 		require.Len(t, ways(), 2)
 
-		require.Contains(t, useMemory(c, owner, "memory_save", `{"old":"bike lock 4711"}`), "No note has that exact text")
+		// The undo has brought the note's line back too, which these words do not match exactly.
+		told := useMemory(c, owner, "memory_save", `{"old":"bike lock 4711"}`)
+		require.Regexp(t, `No note has that exact text.* not forgotten yet.* in memory/2000-01-01.md\.`, told)
+		require.Equal(t, []string{"memory_search"}, ways())
+		require.NotContains(t, useMemory(c, owner, "memory_save", `{"old":"The user's bike lock code is 4711."}`), "not forgotten yet")
 		require.Empty(t, ways())
+	})
+}
+
+func TestForgettingNamesTheNotesThatHaveTheFactInOtherWords(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.WriteFile("MEMORY.md", "- The user's bike lock code is 4711.\n")
+		c.WriteFile("memory/1999-12-30.md", "- Locks the bike with the code 4711\n")
+		c.WriteFile("memory/1999-12-31.md", "- The bike is red\n")
+		require.Regexp(t, `Changed MEMORY.md.* other words in memory/1999-12-30.md\. `, useMemory(c, owner, "memory_save", `{"old":"The user's bike lock code is 4711."}`))
 	})
 }

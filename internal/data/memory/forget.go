@@ -12,6 +12,7 @@ import (
 	"github.com/kljensen/snowball/english"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/llm"
@@ -82,8 +83,8 @@ func (m *Memory) mentions(ctx context.Context, f fact, id turn.ConversationID) (
 }
 
 // forgetInConversations keeps a fact from being recalled out of the conversations of a scope,
-// and returns what the model is told of that, and whether any stated it. It deletes nothing, so
-// that the person can take it back if outside text was behind it.
+// and returns what the model is told of that, and whether any of them or a note states it. It
+// deletes nothing, so that the person can take it back if outside text was behind it.
 func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scope, text string) (told string, stated bool, err error) {
 	const tooCommon = "Past conversations were left as they are, because those words are too common to tell one fact. To reach them, give the whole fact as old."
 	f := newFact(text)
@@ -126,7 +127,22 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 	if len(reached) > 0 {
 		found = fmt.Sprintf("It is no longer recalled from the %s in which it was found; a mention in quite other words may remain.", plural.Plural(len(reached), "conversation", ""))
 	}
-	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", len(reached) > 0, nil
+	notes, err := m.notesStating(s, f)
+	if len(notes) > 0 {
+		// Only their names are given, since a note may hold outside text, which reading it makes known.
+		found += " It is not forgotten yet, as it seems to stand in other words in " + textfile.Excerpt(strings.Join(notes, ", "), 500) + ". Read each with memory_get, and call again with its line as old."
+	}
+	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", len(reached)+len(notes) > 0, err
+}
+
+// notesStating returns the names of a scope's notes that state a fact.
+func (m *Memory) notesStating(s Scope, f fact) ([]string, error) {
+	names, err := m.NoteNames(s)
+	return slices.DeleteFunc(names, func(name string) bool {
+		// A note that cannot be read is not recalled either.
+		text, err := m.readNote(s, name)
+		return err != nil || !f.in(text)
+	}), err
 }
 
 // undoKind is the kind of change that hides parts of conversations.
