@@ -15,7 +15,7 @@ func TestAReleasedPostgresDatabaseIsUpgradedAndCanBeErasedFrom(t *testing.T) {
 	dsn := services.Start(t, "postgres").PostgresDSN()
 	old, err := sql.Open("pgx", dsn)
 	require.NoError(t, err)
-	defer old.Close()
+	t.Cleanup(func() { require.NoError(t, old.Close()) })
 	exec := func(query string, args ...any) {
 		_, err := old.Exec(query, args...)
 		require.NoError(t, err)
@@ -36,7 +36,7 @@ func TestAReleasedPostgresDatabaseIsUpgradedAndCanBeErasedFrom(t *testing.T) {
 
 	db, err := OpenPostgres(dsn)
 	require.NoError(t, err)
-	defer db.Close()
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	role, err := db.CallerRole("app")
 	require.NoError(t, err)
 	require.Equal(t, turn.Member, role, "a token from before keeps its user")
