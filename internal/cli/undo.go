@@ -16,7 +16,9 @@ func (e *env) changesCommand() *cobra.Command {
 		Use:   "changes",
 		Short: "List what recent turns have changed",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return report(cmd, e, undo.ListMethod, params, showChanges) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return report(cmd, e, undo.ListMethod, params, showChanges)
+		},
 	}
 	cmd.Flags().IntVar(&params.Limit, "limit", 20, "how many turns to list")
 	return cmd
