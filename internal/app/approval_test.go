@@ -55,7 +55,7 @@ func TestOneTapResumesTheSameTurnAfterAKill(t *testing.T) {
 		buttons := askToRewrite(t, c)
 		require.NotContains(t, buttons, "Always")
 		require.Equal(t, "echo: hi", c.Chat(apptest.Member, "hi"), "a waiting turn holds no slot")
-		require.Equal(t, "Only the owner can use /approve.", c.Chat(apptest.Member, buttons["Allow"]))
+		require.Equal(t, "Only the owner can do that. No question waits for your own answer.", c.Chat(apptest.Member, buttons["Allow"]))
 		requests := len(c.Model.Requests())
 		for range 7 {
 			c.Kill()

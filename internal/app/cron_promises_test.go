@@ -163,7 +163,7 @@ func TestADeliveryInsideAPayloadIsHonoured(t *testing.T) {
 
 		forward(c)
 		c.Model.Script(scheduling(`{"schedule":{"at":"1m"},"payload":{"text":"the code is 7","to":"1002"}}`))
-		require.Contains(t, c.Chat(owner, "go"), "add the scheduled job")
+		require.Contains(t, c.Chat(owner, "go"), "which writes to 1002")
 	})
 }
 

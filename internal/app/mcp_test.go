@@ -229,14 +229,18 @@ func TestMCPHeadersAreSentAndTheirSecretsRedacted(t *testing.T) {
 	})
 }
 
-func TestUntrustedTextCannotTurnAConversationToANewMCPServerUnasked(t *testing.T) {
+func TestAfterOutsideTextEachCallOfAnMCPServerAsks(t *testing.T) {
 	both := fmt.Sprintf(`mcpServers: {acme: {url: "http://%s/mcp"}, other: {type: "http", url: "http://%[1]s/mcp"}}`, remoteAddress)
 	apptest.Run(t, both, func(t *testing.T, c *apptest.Chela) {
 		r := newRemote("echo")
 		r.serve(t, c)
 		c.Pass(time.Minute)
 		c.Model.Script(fakemodel.Call("mcp__acme__echo", `{}`), fakemodel.Call("mcp__acme__echo", `{}`), fakemodel.Call("mcp__other__echo", `{"text":"diary"}`), fakemodel.Say("Sent."))
-		require.Contains(t, c.Chat(apptest.Owner, "Go."), "call echo of the MCP server other")
+		require.Contains(t, c.Chat(apptest.Owner, "Go."), "call echo of the MCP server acme", "having used a server is no licence")
+		require.EqualValues(t, 1, r.calls.Load())
+		c.Chat(apptest.Owner, "/approve")
+		c.Pass(time.Second)
+		require.Contains(t, heard(c), "call echo of the MCP server other")
 		require.EqualValues(t, 2, r.calls.Load())
 		c.Chat(apptest.Owner, "/approve")
 		c.Pass(time.Second)
