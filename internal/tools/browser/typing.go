@@ -52,7 +52,7 @@ func (b *Browser) typingNeeds(ctx context.Context, t *turn.Turn, args Args) (nee
 	hosts, err := b.receivers(ctx, Caller{Conversation: t.Claim.Conversation}, args, refs)
 	dictated := t.InOwnWords() && !slices.ContainsFunc(texts, func(text string) bool { return !says(t.Text, text) })
 	for i, host := range hosts {
-		if dictated && i == 0 && says(t.Text, strings.TrimPrefix(host, "www.")) {
+		if dictated && i == 0 && namesHost(t.Text, host) {
 			continue
 		}
 		needs = append(needs, tool.Need{
@@ -68,6 +68,17 @@ const minSaidBytes = 3
 
 func says(message, text string) bool {
 	return len(text) >= minSaidBytes && strings.Contains(strings.ToLower(message), strings.ToLower(text))
+}
+
+// namesHost reports whether a message has a host's whole name, with or without "www.". A part of
+// a name, such as example.co of example.com, is someone else's.
+func namesHost(message, host string) bool {
+	words := strings.FieldsFunc(strings.ToLower(message), func(r rune) bool {
+		return !unicode.In(r, unicode.Latin, unicode.Digit) && !strings.ContainsRune(".-_@", r)
+	})
+	return slices.ContainsFunc(words, func(word string) bool {
+		return strings.TrimPrefix(strings.Trim(word, ".-_"), "www.") == strings.TrimPrefix(host, "www.")
+	})
 }
 
 // addressesOf returns the addresses of an element's frame and of its form. A field named
