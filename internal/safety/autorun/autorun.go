@@ -72,7 +72,7 @@ var hookManagers = []string{".husky", ".pre-commit-config.yaml", "lefthook.yml",
 
 // namedBy returns what the repository at the top of a project runs from outside its own folder.
 func namedBy(project string) (named []string) {
-	repository := filepath.Join(project, ".git")
+	repository := repositoryOf(project)
 	config, err := ReadConfig(filepath.Join(repository, "config"))
 	if err != nil {
 		return nil
@@ -95,7 +95,7 @@ func namedBy(project string) (named []string) {
 	}
 	hooked := len(hooks) > 0
 	for e := range entries(config) {
-		switch value := strings.Trim(e.value, `"`); {
+		switch value := e.path(); {
 		case value == "":
 		case e.section == "core" && e.key == "hookspath":
 			hooked = true

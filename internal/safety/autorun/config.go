@@ -72,6 +72,22 @@ func CheckConfig(repository string, old, fresh []byte) error {
 // key, and all of it is its value.
 type entry struct{ header, section, key, value string }
 
+// path returns the value as git reads a path: without quotes or a comment, and with "~" expanded.
+func (e entry) path() string {
+	var path string
+	for i, part := range strings.Split(e.value, `"`) {
+		if comment := strings.IndexAny(part, "#;"); i%2 == 0 && comment >= 0 {
+			path += strings.TrimRight(part[:comment], " ")
+			break
+		}
+		path += part
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[2:])
+	}
+	return path
+}
+
 func (e entry) harmless(repository string) bool {
 	if e.section == "core" && e.key == "worktree" {
 		// A submodule's repository lies in that of its project, and names a folder of the project.

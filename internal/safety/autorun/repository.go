@@ -14,6 +14,23 @@ func isRepository(dir string) bool {
 	return is(filepath.Base(dir), ".git") || has(dir, "HEAD") && has(dir, "refs")
 }
 
+// repositoryOf returns the folder that has a project's config and hooks. In a submodule and in a
+// worktree, ".git" is a file that names another folder.
+func repositoryOf(project string) string {
+	repository := filepath.Join(project, ".git")
+	follow := func(file, label string) {
+		text, err := ReadConfig(file)
+		if named, found := strings.CutPrefix(strings.TrimSpace(string(text)), label); err == nil && found {
+			if repository = named; !filepath.IsAbs(named) {
+				repository = filepath.Join(filepath.Dir(file), named)
+			}
+		}
+	}
+	follow(repository, "gitdir: ")
+	follow(filepath.Join(repository, "commondir"), "")
+	return repository
+}
+
 // ConfigNames are the files in a repository that hold its config.
 var ConfigNames = []string{"config", "config.worktree"}
 
