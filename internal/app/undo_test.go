@@ -57,6 +57,17 @@ func TestUndoTakesBackTheLastTurnThatChangedAnything(t *testing.T) {
 	})
 }
 
+func TestATurnOfWhichNothingWasRestoredIsNotListedAsUndone(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		turnOfCalls(c, owner, "start a list", writingFile("list.md", "milk"))
+		turnOfCalls(c, owner, "say hi", fakemodel.Call("message", `{"message":"hi","target":"1002"}`))
+		c.WriteFile("list.md", "milk and tea")
+		require.Contains(t, c.Chat(owner, "/undo"), "Nothing was restored of change 2")
+		require.Contains(t, c.Chat(owner, "/undo"), "Nothing was restored of change 1")
+		require.NotContains(t, c.Chat(owner, "/changes"), "(undone)")
+	})
+}
+
 func TestJobsAreTakenBack(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		jobs := func() []schedule.Job {

@@ -26,7 +26,9 @@ func recent(db store.Reader, by *turn.Authority, limit int) ([]Turn, error) {
 		if err != nil {
 			return nil, err
 		}
-		t := Turn{ID: row.ID, AtMs: row.Changed.UnixMilli(), Title: row.Title, Undone: row.Undone}
+		t := Turn{ID: row.ID, AtMs: row.Changed.UnixMilli(), Title: row.Title}
+		// An undo that could restore nothing passes over its turn, and has no record of its own.
+		t.Undone = row.Undone && slices.ContainsFunc(rows, func(later store.UndoTurn) bool { return later.Undoes == row.ID })
 		for _, b := range batches {
 			if len(t.Changes) > maxSummary {
 				t.Changes = append(t.Changes, "and more")
