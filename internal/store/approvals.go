@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -54,11 +53,12 @@ func (a *Approval) Actions() string {
 	return strings.Join(actions, "; ")
 }
 
-func (a *Approval) audited() string {
+// ForOwners returns the question and the reason for its answer, as far as an owner may see them.
+func (a *Approval) ForOwners() (question, reason string) {
 	if a.Personal() {
-		return a.ID + ": a personal question about " + a.Tool
+		return "a personal question about " + a.Tool, ""
 	}
-	return a.ID + ": " + a.Actions()
+	return a.Actions(), a.Reason
 }
 
 // Personal reports whether the question is its user's alone to see and to answer.
@@ -154,7 +154,12 @@ func (tx *Tx) AddApproval(a *Approval) error {
 	if err != nil {
 		return err
 	}
-	return tx.Audit(AuditRecord{Kind: "approval.asked", Who: a.User, Session: a.Session, What: a.audited()})
+	return tx.auditApproval(a, "asked", a.User)
+}
+
+func (tx *Tx) auditApproval(a *Approval, event, who string) error {
+	question, reason := a.ForOwners()
+	return tx.Audit(AuditRecord{Kind: "approval." + event, Who: who, Session: a.Session, What: a.ID + ": " + question, Why: reason})
 }
 
 // Decide answers a pending approval. Its turn resumes once it has no other.
@@ -164,8 +169,7 @@ func (tx *Tx) Decide(a *Approval, verdict Verdict, who, reason string) error {
 	if err := tx.exec(`UPDATE approvals SET verdict = ?, reason = ? WHERE id = ?`, verdict, reason, a.ID); err != nil {
 		return err
 	}
-	err := tx.Audit(AuditRecord{Kind: fmt.Sprint("approval.", verdict), Who: who, Session: a.Session, What: a.audited(), Why: reason})
-	if err != nil {
+	if err := tx.auditApproval(a, string(verdict), who); err != nil {
 		return err
 	}
 	others, err := one(tx.Reader, scalar[bool], `SELECT EXISTS (SELECT 1 FROM approvals WHERE verdict = '' AND run = ?)`, a.Run)

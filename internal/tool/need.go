@@ -18,6 +18,9 @@ type Need struct {
 	AfterUntrusted bool `json:"afterUntrusted,omitzero"`
 	// Within is a wider grant that meets the need too.
 	Within string `json:"within,omitzero"`
+	// Private says that Action shows the sender's own notes or files. Unless they are an owner,
+	// the question is put to them or to nobody.
+	Private bool `json:"-"`
 	// Personal says that the question goes to the sender, who is no owner, and to nobody else.
 	// The gate sets it.
 	Personal bool `json:"personal,omitzero"`
@@ -29,6 +32,11 @@ type Need struct {
 // Risky returns the need of an action that a web page could talk a model into:
 // sending to another recipient, scheduling a task, or changing its instructions.
 func Risky(action string) Need { return Need{Action: action, AfterUntrusted: true} }
+
+// RiskyInPrivate is [Risky] for a change to the sender's own notes or files.
+func RiskyInPrivate(action string) Need {
+	return Need{Action: action, AfterUntrusted: true, Private: true}
+}
 
 // Fetching returns the need of opening an address, which can carry data out.
 func Fetching(address *url.URL) Need {

@@ -94,5 +94,8 @@ const (
 // AnswersForItself reports whether the sender is no owner, and has a direct chat in which to
 // answer questions about their own work.
 func (a *Authority) AnswersForItself() bool {
-	return a.Role != Owner && a.HasChat() && !a.Group && !a.Session.IsGroup()
+	return a.Role != Owner && a.HasChat() && !a.InGroup()
 }
+
+// InGroup reports whether the work has a group's notes and files, and none of the sender's own.
+func (a *Authority) InGroup() bool { return a.Group || a.Session.IsGroup() }

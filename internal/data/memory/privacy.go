@@ -34,7 +34,7 @@ func (p privacy) scopeOf(t *turn.Turn) (scope Scope, err error) {
 	if !exists {
 		return scope, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", t.Agent()))
 	}
-	if t.Group || t.Session.IsGroup() {
+	if t.InGroup() {
 		scope = p.memory.sessionScope(t.Session)
 		if t.Guest {
 			// The session's earlier conversations are its holder's own.

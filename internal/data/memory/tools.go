@@ -155,7 +155,9 @@ func (m *Memory) saveNeeds(ctx context.Context, t *turn.Turn, args saveArgs) ([]
 	if args.Old != "" {
 		what = "replacing:\n" + args.Old + "\nwith:\n" + cmp.Or(args.Text, "(nothing)")
 	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("change what I always keep in mind (%s), %s", name, what))}, nil
+	need := tool.Risky(fmt.Sprintf("change what I always keep in mind (%s), %s", name, what))
+	need.Private = s.Tier == UserTier
+	return []tool.Need{need}, nil
 }
 
 func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (string, error) {

@@ -87,7 +87,7 @@ func viewer(by *turn.Authority) (person, group string) {
 	if by.Role != turn.Owner {
 		person = by.User()
 	}
-	if shared := by.Group || by.Session.IsGroup(); shared && (by.Guest || !by.HasChat()) {
+	if shared := by.InGroup(); shared && (by.Guest || !by.HasChat()) {
 		group = by.User() + " in " + string(by.Session)
 	} else if shared {
 		// A job that was made in a group has that chat, and a session of its own.

@@ -15,7 +15,7 @@ func OfTurn(env *feature.Env, t *turn.Turn) (string, error) {
 	switch agent, exists := env.Agent(t.Agent()); {
 	case !exists:
 		return "", turn.Notice(fmt.Sprintf("The agent %q was removed before it could answer. Send your message again.", t.Agent()))
-	case t.Group || t.Session.IsGroup():
+	case t.InGroup():
 		return Personal(env.Home, t.Agent(), t.User()+" in "+string(t.Session))
 	case t.Role == turn.Owner:
 		return agent.Workspace, nil

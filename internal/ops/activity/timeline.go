@@ -72,9 +72,10 @@ func (t Tracer) work(ctx context.Context, since time.Time, entries []store.Entry
 		}
 		for _, a := range approvals {
 			if a.Call.Entry == e.ID {
+				question, reason := a.ForOwners()
 				steps = append(steps, Step{
 					Kind: "approval", Time: e.Time, Title: "Approval for " + a.Tool + ": " + cmp.Or(string(a.Verdict), "waiting"), Failed: a.Verdict == store.Denied,
-					Detail: t.cut(strings.TrimSpace(a.Actions()+"\n"+a.Reason), stepBytes),
+					Detail: t.cut(strings.TrimSpace(question+"\n"+reason), stepBytes),
 				})
 			}
 		}

@@ -76,7 +76,7 @@ func patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, e
 	if len(steering) == 0 {
 		return nil, nil
 	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("change %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
+	return []tool.Need{tool.RiskyInPrivate(fmt.Sprintf("change %s, with this patch:\n%s", strings.Join(steering, ", "), args.Input))}, nil
 }
 
 func applyPatch(ctx context.Context, folder backend.Folder, files []patch.File) (string, error) {

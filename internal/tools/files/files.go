@@ -113,7 +113,7 @@ func changes[Args change](t *tool.Tool) *tool.Tool {
 			return nil, err
 		}
 		if what := lasting(t.Dir, name); what != "" {
-			return []tool.Need{tool.Risky(fmt.Sprintf("change %s, %s", what, args.describe()))}, nil
+			return []tool.Need{tool.RiskyInPrivate(fmt.Sprintf("change %s, %s", what, args.describe()))}, nil
 		}
 		return nil, nil
 	})

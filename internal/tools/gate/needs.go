@@ -46,6 +46,9 @@ func (p *gatedCall) needs(ctx context.Context) (needs []tool.Need, err error) {
 	return append(needs, p.demands...), err
 }
 
+const nobodyToAsk = "after outside text this change needs the user's own yes, and they have no chat in which to be asked. " +
+	"Tell them to ask for it again after /new. Do not try it another way."
+
 // unmet returns the needs that neither a rule, nor a grant, nor an answer about this call meets.
 func (p *gatedCall) unmet(needs []tool.Need, approval store.Approval) (unmet []tool.Need, err error) {
 	var allowed []tool.Need
@@ -60,9 +63,13 @@ func (p *gatedCall) unmet(needs []tool.Need, approval store.Approval) (unmet []t
 		if err != nil {
 			return nil, err
 		}
-		if !met && !slices.Contains(allowed, asked) {
-			unmet = append(unmet, asked)
+		if met || slices.Contains(allowed, asked) {
+			continue
 		}
+		if need.Private && !asked.Personal && p.turn.Role != turn.Owner && !p.turn.InGroup() {
+			return nil, notRun(nobodyToAsk)
+		}
+		unmet = append(unmet, asked)
 	}
 	return unmet, nil
 }
@@ -73,6 +80,7 @@ func (p *gatedCall) unmet(needs []tool.Need, approval store.Approval) (unmet []t
 func (p *gatedCall) asAsked(need tool.Need) tool.Need {
 	t := p.turn
 	need.Action, need.Address = p.Secrets.Redact(need.Action), p.Secrets.Redact(need.Address)
+	need.Private = false // It is not stored, and an answer is matched with what is.
 	need.Personal = need.AfterUntrusted && t.AnswersForItself()
 	if need.Personal && need.Lasting {
 		need.Grant = "own:" + need.Grant
