@@ -73,10 +73,10 @@ var hookManagers = []string{".husky", ".pre-commit-config.yaml", "lefthook.yml",
 // namedBy returns what the repository at the top of a project runs from outside its own folder.
 func namedBy(project string) (named []string) {
 	repository := repositoryOf(project)
-	config, err := ReadConfig(filepath.Join(repository, "config"))
-	if err != nil {
+	if !has(repository, ".") {
 		return nil
 	}
+	config, _ := ReadConfig(filepath.Join(repository, "config")) // Git runs hooks without one too.
 	add := func(from, path string) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(from, path)

@@ -83,6 +83,12 @@ func CheckDotGit(path string) error {
 	return errors.New("it is not a repository yet")
 }
 
+// Anchors reports whether a path is the ".git" of a project in which there is something to guard.
+// With that moved aside, nothing would tell that there is.
+func Anchors(path string) bool {
+	return is(filepath.Base(path), ".git") && len(namedBy(filepath.Dir(path))) > 0
+}
+
 func isSample(name string) bool { return strings.HasSuffix(name, ".sample") }
 
 func liveHooks(repository string) (hooks []string) {

@@ -130,6 +130,9 @@ func (c *call) renameUnlessGit(source, at target, flags int) error {
 	rename := func() error {
 		return unix.Renameat2(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, uint(flags))
 	}
+	if c.guardsGit(source.real) && autorun.Anchors(source.real) {
+		return refuse(source.real, errGitRuns)
+	}
 	info, err := os.Lstat(source.handle)
 	if err != nil || !c.guardsGit(at.real) && flags&unix.RENAME_EXCHANGE == 0 {
 		return rename()

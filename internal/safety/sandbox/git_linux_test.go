@@ -103,6 +103,17 @@ func TestWhatTheOwnersHooksReadFromAProjectIsGuardedToo(t *testing.T) {
 	})
 }
 
+func TestSettingPartOfARepositoryAsideDoesNotLiftTheGuard(t *testing.T) {
+	need.Program(t, "git")
+	atEachLevel(t, func(h *host) {
+		h.works(newProject + `mv .git aside; mv aside .git`)
+		h.write(filepath.Join(h.Workspace, "project/.git/hooks/pre-commit"), "")
+		h.refuses(`mv project/.git aside`)
+		h.works(`mv project/.git/config config`)
+		h.refuses(`echo x >project/.pre-commit-config.yaml`)
+	})
+}
+
 func TestStartUpFilesStayAsTheyAreInAGrantedHome(t *testing.T) {
 	atEachLevel(t, func(h *host) {
 		h.write(filepath.Join(h.user, ".bashrc"), "")
