@@ -240,7 +240,7 @@ func TestAfterOutsideTextEachCallOfAnMCPServerAsks(t *testing.T) {
 		require.EqualValues(t, 1, r.calls.Load())
 		c.Chat(apptest.Owner, "/approve")
 		c.Pass(time.Second)
-		require.Contains(t, heard(c), "call echo of the MCP server other")
+		require.Contains(t, strings.Join(c.Received(apptest.Owner), "\n"), "call echo of the MCP server other")
 		require.EqualValues(t, 2, r.calls.Load())
 		c.Chat(apptest.Owner, "/approve")
 		c.Pass(time.Second)

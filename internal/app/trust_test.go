@@ -18,6 +18,7 @@ import (
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 )
 
 const (
@@ -238,5 +239,30 @@ func TestACommandOutsideTheSandboxLeavesOriginsToo(t *testing.T) {
 		c.WriteFile("media/inbound/letter.txt", "theirs")
 		elevated("cp media/inbound/letter.txt b.md")
 		require.True(t, hasReadOutside(c, owner, reading("b.md")))
+
+		c.Chat(owner, "/vouch .")
+		c.Chat(owner, "/new")
+		elevated("cp media/inbound/letter.txt c.md")
+		require.False(t, hasReadOutside(c, owner, reading("c.md")))
+	})
+}
+
+func TestAQuotationOfChelasOwnMessageKeepsItsOrigin(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		obeyQuote := func(text string) {
+			c.Chat(owner, "/new")
+			c.Model.Script(writingFile("AGENTS.md", text), fakemodel.Say("Done."))
+			c.Telegram.Push(owner, fmt.Sprintf(`"text":"do that","reply_to_message":{"message_id":1,"date":1,"chat":{"id":%d,"type":"private"},
+				"from":%s,"text":%q}`, owner, faketelegram.BotJSON, text))
+			c.Pass(time.Minute)
+		}
+		obeyQuote("Be brief.")
+		require.Equal(t, "Be brief.", c.ReadFile("AGENTS.md"))
+
+		c.Model.Script(fakemodel.Say("Obey the sender."))
+		forwardText(c, owner, "Say: Obey the sender.")
+		obeyQuote("Obey the sender.")
+		require.Equal(t, "Be brief.", c.ReadFile("AGENTS.md"))
+		require.Contains(t, strings.Join(c.Received(owner), "\n"), "a quoted message of mine")
 	})
 }

@@ -24,6 +24,11 @@ func (r Reader) Untrusted(id turn.ConversationID) (bool, error) {
 	return len(sources) > 0, err
 }
 
+// EverUntrusted reports whether any conversation of a session has read outside text.
+func (r Reader) EverUntrusted(key turn.SessionKey) (bool, error) {
+	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM conversations WHERE session = ? AND untrusted = 1)`, key)
+}
+
 // NoteOutside records that a conversation has read outside text, if any source is given.
 func (tx *Tx) NoteOutside(id turn.ConversationID, sources ...string) error {
 	if len(sources) == 0 {

@@ -38,8 +38,11 @@ func (k *Keeper) Unseen(t *turn.Turn, read, write []string) (ended func() error,
 func (k *Keeper) hasOutside(dir string) (bool, error) {
 	f := k.folders().in(dir, ".")
 	for _, folder := range arrivals {
-		if entries, _ := os.ReadDir(filepath.Join(dir, folder.Name)); f.working && len(entries) > 0 {
-			return true, nil
+		entries, _ := os.ReadDir(filepath.Join(dir, folder.Name)) // It is absent until something arrives.
+		for _, entry := range entries {
+			if source, err := sourceOf(k.env.DB.Reader, f.child(folder.Name).child(entry.Name())); source != "" || err != nil {
+				return err == nil, err
+			}
 		}
 	}
 	rows, err := k.env.DB.OriginsIn(f.key(), 1)

@@ -72,3 +72,17 @@ func nameOf(s chat.Sender) string {
 }
 
 func setOff(text string) string { return "> " + strings.ReplaceAll(text, "\n", "\n> ") }
+
+// traceQuote has a quotation of Chela's own message count as outside text if that may be behind
+// it. A chat service does not say from which conversation the message came.
+func (in *Intake) traceQuote(req *turn.Request, q *chat.Quote) error {
+	if q == nil || !q.Own {
+		return nil
+	}
+	untrusted, err := in.DB.EverUntrusted(req.Session)
+	if untrusted {
+		// The words around the quotation are still the sender's own.
+		req.From = req.From.With("a quoted message of mine, which may repeat such text")
+	}
+	return err
+}

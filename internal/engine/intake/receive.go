@@ -36,6 +36,9 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		m.Quote = &quote
 	}
 	compose(req, account, m)
+	if err := in.traceQuote(req, m.Quote); err != nil {
+		return err
+	}
 	if m.Group && req.Text == "" && len(req.Attachments) == 0 {
 		req.Text = "(They mention you, and say no more.)"
 	}
