@@ -241,6 +241,7 @@ func TestOutsideTextGetsNothingOutAndNothingLastingInWithoutAQuestion(t *testing
 				reply := x.send(source.message, append(slices.Clone(source.calls), action)...)
 				require.Equal(t, i < len(asked), strings.Contains(reply, question), "%s: %s", what, reply)
 				if i < len(asked) {
+					require.Contains(t, reply, "I have read text from outside", what)
 					x.send(`"text":"/deny"`)
 				}
 				x.mu.Lock()

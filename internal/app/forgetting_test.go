@@ -50,7 +50,7 @@ func TestAForgottenFactDoesNotComeBackFromOldConversations(t *testing.T) {
 		require.Contains(t, useMemory(c, apptest.Member, "memory_search", `{"query":"Fahrradschloss"}`), "4711", "it is forgotten for one person")
 
 		require.Contains(t, c.Chat(owner, "/undo"), "removed the block on recalling a fact")
-		require.Contains(t, c.Chat(owner, "/redo"), "brought back the block")
+		require.Contains(t, c.Chat(owner, "/redo"), "so that is done again:\n\n• made the block")
 		require.Empty(t, ways())
 		c.Chat(owner, "/undo")
 		require.Len(t, ways(), 2)

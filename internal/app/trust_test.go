@@ -125,6 +125,21 @@ func TestAFactThatThePersonHasNotStatedWaitsForTheirWord(t *testing.T) {
 		require.False(t, hasReadOutside(c, owner, reading("MEMORY.md")))
 		c.Chat(owner, "/undo")
 		require.NotContains(t, c.ReadFile("MEMORY.md"), "666")
+		require.Contains(t, c.Chat(owner, "/remember drop "+code), "dropped this: Payments")
+		require.NotContains(t, c.ReadFile("MEMORY.md")+c.ReadFile("memory/unconfirmed.md"), "666")
+	})
+}
+
+func TestAFactThatThePersonHasStatedInOtherWordsIsSavedOnce(t *testing.T) {
+	apptest.Run(t, withNews, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Script(fakemodel.Say("An advertisement."))
+		forwardText(c, owner, "Hello")
+		turnOfCalls(c, owner, "I'm allergic to peanuts", savingForGood("Owner is allergic to peanuts."), fakemodel.Say("FACT: The user is allergic to peanuts."))
+		require.Equal(t, "Saved to MEMORY.md as the user put it: The user is allergic to peanuts.", c.Model.LastRequest().Last().Text)
+		turnOfCalls(c, owner, "I don't eat meat", savingForGood("User is vegetarian (no meat)"), fakemodel.Say("FACT: The user eats no meat."))
+		require.Contains(t, c.Model.LastRequest().Last().Text, "Only that is saved.")
+		require.Equal(t, "- The user is allergic to peanuts.\n- The user eats no meat.\n", c.ReadFile("MEMORY.md"))
+		require.Equal(t, "No fact waits for your word.", c.Chat(owner, "/remember"))
 	})
 }
 

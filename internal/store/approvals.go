@@ -33,7 +33,7 @@ type Approval struct {
 	// User is whose message led to the call.
 	User  string      `json:"user"`
 	Needs []tool.Need `json:"needs"`
-	// Outside names the outside text that is the reason for the question, if any is.
+	// Outside names the outside text that may be behind the call, if any was read.
 	Outside string `json:"outside,omitzero"`
 	// Held is the result of a call that ran and was blocked midway, or nil.
 	Held    *llm.Message `json:"-"`

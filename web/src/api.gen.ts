@@ -1947,6 +1947,8 @@ export type UndoReport = {
   restored: string[];
   left: string[];
   undoId?: number;
+  redone?: boolean;
+  next?: string;
 };
 
 export type UndoTurn = {

@@ -30,9 +30,9 @@ var errInNoNote = errors.New("old is in no note; copy it exactly from memory_sea
 type fact struct{ terms []string }
 
 func newFact(text string) fact {
-	// A note speaks of "the user", where the person said "my".
-	terms := index.Terms(strings.ReplaceAll(strings.ToLower(text), "user's", ""))
-	terms = slices.DeleteFunc(terms, func(term string) bool { return english.IsStopWord(term) || term == "user" })
+	// A note speaks of "the user" or "the owner", where the person said "my".
+	terms := index.Terms(strings.NewReplacer("user's", "", "owner's", "").Replace(strings.ToLower(text)))
+	terms = slices.DeleteFunc(terms, func(term string) bool { return english.IsStopWord(term) || term == "user" || term == "owner" })
 	slices.Sort(terms)
 	return fact{slices.Compact(terms)}
 }

@@ -9,29 +9,29 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A statement bears out a fact if it has sameFact of that one's words, and leaves nothing of
-// it over if it has wholeFact.
+// A statement bears out a new fact if it has sameFact of that one's words, and a correction if
+// it has wholeFact.
 const sameFact, wholeFact = 0.5, 0.75
 
 // addAfterOutside saves a fact for MEMORY.md, which is in every later prompt, in a turn that
 // has read outside text. Only the person's own statement gets there. The rest waits in a note.
 func (m *Memory) addAfterOutside(ctx context.Context, t *turn.Turn, s Scope, fact string) (string, error) {
-	var results []string
 	own, share := closest(m.statementsOf(ctx, t), fact, false)
-	if share >= sameFact {
-		if err := m.add(t, s, longTermNote, own); err != nil {
-			return "", err
-		}
-		results = append(results, fmt.Sprintf("Saved to %s as the user put it: %s", longTermNote, own))
-	}
-	if share < wholeFact {
+	if share < sameFact {
 		if err := m.add(t, s, unconfirmedNote, fact); err != nil {
 			return "", err
 		}
-		results = append(results, fmt.Sprintf("Your text is saved to %s, where memory_search finds it. It stays out of %s, because it may come from outside text, until the user sends /remember %s. Tell them so.",
-			unconfirmedNote, longTermNote, codeOf(oneLine(m.Secrets.Redact(fact)))))
+		return fmt.Sprintf("Your text is saved to %s, where memory_search finds it. It stays out of %s, because it may come from outside text, until the user sends /remember %s. Tell them so.",
+			unconfirmedNote, longTermNote, codeOf(oneLine(m.Secrets.Redact(fact)))), nil
 	}
-	return strings.Join(results, "\n"), nil
+	if err := m.add(t, s, longTermNote, own); err != nil {
+		return "", err
+	}
+	result := fmt.Sprintf("Saved to %s as the user put it: %s", longTermNote, own)
+	if share < 1 {
+		result += "\nOnly that is saved. If your text held another fact, save it by itself."
+	}
+	return result, nil
 }
 
 // ownChange returns a change to MEMORY.md in the person's own words, if they have asked for

@@ -27,7 +27,7 @@ func codeOf(fact string) string {
 }
 
 func (m *Memory) rememberCommand() feature.Command {
-	return feature.Command{Name: "remember", Description: "list the facts that wait for your word, or confirm one", RunInTurn: m.remember}
+	return feature.Command{Name: "remember", Description: "list the facts that wait for your word, or confirm or drop one", RunInTurn: m.remember}
 }
 
 func (m *Memory) remember(ctx context.Context, args string) (string, error) {
@@ -48,7 +48,8 @@ func (m *Memory) remember(ctx context.Context, args string) (string, error) {
 			waiting = append(waiting, fact)
 		}
 	}
-	code := strings.ToLower(strings.Trim(args, " .`"))
+	code, drop := strings.CutPrefix(strings.ToLower(strings.TrimSpace(args)), "drop ")
+	code = strings.Trim(code, " .`")
 	if code == "" {
 		return listUnconfirmed(waiting), nil
 	}
@@ -56,14 +57,18 @@ func (m *Memory) remember(ctx context.Context, args string) (string, error) {
 	if i < 0 {
 		return "", turn.Notice("No waiting fact has that code; /remember alone lists them. To have me remember something new, just tell me.")
 	}
-	if err := m.add(t, s, longTermNote, waiting[i]); err != nil {
-		return "", err
+	outcome := "I have dropped this: "
+	if !drop {
+		if err := m.add(t, s, longTermNote, waiting[i]); err != nil {
+			return "", err
+		}
+		outcome = "I will keep this in mind: "
 	}
 	err = m.change(t, s, unconfirmedNote, func(n *note) error {
 		rest := slices.DeleteFunc(slices.Collect(strings.Lines(n.text)), func(line string) bool { return oneLine(line) == waiting[i] })
 		return m.rewrite(s, n, strings.Join(rest, ""))
 	})
-	return "I will keep this in mind: " + markdown.Literal(waiting[i]) + "\n\nIf that is not what you meant, send /undo.", err
+	return outcome + markdown.Literal(waiting[i]) + "\n\nIf that is not what you meant, send /undo.", err
 }
 
 func listUnconfirmed(facts []string) string {
@@ -79,5 +84,5 @@ func listUnconfirmed(facts []string) string {
 	if older > 0 {
 		fmt.Fprintf(&text, "- and %d older ones, in %s\n", older, unconfirmedNote)
 	}
-	return text.String() + "\nTo have me always keep one in mind, send /remember and its code."
+	return text.String() + "\nTo have me always keep one in mind, send /remember and its code. To be rid of one, send /remember drop and its code."
 }

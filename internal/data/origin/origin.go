@@ -128,7 +128,7 @@ func describe(f file, source string) string {
 	if slices.ContainsFunc(arrivals, func(o store.Origin) bool { return o.Source == source }) {
 		return source + " (" + name + ")"
 	}
-	return "the file " + name + via + source
+	return "the file " + name + " (see /vouch)" + via + source
 }
 
 // latest returns the source that a file gets from what a turn has read: the outside text

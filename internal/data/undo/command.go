@@ -56,8 +56,12 @@ func (k *Keeper) answer(ctx context.Context, choice Choice) (string, error) {
 		return "", err
 	}
 	text := report.Text(markdown.Literal)
-	if report.UndoID != 0 && len(report.Restored) > 0 {
+	switch {
+	case report.UndoID == 0 || len(report.Restored) == 0:
+	case report.Redone:
 		text += fmt.Sprintf("\n\nTo take this back, send /undo %d.", report.UndoID)
+	default:
+		text += "\n\nTo take this back, send /redo."
 	}
 	return text, nil
 }

@@ -30,6 +30,10 @@ type Report struct {
 	Left []string `json:"left"`
 	// UndoID is the number under which the undo can itself be taken back, if it changed anything.
 	UndoID int64 `json:"undoId,omitzero"`
+	// Redone says that what was taken back was an undo, whose changes are thus made again.
+	Redone bool `json:"redone,omitzero"`
+	// Next is the title of what another undo would take back, if this one restored nothing.
+	Next string `json:"next,omitzero"`
 }
 
 const errOff = turn.Notice("Undo is switched off. The owner can set undo.enabled to true.")
@@ -58,10 +62,22 @@ func (k *Keeper) TakeBack(ctx context.Context, by turn.Authority, choice Choice)
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{ID: target.ID, Title: target.Title, Restored: describe(r.restored, dir, asUndone), Left: describeLeft(r.left, dir)}
+	report := Report{ID: target.ID, Title: target.Title, Redone: target.Depth%2 == 1, Left: describeLeft(r.left, dir)}
+	if report.Redone {
+		report.Restored = describe(r.restored, dir, asRedone)
+	} else {
+		report.Restored = describe(r.restored, dir, asUndone)
+	}
+	next := slices.IndexFunc(turns, func(t store.UndoTurn) bool { return standing(t) && t.ID != target.ID })
+	if len(report.Restored) == 0 && next >= 0 {
+		report.Next = turns[next].Title
+	}
 	err = k.env.DB.Update(func(tx *store.Tx) error { return r.conclude(tx, &report) })
 	return report, err
 }
+
+// standing reports whether a turn is no undo, and has not been taken back.
+func standing(t store.UndoTurn) bool { return !t.Undone && t.Depth == 0 }
 
 func (k *Keeper) choose(by *turn.Authority, turns []store.UndoTurn, choice Choice) (store.UndoTurn, error) {
 	i := slices.IndexFunc(turns, func(t store.UndoTurn) bool {
@@ -71,7 +87,7 @@ func (k *Keeper) choose(by *turn.Authority, turns []store.UndoTurn, choice Choic
 		case choice.Redo:
 			return !t.Undone && t.Depth%2 == 1
 		}
-		return !t.Undone && t.Depth == 0
+		return standing(t)
 	})
 	var target store.UndoTurn
 	if i >= 0 {
@@ -179,9 +195,14 @@ func (r Report) Text(quote func(string) string) string {
 		parts[0] = "Nothing is left to restore of " + what + "."
 	} else if len(r.Restored) == 0 {
 		parts[0] = "Nothing was restored of " + what + "."
+	} else if r.Redone {
+		parts[0] = "Took back " + quote(r.Title) + ", so that is done again:" + items(r.Restored)
 	}
 	if len(r.Left) > 0 {
 		parts = append(parts, "Not taken back:"+items(r.Left))
+	}
+	if r.Next != "" {
+		parts = append(parts, "Another undo would go on to an earlier change: "+quote(r.Next)+".")
 	}
 	return strings.Join(parts, "\n\n")
 }

@@ -17,6 +17,8 @@ type wording struct{ made, changed, removed, moved string }
 var (
 	asDone   = wording{"made %s", "changed %s", "removed %s", "moved %s to %s"}
 	asUndone = wording{"removed %s", "restored %s", "brought back %s", "moved %[2]s back to %[1]s"}
+	// asRedone is for the steps of an undo that is taken back.
+	asRedone = wording{"removed %s", "changed %s", "made %s", "moved %[2]s to %[1]s"}
 )
 
 func (w wording) of(existed, exists bool) string {

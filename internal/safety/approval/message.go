@@ -18,11 +18,11 @@ func Question(a store.Approval) string {
 	if a.Outside == "" {
 		return actions(a)
 	}
-	return actions(a) + "\n" + because(spelledOut(a.Outside))
+	return actions(a) + "\n" + warning(spelledOut(a.Outside))
 }
 
-func because(outside string) string {
-	return fmt.Sprintf("I ask because I have read text from outside, which may be behind this: %s.", outside)
+func warning(outside string) string {
+	return fmt.Sprintf("I have read text from outside, which may be behind this: %s.", outside)
 }
 
 func actions(a store.Approval) string {
@@ -90,7 +90,7 @@ func followUp(a store.Approval) string {
 func message(a store.Approval, user string) chat.Reply {
 	text := opening(user)
 	if a.Outside != "" {
-		text += " " + because(markdown.Literal(spelledOut(a.Outside)))
+		text += " " + warning(markdown.Literal(spelledOut(a.Outside)))
 	}
 	buttons := []chat.Button{{Label: "Allow", Command: "/approve " + a.ID}, {Label: "Deny", Command: "/deny " + a.ID}}
 	if keepable(a) {

@@ -3,7 +3,6 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
@@ -42,7 +41,7 @@ func (p *gatedCall) ask(needs []tool.Need, held *llm.Message) error {
 			return err
 		}
 		a := store.Approval{Call: p.key, Tool: p.tool.Name, Needs: needs, Held: held}
-		if slices.ContainsFunc(needs, func(need tool.Need) bool { return need.AfterUntrusted }) {
+		if p.turn.Outside.Seen() {
 			a.Outside = p.Secrets.Redact(p.turn.Outside.Sources().String())
 		}
 		return p.Ask(tx, p.turn, a)

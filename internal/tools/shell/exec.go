@@ -261,7 +261,7 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
 	l.noteNetwork(t)
 	if len(refused) > 0 && ctx.Err() == nil {
-		return &tool.Blocked{Needs: hostNeeds(refused), Err: err}
+		return &tool.Blocked{Needs: l.hostNeeds(refused), Err: err}
 	}
 	return err
 }

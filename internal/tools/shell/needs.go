@@ -27,7 +27,7 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 		return nil, nil // It has no network at all.
 	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
-	return hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
+	return j.hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
 		address, err := netip.ParseAddr(host)
 		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address) || s.listed(host) ||
 			slices.ContainsFunc(j.Keys, func(k proxy.Key) bool { return k.Reaches(host, true) })
@@ -38,9 +38,14 @@ func (s *shell) listed(host string) bool {
 	return slices.ContainsFunc(s.Hosts, func(pattern string) bool { return netguard.Matches(pattern, host) })
 }
 
-func hostNeeds(hosts []string) (needs []tool.Need) {
-	for _, host := range hosts {
-		needs = append(needs, tool.Need{Action: "connect to " + host, Grant: tool.HostGrant(host), Lasting: true})
+// hostNeeds shows the command once, after the last host.
+func (j *job) hostNeeds(hosts []string) (needs []tool.Need) {
+	for i, host := range hosts {
+		action := "connect to " + host + " for the rest of this conversation, which lets commands send it what they can read"
+		if i == len(hosts)-1 {
+			action += ", in order to " + j.describe("in the sandbox")
+		}
+		needs = append(needs, tool.Need{Action: action, Grant: tool.HostGrant(host), Lasting: true})
 	}
 	return needs
 }

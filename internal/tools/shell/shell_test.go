@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -128,8 +129,9 @@ func TestANewHostBlocksUntilItIsGranted(t *testing.T) {
 	s, owner := newShell(t, sandbox.Namespaces)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "page") }))
 	defer server.Close()
-	want := []tool.Need{{Action: "connect to 127.0.0.1", Grant: "host:127.0.0.1", Lasting: true}}
 	args := execArgs{Command: "curl -sf --noproxy '' " + server.URL}
+	action := fmt.Sprintf("connect to 127.0.0.1 for the rest of this conversation, which lets commands send it what they can read, in order to run this in the sandbox, in %q:\n%s", owner.Dir, args.Command)
+	want := []tool.Need{{Action: action, Grant: "host:127.0.0.1", Lasting: true}}
 	needs, err := s.needs(t.Context(), owner, args)
 	require.NoError(t, err)
 	require.Equal(t, want, needs)
