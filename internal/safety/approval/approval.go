@@ -139,6 +139,8 @@ func onlyPending(db store.Reader, session turn.SessionKey, by Answerer) (store.A
 	pending, err := by.pending(db)
 	if err == nil && len(pending) == 0 && !by.Owner {
 		err = errOwnersOnly
+	} else if err == nil && len(pending) == 0 {
+		err = turn.Notice("Nothing waits for an answer.")
 	}
 	pending = slices.DeleteFunc(pending, func(a store.Approval) bool { return a.Session != session })
 	if len(pending) == 1 {

@@ -105,6 +105,7 @@ func TestOnlyAnOwnersDirectChatGetsTheQuestion(t *testing.T) {
 
 func TestAQuestionIsAnsweredOnce(t *testing.T) {
 	run(t, func(t *testing.T, f fixture) {
+		require.EqualError(t, f.answer("", store.Denied), "Nothing waits for an answer.")
 		others := f.ask(member, fetch)
 		require.ErrorContains(t, f.answer("", store.Allowed), "Name the approval", "a bare answer stays in its session")
 		require.ErrorContains(t, f.answer("nope", store.Allowed), "There is no approval")
