@@ -31,11 +31,13 @@ func TestWhatPeopleSendStaysUntilTheyDeleteIt(t *testing.T) {
 		c.Restart()
 		require.NotEmpty(t, c.ReadFile(lease))
 		require.NotContains(t, told(), "room")
+		require.NotContains(t, c.Chat(owner, "/files"), "keepMb")
 
 		film := sendFile(c, owner, "film.txt", kilobytes(750))
 		sendFile(c, owner, "note.txt", kilobytes(1))
 		require.Equal(t, 1, strings.Count(told(), "nearly full"))
 		require.Regexp(t, `(?s)Largest:.*film.txt: 750 KiB.*lease.txt: 100 KiB, 1997-01-01.*/files delete NAME`, told())
+		require.Contains(t, c.Chat(owner, "/files"), "can raise tools.media.keepMb")
 
 		require.Empty(t, sendFile(c, owner, "scan.txt", kilobytes(300)))
 		require.Contains(t, heard(c), "no room left")

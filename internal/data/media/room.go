@@ -57,14 +57,14 @@ func (m *Media) askForRoom(t *turn.Turn, refused []string) error {
 	}
 	defer func() { _ = folder.Close() }()
 	files, used, err := receivedIn(folder)
-	if err != nil || refused == nil && used*100 < m.KeepBytes*askAtPercent {
+	if err != nil || refused == nil && !m.nearlyFull(used) {
 		return err
 	}
 	text := "The room for your files is nearly full. I delete none to make room, so once it is full I will have to refuse new ones. Can any of these go?"
 	if refused != nil {
 		text = fmt.Sprintf("I could not keep %s, because there is no room left for your files. Delete some, and send it again.", markdown.Literal(strings.Join(refused, ", ")))
 	}
-	text += "\n\n" + m.describe(files, used)
+	text += "\n\n" + m.describe(files, used, true)
 	asked := store.State[time.Time]("asked for room in " + t.Dir)
 	return m.DB.Update(func(tx *store.Tx) error {
 		last, err := asked.GetOrReset(tx.Reader)
@@ -79,8 +79,10 @@ func (m *Media) askForRoom(t *turn.Turn, refused []string) error {
 	})
 }
 
-// describe names the largest and the oldest files.
-func (m *Media) describe(files []backend.Entry, used int64) string {
+func (m *Media) nearlyFull(used int64) bool { return used*100 >= m.KeepBytes*askAtPercent }
+
+// describe names the largest and the oldest files, and the way to more room if that is short.
+func (m *Media) describe(files []backend.Entry, used int64, short bool) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "You have sent %s, which take %s of %s.", english.Plural(len(files), "file", ""), humanize.IBytes(uint64(used)), humanize.IBytes(uint64(m.KeepBytes)))
 	if len(files) == 0 {
@@ -97,7 +99,11 @@ func (m *Media) describe(files []backend.Entry, used int64) string {
 	if len(files) > listedFiles {
 		list("Oldest:", func(a, b backend.Entry) int { return a.Modified.Compare(b.Modified) })
 	}
-	return text.String() + "\n\n`/files delete NAME` deletes one, and takes several names. The owner can raise tools.media.keepMb."
+	text.WriteString("\n\n`/files delete NAME` deletes one, and takes several names.")
+	if short {
+		text.WriteString(" The owner can raise tools.media.keepMb.")
+	}
+	return text.String()
 }
 
 func (m *Media) filesCommand(ctx context.Context, args string) (string, error) {
@@ -112,7 +118,7 @@ func (m *Media) filesCommand(ctx context.Context, args string) (string, error) {
 	case err != nil:
 		return "", err
 	case len(words) == 0:
-		return m.describe(files, used), nil
+		return m.describe(files, used, m.nearlyFull(used)), nil
 	case len(words) == 1 || !strings.EqualFold(words[0], "delete"):
 		return "", turn.Notice("Send /files for the list, or `/files delete NAME`.")
 	}
