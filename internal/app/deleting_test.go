@@ -106,7 +106,7 @@ func TestDeletingLeavesNoByteOfTheTextInTheHomeFolder(t *testing.T) {
 		},
 		"one from the chat": func(c *apptest.Chela) string {
 			ids := regexp.MustCompile(`[0-9a-f]{8}`).FindAllString(c.Chat(owner, "/delete"), -1)
-			return c.Chat(owner, "/delete "+ids[1])
+			return c.Chat(owner, "/delete "+ids[1]+" all")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -156,7 +156,28 @@ func TestDeletingReachesFilesThatAreKeptInTheDatabase(t *testing.T) {
 				useMemory(c, owner, "write", `{"path":"draft.txt","content":"nothing"}`)
 				useMemory(c, owner, "memory_save", `{"text":"plain zeppelin"}`)
 				useMemory(c, owner, "memory_save", `{"old":"plain zeppelin","text":"nothing"}`)
-				require.Contains(t, c.Chat(owner, "/delete this"), "Deleted 1 conversation")
+				question := c.Chat(owner, "/delete this")
+				require.Contains(t, question, "lease.txt")
+				require.Equal(t, backend == "store", strings.Contains(question, "/delete this keep"))
+				require.Contains(t, c.Chat(owner, "/delete this all"), "Deleted 1 conversation")
+				require.Empty(t, holding(t, c, "zeppelin"))
+			})
+		})
+	}
+}
+
+func TestDeletingFromAChatAsksAboutTheFilesThatWereSent(t *testing.T) {
+	for choice, left := range map[string]string{"all": "", "keep": "mine"} {
+		t.Run(choice, func(t *testing.T) {
+			apptest.Run(t, `backup: {enabled: false}`, func(t *testing.T, c *apptest.Chela) {
+				lease := sendFile(c, owner, "lease.txt", []byte("mine"))
+				c.Chat(owner, "my zeppelin")
+				require.Regexp(t, `(?s)Nothing is deleted yet.*lease.txt.*/delete this all.*/delete this keep`, c.Chat(owner, "/delete this"))
+				require.Contains(t, c.Chat(owner, "/delete this kep"), "Nothing was deleted")
+				require.Equal(t, "mine", c.ReadFile(lease))
+				require.NotEmpty(t, holding(t, c, "zeppelin"))
+				require.Contains(t, c.Chat(owner, "/delete this "+choice), "Deleted 1 conversation")
+				require.Equal(t, left, c.ReadFile(lease))
 				require.Empty(t, holding(t, c, "zeppelin"))
 			})
 		})

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -18,7 +20,7 @@ import (
 const (
 	// ShortID is how much of a conversation's id is shown, and enough to name it.
 	ShortID = 8
-	// listedInChat is how many conversations /delete lists.
+	// listedInChat is how many conversations, or files, /delete lists.
 	listedInChat = 20
 )
 
@@ -70,17 +72,57 @@ func (k *Keeper) Find(key turn.SessionKey, id string) (turn.ConversationID, erro
 func (k *Keeper) deleteCommand(ctx context.Context, args string) (_ string, err error) {
 	t := turn.From(ctx)
 	order := Order{Session: t.Session, Conversation: t.Claim.Conversation, Who: t.User(), Run: t.Claim.Run}
-	switch args = strings.Trim(args, "` \n"); {
+	words := strings.Fields(strings.ToLower(strings.ReplaceAll(args, "`", " ")))
+	switch {
 	case t.Group && t.Role != turn.Owner:
 		return "", turn.Notice("Others have written here too, so only the owner can delete these conversations.")
-	case args == "":
+	case len(words) == 0:
 		return k.listInChat(t.Session)
-	case !strings.EqualFold(args, "this"):
-		if order.Conversation, err = k.Find(t.Session, args); err != nil {
+	case words[0] != "this":
+		if order.Conversation, err = k.Find(t.Session, words[0]); err != nil {
 			return "", err
 		}
 	}
-	return k.Delete(order)
+	choice := strings.Join(words[1:], " ")
+	if choice == "all" {
+		return k.Delete(order)
+	} else if choice != "" && choice != "keep" {
+		return "", turn.Notice("Nothing was deleted. After the conversation, write `all` to erase the files that were sent in it too, or `keep` to spare them.")
+	}
+	files, err := k.sentFiles(order)
+	switch {
+	case err != nil:
+		return "", err
+	case len(files) == 0:
+		return k.Delete(order)
+	case choice == "" || !k.canKeepFiles():
+		return k.askAboutFiles(words[0], files), nil
+	}
+	order.KeepFiles = true
+	report, err := k.Delete(order)
+	if err != nil {
+		return "", err
+	}
+	return report + " The files that were sent in it are kept, and /files lists them.", nil
+}
+
+// canKeepFiles is false where files are a part of their conversation.
+func (k *Keeper) canKeepFiles() bool { return k.Files.Kind != backend.State }
+
+// askAboutFiles names the files that would go with a conversation, and the ways to go on.
+func (k *Keeper) askAboutFiles(which string, files []string) string {
+	text := "Nothing is deleted yet. These files were sent in that conversation:\n"
+	for _, name := range files[:min(len(files), listedInChat)] {
+		text += "\n- " + markdown.Literal(path.Base(name))
+	}
+	if more := len(files) - listedInChat; more > 0 {
+		text += fmt.Sprintf("\n- and %d more", more)
+	}
+	text += "\n\n`/delete " + which + " all` erases them with it, for good."
+	if !k.canKeepFiles() {
+		return text + " They are stored in the conversation, so they cannot be kept without it."
+	}
+	return text + " `/delete " + which + " keep` deletes the conversation and keeps them."
 }
 
 func (k *Keeper) listInChat(key turn.SessionKey) (string, error) {
@@ -96,5 +138,5 @@ func (k *Keeper) listInChat(key turn.SessionKey) (string, error) {
 		}
 		fmt.Fprintf(&text, "- `%.*s`, %s: %s\n", ShortID, s.ID, when, markdown.Literal(s.Opening))
 	}
-	return text.String() + "\n`/delete ID` or `/delete this` deletes one with the files that were sent in it. That cannot be undone.", nil
+	return text.String() + "\n`/delete ID` or `/delete this` deletes one, and asks first if files were sent in it. That cannot be undone.", nil
 }

@@ -26,6 +26,8 @@ type Order struct {
 	Who          string
 	// Run is the turn that gives the order, if one does. It is not in the way.
 	Run turn.RunID
+	// KeepFiles spares the files that were sent.
+	KeepFiles bool
 }
 
 // unfinished has what deletions have yet to remove outside their transaction, so that a kill
@@ -37,20 +39,11 @@ const unfinished store.State[[]remains] = "unfinished deletions"
 func (k *Keeper) Delete(o Order) (string, error) {
 	var left remains
 	err := k.DB.Update(func(tx *store.Tx) error {
-		session, err := tx.Session(o.Session)
+		e, found, err := k.plan(tx, o)
 		if err != nil {
 			return err
 		}
-		e, err := tx.PlanErasure(o.Session, o.Conversation, o.Run)
-		if err != nil {
-			return err
-		}
-		if len(e.Conversations) == 0 {
-			return store.ErrNotFound
-		}
-		if left, err = k.survey(tx, session, e); err != nil {
-			return err
-		}
+		left = found
 		if err := k.Undo.Forget(tx, e.ConversationIDs()...); err != nil {
 			return err
 		}
@@ -60,12 +53,7 @@ func (k *Keeper) Delete(o Order) (string, error) {
 		all, err := unfinished.GetOrReset(tx.Reader)
 		return errors.Join(err, tx.DeleteFilesNamed(left.Outputs), unfinished.Set(tx, append(all, left)))
 	})
-	switch {
-	case errors.Is(err, store.ErrBusy):
-		return "", errBusy
-	case errors.Is(err, store.ErrNotFound):
-		return "", turn.Notice("That has been deleted already.")
-	case err != nil:
+	if err != nil {
 		return "", err
 	}
 	done, err := k.finish(left)
@@ -74,6 +62,27 @@ func (k *Keeper) Delete(o Order) (string, error) {
 		return "", turn.Notice("It is deleted from the database, but a file that holds some of it could not be removed. The gateway's log names the file; remove it by hand.")
 	}
 	return k.describe(left, done), nil
+}
+
+// plan finds what an order would delete, and changes nothing.
+func (k *Keeper) plan(tx *store.Tx, o Order) (e *store.Erasure, left remains, err error) {
+	session, err := tx.Session(o.Session)
+	if err == nil {
+		e, err = tx.PlanErasure(o.Session, o.Conversation, o.Run)
+	}
+	switch {
+	case errors.Is(err, store.ErrBusy):
+		return nil, left, errBusy
+	case errors.Is(err, store.ErrNotFound), err == nil && len(e.Conversations) == 0:
+		return nil, left, turn.Notice("That has been deleted already.")
+	case err != nil:
+		return nil, left, err
+	}
+	left, err = k.survey(tx, session, e)
+	if o.KeepFiles {
+		left.Received, left.Unanswered = nil, nil
+	}
+	return e, left, err
 }
 
 // A receipt is what became of a deletion's remains.

@@ -164,15 +164,44 @@ func (k *Keeper) removeOutputs(place backend.Place, r remains) error {
 }
 
 func (k *Keeper) removeReceived(place backend.Place, r remains) (int, error) {
+	names, err := k.receivedIn(place, r)
+	if err != nil {
+		return 0, err
+	}
+	return len(names), k.removeIn(place, names)
+}
+
+// sentFiles returns the names of the received files that an order would remove.
+func (k *Keeper) sentFiles(o Order) (names []string, err error) {
+	var r remains
+	err = k.DB.Update(func(tx *store.Tx) (err error) {
+		_, r, err = k.plan(tx, o)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	places, err := media.Places(k.DB.Reader)
+	for _, place := range places {
+		if slices.ContainsFunc(r.Conversations, func(c store.Conversation) bool { return c.Session.Agent() == place.Agent }) {
+			found, listErr := k.receivedIn(place, r)
+			names, err = append(names, found...), errors.Join(err, listErr)
+		}
+	}
+	return names, err
+}
+
+// receivedIn returns the names of the received files in a folder that are among the remains.
+func (k *Keeper) receivedIn(place backend.Place, r remains) ([]string, error) {
 	folder, err := k.Files.OpenAt(place)
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
+		return nil, nil
 	} else if err != nil {
-		return 0, err
+		return nil, err
 	}
 	names, err := media.Received(folder)
 	if err = errors.Join(err, folder.Close()); err != nil {
-		return 0, err
+		return nil, err
 	}
 	// Anyone can write a note that names a file, so that alone reaches only their own folder.
 	own := place.Person == r.User || place.Person == "" && r.Owner || strings.HasSuffix(place.Person, " in "+string(r.Session))
@@ -183,7 +212,7 @@ func (k *Keeper) removeReceived(place backend.Place, r remains) (int, error) {
 		}
 		return !own || !slices.ContainsFunc(r.Unanswered, cameWith)
 	})
-	return len(names), k.removeIn(place, names)
+	return names, nil
 }
 
 // removeIn removes those of some files that a folder has, and what is known of their origin.
