@@ -22,7 +22,7 @@ const (
 
 // The reasons for a login to fail.
 const (
-	ErrWrongToken = turn.Notice("gateway token mismatch; `chela gateway token` prints the right one")
+	ErrWrongToken = turn.Notice("gateway token mismatch; ask the owner for a token, or if you are the owner, run `chela gateway token`")
 	ErrLockedOut  = turn.Notice("too many wrong tokens from this address; try again in five minutes")
 	ErrUnchecked  = turn.Notice("the token cannot be checked, because the database does not answer; try again")
 )

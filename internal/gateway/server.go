@@ -143,7 +143,7 @@ func (s *Server) guard(next handler) http.Handler {
 			return
 		case err != nil:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			WriteError(w, http.StatusUnauthorized, "Send the gateway's token as `Authorization: Bearer <token>`. `chela gateway token` prints it.")
+			WriteError(w, http.StatusUnauthorized, "Send a valid token as `Authorization: Bearer <token>`. Ask the owner for one; if you are the owner, `chela gateway token` prints yours.")
 			return
 		}
 		size := int64(maxBodyBytes)
