@@ -75,6 +75,31 @@ func TestEveryoneButOwnersSharesHalfOfTheBudget(t *testing.T) {
 	})
 }
 
+func TestTheOwnerSeesHowEachShareStands(t *testing.T) {
+	apptest.Run(t, dollarACall+`, budget: {roles: {member: {monthlyUsd: 30}}, people: {"telegram:1002": {dailyUsd: 3}, "telegram:7": {dailyUsd: 0.001}}}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Respond(costing(1000))
+		c.Chat(apptest.Member, "hi")
+		report := c.Chat(owner, "/budget")
+		require.Contains(t, report, "For everyone but owners. Today: $1.00 of $5.00")
+		require.Contains(t, report, "For the role member. This month: $1.00 of $30.00")
+		require.Contains(t, report, "For telegram:1002. Today: $1.00 of $3.00")
+		require.Contains(t, report, "For telegram:7. Today: $0.00 of $0.001")
+		require.Contains(t, apptest.Call(c, budget.CostMethod, budget.UsageQuery{}).Shares, budget.ShareCap{Whose: "telegram:1002", Cap: budget.Cap{Kind: budget.Day, Limit: 3, Used: 1}})
+	})
+}
+
+func TestARevokedTokenIsAnsweredLikeAnyWrongOneAndSentToTheOwner(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		client := holderOf(c, "app", turn.Member)
+		apptest.Call(c, gateway.TokensRevoke, gateway.TokenParams{Name: "app"})
+		_, revoked := gateway.AgentRun.Call(t.Context(), client, gateway.RunParams{Message: "hi"})
+		require.ErrorContains(t, revoked, "Ask the owner for one")
+		client.Token = "never-issued"
+		_, wrong := gateway.AgentRun.Call(t.Context(), client, gateway.RunParams{Message: "hi"})
+		require.EqualError(t, wrong, revoked.Error())
+	})
+}
+
 func TestCapsByRoleAndPersonCountSubagentsAndJobs(t *testing.T) {
 	for key, caps := range map[string]string{
 		"budget.roles.helper":         `budget: {othersPercent: 100, roles: {helper: {dailyUsd: 5}}}`,

@@ -41,6 +41,9 @@ func showCaps(w io.Writer, r budget.UsageReport) {
 	for _, c := range r.Caps {
 		fmt.Fprintln(w, c)
 	}
+	for _, s := range r.Shares {
+		fmt.Fprintf(w, "For %s. %s\n", s.Whose, s.Cap)
+	}
 }
 
 func (e *env) budgetCommand() *cobra.Command {

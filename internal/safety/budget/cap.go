@@ -3,6 +3,7 @@ package budget
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/store"
@@ -39,6 +40,10 @@ func (c Cap) String() string {
 func (k Kind) amount(n float64) string {
 	if k == Tokens {
 		return fmt.Sprintf("%.0f tokens", n)
+	}
+	// Below ten cents, two decimals would hide much of an amount, or all of it.
+	if fine := strings.TrimRight(fmt.Sprintf("$%.6f", n), "0"); n < 0.1 && len(fine) > len("$0.00") {
+		return fine
 	}
 	return fmt.Sprintf("$%.2f", n)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -50,7 +51,7 @@ func (b *Budget) usage(tx *store.Tx, call feature.Call) (string, error) {
 }
 
 func describe(s store.Spend) string {
-	return fmt.Sprintf("%d model calls, %d tokens in (%d from the cache), %d out, $%.2f", s.Calls, s.Tokens.Prompt(), s.Tokens.CacheRead, s.Tokens.Output, s.Dollars)
+	return fmt.Sprintf("%d model calls, %d tokens in (%d from the cache), %d out, %s", s.Calls, s.Tokens.Prompt(), s.Tokens.CacheRead, s.Tokens.Output, Day.amount(s.Dollars))
 }
 
 func (b *Budget) describeCaps(tx *store.Tx) (string, error) {
@@ -62,9 +63,22 @@ func (b *Budget) describeCaps(tx *store.Tx) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
+// describeAll adds the shares to the caps, except in a group: they tell what single people spend.
+func (b *Budget) describeAll(tx *store.Tx, group bool) (string, error) {
+	text, err := b.describeCaps(tx)
+	if err != nil || group {
+		return text, err
+	}
+	shares, err := b.allShares(tx.Reader)
+	for _, s := range shares {
+		text += fmt.Sprintf("\nFor %s. %s", markdown.Literal(s.Whose), s.Cap)
+	}
+	return text, err
+}
+
 func (b *Budget) change(tx *store.Tx, call feature.Call) (string, error) {
 	if call.Args == "" {
-		return b.describeCaps(tx)
+		return b.describeAll(tx, call.Group)
 	}
 	kind, limit, err := ParseLimit(call.Args)
 	if err != nil {

@@ -25,10 +25,11 @@ type UsageQuery struct {
 
 // UsageReport is what was spent, and how the caps stand.
 type UsageReport struct {
-	By    string           `json:"by"`
-	Since string           `json:"since"`
-	Rows  []store.UsageRow `json:"rows"`
-	Caps  []Cap            `json:"caps"`
+	By     string           `json:"by"`
+	Since  string           `json:"since"`
+	Rows   []store.UsageRow `json:"rows"`
+	Caps   []Cap            `json:"caps"`
+	Shares []ShareCap       `json:"shares,omitzero"`
 
 	// The same by day, as OpenClaw's clients read it.
 	Updated int64   `json:"updatedAt"`
@@ -80,10 +81,11 @@ func (b *Budget) serve(table rpc.Table) {
 			r.Daily = append(r.Daily, Spent{day.Key, day.Tokens, day.Tokens.Total(), day.Dollars})
 			r.Totals = Spent{"", r.Totals.Plus(day.Tokens), r.Totals.Tokens + day.Tokens.Total(), r.Totals.Dollars + day.Dollars}
 		}
-		var capsErr error
+		var capsErr, sharesErr error
+		r.Shares, sharesErr = b.allShares(tx.Reader)
 		r.Caps, capsErr = b.Caps(tx.Reader)
 		r.Rows, err = tx.Usage(r.Since, r.By, "")
-		return r, errors.Join(err, capsErr, daysErr)
+		return r, errors.Join(err, capsErr, sharesErr, daysErr)
 	}))
 	StatusMethod.Serve(table, feature.InTx(b.DB, func(tx *store.Tx, _ rpc.Caller, _ rpc.None) (CapsReport, error) {
 		caps, err := b.Caps(tx.Reader)

@@ -13,6 +13,8 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
+const othersName = "everyone but owners"
+
 // A share is a cap on some of those who pay.
 type share struct {
 	Cap
@@ -44,7 +46,7 @@ func (b *Budget) shares(db store.Reader, p store.Payer, all []account) (shares [
 	if p.Role != "" {
 		role := string(p.Role)
 		add(share{payers: store.Payers{Role: p.Role}, whose: "the role " + role, yours: "The budget of your role", key: "budget.roles." + role}, b.Roles[p.Role].byKind())
-		add(share{whose: "everyone but owners", yours: "The budget that you share with everyone but the owners", key: "budget.othersPercent"}, b.othersLimits(all))
+		add(share{whose: othersName, yours: "The budget that you share with everyone but the owners", key: "budget.othersPercent"}, b.othersLimits(all))
 	}
 	for i := range shares {
 		err = errors.Join(err, b.count(db, &shares[i]))
