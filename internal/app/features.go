@@ -75,12 +75,15 @@ func (g *generation) addFeatures() (err error) {
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
 
 	// Work that no person starts.
-	jobs := schedule.Feature(env, c.Cron, schedule.Options{Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check})
+	jobs := schedule.Feature(env, c.Cron, schedule.Options{
+		Undo: g.undo, Undoable: c.Undo.Enabled, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee,
+		Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check,
+	})
 	add(jobs)
 	add(g.hearts.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
-	add(talk.Feature(env, talk.Options{Roles: roles, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Open: g.media.Open}))
+	add(talk.Feature(env, talk.Options{Roles: roles, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Open: g.media.Open}))
 	add(script.Feature(c.Interpreter, g.scripts))
 	add(g.workflows.Feature())
 

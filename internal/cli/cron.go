@@ -147,7 +147,11 @@ func showJobs(w io.Writer, list schedule.JobList) {
 	}
 	fmt.Fprintln(w, "ID\tNAME\tKIND\tSCHEDULE\tNEXT\tLAST RUN\tAGENT\tBY")
 	for _, j := range list.Jobs {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", j.ID, j.Name, j.Payload.Kind, j.Schedule, cmp.Or(j.NextLocal(), "-"), cmp.Or(j.State.LastRunStatus, "-"), j.AgentID, j.User)
+		next := cmp.Or(j.NextLocal(), "-")
+		if j.State.AuthorShutOut {
+			next = "never: its author is shut out"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", j.ID, j.Name, j.Payload.Kind, j.Schedule, next, cmp.Or(j.State.LastRunStatus, "-"), j.AgentID, j.User)
 	}
 }
 

@@ -394,6 +394,11 @@ export type BudgetSetParams = {
   limit: number;
 };
 
+export type BudgetShareCap = {
+  whose: string;
+  cap: BudgetCap;
+};
+
 export type BudgetSpent = {
   date?: string;
   input: number;
@@ -414,6 +419,7 @@ export type BudgetUsageReport = {
   since: string;
   rows: StoreUsageRow[];
   caps: BudgetCap[];
+  shares?: BudgetShareCap[];
   updatedAt: number;
   days: number;
   daily: BudgetSpent[];
@@ -1568,6 +1574,7 @@ export type ScheduleState = {
   lastError?: string;
   lastDurationMs?: number;
   consecutiveErrors?: number;
+  authorShutOut?: boolean;
 };
 
 export type ScheduleWhen = {

@@ -23,7 +23,7 @@ func promises(reply string) bool {
 	return false
 }
 
-// Confirm ends a reply with the jobs that its turn has really stored, or with the
+// Confirm ends a reply with the jobs that its turn has really stored or stopped, and with the
 // news that there is none, if the reply promises one.
 func (s *Scheduler) Confirm(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
@@ -53,8 +53,12 @@ func appendNote(out *turn.Outcome, note string) {
 
 func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err error) {
 	var own []record
+	var stopped string
 	if t.Acted.Load() || t.Resumed() {
 		own, err = recordsOf(jobs.ChangedBy(s.DB.Reader, t.Claim.Run))
+		if err == nil {
+			stopped, own, err = s.stoppedLines(t.Claim.Run, own)
+		}
 	}
 	for _, job := range own {
 		note += "\n" + "⏰ " + job.Summary() + "."
@@ -68,5 +72,5 @@ func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err e
 	case note == "" && promises(reply):
 		note = "\n(No reminder was created by this message. /cron lists those that exist.)"
 	}
-	return note, err
+	return stopped + note, err
 }

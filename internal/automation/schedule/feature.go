@@ -25,7 +25,7 @@ func Feature(env *feature.Env, c Config, o Options) feature.Feature {
 		Methods:     cronMethods{s, env.Agents[0].ID}.serve,
 		Problems:    s.Problems,
 		AroundReply: func(next turn.Handler) turn.Handler { return s.ShowMissed(s.Confirm(next)) },
-		Listeners:   []store.Listener{store.Finishing.On(s.finishing), store.Finishing.On(keepMissed)},
+		Listeners:   []store.Listener{store.Finishing.On(s.finishing), store.Finishing.On(keepMissed), store.Finishing.On(forgetStopped)},
 	}
 	if c.Enabled {
 		f.Tools, f.Serve = []*tool.Tool{s.Tool()}, s.Run

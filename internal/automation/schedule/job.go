@@ -102,6 +102,8 @@ type State struct {
 	LastError         string `json:"lastError,omitzero"`
 	LastDurationMs    int64  `json:"lastDurationMs,omitzero"`
 	ConsecutiveErrors int    `json:"consecutiveErrors,omitzero"`
+	// AuthorShutOut says, in a list, that the job will not run, because whoever made it is no longer let in.
+	AuthorShutOut bool `json:"authorShutOut,omitzero"`
 }
 
 // A record is a job with what only the scheduler needs.
@@ -141,7 +143,10 @@ type Requester struct {
 	Foreign bool `json:"foreign,omitzero"`
 }
 
-const maxPayloadBytes = 64 << 10
+const (
+	maxPayloadBytes = 64 << 10
+	maxNameLength   = 80
+)
 
 // complete fills in what a spec leaves out, and refuses one that could not run.
 func (s *Spec) complete() error {
@@ -157,7 +162,7 @@ func (s *Spec) complete() error {
 		Watch: {p.Command, "command"}, Workflow: {p.Workflow, "workflow"},
 	}[p.Kind]
 	s.SessionTarget = cmp.Or(s.SessionTarget, map[bool]string{true: "main", false: "isolated"}[p.Kind == Reminder || p.Kind == SystemEvent])
-	s.Name = textfile.Excerpt(cmp.Or(strings.TrimSpace(s.Name), needed[0]), 80)
+	s.Name = textfile.Excerpt(cmp.Or(strings.TrimSpace(s.Name), needed[0]), maxNameLength)
 	s.Enabled, s.DeleteAfterRun = cmp.Or(s.Enabled, new(true)), cmp.Or(s.DeleteAfterRun, new(s.Schedule.Kind == at))
 	s.WakeMode, s.Delivery.Mode = cmp.Or(s.WakeMode, "now"), cmp.Or(s.Delivery.Mode, "announce")
 	_, badLevel := llm.ParseLevel(p.Thinking)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/shortcode"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -234,13 +235,36 @@ func (s *Scheduler) RunNow(tx *store.Tx, by Author, id string) (Job, error) {
 // List returns the jobs that someone may see, next due first.
 func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
 	all, err := recordsOf(jobs.List(db, by.onlyUser()))
+	// Many jobs have one author, who is looked up once.
+	type author struct {
+		user  string
+		chat  chat.Address
+		group bool
+	}
+	shutOut := map[author]bool{}
 	for _, job := range all {
-		if by.sees(&job) {
-			job.outside = job.foreign()
-			seen = append(seen, job.Job)
+		if !by.sees(&job) {
+			continue
 		}
+		who := author{job.User, job.By.Address, job.By.Group && !job.By.Direct}
+		if _, known := shutOut[who]; !known && !job.damaged() {
+			role, roleErr := s.standing(db, &job)
+			shutOut[who], err = role == "", cmp.Or(err, roleErr)
+		}
+		if shutOut[who] {
+			job.State.AuthorShutOut, job.State.NextRunAtMs = true, 0
+		}
+		job.outside = job.foreign()
+		seen = append(seen, job.Job)
 	}
 	return seen, err
+}
+
+// standing returns the role with which a job would run now, or "" if its author is shut out.
+func (s *Scheduler) standing(db store.Reader, job *record) (turn.Role, error) {
+	author := job.By.Authority
+	author.Group = author.Group && !job.By.Direct
+	return s.Places.Standing(db, author)
 }
 
 // Runs returns a job's runs, newest first. An owner may leave the id out for all, or
@@ -279,6 +303,9 @@ func (j *Job) Summary() string {
 	}
 	if j.State.NextRunAtMs != 0 {
 		next = "next " + j.NextLocal()
+	}
+	if j.State.AuthorShutOut {
+		next = "will not run, because whoever made it is no longer let in"
 	}
 	if j.State.LastRunStatus == "error" {
 		next += "; its last run failed"

@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// needs lets only a reminder to the same chat pass unasked after outside text.
+// needs lets only a reminder to the same chat, and a job's move or pause, pass unasked after outside text.
 func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {
-	spec := args.Job
+	spec, retimed := args.Job, false
 	if args.Action == "update" || args.Action == "run" {
 		id, err := s.jobID(s.DB.Reader, author(t), args)
 		if err != nil {
@@ -23,6 +24,7 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		if err != nil {
 			return nil, err
 		}
+		retimed = args.Action == "update" && t.Outside.Seen() && s.onlyRetimes(t, job.Spec, spec)
 		spec = job.patched(spec)
 	} else if args.Action != "add" {
 		return nil, nil
@@ -35,16 +37,28 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		return nil, refuse("A watch runs a command, and this conversation may not.")
 	case p.Kind == Workflow && !t.MayUse(policy.WorkflowPrefix+p.Workflow):
 		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
-	case p.Kind == Reminder && !spec.Delivery.elsewhere():
+	case retimed, p.Kind == Reminder && !spec.Delivery.elsewhere():
 		return nil, nil
 	}
-	return []tool.Need{tool.Risky(spec.asAction(args.Action))}, nil
+	return []tool.Need{tool.Risky(spec.asAction(args.Action, s.reader(t, spec.Delivery)))}, nil
+}
+
+// reader says to whom a delivery goes.
+func (s *Scheduler) reader(t *turn.Turn, d Delivery) string {
+	if s.Recipient != nil && s.Addressee != nil && t.Role == turn.Owner && d.To != "" {
+		// A target that is nobody is refused when the job is stored.
+		if to, _, err := s.Recipient(s.DB.Reader, t.Authority, d.Channel, d.To); err == nil {
+			return s.Addressee(s.DB.Reader, t.Authority, to.Address)
+		}
+	}
+	return strings.TrimSpace(d.Channel + " " + d.To)
 }
 
 // asAction says in words all that a job would do, for a question about it.
-func (spec Spec) asAction(action string) string {
+func (spec Spec) asAction(action, reader string) string {
 	verb := map[string]string{"add": "schedule", "update": "change", "run": "run now"}[action]
-	pace := spec.Schedule.String()
+	spec.Schedule.Kind = spec.Schedule.kind()
+	pace := strings.TrimSpace(spec.Schedule.String())
 	if words, ok := inWords(spec.Schedule.Expr); ok {
 		pace = words
 	}
@@ -52,8 +66,12 @@ func (spec Spec) asAction(action string) string {
 		pace = "once, " + spec.Schedule.At
 	}
 	text := fmt.Sprintf("%s the job %q (%s)", verb, spec.Name, pace)
+	// A job that was given no name is called by its text, which follows in full.
+	if p := spec.Payload; spec.Name == textfile.Excerpt(cmp.Or(p.Command, p.Workflow, p.Message, p.Text), maxNameLength) {
+		text = fmt.Sprintf("%s a job (%s)", verb, pace)
+	}
 	if spec.Delivery.elsewhere() {
-		text += ", which writes to " + strings.TrimSpace(spec.Delivery.Channel+" "+spec.Delivery.To)
+		text += ", which writes to " + reader
 	}
 	switch p := spec.Payload; p.Kind {
 	case Reminder:

@@ -41,8 +41,11 @@ type Options struct {
 	CheckWorkflow func(agent, name string) error
 	// Recipient, if set, finds the chat that an author means by an id or a name.
 	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
-	// Undo, if set, records the changes that turns make.
-	Undo *undo.Keeper
+	// Addressee, if set, names a chat in a question to an author.
+	Addressee func(db store.Reader, by turn.Authority, to chat.Address) string
+	// Undo, if set, records the changes that turns make, and Undoable says that it is switched on.
+	Undo     *undo.Keeper
+	Undoable bool
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }
@@ -188,9 +191,7 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 
 func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late string) (err error) {
 	p := job.Payload
-	author := req.Authority
-	author.Group = req.Group && !job.By.Direct
-	if req.Role, err = s.Places.Standing(tx.Reader, author); err != nil {
+	if req.Role, err = s.standing(tx.Reader, job); err != nil {
 		return err
 	} else if req.Role == "" {
 		job.Enabled, job.State.NextRunAtMs = new(false), 0

@@ -129,11 +129,17 @@ func (s *Scheduler) change(tx *store.Tx, by Author, args toolArgs) (_ string, er
 		job, err = s.Add(tx, by, args.Job)
 	case "update":
 		job, err = s.Update(tx, by, args.JobID, args.Job)
+		if on := args.Job.Enabled; err == nil && on != nil && !*on {
+			err = noteStopped(tx, by, stoppedJob{ID: job.ID, Name: job.Name})
+		}
 	case "run":
 		verb = "Started "
 		job, err = s.RunNow(tx, by, args.JobID)
 	default:
 		job, err = s.Remove(tx, by, args.JobID)
+		if err == nil {
+			err = noteStopped(tx, by, stoppedJob{ID: job.ID, Name: job.Name, Removed: true})
+		}
 		return "Removed " + markdown.Literal(job.Name) + ".", err
 	}
 	if err != nil {

@@ -36,14 +36,19 @@ func parseCron(expr string) (cron.Schedule, error) {
 	return cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.Extended).Parse(expr)
 }
 
+// kind returns the kind that a schedule names, or else the one that its fields imply.
+func (w When) kind() string {
+	kind := cmp.Or(w.Kind, firstSet([][2]string{{w.At, at}, {w.Expr, cronKind}}))
+	if kind == "" && w.EveryMs != 0 {
+		return every
+	}
+	return kind
+}
+
 // settle makes w mean the same from now on: it gets a zone, and a time in place of
 // a length of time.
 func (w *When) settle(now time.Time, ownersZone *time.Location) error {
-	w.Kind = cmp.Or(w.Kind, firstSet([][2]string{{w.At, at}, {w.Expr, cronKind}}))
-	if w.Kind == "" && w.EveryMs != 0 {
-		w.Kind = every
-	}
-	w.TZ = cmp.Or(w.TZ, zoneName(ownersZone))
+	w.Kind, w.TZ = w.kind(), cmp.Or(w.TZ, zoneName(ownersZone))
 	zone, err := time.LoadLocation(w.TZ)
 	if err != nil {
 		return refuse(`%q is not a time zone; use a name such as "Europe/Berlin".`, w.TZ)

@@ -71,6 +71,25 @@ func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target s
 	return turn.Authority{}, false, turn.Notice(refusal + " " + listContacts(contacts))
 }
 
+// Addressee words a chat for a question, as in `"Ann" (8) on telegram`. The id is always there,
+// because people choose their own names. Only an owner in private is told a name.
+func (r *Routes) Addressee(db store.Reader, by turn.Authority, to chat.Address) string {
+	who := to.Chat
+	if by.Role == turn.Owner && !by.Group {
+		contacts, _ := r.contacts(db) // Without a name, the id still says who it is.
+		for _, c := range contacts {
+			if c.account == r.Account(to) && c.id == to.Chat && len(c.names) > 0 {
+				// The last is the one that the owner gave, if they gave one.
+				who = fmt.Sprintf("%q (%s)", textfile.Excerpt(c.names[len(c.names)-1], 40), c.id)
+			}
+		}
+	}
+	if to.Account != "" && to.Account != chat.DefaultAccount {
+		return who + " on " + to.Channel + ":" + to.Account
+	}
+	return who + " on " + to.Channel
+}
+
 // isCalled reports whether a name is the whole of one of the contact's, or its first word.
 func (c contact) isCalled(name string) bool {
 	name = strings.TrimSpace(name)

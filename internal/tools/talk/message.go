@@ -90,7 +90,7 @@ func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs)
 	if args.Media != "" {
 		args.Message = fmt.Sprintf("the file %q\n%s", args.Media, args.Message)
 	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("send %s on %s this: %s", to.Address.Chat, to.Address.Channel, args.Message))}, err
+	return []tool.Need{tool.Risky(fmt.Sprintf("send %s this: %s", o.Addressee(o.DB.Reader, t.Authority, to.Address), args.Message))}, err
 }
 
 func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (string, error) {

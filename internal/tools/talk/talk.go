@@ -34,6 +34,8 @@ type Options struct {
 	Place func(db store.Reader, agent, channel, id string) (turn.Authority, error)
 	// Recipient finds the chat that a model means by an id or a name.
 	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
+	// Addressee names a chat in a question to a sender.
+	Addressee func(db store.Reader, by turn.Authority, to chat.Address) string
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
 	// Open returns a file that a turn may send.
