@@ -64,7 +64,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.refresher.Feature())
 	add(g.undo.Feature(func(t *turn.Turn) []*tool.Tool { return g.gate.Allowed(t) }))
 	add(g.origins.Feature())
-	add(files.Feature(env, g.files, g.skills))
+	add(files.Feature(env, g.files, g.skills, c.Tools.Exec.Folders.Write))
 	add(g.media.Feature())
 	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))

@@ -19,9 +19,16 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Feature returns the file tools.
-func Feature(env *feature.Env, b backend.Backend, skills Skills) feature.Feature {
-	return feature.Feature{Tools: Tools(b, skills, env.MaxResultBytes)}
+// Feature returns the file tools. granted are the folders outside the workspace in which the
+// owner's commands may write.
+func Feature(env *feature.Env, b backend.Backend, skills Skills, granted []string) feature.Feature {
+	tools := Tools(b, skills, env.MaxResultBytes)
+	for _, t := range tools {
+		if t.Class == tool.Undoable {
+			pointToCommands(t, env, granted)
+		}
+	}
+	return feature.Feature{Tools: tools}
 }
 
 // Tools returns the file tools. They page their output to stay within maxResultBytes.
@@ -138,7 +145,7 @@ func localName(dir, path string) (string, error) {
 	}
 	name = filepath.ToSlash(name)
 	if !filepath.IsLocal(name) || name == "~" || len(name) > 1 && name[:2] == "~/" {
-		return "", fmt.Errorf("%s is outside the working folder %s; use a path inside it", path, dir)
+		return "", outsideError{path, dir}
 	}
 	return workspace.Unescape(dir, name), nil
 }
