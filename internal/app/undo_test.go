@@ -50,7 +50,7 @@ func TestUndoTakesBackTheLastTurnThatChangedAnything(t *testing.T) {
 		require.Contains(t, c.Chat(owner, "/undo"), "removed my_list.md")
 		require.Contains(t, c.Chat(owner, "/changes"), "“start a list” (undone)")
 		require.Contains(t, c.Chat(owner, "/redo"), "so that is done again:\n\n• made my_list.md")
-		require.Contains(t, c.Chat(owner, "/undo #3"), "restored my_list.md")
+		require.Contains(t, c.Chat(owner, "/undo #3"), "changed my_list.md")
 		require.Contains(t, toolResult(c, owner, "read", `{"path":"my_list.md"}`), "nothing")
 		require.Contains(t, c.Chat(owner, "/redo"), "no undo to take back")
 		require.Contains(t, c.Chat(owner, "/undo all"), "Give the number")
