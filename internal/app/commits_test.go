@@ -121,7 +121,7 @@ func (s story) tell(t *testing.T, c *apptest.Chela, commit int, late bool) (kill
 	}
 	settle(20 * time.Second)
 
-	received := withoutMarkedRepeat(t, c.Received(owner))
+	received := withoutMarkedRepeat(t, asAsked(c.Telegram.Sent(owner)))
 	require.Len(t, received, len(s.wants), "%q", received)
 	for i, want := range s.wants {
 		require.Regexp(t, `(?s)^(`+want+`)$`, strings.TrimSpace(answerMark.ReplaceAllString(received[i], "")))
@@ -134,6 +134,17 @@ func (s story) tell(t *testing.T, c *apptest.Chela, commit int, late bool) (kill
 	require.Zero(t, apptest.Call(c, monitor.StatusMethod, rpc.None{}).OpenTurns)
 	require.Zero(t, c.Telegram.Unconfirmed())
 	return killed
+}
+
+// asAsked returns the texts of messages, and that of a question from before its answer replaced it.
+func asAsked(messages []faketelegram.Message) []string {
+	texts := faketelegram.Texts(messages)
+	for i, m := range messages {
+		if len(m.Drafts) > 0 && strings.Contains(m.Drafts[0], "/approve") {
+			texts[i] = m.Drafts[0]
+		}
+	}
+	return texts
 }
 
 // withoutMarkedRepeat allows one message to be marked, and only that one to come twice.
