@@ -59,7 +59,8 @@ func TestTheBrowserLogsInShowsACanvasAndDiesWithTheGateway(t *testing.T) {
 	}))
 	call := func(name, args string) string {
 		in.model.Script(fakemodel.Call("tool_call", `{"name":"`+name+`","arguments":`+args+`}`), fakemodel.Say("done"))
-		in.run("agent", "go")
+		// Typing asks unless the person has named both the host and the words.
+		in.run("agent", "log in at 127.0.0.1 with sesame")
 		return in.model.LastRequest().Last().Text
 	}
 	gateway := in.gateway()

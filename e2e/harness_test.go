@@ -122,7 +122,12 @@ func (in *install) try(args ...string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
 	cmd := in.command(args...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
-	err = cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return "", "", err
+	}
+	// A question that nobody answers would otherwise hold up the whole suite.
+	defer time.AfterFunc(5*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	err = cmd.Wait()
 	return out.String(), errOut.String(), err
 }
 

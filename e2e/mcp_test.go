@@ -32,6 +32,8 @@ func npmMCP(t *testing.T) string {
 // modelCalls has the model call a tool, and returns what it then reads.
 func (in *install) modelCalls(name, args string) fakemodel.Request {
 	in.model.Script(fakemodel.Call("tool_call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, name, args)), fakemodel.Say("Done."))
+	// An earlier result is outside text, after which the call would ask.
+	in.run("agent", "/new", "--session", name)
 	in.run("agent", "Go.", "--session", name)
 	return in.model.LastRequest()
 }

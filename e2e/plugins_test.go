@@ -30,6 +30,8 @@ func withPlugin(t *testing.T, settings, code string) *install {
 // use returns what the model is told of a call.
 func (in *install) use(tool, args string) string {
 	in.model.Script(fakemodel.Call(tool, args), fakemodel.Say("used"))
+	// An earlier result is outside text, after which the call would ask.
+	in.run("agent", "/new")
 	in.run("agent", "go")
 	return in.model.LastRequest().Last().Text
 }

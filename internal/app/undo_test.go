@@ -77,7 +77,7 @@ func TestJobsAreTakenBack(t *testing.T) {
 		id := jobs()[0].ID
 		require.Contains(t, c.Chat(owner, "/undo"), "removed the job “tea”")
 		require.Empty(t, jobs())
-		require.Contains(t, c.Chat(owner, "/redo"), "brought back the job “tea”")
+		require.Contains(t, c.Chat(owner, "/redo"), "made the job “tea”")
 
 		turnOfCalls(c, owner, "coffee", fakemodel.Call("cron", `{"action":"update","jobId":"`+id+`","job":{"payload":{"text":"coffee"}}}`))
 		c.Pass(time.Hour)
