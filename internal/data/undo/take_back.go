@@ -191,11 +191,12 @@ func (r Report) Text(quote func(string) string) string {
 	}
 	what := fmt.Sprintf("change %d, %s", r.ID, quote(r.Title))
 	parts := []string{"Undid " + what + ":" + items(r.Restored)}
-	if len(r.Restored) == 0 && len(r.Left) == 0 {
+	switch {
+	case len(r.Restored) == 0 && len(r.Left) == 0:
 		parts[0] = "Nothing is left to restore of " + what + "."
-	} else if len(r.Restored) == 0 {
+	case len(r.Restored) == 0:
 		parts[0] = "Nothing was restored of " + what + "."
-	} else if r.Redone {
+	case r.Redone:
 		parts[0] = "Took back " + quote(r.Title) + ", so that is done again:" + items(r.Restored)
 	}
 	if len(r.Left) > 0 {
