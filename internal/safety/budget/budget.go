@@ -57,9 +57,6 @@ type process struct {
 	recovered bool
 }
 
-// New returns a budget.
-func New(o Options) *Budget { return &Budget{o, &process{}} }
-
 // inForce returns the budget of the config in force, which may have replaced b.
 func (b *Budget) inForce() *Budget { return cmp.Or(b.current.Load(), b) }
 

@@ -25,7 +25,7 @@ type fixture struct {
 // run starts at 09:00 on the 1st of January in the budget's zone, which is midnight in UTC.
 func run(t *testing.T, limits map[Kind]float64, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(t, &fixture{t: t, Budget: New(Options{
+		test(t, &fixture{t: t, Budget: newBudget(Options{
 			DB: storetest.Open(t), Log: slog.New(slog.DiscardHandler), Zone: time.FixedZone("east", 9*3600), Limits: limits,
 			Owners: func(store.Reader) ([]chat.Address, error) { return []chat.Address{ownerChat}, nil },
 		})})
@@ -46,7 +46,7 @@ func (f *fixture) spend(ctx context.Context, cost store.Spend) error {
 
 func (f *fixture) pay(n float64) error { return f.spend(f.t.Context(), dollars(n)) }
 
-func (f *fixture) restart() { f.Budget = New(f.Options) }
+func (f *fixture) restart() { f.Budget = newBudget(f.Options) }
 
 func (f *fixture) told() []string { return storetest.Sent(f.t, f.DB, ownerChat) }
 
@@ -154,3 +154,6 @@ func TestARaisedCapLastsUntilItsPeriodEnds(t *testing.T) {
 		require.ErrorAs(t, f.pay(15), new(Exhausted))
 	})
 }
+
+// newBudget returns the budget of a process that has just started.
+func newBudget(o Options) *Budget { return &Budget{o, &process{}} }
