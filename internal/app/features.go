@@ -76,7 +76,7 @@ func (g *generation) addFeatures() (err error) {
 
 	// Work that no person starts.
 	jobs := schedule.Feature(env, c.Cron, schedule.Options{
-		Undo: g.undo, Undoable: c.Undo.Enabled, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee,
+		Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee,
 		Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check,
 	})
 	add(jobs)

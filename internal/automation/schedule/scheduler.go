@@ -43,9 +43,8 @@ type Options struct {
 	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
 	// Addressee, if set, names a chat in a question to an author.
 	Addressee func(db store.Reader, by turn.Authority, to chat.Address) string
-	// Undo, if set, records the changes that turns make, and Undoable says that it is switched on.
-	Undo     *undo.Keeper
-	Undoable bool
+	// Undo, if set, records the changes that turns make.
+	Undo *undo.Keeper
 	// Dormant says why no job fires in this process, if none does.
 	Dormant string
 }

@@ -63,7 +63,7 @@ func (s *Scheduler) stoppedLines(run turn.RunID, changed []record) (lines string
 			what, remedy = "Switched off ", " /undo switches it on again."
 		}
 		lines += "\n⏰ " + what + markdown.Literal(job.Name) + " (" + job.ID + ")."
-		if s.Undoable {
+		if s.Undo.Enabled() {
 			lines += remedy
 		}
 	}

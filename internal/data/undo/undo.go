@@ -63,6 +63,9 @@ func New(env *feature.Env, c Config, files backend.Backend) *Keeper {
 	return &Keeper{config: c, env: env, home: paths.Resolve(env.Home), files: files, kinds: map[string]Restorer{}, undoing: undoing, lastWrites: time.Second}
 }
 
+// Enabled reports whether changes can be taken back. With a nil keeper they cannot.
+func (k *Keeper) Enabled() bool { return k != nil && k.config.Enabled }
+
 // dir returns the folder of a batch.
 func (k *Keeper) dir(id string) string { return filepath.Join(k.home, Folder, id) }
 
