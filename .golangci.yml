@@ -208,6 +208,8 @@ linters:
             - github.com/chela-agent/chela/internal/safety
             - github.com/chela-agent/chela/internal/data
             - github.com/chela-agent/chela/internal/engine/outbox
+            - github.com/chela-agent/chela/internal/engine/route
+            - github.com/chela-agent/chela/internal/channel$
             - github.com/chela-agent/chela/internal/tools/gate
             - github.com/chela-agent/chela/internal/tools/handover
             - github.com/chela-agent/chela/internal/automation/schedule

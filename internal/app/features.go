@@ -27,6 +27,7 @@ import (
 	"github.com/chela-agent/chela/internal/personal/contacts"
 	"github.com/chela-agent/chela/internal/personal/dav"
 	"github.com/chela-agent/chela/internal/personal/mail"
+	"github.com/chela-agent/chela/internal/personal/people"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox/checkup"
 	"github.com/chela-agent/chela/internal/tool"
@@ -66,6 +67,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.budget.Feature())
 	add(g.keys.Feature())
 	add(g.routes.Feature(roles))
+	add(g.choices.Feature())
 	add(g.engine.Feature())
 	add(feature.Feature{Problems: func() []string { return g.policy.Problems(g.gate.Installed()) }})
 
@@ -94,10 +96,13 @@ func (g *generation) addFeatures() (err error) {
 	// Work that no person starts.
 	connections := connection.New(env, c.Connections, g.routes, c.Session.IdentityLinks, config.SetVar)
 	jobs, scheduler := schedule.Feature(env, c.Cron, schedule.Options{
-		Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee,
+		Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Household: g.routes, Choices: g.choices,
 		Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check, KeptFrom: connections.KeptFrom,
 	})
 	add(jobs)
+	add(people.Feature(env, people.Options{
+		Routes: g.routes, Roles: roles, Jobs: scheduler, ZoneInConfig: c.Agents.Defaults.UserTimezone != "", HomeZoneChanged: func() { go a.rebuild() },
+	}))
 	add(connections.Feature(connect.Try))
 	items := dav.NewWriter(env, connections, g.undo)
 	addChecked(calendar.Feature(env, connections, items, scheduler))
@@ -106,7 +111,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.hearts.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
-	add(talk.Feature(env, talk.Options{Roles: roles, KeptFrom: connections.KeptFrom, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Open: g.media.Open}))
+	add(talk.Feature(env, talk.Options{Roles: roles, KeptFrom: connections.KeptFrom, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Open: g.media.Open, Household: g.routes, Choices: g.choices}))
 	add(script.Feature(c.Interpreter, g.scripts))
 	add(g.workflows.Feature())
 

@@ -17,6 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/engine"
 	"github.com/chela-agent/chela/internal/engine/accounts"
+	"github.com/chela-agent/chela/internal/engine/choice"
 	"github.com/chela-agent/chela/internal/engine/inbox"
 	"github.com/chela-agent/chela/internal/engine/intake"
 	"github.com/chela-agent/chela/internal/engine/route"
@@ -29,6 +30,7 @@ import (
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/safety/secrets"
 	"github.com/chela-agent/chela/internal/speech"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tools/gate"
 )
 
@@ -47,6 +49,7 @@ type generation struct {
 	// These are the parts that features need of each other.
 	policy    *policy.Tools
 	routes    *route.Routes
+	choices   *choice.Choices
 	models    *models.Catalog
 	budget    *budget.Budget
 	approvals *approval.Desk
@@ -90,6 +93,13 @@ func (g *generation) build() (err error) {
 	g.env = &feature.Env{
 		Host: c.Host, DB: a.db, Log: a.log.Logger, Secrets: a.secrets, Network: a.options.Network, HTTP: a.http, Zone: c.Zone(),
 		Serving: a.options.Serve, Port: a.port.Number, Agents: c.FeatureAgents(), MaxResultBytes: c.Tools.MaxResultBytes, Cache: g.cache,
+	}
+	if c.Agents.Defaults.UserTimezone == "" {
+		owner, err := store.HomeZone.GetOrReset(a.db.Reader)
+		if err != nil {
+			return err
+		}
+		g.env.Zone, g.env.ZoneGuessed = g.env.ZoneOf(a.db.Reader, owner), owner == ""
 	}
 	if g.token, err = c.Gateway.Token(c.Home); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/data/skill"
 	"github.com/chela-agent/chela/internal/data/undo"
+	"github.com/chela-agent/chela/internal/engine/choice"
 	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/llm"
@@ -39,6 +40,7 @@ func (g *generation) buildParts() (err error) {
 	}
 	roles := g.policy.Roles
 	g.routes = route.New(env, c.Session.DMScope, c.Session.IdentityLinks, c.Bindings)
+	g.choices = choice.New(env.DB, g.routes.HasButtons)
 	g.approvals = approval.New(env, c.Approvals, g.routes.OwnerChats)
 
 	// The models, the budget and the plugins can outlast this generation, so they ask for the current one.

@@ -58,6 +58,7 @@ func (g *generation) completePath() (err error) {
 	c, env, features := g.config, g.env, g.features
 	g.intake.Commands = command.NewRouter(env.DB, features)
 	g.intake.Commands.Before = g.refresher.BeforeCommand
+	g.intake.Receivers = feature.Collect(features, func(f *feature.Feature) feature.Receiver { return f.Receiving })
 	features.Methods.BeforeFiles(g.refresher.Agents)
 
 	g.gate, err = gate.New(gate.Options{
@@ -92,10 +93,15 @@ func (g *generation) newAgent(a feature.Agent) *agent.Agent {
 		Screen: g.engine.Middleware.Screen, Hooks: agent.HooksOf(g.features),
 		KeepRecentTokens: defaults.Compaction.KeepRecentTokens, MaxSteps: defaults.MaxSteps, Timeout: time.Duration(defaults.TimeoutSeconds) * time.Second,
 		Prompt: &prompt.Builder{
-			AgentID: a.ID, AgentName: a.Name, Workspace: a.Workspace, Zone: env.Zone, Vars: defaults.PromptVars, Secrets: env.Secrets,
+			AgentID: a.ID, AgentName: a.Name, Workspace: a.Workspace, Zone: env.Zone, Speaker: g.speaker, Vars: defaults.PromptVars, Secrets: env.Secrets,
 			Sections:     feature.Collect(g.features, func(f *feature.Feature) func(*turn.Turn) string { return f.Prompt }),
 			SeesMemory:   func(role turn.Role) bool { return g.policy.Roles[role].Memory == policy.All },
 			MaxFileBytes: defaults.BootstrapMaxChars, MaxTotalBytes: defaults.BootstrapTotalMaxChars,
 		},
 	}
+}
+
+func (g *generation) speaker(req *turn.Request) prompt.Speaker {
+	p := g.env.ProfileOf(g.env.DB.Reader, req.User())
+	return prompt.Speaker{Name: p.Name, Language: p.Language, Zone: g.env.ZoneIn(p), ZoneGuessed: g.env.GuessesZone(p, req.Role)}
 }

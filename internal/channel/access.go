@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -112,26 +111,18 @@ func (a *Account) Owners(db store.Reader) (chats []chat.Address, err error) {
 
 // Role returns the role of a sender, or "" for one who is not let in.
 func (a *Account) Role(db store.Reader, sender chat.Sender) (turn.Role, error) {
-	if a.Access.Policy == Disabled {
+	if !a.TakesDirect() {
 		return "", nil
 	}
 	return a.knownRole(db, sender)
 }
 
+// TakesDirect reports whether anyone can write to the account directly.
+func (a *Account) TakesDirect() bool { return a.Access.Policy != Disabled }
+
 func (a *Account) knownRole(db store.Reader, sender chat.Sender) (turn.Role, error) {
-	for id, role := range a.Access.Roles {
-		if a.bareID(id) == sender.ID {
-			return role, nil
-		}
-	}
-	pairing, err := db.Pairing(a.Service, a.ID, sender.ID)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return "", err
-	}
-	if a.lists(a.Access.AllowFrom, sender) {
-		return cmp.Or(pairing.Role, a.Access.DefaultRole), nil
-	}
-	return pairing.Role, nil
+	who, err := a.Identify(db, sender.ID)
+	return who.Role, err
 }
 
 func (a *Account) lists(ids []string, sender chat.Sender) bool {

@@ -30,6 +30,8 @@ type Account struct {
 	HistoryLimit int
 	// Commands are for the service's menu.
 	Commands func() []chat.Command
+	// Sibling returns the account that serves an address, or nil.
+	Sibling func(chat.Address) *Account
 	// Standby is set among several nodes. It takes a webhook's messages while this node
 	// does not listen.
 	Standby func(context.Context, *Account, chat.Message) error

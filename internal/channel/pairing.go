@@ -53,9 +53,15 @@ func OfferPairing(tx *store.Tx, m chat.Message) error {
 		p.Code, p.Channel)})
 }
 
-// Revoke shuts a paired sender out again.
+// Revoke shuts a paired sender out again, with the chats that they have linked to this one.
 func Revoke(tx *store.Tx, p store.Pairing, who string) error {
-	return errors.Join(tx.DeletePairing(p), audit(tx, "pairing.revoked", who, p))
+	all, err := Pairings(tx.Reader, "")
+	for _, other := range all {
+		if other.Code == p.Code || other.SameAs == (chat.Address{Channel: p.Channel, Account: p.Account, Chat: p.Sender}) {
+			err = errors.Join(err, tx.DeletePairing(other), audit(tx, "pairing.revoked", who, other))
+		}
+	}
+	return err
 }
 
 func audit(tx *store.Tx, kind, who string, p store.Pairing) error {
@@ -88,9 +94,15 @@ func FindPairing(db store.Reader, service, code string) (store.Pairing, error) {
 		"%q is neither paired nor waiting. A code lasts one hour: see `chela pairing list`, or have the sender write again.", code))
 }
 
-// Approve lets a sender in with the pairing's role, and tells them.
+// Admit lets a sender in as the pairing says.
+func Admit(tx *store.Tx, p store.Pairing, who string) error {
+	return errors.Join(tx.PutPairing(p), audit(tx, "pairing.approved", who, p))
+}
+
+// Approve lets a sender in as a person of their own with the pairing's role, and tells them.
 func Approve(tx *store.Tx, p store.Pairing, who string) error {
-	if err := errors.Join(tx.PutPairing(p), audit(tx, "pairing.approved", who, p)); err != nil {
+	p.SameAs = chat.Address{}
+	if err := Admit(tx, p, who); err != nil {
 		return err
 	}
 	return tx.QueueDelivery("", chat.Address{Channel: p.Channel, Account: p.Account, Chat: p.Chat},

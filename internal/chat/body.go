@@ -14,6 +14,7 @@ type Body struct {
 	Embedded    string
 	Unread      []string
 	Attachments []Attachment
+	Position    *Position
 }
 
 // Say adds lines to the text.
@@ -38,6 +39,7 @@ func (b *Body) Empty() bool { return b.Text+b.Embedded == "" && len(b.Unread)+le
 // Fill makes the body that of a message.
 func (b *Body) Fill(m *Message) {
 	m.Text, m.Embedded, m.Unread, m.Attachments = b.Text, b.Embedded, b.Unread, b.Attachments
+	m.Position = b.Position
 }
 
 // FillQuote makes the body that of a quoted message.

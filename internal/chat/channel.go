@@ -117,6 +117,18 @@ type Uploader interface {
 	Upload(ctx context.Context, to Address, file File, key string) error
 }
 
+// A Keypad is a [Channel] that shows [Chunk.Buttons]. On any other, people pick an option by its number.
+type Keypad interface {
+	// ShowsButtons does nothing.
+	ShowsButtons()
+}
+
+// An Inviter is a [Channel] whose service has links that open a chat with the bot.
+type Inviter interface {
+	// InviteLink returns one that sends a code there. Opening it, as a preview does, sends nothing.
+	InviteLink(ctx context.Context, code string) (string, error)
+}
+
 // A Menu is a [Channel] whose service offers commands as people type.
 type Menu interface {
 	// SetMenu is called when the commands have changed. It leaves out those that the

@@ -23,7 +23,12 @@ const DefaultAccount = "default"
 type Sender struct {
 	ID   string `json:"id,omitzero"`
 	Name string `json:"name,omitzero"`
+	// Person is the user whom the sender has proved to be too, such as "telegram:123". Chela sets it.
+	Person string `json:"person,omitzero"`
 }
+
+// A Position is a point on the earth, in degrees.
+type Position struct{ Latitude, Longitude float64 }
 
 // A Message is something that was sent where the bot can read it. A channel passes on
 // all of those, addressed to the bot or not, except the bot's own.
@@ -61,7 +66,9 @@ type Message struct {
 	Unread      []string
 	Attachments []Attachment
 	Quote       *Quote
-	Time        time.Time
+	// Position is a location that was shared, other than a named venue. Text describes it too.
+	Position *Position
+	Time     time.Time
 }
 
 // A Quote is the message that another replies to. With neither text nor attachments,
@@ -132,7 +139,7 @@ type Chunk struct {
 	// Markup is in the service's own format; Plain is for when it refuses that.
 	Markup string `json:"markup"`
 	Plain  string `json:"plain"`
-	// Buttons may be left out by a service that has none: the text names their commands.
+	// Buttons may be left out by a service that has none: the text says what to write instead.
 	Buttons []Button `json:"buttons,omitempty"`
 	// Key is the same on every attempt at this chunk, also after a restart, for a service
 	// that removes duplicates. It is 24 hexadecimal digits.

@@ -60,6 +60,10 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 		return err
 	}
 
+	if err := s.ConfirmZone(ctx); err != nil {
+		return err
+	}
+
 	// Opening the home makes its token and workspace, and proves what was written.
 	client, done, err := e.connect(ctx)
 	if err != nil {

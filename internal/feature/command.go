@@ -18,6 +18,8 @@ type Command struct {
 	Name        string
 	Description string
 	OwnerOnly   bool
+	// Hidden keeps a command that only buttons send out of /help and the menus.
+	Hidden bool
 	// AlsoOthers lets anyone run a command that is listed for owners only. It then checks for itself.
 	AlsoOthers bool
 	// Run returns the reply. It runs in the transaction that records the message and

@@ -22,8 +22,10 @@ type Env struct {
 	Secrets *secret.Redactor
 	Network Network
 	HTTP    *http.Client
-	// Zone is the owner's time zone.
-	Zone *time.Location
+	// Zone is the household's time zone, and ZoneGuessed says that it is only the host's. A person
+	// may have another: see [Env.ZoneOf].
+	Zone        *time.Location
+	ZoneGuessed bool
 	// Serving is false in a process that only answers the command that started it.
 	Serving bool
 	// Port is the gateway's.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -34,6 +35,8 @@ type Feature struct {
 	Status   func(store.Reader, *turn.Request) ([]string, error)
 	Problems func() []string
 
+	// Receiving is called by the intake.
+	Receiving Receiver
 	// AroundTurn surrounds work of any kind, and AroundReply only the model's answer to a
 	// message. Both run inside the built-in middleware, which also calls Screen.
 	AroundTurn, AroundReply turn.Middleware
@@ -61,6 +64,9 @@ type Feature struct {
 }
 
 type (
+	// A Receiver sees a chat's message before it is a command or a turn, also a stranger's, whose
+	// request has no role. It may rewrite the request's text, or take the message for itself.
+	Receiver func(m chat.Message, req *turn.Request) (taken bool, err error)
 	// A ModelWrapper returns the model that a turn uses in place of another.
 	ModelWrapper func(*turn.Turn, llm.Model) llm.Model
 	// A CompactionObserver is told before and after a turn's history is summarized.

@@ -84,7 +84,7 @@ func (Jobs[T]) Put(tx *Tx, id, user string, run turn.RunID, nextMs int64, job T)
 	JobsChanged.Announce(tx, struct{}{})
 	return tx.exec(`
 		INSERT INTO jobs (id, user_id, run, body, next_at) VALUES (?, ?, ?, ?, nullif(?, 0))
-		ON CONFLICT (id) DO UPDATE SET run = excluded.run, body = excluded.body, next_at = excluded.next_at`, id, user, run, asJSON{job}, nextMs)
+		ON CONFLICT (id) DO UPDATE SET user_id = excluded.user_id, run = excluded.run, body = excluded.body, next_at = excluded.next_at`, id, user, run, asJSON{job}, nextMs)
 }
 
 // Delete removes a job, and keeps its runs.

@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -16,12 +17,14 @@ type Pairing struct {
 	Code    string    `json:"code"`
 	Role    turn.Role `json:"role,omitzero"`
 	Created time.Time `json:"createdAt"`
+	// SameAs is the direct chat of the person whom the sender has proved to be, and whose role they have.
+	SameAs chat.Address `json:"sameAs,omitzero"`
 }
 
-const selectPairing = `SELECT channel, account, sender, name, chat, code, role, created_at FROM pairings `
+const selectPairing = `SELECT channel, account, sender, name, chat, code, role, created_at, same_as FROM pairings `
 
 func pairingColumns(p *Pairing) []any {
-	return []any{&p.Channel, &p.Account, &p.Sender, &p.Name, &p.Chat, &p.Code, &p.Role, asTime{&p.Created}}
+	return []any{&p.Channel, &p.Account, &p.Sender, &p.Name, &p.Chat, &p.Code, &p.Role, asTime{&p.Created}, asJSON{&p.SameAs}}
 }
 
 // Pairing returns a sender's pairing, or [ErrNotFound].
@@ -39,12 +42,12 @@ func (tx *Tx) ExpirePairings(until time.Time) error {
 	return tx.exec(`DELETE FROM pairings WHERE role = '' AND created_at <= ?`, until.UnixMilli())
 }
 
-// PutPairing stores a new pairing, or changes the role of a known one.
+// PutPairing stores a new pairing, or changes the role and the link of a known one.
 func (tx *Tx) PutPairing(p Pairing) error {
 	return tx.exec(`
-		INSERT INTO pairings (channel, account, sender, name, chat, code, role, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (channel, account, sender) DO UPDATE SET role = excluded.role`,
-		p.Channel, p.Account, p.Sender, p.Name, p.Chat, p.Code, p.Role, tx.now)
+		INSERT INTO pairings (channel, account, sender, name, chat, code, role, created_at, same_as) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (channel, account, sender) DO UPDATE SET role = excluded.role, same_as = excluded.same_as`,
+		p.Channel, p.Account, p.Sender, p.Name, p.Chat, p.Code, p.Role, tx.now, asJSON{p.SameAs})
 }
 
 // DeletePairing forgets a pairing.

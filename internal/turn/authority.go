@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"cmp"
+
 	"github.com/chela-agent/chela/internal/chat"
 )
 
@@ -45,7 +47,7 @@ type Admission struct {
 // the chat which gets its result.
 func (a *Authority) Author() string {
 	if by := a.Admission; by.Sender.ID != "" {
-		return by.Chat.Channel + ":" + by.Sender.ID
+		return cmp.Or(by.Sender.Person, by.Chat.Channel+":"+by.Sender.ID)
 	}
 	return a.User()
 }
@@ -53,8 +55,8 @@ func (a *Authority) Author() string {
 // Agent returns the id of the agent that holds the session.
 func (a *Authority) Agent() string { return a.Session.Agent() }
 
-// User identifies the sender across channels.
-func (a *Authority) User() string { return a.Address.Channel + ":" + a.Sender.ID }
+// User identifies the sender across channels. All chats that a person has linked have the same one.
+func (a *Authority) User() string { return cmp.Or(a.Sender.Person, a.Address.Channel+":"+a.Sender.ID) }
 
 // HasChat reports whether there is a chat to send to.
 func (a *Authority) HasChat() bool { return a.Address.Chat != "" }

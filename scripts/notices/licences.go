@@ -11,7 +11,7 @@ import (
 	"github.com/google/licensecheck"
 )
 
-// allowed has CC-BY-4.0 for the MCP SDK, whose licence file names it for its documentation.
+// allowed has CC-BY-4.0 for the cities of GeoNames, and for the MCP SDK, whose licence file names it for its documentation.
 var allowed = []string{
 	"Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "CC-BY-4.0", "FTL", "GooglePatentsFile", "ICU", "IJG", "ISC", "MIT", "MPL-2.0", "Unlicense", "Zlib",
 }

@@ -34,7 +34,8 @@ func allParts() ([]part, error) {
 	scripts, err := npmPackages("web")
 	// PDFium's Go module holds it as WebAssembly, without its licence or those of its libraries.
 	pdfium := part{name: "PDFium", root: filepath.Join("scripts", "notices", "pdfium")}
-	return slices.Concat([]part{{name: env[0], root: env[1]}}, modules, []part{pdfium}, scripts), err
+	cities := part{name: "GeoNames", root: filepath.Join("scripts", "notices", "geonames")}
+	return slices.Concat([]part{{name: env[0], root: env[1]}}, modules, []part{pdfium, cities}, scripts), err
 }
 
 func goModules() ([]part, error) {

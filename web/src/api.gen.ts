@@ -435,6 +435,13 @@ export type ChannelStatus = {
   lastErrorAt?: string;
 };
 
+export type ChatAddress = {
+  channel?: string;
+  account?: string;
+  chat?: string;
+  thread?: string;
+};
+
 export type ChatIdentity = {
   name: string;
   problems?: string[];
@@ -1456,6 +1463,8 @@ export type ScheduleDelivery = {
   channel?: string;
   to?: string;
   bestEffort?: boolean;
+  person?: string;
+  name?: string;
 };
 
 export type ScheduleJob = {
@@ -1856,6 +1865,7 @@ export type StorePairing = {
   code: string;
   role?: string;
   createdAt: string;
+  sameAs?: ChatAddress;
 };
 
 export type StorePassageFilter = {

@@ -1,9 +1,6 @@
 package schedule
 
 import (
-	"cmp"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/store"
@@ -41,21 +38,4 @@ func (s *Scheduler) realign(now time.Time) error {
 // scheduledInFuture reports whether a repeating job's due time was worked out in what is now the future.
 func (r *record) scheduledInFuture(now time.Time) bool {
 	return r.Schedule.Kind != at && r.State.NextRunAtMs != 0 && max(r.UpdatedAtMs, r.State.LastRunAtMs) > now.Add(clockCorrection).UnixMilli()
-}
-
-// zoneName returns a name that means the same zone on another machine, if the host has one.
-func zoneName(zone *time.Location) string {
-	if zone.String() != "Local" {
-		return zone.String()
-	}
-	// A host without this link leaves the name empty.
-	link, _ := os.Readlink("/etc/localtime")
-	name := strings.TrimPrefix(cmp.Or(os.Getenv("TZ"), link), ":")
-	if _, short, ok := strings.Cut(name, "zoneinfo/"); ok {
-		name = short
-	}
-	if _, err := time.LoadLocation(name); err != nil || name == "" {
-		return zone.String()
-	}
-	return name
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/lazy"
@@ -51,8 +52,14 @@ func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err e
 	}
 	for _, job := range own {
 		note += "\n" + "⏰ " + job.Summary() + "."
-		if place, err := s.place(s.DB.Reader, &job); err == nil && place.Address.Chat == "" && job.Delivery.Mode != "none" {
+		switch place, err := s.place(s.DB.Reader, &job); {
+		case err != nil || job.Delivery.Mode == "none":
+		case !place.HasChat():
 			note += " No chat is connected, so you will see its text when you next write."
+		case s.sender(s.DB.Reader, &job, place) != "":
+			if theirs, err := s.DB.Profile(job.Delivery.Person); err == nil && s.GuessesZone(theirs, place.Role) {
+				note += fmt.Sprintf(" %s has set no time zone, so that is in %s.", job.Delivery.Name, job.Schedule.TZ)
+			}
 		}
 	}
 	switch {

@@ -10,7 +10,7 @@ import (
 // Feature returns scheduled jobs: the tool, /cron, the methods and the clock. It fills in
 // the options that follow from env and the config. The scheduler is for the watchers of events.
 func Feature(env *feature.Env, c Config, o Options) (feature.Feature, *Scheduler) {
-	o.DB, o.Log, o.Zone = env.DB, env.Log, env.Zone
+	o.DB, o.Log, o.ZoneOf, o.NameOf, o.GuessesZone = env.DB, env.Log, env.ZoneOf, env.NameOf, env.GuessesZone
 	if !c.Enabled {
 		o.Dormant = "No job runs until cron.enabled is true."
 	} else if !env.Serving {
@@ -20,6 +20,7 @@ func Feature(env *feature.Env, c Config, o Options) (feature.Feature, *Scheduler
 	if o.Undo != nil {
 		o.Undo.Register(undoKind, restore)
 	}
+	o.Choices.Handle(reminderKind, s.answerReminder)
 	f := feature.Feature{
 		Commands:    []feature.Command{s.Command()},
 		Methods:     cronMethods{s, env.Agents[0].ID}.serve,

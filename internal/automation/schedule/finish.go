@@ -36,6 +36,8 @@ type runOutcome struct {
 	files        []chat.File
 	// event is what a job that waits was fired for, as a block of Markdown.
 	event string
+	// reminder is the text of one that is due, and late the note that follows it if it is.
+	reminder, late string
 	// inHistory says that the chat's session has the text already.
 	inHistory, untrusted bool
 }
@@ -135,12 +137,26 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 	if text == "" || job.Delivery.Mode == "none" {
 		return false, nil
 	}
-	place, err := s.place(tx.Reader, job)
+	place, err := s.receiver(tx.Reader, job)
 	if gone, ok := errors.AsType[turn.Notice](err); ok {
 		s.Log.Warn("a job has nowhere to send its text, which goes to whoever made it", "job", job.ID, "error", gone)
+		if place.HasChat() {
+			text, end.reminder = text+"\n\n("+gone.Explain()+")", ""
+		}
 		place = job.By.Authority
 	} else if err != nil {
 		return false, err
+	}
+	var outside turn.Sources
+	if end.untrusted {
+		outside = outside.With(fmt.Sprintf("what the scheduled job %q passed on", job.Name))
+	}
+	if from := s.sender(tx.Reader, job, place); from != "" {
+		outside, end.untrusted = outside.With("a message from "+from), true
+		if text = outbox.Signed(from, text); end.reminder != "" {
+			end.reminder = outbox.Signed(from, end.reminder)
+			text = "⏰ " + end.reminder + end.late
+		}
 	}
 	sent = place.Address.Chat != ""
 	if err := address(tx, job, end, place, text); err != nil {
@@ -150,17 +166,14 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 		// The job was made in the terminal or the dashboard, where its author may still be waiting for it.
 		outbox.Told.Announce(tx, outbox.Telling{Run: end.run, To: by, Text: text})
 	}
-	var outside turn.Sources
-	if end.untrusted {
-		outside = outside.With(fmt.Sprintf("what the scheduled job %q passed on", job.Name))
-	}
+	reply, err := s.withButtons(tx, job, end, place, store.ChoiceContent{Text: text, Subject: end.reminder, Outside: outside})
 	switch {
+	case err != nil:
 	case !end.inHistory:
-		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: fmt.Sprintf("The scheduled job %q ran.", job.Name), Text: text, Outside: outside, Files: end.files})
+		why := fmt.Sprintf("The scheduled job %q ran.", job.Name)
+		err = outbox.Tell(tx, outbox.Telling{Run: end.run, To: place, Why: why, Text: reply.Text, Buttons: reply.Buttons, Outside: outside, Files: end.files})
 	case sent:
-		err = tx.QueueReply(end.run, place.Address, chat.Reply{Text: text}, end.files)
-	default:
-		err = nil
+		err = tx.QueueReply(end.run, place.Address, reply, end.files)
 	}
 	return sent, err
 }

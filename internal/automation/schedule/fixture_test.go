@@ -51,7 +51,7 @@ func withScheduler(t *testing.T, test func(*testing.T, fixture)) {
 		time.Sleep(untidy)
 		f := fixture{t: t, people: people{"owner": turn.Owner, "ann": turn.Member, "bob": turn.Member}}
 		f.Scheduler = New(Options{
-			DB: storetest.Open(t), Log: slog.New(slog.DiscardHandler), Zone: time.UTC, Places: f.people, Roles: policy.BuiltinRoles(),
+			DB: storetest.Open(t), Log: slog.New(slog.DiscardHandler), ZoneOf: func(store.Reader, string) *time.Location { return time.UTC }, Places: f.people, Roles: policy.BuiltinRoles(),
 			Owners: func(store.Reader) ([]chat.Address, error) { return []chat.Address{owner.Address}, nil },
 		})
 		defer f.DB.Subscribe(store.Finishing.On(f.finishing)).Cancel()

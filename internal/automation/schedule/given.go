@@ -28,20 +28,18 @@ func (s *Scheduler) understand(db store.Reader, by Author, given Spec, old *reco
 	if kind != Workflow {
 		given.Payload.Input = nil
 	}
-	// Only an owner's job may go elsewhere, and a job whose chat has gone can still be changed.
 	d := &given.Delivery
-	if s.Recipient == nil || by.Role != turn.Owner || d.To == "" || old != nil && d.To == old.Delivery.To && d.Channel == old.Delivery.Channel {
+	d.Person, d.Name = "", ""
+	switch {
+	case d.To == "":
+		return given, nil
+	case old != nil && d.To == old.Delivery.To && d.Channel == old.Delivery.Channel:
+		// A job whose chat has gone can still be changed.
+		d.Person, d.Name = old.Delivery.Person, old.Delivery.Name
 		return given, nil
 	}
-	to, _, err := s.Recipient(db, by.Authority, d.Channel, d.To)
-	if err != nil {
-		return given, err
-	}
-	// A name is stored as its id, since it may come to mean someone else.
-	if asID, err := s.Places.Place(db, by.Agent(), d.Channel, d.To); err != nil || asID.Address != to.Address {
-		d.Channel, d.To = to.Address.Channel+":"+to.Address.Account, to.Address.Chat
-	}
-	return given, nil
+	err := s.direct(db, by, d)
+	return given, err
 }
 
 // liftDelivery moves what a payload says about delivery to where it belongs.

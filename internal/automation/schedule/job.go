@@ -76,6 +76,9 @@ type Delivery struct {
 	Channel    string `json:"channel,omitzero"`
 	To         string `json:"to,omitzero"`
 	BestEffort bool   `json:"bestEffort,omitzero"`
+	// Person and Name are who was meant, if To was given as a name. Chela sets them.
+	Person string `json:"person,omitzero"`
+	Name   string `json:"name,omitzero"`
 }
 
 func (d Delivery) elsewhere() bool { return d.To != "" || d.Channel != "" && d.Channel != "last" }
@@ -118,6 +121,9 @@ type record struct {
 	Pending *watchOutput `json:"telling,omitzero"`
 	// Mark is how far the watcher of an event has come.
 	Mark string `json:"mark,omitzero"`
+	// FollowsZone says that no zone was given, and TimeOfDay that its one time was given by the clock.
+	FollowsZone *bool `json:"followsZone,omitzero"`
+	TimeOfDay   bool  `json:"timeOfDay,omitzero"`
 	// event is what fires the job just now.
 	event string
 }

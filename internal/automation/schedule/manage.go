@@ -98,12 +98,12 @@ func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job,
 
 func (s *Scheduler) revise(tx *store.Tx, by Author, job *record, spec Spec, event string) error {
 	now, old := time.Now(), job.Spec
+	if err := s.settle(tx.Reader, job, &spec, now); err != nil {
+		return err
+	}
 	// A stored time may have nanoseconds, and has not moved when settling drops them.
 	if due, err := time.Parse(time.RFC3339, old.Schedule.At); err == nil && old.Schedule.Kind == at {
 		old.Schedule.At = formatTime(due)
-	}
-	if err := spec.Schedule.settle(now, s.Zone); err != nil {
-		return err
 	}
 	if spec.Schedule.Kind == onEvent && spec.Schedule.awaited() != old.Schedule.awaited() && !by.awaits {
 		return refuse("A job that waits for a mail or a meeting is made with the action watch of the tool mail or calendar.")
@@ -168,8 +168,8 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 	case by.Role == turn.Owner:
 		_, err := s.place(db, job)
 		return err
-	case job.Delivery.elsewhere():
-		return refuse("Only the owner's jobs can send to another chat. Leave delivery out.")
+	case job.Delivery.elsewhere() && (job.Delivery.Person == "" || job.Payload.Kind != Reminder):
+		return refuse("Only the owner's jobs can send to another chat, but for a reminder to a person by their name. Leave delivery out.")
 	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minNonOwnerGap:
 		return refuse("Only the owner's jobs can run more than once a minute.")
 	}
@@ -313,6 +313,9 @@ func (j *Job) Summary() string {
 	kind := j.Payload.Kind
 	if kind == AgentTurn {
 		kind = "task"
+	}
+	if j.Delivery.Name != "" {
+		kind += " for " + j.Delivery.Name
 	}
 	if j.State.NextRunAtMs != 0 {
 		next = "next " + j.NextLocal()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -77,7 +78,7 @@ func (s *Scheduler) takeMissed(t *turn.Turn) (note string, err error) {
 				err = errors.Join(err, markShown(tx, t, m))
 				return true
 			})
-			note += s.wordMissed(first, times)
+			note += wordMissed(first, times, s.ZoneOf(tx.Reader, t.User()))
 		}
 		return err
 	})
@@ -93,8 +94,8 @@ func markShown(tx *store.Tx, t *turn.Turn, m store.Missed) error {
 	return tx.MarkShown(m.Run, t.Claim.Run)
 }
 
-func (s *Scheduler) wordMissed(m store.Missed, times int) string {
-	when := When{TZ: s.Zone.String()}.local(m.RanMs)
+func wordMissed(m store.Missed, times int, zone *time.Location) string {
+	when := When{TZ: zone.String()}.local(m.RanMs)
 	if times > 1 {
 		when = fmt.Sprintf("%d times since %s", times, when)
 	}

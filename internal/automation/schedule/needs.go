@@ -37,6 +37,8 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		return nil, refuse("A watch runs a command, and this conversation may not.")
 	case p.Kind == Workflow && !t.MayUse(policy.WorkflowPrefix+p.Workflow):
 		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
+	case spec.Delivery.To != "" && t.Role != turn.Owner && !t.MayUse(policy.TellTool):
+		return nil, refuse("This conversation may not send to other people.")
 	case retimed, p.Kind == Reminder && !spec.Delivery.elsewhere():
 		return nil, nil
 	}
@@ -51,7 +53,7 @@ func (s *Scheduler) reader(t *turn.Turn, d Delivery) string {
 			return s.Addressee(s.DB.Reader, t.Authority, to.Address)
 		}
 	}
-	return strings.TrimSpace(d.Channel + " " + d.To)
+	return cmp.Or(d.Name, strings.TrimSpace(d.Channel+" "+d.To))
 }
 
 // asAction says in words all that a job would do, for a question about it.

@@ -11,7 +11,7 @@ import (
 // without making it fire more often. Such a change adds no instruction, and can be undone.
 func (s *Scheduler) onlyRetimes(t *turn.Turn, old, patch Spec) bool {
 	now, next := time.Now(), old.patched(patch)
-	if next.Schedule.settle(now, s.Zone) != nil || next.complete() != nil {
+	if next.Schedule.settle(now, s.ZoneOf(s.DB.Reader, t.User())) != nil || next.complete() != nil {
 		return false
 	}
 	// DeleteAfterRun is compared too, since a job that has removed itself cannot be brought back.

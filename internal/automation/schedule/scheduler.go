@@ -16,6 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/data/undo"
+	"github.com/chela-agent/chela/internal/engine/choice"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
@@ -33,9 +34,16 @@ type Places interface {
 type Options struct {
 	DB     *store.DB
 	Log    *slog.Logger
-	Zone   *time.Location
 	Places Places
 	Roles  policy.Roles
+	// ZoneOf returns a user's time zone, and NameOf their name. GuessesZone reports whether that
+	// zone is a guess. Only a scheduler with a Household needs the last two.
+	ZoneOf      func(db store.Reader, user string) *time.Location
+	NameOf      func(db store.Reader, user string) string
+	GuessesZone func(store.Profile, turn.Role) bool
+	// Household, if set, lets people remind each other. Choices, if set, gives reminders buttons.
+	Household Household
+	Choices   *choice.Choices
 	// Owners returns the chats that hear of a job which keeps failing.
 	Owners func(store.Reader) ([]chat.Address, error)
 	// CheckModel and CheckWorkflow, if set, say why a job cannot have a model or a workflow.
@@ -220,9 +228,9 @@ func (s *Scheduler) start(tx *store.Tx, job *record, req *turn.Request, late str
 	}
 	if p.Kind == Reminder {
 		if late != "" {
-			p.Text += "\n\n(This reminder is " + late + ".)"
+			late = "\n\n(This reminder is " + late + ".)"
 		}
-		return s.conclude(tx, job, runOutcome{run: req.Run(), status: "ok", text: "⏰ " + p.Text})
+		return s.conclude(tx, job, runOutcome{run: req.Run(), status: "ok", text: "⏰ " + p.Text + late, reminder: p.Text, late: late})
 	}
 	if err := s.Places.CheckAgent(job.AgentID); err != nil {
 		return err

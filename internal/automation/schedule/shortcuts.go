@@ -14,7 +14,11 @@ import (
 type remindArgs struct {
 	Text string `json:"text" jsonschema:"what to remind of, in the user's language"`
 	When string `json:"when" jsonschema:"in English, such as: in 10 minutes, tomorrow 7:45, Friday 16:00, 3 June 12:00, every Monday 6:00"`
+	To   string `json:"to,omitzero" jsonschema:"a name, if it is for someone else"`
 }
+
+// selfWords are what a model calls the person who asks.
+var selfWords = []string{"", "me", "myself", "self", "you", "user", "the user"}
 
 type taskArgs struct {
 	Task string `json:"task" jsonschema:"complete instructions for yourself"`
@@ -39,9 +43,14 @@ func shortcuts() []tool.Shortcut {
 	remind := tool.NewShortcut("remind", "Set a reminder for a time that the user gives.",
 		llm.Example{Request: "Nudge me on Friday at 4pm about the tax form", Args: `{"text": "Tax form", "when": "Friday 4pm"}`},
 		func(args remindArgs) (toolArgs, error) {
-			return adding(Payload{Kind: Reminder, Text: args.Text}, args.When)
+			add, err := adding(Payload{Kind: Reminder, Text: args.Text}, args.When)
+			// Small models fill in every parameter.
+			if !slices.Contains(selfWords, strings.ToLower(strings.TrimSpace(args.To))) {
+				add.Job.Delivery.To = args.To
+			}
+			return add, err
 		})
-	remind.Synonyms = map[string]string{"message": "text", "time": "when", "at": "when"}
+	remind.Synonyms = map[string]string{"message": "text", "time": "when", "at": "when", "for": "to", "person": "to"}
 	task := tool.NewShortcut("schedule_task", "Schedule work that you do later or regularly, and whose result the user gets.",
 		llm.Example{Request: "Every Sunday at 11am, suggest a walk", Args: `{"task": "Suggest a walk.", "when": "every Sunday 11am"}`},
 		func(args taskArgs) (toolArgs, error) {

@@ -35,6 +35,7 @@ func strictly[Result any](f func(context.Context, *turn.Turn, toolArgs) (Result,
 		if err := codec.UnmarshalStrict(withoutBlanks(raw), &args); err != nil {
 			return result, fmt.Errorf("invalid arguments: %w\nThe tool takes action, jobId and job. A job is %s", err, jobShape)
 		}
+		args.Job.Delivery.Person, args.Job.Delivery.Name = "", ""
 		if err := cmp.Or(args.Job.liftDelivery(), args.checkUsed(t)); err != nil {
 			return result, err
 		}
@@ -198,7 +199,7 @@ func (s *Scheduler) history(db store.Reader, by Author, id string) (string, erro
 		if r.DeliveryError != "" {
 			r.Delivery += " (" + r.DeliveryError + ")"
 		}
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s: %s, delivery %s. %s", When{TZ: s.Zone.String()}.local(r.StartedMs), r.Job, r.Status, r.Delivery, r.Summary)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s: %s, delivery %s. %s", When{TZ: s.ZoneOf(db, by.User()).String()}.local(r.StartedMs), r.Job, r.Status, r.Delivery, r.Summary)))
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "It has not run yet."), err
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	cron "github.com/netresearch/go-cron"
+
+	"github.com/chela-agent/chela/internal/base/zones"
 )
 
 // When says at what times a job is due.
@@ -52,8 +54,8 @@ func (w When) kind() string {
 
 // settle makes w mean the same from now on: it gets a zone, and a time in place of
 // a length of time.
-func (w *When) settle(now time.Time, ownersZone *time.Location) error {
-	w.Kind, w.TZ = w.kind(), cmp.Or(w.TZ, zoneName(ownersZone))
+func (w *When) settle(now time.Time, readersZone *time.Location) error {
+	w.Kind, w.TZ = w.kind(), cmp.Or(w.TZ, zones.Name(readersZone))
 	zone, err := time.LoadLocation(w.TZ)
 	if err != nil {
 		return refuse(`%q is not a time zone; use a name such as "Europe/Berlin".`, w.TZ)
@@ -133,7 +135,7 @@ var lengthWords = strings.NewReplacer("half an hour", "30m", " and ", "", "an ",
 	"hours", "h", "hour", "h", "hrs", "h", "hr", "h", "days", "d", "day", "d", "weeks", "w", "week", "w")
 
 func (w When) zone() *time.Location {
-	if zone, err := time.LoadLocation(w.TZ); err == nil {
+	if zone, err := zones.Load(w.TZ); err == nil {
 		return zone
 	}
 	return time.UTC

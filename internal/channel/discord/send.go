@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -51,15 +52,23 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat
 	if chunk.Repeat {
 		p.Content = chat.RepeatNote + p.Content
 	}
-	var row discordgo.ActionsRow
-	for _, button := range chunk.Buttons {
-		row.Components = append(row.Components, discordgo.Button{Label: button.Label, CustomID: button.Command, Style: discordgo.SecondaryButton})
-		p.Components = []discordgo.MessageComponent{row}
+	for buttons := range slices.Chunk(chunk.Buttons, buttonsInRow) {
+		var row discordgo.ActionsRow
+		for _, button := range buttons {
+			row.Components = append(row.Components, discordgo.Button{Label: button.Label, CustomID: button.Command, Style: discordgo.SecondaryButton})
+		}
+		p.Components = append(p.Components, row)
 	}
 	var sent message
 	err = b.call(ctx, http.MethodPost, channel+"/messages", p, &sent)
 	return chat.MessageID(sent.ID), err
 }
+
+// buttonsInRow is the most that Discord takes.
+const buttonsInRow = 5
+
+// ShowsButtons implements [chat.Keypad].
+func (*Bot) ShowsButtons() {}
 
 func (b *Bot) callIn(ctx context.Context, to chat.Address, method, path string, body any) error {
 	channel, err := b.locate(ctx, to)

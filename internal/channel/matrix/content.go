@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -136,6 +137,10 @@ func bodyOf(c *event.MessageEventContent) (b chat.Body) {
 		b.Say("[an action] " + c.Body)
 	case event.MsgLocation:
 		b.Say(chat.Join(" ", "[a location: "+c.GeoURI+"]", c.Body))
+		var at chat.Position
+		if _, err := fmt.Sscanf(c.GeoURI, "geo:%f,%f", &at.Latitude, &at.Longitude); err == nil {
+			b.Position = &at
+		}
 	case event.CapMsgSticker:
 		b.Say("[a sticker]")
 		b.Embed(c.Body)

@@ -52,6 +52,9 @@ func write(chunk chat.Chunk, post func(...slack.MsgOption) error) error {
 	return classify(err, botTokenFix)
 }
 
+// ShowsButtons implements [chat.Keypad].
+func (*Bot) ShowsButtons() {}
+
 // Send implements [chat.Channel].
 func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat.MessageID, error) {
 	channel, err := b.locate(ctx, to)

@@ -81,6 +81,7 @@ func (m *media) inline(b *chat.Body) string {
 		b.Embed(m.Venue.Title, m.Venue.Address)
 		return m.Venue.Location.String()
 	case m.Location != nil:
+		b.Position = &chat.Position{Latitude: m.Location.Latitude, Longitude: m.Location.Longitude}
 		return m.Location.String()
 	case m.Link != nil:
 		return m.Link.URL

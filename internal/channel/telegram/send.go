@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
@@ -70,12 +72,25 @@ func write(chunk chat.Chunk, post func(text, parseMode string) error) error {
 // noPreview keeps Telegram from fetching any address that the model writes.
 func noPreview() *gotgbot.LinkPreviewOptions { return &gotgbot.LinkPreviewOptions{IsDisabled: true} }
 
+// ShowsButtons implements [chat.Keypad].
+func (*Bot) ShowsButtons() {}
+
+// rowLength is how many characters of labels fit side by side on a phone, which cuts off the rest.
+const rowLength = 42
+
+// keyboard has one row if all labels fit that, and otherwise a row for each.
 func keyboard(buttons []chat.Button) gotgbot.InlineKeyboardMarkup {
-	var row []gotgbot.InlineKeyboardButton
+	var all []gotgbot.InlineKeyboardButton
+	longest := 0
 	for _, button := range buttons {
-		row = append(row, gotgbot.InlineKeyboardButton{Text: button.Label, CallbackData: button.Command})
+		all = append(all, gotgbot.InlineKeyboardButton{Text: button.Label, CallbackData: button.Command})
+		longest = max(longest, utf8.RuneCountInString(button.Label))
 	}
-	return gotgbot.InlineKeyboardMarkup{InlineKeyboard: [][]gotgbot.InlineKeyboardButton{row}}
+	perRow := len(all)
+	if perRow > 4 || perRow*longest > rowLength {
+		perRow = 1
+	}
+	return gotgbot.InlineKeyboardMarkup{InlineKeyboard: slices.Collect(slices.Chunk(all, perRow))}
 }
 
 // Send implements [chat.Channel].

@@ -91,6 +91,12 @@ func (b *Bot) Username(ctx context.Context) (string, error) {
 	return me.Username, nil
 }
 
+// InviteLink implements [chat.Inviter]. The person's press of Start sends "/start" with the code.
+func (b *Bot) InviteLink(ctx context.Context, code string) (string, error) {
+	name, err := b.Username(ctx)
+	return "https://t.me/" + name + "?start=" + code, err
+}
+
 // Check implements [chat.Checker].
 func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 	me, err := b.api.GetMeWithContext(ctx, nil)

@@ -70,7 +70,7 @@ func (r *Router) OwnerCommand(text string) string {
 
 // Available returns the commands that a role has.
 func (r *Router) Available(role turn.Role) []feature.Command {
-	return slices.DeleteFunc(slices.Clone(r.commands), func(c feature.Command) bool { return c.OwnerOnly && role != turn.Owner })
+	return slices.DeleteFunc(slices.Clone(r.commands), func(c feature.Command) bool { return c.Hidden || c.OwnerOnly && role != turn.Owner })
 }
 
 func (r *Router) commit(call feature.Call, status turn.Status, run func(*store.Tx, feature.Call) (string, error)) error {
@@ -102,7 +102,7 @@ func (r *Router) find(name string, req *turn.Request) func(*store.Tx, feature.Ca
 		listed := !c.OwnerOnly || req.Role == turn.Owner
 		if c.Name == name && (listed || c.AlsoOthers) {
 			return runner(c)
-		} else if listed {
+		} else if listed && !c.Hidden {
 			names = append(names, "/"+c.Name)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/engine/bus"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/engine/route"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -32,6 +33,8 @@ type Intake struct {
 	Taken func(req *turn.Request, keys []string) string
 	*route.Routes
 	Roles policy.Roles
+	// Receivers see each chat message in turn, until one takes it.
+	Receivers []feature.Receiver
 	// Ignored is told of each chat message that reaches no session, and why.
 	Ignored func(m chat.Message, reason string)
 }

@@ -29,8 +29,14 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 		m.Mentioned = account.Continues(m) || m.Mentioned
 	}
 	req, err := in.Route(in.DB.Reader, account, m)
+	var taken bool
+	for _, receive := range in.Receivers {
+		if err == nil && !taken {
+			taken, err = receive(m, req)
+		}
+	}
 	switch {
-	case err != nil:
+	case err != nil || taken:
 		return err
 	case req.Role == "":
 		return in.turnAway(account, m)

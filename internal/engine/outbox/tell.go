@@ -22,13 +22,21 @@ type Telling struct {
 	// Outside is the outside text that may be behind Text.
 	Outside turn.Sources
 	Files   []chat.File
+	Buttons []chat.Button
+}
+
+// Signed returns what one person sends another, set off so that it cannot pass for Chela's words.
+// name holds no markup.
+func Signed(name, text string) string {
+	lines := strings.FieldsFunc(strings.TrimSpace(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	return "From " + name + ":\n" + chat.SetOff(strings.Join(lines, "\n"))
 }
 
 // Tell sends text at once, and adds it to the history of the chat's session, so that
 // the person can refer to it. If that session is busy, the record waits its turn.
 func Tell(tx *store.Tx, t Telling) error {
 	if t.To.Address.Chat != "" {
-		if err := tx.QueueReply(t.Run, t.To.Address, chat.Reply{Text: t.Text}, t.Files); err != nil {
+		if err := tx.QueueReply(t.Run, t.To.Address, chat.Reply{Text: t.Text, Buttons: t.Buttons}, t.Files); err != nil {
 			return err
 		}
 	}

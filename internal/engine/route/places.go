@@ -96,6 +96,11 @@ func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message
 // its sender has, or "" if they have since been shut out. Becoming an owner changes nothing.
 func (r *Routes) Standing(db store.Reader, by turn.Authority) (role turn.Role, err error) {
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
+	if i >= 0 {
+		if changed, err := changedPerson(db, r.Accounts[i], by.Sender); changed || err != nil {
+			return "", err
+		}
+	}
 	switch {
 	case i >= 0 && by.Group && !by.Guest:
 		role, err = r.Accounts[i].GroupRole(db, chat.Message{Address: by.Address, Sender: by.Sender, Space: by.Space, Group: true, Mentioned: true})

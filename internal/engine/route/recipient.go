@@ -22,6 +22,10 @@ type contact struct {
 	// names are those of the person, and label says what they are: a role, or "group".
 	names []string
 	label string
+	// user, profile and pairedAs are a person's. The last is their name when they paired.
+	user     string
+	profile  store.Profile
+	pairedAs string
 }
 
 // maxListed is how many contacts an error names.
@@ -32,7 +36,7 @@ const maxListed = 30
 var looksLikeID = lazy.Regexp(`^(?:[+-]?\d[\d.:-]*|[A-Z]+\d[A-Z\d]*|[CDGUW][A-Z]{8,}|\S+@\S+|[@#]\S+:\S+|!\S{8,}|[\w+/=.:-]{20,})$`)
 
 // Recipient is [Routes.Place] for a target that a person or a model has written. It refuses one
-// that is no chat's id. An owner in private may name a person, and is told who can be reached.
+// that is no chat's id. An owner may name a person, and in private is told who can be reached.
 // known says that the chat is paired, or named in the config.
 func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target string) (_ turn.Authority, known bool, _ error) {
 	place, placeErr := r.Place(db, by.Agent(), service, target)
@@ -57,20 +61,30 @@ func (r *Routes) Recipient(db store.Reader, by turn.Authority, service, target s
 		}
 	}
 	refusal := fmt.Sprintf("Nobody has the name or id %q.", textfile.Excerpt(target, 80))
-	if by.Role != turn.Owner || by.Group {
+	if by.Role != turn.Owner {
 		return turn.Authority{}, false, cmp.Or[error](placeErr, turn.Notice(refusal+" Give a chat's id."))
 	}
-	named := slices.DeleteFunc(slices.Clone(contacts), func(c contact) bool {
-		return service != "" && service != "last" && !c.account.Is(service) || !c.isCalled(target)
+	people, err := r.Household(db)
+	if err != nil {
+		return turn.Authority{}, false, err
+	}
+	// The asker's own channel is only where a search begins.
+	anywhere := service == "" || service == "last" || r.Account(by.Address) != nil && r.Account(by.Address).Is(service)
+	people = slices.DeleteFunc(people, func(p Person) bool {
+		return !anywhere && !slices.ContainsFunc(p.Chats, func(at chat.Address) bool { return r.Account(at).Is(service) })
 	})
-	switch {
+	switch named := whoIsCalled(people, r.env.ProfileOf(db, by.Author()), strings.TrimSpace(target)); {
 	case len(named) == 1:
-		place, err := r.Place(db, by.Agent(), named[0].account.Service+":"+named[0].account.ID, named[0].id)
+		place, err := r.PersonPlace(db, by, service, named[0].User)
 		return place, true, err
 	case len(named) > 1:
-		refusal, contacts = fmt.Sprintf("The name %q fits several. Ask which is meant, and give the id.", target), named
+		refusal = fmt.Sprintf("The name %q fits several. Ask which is meant, and give the id.", target)
+		contacts = slices.DeleteFunc(contacts, func(c contact) bool { return !slices.ContainsFunc(named, func(p Person) bool { return p.Is(c.user) }) })
 	case placeErr != nil:
 		refusal = placeErr.Error()
+	}
+	if by.Group {
+		return turn.Authority{}, false, turn.Notice(refusal + " Give a chat's id.")
 	}
 	return turn.Authority{}, false, turn.Notice(refusal + " " + listContacts(contacts))
 }
@@ -94,39 +108,33 @@ func (r *Routes) Addressee(db store.Reader, by turn.Authority, to chat.Address) 
 	return who + " on " + to.Channel
 }
 
-// isCalled reports whether a name is the whole of one of the contact's, or its first word.
-func (c contact) isCalled(name string) bool {
-	name = strings.TrimSpace(name)
-	return slices.ContainsFunc(c.names, func(own string) bool {
-		first, _, _ := strings.Cut(own, " ")
-		return strings.EqualFold(own, name) || strings.EqualFold(first, name)
-	})
-}
-
 func (r *Routes) contacts(db store.Reader) (all []contact, err error) {
 	pairings, err := channel.Pairings(db, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, account := range r.Accounts {
-		names := map[string][]string{}
+		names := map[string]string{}
 		for _, id := range slices.AppendSeq(slices.Clone(account.Access.AllowFrom), maps.Keys(account.Access.Roles)) {
-			names[bareID(account, id)] = nil
+			names[bareID(account, id)] = ""
 		}
 		for _, p := range pairings {
 			if p.Channel == account.Service && p.Account == account.ID && p.Role != "" {
-				names[p.Sender] = []string{p.Name}
+				names[p.Sender] = p.Name
 			}
 		}
 		for _, id := range slices.Sorted(maps.Keys(names)) {
-			role, err := account.Role(db, chat.Sender{ID: id})
+			who, err := account.Identify(db, id)
 			if err != nil {
 				return nil, err
 			}
-			if role != "" && id != "*" && id != "" {
-				own := slices.DeleteFunc(append(names[id], r.Links[account.Service+":"+id]), func(name string) bool { return name == "" })
-				all = append(all, contact{account, id, own, string(role)})
+			if !who.Named || !account.TakesDirect() || id == "*" || id == "" {
+				continue
 			}
+			c := contact{account: account, id: id, label: string(who.Role), user: cmp.Or(who.Person(), account.Service+":"+id), pairedAs: names[id]}
+			c.profile = r.env.ProfileOf(db, c.user)
+			c.names = slices.DeleteFunc([]string{c.pairedAs, r.Links[c.user], c.profile.Name}, func(name string) bool { return name == "" })
+			all = append(all, c)
 		}
 		for _, id := range slices.Sorted(maps.Keys(account.Access.Groups)) {
 			if id != "*" {

@@ -37,7 +37,13 @@ func (r *Routes) shutOut(db store.Reader, req *turn.Request) (bool, error) {
 	var role turn.Role
 	var err error
 	by := admissionOf(req)
-	switch account := r.Account(by.Chat); {
+	account := r.Account(by.Chat)
+	if account != nil && by.Sender.Person != "" && !turn.Is[turn.Note](req) {
+		if changed, err := changedPerson(db, account, by.Sender); changed || err != nil {
+			return err == nil, err
+		}
+	}
+	switch {
 	case turn.Is[turn.Note](req):
 		return false, nil
 	case by.Device != "":

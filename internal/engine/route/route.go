@@ -27,12 +27,13 @@ type Routes struct {
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
 
-	db *store.DB
+	env *feature.Env
+	db  *store.DB
 }
 
 // New returns routes that have no accounts yet. links lists, by a person's name, the senders that are them.
 func New(env *feature.Env, scope turn.DMScope, links map[string][]string, bindings []BindingConfig) *Routes {
-	r := &Routes{Agents: env.AgentIDs(), Scope: scope, Links: map[string]string{}, Serving: env.Serving, db: env.DB}
+	r := &Routes{Agents: env.AgentIDs(), Scope: scope, Links: map[string]string{}, Serving: env.Serving, env: env, db: env.DB}
 	for _, b := range bindings {
 		r.Bindings = append(r.Bindings, b.binding())
 	}
@@ -68,6 +69,14 @@ func (r *Routes) Fetcher(at chat.Address) (fetcher chat.Fetcher) {
 		fetcher, _ = account.Channel.(chat.Fetcher)
 	}
 	return fetcher
+}
+
+// HasButtons reports whether a chat's service shows buttons.
+func (r *Routes) HasButtons(at chat.Address) (has bool) {
+	if account := r.Account(at); account != nil {
+		_, has = account.Channel.(chat.Keypad)
+	}
+	return has
 }
 
 // chosenAgent is what /agent has set: for a group, or else for one sender.
@@ -109,9 +118,11 @@ func (r *Routes) CheckAgent(id string) error {
 	return turn.Notice(fmt.Sprintf("There is no agent %q; %s", id, suggest.Choice(id, r.Agents)))
 }
 
-func (r *Routes) session(agent string, naming channel.Naming, m chat.Message) turn.SessionKey {
+func (r *Routes) session(agent string, naming channel.Naming, m chat.Message, sameAs chat.Address) turn.SessionKey {
 	key := turn.NewSessionKey(agent, m.Address.Channel, cmp.Or(naming.Group, "group"), m.Address.Chat)
-	if !m.Group {
+	if !m.Group && sameAs.Chat != "" {
+		key = r.directSession(agent, chat.Message{Address: sameAs, Sender: chat.Sender{ID: sameAs.Chat}})
+	} else if !m.Group {
 		key = r.directSession(agent, m)
 	}
 	if m.Address.Thread != "" && (m.Group || naming.DirectThreads) {
@@ -132,9 +143,17 @@ func (r *Routes) directSession(agent string, m chat.Message) turn.SessionKey {
 	return r.Scope.Key(agent, m.Address, m.Sender.ID)
 }
 
+// changedPerson reports whether a sender has since been linked to a person, or has ceased to be.
+func changedPerson(db store.Reader, account *channel.Account, sender chat.Sender) (bool, error) {
+	who, err := account.Identify(db, sender.ID)
+	return who.Person() != sender.Person, err
+}
+
 // Route returns the request that a chat message makes. It has no role if the sender
 // is not let in.
 func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message) (*turn.Request, error) {
+	who, identifyErr := account.Identify(db, m.Sender.ID)
+	m.Sender.Person = who.Person()
 	req := &turn.Request{
 		Source: account.Service + ":" + account.ID + ":" + m.ID,
 		Time:   m.Time, Origin: turn.FromUser, Content: turn.Content{Text: m.Text},
@@ -142,14 +161,14 @@ func (r *Routes) Route(db store.Reader, account *channel.Account, m chat.Message
 	}
 	req.Admission = turn.Admission{Sender: m.Sender, Chat: m.Address, Group: m.Group}
 	agent, err := r.AgentFor(db, m)
-	if err != nil {
+	if err = cmp.Or(identifyErr, err); err != nil {
 		return req, err
 	}
-	req.Session = r.session(agent, account.Naming, m)
+	req.Session = r.session(agent, account.Naming, m, who.SameAs)
 	if m.Group {
 		req.Role, err = account.GroupRole(db, m)
-	} else {
-		req.Role, err = account.Role(db, m.Sender)
+	} else if account.TakesDirect() {
+		req.Role = who.Role
 	}
 	if r.Scope == turn.ScopeOwnerMain && req.Role == turn.Owner && !m.Group {
 		req.Session = turn.NewSessionKey(agent, turn.MainSession)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -49,7 +50,7 @@ func (im *importer) importJobs(context.Context) error {
 	for _, a := range im.ours.AgentList() {
 		routes.Agents = append(routes.Agents, a.ID)
 	}
-	scheduler := schedule.New(schedule.Options{DB: im.db, Log: slog.New(slog.DiscardHandler), Zone: im.ours.Zone(), Places: permissiveRoutes{routes}, Roles: policy.BuiltinRoles()})
+	scheduler := schedule.New(schedule.Options{DB: im.db, Log: slog.New(slog.DiscardHandler), ZoneOf: func(store.Reader, string) *time.Location { return im.ours.Zone() }, Places: permissiveRoutes{routes}, Roles: policy.BuiltinRoles()})
 	for i, raw := range all {
 		if err := im.importJob(scheduler, raw); err != nil {
 			return err

@@ -130,7 +130,7 @@ func Pick(own []*Connection, name string) ([]*Connection, error) {
 }
 
 // Zone returns the time zone in which someone reads times.
-func (s *Set) Zone(turn.Authority) *time.Location { return s.env.Zone }
+func (s *Set) Zone(by turn.Authority) *time.Location { return s.env.ZoneOf(s.env.DB.Reader, by.User()) }
 
 // Offer returns the feature of a tool that exists only for those with a connection of some
 // kinds. They also get hint in their prompt. Its schema is prepared only if anyone has one.

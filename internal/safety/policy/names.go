@@ -10,6 +10,9 @@ import (
 	"github.com/chela-agent/chela/internal/tool"
 )
 
+// TellTool sends another person of the household a message. A role needs it to remind them too.
+const TellTool = "tell_person"
+
 // groups may stand for their tools, as "group:<name>".
 var groups = map[string][]string{
 	"fs":         {"read", "write", "edit", "apply_patch", "ls", "glob", "grep"},
@@ -19,6 +22,7 @@ var groups = map[string][]string{
 	"web":        {"web_search", "web_fetch"},
 	"media":      {"document", "chart", "image", "image_generate", "tts"},
 	"personal":   {"mail", "calendar", "contacts"},
+	"household":  {"set_timezone", "set_profile", "household", TellTool, "offer_choices"},
 	"ui":         {"browser", "canvas"},
 	"automation": {"cron", "gateway"},
 	"messaging":  {"message"},

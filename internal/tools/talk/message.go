@@ -47,6 +47,8 @@ type destination struct {
 	turn.Authority
 	// known says that it is this chat, or is paired or named in the config.
 	known bool
+	// named says that it is another person, who was called by their name.
+	named bool
 }
 
 // recipient returns where a message goes, and whether that is somebody else.
@@ -70,6 +72,10 @@ func (o Options) recipient(t *turn.Turn, args messageArgs) (to destination, othe
 		to.Address, to.known = here, true
 	default:
 		to.Authority, to.known, err = o.Recipient(o.DB.Reader, t.Authority, args.Channel, args.Target)
+		to.named = to.known && args.Target != "" && !strings.Contains(args.Target, to.Address.Chat) && o.Household.IsOther(t.Authority, to.Authority)
+	}
+	if err == nil && !same {
+		err = o.Household.CheckMuted(o.DB.Reader, t.Authority, to.Authority)
 	}
 	if err != nil {
 		return to, false, err
@@ -123,7 +129,11 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 			// This session's history already has the call, so only the chat is told.
 			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
 		}
-		return outbox.Tell(tx, outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Outside: t.Outside.Sources(), Files: files})
+		telling := outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Outside: t.Outside.Sources(), Files: files}
+		if to.named {
+			o.sign(tx.Reader, t, &telling)
+		}
+		return outbox.Tell(tx, telling)
 	})
 	if err == nil && args.Media != "" && (to.Session == t.Session || t.Silent && !other) {
 		// A file that the turn has made then does not go with its reply too.

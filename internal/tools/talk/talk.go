@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/zones"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/sessions"
+	"github.com/chela-agent/chela/internal/engine/choice"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -25,7 +27,6 @@ import (
 type Options struct {
 	DB    *store.DB
 	Roles policy.Roles
-	Zone  *time.Location
 	// Peers returns the other agents whose sessions an agent may see.
 	Peers func(agent string) []string
 	// KeptFrom reports whether a user has accounts of their own that a reader may not reach.
@@ -41,12 +42,25 @@ type Options struct {
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
 	// Open returns a file that a turn may send.
-	Open func(t *turn.Turn, path string) (chat.File, error)
+	Open      func(t *turn.Turn, path string) (chat.File, error)
+	Household Household
+	Choices   *choice.Choices
+
+	env *feature.Env
 }
+
+// A Household knows people by name, and who has muted whom.
+type Household interface {
+	PersonPlace(db store.Reader, by turn.Authority, channel, name string) (turn.Authority, error)
+	IsOther(by, to turn.Authority) bool
+	CheckMuted(db store.Reader, by, to turn.Authority) error
+}
+
+func (o Options) zone(t *turn.Turn) *time.Location { return o.env.ZoneOf(o.DB.Reader, t.User()) }
 
 // Feature returns the tools. It fills in the options that follow from env.
 func Feature(env *feature.Env, o Options) feature.Feature {
-	o.DB, o.Zone, o.Serving = env.DB, env.Zone, env.Serving
+	o.DB, o.env, o.Serving = env.DB, env, env.Serving
 	return feature.Feature{Tools: o.tools()}
 }
 
@@ -68,7 +82,7 @@ func (o Options) tools() []*tool.Tool {
 	send.Resumable, message.Resumable = true, true
 	send.Class, message.Class = tool.Outbound, tool.Outbound
 
-	tools := []*tool.Tool{list, history, status, send, message}
+	tools := []*tool.Tool{list, history, status, send, message, o.tellTool(), o.choicesTool()}
 	for _, t := range tools {
 		t.OnDemand = true
 	}
@@ -110,7 +124,7 @@ func (o Options) list(_ context.Context, t *turn.Turn, args listArgs) (string, e
 	var lines []string
 	for _, s := range all {
 		if len(lines) < cmp.Or(max(args.Limit, 0), 20) && (args.ActiveMinutes <= 0 || time.Since(s.Updated).Minutes() <= float64(args.ActiveMinutes)) {
-			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s, last used %s %s", s.Key, s.Updated.In(o.Zone).Format("2006-01-02 15:04"), s.Label)))
+			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s, last used %s %s", s.Key, s.Updated.In(o.zone(t)).Format("2006-01-02 15:04"), s.Label)))
 		}
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "There are none."), err
@@ -158,7 +172,7 @@ func (o Options) status(_ context.Context, t *turn.Turn, _ struct{}) (string, er
 		used = last[0].Message.Usage
 	}
 	return fmt.Sprintf("Session: %s\nRole: %s\nTime: %s (%s)\nModel: %s\nWindow: %d of %d tokens\nHas read untrusted content: %t",
-		t.Session, t.Role, time.Now().In(o.Zone).Format("Mon 2006-01-02 15:04:05"), o.Zone, t.Answerer.Ref(),
+		t.Session, t.Role, time.Now().In(o.zone(t)).Format("Mon 2006-01-02 15:04:05"), zones.Name(o.zone(t)), t.Answerer.Ref(),
 		used.Input+used.CacheRead+used.CacheWrite, t.Window, t.Outside.Seen()), err
 }
 

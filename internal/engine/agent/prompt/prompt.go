@@ -6,6 +6,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"runtime"
@@ -24,6 +25,8 @@ type Builder struct {
 	AgentID, AgentName string
 	Workspace          string
 	Zone               *time.Location
+	// Speaker returns who is behind a request.
+	Speaker func(*turn.Request) Speaker
 	// Secrets are kept out of the prompt, should a file hold one.
 	Secrets *secret.Redactor
 	// SeesMemory reports whether a role's direct chats get the owner's private files.
@@ -37,6 +40,13 @@ type Builder struct {
 	Sections []func(*turn.Turn) string
 
 	read sync.Map // It holds each file's instruction, by path.
+}
+
+// A Speaker is what the model is told of a person with each of their messages.
+type Speaker struct {
+	Name, Language string
+	Zone           *time.Location
+	ZoneGuessed    bool
 }
 
 const preamble = `You are %s, a personal assistant that runs on your owner's machine.
@@ -74,12 +84,19 @@ func (b *Builder) Problems() []string {
 
 // UserText returns a request as the model reads it.
 func (b *Builder) UserText(req *turn.Request) string {
-	facts := req.Time.In(b.Zone).Format("Mon 2006-01-02 15:04 MST")
+	who := b.Speaker(req)
+	facts := req.Time.In(who.Zone).Format("Mon 2006-01-02 15:04 MST")
+	if who.ZoneGuessed && req.Delivers() && req.Origin == turn.FromUser {
+		facts += " (a guess until set_timezone)"
+	}
 	if req.Delivers() {
 		facts += ", on " + req.Address.Channel
 	}
-	if req.Sender.Name != "" {
-		facts += fmt.Sprintf(", from %q", textfile.Excerpt(req.Sender.Name, 64))
+	if name := cmp.Or(who.Name, req.Sender.Name); name != "" {
+		facts += fmt.Sprintf(", from %q", textfile.Excerpt(name, 64))
+	}
+	if who.Language != "" {
+		facts += fmt.Sprintf(", whose language is %q", who.Language)
 	}
 	if len(req.Skipped) > 0 {
 		return fmt.Sprintf("[%s] (Too many messages came at once. Of these earlier ones you have only the start; say so if it matters: %q)\n%s", facts, req.Skipped, req.Text)
