@@ -88,6 +88,7 @@ func TestAQuestionNamesWhoWouldGetAMessage(t *testing.T) {
 		pairStranger(c, turn.Member)
 		name := apptest.Call(c, accounts.PairingList, accounts.PairingFilter{})[0].Name
 		require.NotEmpty(t, name)
+		c.Chat(owner, "/name Olga")
 		who := fmt.Sprintf("%q (%d) on telegram", name, apptest.Stranger)
 		forward(c)
 		c.Model.Script(fakemodel.Call("message", fmt.Sprintf(`{"target":"%d","message":"hi"}`, apptest.Stranger)))

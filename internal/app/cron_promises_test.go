@@ -155,7 +155,7 @@ func TestADeliveryInsideAPayloadIsHonoured(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		toolResult(c, owner, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"text":"tea","channel":"telegram","to":"1002"}}}`)
 		toolResult(c, owner, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"text":"quiet","deliver":false}}}`)
-		require.Contains(t, toolResult(c, member, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"text":"x","to":"1001"}}}`), "Only the owner's jobs")
+		require.Contains(t, toolResult(c, member, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"message":"x","to":"telegram:1001"}}}`), "Only the owner's jobs")
 		before := len(c.Received(owner))
 		c.Pass(2 * time.Minute)
 		require.Equal(t, "⏰ tea", lastReceived(c, member))
@@ -187,7 +187,7 @@ func TestNoArgumentOfAJobOrAMessageIsDroppedInSilence(t *testing.T) {
 			{"cron", `{"action":"update","jobId":"` + id + `","enabled":false}`, `"enabled"`},
 			{"cron", `{"action":"update","jobId":"` + id + `","job":{"payload":{"command":"ls"}}}`, "payload.command"},
 			{"cron", `{"action":"run","jobId":"` + id + `","job":{` + tea + `}}`, "only jobId"},
-			{"remind", `{"text":"tea","when":"1m","to":"1002"}`, `"to"`},
+			{"remind", `{"text":"tea","when":"1m","channel":"slack"}`, `"channel"`},
 			{"message", `{"message":"hi","recipient":"1002"}`, `"recipient"`},
 			{"message", `{"message":"hi","target":"1001","to":"1002"}`, `"to"`},
 		} {
@@ -210,7 +210,7 @@ func TestARecipientIsSomeoneWhoCanBeReached(t *testing.T) {
 		job := apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Text: "tea"}, Delivery: schedule.Delivery{To: "Ann"}})
 		require.Equal(t, "1002", job.Delivery.To)
 		c.Pass(2 * time.Minute)
-		require.Equal(t, []string{"hi", "⏰ tea"}, c.Received(member))
+		require.Equal(t, []string{"💬 From User:\n\nhi", "⏰ From the owner:\n\ntea"}, c.Received(member))
 		require.Contains(t, toolResult(c, owner, "message", `{"target":"555","message":"hi"}`), "That chat is not paired")
 	})
 }

@@ -156,7 +156,7 @@ func TestAJobKeepsToTheRoleOfWhoeverMadeIt(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		for want, job := range map[string]string{
 			"may not":            `{"schedule":{"everyMs":60000},"payload":{"command":"ls"}}`,
-			"another chat":       `{"schedule":{"at":"1m"},"payload":{"text":"hi"},"delivery":{"to":"1001"}}`,
+			"another chat":       `{"schedule":{"at":"1m"},"payload":{"message":"hi"},"delivery":{"to":"telegram:1001"}}`,
 			"more than once a m": `{"schedule":{"everyMs":1000},"payload":{"text":"hi"}}`,
 			"no time in the fut": `{"schedule":{"at":"1999-01-01 00:00"},"payload":{"text":"hi"}}`,
 		} {

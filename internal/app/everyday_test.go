@@ -97,7 +97,7 @@ func TestEachWrongCallIsShownARightOne(t *testing.T) {
 		for _, wrong := range [][3]string{
 			{"remind", `{"job":{}}`, `A right call of remind has arguments like {"text": "Tax form", "when": "Friday 4pm"}`},
 			{"remind", `{"text":"Tea","when":"soon"}`, `"tomorrow 8:30"`},
-			{"remind", `{"text":"Tea","time":"18:00","date":"2000-01-10"}`, `remind has no parameter "date". It takes: text, when.`},
+			{"remind", `{"text":"Tea","time":"18:00","date":"2000-01-10"}`, `remind has no parameter "date". It takes: text, when, to.`},
 			{"memory_save", `{"old":"nuts","replacement":"peanuts"}`, `memory_save has no parameter "replacement"`},
 			{"set_reminder", `{}`, `did you mean "remind"?`},
 			{"reminds", `{}`, `did you mean "remind"?` + "\nA right call of remind"},

@@ -99,10 +99,11 @@ func (g *generation) addFeatures() (err error) {
 		Undo: g.undo, Places: g.routes, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Household: g.routes, Choices: g.choices,
 		Roles: roles, Owners: g.routes.OwnerChats, CheckModel: g.models.Check, CheckWorkflow: g.workflows.Check, KeptFrom: connections.KeptFrom,
 	})
-	add(jobs)
+	// This comes first, so that it sees the times with which the jobs end a reply.
 	add(people.Feature(env, people.Options{
 		Routes: g.routes, Roles: roles, Jobs: scheduler, ZoneInConfig: c.Agents.Defaults.UserTimezone != "", HomeZoneChanged: func() { go a.rebuild() },
 	}))
+	add(jobs)
 	add(connections.Feature(connect.Try))
 	items := dav.NewWriter(env, connections, g.undo)
 	addChecked(calendar.Feature(env, connections, items, scheduler))

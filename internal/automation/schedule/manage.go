@@ -35,6 +35,13 @@ func (by *Author) sees(job *record) bool {
 	return (by.onlyUser() == "" || by.User() == job.User) && (!by.Group || job.By.Group && job.By.Address.Chat == by.Address.Chat)
 }
 
+// lists is [Author.sees] for a list. In a conversation, an owner is not shown what others have set
+// for themselves in private. The dashboard and `chela cron` show it, and its id reaches it.
+func (by *Author) lists(job *record) bool {
+	private := job.Role != turn.Owner && job.User != by.User() && !job.By.Group && !job.damaged()
+	return by.sees(job) && (by.request == nil || !private)
+}
+
 // Add stores a job, stamped with its author's agent, role and chat.
 func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 	own, _, err := jobs.Count(tx.Reader, by.User())
@@ -256,7 +263,7 @@ func (s *Scheduler) List(db store.Reader, by Author) (seen []Job, err error) {
 	}
 	shutOut := map[author]bool{}
 	for _, job := range all {
-		if !by.sees(&job) {
+		if !by.lists(&job) {
 			continue
 		}
 		who := author{job.User, job.By.Address, job.By.Group && !job.By.Direct}
@@ -316,6 +323,8 @@ func (j *Job) Summary() string {
 	}
 	if j.Delivery.Name != "" {
 		kind += " for " + j.Delivery.Name
+	} else if j.Delivery.To != "" {
+		kind += " to " + markdown.Literal(j.Delivery.To)
 	}
 	if j.State.NextRunAtMs != 0 {
 		next = "next " + j.NextLocal()

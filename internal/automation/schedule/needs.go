@@ -42,18 +42,24 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 	case retimed, p.Kind == Reminder && !spec.Delivery.elsewhere():
 		return nil, nil
 	}
-	return []tool.Need{tool.Risky(spec.asAction(args.Action, s.reader(t, spec.Delivery)))}, nil
+	reader, err := s.reader(t, spec.Delivery, args.Job.Delivery.To != "")
+	return []tool.Need{tool.Risky(spec.asAction(args.Action, reader))}, err
 }
 
-// reader says to whom a delivery goes.
-func (s *Scheduler) reader(t *turn.Turn, d Delivery) string {
-	if s.Recipient != nil && s.Addressee != nil && t.Role == turn.Owner && d.To != "" {
-		// A target that is nobody is refused when the job is stored.
-		if to, _, err := s.Recipient(s.DB.Reader, t.Authority, d.Channel, d.To); err == nil {
-			return s.Addressee(s.DB.Reader, t.Authority, to.Address)
+// reader says to whom a delivery goes. One that has just been given is refused if that is nobody.
+func (s *Scheduler) reader(t *turn.Turn, d Delivery, given bool) (string, error) {
+	db := s.DB.Reader
+	if given {
+		if err := s.direct(db, author(t), &d); err != nil {
+			return "", err
 		}
 	}
-	return cmp.Or(d.Name, strings.TrimSpace(d.Channel+" "+d.To))
+	if s.Addressee != nil && t.Role == turn.Owner && d.To != "" {
+		if to, err := s.Places.Place(db, t.Agent(), d.Channel, d.To); err == nil {
+			return s.Addressee(db, t.Authority, to.Address), nil
+		}
+	}
+	return cmp.Or(d.Name, strings.TrimSpace(d.Channel+" "+d.To)), nil
 }
 
 // asAction says in words all that a job would do, for a question about it.

@@ -121,12 +121,11 @@ func (s *Scheduler) Tool() *tool.Tool {
 }
 
 func author(t *turn.Turn) Author {
-	return Author{Requester: Requester{t.Authority, t.Outside.Seen()}, Claim: t.Claim}
+	return Author{Requester: Requester{t.Authority, t.Outside.Seen()}, Claim: t.Claim, request: &t.Request}
 }
 
 func (s *Scheduler) runTool(_ context.Context, t *turn.Turn, args toolArgs) (text string, err error) {
 	by := author(t)
-	by.request = &t.Request
 	switch args.Action {
 	case "list", "status":
 		all, err := s.List(s.DB.Reader, by)
@@ -194,6 +193,14 @@ func summaries(jobs []Job) string {
 
 func (s *Scheduler) history(db store.Reader, by Author, id string) (string, error) {
 	runs, err := s.Runs(db, by, id, 10)
+	if id == "" {
+		// Whose a removed job was is no longer known.
+		for i, r := range runs {
+			if job, loadErr := load(db, r.Job); loadErr != nil || !by.lists(&job) {
+				runs[i].Summary = ""
+			}
+		}
+	}
 	var lines []string
 	for _, r := range runs {
 		if r.DeliveryError != "" {

@@ -76,7 +76,7 @@ func (k *Keeper) changesCommand(tx *store.Tx, call feature.Call) (string, error)
 	}
 	var text strings.Builder
 	for _, t := range turns {
-		fmt.Fprintf(&text, "**%d** · %s · %s", t.ID, time.UnixMilli(t.AtMs).In(k.env.Zone).Format("Mon 2 Jan 15:04"), markdown.Literal(t.Title))
+		fmt.Fprintf(&text, "**%d** · %s · %s", t.ID, time.UnixMilli(t.AtMs).In(k.env.ZoneOf(tx.Reader, call.User())).Format("Mon 2 Jan 15:04"), markdown.Literal(t.Title))
 		if t.Undone {
 			text.WriteString(" (undone)")
 		}

@@ -108,7 +108,9 @@ func (r *Routes) FindPerson(db store.Reader, by turn.Authority, name string) (Pe
 		return Person{}, turn.Notice(refusal)
 	}
 	for _, p := range people[:min(len(people), maxListed)] {
-		refusal += fmt.Sprintf("\n- %s (%s)", p.Called(), p.User)
+		if refusal += "\n- " + p.Called(); len(fitting) > 1 {
+			refusal += " (" + p.User + ")"
+		}
 	}
 	return Person{}, turn.Notice(refusal)
 }
@@ -121,7 +123,6 @@ func whoIsCalled(people []Person, asker store.Profile, name string) []Person {
 		func(p Person) bool {
 			return isCalled(p.Name, name) || p.Name == "" && isCalled(feature.PlainName(p.ChatName), name)
 		},
-		func(p Person) bool { return isCalled(feature.PlainName(p.ChatName), name) },
 	} {
 		if fitting := slices.DeleteFunc(slices.Clone(people), func(p Person) bool { return !fits(p) }); len(fitting) > 0 {
 			return fitting
@@ -175,4 +176,12 @@ func (r *Routes) CheckMuted(db store.Reader, by, to turn.Authority) error {
 		return turn.Notice(fmt.Sprintf("%s has muted such messages, so this one was not passed on.", r.env.NameOf(db, to.User())))
 	}
 	return err
+}
+
+// KeepsPrivate reports whether a user's direct chats are closed to a reader's turns. Those of
+// anyone but an owner are, since they hold that person's notes. A token's user is no person.
+func (r *Routes) KeepsPrivate(db store.Reader, user, reader string) bool {
+	service, _, _ := strings.Cut(user, ":")
+	isPerson := service != turn.APIChannel && service != turn.ProgramChannel
+	return isPerson && !slices.Contains(r.UsersOf(user), reader) && !r.IsOwner(db, user)
 }

@@ -34,8 +34,8 @@ func TestLinkedSendersShareASessionThatNobodyElseCanName(t *testing.T) {
 	}
 	for _, scope := range []turn.DMScope{turn.ScopePeer, turn.ScopeChannelPeer} {
 		r := &Routes{Scope: scope, Links: map[string]string{"telegram:1": "me", "discord:2": "me"}}
-		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("telegram", "1")))
-		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("discord", "2")))
-		require.Equal(t, turn.SessionKey("agent:main:matrix:direct:me"), r.session("main", channel.Naming{}, from("matrix", "me")))
+		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("telegram", "1"), chat.Address{}))
+		require.Equal(t, turn.SessionKey("agent:main:direct:me"), r.session("main", channel.Naming{}, from("discord", "2"), chat.Address{}))
+		require.Equal(t, turn.SessionKey("agent:main:matrix:direct:me"), r.session("main", channel.Naming{}, from("matrix", "me"), chat.Address{}))
 	}
 }

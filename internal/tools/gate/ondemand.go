@@ -23,7 +23,7 @@ const (
 	// write every call between tags of that name, and Ollama takes the tag for the tool.
 	relayName, relayAlias = "use_tool", "tool_call"
 
-	maxListedBytes = 2000
+	maxListedBytes = 2300
 	maxFound       = 5
 )
 

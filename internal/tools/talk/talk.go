@@ -54,6 +54,7 @@ type Household interface {
 	PersonPlace(db store.Reader, by turn.Authority, channel, name string) (turn.Authority, error)
 	IsOther(by, to turn.Authority) bool
 	CheckMuted(db store.Reader, by, to turn.Authority) error
+	KeepsPrivate(db store.Reader, user, reader string) bool
 }
 
 func (o Options) zone(t *turn.Turn) *time.Location { return o.env.ZoneOf(o.DB.Reader, t.User()) }
@@ -101,6 +102,8 @@ func (o Options) find(t *turn.Turn, key turn.SessionKey) (store.Session, error) 
 		err = fmt.Errorf("there is no session %s; sessions_list has their keys", key)
 	} else if err == nil && key != t.Session && !key.IsGroup() && o.KeptFrom(s.User, t.User()) {
 		err = fmt.Errorf("the session %s may hold its person's own mail, calendar or contacts, so it is closed to others' turns; the tool message writes to their chat", key)
+	} else if err == nil && key != t.Session && !key.IsGroup() && o.Household.KeepsPrivate(o.DB.Reader, s.User, t.User()) {
+		err = fmt.Errorf("the session %s is its person's own, so it is closed to others' turns; %s writes to their chat", key, policy.TellTool)
 	}
 	return s, err
 }
