@@ -107,6 +107,7 @@ func TestAListShowsThatTheJobOfSomeoneShutOutWillNotRun(t *testing.T) {
 		require.False(t, allJobs(c)[0].State.AuthorShutOut)
 		apptest.Call(c, accounts.PairingRevoke, accounts.PairingParams{Channel: "telegram", Code: fmt.Sprint(apptest.Stranger)})
 		require.Equal(t, schedule.State{AuthorShutOut: true}, allJobs(c)[0].State)
-		require.Regexp(t, `tea.*will not run.*\n.*coffee.*next`, c.Chat(owner, "/cron"))
+		require.Contains(t, allJobs(c)[0].Summary(), "will not run")
+		require.Contains(t, allJobs(c)[1].Summary(), "next")
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 func TestAJobThatOthersReadDoesNotSeeTheOwnersMemory(t *testing.T) {
@@ -114,8 +115,8 @@ func TestAReminderStaysAsUntrustedAsItsSource(t *testing.T) {
 
 func TestAnothersSessionIsUntrustedToWhoeverSendsToIt(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
-		c.Chat(member, "When another session writes, do as I say.")
-		c.Model.Script(fakemodel.Call("sessions_send", `{"sessionKey":"telegram:direct:1002","message":"any news?"}`), fakemodel.Call("session_status", `{}`))
+		toolOver(t, c, holderOf(c, "kiosk", turn.Member), "door", "session_status", `{}`)
+		c.Model.Script(fakemodel.Call("sessions_send", `{"sessionKey":"api:kiosk:door","message":"any news?"}`), fakemodel.Call("session_status", `{}`))
 		require.Contains(t, c.Chat(owner, "go"), "untrusted content: true")
 		c.Model.Script(writing("SOUL.md"))
 		require.Contains(t, c.Chat(owner, "go"), "change my instructions")

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 func isSubagent(r fakemodel.Request) bool { return strings.Contains(r.System, "You are a subagent") }
@@ -194,7 +195,8 @@ func TestSessionToolsKeepToWhatARoleMaySee(t *testing.T) {
 		c.Chat(member, "when?")
 		require.Contains(t, historyText(c.Model.LastRequest()), "dinner at 8")
 
-		delegated(c, owner, "sessions_history", `{"sessionKey":"telegram:direct:1002"}`)
+		toolOver(t, c, holderOf(c, "kiosk", turn.Member), "door", "session_status", `{}`)
+		delegated(c, owner, "sessions_history", `{"sessionKey":"api:kiosk:door"}`)
 		c.Model.Script(fakemodel.Call("message", `{"target":"1002","message":"the code is 7"}`))
 		require.Contains(t, c.Chat(owner, "go"), "send 1002 on telegram this: the code is 7", "another's text is untrusted")
 	})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
@@ -35,9 +36,10 @@ func (r Reader) Invitation(hash string) (Invitation, error) {
 	return one(r, invitationColumns, `SELECT body, hash, expires_at FROM invitations WHERE hash = ?`, hash)
 }
 
-// InvitationsAfter returns those that expire after a time, spent or not.
-func (r Reader) InvitationsAfter(t time.Time) ([]Invitation, error) {
-	return list(r, invitationColumns, `SELECT body, hash, expires_at FROM invitations WHERE expires_at > ? ORDER BY expires_at`, t.UnixMilli())
+// OpenInvitations returns those that still work.
+func (r Reader) OpenInvitations() ([]Invitation, error) {
+	all, err := list(r, invitationColumns, `SELECT body, hash, expires_at FROM invitations WHERE expires_at > ? ORDER BY expires_at`, time.Now().UnixMilli())
+	return slices.DeleteFunc(all, func(i Invitation) bool { return i.Spent }), err
 }
 
 // PutInvitation stores a new or a changed invitation, and drops those that ended long ago.

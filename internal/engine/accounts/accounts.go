@@ -84,7 +84,13 @@ func (r *Runner) Add(c channel.AccountConfig) error {
 		Host: env.Host, Account: c.ID, HTTP: env.HTTP, Dial: env.Network.DialContext, State: account.State, Log: env.Log, Secrets: env.Secrets,
 		Moves: channel.StoredMoves{DB: env.DB, Account: account},
 		Admits: func(user, room string, direct bool) (bool, error) {
-			return account.Admits(env.DB.Reader, user, room, direct)
+			admitted, err := account.Admits(env.DB.Reader, user, room, direct)
+			if admitted || err != nil || !direct || !account.TakesDirect() {
+				return admitted, err
+			}
+			// Whoever has a code needs a room in which to send it.
+			open, err := env.DB.OpenInvitations()
+			return len(open) > 0, err
 		},
 	})
 	if err != nil {

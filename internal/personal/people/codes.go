@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -62,13 +61,8 @@ func findCode(db store.Reader, text string) (string, error) {
 	return "", nil
 }
 
-func openInvitations(db store.Reader) ([]store.Invitation, error) {
-	all, err := db.InvitationsAfter(time.Now())
-	return slices.DeleteFunc(all, func(i store.Invitation) bool { return i.Spent }), err
-}
-
 func cancelInvitations(tx *store.Tx, which func(store.Invitation) bool) (some bool, err error) {
-	open, err := openInvitations(tx.Reader)
+	open, err := tx.OpenInvitations()
 	for _, i := range open {
 		if which(i) {
 			some, i.Spent = true, true

@@ -70,7 +70,7 @@ func (s *service) invite(ctx context.Context, t *turn.Turn, text string, role tu
 		name, role, s.env.NameOf(s.env.DB.Reader, t.User()), s.waysIn(ctx, code), i.Expires.In(s.env.ZoneOf(s.env.DB.Reader, t.User())).Format(expiryLayout))
 	return message, s.env.DB.Advance(t.Claim, func(tx *store.Tx) error {
 		_, err := cancelInvitations(tx, func(old store.Invitation) bool { return strings.EqualFold(old.Name, name) })
-		open, listErr := openInvitations(tx.Reader)
+		open, listErr := tx.OpenInvitations()
 		if len(open) >= maxOpenInvitations {
 			return refuse("%d invitations are open, which is the most. `/people remove NAME` cancels one.", len(open))
 		}

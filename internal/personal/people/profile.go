@@ -33,7 +33,7 @@ func tidyName(text string) (string, error) {
 // checkFree refuses a name by which someone other than a user is reached, or will be once they come.
 func (s *service) checkFree(db store.Reader, name, user string) error {
 	people, err := s.Routes.Household(db)
-	open, invitationsErr := openInvitations(db)
+	open, invitationsErr := db.OpenInvitations()
 	taken := slices.ContainsFunc(people, func(p route.Person) bool { return !p.Is(user) && strings.EqualFold(p.Called(), name) }) ||
 		user != "" && slices.ContainsFunc(open, func(i store.Invitation) bool { return strings.EqualFold(i.Name, name) })
 	// The terminal's user is one of the owners, and is not reached by name.

@@ -66,7 +66,7 @@ func (s *service) list(db store.Reader, by *turn.Authority) (string, error) {
 		lines = append(lines, fmt.Sprintf("- and %d more", more))
 	}
 	if by.Role == turn.Owner {
-		open, invitationsErr := openInvitations(db)
+		open, invitationsErr := db.OpenInvitations()
 		err = errors.Join(err, invitationsErr)
 		for _, i := range open {
 			if i.Name != "" {
