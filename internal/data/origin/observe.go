@@ -36,14 +36,41 @@ func (k *Keeper) Observe(tx *store.Tx, t *turn.Turn, events []undo.Event) error 
 		}
 		source = k.env.Secrets.Redact(latest(t.Outside.Sources()))
 	}
+	clean := cleanFolders{}
 	for _, e := range events {
-		if e.Op != undo.Read {
-			if err := follow(tx, e.Op, known.at(e.Path), known.at(e.From), source); err != nil {
-				return err
+		if e.Op == undo.Read {
+			continue
+		}
+		f, from := known.at(e.Path), file{}
+		if e.From != "" {
+			from = known.at(e.From)
+		}
+		idle, err := changesNothing(tx.Reader, clean, e.Op, f, from, source)
+		if err == nil && !idle {
+			err = follow(tx, e.Op, f, from, source)
+			if e.Op != undo.Removed && (source != "" || e.From != "") {
+				clear(clean)
 			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// changesNothing reports whether a change is known to leave all origins as they are.
+func changesNothing(db store.Reader, clean cleanFolders, op undo.Op, f, from file, source string) (bool, error) {
+	switch {
+	case op == undo.Copied:
+		if idle, err := clean.has(db, from); !idle {
+			return false, err
+		}
+	case op == undo.Removed, op == undo.Replaced && source == "":
+	default:
+		return false, nil
+	}
+	return clean.has(db, f)
 }
 
 // follow takes in one change by someone who has read source, which may be "".

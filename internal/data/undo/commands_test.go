@@ -327,3 +327,25 @@ func TestTheObserverIsToldOfACommandEvenWithUndoOff(t *testing.T) {
 	_, err := h.TakeBack(t.Context(), h.owner, undo.Choice{})
 	require.ErrorContains(t, err, "switched off")
 }
+
+func TestWhatAKillLeavesUnrecordedInANewFolderIsFound(t *testing.T) {
+	h := newHome(t)
+	h.byHand(someFiles)
+	before := h.tree()
+	c, journal := h.command(h.turn(), `mkdir new; mv a.md new/kept; mkdir new/deep; echo x > new/deep/f; echo y > new/g; ln -s g new/l`)
+	observe := c.Observe
+	c.Observe = func(e sandbox.FileEvent) {
+		if !e.Past {
+			observe(e)
+		}
+	}
+	require.NoError(t, box.Run(t.Context(), c))
+	journal.Abandon()
+
+	h.start()
+	h.observe()
+	require.NoError(t, h.Feature(nil).Start())
+	require.Equal(t, []string{"moved new/kept a.md", "replaced new/deep/f", "replaced new/g"}, h.events)
+	require.Empty(t, h.undo().Left)
+	require.Equal(t, before, h.tree())
+}

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
@@ -43,9 +44,57 @@ func (p place) in(f func(dir *os.Root, base string) error) error {
 	return f(dir, path.Base(string(p.Name)))
 }
 
+// A wayIn is [place.in], or a quicker way to do the same.
+type wayIn func(p place, f func(dir *os.Root, base string) error) error
+
+// A lastFolder keeps the folders down to the last place open, since the next is mostly near.
+type lastFolder struct {
+	root  rawText
+	names []string
+	// dirs has the root, and then one for each name.
+	dirs []*os.Root
+}
+
+func (l *lastFolder) in(p place, f func(dir *os.Root, base string) error) error {
+	names := strings.Split(string(p.Name), "/")
+	if l.root != p.Root || len(l.dirs) == 0 {
+		l.close()
+		root, err := p.openRoot()
+		if err != nil {
+			return err
+		}
+		l.root, l.dirs = p.Root, []*os.Root{root}
+	}
+	shared := 0
+	for shared < len(l.names) && shared < len(names)-1 && l.names[shared] == names[shared] {
+		shared++
+	}
+	l.keep(shared + 1)
+	for _, name := range names[shared : len(names)-1] {
+		dir, err := backend.Descend(l.dirs[len(l.dirs)-1], name)
+		if err != nil {
+			return err
+		}
+		l.names, l.dirs = append(l.names, name), append(l.dirs, dir)
+	}
+	return f(l.dirs[len(l.dirs)-1], names[len(names)-1])
+}
+
+// keep closes all but the first few.
+func (l *lastFolder) keep(count int) {
+	for _, dir := range l.dirs[count:] {
+		_ = dir.Close()
+	}
+	l.names, l.dirs = l.names[:max(count-1, 0)], l.dirs[:count]
+}
+
+func (l *lastFolder) close() { l.keep(0) }
+
 // look returns what is at a place now.
-func (p place) look() (s state, err error) {
-	err = p.in(func(dir *os.Root, base string) (err error) {
+func (p place) look() (state, error) { return p.lookBy(place.in) }
+
+func (p place) lookBy(in wayIn) (s state, err error) {
+	err = in(p, func(dir *os.Root, base string) (err error) {
 		s, err = lookIn(dir, base)
 		return err
 	})
@@ -92,6 +141,8 @@ type images struct {
 	// room is how many more bytes the turn may keep, and maxCopy the most of one copy.
 	room, maxCopy int64
 	count         int
+	// made says that dir exists.
+	made bool
 }
 
 func (k *Keeper) newImages(id string, of store.UndoTurn) (*images, error) {
@@ -121,15 +172,18 @@ func (im *images) admit(s *state) bool {
 
 // keep saves the content of the file at a place, which is in the state s. One that is leaving,
 // and has no other name by which it could change, is kept without a copy.
-func (im *images) keep(p place, s *state, leaving bool) {
+func (im *images) keep(in wayIn, p place, s *state, leaving bool) {
 	if s.Kind != regular || !im.admit(s) {
 		return
 	}
 	to := filepath.Join(im.dir, s.Image)
 	var tooLarge bool
-	err := p.in(func(dir *os.Root, base string) error {
-		if err := os.MkdirAll(im.dir, 0o700); err != nil {
-			return err
+	err := in(p, func(dir *os.Root, base string) error {
+		if !im.made {
+			if err := os.MkdirAll(im.dir, 0o700); err != nil {
+				return err
+			}
+			im.made = true
 		}
 		if leaving && s.Inode == 0 && hardLink(dir, base, to) == nil {
 			return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	journalName, lockName = "journal", "lock"
 	// maxSteps bounds the memory that one command takes.
 	maxSteps = 250_000
+	// maxUnwritten is how many bytes of lines that can wait are written together.
+	maxUnwritten = 16 << 10
 )
 
 // A Journal records the changes of one command or one undo. Each is on disk before it is made,
@@ -52,13 +55,17 @@ type Journal struct {
 
 	noted           map[string]bool
 	newRepositories map[place]bool
+	// named has the places where the command has put something, and whether that may be a folder.
+	named map[place]bool
+	// near is set for a command. It is closed whenever a folder may have moved.
+	near *lastFolder
 }
 
 func (k *Keeper) newJournal(id string, by actor) (*Journal, error) {
 	im, err := k.newImages(id, by.Turn)
 	return &Journal{
 		replay: newReplay(id, by), keeper: k, by: by, images: im, undoing: by.Turn.Depth > 0,
-		noted: map[string]bool{}, newRepositories: map[place]bool{},
+		noted: map[string]bool{}, newRepositories: map[place]bool{}, named: map[place]bool{},
 	}, err
 }
 
@@ -81,12 +88,29 @@ func (j *Journal) record(e *entry) {
 	j.pending = e
 }
 
+// in is [place.in]. A command's journal keeps folders open from one change to the next.
+func (j *Journal) in(p place, f func(dir *os.Root, base string) error) error {
+	if j.near == nil {
+		return p.in(f)
+	}
+	return j.near.in(p, f)
+}
+
+func (j *Journal) look(p place) (state, error) { return p.lookBy(j.in) }
+
 // capture gives an entry the states that the steps so far do not have.
 func (j *Journal) capture(e *entry) {
 	// What cannot be looked at has an unknown state, and is named as not restored.
 	look := func(p place) *state {
-		s, _ := p.look()
+		s, _ := j.look(p)
 		return &s
+	}
+	if e.past {
+		// Nothing was there before the command, which a removal does not need told again.
+		if e.Op != sandbox.OpRemove {
+			e.State = j.newStep(e.place, &state{}, e.Op)
+		}
+		return
 	}
 	switch e.Op {
 	case sandbox.OpExchange:
@@ -109,7 +133,7 @@ func (j *Journal) newStep(p place, now *state, op sandbox.FileOp) *state {
 		}
 	}
 	if op != sandbox.OpAttributes {
-		j.images.keep(p, now, op == sandbox.OpRemove || op == sandbox.OpMove || op == opCopy)
+		j.images.keep(j.in, p, now, op == sandbox.OpRemove || op == sandbox.OpMove || op == opCopy)
 	}
 	return now
 }
@@ -158,6 +182,10 @@ var eventOps = map[sandbox.FileOp]Op{
 // take adds an entry to the steps and to the events.
 func (j *Journal) take(e *entry) {
 	j.apply(e)
+	if e.Op == opSettle {
+		return
+	}
+	j.noteMade(e)
 	file, from := e.path(), ""
 	if e.From != "" {
 		from = e.from().path()
@@ -206,11 +234,19 @@ func (j *Journal) write(e *entry) {
 	}
 	line, err := codec.Marshal(e)
 	j.unwritten = append(append(j.unwritten, line...), '\n')
-	if err == nil && j.file != nil {
-		_, err = j.file.Write(j.unwritten)
-		j.unwritten = j.unwritten[:0]
-	}
 	j.fail(err)
+	// After a kill, the disk tells what these two would have.
+	if canWait := e.past || e.Op == opSettle; !canWait || len(j.unwritten) > maxUnwritten {
+		j.flush()
+	}
+}
+
+func (j *Journal) flush() {
+	if j.failure == nil && j.file != nil && len(j.unwritten) > 0 {
+		_, err := j.file.Write(j.unwritten)
+		j.unwritten = j.unwritten[:0]
+		j.fail(err)
+	}
 }
 
 func (j *Journal) fail(err error) {
@@ -224,11 +260,20 @@ func (j *Journal) fail(err error) {
 // files which may change without a further event.
 func (j *Journal) settleAll(running bool) {
 	j.confirm()
-	for p := range j.unsettled {
+	defer j.flush()
+	j.leaveFolders()
+	defer j.leaveFolders()
+	for _, p := range slices.SortedFunc(maps.Keys(j.unsettled), place.compare) {
 		if !running || !j.tracks[p].linked && !slices.Contains(j.held, p) {
-			now, _ := p.look() // An unknown state keeps the file from being overwritten.
+			now, _ := j.look(p) // An unknown state keeps the file from being overwritten.
 			j.add(&entry{Op: opSettle, place: p, State: &now})
 		}
+	}
+}
+
+func (j *Journal) leaveFolders() {
+	if j.near != nil {
+		j.near.close()
 	}
 }
 
@@ -286,6 +331,7 @@ func (j *Journal) finish(cutShort bool) error {
 }
 
 func (j *Journal) release() {
+	j.leaveFolders()
 	if j.file != nil {
 		_ = j.file.Close() // Each write has reported its own fault.
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 )
 
+var errRecovering = errors.New("the journal is being recovered")
+
 // recoverJournals makes batches of the journals whose process has died.
 func (k *Keeper) recoverJournals() error {
 	rows, err := store.UndoJournals[actor](k.env.DB.Reader)
@@ -53,6 +55,9 @@ func (k *Keeper) recoverJournal(id string) error {
 	}
 	j.events = j.events[min(rows[i].Delivered, len(j.events)):]
 	deadline := stateOf(info).changed + k.lastWrites.Nanoseconds()
+	// From here on the journal is kept in memory, so that another kill finds it as this one has left it.
+	j.failure, j.changing = errRecovering, true
+	j.findUnrecorded(deadline)
 	for p := range j.unsettled {
 		now, _ := p.look()
 		if now.Kind != directory && now.changed > deadline {

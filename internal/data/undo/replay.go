@@ -23,7 +23,7 @@ const (
 	opLasting sandbox.FileOp = 'n'
 )
 
-// An entry is one line of a journal. It is written before the change that it tells of.
+// An entry is one line of a journal. It is written before the change that it tells of, unless that is past.
 type entry struct {
 	Op sandbox.FileOp `json:"op"`
 	place
@@ -37,6 +37,9 @@ type entry struct {
 	Source   *state `json:"source,omitzero"`
 	Position int    `json:"position,omitzero"`
 	Text     string `json:"text,omitzero"`
+
+	// past is [sandbox.FileEvent.Past].
+	past bool
 }
 
 func (e *entry) from() place { return place{e.Root, e.From} }

@@ -1,7 +1,9 @@
 package undo
 
 import (
+	"cmp"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"strconv"
 
@@ -98,6 +100,13 @@ type place struct {
 
 func (p place) path() string {
 	return filepath.Join(string(p.Root), filepath.FromSlash(string(p.Name)))
+}
+
+// compare puts the places of one folder together.
+func (p place) compare(other place) int {
+	dir, base := path.Split(string(p.Name))
+	otherDir, otherBase := path.Split(string(other.Name))
+	return cmp.Or(cmp.Compare(p.Root, other.Root), cmp.Compare(dir, otherDir), cmp.Compare(base, otherBase))
 }
 
 // A step is one change. Most are of a file, which went from Before to After.

@@ -34,6 +34,7 @@ func (k *Keeper) Watch(t *turn.Turn, c *sandbox.Command, level sandbox.Level, te
 	if err != nil {
 		return nil, err
 	}
+	j.near = &lastFolder{}
 	j.setRoots(slices.Concat(c.Read, c.Write, []string{c.Workspace, c.Home}))
 	if c.Home != "" {
 		j.home = paths.Resolve(c.Home)
@@ -63,7 +64,8 @@ func (j *Journal) setRoots(given []string) {
 // locate returns a path as a name in the deepest root that has it.
 func (j *Journal) locate(path string) (p place) {
 	for _, root := range j.roots {
-		if name, inside := nameIn(root, path); inside && len(root) > len(p.Root) {
+		if len(root) > len(p.Root) && sandbox.Within(path, root) {
+			name, _ := nameIn(root, path)
 			p = place{rawText(root), rawText(name)}
 		}
 	}
@@ -80,8 +82,15 @@ func (j *Journal) observe(event sandbox.FileEvent) {
 		j.quiet(event.Open)
 		return
 	}
+	if event.Op == sandbox.OpLost {
+		j.findUnrecorded(time.Now().UnixNano())
+		return
+	}
+	if event.Op == sandbox.OpMove || event.Op == sandbox.OpExchange {
+		defer j.leaveFolders()
+	}
 	j.announceHeld()
-	e := &entry{Op: event.Op, place: j.locate(event.Path)}
+	e := &entry{Op: event.Op, place: j.locate(event.Path), past: event.Past}
 	if event.From != "" {
 		from, _ := nameIn(string(e.Root), event.From)
 		e.From = rawText(from)

@@ -197,7 +197,7 @@ func (k *Keeper) capture(b *batch, im *images, blobs map[string][]byte, w *write
 		b.Steps = slices.Insert(b.Steps, first, &step{place: p, After: state{Kind: directory}})
 	}
 	w.Before, _ = w.look()
-	im.keep(w.place, &w.Before, false)
+	im.keep(place.in, w.place, &w.Before, false)
 	if w.Before.Image != "" {
 		w.Before.Digest, _ = w.digest() // Without one, its time tells the file from others.
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // brokered has every system call that changes a file by its name or changes its mode,
-// and those that an observer of reads must see.
+// the one that decides a new file's, and those that an observer of reads must see.
 var brokered = map[string]func(*call) error{
 	"open":      func(c *call) error { return c.open(name{absent, 0}, c.int(1), 2) },
 	"openat":    func(c *call) error { return c.open(name{0, 1}, c.int(2), 3) },
@@ -38,6 +38,7 @@ var brokered = map[string]func(*call) error{
 	"fchmodat":  func(c *call) error { return c.chmod(name{0, 1}, 2) },
 	"truncate":  (*call).truncate,
 	"utimensat": (*call).setTimes,
+	"umask":     func(c *call) error { c.umaskOf = 0; return errLeftToKernel },
 	"execve":    func(c *call) error { return c.execute(name{absent, 0}) },
 	"execveat":  func(c *call) error { return c.execute(name{0, 1}) },
 }
@@ -47,11 +48,14 @@ const modeBits = 0o1777
 
 // newMode is the mode in an argument, less the caller's umask.
 func (c *call) newMode(arg int) uint32 {
-	umask, err := procField(int(c.thread), "status", "Umask", 8)
-	if err != nil {
-		umask = 0o077
+	if c.umaskOf != c.thread {
+		umask, err := procField(int(c.thread), "status", "Umask", 8)
+		if err != nil {
+			umask = 0o077
+		}
+		c.umask, c.umaskOf = uint32(umask), c.thread
 	}
-	return uint32(c.args[arg]) & modeBits &^ uint32(umask)
+	return uint32(c.args[arg]) & modeBits &^ c.umask
 }
 
 func (c *call) open(n name, flags, mode int) error {
@@ -93,7 +97,7 @@ func (c *call) create(at string, flags, mode int) error {
 	} else if !c.View.mayReplace(entry.real) {
 		return errLeftToKernel
 	}
-	return c.add(OpReplace, entry, func() error { return c.answerOpen(entry.handle, flags, c.newMode(mode)) })
+	return c.add(OpReplace, entry, func() error { return c.answerOpen(entry, flags, c.newMode(mode)) })
 }
 
 // add makes a new entry. Where there is one already, the call fails and is not worth telling.
@@ -102,11 +106,10 @@ func (c *call) add(op FileOp, at target, apply func() error, from ...string) err
 }
 
 func (c *call) addEntry(op FileOp, at target, folder bool, apply func() error, from ...string) error {
-	if _, err := os.Lstat(at.handle); err == nil {
+	if unix.Fstatat(at.dir, at.name, &unix.Stat_t{}, unix.AT_SYMLINK_NOFOLLOW) == nil {
 		return unix.EEXIST
 	}
-	delete(c.events.written, at.real) // Someone else may have removed the file that was there.
-	return c.changeUnlessGit(at, folder, func() error { return c.events.change(op, at.real, apply, from...) })
+	return c.changeUnlessGit(at, folder, func() error { return c.events.add(op, at.real, folder, apply, from...) })
 }
 
 // execute only looks on. A file that is executed by its descriptor was seen when it was opened.
@@ -123,7 +126,7 @@ func (c *call) execute(n name) error {
 }
 
 func (c *call) noteRead(file target) error {
-	if !c.ObserveReads || file.kind != unix.S_IFREG || c.View.access(file.real) == hidden {
+	if !c.ObserveReads || !c.events.unread(file.real) || fileType(file.held) != unix.S_IFREG || c.View.access(file.real) == hidden {
 		return nil
 	}
 	return c.events.reading(file.real)
@@ -148,31 +151,35 @@ func (c *call) reopen(file target, flags, mode int) error {
 		}
 	}
 	reads := flags&writeFlags == 0
-	if reads && !c.brokersReads() {
+	if reads && !c.opensAll {
 		return errLeftToKernel
 	}
 	if !c.View.mayWrite(file.real) && (!reads || c.View.access(file.real) == hidden) {
 		return errLeftToKernel
 	}
 	flags &^= unix.O_NOFOLLOW
-	switch file.kind {
+	switch fileType(file.held) {
 	case unix.S_IFREG:
-		open := func() error { return c.answerOpen(file.handle, flags, 0) }
+		open := func() error { return c.answerOpen(file, flags, 0) }
 		if flags&writeFlags&^unix.O_CREAT == 0 {
 			return open()
 		}
 		return c.write(file, flags&unix.O_TRUNC != 0, open)
 	case unix.S_IFDIR:
-		return c.answerOpen(file.handle, flags, c.newMode(mode)) // O_TMPFILE needs the mode.
+		return c.answerOpen(file, flags, c.newMode(mode)) // O_TMPFILE needs the mode.
 	case unix.S_IFIFO:
 		// Opening a FIFO blocks until its other end is opened.
 		opened := c.opened
 		c.opened = nil
+		c.waiting.Add(1)
 		go func() {
-			c.answer(c.answerOpen(file.handle, flags, 0))
-			for _, fd := range opened {
-				closeFD(fd)
+			defer c.waiting.Add(-1)
+			defer closeFDs(opened)
+			err := becomeBroker()
+			if err == nil {
+				err = c.answerOpen(file, flags, 0)
 			}
+			c.answer(err)
 		}()
 		return errAnswered
 	}
@@ -216,7 +223,7 @@ func (c *call) mkdir(n name, mode int) error {
 	if err != nil {
 		return err
 	}
-	return c.addEntry(OpMake, at, true, func() error { return unix.Mkdir(at.handle, c.newMode(mode)) })
+	return c.addEntry(OpMake, at, true, func() error { return unix.Mkdirat(at.dir, at.name, c.newMode(mode)) })
 }
 
 func (c *call) mknod(n name, mode int) error {
@@ -224,7 +231,7 @@ func (c *call) mknod(n name, mode int) error {
 	if err != nil || c.args[mode]&unix.S_IFMT != unix.S_IFIFO {
 		return cmp.Or(err, errLeftToKernel)
 	}
-	return c.add(OpMake, at, func() error { return unix.Mkfifo(at.handle, c.newMode(mode)) })
+	return c.add(OpMake, at, func() error { return unix.Mkfifoat(at.dir, at.name, c.newMode(mode)) })
 }
 
 func (c *call) remove(n name, flags int) error {
@@ -232,7 +239,7 @@ func (c *call) remove(n name, flags int) error {
 	if err != nil {
 		return err
 	}
-	return c.events.change(OpRemove, at.real, func() error { return unix.Unlinkat(unix.AT_FDCWD, at.handle, flags) })
+	return c.events.change(OpRemove, at.real, func() error { return unix.Unlinkat(at.dir, at.name, flags) })
 }
 
 func (c *call) rename(from, to name, flags int) error {
@@ -262,7 +269,7 @@ func (c *call) link(from, to name, flags int) error {
 		return err
 	}
 	return c.add(OpLink, at, func() error {
-		return unix.Linkat(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, unix.AT_SYMLINK_FOLLOW)
+		return unix.Linkat(source.dir, source.name, at.dir, at.name, unix.AT_SYMLINK_FOLLOW)
 	}, source.real)
 }
 
@@ -273,9 +280,9 @@ func (c *call) symlink(n name) error {
 		return err
 	}
 	if strings.EqualFold(path.Base(at.real), ".git") && c.guardsGit(at.real) {
-		return refuse(at.real, errGitRuns)
+		return c.refuse(at.real, errGitRuns)
 	}
-	return c.add(OpMake, at, func() error { return unix.Symlink(text, at.handle) })
+	return c.add(OpMake, at, func() error { return unix.Symlinkat(text, at.dir, at.name) })
 }
 
 func (c *call) chmod(n name, mode int) error {
@@ -283,13 +290,13 @@ func (c *call) chmod(n name, mode int) error {
 	if err != nil {
 		return err
 	}
-	if file.kind == unix.S_IFREG && c.args[mode]&0o111 != 0 && !autorun.IsConfig(file.real) {
+	if c.args[mode]&0o111 != 0 && fileType(file.held) == unix.S_IFREG && !autorun.IsConfig(file.real) {
 		// A hook that is switched off must stay so.
 		if err := c.checkGit(file.real); err != nil {
 			return err
 		}
 	}
-	return c.events.change(OpAttributes, file.real, func() error { return unix.Chmod(file.handle, uint32(c.args[mode])&modeBits) })
+	return c.events.change(OpAttributes, file.real, func() error { return unix.Fchmodat(file.dir, file.name, uint32(c.args[mode])&modeBits, 0) })
 }
 
 func (c *call) truncate() error {
@@ -297,12 +304,17 @@ func (c *call) truncate() error {
 	if err != nil {
 		return err
 	}
-	return c.write(file, c.args[1] == 0, func() error { return unix.Truncate(file.handle, int64(c.args[1])) })
+	return c.write(file, c.args[1] == 0, func() error { return unix.Truncate(file.handle(), int64(c.args[1])) })
 }
 
 func (c *call) setTimes() error {
 	n, follow := name{0, 1}, c.int(3)&unix.AT_SYMLINK_NOFOLLOW == 0
-	if text, err := c.text(1); c.args[1] == 0 || err == nil && text == "" && c.int(3)&unix.AT_EMPTY_PATH != 0 {
+	byDescriptor := c.args[1] == 0
+	if !byDescriptor && c.int(3)&unix.AT_EMPTY_PATH != 0 {
+		text, err := c.text(1)
+		byDescriptor = err == nil && text == ""
+	}
+	if byDescriptor {
 		n, follow = name{0, absent}, true
 	}
 	file, err := c.existing(n, follow)
@@ -315,5 +327,5 @@ func (c *call) setTimes() error {
 			return err
 		}
 	}
-	return c.events.change(OpAttributes, file.real, func() error { return unix.UtimesNanoAt(unix.AT_FDCWD, file.handle, times[:], 0) })
+	return c.events.change(OpAttributes, file.real, func() error { return unix.UtimesNanoAt(file.dir, file.name, times[:], 0) })
 }

@@ -23,8 +23,9 @@ import (
 const checkedSuffix = ".chela-checked"
 
 // refuse tells the command's reader why, which an error number cannot.
-func refuse(path string, why error) error {
-	fmt.Fprintf(os.Stderr, "sandbox: %q could make git run code outside the sandbox (%v). Changing it needs elevated.\n", path, why)
+func (c *call) refuse(path string, why error) error {
+	// The call fails whether or not this arrives.
+	_, _ = unix.Write(c.stderr, fmt.Appendf(nil, "sandbox: %q could make git run code outside the sandbox (%v). Changing it needs elevated.\n", path, why))
 	return unix.EACCES
 }
 
@@ -36,7 +37,7 @@ func (c *call) guardsGit(path string) bool { return !Within(path, c.Temp) }
 // checkGit returns an error if git may run what is at a path.
 func (c *call) checkGit(path string) error {
 	if c.guardsGit(path) && (c.git.Covers(path) || strings.HasSuffix(strings.ToLower(path), checkedSuffix)) {
-		return refuse(path, errGitRuns)
+		return c.refuse(path, errGitRuns)
 	}
 	return nil
 }
@@ -59,7 +60,7 @@ func (c *call) changeUnlessGit(at target, newFolder bool, apply func() error) er
 	}
 	if autorun.Founds(at.real) {
 		if err := checkRepository(filepath.Dir(at.real)); err != nil {
-			return refuse(at.real, err)
+			return c.refuse(at.real, err)
 		}
 	}
 	return apply()
@@ -128,12 +129,12 @@ func putChecked(path string, content []byte) error {
 // renameUnlessGit is [call.changeUnlessGit] for a rename.
 func (c *call) renameUnlessGit(source, at target, flags int) error {
 	rename := func() error {
-		return unix.Renameat2(unix.AT_FDCWD, source.handle, unix.AT_FDCWD, at.handle, uint(flags))
+		return unix.Renameat2(source.dir, source.name, at.dir, at.name, uint(flags))
 	}
 	if c.guardsGit(source.real) && autorun.Anchors(source.real) {
-		return refuse(source.real, errGitRuns)
+		return c.refuse(source.real, errGitRuns)
 	}
-	info, err := os.Lstat(source.handle)
+	info, err := os.Lstat(source.handle())
 	if err != nil || !c.guardsGit(at.real) && flags&unix.RENAME_EXCHANGE == 0 {
 		return rename()
 	}
@@ -154,27 +155,27 @@ func (c *call) renameUnlessGit(source, at target, flags int) error {
 	case strings.HasSuffix(strings.ToLower(source.real), checkedSuffix):
 		return unix.EACCES
 	case autorun.IsConfig(at.real) && flags == 0:
-		return replaceConfig(source, at)
+		return c.replaceConfig(source, at)
 	case strings.EqualFold(filepath.Base(at.real), ".git"):
 		if err := autorun.CheckDotGit(source.real); err != nil {
-			return refuse(at.real, err)
+			return c.refuse(at.real, err)
 		}
 		return rename()
 	}
 	return c.changeUnlessGit(at, false, rename)
 }
 
-func replaceConfig(source, at target) error {
-	fresh, err := autorun.ReadConfig(source.handle)
+func (c *call) replaceConfig(source, at target) error {
+	fresh, err := autorun.ReadConfig(source.handle())
 	if err == nil {
-		old, _ := autorun.ReadConfig(at.handle) // Without an old one, every line is new.
+		old, _ := autorun.ReadConfig(at.handle()) // Without an old one, every line is new.
 		err = autorun.CheckConfig(filepath.Dir(at.real), old, fresh)
 	}
 	if err != nil {
-		return refuse(at.real, err)
+		return c.refuse(at.real, err)
 	}
-	if err := putChecked(at.handle, fresh); err != nil {
+	if err := putChecked(at.handle(), fresh); err != nil {
 		return err
 	}
-	return unix.Unlink(source.handle)
+	return unix.Unlink(source.handle())
 }

@@ -2,11 +2,13 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
@@ -26,7 +28,7 @@ import (
 
 // brokersReads reports whether a writable folder has a hidden one in it. Landlock then
 // knows only the entries that were there at the start.
-func (p plan) brokersReads() bool {
+func (p *plan) brokersReads() bool {
 	for path, a := range p.View.Rules {
 		if p.Level == Landlock && a != hidden && path != "/usr" && p.View.hidesBeneath(path) {
 			return true
@@ -62,47 +64,87 @@ var (
 	errAnswered     = errors.New("answered with a file")
 )
 
+// A broker serves one command.
+type broker struct {
+	*plan
+	supervisor *supervisor
+	requests   int
+	// stderr is the command's.
+	stderr  int
+	events  *reporter
+	git     autorun.Guard
+	sockets sockets
+	// opensAll is [plan.brokersReads].
+	opensAll bool
+	// umask is that of the thread umaskOf, until any thread changes its own.
+	umask, umaskOf uint32
+	// waiting counts the opens of pipes that have not returned.
+	waiting atomic.Int32
+	// path is where a path from the caller is read.
+	path [unix.PathMax]byte
+}
+
 // A call is a system call whose thread waits for the answer.
 type call struct {
 	notification
-	*plan
-	requests *os.File
-	events   *reporter
-	git      *autorun.Guard
-	opened   []int
+	*broker
+	opened []int
 }
 
-// serveBroker returns only if it fails.
-func serveBroker(requests *os.File, p plan, events *reporter) error {
-	runtime.LockOSThread()
+// serve answers calls until no process is left that could make one.
+func (b *broker) serve(requests int) error {
+	defer b.sockets.close()
+	defer func() {
+		if b.waiting.Load() == 0 {
+			closeFD(requests) // Otherwise the supervisor ends, and an answer must not go to another file before that.
+		}
+	}()
 	machine, err := arch.GetInfo("")
-	if err = errors.Join(err, dropCapabilities()); err != nil {
+	if err = errors.Join(err, becomeBroker()); err != nil {
 		return err
 	}
-	unix.Umask(0) // Each caller's own umask applies instead.
+	b.requests, b.opensAll = requests, b.brokersReads()
 	// Only a hint, to hand over without a trip through the scheduler.
-	_ = unix.IoctlSetInt(int(requests.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	git := &autorun.Guard{}
-	for {
-		c := &call{plan: &p, requests: requests, events: events, git: git}
-		switch err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); {
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT):
-			// The caller was interrupted.
-		case err != nil:
-			return fmt.Errorf("the sandbox's broker failed: %w", err)
-		default:
-			events.mu.Lock()
-			c.answer(brokered[machine.SyscallNumbers[int(c.number)]](c))
-			events.mu.Unlock()
-			for _, fd := range c.opened {
-				closeFD(fd)
+	_ = unix.IoctlSetInt(requests, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for ready := []unix.PollFd{{Fd: int32(requests), Events: unix.POLLIN}}; ; {
+		// Before Linux 6.11, only poll tells that the last process has gone.
+		_, err := unix.Poll(ready, -1)
+		if err == nil && ready[0].Revents&unix.POLLHUP != 0 {
+			return nil
+		}
+		c := &call{broker: b}
+		if err == nil && ready[0].Revents&unix.POLLIN != 0 {
+			if err = c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); err == nil {
+				c.handle(machine.SyscallNumbers[int(c.number)])
 			}
+		}
+		// The last of these says that the caller was interrupted.
+		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("the sandbox's broker failed: %w", err)
 		}
 	}
 }
 
+// becomeBroker gives the goroutine a thread of its own, which ends with it. That has no capabilities, and
+// takes no signals: one in the midst of [call.answerWith] would answer the call with descriptor 0.
+func becomeBroker() error {
+	_, err := blockSignals()
+	return cmp.Or(err, dropCapabilities())
+}
+
+func (c *call) handle(name string) {
+	if network, ok := brokeredNetwork[name]; ok {
+		c.answer(network(c))
+		return
+	}
+	c.events.mu.Lock()
+	defer c.events.mu.Unlock()
+	c.answer(brokered[name](c))
+	closeFDs(c.opened)
+}
+
 func (c *call) ioctl(request uintptr, arg unsafe.Pointer) error {
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, c.requests.Fd(), request, uintptr(arg)); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(c.requests), request, uintptr(arg)); errno != 0 {
 		return errno
 	}
 	return nil
@@ -126,29 +168,19 @@ func (c *call) answer(err error) {
 }
 
 // answerOpen makes the outcome of an open the call's own.
-func (c *call) answerOpen(path string, flags int, mode uint32) error {
-	fd, err := unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
-	for errors.Is(err, unix.EINTR) {
-		fd, err = unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
-	}
+func (c *call) answerOpen(file target, flags int, mode uint32) error {
+	fd, err := unix.Openat(file.dir, file.name, flags|unix.O_CLOEXEC|unix.O_NOCTTY, mode)
 	if err != nil {
 		return err
 	}
 	defer closeFD(fd)
-	// A signal in the midst of this request would answer the call with descriptor 0.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var all, before unix.Sigset_t
-	all.Val[0] = ^all.Val[0]
-	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &all, &before); err != nil {
-		return err
-	}
-	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
-	r := fileResponse{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, fd: uint32(fd), fdFlags: uint32(flags & unix.O_CLOEXEC)}
-	if err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&r)); err != nil {
-		return err
-	}
-	return errAnswered
+	return c.answerWith(fd, flags&unix.O_CLOEXEC)
+}
+
+// answerWith gives the caller a copy of a descriptor, as the result of its call.
+func (c *call) answerWith(fd, closeOnExec int) error {
+	r := fileResponse{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, fd: uint32(fd), fdFlags: uint32(closeOnExec)}
+	return cmp.Or(c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&r)), errAnswered)
 }
 
 func (c *call) int(arg int) int { return int(int32(c.args[arg])) }
@@ -164,16 +196,17 @@ func (c *call) read(arg int, into []byte) (int, error) {
 }
 
 func (c *call) text(arg int) (string, error) {
-	buffer := make([]byte, unix.PathMax)
-	n, err := c.read(arg, buffer)
-	if err != nil {
-		return "", err
+	// Most paths are short, and each page of the caller's that is read has its cost.
+	for _, length := range []int{256, unix.PathMax} {
+		n, err := c.read(arg, c.path[:length])
+		if err != nil {
+			return "", err
+		}
+		if text, _, ended := bytes.Cut(c.path[:n], []byte{0}); ended {
+			return string(text), nil
+		}
 	}
-	text, _, ended := bytes.Cut(buffer[:n], []byte{0})
-	if !ended {
-		return "", unix.ENAMETOOLONG
-	}
-	return string(text), nil
+	return "", unix.ENAMETOOLONG
 }
 
 // A name says which arguments hold a folder's descriptor and a path from there.
@@ -214,10 +247,15 @@ func (c *call) locate(n name) (string, error) {
 
 // A target is a file that is held open while it is judged and used.
 type target struct {
-	// handle leads to it whatever is renamed meanwhile, and real is where it lies.
-	handle, real string
-	kind         uint32
+	// name leads to it from the folder dir, whatever is renamed meanwhile, and real is where it lies.
+	dir        int
+	name, real string
+	// held is the file itself, unless the target is an entry of dir.
+	held int
 }
+
+// handle is a path that leads to the target.
+func (t target) handle() string { return fmt.Sprintf("/proc/self/fd/%d/%s", t.dir, t.name) }
 
 // file finds the existing file at a path.
 func (c *call) file(path string, flags int) (target, error) {
@@ -226,9 +264,13 @@ func (c *call) file(path string, flags int) (target, error) {
 		return target{}, err
 	}
 	c.opened = append(c.opened, fd)
-	t := target{handle: fmt.Sprintf("/proc/self/fd/%d", fd), kind: fileType(fd)}
-	t.real, err = os.Readlink(t.handle)
-	return t, err
+	t := target{dir: c.supervisor.ownFDs, name: strconv.Itoa(fd), held: fd}
+	n, err := unix.Readlinkat(t.dir, t.name, c.path[:])
+	if err != nil || n == len(c.path) {
+		return t, cmp.Or[error](err, unix.ENAMETOOLONG)
+	}
+	t.real = string(c.path[:n])
+	return t, nil
 }
 
 // entry finds a place in a folder, which may be vacant. A link there is not followed.
@@ -240,5 +282,5 @@ func (c *call) entry(path string) (target, error) {
 		return target{}, errLeftToKernel // Nothing can be made or removed under these names.
 	}
 	dir, err := c.file(path[:cut], unix.O_DIRECTORY)
-	return target{handle: dir.handle + "/" + base, real: strings.TrimSuffix(dir.real, "/") + "/" + base}, err
+	return target{dir: dir.held, name: base, real: strings.TrimSuffix(dir.real, "/") + "/" + base}, err
 }

@@ -21,10 +21,12 @@ const (
 	OpExchange FileOp = 'x'
 	// OpLink makes Path a hard link to From.
 	OpLink FileOp = 'l'
-	// OpAttributes changes a mode or a time.
+	// OpAttributes changes a mode or a time. It is not told of what has been made or written since the last [OpQuiet].
 	OpAttributes FileOp = 'a'
 	// OpFailed says that the operation just before it did not take place.
 	OpFailed FileOp = 'f'
+	// OpLost is the last event if the supervisor was killed, and may not have sent each that is [FileEvent.Past].
+	OpLost FileOp = 'k'
 	// OpQuiet says that every change so far is complete, except in the files that are Open.
 	// It comes a few times a second while a command changes files, and not at its end.
 	OpQuiet FileOp = 'q'
@@ -36,6 +38,10 @@ type FileEvent struct {
 	Op         FileOp
 	Path, From string
 	Open       []string
+	// Past says that the command has not waited. That holds for reads, for [OpQuiet], for a new
+	// entry in a folder that the command has made, and for the removal of such a file before
+	// the next OpQuiet. None of those has an earlier state to keep. A kill can lose the last of them.
+	Past bool
 }
 
 // Observed reports whether commands at this level tell [Command.Observe] what they do.

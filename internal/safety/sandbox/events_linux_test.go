@@ -30,10 +30,11 @@ func TestAnObserverIsToldOfEveryChange(t *testing.T) {
 	atEachLevel(t, func(h *host) {
 		h.Home, h.Write = filepath.Dir(h.write(h.user+"/home/x", "")), []string{filepath.Dir(h.write(h.user+"/site/x", ""))}
 		h.write(h.Workspace+"/old", "text")
+		h.write(h.Workspace+"/kept", "text")
 		require.Equal(h, []string{
-			"w old", "m d", "t d/\xff", "v e d", "l hard old", "m soft", "t old", "a old", "d e", "f", "d hard", "t ~/home/x", "d ~/site/x",
+			"w old", "m d", "t d/\xff", "v e d", "l hard old", "m soft", "t old", "a kept", "d e", "f", "d hard", "t ~/home/x", "d ~/site/x",
 		}, h.observe(`echo >> old; cat old; mkdir d; mkdir -p d; echo > d/$'\xff'; mv d e; ln old hard; ln -s old soft; : > soft
-			chmod 600 old; rmdir e || true; rm hard; echo > $TMPDIR/f; echo > ~/x; rm `+h.user+`/site/x`))
+			chmod 600 old kept; rmdir e || true; rm hard; echo > $TMPDIR/f; echo > ~/x; rm `+h.user+`/site/x`))
 	})
 }
 

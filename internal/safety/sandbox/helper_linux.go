@@ -1,141 +1,153 @@
 package sandbox
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
-	"runtime"
+	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/base/reexec"
 )
 
-// The gateway starts a supervisor, which stays outside the rules and watches. That
-// starts a confiner, which takes the rules upon itself and becomes the command.
-var (
-	supervisorRole = reexec.Role{Name: "chela-sandbox", Main: func([]string) int { return runHelper(supervise) }}
-	confinerRole   = reexec.Role{Name: "chela-confine", Main: func([]string) int { return runHelper(confine) }}
-)
+// A helper is a supervisor, as the gateway holds it.
+type helper struct {
+	cmd   *exec.Cmd
+	group *cgroup
+	// asking is held while a request is written to control.
+	asking  sync.Mutex
+	control controlConn
+	// proxy listens on the commands' loopback.
+	proxy     *os.File
+	proxyPort uint16
 
-// Roles returns the helpers that the sandbox runs this program as.
-func Roles() []reexec.Role { return []reexec.Role{supervisorRole, confinerRole} }
-
-// runHelper reads the plan from the parent, carries it out and returns the exit code.
-func runHelper(role func(plan, controlConn) (int, error)) int {
-	runtime.LockOSThread() // Capabilities, Landlock and seccomp belong to a thread.
-	control, err := openControlConn(3)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "sandbox:", err)
-		return 126
-	}
-	var p plan
-	code := 0
-	text, err := bufio.NewReader(control).ReadBytes('\n')
-	if err == nil {
-		err = codec.Unmarshal(text, &p)
-	}
-	if err == nil {
-		code, err = role(p, control)
-	}
-	if err != nil {
-		fmt.Fprint(control, err)
-		code = 126
-	}
-	return code
+	// These are the pool's. idle is nil while a command runs.
+	session   *session
+	fits      string
+	idle      *time.Timer
+	idleSince time.Time
 }
 
-// A controlConn connects a helper to its parent. The parent sends the plan. The helper
-// sends a zero byte once it is ready, perhaps with a file, and the text of any error.
-type controlConn struct{ *net.UnixConn }
-
-func openControlConn(fd int) (controlConn, error) {
-	file := os.NewFile(uintptr(fd), "control")
-	defer file.Close()
-	conn, err := net.FileConn(file)
+// startHelper returns once a supervisor is set up. At [Namespaces] it joins the user and network
+// namespaces that are given. Without any it makes them, and returns them.
+func startHelper(given setup, cgroups bool, shared []*os.File) (h *helper, made []*os.File, err error) {
+	h = &helper{cmd: helperCommand(given.Level, shared)}
+	if cgroups {
+		if h.group, err = newCgroup(delegatedCgroup(), given.Limits); err != nil {
+			return nil, nil, fmt.Errorf("limit the command: %w", err)
+		}
+		h.cmd.SysProcAttr.UseCgroupFD, h.cmd.SysProcAttr.CgroupFD = true, int(h.group.dir.Fd())
+	}
+	control, fd, err := newControlPair()
 	if err != nil {
-		return controlConn{}, err
+		return nil, nil, errors.Join(err, h.group.close())
 	}
-	return controlConn{conn.(*net.UnixConn)}, nil
-}
-
-func (control controlConn) ready(fds ...int) error {
-	var rights []byte
-	if len(fds) > 0 {
-		rights = unix.UnixRights(fds...)
+	theirs := os.NewFile(uintptr(fd), "control")
+	h.control, h.cmd.ExtraFiles = control, append([]*os.File{theirs}, shared...)
+	if err := errors.Join(h.cmd.Start(), theirs.Close()); err != nil {
+		return nil, nil, errors.Join(err, control.Close(), h.group.close())
 	}
-	_, _, err := control.WriteMsgUnix([]byte{0}, rights, nil)
-	return err
-}
-
-func (control controlConn) awaitReady() (*os.File, error) {
-	first, rights := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	_, n, _, _, err := control.ReadMsgUnix(first, rights)
+	passed, err := h.call(request{Setup: &given})
+	if len(passed) > 0 {
+		h.proxy, made = passed[0], passed[1:]
+		h.proxyPort = portOf(int(h.proxy.Fd()))
+	}
+	if err != nil || len(shared) > 0 {
+		closeFiles(made)
+		made = nil
+	}
 	if err != nil {
-		return nil, fmt.Errorf("the sandbox's helper ended early: %w", err)
-	} else if first[0] != 0 {
-		rest, _ := io.ReadAll(control)
-		return nil, errors.New(string(first) + string(rest))
+		return nil, nil, errors.Join(err, h.close())
 	}
-	messages, err := unix.ParseSocketControlMessage(rights[:n])
-	if len(messages) == 0 {
-		return nil, err
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), "passed"), nil
+	return h, made, nil
 }
 
-func (control controlConn) closeWrite() { _ = control.CloseWrite() }
-
-// readError waits for the helper to close its end, and returns its error.
-func (control controlConn) readError() error {
-	if text, _ := io.ReadAll(control); len(text) > 0 {
-		return errors.New(string(text))
+func helperCommand(level Level, shared []*os.File) *exec.Cmd {
+	role, attr := supervisorRole, &syscall.SysProcAttr{Setsid: true}
+	if len(shared) > 0 {
+		role = joinerRole
+	} else if level == Namespaces {
+		attr.Cloneflags, attr.AmbientCaps = unix.CLONE_NEWUSER|unix.CLONE_NEWNET|ownNamespaces, setupCapabilities
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
 	}
-	return nil
-}
-
-func helperCommand(role reexec.Role) *exec.Cmd {
 	cmd := role.Command(context.Background())
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = attr
 	return cmd
 }
 
-// startHelper returns once the helper is ready, with the file that it passed up.
-func startHelper(cmd *exec.Cmd, p plan) (control controlConn, passed *os.File, err error) {
-	text, err := codec.Marshal(p)
+// ask sends a request, and returns the connection on which its replies come.
+func (h *helper) ask(r request, fds ...int) (controlConn, error) {
+	answers, theirs, err := newControlPair()
 	if err != nil {
-		return control, nil, err
+		return answers, err
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	defer closeFD(theirs)
+	h.asking.Lock()
+	defer h.asking.Unlock()
+	if err := h.control.send(r, append([]int{theirs}, fds...)...); err != nil {
+		_ = answers.Close()
+		return answers, fmt.Errorf("%w: %w", errSupervisorGone, err)
+	}
+	return answers, nil
+}
+
+// call is [helper.ask] for a request that has one reply.
+func (h *helper) call(r request) (passed []*os.File, err error) {
+	answers, err := h.ask(r)
 	if err != nil {
-		return control, nil, err
+		return nil, err
 	}
-	theirs := os.NewFile(uintptr(pair[1]), "control")
-	defer theirs.Close()
-	if control, err = openControlConn(pair[0]); err != nil {
-		return control, nil, err
+	defer func() { _ = answers.Close() }()
+	_, fds, err := answers.awaitReply()
+	for _, fd := range fds {
+		passed = append(passed, os.NewFile(uintptr(fd), "passed"))
 	}
-	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
-	if err = cmd.Start(); err != nil {
-		return control, nil, errors.Join(err, control.Close())
+	return passed, err
+}
+
+// alive reports whether the supervisor still holds its end of the connection.
+func (h *helper) alive() (alive bool) {
+	if raw, err := h.control.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // Without the descriptor, it counts as gone.
+			n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			alive = n == 0 && err == nil
+		})
 	}
-	theirs.Close()
-	if _, err = control.Write(append(text, '\n')); err == nil {
-		passed, err = control.awaitReady()
+	return alive
+}
+
+// close ends the supervisor, and says so if the kernel has killed it for its memory.
+func (h *helper) close() error {
+	_, _, _ = h.control.Close(), h.proxy.Close(), h.cmd.Wait()
+	return h.group.close()
+}
+
+func closeFiles(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
 	}
-	if err != nil {
-		_, _ = control.Close(), cmd.Wait()
+}
+
+// setup returns what a plan needs of its supervisor, and a text that is the same for all plans that
+// one supervisor can run. A mount stays with the file that it was made of, so that is in the text.
+func (p *plan) setup() (_ setup, fits string) {
+	var text strings.Builder
+	fmt.Fprintln(&text, p.Level, p.Limits)
+	if p.Level != Namespaces {
+		return setup{Level: p.Level, Limits: p.Limits}, text.String()
 	}
-	return control, passed, err
+	for _, path := range p.View.paths() {
+		var stat unix.Stat_t
+		if path != p.Temp {
+			_ = unix.Stat(path, &stat) // A hidden path need not exist.
+		}
+		fmt.Fprintf(&text, "%q %d %d %d\n", path, p.View.Rules[path], stat.Dev, stat.Ino)
+	}
+	fmt.Fprintf(&text, "%q %t", p.View.Aliases, p.ownTmp)
+	return setup{Level: p.Level, View: p.View, Limits: p.Limits, OwnTmp: p.ownTmp}, text.String()
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 const (
 	abiRefer    = 2
 	abiTruncate = 3
+	abiNetwork  = 4
 	abiScopes   = 6
 	abiUnix     = 9
 )
@@ -31,12 +33,15 @@ func landlockABI() int {
 	return int(abi)
 }
 
-// restrictFiles lets the calling thread read the view, and write only temporary files.
+// newRuleset returns rules that let a command read the view, and write only temporary files.
 // Every other change is the broker's to make.
-func restrictFiles(p plan) error {
+func newRuleset(p *plan) (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
 	if p.ABI >= abiTruncate {
 		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	}
+	if p.ABI >= abiNetwork && p.Level == Landlock {
+		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
 	}
 	if p.ABI >= abiScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
@@ -46,7 +51,7 @@ func restrictFiles(p plan) error {
 	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
-		return errno
+		return 0, fmt.Errorf("apply Landlock: %w", errno)
 	}
 	var failed error
 	allow := func(rights uint64, paths ...string) {
@@ -66,12 +71,10 @@ func restrictFiles(p plan) error {
 		}
 	}
 	if failed != nil {
-		return failed
+		closeFD(int(ruleset))
+		return 0, fmt.Errorf("apply Landlock: %w", failed)
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	return int(ruleset), nil
 }
 
 // wholeTrees splits a folder into the parts with nothing hidden in them, because

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +20,7 @@ const hostRoot = "/.host"
 
 // buildRoot replaces the root with one that holds only the view. It is a tmpfs, so
 // its size bounds all temporary files.
-func buildRoot(p plan) error {
+func buildRoot(p setup) error {
 	const plain = unix.MS_NOSUID | unix.MS_NODEV
 	for _, step := range []func() error{
 		func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") },
@@ -114,21 +113,26 @@ func bind(path string, attributes uint64) error {
 	return unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes | unix.MOUNT_ATTR_NOSUID})
 }
 
-// buildNetwork brings loopback up, which is all the network that the namespace has.
-// For a proxy it returns a socket that listens there, for the gateway to serve.
-func buildNetwork(proxy bool) (sockets []int, err error) {
+// A usage is how much of a file system is free.
+type usage struct{ blocks, files uint64 }
+
+func usageOfRoot() usage {
+	var stat unix.Statfs_t
+	_ = unix.Statfs("/", &stat) // The root is a tmpfs, which always answers.
+	return usage{stat.Bfree, stat.Ffree}
+}
+
+// bringLoopbackUp gives the namespace all the network that it has.
+func bringLoopbackUp() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	loopback, err := unix.NewIfreq("lo")
+	defer closeFD(socket)
+	device, err := unix.NewIfreq(loopbackDevice)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	loopback.SetUint16(unix.IFF_UP)
-	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback); err != nil || !proxy {
-		return nil, err
-	}
-	address := netip.MustParseAddrPort(proxyAddress)
-	return []int{socket}, cmp.Or(unix.Bind(socket, &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}), unix.Listen(socket, unix.SOMAXCONN))
+	device.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, device)
 }

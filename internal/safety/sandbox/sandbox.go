@@ -1,6 +1,6 @@
 // Package sandbox runs programs under the kernel's confinement.
 //
-// On Linux the confinement is set up by helpers, which are this same program started
+// On Linux the confinement is set up by a supervisor, which is this same program started
 // again. A program that uses the package must therefore dispatch its [Roles] first.
 package sandbox
 
@@ -27,9 +27,6 @@ const (
 	None       Level = "none"
 )
 
-// Proxied reports whether commands at this level can be given [Command.Proxy].
-func (l Level) Proxied() bool { return l == Namespaces || l == Seatbelt }
-
 // Limits bound one command with all that it starts. Zero means no limit.
 type Limits struct {
 	// CPUSeconds is for each process.
@@ -51,6 +48,17 @@ type Options struct {
 	// folder that is itself given, and lies deeper, shows through.
 	Hidden []string
 	Limits Limits
+	// Pool, if set, serves the commands that name a session.
+	Pool *Pool
+}
+
+// ErrNoServer says that no command of a session listens on a port.
+var ErrNoServer = errors.New("no command of this conversation listens on that port")
+
+// Exited reports whether an error of [Process.Wait] is only the program's own exit code.
+func Exited(err error) bool {
+	var exit interface{ ExitCode() int }
+	return errors.As(err, &exit)
 }
 
 // A Sandbox runs commands. It is safe for concurrent use, and does nothing until
@@ -118,6 +126,9 @@ type Command struct {
 	// Env adds to a minimal environment. Nothing is inherited.
 	Env map[string]string
 
+	// Session names the commands that share a loopback with this one, and may use each other's
+	// proxy. Empty means none.
+	Session string
 	// Workspace is the folder that the command works in and can change.
 	Workspace string
 	// Home is a writable folder that serves as $HOME. Empty means a temporary one.
@@ -129,16 +140,17 @@ type Command struct {
 	Frozen []string
 
 	// Observe is told of each change in the folders above, one at a time, and the change
-	// waits until it returns. It is not called at a level that is not [Level.Observed].
+	// waits until it returns, unless the event is [FileEvent.Past]. It is not called at a level that is not [Level.Observed].
 	Observe func(FileEvent)
 	// ObserveReads also tells it of each file there that is read or executed, once. Every
 	// open then takes a trip through the supervisor.
 	ObserveReads bool
 
 	// Proxy serves the command's only way out, and must return when the listener
-	// closes. It is not called at a level that is not [Level.Proxied].
+	// closes.
 	Proxy func(net.Listener)
-	// ProxyPassword goes into the proxy's address, as the command sees it.
+	// ProxyPassword goes into the proxy's address, as the command sees it. Only at [Namespaces]
+	// can the host's other programs not reach that.
 	ProxyPassword string
 	// Trust is a certificate in PEM that the command trusts beside the system's.
 	Trust []byte
@@ -159,7 +171,7 @@ type Process struct {
 }
 
 // Wait must be called once. When it returns, nothing that the command started is
-// left. A failure of the program itself is an [*os/exec.ExitError].
+// left. [Exited] tells a failure of the program itself from others.
 func (p *Process) Wait() error { return p.wait() }
 
 // outputGrace is how long Wait lets the pipes of a finished command drain.

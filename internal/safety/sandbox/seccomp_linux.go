@@ -16,11 +16,12 @@ import (
 const newestCall = 450
 
 const (
-	allowCall   = unix.SECCOMP_RET_ALLOW
-	brokerCall  = unix.SECCOMP_RET_USER_NOTIF
-	refuseCall  = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
-	unknownCall = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
-	ignoreCall  = unix.SECCOMP_RET_ERRNO // With errno 0, the call succeeds and does nothing.
+	allowCall       = unix.SECCOMP_RET_ALLOW
+	brokerCall      = unix.SECCOMP_RET_USER_NOTIF
+	refuseCall      = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+	unknownCall     = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	unsupportedCall = unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
+	ignoreCall      = unix.SECCOMP_RET_ERRNO // With errno 0, the call succeeds and does nothing.
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 )
 
 // callFilter is the policy: the first rule that matches a call decides.
-func callFilter(p plan, f *filter) {
+func callFilter(p *plan, f *filter) {
 	f.on(`ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp
 		mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr unshare setns
 		bpf perf_event_open userfaultfd keyctl add_key request_key syslog open_by_handle_at fanotify_init`, refuseCall)
@@ -44,7 +45,7 @@ func callFilter(p plan, f *filter) {
 
 	// Landlock does not guard a file's owner or attributes.
 	f.on("chown fchown lchown fchownat", ignoreCall)
-	f.on("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unix.SECCOMP_RET_ERRNO|uint32(unix.EOPNOTSUPP))
+	f.on("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unsupportedCall)
 	for name, flags := range map[string]int{"open": 1, "openat": 2} {
 		f.on(name, refuseCall, masked(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC))
 		if !p.brokersReads() && !p.ObserveReads {
@@ -68,6 +69,17 @@ func callFilter(p plan, f *filter) {
 		f.on("socket", allowCall, equal(0, unix.AF_INET))
 		f.on("socket", allowCall, equal(0, unix.AF_INET6))
 		f.on("socket", allowCall, equal(0, unix.AF_NETLINK), equal(2, unix.NETLINK_ROUTE))
+	} else {
+		for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
+			for _, protocol := range []uint32{0, unix.IPPROTO_TCP} {
+				f.on("socket", brokerCall, equal(0, family), masked(1, 0xf, unix.SOCK_STREAM), equal(2, protocol))
+			}
+		}
+		f.on("socket", brokerCall, equal(0, unix.AF_NETLINK), equal(2, unix.NETLINK_ROUTE))
+		f.on("bind connect", brokerCall)
+		// With this flag a send would connect, unseen.
+		f.on("sendto sendmmsg", unsupportedCall, anyBit(3, unix.MSG_FASTOPEN))
+		f.on("sendmsg", unsupportedCall, anyBit(2, unix.MSG_FASTOPEN))
 	}
 	f.on("socket socketpair", refuseCall)
 	if p.Level == Namespaces {
@@ -82,7 +94,7 @@ func callFilter(p plan, f *filter) {
 	if p.ABI < abiScopes {
 		// Nothing tells the command's processes from others, except its own group.
 		f.on("kill", allowCall, equal(0, 0))
-		f.on("kill tgkill", allowCall, equal(0, uint32(unix.Getpid())))
+		f.on("kill tgkill", allowCall, equal(0, ownPID))
 		f.on("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal", refuseCall)
 		f.on("fcntl", refuseCall, equal(1, unix.F_SETOWN))
 		f.on("fcntl", refuseCall, equal(1, unix.F_SETOWN_EX))
@@ -91,12 +103,15 @@ func callFilter(p plan, f *filter) {
 	}
 }
 
-// restrictCalls filters the calling thread, and returns the file on which the calls
-// for the broker arrive.
-func restrictCalls(p plan) (requests int, err error) {
+// ownPID stands in a filter for the id of the command's first process, which only that process knows in time.
+const ownPID = 0xfffffffe
+
+// restrictCalls adds the steps that filter the child's calls. requests gets the descriptor on which
+// those for the broker arrive.
+func (c *child) restrictCalls(p *plan, requests *int32) error {
 	machine, err := arch.GetInfo("")
 	if err != nil || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
-		return 0, fmt.Errorf("there is no filter for %s, only for amd64 and arm64", runtime.GOARCH)
+		return fmt.Errorf("there is no filter for %s, only for amd64 and arm64", runtime.GOARCH)
 	}
 	f := filter{numbers: machine.SyscallNames, program: []unix.SockFilter{
 		load(offsetArch), jump(unix.BPF_JEQ, uint32(machine.ID), 1, 0), verdict(unix.SECCOMP_RET_KILL_PROCESS),
@@ -104,14 +119,16 @@ func restrictCalls(p plan) (requests int, err error) {
 	}}
 	callFilter(p, &f)
 	f.program = append(f.program, verdict(allowCall))
-	program := unix.SockFprog{Len: uint16(len(f.program)), Filter: &f.program[0]}
+	for i := range f.program {
+		if operand := &f.program[i].K; *operand == ownPID {
+			c.call("learn its id", unix.SYS_GETPID).result = (*int32)(unsafe.Pointer(operand))
+		}
+	}
+	program := &unix.SockFprog{Len: uint16(len(f.program)), Filter: &f.program[0]}
 	// Once the broker has taken a call, no signal may make the caller repeat it.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(fd), nil
+	c.call("apply seccomp", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, address(c, program)).result = requests
+	return nil
 }
 
 // Offsets in the kernel's seccomp_data.

@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 var levels = []Level{Namespaces, Landlock}
@@ -28,23 +27,18 @@ var system = strings.Fields(`
 	/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
 	/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/java* /etc/ImageMagick*`)
 
-const (
-	// Both are inside the command's own namespaces.
-	privateTemp  = "/scratch"
-	proxyAddress = "127.0.0.1:3128"
-)
+// privateTemp is inside the supervisor's own namespace.
+const privateTemp = "/scratch"
 
-// A plan is what the helpers are told.
+// A plan is one command, as its supervisor is told it.
 type plan struct {
-	Level           Level
-	Args, Env       []string
-	Dir, Temp       string
-	View            view
-	Limits          Limits
-	Proxy, Terminal bool
-	Trust           []byte
-	// OwnTmp says that /tmp is the namespace's, and not the host's.
-	OwnTmp bool
+	Level     Level
+	Args, Env []string
+	Dir, Temp string
+	View      view
+	Limits    Limits
+	Terminal  bool
+	Trust     []byte
 	// Cgroup says that the kernel limits memory and processes.
 	Cgroup bool
 	// Observed has the folders whose changes the gateway is told of, and ObserveReads adds reads.
@@ -52,48 +46,47 @@ type plan struct {
 	ObserveReads bool
 	// ABI is the version of Landlock.
 	ABI int
+
+	// ownTmp is [setup.OwnTmp].
+	ownTmp bool
 }
 
-func (s *Sandbox) plan(level Level, c Command) (p plan, err error) {
-	p = plan{Level: level, Args: c.Args, Dir: cmp.Or(c.Dir, c.Workspace), Terminal: c.Terminal}
-	proxy := ""
+// plan leaves out the environment, which depends on the supervisor.
+func (s *Sandbox) plan(level Level, c Command) (p *plan, err error) {
+	p = &plan{Level: level, Args: c.Args, Dir: cmp.Or(c.Dir, c.Workspace), Terminal: c.Terminal}
+	if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
+		return nil, errors.New("a command cannot hold a NUL; write it as an escape, such as $'\\0'")
+	}
 	switch level {
 	case None:
-		p.Env, err = s.environ(c, "", "")
-		return p, err
+		return p, nil
 	case Namespaces:
-		p.Temp, p.Proxy = privateTemp, c.Proxy != nil
-		if p.Proxy {
-			proxy, p.Trust = proxyAddress, c.Trust
-		}
+		p.Temp = privateTemp
 	case Landlock:
 		p.Temp = filepath.Join(resolve(os.TempDir()), "chela-"+rand.Text()[:12])
 	default:
-		return p, errors.New("this system does not have it")
+		return nil, errors.New("this system does not have it")
+	}
+	if c.Proxy != nil {
+		p.Trust = c.Trust
 	}
 	p.ABI = landlockABI()
 	if p.ABI < abiRefer {
-		return p, errors.New("the kernel must be Linux 5.19 or newer, with landlock in its lsm= list")
+		return nil, errors.New("the kernel must be Linux 5.19 or newer, with landlock in its lsm= list")
 	}
-	p.ABI, p.Limits = min(p.ABI, cmp.Or(s.maxABI, p.ABI)), s.Limits
-	var shown []string
-	for _, pattern := range system {
-		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
-		shown = append(shown, matches...)
-	}
-	if p.View, err = s.view(c, shown); err != nil {
-		return p, err
+	p.ABI, p.Limits, p.Cgroup = min(p.ABI, cmp.Or(s.maxABI, p.ABI)), s.Limits, delegatedCgroup() != ""
+	if p.View, err = s.view(c, system); err != nil {
+		return nil, err
 	}
 	p.View.Rules[p.Temp] = writable
 	p.Observed, p.ObserveReads = observedFolders(c), c.Observe != nil && c.ObserveReads
 	if level == Namespaces && p.View.access("/tmp") == hidden {
-		p.View.Rules["/tmp"], p.OwnTmp = writable, true
+		p.View.Rules["/tmp"], p.ownTmp = writable, true
 	}
 	if p.View.access(resolve(p.Dir)) == hidden {
-		return p, fmt.Errorf("%s is outside the sandbox; work in %s", p.Dir, c.Workspace)
+		return nil, fmt.Errorf("%s is outside the sandbox; work in %s", p.Dir, c.Workspace)
 	}
-	p.Env, err = s.environ(c, p.Temp, proxy)
-	return p, err
+	return p, nil
 }
 
 func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, error) {
@@ -101,65 +94,96 @@ func (s *Sandbox) start(ctx context.Context, level Level, c Command) (*Process, 
 	if err != nil {
 		return nil, err
 	}
-	cmd := helperCommand(supervisorRole)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Stdin, c.Stdout, c.Stderr, outputGrace
-	if attr := cmd.SysProcAttr; level == Namespaces {
-		attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
-		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
-		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+	pool := s.Pool
+	if pool == nil || c.Session == "" || level == None {
+		pool = &Pool{closed: true}
 	}
-	var group *cgroup
-	if parent := delegatedCgroup(); parent != "" && level != None {
-		if group, err = newCgroup(parent, p.Limits); err != nil {
-			return nil, fmt.Errorf("limit the command: %w", err)
-		}
-		p.Cgroup, cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, true, int(group.dir.Fd())
-	}
-	awaitEvents := func() {}
-	if len(p.Observed) > 0 {
-		var events *os.File
-		if events, awaitEvents, err = serveEvents(c.Observe); err != nil {
-			return nil, errors.Join(err, group.close())
-		}
-		defer events.Close()
-		cmd.ExtraFiles = []*os.File{events}
-	}
-	control, socket, err := startHelper(cmd, p)
+	h, err := pool.take(c.Session, p)
 	if err != nil {
-		return nil, errors.Join(err, group.close())
+		return nil, err
 	}
-	// The supervisor ends everything when this connection closes, as it does when Chela dies.
-	stop := context.AfterFunc(ctx, control.closeWrite)
-	stopProxy, proxyErr := serveProxy(socket, c.Proxy)
-	if proxyErr != nil {
-		control.closeWrite()
+	wait, err := s.runOn(ctx, h, p, c)
+	if err != nil {
+		return nil, cmp.Or(pool.release(h, true), err)
 	}
 	return &Process{func() error {
-		defer func() { _ = control.Close() }()
-		err := cmd.Wait()
-		awaitEvents()
-		stop()
-		stopProxy()
-		if reason := cmp.Or(group.close(), proxyErr, control.readError()); reason != nil {
-			return reason
-		}
-		if err != nil && ctx.Err() != nil {
+		result, err := wait()
+		switch overLimit := pool.release(h, result.Spent); {
+		case overLimit != nil:
+			return overLimit
+		case ctx.Err() != nil && (err != nil || result.Code != 0):
 			return context.Cause(ctx)
+		case err == nil && result.Code != 0:
+			return exitError(result.Code)
 		}
 		return err
 	}}, nil
 }
 
-// serveProxy serves a socket that listens inside the command's network, if there is one.
-func serveProxy(socket *os.File, serve func(net.Listener)) (stop func(), err error) {
-	if socket == nil {
-		return func() {}, nil
+// runOn has a supervisor start a command, and returns what waits for its end.
+func (s *Sandbox) runOn(ctx context.Context, h *helper, p *plan, c Command) (wait func() (reply, error), err error) {
+	proxy := ""
+	if c.Proxy != nil && p.Level != None {
+		proxy = netip.AddrPortFrom(localhost, h.proxyPort).String()
 	}
-	defer socket.Close()
+	if p.Env, err = s.environ(c, p.Temp, proxy); err != nil {
+		return nil, err
+	}
+	stopProxy := func() {}
+	if proxy != "" {
+		if stopProxy, err = serveProxy(h.proxy, c.Proxy); err != nil {
+			return nil, err
+		}
+	}
+	streams, err := connectStreams(c)
+	var answers controlConn
+	if err == nil && len(p.Observed) > 0 {
+		err = streams.addEvents(c.Observe)
+	}
+	if err == nil {
+		answers, err = h.ask(request{Run: p}, streams.theirs()...)
+	}
+	streams.handedOver()
+	finish := func() {
+		streams.wait()
+		stopProxy()
+	}
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	// The supervisor ends everything when this connection closes, as it does when Chela dies.
+	stop := context.AfterFunc(ctx, func() { _ = answers.CloseWrite() })
+	next := func() (reply, error) {
+		result, _, err := answers.awaitReply()
+		return result, err
+	}
+	end := func() {
+		stop()
+		_ = answers.Close()
+		finish()
+	}
+	if _, err := next(); err != nil {
+		end()
+		return nil, err
+	}
+	return func() (reply, error) {
+		defer end()
+		return next()
+	}, nil
+}
+
+// An exitError is the code, other than zero, with which a program has ended.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+func (e exitError) ExitCode() int { return int(e) }
+
+// serveProxy serves a socket that listens on the commands' loopback, and leaves that open.
+func serveProxy(socket *os.File, serve func(net.Listener)) (stop func(), err error) {
 	listener, err := net.FileListener(socket)
 	if err != nil {
-		return func() {}, err
+		return nil, err
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { serve(listener) })

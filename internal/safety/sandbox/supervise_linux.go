@@ -7,66 +7,93 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// supervise runs the command and returns its exit code. It is the ancestor of all
-// that the command starts, orphans included, and leaves none of it behind.
-func supervise(p plan, gateway controlConn) (code int, err error) {
-	// Caught rather than ignored, which the command would inherit.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
-	events := newReporter(p)
-	var sockets []int
+// run runs a command to its end. The supervisor is the ancestor of all that the command starts,
+// orphans included, and leaves none of it behind. fds are as [request.Run] says.
+func (s *supervisor) run(p *plan, fds []int, gateway controlConn) (result reply) {
+	stdio := fds[:3]
+	events := newReporter(p, fds[3:])
+	defer events.close()
+	if err := s.makeTemp(p); err != nil {
+		closeFDs(stdio)
+		return reply{Error: err.Error(), Spent: true}
+	}
+	b := &broker{plan: p, supervisor: s, events: events, stderr: stdio[2]}
+	failed, over := make(chan error, 3), make(chan struct{})
+	var brokering sync.WaitGroup
+	s.command = 0
+	err := s.startCommand(p, stdio, func(requests int) { brokering.Go(func() { failed <- b.serve(requests) }) })
+	closeFDs(stdio[:2])
+	exited, emptied := make(chan int, 1), make(chan struct{})
+	go reap(s.command, exited, emptied)
+	if err == nil {
+		err = gateway.send(reply{})
+	}
+	if err == nil {
+		go func() {
+			_, _ = io.Copy(io.Discard, gateway)
+			failed <- errStopped
+		}()
+		if p.Level != None {
+			go events.reportQuiet(over)
+			go func() { failed <- watch(p, over) }()
+		}
+		result.Code, err = awaitEnd(exited, failed, p.Limits)
+	}
+	close(over)
+	killAll(p.Level, emptied)
+	brokering.Wait()
+	closeFD(b.stderr)
+	result.Error, result.Spent = replyOf(err).Error, !s.clearTemp(p) || b.waiting.Load() > 0 || err != nil
+	return result
+}
+
+var errStopped = errors.New("the command was stopped")
+
+// awaitEnd passes over a nil from failed, with which the broker says that nobody is left to serve.
+func awaitEnd(exited <-chan int, failed <-chan error, limits Limits) (int, error) {
+	for {
+		select {
+		case code := <-exited:
+			return code, explainExit(code, limits)
+		case err := <-failed:
+			if err != nil {
+				return signalled + int(unix.SIGKILL), err
+			}
+		}
+	}
+}
+
+func (s *supervisor) makeTemp(p *plan) error {
 	switch p.Level {
 	case Namespaces:
-		if err = buildRoot(p); err == nil {
-			sockets, err = buildNetwork(p.Proxy)
-		}
+		return cmp.Or(os.Chmod(p.Temp, 0o755), writeTrust(p.Temp, p.Trust))
 	case Landlock:
-		err = os.Mkdir(p.Temp, 0o700)
-		defer removeTemp(p.Temp)
+		return cmp.Or(os.Mkdir(p.Temp, 0o700), writeTrust(p.Temp, p.Trust))
 	}
-	// The broker writes for the command, so it shares the limit on files.
-	if err := cmp.Or(err, writeTrust(p.Temp, p.Trust), setLimit(unix.RLIMIT_FSIZE, p.Limits.FileBytes), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)); err != nil {
-		return 0, err
-	}
+	return nil
+}
 
-	cmd := helperCommand(confinerRole)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = os.Stdin, os.Stdout, os.Stderr, p.Terminal
-	confiner, requests, err := startHelper(cmd, p)
-	if err != nil {
-		return 0, err
+// clearTemp reports whether the next command would find none of this one's temporary files. In a
+// namespace, given folders may be mounted among those, so nothing there is removed wholesale.
+func (s *supervisor) clearTemp(p *plan) bool {
+	switch p.Level {
+	case Namespaces:
+		if len(p.Trust) > 0 {
+			_, _ = os.Remove(filepath.Join(p.Temp, trustFile)), os.Remove(filepath.Join(p.Temp, wgetFile))
+		}
+		return usageOfRoot() == s.untouched
+	case Landlock:
+		removeTemp(p.Temp)
+		return true
 	}
-	exited, emptied := make(chan int, 1), make(chan struct{})
-	go reap(cmd.Process.Pid, exited, emptied)
-	defer killAll(p.Level, emptied)
-	failed := make(chan error, 3)
-	if requests != nil {
-		go func() { failed <- serveBroker(requests, p, events) }()
-	}
-	if len(p.Observed) > 0 {
-		go events.reportQuiet()
-	}
-	if err := cmp.Or(confiner.readError(), gateway.ready(sockets...)); err != nil {
-		return 0, err
-	}
-	go func() {
-		_, _ = io.Copy(io.Discard, gateway)
-		failed <- nil
-	}()
-	if p.Level != None {
-		go func() { failed <- watch(p) }()
-	}
-	select {
-	case code = <-exited:
-		return code, explainExit(code, p.Limits)
-	case err = <-failed:
-		return signalled + int(unix.SIGKILL), err
-	}
+	return false
 }
 
 // signalled plus a signal is the exit code of a process that the signal ended.
@@ -104,7 +131,10 @@ func reap(command int, exited chan<- int, emptied chan<- struct{}) {
 
 func killAll(level Level, emptied <-chan struct{}) {
 	if level == Namespaces {
-		return // The kernel kills them all when process 1 ends.
+		// No process can slip past this, and the supervisor is process 1, which it leaves out.
+		_ = unix.Kill(-1, unix.SIGKILL)
+		<-emptied
+		return
 	}
 	// An unconfined command can leave processes that are not ours to kill, through sudo.
 	for giveUp := time.Now().Add(outputGrace); level != None || time.Now().Before(giveUp); {
@@ -125,6 +155,9 @@ func killAll(level Level, emptied <-chan struct{}) {
 
 // removeTemp also removes folders that were made read-only, as Go's modules are.
 func removeTemp(dir string) {
+	if os.Remove(dir) == nil {
+		return
+	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)

@@ -27,6 +27,9 @@ type view struct {
 	Frozen []string
 	// Aliases are the other names under which paths were given.
 	Aliases map[string]string
+
+	// lower has Frozen and then the paths of Rules, in lower case, from the first question on.
+	lower []string
 }
 
 // view takes what the system shows to every command, and adds what c is given.
@@ -36,7 +39,14 @@ func (s *Sandbox) view(c Command, system []string) (view, error) {
 		v.add(hidden, home)
 	}
 	v.add(hidden, "/usr/local/etc")
-	v.add(readable, system...)
+	for _, pattern := range system {
+		if !strings.Contains(pattern, "*") {
+			v.add(readable, pattern)
+			continue
+		}
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		v.add(readable, matches...)
+	}
 	given := slices.Concat(c.Write, []string{c.Workspace, c.Home})
 	for _, path := range s.toolchains().paths {
 		if !slices.ContainsFunc(given, func(dir string) bool { return dir != "" && Within(resolve(path), resolve(dir)) }) {
@@ -113,19 +123,24 @@ func (v *view) access(path string) access {
 // mayWrite reports whether the content or mode of path may change. It ignores letter
 // case where that refuses more, since some file systems do.
 func (v *view) mayWrite(path string) bool {
-	return v.access(path) == writable && !slices.ContainsFunc(v.Frozen, func(frozen string) bool { return withinFold(path, frozen) })
+	lower := strings.ToLower(path)
+	return v.access(path) == writable && !slices.ContainsFunc(v.inLowerCase()[:len(v.Frozen)], func(frozen string) bool { return Within(lower, frozen) })
 }
 
 // mayReplace reports whether path may be removed, moved or made a link, which must
 // not carry off or redirect anything that has a rule of its own.
 func (v *view) mayReplace(path string) bool {
-	beneath := func(other string) bool { return withinFold(other, path) }
-	for ruled := range v.Rules {
-		if beneath(ruled) {
-			return false
+	lower := strings.ToLower(path)
+	return v.mayWrite(path) && !slices.ContainsFunc(v.inLowerCase(), func(other string) bool { return Within(other, lower) })
+}
+
+func (v *view) inLowerCase() []string {
+	if v.lower == nil {
+		for _, path := range slices.Concat(v.Frozen, v.paths()) {
+			v.lower = append(v.lower, strings.ToLower(path))
 		}
 	}
-	return v.mayWrite(path) && !slices.ContainsFunc(v.Frozen, beneath)
+	return v.lower
 }
 
 // hidesBeneath reports whether something beneath dir is hidden.
@@ -147,8 +162,6 @@ func Within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && dir != "" && (rest == "" || strings.HasPrefix(rest, separator) || strings.HasSuffix(dir, separator))
 }
-
-func withinFold(path, dir string) bool { return Within(strings.ToLower(path), strings.ToLower(dir)) }
 
 func resolve(path string) string { return follow(path, func(string) {}) }
 

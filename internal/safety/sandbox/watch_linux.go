@@ -14,11 +14,15 @@ import (
 const watchEvery = 100 * time.Millisecond
 
 // watch stands in for the limits that the kernel does not hold at this level. It
-// returns when one is exceeded, so a command can overshoot between two looks.
-func watch(p plan) error {
+// returns when one is exceeded or the command is over, so a command can overshoot between two looks.
+func watch(p *plan, over <-chan struct{}) error {
 	limits := p.Limits
 	for pause := watchEvery; ; {
-		time.Sleep(pause)
+		select {
+		case <-over:
+			return nil
+		case <-time.After(pause):
+		}
 		began := time.Now()
 		if !p.Cgroup {
 			if err := checkProcesses(descendants(), limits); err != nil {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -117,8 +116,6 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 		j.outside = "outside the sandbox"
 	case j.level == sandbox.None:
 		j.outside = "without a sandbox, since this host has none"
-	case !j.level.Proxied() && j.script.usesNetwork():
-		j.outside = "outside the sandbox, which has no network on this host"
 	}
 	if t.Role == turn.Owner {
 		j.Extras = s.Owner(t)
@@ -192,9 +189,8 @@ func (s *shell) watch(l *launch) (err error) {
 
 // finish records what a command has changed, given how it ended.
 func (l *launch) finish(ended error) error {
-	_, byItself := errors.AsType[*exec.ExitError](ended)
 	l.noteNetwork(l.turn)
-	err := l.journal.Close(ended != nil && !byItself)
+	err := l.journal.Close(ended != nil && !sandbox.Exited(ended))
 	if l.findWritten != nil {
 		err = errors.Join(err, l.findWritten())
 	}
@@ -276,16 +272,23 @@ func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, er
 	return err
 }
 
+// Loopback names the [sandbox.Command.Session] of someone's commands. In a shared session each
+// speaker has their own, since commands that share one can use each other's keys.
+func Loopback(by *turn.Authority) string {
+	return fmt.Sprintf("%q %q %q %t", by.Session, by.User(), by.Role, by.Guest)
+}
+
 // confine gives a command its folders, keys and proxy.
 func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err error) {
 	if c.Home, err = s.home(j.turn.Dir); err != nil {
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
+	c.Session = Loopback(&j.turn.Authority)
 	maps.Copy(c.Env, j.Extras.Env)
 	egress = &proxy.Proxy{Guard: s.Guard.For(j.turn.Role), Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
-	if j.level == sandbox.Seatbelt {
-		// Under Seatbelt the proxy is on the host's own loopback, where other programs reach it.
+	if j.level != sandbox.Namespaces {
+		// The proxy is on the host's own loopback, where other programs reach it.
 		egress.Password = rand.Text()
 	}
 	if len(j.Keys) > 0 {

@@ -77,6 +77,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 			return Extras{Read: append(env.Paths(c.Folders.Read), s.Read...), Write: env.Paths(c.Folders.Write), Frozen: s.Frozen, Env: s.Env, Keys: s.Keys}
 		},
 	}
+	o.Sandbox.Pool = &jobs.Pool
 	for _, pattern := range c.Network.AllowHosts {
 		o.Hosts = append(o.Hosts, string(pattern))
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -33,6 +34,8 @@ type Jobs struct {
 	Redact func(string) string
 	// Brief says that this process ends with the command line that started it.
 	Brief bool
+	// Pool has the supervisors of all commands, whose servers outlast a config too.
+	Pool sandbox.Pool
 
 	mu sync.Mutex
 	// all has the oldest job first.
@@ -102,6 +105,7 @@ func (js *Jobs) Close() {
 	}
 	js.mu.Unlock()
 	js.watching.Wait()
+	js.Pool.Close()
 }
 
 // background runs a command as a job, unless it ends within the time given.

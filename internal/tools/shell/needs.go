@@ -23,8 +23,6 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 		return nil, err
 	case j.outside != "":
 		return []tool.Need{{Action: j.describe(j.outside), Grant: s.grant(j)}}, nil
-	case !j.level.Proxied():
-		return nil, nil // It has no network at all.
 	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return j.hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {

@@ -74,12 +74,10 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 
 func levelFix(wanted, level sandbox.Level) string {
 	switch {
-	case level.Proxied():
+	case level != sandbox.None:
 		return ""
 	case wanted != "":
 		return `Set tools.exec.sandbox to "auto".`
-	case level == sandbox.Landlock:
-		return "Allow user namespaces: on Ubuntu with an AppArmor profile for chela, in a container through its seccomp profile. docs/sandbox.md has both."
 	}
 	return "Run Chela on macOS, or on Linux 5.19 or newer with Landlock enabled. Until then every command asks first."
 }

@@ -91,8 +91,8 @@ func unreachable(ctx context.Context, b *fixture, network, address string) error
 }
 
 func proxied(ctx context.Context, b *fixture) error {
-	if !b.options.Level.Proxied() {
-		return errors.New("this level has no proxy, so a command that needs the network asks to leave the sandbox")
+	if b.options.Level == sandbox.None {
+		return errors.New("unconfined commands have no proxy")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
