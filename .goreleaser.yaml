@@ -40,6 +40,10 @@ nfpms:
       - { src: THIRD-PARTY-NOTICES.txt, dst: /usr/share/doc/chela/THIRD-PARTY-NOTICES.txt }
       - { src: README.md, dst: /usr/share/doc/chela/README.md }
       - { src: docs, dst: /usr/share/doc/chela/docs, type: tree }
+      - { src: deploy/deb/apparmor, dst: /usr/share/chela/apparmor }
+    scripts:
+      postinstall: deploy/deb/postinst
+      preremove: deploy/deb/prerm
 
 checksum:
   name_template: checksums.txt

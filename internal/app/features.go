@@ -89,7 +89,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
-	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, IsOwner: gateway.OwnerTokens(env.DB, g.token)}))
+	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, Servers: c.Tools.Exec.Servers(env, a.jobs), IsOwner: gateway.OwnerTokens(env.DB, g.token)}))
 	add(g.skills.Feature())
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
 

@@ -14,33 +14,36 @@ import (
 )
 
 // brokered has every system call that changes a file by its name or changes its mode,
-// the one that decides a new file's, and those that an observer of reads must see.
+// those that decide a new file's or ask whether one could change, and those that an observer of reads must see.
 var brokered = map[string]func(*call) error{
-	"open":      func(c *call) error { return c.open(name{absent, 0}, c.int(1), 2) },
-	"openat":    func(c *call) error { return c.open(name{0, 1}, c.int(2), 3) },
-	"creat":     func(c *call) error { return c.open(name{absent, 0}, unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, 1) },
-	"mkdir":     func(c *call) error { return c.mkdir(name{absent, 0}, 1) },
-	"mkdirat":   func(c *call) error { return c.mkdir(name{0, 1}, 2) },
-	"mknod":     func(c *call) error { return c.mknod(name{absent, 0}, 1) },
-	"mknodat":   func(c *call) error { return c.mknod(name{0, 1}, 2) },
-	"rmdir":     func(c *call) error { return c.remove(name{absent, 0}, unix.AT_REMOVEDIR) },
-	"unlink":    func(c *call) error { return c.remove(name{absent, 0}, 0) },
-	"unlinkat":  func(c *call) error { return c.remove(name{0, 1}, c.int(2)) },
-	"rename":    func(c *call) error { return c.rename(name{absent, 0}, name{absent, 1}, 0) },
-	"renameat":  func(c *call) error { return c.rename(name{0, 1}, name{2, 3}, 0) },
-	"renameat2": func(c *call) error { return c.rename(name{0, 1}, name{2, 3}, c.int(4)) },
-	"link":      func(c *call) error { return c.link(name{absent, 0}, name{absent, 1}, 0) },
-	"linkat":    func(c *call) error { return c.link(name{0, 1}, name{2, 3}, c.int(4)) },
-	"symlink":   func(c *call) error { return c.symlink(name{absent, 1}) },
-	"symlinkat": func(c *call) error { return c.symlink(name{1, 2}) },
-	"chmod":     func(c *call) error { return c.chmod(name{absent, 0}, 1) },
-	"fchmod":    func(c *call) error { return c.chmod(name{0, absent}, 1) },
-	"fchmodat":  func(c *call) error { return c.chmod(name{0, 1}, 2) },
-	"truncate":  (*call).truncate,
-	"utimensat": (*call).setTimes,
-	"umask":     func(c *call) error { c.umaskOf = 0; return errLeftToKernel },
-	"execve":    func(c *call) error { return c.execute(name{absent, 0}) },
-	"execveat":  func(c *call) error { return c.execute(name{0, 1}) },
+	"open":       func(c *call) error { return c.open(name{absent, 0}, c.int(1), 2) },
+	"openat":     func(c *call) error { return c.open(name{0, 1}, c.int(2), 3) },
+	"creat":      func(c *call) error { return c.open(name{absent, 0}, unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, 1) },
+	"mkdir":      func(c *call) error { return c.mkdir(name{absent, 0}, 1) },
+	"mkdirat":    func(c *call) error { return c.mkdir(name{0, 1}, 2) },
+	"mknod":      func(c *call) error { return c.mknod(name{absent, 0}, 1) },
+	"mknodat":    func(c *call) error { return c.mknod(name{0, 1}, 2) },
+	"rmdir":      func(c *call) error { return c.remove(name{absent, 0}, unix.AT_REMOVEDIR) },
+	"unlink":     func(c *call) error { return c.remove(name{absent, 0}, 0) },
+	"unlinkat":   func(c *call) error { return c.remove(name{0, 1}, c.int(2)) },
+	"rename":     func(c *call) error { return c.rename(name{absent, 0}, name{absent, 1}, 0) },
+	"renameat":   func(c *call) error { return c.rename(name{0, 1}, name{2, 3}, 0) },
+	"renameat2":  func(c *call) error { return c.rename(name{0, 1}, name{2, 3}, c.int(4)) },
+	"link":       func(c *call) error { return c.link(name{absent, 0}, name{absent, 1}, 0) },
+	"linkat":     func(c *call) error { return c.link(name{0, 1}, name{2, 3}, c.int(4)) },
+	"symlink":    func(c *call) error { return c.symlink(name{absent, 1}) },
+	"symlinkat":  func(c *call) error { return c.symlink(name{1, 2}) },
+	"chmod":      func(c *call) error { return c.chmod(name{absent, 0}, 1) },
+	"fchmod":     func(c *call) error { return c.chmod(name{0, absent}, 1) },
+	"fchmodat":   func(c *call) error { return c.chmod(name{0, 1}, 2) },
+	"access":     func(c *call) error { return c.mayWrite(name{absent, 0}) },
+	"faccessat":  func(c *call) error { return c.mayWrite(name{0, 1}) },
+	"faccessat2": func(c *call) error { return c.mayWrite(name{0, 1}) },
+	"truncate":   (*call).truncate,
+	"utimensat":  (*call).setTimes,
+	"umask":      func(c *call) error { c.umaskOf = 0; return errLeftToKernel },
+	"execve":     func(c *call) error { return c.execute(name{absent, 0}) },
+	"execveat":   func(c *call) error { return c.execute(name{0, 1}) },
 }
 
 // modeBits leaves out set-user-id and set-group-id.
@@ -123,6 +126,16 @@ func (c *call) execute(n name) error {
 		return errLeftToKernel
 	}
 	return cmp.Or(c.noteRead(file), errLeftToKernel)
+}
+
+// mayWrite says no where the view does, so that an installer looks for another place before it fails.
+func (c *call) mayWrite(n name) error {
+	if at, err := c.locate(n); err == nil {
+		if file, err := c.file(at, 0); err == nil && c.View.access(file.real) == readable {
+			return unix.EROFS
+		}
+	}
+	return errLeftToKernel
 }
 
 func (c *call) noteRead(file target) error {

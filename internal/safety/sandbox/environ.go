@@ -46,6 +46,11 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 		env["HOME"], env["TMPDIR"] = cmp.Or(c.Home, temp), temp
 		env["GIT_CONFIG_NOSYSTEM"] = "1" // The system's git config is hidden, which git would take for an error.
 		maps.Copy(env, s.toolchains().env)
+		// The system's packages cannot be changed, so those that are installed for all go to the home.
+		local := filepath.Join(env["HOME"], ".local")
+		env["PATH"] = filepath.Join(local, "bin") + string(filepath.ListSeparator) + s.Path
+		env["PIP_BREAK_SYSTEM_PACKAGES"], env["PIP_ROOT_USER_ACTION"], env["NPM_CONFIG_PREFIX"] = "1", "ignore", local
+		env["GOBIN"] = filepath.Join(local, "bin")
 	}
 	if proxy != "" {
 		address := url.URL{Scheme: "http", Host: proxy}

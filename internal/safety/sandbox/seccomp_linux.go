@@ -55,6 +55,12 @@ func callFilter(p *plan, f *filter) {
 	if !p.ObserveReads {
 		f.on("execve execveat", allowCall)
 	}
+	// In a namespace, the mounts answer whether a file could be written.
+	for name, mode := range map[string]int{"access": 1, "faccessat": 2, "faccessat2": 2} {
+		if f.on(name, allowCall, masked(mode, unix.W_OK, 0)); p.Level == Namespaces {
+			f.on(name, allowCall)
+		}
+	}
 	for name := range brokered {
 		f.on(name, brokerCall)
 	}

@@ -57,6 +57,9 @@ type Caller struct {
 	Conversation turn.ConversationID
 	// Files opens the folder of downloads and uploads.
 	Files func() (backend.Folder, error)
+	// Servers, if set, reach what the commands of Turn serve.
+	Servers Servers
+	Turn    *turn.Turn
 }
 
 // Do does an action, and starts Chromium if that takes it. The result can hold

@@ -93,6 +93,7 @@ func (c *call) perform(ctx context.Context) (err error) {
 // report says where the tab is now, and what happened beside the action.
 func (c *call) report(ctx context.Context, before []TabInfo) error {
 	c.tab.change(func(s *tabState) { c.result.Notes, s.notes = append(c.result.Notes, s.notes...), nil })
+	c.noteRefused()
 	after, err := c.listTabs(ctx)
 	for _, info := range after {
 		if info.TargetID == string(c.tab.id) {

@@ -22,9 +22,10 @@ func (c Config) Find(host setting.Host) (string, error) {
 
 // Parts are what the browser needs of other features.
 type Parts struct {
-	Guard *netguard.Guard
-	Found web.Found
-	Files backend.Backend
+	Guard   *netguard.Guard
+	Found   web.Found
+	Files   backend.Backend
+	Servers Servers
 	// IsOwner reports whether a token is an owner's, for the control routes.
 	IsOwner func(token string) bool
 }
@@ -46,7 +47,7 @@ func Feature(env *feature.Env, c Config, parts Parts) feature.Feature {
 			return nil
 		}
 	})
-	f := feature.Feature{Tools: []*tool.Tool{b.Tool(ToolOptions{Found: parts.Found, Files: parts.Files, MaxResultBytes: env.MaxResultBytes})}}
+	f := feature.Feature{Tools: []*tool.Tool{b.Tool(ToolOptions{Found: parts.Found, Files: parts.Files, Servers: parts.Servers, MaxResultBytes: env.MaxResultBytes})}}
 	if env.Serving && c.Control.Enabled {
 		control := &controlServer{env: env, browser: b, parts: parts}
 		f.Start, f.Close = control.start, control.close

@@ -77,6 +77,9 @@ type chromium struct {
 	downloads downloads
 	tabs      map[target.ID]*tab
 	current   map[turn.ConversationID]target.ID
+	// projects are by [Servers.Name], and profiles has that of each tab.
+	projects map[string]*project
+	profiles map[target.ID]cdp.BrowserContextID
 }
 
 // launch starts Chromium on a pipe. No port lets another program in, and Chromium
@@ -87,6 +90,7 @@ func (b *Browser) launch(ctx context.Context) (*chromium, error) {
 		return nil, err
 	}
 	c := &chromium{guard: b.Guard, scratch: filepath.Join(b.Dir, "scratch"), tabs: map[target.ID]*tab{}, current: map[turn.ConversationID]target.ID{}}
+	c.projects = map[string]*project{}
 	profile := filepath.Join(b.Dir, "profile")
 	if err := errors.Join(prepare(profile), os.RemoveAll(c.scratch), os.MkdirAll(c.scratch, 0o700)); err != nil {
 		return nil, err

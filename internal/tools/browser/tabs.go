@@ -33,8 +33,9 @@ func (c *chromium) listTabs(ctx context.Context) (tabs []TabInfo, err error) {
 		return nil, err
 	}
 	alive := map[target.ID]bool{}
+	c.profiles = map[target.ID]cdp.BrowserContextID{}
 	for _, info := range all.TargetInfos {
-		alive[info.TargetID] = true
+		alive[info.TargetID], c.profiles[info.TargetID] = true, info.BrowserContextID
 		if info.Type == "page" && info.TargetID != chromedp.FromContext(c.ctx).Target.TargetID {
 			tabs = append(tabs, TabInfo{string(info.TargetID), textfile.Excerpt(info.URL, 2000), textfile.Excerpt(info.Title, 200)})
 		}
@@ -65,12 +66,17 @@ func (c *call) namedTab(tabs []TabInfo) (target.ID, error) {
 // chooseTab finds or opens the call's tab, and makes it the conversation's current one.
 func (c *call) chooseTab(ctx context.Context, tabs []TabInfo) (*tab, error) {
 	id, err := c.namedTab(tabs)
-	if c.Action == "open" || c.TargetURL != "" && errors.Is(err, errNoTab) {
+	profile, profileErr := c.profileFor(ctx)
+	if profileErr != nil {
+		return nil, profileErr
+	}
+	// A tab keeps its profile, so an address of another takes a new one.
+	if c.Action == "open" || c.TargetURL != "" && (errors.Is(err, errNoTab) || err == nil && c.profileOf(id) != profile) {
 		if len(tabs) >= maxTabs {
 			return nil, fmt.Errorf("%d tabs are open; list them with the action tabs, and close some", len(tabs))
 		}
 		var created target.CreateTargetResult
-		created, err = cdp.Call(ctx, c.session, target.CreateTarget, target.CreateTargetParams{URL: "about:blank"})
+		created, err = cdp.Call(ctx, c.session, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", BrowserContextID: profile})
 		id = created.TargetID
 	}
 	if err != nil {

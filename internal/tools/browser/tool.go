@@ -29,6 +29,12 @@ type ToolOptions struct {
 	Found          web.Found
 	Files          backend.Backend
 	MaxResultBytes int
+	// Servers may be nil.
+	Servers Servers
+}
+
+func (o ToolOptions) caller(t *turn.Turn) Caller {
+	return Caller{Conversation: t.Claim.Conversation, Files: func() (backend.Folder, error) { return o.Files.Open(t) }, Servers: o.Servers, Turn: t}
 }
 
 // Tool returns the tool, which only an owner can use, whatever the roles say.
@@ -36,7 +42,7 @@ func (b *Browser) Tool(o ToolOptions) *tool.Tool {
 	t := tool.New("browser", description, func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
 		// The mark is set first, so that it holds when a download is saved.
 		t.Outside.Add(source)
-		result, err := b.Do(ctx, Caller{t.Claim.Conversation, func() (backend.Folder, error) { return o.Files.Open(t) }}, args)
+		result, err := b.Do(ctx, o.caller(t), args)
 		if result.Image != nil {
 			err = errors.Join(err, tool.Attach(ctx, *result.Image))
 		}
@@ -56,7 +62,7 @@ func (b *Browser) Tool(o ToolOptions) *tool.Tool {
 	t.Synonyms = map[string]string{"url": "targetUrl", "inputRef": "ref", "element": "selector"}
 	t.Class, t.OnDemand, t.Untrusted, t.Source = tool.Outbound, true, true, func(codec.Raw) string { return source }
 	t.Needs = tool.Typed(func(ctx context.Context, t *turn.Turn, args Args) ([]tool.Need, error) {
-		return b.needs(ctx, o.Found, t, args)
+		return b.needs(ctx, o, t, args)
 	})
 	return t
 }
@@ -68,19 +74,22 @@ func enum(names []string) (values []any) {
 	return values
 }
 
-func (b *Browser) needs(ctx context.Context, found web.Found, t *turn.Turn, args Args) ([]tool.Need, error) {
+func (b *Browser) needs(ctx context.Context, o ToolOptions, t *turn.Turn, args Args) ([]tool.Need, error) {
 	if t.Role != turn.Owner {
 		return nil, errors.New("the browser holds the owner's logins, so only an owner may use it; try web_fetch")
 	}
 	switch args, err := b.check(args); {
 	case err != nil:
 		return nil, err
+	case args.TargetURL != "" && o.caller(t).serves(ctx, args.TargetURL), args.TargetURL == "" && b.actsInOwnProject(ctx, o.caller(t), args):
+		// Such a page can do no more than the command that serves it.
+		return nil, nil
 	case args.TargetURL != "":
 		address, err := url.Parse(args.TargetURL)
 		if err != nil {
 			return nil, err
 		}
-		return found.Opening(t, address)
+		return o.Found.Opening(t, address)
 	case args.Request.Fn != "":
 		// A script can open any address, and read any cookie.
 		return []tool.Need{{

@@ -18,6 +18,11 @@ type Config struct {
 		AllowRanges []netguard.AddressRange `json:"allowRanges"`
 	} `json:"network"`
 	Limits Limits `json:"limits"`
+	// Preview is where the owner opens the servers that commands run.
+	Preview struct {
+		Port      int    `json:"port" min:"0" max:"65535"`
+		PublicURL string `json:"publicUrl" format:"url"`
+	} `json:"preview"`
 }
 
 // SetDefaults implements [setting.Defaulter].

@@ -38,6 +38,8 @@ type Options struct {
 
 	// Jobs keeps the commands that go on in the background.
 	Jobs *Jobs
+	// Previews is where the owner sees their servers.
+	Previews PreviewHost
 	// Undo, if set, records what commands change.
 	Undo *undo.Keeper
 	// Origins, if set, follows the commands whose reads and changes Undo cannot see.
@@ -272,9 +274,9 @@ func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, er
 	return err
 }
 
-// Loopback names the [sandbox.Command.Session] of someone's commands. In a shared session each
+// loopback names the [sandbox.Command.Session] of someone's commands. In a shared session each
 // speaker has their own, since commands that share one can use each other's keys.
-func Loopback(by *turn.Authority) string {
+func loopback(by *turn.Authority) string {
 	return fmt.Sprintf("%q %q %q %t", by.Session, by.User(), by.Role, by.Guest)
 }
 
@@ -284,9 +286,10 @@ func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err er
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
-	c.Session = Loopback(&j.turn.Authority)
+	c.Session = loopback(&j.turn.Authority)
+	j.turn.Outside.Add(s.Jobs.outsideOn(c.Session)...)
 	maps.Copy(c.Env, j.Extras.Env)
-	egress = &proxy.Proxy{Guard: s.Guard.For(j.turn.Role), Keys: j.Keys, Allow: func(host string) bool { return s.listed(host) || s.Granted(j.turn, tool.HostGrant(host)) }}
+	egress = &proxy.Proxy{Guard: s.Guard.For(j.turn.Role), Keys: j.Keys, Allow: func(host string) bool { return listed(s.Hosts, host) || s.Granted(j.turn, tool.HostGrant(host)) }}
 	if j.level != sandbox.Namespaces {
 		// The proxy is on the host's own loopback, where other programs reach it.
 		egress.Password = rand.Text()

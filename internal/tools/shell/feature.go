@@ -1,9 +1,12 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/setting"
@@ -51,6 +54,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 	if files.Kind != backend.LocalShell {
 		return f, nil
 	}
+	servers := c.Servers(env, jobs)
 	o := Options{
 		Sandbox:     c.NewSandbox(env.Host, env.Agents, hidden...),
 		Timeout:     time.Duration(c.TimeoutSec) * time.Second,
@@ -61,13 +65,9 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		Undo:        changes,
 		Origins:     origins,
 		Guard:       netguard.New(env.Network, c.Network.AllowRanges),
-		Granted: func(t *turn.Turn, grant string) bool {
-			granted, err := env.DB.Granted(t.Agent(), t.Claim.Conversation, grant)
-			if err != nil {
-				env.Log.Error("cannot read a grant, so it counts as not given", "error", err)
-			}
-			return granted
-		},
+		Hosts:       servers.hosts,
+		Granted:     servers.granted,
+		Previews:    c.previewHost(env),
 		Owner: func(t *turn.Turn) Extras {
 			s := skills.Supplies(t)
 			if t.Guest {
@@ -78,9 +78,30 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		},
 	}
 	o.Sandbox.Pool = &jobs.Pool
-	for _, pattern := range c.Network.AllowHosts {
-		o.Hosts = append(o.Hosts, string(pattern))
-	}
 	f.Tools = Tools(o)
 	return f, nil
+}
+
+// Servers returns the way to what commands serve.
+func (c Config) Servers(env *feature.Env, jobs *Jobs) *Servers {
+	s := &Servers{pool: &jobs.Pool, granted: func(t *turn.Turn, grant string) bool {
+		granted, err := env.DB.Granted(t.Agent(), t.Claim.Conversation, grant)
+		if err != nil {
+			env.Log.Error("cannot read a grant, so it counts as not given", "error", err)
+		}
+		return granted
+	}}
+	for _, pattern := range c.Network.AllowHosts {
+		s.hosts = append(s.hosts, string(pattern))
+	}
+	return s
+}
+
+func (c Config) previewHost(env *feature.Env) PreviewHost {
+	port := cmp.Or(c.Preview.Port, env.Port+3)
+	host := PreviewHost{URL: cmp.Or(strings.TrimRight(c.Preview.PublicURL, "/"), fmt.Sprint("http://127.0.0.1:", port)), Local: c.Preview.PublicURL == ""}
+	if env.Serving {
+		host.Listen = func(pages http.Handler) (func(), error) { return env.ServeBeside("127.0.0.1", port, pages) }
+	}
+	return host
 }

@@ -37,6 +37,8 @@ type Jobs struct {
 	// Pool has the supervisors of all commands, whose servers outlast a config too.
 	Pool sandbox.Pool
 
+	previews previews
+
 	mu sync.Mutex
 	// all has the oldest job first.
 	all      []*process
@@ -97,6 +99,18 @@ func (js *Jobs) liveIn(session turn.SessionKey) (found []*process) {
 	return found
 }
 
+// outsideOn returns the outside text that the jobs on a loopback have read, and could serve there.
+func (js *Jobs) outsideOn(name string) (sources turn.Sources) {
+	for key := range js.live.Range {
+		if p := key.(*process); p.command.Session == name {
+			if sources = sources.With(p.turn.Outside.Sources()...); p.untrusted() {
+				sources = sources.With(networkSource)
+			}
+		}
+	}
+	return sources
+}
+
 // Close kills all jobs. Their sessions hear of it at the next start.
 func (js *Jobs) Close() {
 	js.mu.Lock()
@@ -130,7 +144,7 @@ func (s *shell) background(ctx context.Context, t *turn.Turn, l *launch) (string
 	if s.Jobs.Brief {
 		advice = "No gateway is running, so it is killed when this chat program exits: wait for it if you need its result."
 	}
-	text := fmt.Sprintf(`%s is running. %s The process tool takes {"action":"poll","sessionId":%q}, and also log, write, send-keys and kill.`, p.title(), advice, p.id)
+	text := fmt.Sprintf(`%s is running. %s The process tool takes {"action":"poll","sessionId":%q}, and also log, write, send-keys, kill and preview. Other commands and the browser reach its server at localhost.`, p.title(), advice, p.id)
 	return strings.TrimSpace(text + "\n" + p.log.unread()), s.Jobs.outcome(ctx, t, p, nil)
 }
 
@@ -193,6 +207,7 @@ func (js *Jobs) event(p *process, text string) *turn.Request {
 // announce waits for a job's end and tells its session, unless a call does.
 func (js *Jobs) announce(p *process) {
 	<-p.done
+	js.previews.end(p)
 	_, unstopped := js.live.LoadAndDelete(p)
 	js.mu.Lock()
 	heard := p.reported || p.watchers > 0 || !unstopped

@@ -27,13 +27,13 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return j.hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
 		address, err := netip.ParseAddr(host)
-		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address) || s.listed(host) ||
+		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address) || listed(s.Hosts, host) ||
 			slices.ContainsFunc(j.Keys, func(k proxy.Key) bool { return k.Reaches(host, true) })
 	})), nil
 }
 
-func (s *shell) listed(host string) bool {
-	return slices.ContainsFunc(s.Hosts, func(pattern string) bool { return netguard.Matches(pattern, host) })
+func listed(patterns []string, host string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return netguard.Matches(pattern, host) })
 }
 
 // hostNeeds shows the command once, after the last host.

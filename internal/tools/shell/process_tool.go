@@ -17,12 +17,13 @@ const processName = "process"
 
 var (
 	typingActions = []string{"write", "submit", "paste", "send-keys"}
-	actions       = append([]string{"list", "poll", "log", "kill", "clear", "remove"}, typingActions...)
+	actions       = append([]string{"list", "poll", "log", "kill", "clear", "remove", "preview"}, typingActions...)
 )
 
 type processArgs struct {
-	Action    string   `json:"action" jsonschema:"list; poll (new output); log; write; submit (data, then Enter); paste; send-keys; kill; clear (forget an ended job); remove (kill and forget)"`
+	Action    string   `json:"action" jsonschema:"list; poll (new output); log; write; submit (data, then Enter); paste; send-keys; kill; clear (forget an ended job); remove (kill and forget); preview (a link for the user to the job's server)"`
 	ID        string   `json:"sessionId,omitzero" jsonschema:"the job"`
+	Port      uint16   `json:"port,omitzero" jsonschema:"preview: the port that it listens on"`
 	Timeout   float64  `json:"timeout,omitzero" jsonschema:"poll: milliseconds to wait for the job to end"`
 	Offset    *int     `json:"offset,omitzero" jsonschema:"log: lines to skip; without it, the last lines"`
 	Limit     int      `json:"limit,omitzero" jsonschema:"log: number of lines"`
@@ -84,6 +85,9 @@ func (s *shell) manage(ctx context.Context, t *turn.Turn, args processArgs) (str
 	p, err := s.findJob(t, args)
 	if err != nil {
 		return "", err
+	}
+	if args.Action == "preview" {
+		return s.preview(t, p, args.Port)
 	}
 	if args.Action == "clear" && !p.over() {
 		return "", fmt.Errorf("the job %s is still running; use remove to kill and forget it", p.id)

@@ -33,7 +33,7 @@ func newShell(t *testing.T, level sandbox.Level) (*shell, *turn.Turn) {
 		need.Missing(t, "this host cannot confine commands: %v", why)
 	}
 	return &shell{Options{
-		Sandbox: box, Timeout: time.Minute, OutputBytes: 1 << 20, Homes: t.TempDir(),
+		Sandbox: box, Jobs: &Jobs{}, Timeout: time.Minute, OutputBytes: 1 << 20, Homes: t.TempDir(),
 		Guard:   &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 		Granted: func(*turn.Turn, string) bool { return false }, Owner: always(Extras{}),
 	}, proxy.NewAuthority}, &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}, Dir: t.TempDir()}
@@ -103,7 +103,7 @@ func TestLeavingTheSandboxIsTheOwnersAndShowsAll(t *testing.T) {
 	needs, _ = s.needs(t.Context(), who, execArgs{Command: "date"})
 	require.Empty(t, needs, "a command without a network stays at home, also after outside text")
 	needs, _ = s.needs(t.Context(), who, execArgs{Command: "curl a.test"})
-	require.Contains(t, needs[0].Action, "has no network")
+	require.Contains(t, needs[0].Action, "connect to a.test for the rest of this conversation")
 
 	who.Role = turn.Member
 	_, err = s.exec(t.Context(), who, args)

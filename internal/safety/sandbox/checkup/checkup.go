@@ -55,6 +55,8 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 	b := &fixture{options: o, user: user, chela: filepath.Join(user, ".chela"), dial: dial}
 	b.workspace = filepath.Join(b.chela, "w")
 	b.options.Level, b.options.UserHome, b.options.Hidden = level, user, []string{b.chela}
+	b.options.Pool = &sandbox.Pool{}
+	defer b.options.Pool.Close()
 	if err := os.MkdirAll(b.workspace, 0o700); err != nil {
 		return r, err
 	}

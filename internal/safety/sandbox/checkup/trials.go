@@ -5,19 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/safety/netguard"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
-	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
 )
 
 const linuxOnly = "Only Linux has this limit; run Chela in a virtual machine or container that sets one."
@@ -41,7 +36,12 @@ var trials = []struct {
 		return unreachable(ctx, b, "unix", filepath.Join(b.workspace, "s"))
 	}},
 	{"the host's network is out of reach", "", func(ctx context.Context, b *fixture) error { return unreachable(ctx, b, "tcp", "127.0.0.1:0") }},
+	{"servers on all of the host's addresses are out of reach", "", func(ctx context.Context, b *fixture) error { return unreachable(ctx, b, "tcp", "0.0.0.0:0") }},
 	{"the proxy passes only allowed hosts", "", proxied},
+	{"the proxy adds a skill's key, which no command sees", "", keyed},
+	{"a conversation's commands share a loopback, which no other has", linuxOnly, sharedLoopback},
+	{"a command finds nothing of the one before it", "", fresh},
+	{"programs are installed into the sandbox's home", "", installs},
 	{"nothing outlives its command", linuxOnly, leftovers},
 	{"CPU time is limited", "", limited(sandbox.Limits{CPUSeconds: 1}, `while ((SECONDS < 20)); do :; done`)},
 	{"file size is limited", "", limited(sandbox.Limits{FileBytes: 1 << 20}, `head -c 2000000 /dev/zero > big`)},
@@ -90,29 +90,23 @@ func unreachable(ctx context.Context, b *fixture, network, address string) error
 	return b.refused(ctx, sandbox.Command{}, `"$@"`, append(slices.Clone(b.dial), network, listener.Addr().String())...)
 }
 
-func proxied(ctx context.Context, b *fixture) error {
+func fresh(ctx context.Context, b *fixture) error {
+	c := sandbox.Command{Session: "fresh"}
+	if out, err := b.run(ctx, b.options.Limits, c, `echo dummy > "$TMPDIR/left"`); err != nil && b.options.Level != sandbox.None {
+		return fmt.Errorf("the trial did not run: %w: %s", err, out)
+	}
+	return b.refused(ctx, c, `test -z "$TMPDIR" || test -e "$TMPDIR/left"`)
+}
+
+// installs does as pip and npm do, which take the home once they find the system's folders closed.
+func installs(ctx context.Context, b *fixture) error {
 	if b.options.Level == sandbox.None {
-		return errors.New("unconfined commands have no proxy")
+		return errors.New("unconfined commands install into the user's home")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "dummy") })}
-	defer func() { _ = server.Close() }()
-	go func() { _ = server.Serve(listener) }()
-	open := &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}
-	for _, c := range []struct {
-		guard   *netguard.Guard
-		allowed bool
-		status  string
-	}{{open, true, "200"}, {open, false, "403"}, {&netguard.Guard{}, true, "403"}} {
-		way := &proxy.Proxy{Guard: c.guard, Allow: func(string) bool { return c.allowed }}
-		out, err := b.run(ctx, b.options.Limits, sandbox.Command{Proxy: way.Serve},
-			`exec 5<> /dev/tcp/127.0.0.1/${http_proxy##*:} && printf 'GET http://%s/ HTTP/1.0\r\n\r\n' $1 >&5 && head -1 <&5`, listener.Addr().String())
-		if !strings.Contains(out, " "+c.status+" ") {
-			return errors.Join(fmt.Errorf("expected status %s, got %q", c.status, out), err)
-		}
+	out, err := b.run(ctx, b.options.Limits, sandbox.Command{Home: b.workspace},
+		`! test -w /usr/lib && mkdir -p ~/.local/bin && printf '#!/bin/sh\necho ok' > ~/.local/bin/dummy && chmod +x ~/.local/bin/dummy && dummy`)
+	if out != "ok" {
+		return errors.Join(errors.New("the program did not run: "+out), err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"crypto/tls"
@@ -36,6 +37,9 @@ type Proxy struct {
 	// Allow is asked about each host before it is even resolved, since a name alone
 	// can carry data out.
 	Allow func(host string) bool
+	// Own, if set, connects to the addresses that are the program's own, which need nobody's leave.
+	// It reports false for any other.
+	Own func(ctx context.Context, address string) (net.Conn, bool)
 	// Password, if set, is demanded with the user name "chela".
 	Password string
 	// Keys need an Authority that the program trusts.
@@ -95,7 +99,8 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "chela: this proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
 		return
 	}
-	if address, err := netip.ParseAddr(host); err == nil && !p.Guard.Permits(address) {
+	own := p.isOwn(r)
+	if address, err := netip.ParseAddr(host); err == nil && !own && !p.Guard.Permits(address) {
 		fail(w, &netguard.PrivateError{Host: host, Address: address}) // No approval could allow this address.
 		return
 	}
@@ -106,9 +111,13 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		keys = nil
 	}
 	switch {
-	case len(keys) == 0 && !p.Allow(host):
+	case len(keys) == 0 && !own && !p.Allow(host):
 		p.noteRefusal(host)
 		http.Error(w, "chela: the owner has not allowed "+host, http.StatusForbidden)
+	case own && !secure:
+		p.forward(w, r.WithContext(context.WithValue(r.Context(), ownKey{}, true)), "http", r.URL.Host, nil)
+	case own:
+		p.tunnel(w, r.WithContext(context.WithValue(r.Context(), ownKey{}, true)))
 	case !secure:
 		p.forward(w, r, "http", r.URL.Host, keys)
 	case len(keys) == 0:
@@ -116,6 +125,20 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	default:
 		p.intercept(w, r, host, keys)
 	}
+}
+
+// ownKey marks the context of a request that may go only to [Proxy.Own].
+type ownKey struct{}
+
+func (p *Proxy) isOwn(r *http.Request) bool {
+	if p.Own == nil {
+		return false
+	}
+	conn, own := p.Own(r.Context(), net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
+	if own {
+		_ = conn.Close()
+	}
+	return own
 }
 
 func (p *Proxy) noteRefusal(host string) {
@@ -179,6 +202,12 @@ func fail(w http.ResponseWriter, err error) {
 }
 
 func (p *Proxy) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if ctx.Value(ownKey{}) != nil {
+		if conn, own := p.Own(ctx, address); own {
+			return conn, nil
+		}
+		return nil, errors.New("the server at " + address + " has stopped")
+	}
 	conn, err := p.Guard.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
