@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,6 +53,8 @@ type install struct {
 	model                 *fakemodel.Server
 	telegram              *faketelegram.Server
 	modelURL, telegramURL string
+	// asUser, if set, names another user to run as.
+	asUser *syscall.SysProcAttr
 }
 
 // emptyInstall has no config and no home folder yet.
@@ -113,7 +116,7 @@ func (in *install) read(name string) string {
 
 func (in *install) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(in.t.Context(), in.binary, args...)
-	cmd.Env = in.env
+	cmd.Env, cmd.SysProcAttr = in.env, in.asUser
 	return cmd
 }
 

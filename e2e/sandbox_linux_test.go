@@ -41,7 +41,7 @@ func (in *install) commandOutput(command string) string {
 }
 
 func TestTheDoctorTellsEnforcedFromNot(t *testing.T) {
-	for level, want := range map[sandbox.Level]int{sandbox.Namespaces: 0, sandbox.Landlock: 1, sandbox.None: 14} {
+	for level, want := range map[sandbox.Level]int{sandbox.Namespaces: 0, sandbox.Landlock: 0, sandbox.None: 19} {
 		t.Run(string(level), func(t *testing.T) {
 			_, report := sandboxedInstall(t, level, "", "")
 			var failed []checkup.Check
@@ -85,6 +85,12 @@ func TestACommandSeesNoSecretAndDiesWithTheGateway(t *testing.T) {
 }
 
 func TestASkillUsesAKeyThatItCannotRead(t *testing.T) {
+	for _, level := range []sandbox.Level{sandbox.Namespaces, sandbox.Landlock} {
+		t.Run(string(level), func(t *testing.T) { useAKey(t, level) })
+	}
+}
+
+func useAKey(t *testing.T, level sandbox.Level) {
 	need.Program(t, "curl")
 	const key = "dummy-weather-key-0123456789"
 	service := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -92,7 +98,7 @@ func TestASkillUsesAKeyThatItCannotRead(t *testing.T) {
 		fmt.Fprintln(w, given == "Bearer "+key, given)
 	}))
 	t.Cleanup(service.Close)
-	in, _ := sandboxedInstall(t, sandbox.Namespaces, `network: { allowRanges: ["127.0.0.1"] }`,
+	in, _ := sandboxedInstall(t, level, `network: { allowRanges: ["127.0.0.1"] }`,
 		`skills: { entries: { weather: { apiKey: "`+key+`", hosts: ["127.0.0.1"] } } }`)
 	in.write("service.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: service.Certificate().Raw})))
 	in.env = append(in.env, "SSL_CERT_FILE="+filepath.Join(in.home, "service.pem"))

@@ -50,6 +50,8 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 		local := filepath.Join(env["HOME"], ".local")
 		env["PATH"] = filepath.Join(local, "bin") + string(filepath.ListSeparator) + s.Path
 		env["PIP_BREAK_SYSTEM_PACKAGES"], env["PIP_ROOT_USER_ACTION"], env["NPM_CONFIG_PREFIX"] = "1", "ignore", local
+		// A look for a newer version of themselves would be a question about a host.
+		env["NPM_CONFIG_UPDATE_NOTIFIER"], env["PIP_DISABLE_PIP_VERSION_CHECK"] = "false", "1"
 		env["GOBIN"] = filepath.Join(local, "bin")
 	}
 	if proxy != "" {
