@@ -15,10 +15,12 @@ import (
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/gateway/address"
 	"github.com/chela-agent/chela/internal/gateway/dashboard"
 	"github.com/chela-agent/chela/internal/gateway/device"
 	"github.com/chela-agent/chela/internal/gateway/mcpserver"
 	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/ops/manual"
 	"github.com/chela-agent/chela/internal/ops/monitor"
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/personal/calendar"
@@ -77,7 +79,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.media.Feature())
 	made := &handover.Handover{Media: g.media}
 	if env.Serving {
-		made.URL = a.port.URL
+		made.URL = cmp.Or(string(c.Gateway.PublicOrigin), a.port.URL)
 	}
 	add(made.Feature())
 	add(making.Feature(made))
@@ -89,7 +91,7 @@ func (g *generation) addFeatures() (err error) {
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
 	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, IsOwner: gateway.OwnerTokens(env.DB, g.token)}))
 	add(g.skills.Feature())
-	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface()))
+	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface(), string(c.Gateway.PublicOrigin)))
 
 	// Work that no person starts.
 	connections := connection.New(env, c.Connections, g.routes, c.Session.IdentityLinks, config.SetVar)
@@ -104,6 +106,7 @@ func (g *generation) addFeatures() (err error) {
 	addChecked(contacts.Feature(env, connections, items))
 	addChecked(mail.Feature(env, connections, scheduler, g.undo, made))
 	add(g.hearts.Feature())
+	add(g.quiet.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
 	add(talk.Feature(env, talk.Options{Roles: roles, KeptFrom: connections.KeptFrom, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Open: g.media.Open}))
@@ -112,9 +115,12 @@ func (g *generation) addFeatures() (err error) {
 
 	// The ways in, and looking after it.
 	add(device.Feature(env))
-	add(dashboard.Feature(env, a.port.URL))
+	add(dashboard.Feature(env, a.port.URL, string(c.Gateway.PublicOrigin)))
+	add(address.Feature(env, c.Gateway, a.hub))
 	add(mcpserver.Feature(g.server, g.memory, g.skills))
 	add(setup.Feature(env, c))
+	add(g.settings())
+	add(manual.Feature())
 	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
 	add(logfile.Feature(env))
 	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact}.Feature())

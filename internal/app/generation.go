@@ -5,6 +5,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/automation/delegate"
 	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/automation/quiet"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/config"
@@ -61,6 +62,7 @@ type generation struct {
 	speech    *speech.Speech
 	memory    *memory.Memory
 	sessions  *sessions.Keeper
+	quiet     quiet.Hours
 	hearts    heartbeat.Hearts
 	subagents *delegate.Registry
 	scripts   *script.Engine

@@ -3,6 +3,7 @@ package app
 import (
 	"github.com/chela-agent/chela/internal/automation/delegate"
 	"github.com/chela-agent/chela/internal/automation/heartbeat"
+	"github.com/chela-agent/chela/internal/automation/quiet"
 	"github.com/chela-agent/chela/internal/automation/script"
 	"github.com/chela-agent/chela/internal/automation/workflow"
 	"github.com/chela-agent/chela/internal/chat"
@@ -16,6 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/extend/plugin"
+	"github.com/chela-agent/chela/internal/gateway/address"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/models"
@@ -61,14 +63,14 @@ func (g *generation) buildParts() (err error) {
 		return err
 	}
 
-	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json", undo.Folder)
+	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json", undo.Folder, address.Folder)
 	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
 	g.undo = undo.New(env, c.Undo, g.files)
 	g.origins = origin.New(env, g.files)
 	g.files.Recorder, g.undo.Observer = g.undo, g.origins.Observe
 	g.refresher = backend.NewRefresher(env, g.files, skill.ManagedDir(c.Home))
 	g.skills = skill.New(env, c.Skills, g.plugins.SkillDirs, c.IsSet)
-	g.keys = secrets.New(env, config.SetVar)
+	g.keys = secrets.New(env, config.SetVar, secrets.Links{Local: a.port.LocalURL, Public: string(c.Gateway.PublicOrigin)})
 	g.speech = speech.New(env, speech.Options{
 		Audio: c.Tools.Media.Audio, TTS: c.Messages.TTS, Local: c.LocalSpeech, Models: g.models, Charge: g.budget.Charge,
 		Owners: g.routes.OwnerChats, Links: c.Session.IdentityLinks,
@@ -80,8 +82,9 @@ func (g *generation) buildParts() (err error) {
 	})
 	g.sessions = &sessions.Keeper{DB: env.DB, Log: env.Log, Memory: g.memory, Mirror: a.mirror, Env: env, Files: g.files, Undo: g.undo, Origins: g.origins, IsOwner: g.routes.IsOwner, Backups: c.Backup}
 
+	g.quiet = quiet.Hours{Config: c.Messages.QuietHours, Env: env}
 	g.hearts = heartbeat.New(env, heartbeat.Options{
-		Default: defaults.Heartbeat, Model: defaults.UtilityModel.Primary, Places: g.routes,
+		Default: defaults.Heartbeat, Model: defaults.UtilityModel.Primary, Places: g.routes, Quiet: g.quiet,
 		Own:     config.ByAgent(c, func(agent config.Agent) *heartbeat.Config { return agent.Heartbeat }),
 		HasWork: func(agent string) bool { return g.engine.Agents[agent].Prompt.HasChecklist() },
 	})

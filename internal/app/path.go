@@ -30,7 +30,7 @@ func (g *generation) beginPath() (err error) {
 	a, c, env := g.app, g.config, g.env
 	g.inbox = &inbox.Inbox{DB: env.DB, Config: c.Messages.Config, Reset: c.Session.Reset, Zone: env.Zone, Accepted: a.dispatcher.Accepted}
 	g.intake = &intake.Intake{
-		DB: env.DB, Log: env.Log, Secrets: env.Secrets, Taken: g.keys.Taken, Routes: g.routes, Roles: g.policy.Roles, Ignored: a.activity.Ignored,
+		DB: env.DB, Log: env.Log, Secrets: env.Secrets, Taken: g.keys.Taken, Intercept: g.keys.Intercept, Routes: g.routes, Roles: g.policy.Roles, Ignored: a.activity.Ignored,
 		Bus: bus.Local{Accept: g.inbox.Accept},
 	}
 	if a.broker != nil {

@@ -34,6 +34,10 @@ type Message struct {
 	Address Address
 	Sender  Sender
 	Group   bool
+	// Title is the name of a group, if the service gives it with each message.
+	Title string
+	// Deletable is the id for [Editor.Delete], if the service may let the bot delete the message.
+	Deletable MessageID
 	// Space is the server or team that the chat is in, and Badges are the sender's roles there.
 	Space  string
 	Badges []string

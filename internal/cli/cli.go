@@ -41,6 +41,7 @@ func Main(args []string, extras app.Extras) int {
 	}
 	root.PersistentFlags().BoolVar(&e.json, "json", false, "print results as JSON")
 	root.AddCommand(
+		e.addressCommand(),
 		e.agentCommand(),
 		e.agentsCommand(),
 		e.approvalsCommand(),

@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/safety/policy"
 )
 
 func (e *env) configCommand() *cobra.Command {
@@ -43,7 +40,7 @@ func (e *env) configCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "set KEY VALUE", Short: "Set one key, and keep comments and ${VAR} as they are", Args: cobra.ExactArgs(2),
 			Example: "  chela config set budget.dailyUsd 25\n  chela config set tools.deny '[\"browser\"]'\n  chela config set channels.telegram.botToken '${TELEGRAM_BOT_TOKEN}'",
-			RunE:    inHome(func(dir string, args []string) error { return change(dir, args[0], literal(args[1])) }),
+			RunE:    inHome(func(dir string, args []string) error { return change(dir, args[0], config.Literal(args[1])) }),
 		},
 		&cobra.Command{
 			Use: "unset KEY", Short: "Remove one key", Args: cobra.ExactArgs(1),
@@ -68,27 +65,12 @@ func (e *env) configCommand() *cobra.Command {
 	return cmd
 }
 
-// unknownRoles lists the keys that name a role which is not defined.
-func unknownRoles(c *config.Config) (faults []string) {
-	roles := policy.BuiltinRoles()
-	for name := range c.Permissions.Roles {
-		roles[name] = policy.Rights{}
-	}
-	for key, role := range c.NamedRoles() {
-		if err := roles.Check(role); err != nil {
-			faults = append(faults, key+": "+err.Error())
-		}
-	}
-	slices.Sort(faults)
-	return faults
-}
-
 // newUnknownRoles refuses an edit with which the gateway would no longer start. Faults
 // of the schema are for [config.Revise] to report.
 func newUnknownRoles(dir, before, after string) error {
 	in := func(text string) []string {
 		if c, err := config.Check(dir, os.Environ(), text); err == nil {
-			return unknownRoles(c)
+			return c.UnknownRoles()
 		}
 		return nil
 	}
@@ -96,14 +78,6 @@ func newUnknownRoles(dir, before, after string) error {
 		return errors.New(strings.Join(faults, "\n"))
 	}
 	return nil
-}
-
-// literal takes what is typed as JSON5 if all of it is, and else as text.
-func literal(typed string) string {
-	if n, err := json5.Parse("", typed); err == nil && n.Start == 0 && n.End == len(typed) && typed != "" && typed[0] != '+' {
-		return typed
-	}
-	return json5.Quote(typed)
 }
 
 func (e *env) getConfig(dir string, args []string) error {
@@ -133,7 +107,7 @@ func (e *env) validateConfig(dir string, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if faults := unknownRoles(c); len(faults) > 0 {
+	if faults := c.UnknownRoles(); len(faults) > 0 {
 		return errors.New(strings.Join(faults, "\n"))
 	}
 	return show(e, validation{true, c.Warnings}, func(w io.Writer, v validation) {

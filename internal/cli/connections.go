@@ -97,7 +97,7 @@ func tryConnection(ctx context.Context, id string, c connection.Config) (string,
 	found, err := connect.Try(ctx, connection.Try(id, c, &http.Client{Transport: http.DefaultTransport}, new(net.Dialer).DialContext))
 	if err != nil {
 		var secrets secret.Redactor
-		secrets.Add(slices.Collect(maps.Values(secretsOf(c)))...)
+		secrets.Add(slices.Collect(maps.Values(c.Secrets()))...)
 		return "", errors.New(printable(secrets.Redact(err.Error())))
 	}
 	return printable(found), nil
@@ -131,13 +131,24 @@ func (s *connectionSetup) remove(id string) error {
 	if err == nil {
 		err = config.Edit(s.config.Home, config.Change{Path: []string{"connections", id}})
 	}
-	for key := range secretsOf(c) {
-		if name := connection.Variable(id, secretNames[key]); err == nil && s.config.Vars.Get(name) != "" {
-			err = config.SetVar(s.config.Home, name, "")
+	for key := range c.Secrets() {
+		// A secret that was given again in a chat has a number in its name, and an undo may have kept earlier ones.
+		usual := connection.SecretVariable(id, key)
+		for name, value := range s.config.Vars {
+			if err == nil && value != "" && config.IsVariantOf(name, usual) && !s.usedElsewhere(name, id) {
+				err = config.SetVar(s.config.Home, name, "")
+			}
 		}
 	}
 	if err == nil {
 		fmt.Fprintf(s.out, "Removed %s. Its login still works until you revoke it at the provider.\n", id)
 	}
 	return err
+}
+
+// usedElsewhere reports whether the config names a variable outside one connection.
+func (s *connectionSetup) usedElsewhere(variable, id string) bool {
+	return slices.ContainsFunc(s.config.References, func(r config.Reference) bool {
+		return strings.Contains(r.Text, "${"+variable+"}") && !strings.HasPrefix(r.Path, "connections."+id+".")
+	})
 }

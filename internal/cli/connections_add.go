@@ -10,8 +10,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	netmail "net/mail"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -33,124 +31,69 @@ type connectionSetup struct {
 	oauth            bool
 }
 
-// services names each kind for people, in ids and in --only.
-var services = map[connection.Kind]string{connection.IMAP: "mail", connection.CalDAV: "calendar", connection.CardDAV: "contacts", connection.ICS: "feed"}
-
 func (s *connectionSetup) add(ctx context.Context, target string) error {
 	if i := slices.IndexFunc(s.only, func(name string) bool { return name != "mail" && name != "calendar" && name != "contacts" }); i >= 0 {
 		return fmt.Errorf("--only takes mail, calendar and contacts, not %q", s.only[i])
 	}
-	base := connection.Config{Person: s.person}
-	p, feed, err := s.find(ctx, strings.TrimSpace(target), &base)
+	account, err := s.find(ctx, strings.TrimSpace(target))
 	if err != nil {
 		return err
-	} else if feed != "" {
-		base.Kind, base.URL = connection.ICS, feed
-		base.Username = s.given.Username
-		if base.Username != "" {
-			if err := s.logIn(ctx, p, &base); err != nil {
-				return err
-			}
-		}
-		return s.tryAndSave(ctx, s.named(p, base))
 	}
-	s.oauth = s.oauth || p.Password == ""
-	if s.oauth && p.OAuth == nil {
-		return errors.New("--oauth is for Google and Microsoft; here, use a password")
-	} else if p.DAVNeedsOAuth && !s.oauth {
-		p.CalDAV, p.CardDAV = "", ""
-	}
-	if p.CalDAV == "" && p.Feed != "" {
-		defer fmt.Fprintln(s.console, p.Feed)
-	}
-	servers := map[connection.Kind]string{connection.IMAP: p.IMAP, connection.CalDAV: p.CalDAV, connection.CardDAV: p.CardDAV}
-	maps.DeleteFunc(servers, func(kind connection.Kind, at string) bool {
-		return at == "" || s.only != nil && !slices.Contains(s.only, services[kind])
-	})
-	if len(servers) == 0 {
-		return errors.New("no server was found for that; name them with --imap and --smtp, --caldav or --carddav, as the provider's help gives them")
-	}
-	// The DNS proves nothing, so the user sees where their password would go before they type it.
-	for _, kind := range slices.Sorted(maps.Keys(servers)) {
-		fmt.Fprintf(s.console, "For %s: %s\n", services[kind], printable(servers[kind]))
-	}
-	if servers[connection.IMAP] != "" {
-		fmt.Fprintf(s.console, "For sending: %s\n", printable(cmp.Or(p.SMTP, "none was found; give --smtp to send mail")))
-	}
-	base.Username = cmp.Or(s.given.Username, p.Username)
-	if err := s.logIn(ctx, p, &base); err != nil {
+	configs, err := s.choose(account)
+	if err != nil {
 		return err
 	}
-	var configs []connection.Config
-	for kind, at := range servers {
-		c := base
-		c.Kind, c.URL = kind, at
-		if kind == connection.IMAP {
-			c.SMTP = p.SMTP
-		}
-		configs = append(configs, c)
+	if account.Feed != "" && (account.CalDAV == "" || account.DAVNeedsOAuth && !s.oauth) {
+		defer fmt.Fprintln(s.console, account.Feed)
 	}
-	return s.tryAndSave(ctx, s.named(p, configs...))
+	if account.FeedURL == "" || account.Username != "" {
+		if err := s.logIn(ctx, account.Provider, &configs[0]); err != nil {
+			return err
+		}
+	}
+	for i, login := 1, configs[0]; i < len(configs); i++ {
+		configs[i].Username, configs[i].Password, configs[i].OAuth = login.Username, login.Password, login.OAuth
+	}
+	return s.tryAndSave(ctx, connect.Named(s.config.Connections, cmp.Or(s.id, account.ID), configs...))
 }
 
-// find returns the servers of a mail address or a URL, or else the address of a feed.
-func (s *connectionSetup) find(ctx context.Context, target string, c *connection.Config) (p connect.Provider, feed string, err error) {
-	finder := connect.Finder{HTTP: http.DefaultClient, DNS: net.DefaultResolver}
-	if address, err := netmail.ParseAddress(target); err == nil && !strings.Contains(target, "://") {
-		address.Name, c.Address = cmp.Or(s.name, address.Name), address.Address
-		if address.Name != "" {
-			c.Address = fmt.Sprintf("%q <%s>", address.Name, address.Address)
-		}
-		if s.given.IMAP+s.given.CalDAV+s.given.CardDAV != "" {
-			p = s.given
-			p.ID, _, _ = strings.Cut(address.Address[strings.LastIndexByte(address.Address, '@')+1:], ".")
-			p.Password = "If the provider has app passwords, make one for Chela."
-			return p, "", nil
-		}
+func (s *connectionSetup) find(ctx context.Context, target string) (connect.Account, error) {
+	switch servers := s.given.IMAP + s.given.CalDAV + s.given.CardDAV; {
+	case !connect.IsMailAddress(target) && servers+s.given.SMTP != "":
+		return connect.Account{}, fmt.Errorf("%q is not a mail address, which --imap, --smtp, --caldav and --carddav need; write it like me@example.org", target)
+	case connect.IsMailAddress(target) && servers == "":
 		fmt.Fprintln(s.console, "Looking for the servers…")
-		p = finder.ByAddress(ctx, address.Address)
-		p.SMTP = cmp.Or(s.given.SMTP, p.SMTP)
-		return p, "", nil
 	}
-	if s.given.IMAP+s.given.SMTP+s.given.CalDAV+s.given.CardDAV != "" {
-		return p, "", fmt.Errorf("%q is not a mail address, which --imap, --smtp, --caldav and --carddav need; write it like me@example.org", target)
-	} else if !strings.Contains(target, "://") {
-		target = "https://" + target
+	account, err := connect.Finder{HTTP: http.DefaultClient, DNS: net.DefaultResolver}.Account(ctx, target, s.name, s.given)
+	if err != nil {
+		return account, fmt.Errorf("%w; for an IMAP server, give the mail address and --imap", err)
 	}
-	at, err := url.Parse(strings.Replace(target, "webcal://", "https://", 1))
-	if err != nil || at.Hostname() == "" || at.User != nil || at.Scheme != "https" && at.Scheme != "http" {
-		return p, "", errors.New("give a mail address, or the web address of a server or a calendar, without a login in it; for an IMAP server, give the mail address and --imap")
-	}
-	p, isFeed := finder.ByURL(ctx, at)
-	if isFeed || strings.HasPrefix(target, "webcal:") {
-		feed = at.String()
-	}
-	return p, feed, nil
+	return account, nil
 }
 
-// named gives connections their ids. An account that is connected again keeps those that it has.
-func (s *connectionSetup) named(p connect.Provider, configs ...connection.Config) connection.Configs {
-	named := connection.Configs{}
+// choose returns the connections that are wanted of an account, and shows their servers.
+func (s *connectionSetup) choose(account connect.Account) ([]connection.Config, error) {
+	if account.FeedURL != "" {
+		return account.Configs(s.person, false), nil
+	}
+	s.oauth = s.oauth || account.Password == ""
+	if s.oauth && account.OAuth == nil {
+		return nil, errors.New("--oauth is for Google and Microsoft; here, use a password")
+	}
+	configs := slices.DeleteFunc(account.Configs(s.person, s.oauth), func(c connection.Config) bool {
+		return s.only != nil && !slices.Contains(s.only, connect.Services[c.Kind])
+	})
+	if len(configs) == 0 {
+		return nil, errors.New("no server was found for that; name them with --imap and --smtp, --caldav or --carddav, as the provider's help gives them")
+	}
+	// The DNS proves nothing, so the user sees where their password would go before they type it.
 	for _, c := range configs {
-		first := strings.ToLower(cmp.Or(s.id, p.ID)) + "-" + services[c.Kind]
-		id := first
-		for n := 2; s.isTaken(id, c); n++ {
-			id = fmt.Sprint(first, "-", n)
-		}
-		named[id] = c
-	}
-	return named
-}
-
-// isTaken also counts an id whose secrets would have the same names.
-func (s *connectionSetup) isTaken(id string, c connection.Config) bool {
-	for other, old := range s.config.Connections {
-		same := other == id && old.Kind == c.Kind && old.Person == c.Person && old.User() == c.User() && strings.TrimPrefix(old.URL, "imaps://") == strings.TrimPrefix(c.URL, "imaps://")
-		if !same && connection.Variable(other, "") == connection.Variable(id, "") {
-			return true
+		fmt.Fprintf(s.console, "For %s: %s\n", connect.Services[c.Kind], printable(c.URL))
+		if c.Kind == connection.IMAP {
+			fmt.Fprintf(s.console, "For sending: %s\n", printable(cmp.Or(c.SMTP, "none was found; give --smtp to send mail")))
 		}
 	}
-	return false
+	return configs, nil
 }
 
 func (s *connectionSetup) ask(ctx context.Context, what string, hidden bool) (string, error) {
@@ -253,7 +196,7 @@ func (s *connectionSetup) tryAndSave(ctx context.Context, configs connection.Con
 			found, err = tryConnection(ctx, id, c)
 		}
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", services[c.Kind], err))
+			failures = append(failures, fmt.Errorf("%s: %w", connect.Services[c.Kind], err))
 			continue
 		}
 		if err := saveConnection(s.config.Home, id, c); err != nil {
@@ -280,36 +223,12 @@ func (s *connectionSetup) tellOfOthers(c connection.Config) {
 	}
 }
 
-// secretNames has the end of the variable's name for each key that is kept in .env.
-var secretNames = map[string]string{"url": "URL", "password": "PASSWORD", "oauth.clientSecret": "CLIENT_SECRET", "oauth.refreshToken": "REFRESH_TOKEN"}
-
-// secretsOf returns a connection's secrets by their keys. A feed's address is one.
-func secretsOf(c connection.Config) map[string]string {
-	secrets := map[string]string{"password": string(c.Password), "oauth.clientSecret": string(c.OAuth.ClientSecret), "oauth.refreshToken": string(c.OAuth.RefreshToken)}
-	if c.Kind == connection.ICS {
-		secrets["url"] = c.URL
-	}
-	maps.DeleteFunc(secrets, func(_, value string) bool { return value == "" })
-	return secrets
-}
-
 func saveConnection(home, id string, c connection.Config) error {
-	values := map[string]string{
-		"kind": string(c.Kind), "url": c.URL, "person": c.Person, "username": c.Username, "address": c.Address, "smtp": c.SMTP,
-		"oauth.tokenUrl": c.OAuth.TokenURL, "oauth.clientId": c.OAuth.ClientID,
-	}
+	changes, vars := config.ConnectionChanges(id, c, func(usual string) string { return usual })
 	// The variables come first, so that the config never names one that is unset.
-	for key, value := range secretsOf(c) {
-		name := connection.Variable(id, secretNames[key])
+	for name, value := range vars {
 		if err := config.SetVar(home, name, value); err != nil {
 			return err
-		}
-		values[key] = "${" + name + "}"
-	}
-	changes := []config.Change{{Path: []string{"connections", id}, Literal: "{}"}}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if values[key] != "" {
-			changes = append(changes, config.SetString(values[key], append([]string{"connections", id}, strings.Split(key, ".")...)...))
 		}
 	}
 	return config.Edit(home, changes...)

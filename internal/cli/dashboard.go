@@ -21,8 +21,12 @@ func (e *env) dashboardCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	noOpen := cmd.Flags().Bool("no-open", false, "only print the link")
+	local := cmd.Flags().Bool("local", false, "link to this machine, also if the gateway has a public address")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return report(cmd, e, dashboard.LinkMethod, rpc.None{}, func(w io.Writer, link dashboard.SignInLink) {
+			if *local {
+				link.URL = link.LocalURL
+			}
 			fmt.Fprintln(w, link.URL)
 			fmt.Fprintln(e.stderr, "The link signs one browser in, within five minutes.")
 			if !*noOpen {

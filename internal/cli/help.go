@@ -19,7 +19,7 @@ func groupHelp(root *cobra.Command) {
   chela status                          see how it is doing`
 	for _, group := range [][2]string{
 		{"Talk", "agent dashboard sessions memory cron changes undo"},
-		{"Set up", "onboard import config models channels agents skills mcp plugins"},
+		{"Set up", "onboard import config models channels address agents skills mcp plugins"},
 		{"Control", "pairing approvals devices tokens policy budget usage audit"},
 		{"Run", "gateway status health logs trace doctor backup restore store"},
 	} {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,26 +94,14 @@ func (f mcpFlags) described(args []string) ([]json5.Member, error) {
 
 func (e *env) pastedServers() ([]json5.Member, error) {
 	text, err := e.pipedText(os.Stdin)
-	text = strings.TrimSpace(text)
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(text, `"`) {
-		// The block was pasted without its outer braces.
-		text = "{" + text + "\n}"
-	} else if text == "" {
+	servers, err := config.PastedServers("standard input", text)
+	if err == nil && len(servers) == 0 {
 		return nil, errMCPUsage
 	}
-	root, err := json5.Parse("standard input", text)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range []string{"mcpServers", "servers"} {
-		if block := root.Get(key); block != nil && len(block.Members) > 0 {
-			return block.Members, nil
-		}
-	}
-	return nil, errMCPUsage
+	return servers, err
 }
 
 // addServers writes servers to the config, and their secrets to .env.
@@ -130,11 +117,12 @@ func addServers(servers []json5.Member) error {
 	var changes []config.Change
 	secrets := setting.Vars{}
 	for _, server := range servers {
-		if _, taken := c.AllMCPServers()[server.Key]; taken {
-			return fmt.Errorf("there is already an MCP server %q; remove it first, or choose another name", server.Key)
-		}
 		extractSecrets(server, secrets)
-		changes = append(changes, config.Change{Path: []string{"mcp", "servers", server.Key}, Literal: json5.Format(server.Value, "      ")})
+		change, err := c.NewServer(server)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, change)
 	}
 	apply := func(text string) (string, error) { return config.Apply(text, changes...) }
 	// The secrets go first, so that a running gateway never reads a name without its value.
@@ -165,7 +153,7 @@ func extractSecrets(server json5.Member, vars setting.Vars) {
 				strings.Contains(value, "${") || !setting.Sensitive(m.Key, value) {
 				continue
 			}
-			name := regexp.MustCompile(`[^A-Z0-9]+`).ReplaceAllString(strings.ToUpper("MCP_"+server.Key+"_"+m.Key), "_")
+			name := config.VariableFor("MCP", server.Key, m.Key)
 			vars[name], m.Value.Text = value, "${"+name+"}"
 		}
 	}

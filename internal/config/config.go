@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -77,6 +78,8 @@ type Config struct {
 	Digests map[string]string
 	// References holds the texts in which variables were filled in.
 	References []Reference
+	// fetched holds each secret that came from a source, by its path and that source.
+	fetched map[string]string
 }
 
 // AllMCPServers returns those of mcpServers and, over them, those of mcp.servers.
@@ -92,6 +95,9 @@ func (c *Config) Validate() error {
 		if !slices.Contains(ids, b.AgentID) {
 			return fmt.Errorf("a binding names the agent %q, which does not exist; %s", b.AgentID, suggest.Choice(b.AgentID, ids))
 		}
+	}
+	if c.Gateway.ACME.Enabled && c.Checkpointer.OnPostgres() {
+		return errors.New("gateway.acme is for one machine, since a certificate's check may reach any node; put a proxy with TLS in front of the nodes")
 	}
 	return c.checkBackupCopies()
 }

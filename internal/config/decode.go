@@ -24,6 +24,8 @@ import (
 type decoder struct {
 	config   *Config
 	problems []error
+	// inForce, if set, is the only source of secrets that are not written out.
+	inForce *Config
 }
 
 func (d *decoder) fail(at json5.Position, path string, err error) {

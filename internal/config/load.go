@@ -51,6 +51,8 @@ type source struct {
 	reads int
 	// guesses tell of the files whose bytes did not settle their encoding.
 	guesses []string
+	// inForce is set for the trial of a change that nobody has approved yet.
+	inForce *Config
 }
 
 func (s *source) read(file string) (text string, err error) {
@@ -97,8 +99,8 @@ func (s *source) load(environ []string) (*Config, error) {
 		}
 	}
 	addBlock(vars, root.Get("env"))
-	c := &Config{Host: setting.Host{Home: home, Vars: vars}, Files: s.files, Secrets: secretsIn(vars), Digests: map[string]string{}, Warnings: s.guesses}
-	d := &decoder{config: c}
+	c := &Config{Host: setting.Host{Home: home, Vars: vars}, Files: s.files, Secrets: secretsIn(vars), Digests: map[string]string{}, Warnings: s.guesses, fetched: map[string]string{}}
+	d := &decoder{config: c, inForce: s.inForce}
 	d.override(root)
 	if text := vars.Get(OverlayVariable); text != "" {
 		overlay, err := json5.Parse(OverlayVariable, text)

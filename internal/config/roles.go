@@ -2,8 +2,10 @@ package config
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 
+	"github.com/chela-agent/chela/internal/safety/policy"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -35,4 +37,19 @@ func (c *Config) NamedRoles() map[string]turn.Role {
 	}
 	walk(reflect.ValueOf(c), "")
 	return named
+}
+
+// UnknownRoles lists the keys that name a role which is not defined.
+func (c *Config) UnknownRoles() (faults []string) {
+	roles := policy.BuiltinRoles()
+	for name := range c.Permissions.Roles {
+		roles[name] = policy.Rights{}
+	}
+	for key, role := range c.NamedRoles() {
+		if err := roles.Check(role); err != nil {
+			faults = append(faults, key+": "+err.Error())
+		}
+	}
+	slices.Sort(faults)
+	return faults
 }

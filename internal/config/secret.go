@@ -37,7 +37,7 @@ func (d *decoder) decodeSecretRef(n *json5.Node, v reflect.Value, path string) {
 	if len(d.problems) > before {
 		return
 	}
-	value, err := ref.resolve(d.config)
+	value, err := d.fetch(ref, path)
 	value = strings.TrimSpace(value)
 	if err == nil && value == "" {
 		err = fmt.Errorf("%s is empty or not set; put the secret there", ref.ID)
@@ -47,6 +47,19 @@ func (d *decoder) decodeSecretRef(n *json5.Node, v reflect.Value, path string) {
 	}
 	v.SetString(value)
 	d.config.Secrets, d.config.Digests[path] = append(d.config.Secrets, value), digest(v)
+}
+
+// fetch runs no command and reads no file in a trial, since a model may have named it.
+func (d *decoder) fetch(ref secretRef, path string) (value string, err error) {
+	key := fmt.Sprintf("%s %q", path, ref)
+	if d.inForce == nil {
+		d.config.fetched[key], err = ref.resolve(d.config)
+		return d.config.fetched[key], err
+	}
+	if value, known := d.inForce.fetched[key]; known {
+		return value, nil
+	}
+	return "", errors.New("where a secret comes from can be changed only in chela.json itself")
 }
 
 func (r secretRef) resolve(c *Config) (string, error) {

@@ -70,8 +70,19 @@ func (c *Config) Unexpanded() any {
 
 // Get is [Config.At] with the reason for a missing value.
 func (c *Config) Get(key string) (any, error) {
+	v, err := c.valueAt(SplitPath(key))
+	if err != nil {
+		return nil, err
+	} else if !v.IsValid() {
+		return nil, fmt.Errorf("%s is not set", key)
+	}
+	return plain(v, strings.Join(SplitPath(key), ".")), nil
+}
+
+// valueAt returns no valid value for a key that exists and is not set.
+func (c *Config) valueAt(path []string) (reflect.Value, error) {
 	v := reflect.ValueOf(c).Elem()
-	for _, name := range SplitPath(key) {
+	for _, name := range path {
 		if v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
 			v = v.Elem()
 		}
@@ -79,7 +90,7 @@ func (c *Config) Get(key string) (any, error) {
 		case v.Kind() == reflect.Struct:
 			names, fields := keys(v.Type())
 			if _, ok := fields[name]; !ok {
-				return nil, fmt.Errorf("%s: unknown key; %s", name, suggest.Choice(name, names))
+				return v, fmt.Errorf("%s: unknown key; %s", name, suggest.Choice(name, names))
 			}
 			v = v.FieldByIndex(fields[name].Index)
 		case v.Kind() == reflect.Map:
@@ -90,10 +101,10 @@ func (c *Config) Get(key string) (any, error) {
 			v = reflect.Value{}
 		}
 		if !v.IsValid() {
-			return nil, fmt.Errorf("%s is not set", key)
+			break
 		}
 	}
-	return plain(v, strings.Join(SplitPath(key), ".")), nil
+	return v, nil
 }
 
 // hidden reports whether the text of a type at a path is a secret.

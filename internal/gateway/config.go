@@ -3,6 +3,7 @@ package gateway
 import (
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/safety/netguard"
 )
 
 // Config configures the HTTP server.
@@ -33,7 +34,12 @@ type Config struct {
 		CertPath string `json:"certPath"`
 		KeyPath  string `json:"keyPath"`
 	} `json:"tls"`
-	ShutdownSeconds int `json:"shutdownSeconds" min:"0"`
+	// PublicOrigin is where phones reach the gateway, and what links start with.
+	PublicOrigin Origin `json:"publicOrigin"`
+	// TrustedProxies are the peers whose plain HTTP is taken: proxies that add TLS, and networks that encrypt.
+	TrustedProxies  []netguard.AddressRange `json:"trustedProxies"`
+	ACME            ACME                    `json:"acme"`
+	ShutdownSeconds int                     `json:"shutdownSeconds" min:"0"`
 }
 
 // SetDefaults implements [setting.Defaulter].

@@ -116,6 +116,15 @@ func (r Reader) ApprovalFor(key CallKey) (Approval, error) {
 	return r.firstApproval(`WHERE entry = ? AND position = ? ORDER BY seq DESC LIMIT 1`, key.Entry, key.Position)
 }
 
+// Approver returns who allowed an approval of late, as the audit log has it, or "".
+func (r Reader) Approver(id string) (string, error) {
+	records, err := r.AuditLog("approval."+string(Allowed), 0, 100)
+	if i := slices.IndexFunc(records, func(record AuditRecord) bool { return strings.HasPrefix(record.What, id+":") }); i >= 0 {
+		return records[i].Who, nil
+	}
+	return "", err
+}
+
 // AllowedNeeds returns all that has been allowed for one call.
 func (r Reader) AllowedNeeds(key CallKey) (needs []tool.Need, err error) {
 	all, err := r.approvals(`WHERE entry = ? AND position = ?`, key.Entry, key.Position)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/automation/quiet"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -26,6 +27,7 @@ type Options struct {
 	// Model is for a heartbeat that names none.
 	Model  string
 	Places Places
+	Quiet  quiet.Hours
 	// HasWork reports whether an agent's checklist has anything on it.
 	HasWork func(agent string) bool
 }
@@ -60,6 +62,9 @@ func newHeart(env *feature.Env, agent string, c Config, o Options) *Heart {
 			place.Address.Chat = ""
 			return place, err
 		},
+	}
+	if o.Quiet.On() {
+		h.Quiet = o.Quiet.Wait
 	}
 	if name := c.ActiveHours.Timezone; name != "" {
 		h.Zone, _ = time.LoadLocation(name) // The schema has checked it.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/store"
@@ -34,6 +35,8 @@ type Heart struct {
 	// are equal, all hours are.
 	From, Until int
 	Zone        *time.Location
+	// Quiet returns how much longer a chat has its quiet hours. It is nil if there are none.
+	Quiet func(store.Reader, chat.Address) time.Duration
 	// HasWork reports whether the checklist has anything on it.
 	HasWork func() bool
 	// Place returns where to speak, with no chat if that is nowhere.
@@ -87,13 +90,29 @@ func (h *Heart) session() turn.SessionKey { return turn.NewSessionKey(h.Agent, t
 func (h *Heart) Run(ctx context.Context) {
 	for {
 		due := time.Now().Truncate(h.Every).Add(h.Every)
-		if backoff.Sleep(ctx, time.Until(due)) != nil {
+		if backoff.Sleep(ctx, time.Until(due)) != nil || h.awaitMorning(ctx) != nil {
 			return
 		}
 		if err := h.beat(due); err != nil {
 			h.Log.Error("cannot start a heartbeat", "agent", h.Agent, "error", err)
 		}
 	}
+}
+
+// awaitMorning puts a beat off until the quiet hours of its reader are over. The beats that
+// fall due meanwhile are that one.
+func (h *Heart) awaitMorning(ctx context.Context) error {
+	for h.Quiet != nil {
+		place, _ := h.Place(h.DB.Reader) // A beat with nowhere to speak disturbs nobody.
+		wait := h.Quiet(h.DB.Reader, place.Address)
+		if wait == 0 || !place.HasChat() {
+			break
+		}
+		if err := backoff.Sleep(ctx, min(wait, time.Hour)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (h *Heart) active(t time.Time) bool {

@@ -174,7 +174,7 @@ func (s *Scheduler) alert(tx *store.Tx, job *record) error {
 		chats = append(chats, by.Address)
 	}
 	for _, to := range chats {
-		err = errors.Join(err, tx.QueueDelivery("", to, chat.Reply{Text: text}))
+		err = errors.Join(err, tx.QueueNotice(to, text))
 	}
 	return err
 }

@@ -98,6 +98,9 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 	}
 	if !m.Group {
 		m.Address.Chat = m.Sender.ID
+		if !m.Edited { // Redacting an edit would leave the original.
+			m.Deletable = chat.MessageID(r.id.String() + " " + e.ID.String())
+		}
 		if err := l.set(l.directKey(e.Sender), r.id.String()); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -96,7 +95,7 @@ func (k *Keeper) tell(st state) {
 				continue
 			}
 			for _, owner := range owners {
-				err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: now[kind]}))
+				err = errors.Join(err, tx.QueueNotice(owner, now[kind]))
 			}
 		}
 		return errors.Join(err, told.Set(tx, kinds))

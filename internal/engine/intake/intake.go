@@ -29,7 +29,8 @@ type Intake struct {
 	Commands *command.Router
 	Secrets  *secret.Redactor
 	// Taken returns what a sender is told of the keys that were taken out of their message.
-	Taken func(req *turn.Request, keys []string) string
+	Taken     func(req *turn.Request, keys []string) string
+	Intercept Interceptor
 	*route.Routes
 	Roles policy.Roles
 	// Ignored is told of each chat message that reaches no session, and why.
@@ -38,6 +39,11 @@ type Intake struct {
 
 // Submit returns once a request is durable. A [turn.Notice] says why it is refused.
 func (in *Intake) Submit(ctx context.Context, req *turn.Request) error {
+	if !req.HasChat() { // A chat's message has been offered as it came.
+		if taken, err := in.intercept(ctx, req, chat.Message{Text: req.Text}, nil); taken || err != nil {
+			return err
+		}
+	}
 	if err := in.Check(req); err != nil {
 		return err
 	}

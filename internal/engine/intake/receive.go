@@ -40,6 +40,9 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 	case len(m.Unread) > 0 && strings.TrimSpace(m.Text+m.Embedded) == "" && len(m.Attachments) == 0:
 		return in.refuse(req, cannotRead(m.Unread))
 	}
+	if taken, err := in.intercept(ctx, req, m, account.Channel); taken || err != nil {
+		return err
+	}
 	m.Embedded = in.Secrets.Redact(m.Embedded)
 	if m.Quote != nil { // Its keys are not the sender's to keep, and none must be cut in two.
 		quote := *m.Quote

@@ -37,17 +37,15 @@ func liveCodes(r store.Reader) (map[string]int64, error) {
 	return live, err
 }
 
-// NewCode returns a code that [SignIn] takes once.
-func NewCode(db *store.DB) (code string, expires time.Time, err error) {
+// addCode returns a code that [SignIn] takes once.
+func addCode(tx *store.Tx) (code string, expires time.Time, err error) {
+	live, err := liveCodes(tx.Reader)
+	if err != nil {
+		return "", expires, err
+	}
 	code, expires = strings.ToLower(rand.Text()), time.Now().Add(codeLife)
-	return code, expires, db.Update(func(tx *store.Tx) error {
-		live, err := liveCodes(tx.Reader)
-		if err != nil {
-			return err
-		}
-		live[hash(code)] = expires.UnixMilli()
-		return codes.Set(tx, live)
-	})
+	live[hash(code)] = expires.UnixMilli()
+	return code, expires, codes.Set(tx, live)
 }
 
 // SignIn trades the code in a request's body for an owner's token of the browser's own,
@@ -74,7 +72,7 @@ func SignIn(db *store.DB) http.HandlerFunc {
 		}
 		switch {
 		case errors.Is(err, errSpent):
-			http.Error(w, "This link has been used, or is older than five minutes. Run `chela dashboard` for a new one.", http.StatusUnauthorized)
+			http.Error(w, "This link has been used, or is older than five minutes. Run `chela dashboard` for a new one, or send /dashboard in your chat.", http.StatusUnauthorized)
 		case err != nil:
 			http.Error(w, "The database could not be used. Run `chela doctor`.", http.StatusInternalServerError)
 		default:

@@ -51,11 +51,18 @@ func NewHub(db *store.DB, server func() *gateway.Server) *Hub {
 
 func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	server := h.server()
+	if !gateway.Harmless(r) {
+		if !server.Config.Protected(r) {
+			gateway.WriteError(w, http.StatusForbidden, gateway.PlainRefusal)
+			return
+		}
+		r.RemoteAddr = server.Config.Client(r)
+	}
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") || !slices.Contains([]string{"/", "/ws", "/rpc"}, r.URL.Path) {
 		server.ServeHTTP(w, r)
 		return
 	}
-	if !originAllowed(r, server.Config.ControlUI.AllowedOrigins) {
+	if !originAllowed(r, append([]string{string(server.Config.PublicOrigin)}, server.Config.ControlUI.AllowedOrigins...)) {
 		http.Error(w, "This origin is not allowed. Add it to gateway.controlUi.allowedOrigins if the page is yours.", http.StatusForbidden)
 		return
 	}

@@ -31,6 +31,7 @@ type Monitor struct {
 	replies map[string]time.Time
 	// ignored stays in memory, so that a stranger cannot make the gateway write.
 	ignored []store.Loss
+	knocks  []Knock
 }
 
 // Watch starts watching.
@@ -56,6 +57,7 @@ func (m *Monitor) Ignored(message chat.Message, reason string) {
 	loss := store.Loss{Time: time.Now().UTC(), Kind: "ignored", Where: message.Address.Channel + ":" + message.Address.Chat, Reason: reason}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.noteKnock(message)
 	m.ignored = slices.DeleteFunc(m.ignored, func(old store.Loss) bool { return old.Where == loss.Where && old.Reason == reason })
 	m.ignored = append(m.ignored[max(0, len(m.ignored)+1-keptLosses):], loss)
 }

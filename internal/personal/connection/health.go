@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -87,7 +86,7 @@ func (s *Set) tell(tx *store.Tx, c *Connection, text string) error {
 	if err != nil || !place.HasChat() {
 		return err
 	}
-	return tx.QueueDelivery("", place.Address, chat.Reply{Text: text})
+	return tx.QueueNotice(place.Address, text)
 }
 
 // problem says why a connection's login does not work, or returns "".

@@ -147,7 +147,7 @@ func (b *Budget) tellOwners(tx *store.Tx, k account, text string, except chat.Ad
 	owners, err := b.Owners(tx.Reader)
 	for _, owner := range owners {
 		if owner != except {
-			err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: text}))
+			err = errors.Join(err, tx.QueueNotice(owner, text))
 		}
 	}
 	return errors.Join(err, k.Kind.state().Set(tx, k.period))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -122,7 +121,7 @@ func (b *Budget) tellOfShare(tx *store.Tx, s share, amount float64) error {
 	b.Log.Warn(text)
 	owners, err := b.Owners(tx.Reader)
 	for _, owner := range owners {
-		err = errors.Join(err, tx.QueueDelivery("", owner, chat.Reply{Text: text}))
+		err = errors.Join(err, tx.QueueNotice(owner, text))
 	}
 	return errors.Join(err, told.Set(tx, now))
 }

@@ -18,9 +18,9 @@ var groups = map[string][]string{
 	"memory":     {"memory_search", "memory_get", "memory_save"},
 	"web":        {"web_search", "web_fetch"},
 	"media":      {"document", "chart", "image", "image_generate", "tts"},
-	"personal":   {"mail", "calendar", "contacts"},
+	"personal":   {"mail", "calendar", "contacts", "connect"},
 	"ui":         {"browser", "canvas"},
-	"automation": {"cron", "gateway"},
+	"automation": {"cron", "gateway", "settings"},
 	"messaging":  {"message"},
 	"nodes":      {"nodes"},
 }

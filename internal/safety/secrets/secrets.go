@@ -1,9 +1,10 @@
 // Package secrets keeps the keys that people paste, and those that tools meet, away from the
-// model and the database, and lets an owner keep a pasted one.
+// model and the database, lets an owner keep a pasted one, and asks people for new ones.
 package secrets
 
 import (
 	"context"
+	"net/http"
 	"sync"
 
 	"github.com/chela-agent/chela/internal/base/secret"
@@ -15,23 +16,29 @@ import (
 
 // A Keeper answers for the keys that were taken out of messages.
 type Keeper struct {
-	env    *feature.Env
-	setVar func(home, name, value string) error
-	pasted *pasted
+	env     *feature.Env
+	setVar  func(home, name, value string) error
+	pasted  *pasted
+	prompts *prompts
+	links   Links
 	// kept has the names that were written since the config was read.
 	kept sync.Map
 }
 
 // New returns a keeper that writes to a home's .env with setVar.
-func New(env *feature.Env, setVar func(home, name, value string) error) *Keeper {
+func New(env *feature.Env, setVar func(home, name, value string) error, links Links) *Keeper {
 	held := feature.Reuse(env, "pasted keys", nil, func() (*pasted, func() error) {
 		p := &pasted{byUser: map[string]*paste{}}
 		return p, p.close
 	})
-	return &Keeper{env: env, setVar: setVar, pasted: held}
+	open := feature.Reuse(env, "prompts for secrets", nil, func() (*prompts, func() error) {
+		p := &prompts{db: env.DB, log: env.Log}
+		return p, p.close
+	})
+	return &Keeper{env: env, setVar: setVar, pasted: held, prompts: open, links: links}
 }
 
-// Feature returns /secret, and the hooks that conceal keys in a model's calls and in the work
+// Feature returns /secret, the page for a secret, and the hooks that conceal keys in a model's calls and in the work
 // that Chela starts itself. The intake masks messages, and the gate the results of tools.
 func (k *Keeper) Feature() feature.Feature {
 	return feature.Feature{
@@ -39,7 +46,9 @@ func (k *Keeper) Feature() feature.Feature {
 		AroundModel: func(t *turn.Turn, model llm.Model) llm.Model {
 			return concealing{model, k.env.Secrets, t.User()}
 		},
-		Listeners: []store.Listener{store.Enqueuing.On(k.concealWork)},
+		Listeners: []store.Listener{store.Enqueuing.On(k.concealWork), store.Interrupting.On(k.prompts.stopped), store.Finishing.On(k.prompts.finished)},
+		Routes:    map[string]http.Handler{"GET " + pagePath + "{code}": http.HandlerFunc(k.servePage), "POST " + pagePath + "{code}": http.HandlerFunc(k.servePage)},
+		Start:     k.prompts.start,
 	}
 }
 

@@ -53,7 +53,11 @@ func (c *Canvas) run(_ context.Context, t *turn.Turn, a args) (string, error) {
 	if a.Action == "hide" {
 		return c.hide(links, page)
 	}
-	return c.present(links, store.CanvasLink{Token: strings.ToLower(rand.Text()), Space: space, Page: page})
+	text, err := c.present(links, store.CanvasLink{Token: strings.ToLower(rand.Text()), Space: space, Page: page})
+	if err == nil && t.HasChat() && strings.HasPrefix(c.URL(), loopback) {
+		text += "\nA phone cannot open that link: it works only on the machine that Chela runs on. Unless the user is there, send the file instead, and say that an owner can set up an address for phones."
+	}
+	return text, err
 }
 
 // pageName cleans a target. An index.html stands for its folder, unless that is the

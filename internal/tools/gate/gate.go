@@ -171,7 +171,7 @@ func (p *gatedCall) run(ctx context.Context) (text string, err error) {
 		defer p.turn.Outside.Add(p.tool.SourceOf(p.args))
 	}
 	p.turn.Acted.Store(true)
-	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn}
+	frame := &Frame{Key: p.key, gate: p.Gate, turn: p.turn, tool: p.tool}
 	if p.caller != nil {
 		frame.Depth = p.caller.Depth + 1
 	}

@@ -24,6 +24,7 @@ type Frame struct {
 
 	gate *Gate
 	turn *turn.Turn
+	tool *tool.Prepared
 	mu   sync.Mutex
 	seen map[[sha256.Size]byte]int
 }

@@ -40,7 +40,7 @@ func Fetch(ctx context.Context, o Options, scratch string) (dir string, err erro
 			err = unpack(scratch+".download", dir)
 		}
 	case regexp.MustCompile(gitAddress).MatchString(address):
-		err = clone(ctx, address, ref, dir)
+		err = clone(ctx, address, ref, dir, o.Unattended)
 	default:
 		err = fmt.Errorf("%w; name a folder, an archive or a git address", statErr)
 	}
@@ -66,13 +66,16 @@ func download(ctx context.Context, client *http.Client, address, file string) er
 	return (&tree{dir: filepath.Dir(file)}).add(filepath.Base(file), 0o600, resp.Body)
 }
 
-func clone(ctx context.Context, address, ref, dir string) error {
+func clone(ctx context.Context, address, ref, dir string, unattended bool) error {
 	args := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.symlinks=true", "clone", "--quiet", "--depth=1", "--no-recurse-submodules"}
 	if ref != "" {
 		args = append(args, "--branch="+ref)
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, "--", address, dir)...)
 	cmd.Env = append(os.Environ(), "GIT_LFS_SKIP_SMUDGE=1")
+	if unattended {
+		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0")
+	}
 	out, err := cmd.CombinedOutput()
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("git is not installed; install it, or download the skill as an archive")

@@ -27,7 +27,9 @@ type Options struct {
 	Only []string
 	// Replace lets a skill take the place of one with its name.
 	Replace bool
-	HTTP    *http.Client
+	// Unattended keeps git from asking a terminal for a login.
+	Unattended bool
+	HTTP       *http.Client
 }
 
 // Installed is a skill that is in place.

@@ -1,0 +1,37 @@
+package dashboard
+
+import (
+	"cmp"
+
+	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
+)
+
+// errNoAddress answers a chat, which is most likely on a phone that a link to loopback would not serve.
+const errNoAddress = turn.Notice("The dashboard has no address that a phone can open. Ask me to set one up, or run `chela dashboard` on the machine that I run on. " +
+	"You can change settings here in the chat without it.")
+
+// command sends an owner a link that signs a browser in. The code is in the link's fragment,
+// which no preview sends.
+func (l linker) command(tx *store.Tx, call feature.Call) (string, error) {
+	switch {
+	case call.InGroup():
+		return "", turn.Notice("Ask me for that in a direct chat. Whoever opens the link is signed in as an owner.")
+	case !l.env.Serving:
+		return "", errNotServing
+	case l.public == "" && call.HasChat():
+		return "", errNoAddress
+	}
+	code, _, err := addCode(tx)
+	if err != nil {
+		return "", err
+	}
+	text := "This link signs one browser in as an owner, within five minutes. Do not pass it on.\n<" + cmp.Or(l.public, l.local) + codeMark + code + ">"
+	if err := tx.Audit(store.AuditRecord{Kind: "dashboard.link", Who: call.User(), What: "a link that signs a browser in"}); err != nil || !call.Delivers() {
+		return text, err
+	}
+	// A command's reply is kept for the list of activity, which must not hold the code.
+	return "", tx.QueueDelivery(call.Run(), call.Address, chat.Reply{Text: text})
+}
