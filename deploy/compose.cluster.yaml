@@ -10,6 +10,8 @@ x-node: &node
     CHELA__BUS__BACKEND: rabbitmq
     CHELA__BUS__RABBITMQ__URL: amqp://chela:${RABBITMQ_PASSWORD:?}@rabbitmq/
     CHELA__GATEWAY__AUTH__TOKEN: ${GATEWAY_TOKEN:?}
+    # The port is published on loopback only, and its connections arrive from Docker's own network.
+    CHELA__GATEWAY__TRUSTEDPROXIES: 172.16.0.0/12,192.168.0.0/16
     CHELA__AGENTS__BACKEND__BACKEND: store
   depends_on:
     postgres: { condition: service_healthy }

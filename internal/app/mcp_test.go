@@ -74,6 +74,11 @@ func (r *remote) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 // serve starts the server, and has the gateway connect to it.
 func (r *remote) serve(t *testing.T, c *apptest.Chela) {
+	r.listen(t, c)
+	apptest.Call(c, mcp.RestartMethod, mcp.ServerRef{Name: "acme"})
+}
+
+func (r *remote) listen(t *testing.T, c *apptest.Chela) {
 	stop := c.Net.Serve(remoteAddress, r)
 	t.Cleanup(func() {
 		stop()
@@ -82,7 +87,6 @@ func (r *remote) serve(t *testing.T, c *apptest.Chela) {
 		}
 		time.Sleep(11 * time.Minute) // On the fake clock, this outlasts requests that hang.
 	})
-	apptest.Call(c, mcp.RestartMethod, mcp.ServerRef{Name: "acme"})
 }
 
 func acme(c *apptest.Chela) mcp.Status {

@@ -34,7 +34,7 @@ func (s *Server) post(w http.ResponseWriter, m Message, err error) {
 	}
 	s.change(func() {
 		s.lastSent++
-		m.ID = s.lastSent
+		m.ID = firstSent + s.lastSent
 		s.sent = append(s.sent, m)
 	})
 	succeed(w, fmt.Sprintf(`{"message_id":%d,"date":1,"chat":%s}`, m.ID, chatJSON(m.Chat)))
@@ -46,7 +46,9 @@ func (s *Server) revise(w http.ResponseWriter, r *http.Request, verb string) {
 	s.change(func() {
 		i := slices.IndexFunc(s.sent, func(m Message) bool { return m.ID == number(r, "message_id") && m.Chat == number(r, "chat_id") })
 		var m Message
-		if i < 0 {
+		if chat, said := s.direct[number(r, "message_id")]; said && verb == "delete" && chat == number(r, "chat_id") {
+			delete(s.direct, number(r, "message_id"))
+		} else if i < 0 {
 			err = fmt.Errorf("message to %s not found", verb)
 		} else if verb == "delete" {
 			s.sent = slices.Delete(s.sent, i, i+1)

@@ -68,6 +68,8 @@ type Server struct {
 	typing  []time.Time
 
 	lastSent int64
+	// direct has the chat of each message that a user has sent directly, until the bot deletes it.
+	direct   map[int64]int64
 	files    [][]byte
 	settings Settings
 	// moved has the supergroup that each group has become.
@@ -122,8 +124,24 @@ func (s *Server) Say(user int64, text string) Update {
 // Push sends the bot a direct message with the given JSON members.
 func (s *Server) Push(user int64, members string) Update {
 	return s.add(func(id int64) string {
+		if s.direct == nil {
+			s.direct = map[int64]int64{}
+		}
+		s.direct[id] = user
 		return fmt.Sprintf(`"message":{"message_id":%d,"date":%d,"chat":%s,"from":%s,%s}`, id, time.Now().Unix(), chatJSON(user), userJSON(user), members)
 	})
+}
+
+// firstSent keeps the ids of the bot's messages apart from those of its users, as in a real chat.
+const firstSent = 1_000_000
+
+// Deleted reports whether the bot has deleted the direct message of an update.
+func (s *Server) Deleted(u Update) (deleted bool) {
+	s.change(func() {
+		_, kept := s.direct[u.id]
+		deleted = !kept
+	})
+	return deleted
 }
 
 // Event sends the bot an update of a kind, such as "edited_message". members are all
@@ -142,7 +160,7 @@ func (s *Server) Post(group, topic, user int64, members string) Update {
 		members += fmt.Sprintf(`,"reply_to_message":{"message_id":%d,"date":1,"chat":%s,"from":%s,"forum_topic_created":{"name":"Topic","icon_color":1}}`, topic, chatJSON(group), BotJSON)
 	}
 	return s.add(func(id int64) string {
-		return fmt.Sprintf(`"message":{"message_id":%d,"date":%d,"chat":{"id":%d,"type":"supergroup","is_forum":%t},"from":%s,%s}`, id, time.Now().Unix(), group, topic > 0, userJSON(user), members)
+		return fmt.Sprintf(`"message":{"message_id":%d,"date":%d,"chat":{"id":%d,"type":"supergroup","title":"Family","is_forum":%t},"from":%s,%s}`, id, time.Now().Unix(), group, topic > 0, userJSON(user), members)
 	})
 }
 
