@@ -197,6 +197,18 @@ func TestStopsApprovalsJobsAndLimitsHoldAcrossNodes(t *testing.T) {
 	require.Equal(t, 2, paid)
 }
 
+func TestNodesRefuseASettingFromAChatAndLetAPersonIn(t *testing.T) {
+	c := newCluster(t, "")
+	c.obeySettings()
+	c.hear(`settings {"action":"budget","value":20}`, "Finished.")
+	require.Contains(t, c.model.LastRequest().Last().Text, "each node has files of its own")
+	c.telegram.Say(unpaired, "hello")
+	c.replies(unpaired, 1)
+	c.hear(`settings {"action":"let_in","name":"User"}`, "May I")
+	c.hear("/approve", "is in, as member")
+	require.Contains(t, c.replies(unpaired, 2)[1], "You are in")
+}
+
 func TestAnyNodeTakesAChannelsWebhook(t *testing.T) {
 	c := newCluster(t, `channels: { telegram: { webhookUrl: "https://bot.test/channels/telegram/default" } }`)
 	c.await("the webhook", func() bool { return c.telegram.Settings().Secret != "" })

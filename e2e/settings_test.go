@@ -117,3 +117,19 @@ func TestAnOwnerGetsAnAddressAndGivesASecretFromAPhone(t *testing.T) {
 	require.NotContains(t, in.read("logs/chela.log")+in.run("audit")+string(in.model.LastRequest().Body), "a-mistyped-token")
 	require.Contains(t, in.run("address", "--off"), "no public address")
 }
+
+func TestTheTerminalTakesASecretUnseen(t *testing.T) {
+	in := newInstall(t, "")
+	in.obeySettings()
+	const typed = "correct horse battery"
+	term := in.terminal()
+	for _, keys := range []string{"\x03", typed + "\r"} {
+		term.answer("> ", `settings {"action":"set","name":"hooks.token"}`+"\r")
+		term.answer("[n]o: ", "y\r")
+		term.answer("Secret (hidden): ", keys)
+	}
+	require.NotContains(t, term.expect("It is in force"), typed)
+	term.answer("Finished.", "")
+	require.Contains(t, in.read(".env"), typed)
+	require.NotContains(t, in.read("chat.history")+in.read("chat.log")+string(in.model.LastRequest().Body), typed)
+}

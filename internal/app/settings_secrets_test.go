@@ -171,7 +171,7 @@ func TestAMemberConnectsTheirMailboxWithAnOwnersApproval(t *testing.T) {
 
 		require.Regexp(t, "(?s)That did not work.*refused.*Send me", tell(c, member, "wrong"))
 		require.Empty(t, homeFile(c, ".env"))
-		require.Contains(t, tell(c, member, mailtest.Password), "The mail works")
+		require.Contains(t, tell(c, member, mailtest.Password), "Connected the mail")
 		require.Equal(t, "CONNECTION_EXAMPLE_MAIL_PASSWORD='"+mailtest.Password+"'\n", homeFile(c, ".env"))
 		require.NotContains(t, resultOf(c, member, "mail", `{"action":"search"}`), "not available")
 		require.Contains(t, resultOf(c, owner, "mail", `{"action":"search"}`), "not available")
@@ -188,16 +188,16 @@ func TestCalendarsAndAFeedAreConnected(t *testing.T) {
 		server.Put(clubFeed, "BEGIN:VCALENDAR\nEND:VCALENDAR")
 		setUp(c, `{"action":"connect","value":"feed"}`)
 		require.Contains(t, tell(c, owner, "/approve"), "the link to the calendar")
-		require.Contains(t, tell(c, owner, "http://127.0.0.1:5232"+clubFeed), "The feed works")
+		require.Contains(t, tell(c, owner, "http://127.0.0.1:5232"+clubFeed), "Connected the feed")
 		requireNowhere(t, c, clubFeed, ".env")
 
 		// The servers' answers were outside text, so even the search for servers now asks.
-		seen := len(server.Requests())
+		server.Requests()
 		require.Contains(t, setUp(c, `{"action":"connect","name":%q,"value":"http://127.0.0.1:5232"}`, fakedav.User), "Look for the servers of")
-		require.Len(t, server.Requests(), seen)
+		require.Empty(t, server.Requests())
 		require.Contains(t, tell(c, owner, "/approve"), "connections.home-calendar.url")
 		tell(c, owner, "/approve")
-		require.Regexp(t, "(?s)The calendar works.*The contacts works", tell(c, owner, fakedav.Password))
+		require.Regexp(t, "(?s)Connected the calendar.*Connected the contacts", tell(c, owner, fakedav.Password))
 	})
 }
 

@@ -98,6 +98,9 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 		if event.Kind == turn.EventApproval {
 			out.endLine()
 			asking.ask(ctx, event)
+		} else if event.Page != "" {
+			// A hidden line has the terminal to itself, so Ctrl-C is no signal there.
+			asking.askSecret(ctx, event.Page, release)
 		} else if !out.midLine {
 			out.waiting.start()
 		}

@@ -13,6 +13,8 @@ type Event struct {
 	Failed bool   `json:"failed,omitzero"`
 	// Approval is the id of the approval that is asked for.
 	Approval string `json:"approval,omitzero"`
+	// Page is set in a notice that asks for a secret. It is the path of the page that takes it.
+	Page string `json:"page,omitzero"`
 }
 
 // An EventKind says what an [Event] reports.

@@ -7,6 +7,8 @@ export type Methods = {
   "activity.shown": { params: ActivityShowing; result: ActivityShown };
   /** Return a message's timeline; the newest one's by default */
   "activity.trace": { params: ActivityTraceQuery; result: ActivityTrace };
+  /** Check that an HTTPS address leads to this gateway */
+  "address.check": { params: AddressCheckParams; result: AddressReport };
   /** Send a message and wait; in OpenClaw's frames an `accepted` answer comes first */
   "agent": { params: GatewayAgentParams; result: GatewayAgentResult };
   /** Return an agent's name and emoji */
@@ -323,6 +325,16 @@ export type ActivityUndelivered = {
   time: string;
 };
 
+export type AddressCheckParams = {
+  origin?: string;
+};
+
+export type AddressReport = {
+  origin: string;
+  problem?: string;
+  guide: string;
+};
+
 export type ApprovalExecApproval = {
   id: string;
   request: {
@@ -502,6 +514,7 @@ export type ConfigWrite = {
 
 export type DashboardSignInLink = {
   url: string;
+  localUrl: string;
   expiresAtMs: number;
 };
 

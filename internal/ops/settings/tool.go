@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/llm"
@@ -24,6 +27,22 @@ type args struct {
 	Name    string `json:"name,omitzero"`
 	Value   string `json:"value,omitzero"`
 	KeyName string `json:"keyName,omitzero" jsonschema:"for mcp: the header or variable in which the server wants a key; never the key"`
+}
+
+// UnmarshalJSON takes a value that is no text as its JSON, since models give a number or a list as one.
+func (a *args) UnmarshalJSON(data []byte) error {
+	var given struct {
+		Action  string    `json:"action"`
+		Name    string    `json:"name"`
+		Value   codec.Raw `json:"value"`
+		KeyName string    `json:"keyName"`
+	}
+	err := codec.Unmarshal(data, &given)
+	*a = args{Action: given.Action, Name: given.Name, KeyName: given.KeyName}
+	if codec.Unmarshal(given.Value, &a.Value) != nil {
+		a.Value = string(given.Value)
+	}
+	return err
 }
 
 // one returns the argument of an action that has just one, in whichever parameter it came.
@@ -59,6 +78,7 @@ func (d *desk) settingsTool() *tool.Tool {
 	for _, action := range append([]string{"show", "why", "waiting"}, slices.Sorted(maps.Keys(planners))...) {
 		t.Schema.Properties["action"].Enum = append(t.Schema.Properties["action"].Enum, action)
 	}
+	t.Schema.Properties["value"] = &jsonschema.Schema{Types: []string{"string", "number", "boolean", "array", "object"}}
 	t.Synonyms = map[string]string{"key": "name", "path": "name", "url": "value"}
 	t.Example = llm.Example{Request: "Raise the daily budget to 20 dollars", Args: `{"action": "budget", "name": "day", "value": "20"}`}
 	// Each change asks its own question as a step, once it can be worded.

@@ -46,12 +46,12 @@ func (a *attempt) tryLogins(ctx context.Context, after *config.Config, secret st
 		c := after.Connections[id]
 		found, err := connect.Try(ctx, connection.Try(id, c, a.env.HTTP, a.env.Network.DialContext))
 		if err == nil {
-			a.told = append(a.told, fmt.Sprintf("The %s works: %s", connect.Services[c.Kind], a.quote(hide(found))))
+			a.told = append(a.told, fmt.Sprintf("Connected the %s: %s", connect.Services[c.Kind], a.quote(hide(found))))
 			continue
 		}
 		_, wrong := errors.AsType[*connection.Refused](err)
 		refused, failures = refused || wrong, append(failures, connect.Services[c.Kind]+": "+hide(err.Error()))
-		a.told = append(a.told, fmt.Sprintf("The %s is not connected: %s", connect.Services[c.Kind], a.quote(hide(err.Error()))))
+		a.told = append(a.told, fmt.Sprintf("Could not connect the %s: %s", connect.Services[c.Kind], a.quote(hide(err.Error()))))
 		edits = slices.DeleteFunc(edits, func(e config.Replacement) bool { return e.Path[0] == "connections" && e.Path[1] == id })
 	}
 	switch failure := errors.New(strings.Join(failures, "; ")); {

@@ -85,7 +85,7 @@ func (k *Keeper) take(tx *store.Tx, p *prompt, secret string) error {
 func clearAway(req *turn.Request, remove func() bool) string {
 	switch {
 	case !req.HasChat():
-		return "Your terminal or browser may still show it."
+		return "Your screen may still show it."
 	case remove():
 		return "I have deleted your message."
 	}

@@ -72,7 +72,7 @@ type prompts struct {
 type Question struct {
 	// Key is the same each time that the turn comes back to this question.
 	Key string
-	// What completes "Send me …", and Advice says where to get it. Both are plain text.
+	// What completes "Send me …", and Advice says where to get it. Advice is Markdown.
 	What, Advice string
 }
 
@@ -129,9 +129,9 @@ func (k *Keeper) put(tx *store.Tx, t *turn.Turn, q Question, all []prompt) (_ []
 	}
 	rest := fmt.Sprintf("The model never sees it. I wait for %d minutes; say cancel to stop.", promptMinutes)
 	if !t.HasChat() {
-		text := fmt.Sprintf("I need %s. %s\nType it into this page, which works once: %s\nOr send it here as your next message. %s",
-			q.What, q.Advice, cmp.Or(k.links.Public, k.links.Local)+pagePath+code, rest)
-		tx.AfterCommit(func() { t.Emit(turn.Event{Kind: turn.EventNotice, Text: text}) })
+		text := fmt.Sprintf("%s\nType it here, or into this page, which works once: %s\n%s",
+			strings.TrimSpace("I need "+q.What+". "+q.Advice), cmp.Or(k.links.Public, k.links.Local)+pagePath+code, rest)
+		tx.AfterCommit(func() { t.Emit(turn.Event{Kind: turn.EventNotice, Text: text, Page: pagePath + code}) })
 		return all, nil
 	}
 	text := strings.TrimSpace("🔑 Send me, as your next message, " + markdown.Literal(q.What) + ". " + q.Advice)
