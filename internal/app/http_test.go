@@ -42,7 +42,7 @@ func TestEverythingButHealthzNeedsTheToken(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", apptest.Token} {
 			for _, route := range []string{"POST /rpc", completions, "GET /v1/models", "GET /rpc?token=" + apptest.Token, "GET /other"} {
-				got := request(t, c, route, "{}", "Authorization", authorization, "X-Forwarded-For", "127.0.0.1")
+				got := request(t, c, route, "{}", "Authorization", authorization, "X-Forwarded-For", "127.0.0.1", "X-Forwarded-Proto", "https")
 				require.Equal(t, http.StatusUnauthorized, got.status, route)
 			}
 		}

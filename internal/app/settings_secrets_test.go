@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakedav"
+	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/mailtest"
 )
@@ -151,6 +152,10 @@ func TestTheDashboardsLinkGoesOnlyToAnOwnersDirectChatAndNeverToLoopback(t *test
 		}
 		require.Contains(t, apptest.Call(c, dashboard.LinkMethod, rpc.None{}).URL, publicOrigin)
 
+		c.Model.Script(makeCSV("a.csv", ""), fakemodel.Say("Made."))
+		c.Ask("make it")
+		require.Contains(t, c.Model.LastRequest().Last().Text, publicOrigin+"/download/")
+
 		c.WriteFile("canvas/a.html", "A page")
 		_, text := fromAPhone(t, c, "GET", publicLink.FindString(resultOf(c, owner, "canvas", `{"action":"present","target":"canvas/a.html"}`)), "https", "")
 		require.Equal(t, "A page", text)
@@ -197,6 +202,20 @@ func TestCalendarsAndAFeedAreConnected(t *testing.T) {
 		require.Empty(t, server.Requests())
 		require.Contains(t, tell(c, owner, "/approve"), "connections.home-calendar.url")
 		tell(c, owner, "/approve")
+
+		// The secret is only in memory while it is tried, and a second one must not queue for the model.
+		server.Before(func(_ http.ResponseWriter, r *http.Request) bool {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+			return true
+		})
+		tell(c, owner, fakedav.Password)
+		require.Contains(t, tell(c, owner, "another-try"), "I am still trying")
+		c.Kill()
+		server.Before(nil)
+		c.Start()
+		c.Pass(time.Second)
+		require.Contains(t, lastReceived(c, owner), "I was restarted before I could use what you sent")
 		require.Regexp(t, "(?s)Connected the calendar.*Connected the contacts", tell(c, owner, fakedav.Password))
 	})
 }

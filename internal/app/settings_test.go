@@ -148,6 +148,7 @@ func TestAChangeThatCannotBeMadeIsRefusedBeforeAnyoneIsAsked(t *testing.T) {
 			`{"action":"set","name":"tools","value":"{$include: 'workspace/a.json'}"}`:                                     "only in chela.json",
 			`{"action":"set","name":"agents.defaults.workspace","value":"${PATH}"}`:                                        "only for a secret",
 			`{"action":"set","name":"hooks.token","value":"{source: 'exec', id: 'touch ` + marker + `'}"}`:                 "only in chela.json",
+			`{"action":"set","name":"hooks.token","value":"x${PATH}"}`:                                                     "is a secret",
 			`{"action":"model","value":"gpt"}`:                                                                             "provider/model",
 			`{"action":"model","value":"nobody/x"}`:                                                                        "nobody",
 			`{"action":"quiet_hours","value":"10pm-7"}`:                                                                    "24-hour clock",

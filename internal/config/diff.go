@@ -130,8 +130,7 @@ func (c *Config) scalarText(v reflect.Value, path string) string {
 	}
 	isHidden := hidden(v.Type(), path) && isSecretValue(path, v.String()) || v.Kind() == reflect.String && namesSecret().MatchString(path) && slices.Contains(c.Secrets, v.String())
 	if i := slices.IndexFunc(c.References, func(r Reference) bool { return r.Path == path }); i >= 0 {
-		// What stands beside a variable may be a part of the secret.
-		if text := c.References[i].Text; !isHidden || slices.Contains([]string{"", "Bearer "}, reference().ReplaceAllString(text, "")) {
+		if text := c.References[i].Text; !isHidden || onlyNames(text) {
 			return json5.Quote(text)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/chela-agent/chela/internal/base/json5"
 )
@@ -44,7 +45,7 @@ func CheckProposed(change Change) error {
 	eachScalar(root, func(n *json5.Node) { written[n], n.Text = n.Text, "some" })
 	eachWrittenSecret(root, reflect.TypeFor[Config](), "", func(path string, n *json5.Node) {
 		secrets[n] = true
-		if value := written[n]; value != "" && !reference().MatchString(value) && isSecretValue(path, value) {
+		if value := written[n]; value != "" && !onlyNames(value) && (isSecretValue(path, value) || reference().MatchString(value)) {
 			err = fmt.Errorf("%s is a secret, which you must never write; leave it out, and Chela asks the user for it", path)
 		}
 	})
@@ -54,6 +55,12 @@ func CheckProposed(change Change) error {
 		}
 	}
 	return err
+}
+
+// onlyNames reports whether a text names a variable, and holds no part of a secret beside it.
+func onlyNames(text string) bool {
+	name := strings.TrimPrefix(text, "Bearer ")
+	return name != "" && reference().FindString(name) == name
 }
 
 func includes(n *json5.Node) bool {

@@ -3,6 +3,7 @@ package manual
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,12 +15,14 @@ import (
 type key struct{ path, takes string }
 
 // keys describes the settings whose names fit the query best.
-func (q *query) keys(most int) (lines []string) {
+func (q *query) keys(manual []section, most int) (lines []string) {
 	all := flatten(config.Schema(), "")
 	scores := make([]float64, len(all))
 	for i, k := range all {
-		// Of two keys with the same words, the shorter is the more everyday one.
-		scores[i] = q.fit(k.path) / (1 + 0.05*float64(strings.Count(k.path, ".")))
+		if scores[i] = q.fit(k.path); scores[i] > 0 {
+			// Of two keys with the same words, the one that the manual names more often is the more everyday one.
+			scores[i] *= 1 + 0.1*math.Log1p(mentions(manual, strings.TrimSuffix(k.path, ".primary")))
+		}
 	}
 	order := ranked(scores)
 	for _, i := range order[:most] {
@@ -28,6 +31,13 @@ func (q *query) keys(most int) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func mentions(manual []section, path string) (n float64) {
+	for _, s := range manual {
+		n += float64(strings.Count(s.text, path))
+	}
+	return n
 }
 
 func flatten(s *jsonschema.Schema, path string) (all []key) {

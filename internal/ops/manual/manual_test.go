@@ -17,6 +17,7 @@ func TestTheManualAnswersInAFewLines(t *testing.T) {
 		"how do I restore a backup?":       "chela restore",
 		"gmail app password":               "docs/connections.md",
 		"open the dashboard on my phone":   "/dashboard",
+		"change the model":                 "agents.defaults.model.primary",
 		"tailscale":                        "tailscale serve",
 		"bot does not answer in the group": "requireMention",
 	} {

@@ -49,7 +49,7 @@ func Search(query string) (string, error) {
 	for _, s := range q.best(all, maxSections) {
 		parts = append(parts, fmt.Sprintf("## %s (docs/%s)\n%s", s.title, s.page, q.excerpt(s.text, sectionBytes)))
 	}
-	if keys := q.keys(maxKeys); len(keys) > 0 {
+	if keys := q.keys(all, maxKeys); len(keys) > 0 {
 		parts = append(parts, "## Config keys\n"+strings.Join(keys, "\n"))
 	}
 	if len(parts) == 0 {

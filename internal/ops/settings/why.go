@@ -52,7 +52,7 @@ func (d *desk) why(ctx context.Context, t *turn.Turn) (string, error) {
 	if found {
 		t.Outside.Add("what chat services and jobs reported")
 	} else {
-		text += "\n\nNothing was ignored, failed or refused, nothing waits, and there is no job or reminder. One that the user expected was never set."
+		text += "\n\nNothing was ignored, failed or refused, nothing waits, and there is no job or reminder. One that the user expected was never set, or has been removed."
 	}
 	return text + "\n\n" + strings.Join(append(d.caps(ctx), d.quietHours()), "\n"), errors.Join(jobsErr, heldErr)
 }
