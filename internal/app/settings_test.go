@@ -266,7 +266,7 @@ func TestWhyNamesWhatWentAstrayAndNobodyElsesWords(t *testing.T) {
 		resultOf(c, owner, "remind", `{"text":"Bins","when":"tomorrow 9:00"}`)
 		tell(c, member, "/kumquat")
 		tell(c, apptest.Stranger, "kumquat")
-		onSend(c, func(_ int32, w http.ResponseWriter, r *http.Request, _ func(http.ResponseWriter)) bool {
+		onSend(c, func(_ int32, w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) bool {
 			faketelegram.Fail(w, http.StatusForbidden, "Forbidden: bot was blocked by the user")
 			return true
 		})

@@ -95,13 +95,14 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 		// A new event means that any open question was answered elsewhere.
 		asking.dismiss()
 		out.show(event)
-		if event.Kind == turn.EventApproval {
+		switch {
+		case event.Kind == turn.EventApproval:
 			out.endLine()
 			asking.ask(ctx, event)
-		} else if event.Page != "" {
+		case event.Page != "":
 			// A hidden line has the terminal to itself, so Ctrl-C is no signal there.
 			asking.askSecret(ctx, event.Page, release)
-		} else if !out.midLine {
+		case !out.midLine:
 			out.waiting.start()
 		}
 	})

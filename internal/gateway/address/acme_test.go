@@ -45,7 +45,7 @@ func (loopback) DialContext(ctx context.Context, network, at string) (net.Conn, 
 func freePort(t *testing.T) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	defer listener.Close()
+	require.NoError(t, listener.Close())
 	return listener.Addr().(*net.TCPAddr).Port
 }
 

@@ -85,11 +85,12 @@ func (a *attempt) write(ctx context.Context) (config.Edits, error) {
 func (a *attempt) written() (edits config.Edits, err error) {
 	for _, e := range a.plan.Edits {
 		made, err := a.Config().Made(config.Edits{e})
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if made {
+		case made:
 			edits = append(edits, e)
-		} else if e.Path[0] != "connections" {
+		case e.Path[0] != "connections":
 			return nil, nil
 		}
 	}

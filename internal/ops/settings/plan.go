@@ -83,7 +83,7 @@ func (p *plan) below(path ...string) (names []string) {
 // maxShown is how many values one question may change.
 const maxShown = 60
 
-var errCluster = errors.New("Chela runs on Postgres, where each node has files of its own, so a change from a chat would reach only one; make it on every node")
+var errCluster = errors.New("this gateway runs on Postgres, where each node has files of its own, so a change from a chat would reach only one; make it on every node")
 
 // withChanges completes a plan that changes the config, if the whole config would load with it.
 func (d *desk) withChanges(t *turn.Turn, p *plan, changes ...config.Change) (_ *plan, err error) {

@@ -60,11 +60,12 @@ func describedServer(c *config.Config, a args) (server json5.Member, err error) 
 		return server, errors.New("give the server a short name, and its URL or its command line as value")
 	case strings.HasPrefix(a.Value, "{") || strings.HasPrefix(a.Value, `"mcpServers"`):
 		pasted, err := config.PastedServers("value", a.Value)
-		if err != nil {
+		switch {
+		case err != nil:
 			return server, err
-		} else if len(pasted) > 1 {
+		case len(pasted) > 1:
 			return server, errors.New("that has several servers; add them one at a time")
-		} else if len(pasted) == 1 {
+		case len(pasted) == 1:
 			a.Name, literal = cmp.Or(a.Name, pasted[0].Key), json5.Format(pasted[0].Value, "")
 		}
 	case strings.HasPrefix(a.Value, "https://") || strings.HasPrefix(a.Value, "http://"):
