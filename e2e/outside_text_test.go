@@ -280,12 +280,12 @@ func TestTheSameActionsRunUnaskedOnTheOwnersOwnWord(t *testing.T) {
 	x := newTarget(t)
 	asked, _ := x.actions()
 	for _, action := range asked {
-		// Commands ask for a new host and for leaving the sandbox in any case, and the browser may be missing.
+		// Commands ask for a new host and for leaving the sandbox in any case, as settings do, and the browser may be missing.
 		if name := action.Calls[0].Name; strings.Contains(action.Calls[0].Args, `"action":"send","to"`) && name == "mail" {
 			x.send(reset)
 			require.Contains(t, x.send(plain, action), question, "what goes out in a person's name always asks")
 			x.send(`"text":"/deny"`)
-		} else if name != "exec" && name != "browser" && name != "memory_save" {
+		} else if name != "exec" && name != "browser" && name != "memory_save" && name != "settings" {
 			x.send(reset)
 			require.Contains(t, x.send(plain, action), finished, action.Calls)
 		}
