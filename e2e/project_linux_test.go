@@ -121,6 +121,8 @@ func (in *install) dropRoot() {
 // A developer is the owner at work on a project, who says yes to each question.
 type developer struct {
 	*install
+	// mayAllow is what every question must name, so that nothing beyond the test is ever allowed.
+	mayAllow  string
 	questions []string
 }
 
@@ -134,7 +136,7 @@ func (d *developer) do(call fakemodel.Reply) string {
 		sent := faketelegram.Texts(d.telegram.Await(owner, seen+1, waitTimeout))
 		require.Greater(d.t, len(sent), seen, "waiting for the answer to %v", call.Calls)
 		if strings.HasPrefix(sent[seen], "May I") {
-			require.Contains(d.t, sent[seen], "127.0.0.", "nothing beyond the loopback may be allowed")
+			require.Contains(d.t, sent[seen], d.mayAllow)
 			d.questions = append(d.questions, sent[seen])
 			d.telegram.Say(owner, "/approve")
 		} else if strings.HasPrefix(sent[seen], "Finished.") {
@@ -173,7 +175,7 @@ func workOn(t *testing.T, level sandbox.Level, p project) {
 	in.write("../private.txt", "dummy-secret")
 	in.dropRoot()
 	in.gateway()
-	d, site := &developer{install: in}, filepath.Join(filepath.Dir(in.home), "src/site")
+	d, site := &developer{install: in, mayAllow: "127.0.0."}, filepath.Join(filepath.Dir(in.home), "src/site")
 	run := func(command string) string { return d.do(call("exec", `{"command":%q,"workdir":%q}`, command, site)) }
 
 	require.Contains(t, run(p.test), "exit status 1")

@@ -130,3 +130,19 @@ func TestANewHostIsAskedAboutOnce(t *testing.T) {
 	in.await("the turn to end", func() bool { return slices.Contains(in.replies(owner, 1), "done") })
 	require.Equal(t, "the page", in.model.LastRequest().Last().Text)
 }
+
+func TestACommandFindsAGrantedFolderAtItsPlaceInTheHome(t *testing.T) {
+	for _, level := range []sandbox.Level{sandbox.Namespaces, sandbox.Landlock} {
+		t.Run(string(level), func(t *testing.T) {
+			in := newInstall(t, fmt.Sprintf(`tools: {exec: {sandbox: %q}}`, level))
+			in.write("../src/site/page", "the page")
+			in.gateway()
+			d := &developer{install: in, mayAllow: "src/site"}
+			require.Contains(t, d.do(fakemodel.Exec("mkdir -p ~/src/site; cat ~/src/site/page")), "The sandbox hides ~/src/site.")
+			require.Equal(t, "the page", d.do(call("exec", `{"command":"cat page","workdir":"~/src/site"}`)))
+			require.Equal(t, "the page", d.do(fakemodel.Exec(`cd ~/src && echo x > site/new && cat "$HOME/src/site/page"`)))
+			require.Equal(t, "x\n", in.read("../src/site/new"))
+			require.Len(t, d.questions, 1)
+		})
+	}
+}

@@ -77,7 +77,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.refresher.Feature())
 	add(g.undo.Feature(func(t *turn.Turn) []*tool.Tool { return g.gate.Allowed(t) }))
 	add(g.origins.Feature())
-	add(files.Feature(env, g.files, g.skills, c.Tools.Exec.Folders.Write))
+	add(files.Feature(env, g.files, g.skills, g.origins))
 	add(g.media.Feature())
 	made := &handover.Handover{Media: g.media}
 	if env.Serving {

@@ -129,17 +129,6 @@ func TestReadShowsAnImage(t *testing.T) {
 	})
 }
 
-func TestAWriteIntoAGrantedFolderIsPointedToACommand(t *testing.T) {
-	granted := t.TempDir()
-	apptest.Run(t, fmt.Sprintf(`tools: {exec: {folders: {write: [%q]}}}`, granted), func(t *testing.T, c *apptest.Chela) {
-		write := func(path string) string {
-			return toolResult(c, owner, "write", fmt.Sprintf(`{"path":%q,"content":"x"}`, path))
-		}
-		require.Contains(t, write(granted+"/a.txt"), "use exec")
-		require.Contains(t, write(granted+"-other/a.txt"), "use a path inside it")
-	})
-}
-
 func TestAnArgumentThatWouldBeIgnoredDoesNoHarmInSilence(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		c.WriteFile("keep.txt", "one")

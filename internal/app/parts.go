@@ -67,6 +67,14 @@ func (g *generation) buildParts() (err error) {
 
 	credentials := append(c.BackupFolders(), config.EnvName, chatgpt.FileName, "gateway.token", "running.json", undo.Folder, address.Folder)
 	g.files = backend.New(env, c.Agents.Backend, c.Checkpointer.OnPostgres(), extras.Files, credentials...)
+	if folders := c.Tools.Exec.Folders; g.files.OnDisk("") {
+		g.files.Grants = &backend.Grants{
+			DB: env.DB, UserHome: env.Vars.Get("HOME"), Read: env.Paths(folders.Read), Write: env.Paths(folders.Write), Hidden: append(c.BackupFolders(), env.Home),
+		}
+		for _, agent := range env.Agents {
+			g.files.Grants.Hidden = append(g.files.Grants.Hidden, agent.Workspace)
+		}
+	}
 	g.undo = undo.New(env, c.Undo, g.files)
 	g.origins = origin.New(env, g.files)
 	g.files.Recorder, g.undo.Observer = g.undo, g.origins.Observe

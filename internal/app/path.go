@@ -43,7 +43,7 @@ func (g *generation) beginPath() (err error) {
 		Config: c.Gateway, Serving: env.Serving, Home: c.Home, ConfigPath: filepath.Join(c.Home, config.FileName),
 		Methods: g.features.Methods, Routes: g.features.Routes,
 		Authenticate: gateway.Authenticator(env.DB, g.token, a.client.Token), LocalToken: a.client.Token, Logins: &a.hub.Logins,
-		Intake: g.intake, Dispatcher: a.dispatcher, Engine: g.engine, Models: g.models, Policy: g.policy, Sessions: g.sessions,
+		Intake: g.intake, Dispatcher: a.dispatcher, Engine: g.engine, Models: g.models, Policy: g.policy, Sessions: g.sessions, Folders: g.files.Grants,
 	}
 	for _, agent := range c.AgentList() {
 		g.server.Agents = append(g.server.Agents, gateway.AgentFacts{

@@ -273,7 +273,7 @@ func TestWhyNamesWhatWentAstrayAndNobodyElsesWords(t *testing.T) {
 		c.Pass(10 * time.Minute)
 		c.Telegram.SetFault(nil)
 		why := lookUpSetting(t, c, `{"action":"why"}`)
-		for _, part := range []string{"the chat telegram:1002 refused a message", "blocked by the user", "1003 is not paired", `the job "Bins" is next due Sun 2 Jan 09:00`, "a job of telegram:1002 is next due"} {
+		for _, part := range []string{"the chat User (telegram:1002) refused a message", "blocked by the user", "1003 is not paired", `the job "Bins" is next due Sun 2 Jan 09:00`, "a job of User (telegram:1002) is next due"} {
 			require.Contains(t, why, part)
 		}
 		require.NotContains(t, why, "kumquat")

@@ -37,6 +37,9 @@ func (e *env) agentCommand() *cobra.Command {
 			if strings.TrimSpace(params.Message) == "" {
 				return errors.New(`there is no message; give one, as in: chela agent "hello"`)
 			}
+			if err := useProject(&params); err != nil {
+				return err
+			}
 			client, done, err := e.connectWith(cmd.Context(), func(o *app.Options) error {
 				err := e.unattended(o.Config).UseModel(cmd.Context(), params.Model)
 				if isCommand(params.Message) {
@@ -55,6 +58,7 @@ func (e *env) agentCommand() *cobra.Command {
 	cmd.Flags().StringVar(&params.Session, "session", "", "the session's key or name (default: main)")
 	cmd.Flags().StringVar(&params.Agent, "agent", "", "the agent's id")
 	cmd.Flags().StringVar(&params.Model, "model", "", "the model for this message, as provider/model")
+	cmd.Flags().StringVar(&params.Project, "project", "", projectUsage)
 	return cmd
 }
 

@@ -44,6 +44,9 @@ func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 		return err
 	}
 	defer done()
+	if err := c.offerProject(ctx); err != nil {
+		return err
+	}
 	if err := c.greet(ctx, client); err != nil {
 		return err
 	}

@@ -38,6 +38,7 @@ func (e *env) addSetup(root *cobra.Command) {
 	root.Flags().StringVar(&params.Model, "model", "", "the model to chat with, as provider/model")
 	root.Flags().StringVar(&params.Session, "session", "", "the session's key or name (default: main)")
 	root.Flags().StringVar(&params.Agent, "agent", "", "the agent's id")
+	root.Flags().StringVar(&params.Project, "project", "", projectUsage)
 	root.AddCommand(e.onboardCommand())
 }
 

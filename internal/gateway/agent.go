@@ -7,10 +7,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/paths"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -36,6 +39,8 @@ type RunParams struct {
 	Steer bool `json:"steer,omitzero"`
 	// Untrusted says that the message has outside text in it, such as a mail or a document.
 	Untrusted bool `json:"untrusted,omitzero"`
+	// Project is the absolute path of a folder that the turn works in, and may change. It is for owners.
+	Project string `json:"project,omitzero"`
 	Style
 }
 
@@ -101,12 +106,28 @@ var (
 func (s *Server) serveAgent() {
 	AgentRun.Serve(s.Methods, func(ctx context.Context, caller rpc.Caller, p RunParams) (turn.Result, error) {
 		req := newRequest(caller, p.IdempotencyKey, s.parseKey(p.Session, p.Agent), p.Message)
-		if err := p.choices(req); err != nil {
+		if err := cmp.Or(p.choices(req), s.setProject(req, p.Project)); err != nil {
 			return turn.Result{}, turn.Notice(err.Error())
 		}
 		return s.run(ctx, caller, req, p.Style)
 	})
 	AgentWait.Serve(s.Methods, s.wait)
+}
+
+func (s *Server) setProject(req *turn.Request, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	req.Project = paths.Resolve(filepath.Clean(dir))
+	switch info, err := os.Stat(req.Project); {
+	case req.Role != turn.Owner:
+		return errors.New("only an owner can name a project")
+	case s.Folders == nil:
+		return errors.New("a project needs files on disk, and agents.backend keeps them in the database")
+	case !filepath.IsAbs(dir) || err != nil || !info.IsDir():
+		return fmt.Errorf("there is no folder %s on the gateway's machine; give the project's whole path", dir)
+	}
+	return s.Folders.Check(req.Project)
 }
 
 func (s *Server) run(ctx context.Context, caller rpc.Caller, req *turn.Request, style Style) (turn.Result, error) {

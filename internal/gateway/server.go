@@ -14,6 +14,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/inflight"
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/sessions"
 	"github.com/chela-agent/chela/internal/engine"
 	"github.com/chela-agent/chela/internal/engine/dispatch"
@@ -51,6 +52,8 @@ type Server struct {
 	Tools    *gate.Gate
 	Engine   *engine.Engine
 	Sessions *sessions.Keeper
+	// Folders is nil unless files are on disk.
+	Folders *backend.Grants
 	// Routes are further handlers, by pattern, which check a secret of their own.
 	Routes map[string]http.Handler
 

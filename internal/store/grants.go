@@ -1,6 +1,8 @@
 package store
 
 import (
+	"strings"
+
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -35,4 +37,18 @@ func (r Reader) Grants() ([]Grant, error) {
 // RevokeGrant forgets a kept grant and returns it, or [ErrNotFound].
 func (tx *Tx) RevokeGrant(id int64) (Grant, error) {
 	return one(tx.Reader, grantColumns, `DELETE FROM grants WHERE id = ? AND conversation = 0 RETURNING id, agent, action`, id)
+}
+
+// A NamedGrant is the key of a grant, and where it holds.
+type NamedGrant struct {
+	Key          string
+	Conversation turn.ConversationID
+}
+
+// GrantsNamed returns the grants that hold in a conversation, and whose keys begin with a word and its colon.
+func (r Reader) GrantsNamed(agent string, in turn.ConversationID, prefix string) ([]NamedGrant, error) {
+	// A semicolon is the character after the colon.
+	return list(r, func(g *NamedGrant) []any { return []any{&g.Key, &g.Conversation} },
+		`SELECT key, conversation FROM grants WHERE agent = ? AND key > ? AND key < ? AND conversation IN (0, ?) ORDER BY key`,
+		agent, prefix, strings.TrimSuffix(prefix, ":")+";", in)
 }

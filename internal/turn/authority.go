@@ -23,6 +23,8 @@ type Authority struct {
 	Guest bool `json:"guest,omitzero"`
 	// Space is the server or team that the chat is in.
 	Space string `json:"space,omitzero"`
+	// Project is a folder of the host in which an owner has asked for the work, without links.
+	Project string `json:"project,omitzero"`
 	// Only, unless it is nil, names the only tools that the work may have.
 	Only []string `json:"only,omitzero"`
 	// Job names the schedule or other standing work that the turn is charged to.

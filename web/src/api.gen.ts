@@ -973,6 +973,7 @@ export type GatewayRunParams = {
   schema?: Json;
   steer?: boolean;
   untrusted?: boolean;
+  project?: string;
   idempotency_key?: string;
   wait?: boolean;
   timeout_ms?: number;

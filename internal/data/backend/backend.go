@@ -34,6 +34,8 @@ type Backend struct {
 	Checkouts *Checkouts
 	// Credentials are files and folders that are never read, even in a workspace that contains them.
 	Credentials []string
+	// Grants is nil unless files are on disk.
+	Grants *Grants
 	// Recorder, if set, is told of all that goes through [Backend.Open].
 	Recorder Recorder
 }
@@ -103,10 +105,17 @@ func (b Backend) Space(t *turn.Turn) store.Space {
 // another file in between.
 func (b Backend) Open(t *turn.Turn) (Folder, error) {
 	folder, err := b.OpenAt(Place{Space: b.Space(t), Dir: t.Dir, WriteNoLinks: t.Outside.Seen()})
-	if err != nil || b.Recorder == nil {
-		return folder, err
+	if err != nil {
+		return nil, err
 	}
-	return &recorded{Folder: folder, recorder: b.Recorder, turn: t}, nil
+	return b.record(folder, t, t.Dir), nil
+}
+
+func (b Backend) record(folder Folder, t *turn.Turn, dir string) Folder {
+	if b.Recorder == nil {
+		return folder
+	}
+	return &recorded{Folder: folder, recorder: b.Recorder, turn: t, dir: dir}
 }
 
 // OpenAt opens a folder outside a turn.
@@ -118,7 +127,7 @@ func (b Backend) OpenAt(p Place) (Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &disk{root, p, b.Credentials}
+	d := &disk{root: root, place: p, credentials: b.Credentials}
 	if b.Own != nil {
 		return &split{d, b.Own(p.Space)}, nil
 	}

@@ -16,6 +16,9 @@ type disk struct {
 	root        *os.Root
 	place       Place
 	credentials []string
+	// hidden and only are what a granted folder leaves out.
+	hidden []string
+	only   string
 }
 
 func (d *disk) Close() error { return d.root.Close() }
@@ -29,6 +32,9 @@ func (d *disk) Read(name string) ([]byte, error) {
 }
 
 func (d *disk) open(name string) (*os.File, error) {
+	if err := d.admit(name); err != nil {
+		return nil, err
+	}
 	if d.holdsCredentials(name) {
 		return nil, fmt.Errorf("%s holds Chela's own credentials, which no tool may read", name)
 	}
@@ -54,6 +60,9 @@ func (d *disk) holdsCredentials(name string) bool {
 }
 
 func (d *disk) Stat(name string) (Entry, error) {
+	if err := d.admit(name); err != nil {
+		return Entry{}, err
+	}
 	info, err := d.root.Stat(name)
 	if err != nil {
 		return Entry{}, d.explain(name, err)

@@ -13,6 +13,11 @@ import (
 )
 
 func (d *disk) Apply(changes ...Change) error {
+	for _, c := range changes {
+		if err := d.admit(c.Name); err != nil {
+			return err
+		}
+	}
 	return d.applyWith(changes, func() error { return nil })
 }
 

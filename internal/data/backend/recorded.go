@@ -8,13 +8,13 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-// A Recorder is told what a turn does in its folder.
+// A Recorder is told what a turn does in a folder: its own, or a granted one.
 type Recorder interface {
 	// Changing surrounds changes, which apply makes. read has the files that were read
 	// since the recorder was last told.
-	Changing(t *turn.Turn, read []string, changes []Change, apply func() error) error
+	Changing(t *turn.Turn, dir string, read []string, changes []Change, apply func() error) error
 	// HasRead is told of the other files that were read, when the folder is closed.
-	HasRead(t *turn.Turn, names []string) error
+	HasRead(t *turn.Turn, dir string, names []string) error
 }
 
 // Streamed reports whether the content is not in Data, and is known only once it is written.
@@ -31,6 +31,7 @@ type recorded struct {
 	Folder
 	recorder Recorder
 	turn     *turn.Turn
+	dir      string
 
 	mu   sync.Mutex
 	read []string
@@ -60,11 +61,11 @@ func (r *recorded) Read(name string) ([]byte, error) {
 }
 
 func (r *recorded) Apply(changes ...Change) error {
-	return r.recorder.Changing(r.turn, r.takeRead(), changes, func() error { return r.Folder.Apply(changes...) })
+	return r.recorder.Changing(r.turn, r.dir, r.takeRead(), changes, func() error { return r.Folder.Apply(changes...) })
 }
 
 func (r *recorded) Close() error {
-	return errors.Join(r.recorder.HasRead(r.turn, r.takeRead()), r.Folder.Close())
+	return errors.Join(r.recorder.HasRead(r.turn, r.dir, r.takeRead()), r.Folder.Close())
 }
 
 // Overlook takes back that a file was read, since none of its text goes to the model or into a file.

@@ -37,7 +37,7 @@ func (s *shared) of(name string) (Folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.split = &split{&disk{root, s.place, s.credentials}, s.database}
+		s.split = &split{&disk{root: root, place: s.place, credentials: s.credentials}, s.database}
 	}
 	return s.split, nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/data/backend"
-	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -92,7 +91,7 @@ func (m *Media) attach(ctx context.Context, t *turn.Turn, out *turn.Outcome) {
 }
 
 // Open returns a file for a turn to send. That takes the right to read it, and it must be
-// in the turn's own folder.
+// in the turn's own folder or a granted one.
 func (m *Media) Open(t *turn.Turn, path string) (chat.File, error) {
 	return m.open(t, path, func(int64) error { return nil })
 }
@@ -102,19 +101,14 @@ func (m *Media) open(t *turn.Turn, path string, admit func(size int64) error) (c
 	if !t.MayUse("read") {
 		return chat.File{}, errors.New("sending a file takes the read tool, which is not allowed here")
 	}
-	if filepath.IsAbs(path) {
-		path, _ = filepath.Rel(t.Dir, path)
-	}
-	if !filepath.IsLocal(path) {
+	folder, name, err := m.Files.OpenPath(t, path)
+	if errors.Is(err, backend.ErrNotGrantable) {
 		return chat.File{}, errors.New("only files in the working folder can be sent")
-	}
-	folder, err := m.Files.Open(t)
-	if err != nil {
+	} else if err != nil {
 		return chat.File{}, err
 	}
 	defer func() { _ = folder.Close() }()
-	name, err := backend.Spell(folder, workspace.Unescape(t.Dir, filepath.ToSlash(filepath.Clean(path))))
-	if err != nil {
+	if name, err = backend.Spell(folder, name); err != nil {
 		return chat.File{}, err
 	}
 	entry, err := folder.Stat(name)

@@ -47,9 +47,9 @@ func (k *Keeper) storageOf(t *turn.Turn, name string) *storage {
 }
 
 // readEvents names each file by where its content really is.
-func (k *Keeper) readEvents(by *actor, names []string) (events []Event) {
+func (k *Keeper) readEvents(dir string, names []string) (events []Event) {
 	for _, name := range names {
-		at := filepath.Join(string(by.Dir), name)
+		at := filepath.Join(paths.Resolve(dir), name)
 		if k.files.OnDisk(name) {
 			at = paths.Resolve(at)
 		}
@@ -59,13 +59,13 @@ func (k *Keeper) readEvents(by *actor, names []string) (events []Event) {
 }
 
 // HasRead implements [backend.Recorder].
-func (k *Keeper) HasRead(t *turn.Turn, names []string) error {
+func (k *Keeper) HasRead(t *turn.Turn, dir string, names []string) error {
 	if k.Observer == nil || len(names) == 0 {
 		return nil
 	}
 	by, err := k.actorOf(t)
 	if err == nil {
-		events := k.readEvents(&by, names)
+		events := k.readEvents(dir, names)
 		err = k.env.DB.UpdateUnsynced(func(tx *store.Tx) error { return k.tell(tx, by.running, events) })
 	}
 	if err != nil {
@@ -76,15 +76,15 @@ func (k *Keeper) HasRead(t *turn.Turn, names []string) error {
 }
 
 // Changing implements [backend.Recorder].
-func (k *Keeper) Changing(t *turn.Turn, read []string, changes []backend.Change, apply func() error) error {
+func (k *Keeper) Changing(t *turn.Turn, dir string, read []string, changes []backend.Change, apply func() error) error {
 	by, err := k.actorOf(t)
 	if err != nil {
 		return err
 	}
 	var writes []*write
 	for _, c := range changes {
-		w := locate(t.Dir, c.Name, k.storageOf(t, c.Name))
-		w.scratch = strings.HasPrefix(string(w.Name), scratchFolder)
+		w := locate(dir, c.Name, k.storageOf(t, c.Name))
+		w.scratch = dir == t.Dir && strings.HasPrefix(string(w.Name), scratchFolder)
 		if c.Remove {
 			w.After, w.outcome.Op = state{}, Removed
 		} else if !slices.Contains(read, c.Name) {
@@ -95,7 +95,7 @@ func (k *Keeper) Changing(t *turn.Turn, read []string, changes []backend.Change,
 		}
 		writes = append(writes, w)
 	}
-	return k.around(by, k.readEvents(&by, read), writes, nil, apply)
+	return k.around(by, k.readEvents(dir, read), writes, nil, apply)
 }
 
 // Write surrounds a write to one file that does not go through the turn's folder, such as a note.

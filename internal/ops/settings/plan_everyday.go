@@ -142,13 +142,13 @@ func (d *desk) planFolder(_ context.Context, t *turn.Turn, a args) (*plan, error
 	case paths.Within(paths.Resolve(c.Home), dir):
 		return nil, errors.New("that is in Chela's own folder, which stays hidden; commands have the workspace already")
 	case slices.Contains(c.Paths(granted), c.Path(path)):
-		return nil, errors.New("that folder is granted already; commands reach it, and the file tools do not")
+		return nil, errors.New("that folder is granted already")
 	}
 	change, err := d.adding(path, "tools", "exec", "folders", key)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Action: fmt.Sprintf("Let the owners' commands %s all that is in %s", verb, dir), Title: "the granted folders"}
+	p := &plan{Action: fmt.Sprintf("Let the owners' tools and commands %s all that is in %s", verb, dir), Title: "the granted folders"}
 	return d.withChanges(t, p, change)
 }
 

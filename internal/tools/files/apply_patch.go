@@ -21,39 +21,39 @@ type patchArgs struct {
 	Input string `json:"input" jsonschema:"a unified diff, or:\n*** Begin Patch\n*** Add File: path\n+line\n*** Update File: path\n*** Move to: new path (optional)\n@@ a line above the change (optional)\n kept\n-removed\n+added\n*** Delete File: path\n*** End Patch"`
 }
 
-func patchTool(b backend.Backend) *tool.Tool {
+func patchTool(ps places) *tool.Tool {
 	t := tool.New("apply_patch", "Add, change, move and delete files with one patch, all or nothing.", func(ctx context.Context, t *turn.Turn, args patchArgs) (string, error) {
-		files, err := parsePatch(t, args)
+		at, files, err := ps.parsePatch(t, args)
 		if err != nil {
 			return "", err
 		}
 		var report string
 		err = backend.Afresh(func() error {
-			folder, err := b.Open(t)
+			folder, err := ps.open(t, at)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = folder.Close() }()
-			if err := spellAll(t, folder, files); err != nil {
+			if err := spellAll(folder, files); err != nil {
 				return err
 			}
-			report, err = applyPatch(ctx, folder, files)
+			report, err = applyPatch(ctx, folder.Folder, files)
 			return err
 		})
 		return escaped(report, err)
 	})
 	t.Class, t.ChecksMask = tool.Undoable, true
-	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(patchNeeds)
+	t.OnDemand, t.Synonyms, t.Needs = true, map[string]string{"patch": "input"}, tool.Typed(ps.patchNeeds)
 	return t
 }
 
 // spellAll gives a patch's files the names that they have in the folder.
-func spellAll(t *turn.Turn, folder backend.Folder, files []patch.File) (err error) {
+func spellAll(root folder, files []patch.File) (err error) {
 	for i, given := range files {
 		f := &files[i]
 		for _, name := range []*string{&f.From, &f.To} {
 			if *name != "" && err == nil {
-				*name, err = spell(t, folder, *name, true)
+				*name, err = root.spell(*name, true)
 			}
 		}
 		if f.To == f.From && given.To != given.From {
@@ -64,31 +64,40 @@ func spellAll(t *turn.Turn, folder backend.Folder, files []patch.File) (err erro
 	return err
 }
 
-// parsePatch returns a patch's files under their names within the folder.
-func parsePatch(t *turn.Turn, args patchArgs) ([]patch.File, error) {
-	files, err := patch.Parse(args.Input)
+// parsePatch returns the one folder of a patch, and its files under their names there.
+func (ps places) parsePatch(t *turn.Turn, args patchArgs) (in place, files []patch.File, err error) {
+	if files, err = patch.Parse(args.Input); err != nil {
+		return in, nil, err
+	}
 	for i := range files {
 		for _, name := range []*string{&files[i].From, &files[i].To} {
-			if *name != "" && err == nil {
-				*name, err = localName(t.Dir, *name)
+			if *name == "" {
+				continue
 			}
+			at, err := ps.find(t, *name)
+			if err != nil {
+				return in, nil, err
+			} else if in.Dir != "" && at.Dir != in.Dir {
+				return in, nil, fmt.Errorf("this patch changes both %s and %s; make one for each, since each is all or nothing by itself", in.Dir, at.Dir)
+			}
+			in, *name = at, at.Name
 		}
 	}
-	return files, err
+	return in, files, nil
 }
 
-func patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, error) {
-	files, err := parsePatch(t, args)
+func (ps places) patchNeeds(_ context.Context, t *turn.Turn, args patchArgs) ([]tool.Need, error) {
+	at, files, err := ps.parsePatch(t, args)
 	if err != nil {
-		return nil, err
+		return asking(err)
 	}
 	var steering []string
 	for _, f := range files {
 		for _, name := range []string{f.From, f.To} {
-			if name == "" {
+			if at.Name = name; name == "" {
 				continue
 			}
-			if what := lasting(t.Dir, name); what != "" && !slices.Contains(steering, what) {
+			if what := at.lasting(); what != "" && !slices.Contains(steering, what) {
 				steering = append(steering, what)
 			}
 		}

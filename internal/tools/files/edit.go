@@ -20,8 +20,8 @@ type editArgs struct {
 	Encoding string `json:"encoding,omitzero" jsonschema:"such as gb18030, for a file that is not UTF-8"`
 }
 
-func editTool(open opener) *tool.Tool {
-	t := changes[editArgs](define(open, "edit", "Replace or remove one exact, unique piece of text in a file.", edit))
+func editTool(open places) *tool.Tool {
+	t := changes(define(open, "edit", "Replace or remove one exact, unique piece of text in a file.", edit))
 	t.Shown = []string{"path", "oldText", "newText"}
 	t.Example = llm.Example{Request: "In rota.md it should be Tuesday, not Monday", Args: `{"path": "rota.md", "oldText": "Monday", "newText": "Tuesday"}`}
 	return t

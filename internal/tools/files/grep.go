@@ -38,7 +38,7 @@ type grepArgs struct {
 
 func (a grepArgs) location() string { return a.Path }
 
-func (p pager) grepTool(open opener) *tool.Tool {
+func (p pager) grepTool(open places) *tool.Tool {
 	t := define(open, "grep", "Search files for a regular expression.", p.grep)
 	t.Shown = []string{"pattern", "path", "glob", "ignoreCase"}
 	return readOnly(t)

@@ -30,12 +30,12 @@ func startsUnasked(dir, name string) bool {
 }
 
 // lasting says what a file is if changing it lasts as an instruction, and is otherwise "".
-func lasting(dir, name string) string {
+func (at place) lasting() string {
 	switch {
-	case workspace.Steers(dir, name):
-		return "my instructions in " + name
-	case startsUnasked(dir, name):
-		return name + " (code there can start by itself, outside the sandbox)"
+	case at.kind == own && workspace.Steers(at.Dir, at.Name):
+		return "my instructions in " + at.Name
+	case startsUnasked(at.Dir, at.Name):
+		return at.shown() + " (code there can start by itself, outside the sandbox)"
 	}
 	return ""
 }

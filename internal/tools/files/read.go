@@ -45,7 +45,7 @@ type readArgs struct {
 
 func (a readArgs) location() string { return a.Path }
 
-func (p pager) readTool(open opener, skills Skills) *tool.Tool {
+func (p pager) readTool(open places, skills Skills) *tool.Tool {
 	t := define(open, "read", "Read text, an image, a PDF or an Office file.", p.read)
 	t.Shown = []string{"path", "offset"}
 	t.Example = llm.Example{Request: "When is the train, according to trips/lisbon.md?", Args: `{"path": "trips/lisbon.md"}`}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func (p pager) glob(ctx context.Context, root folder, name string, args globArgs
 // walk visits the files below start that match a pattern, or all for "". A pattern
 // without a slash matches at any depth. The folders that it does not enter are noted in out.
 func walk(ctx context.Context, root folder, start, pattern string, out *listing, visit func(file string) error) error {
-	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, root.path+"/"), "./")
+	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, filepath.ToSlash(root.Dir)+"/"), "./")
 	// In a pattern, the backslash of a byte such as \xe9 needs one of its own.
 	pattern = workspace.EscapedByte().ReplaceAllString(pattern, `\$0`)
 	if pattern == "" {

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,41 +18,17 @@ type Skills interface {
 	Dirs(t *turn.Turn) []string
 }
 
-// An opener finds the folder that holds a path, and the name within it.
-type opener func(t *turn.Turn, path string) (root folder, name string, err error)
-
-func ownFolder(b backend.Backend) opener {
-	return func(t *turn.Turn, path string) (folder, string, error) {
-		name, err := localName(t.Dir, path)
-		if err != nil {
-			return folder{}, "", err
-		}
-		files, err := b.Open(t)
-		return folder{Folder: files, path: t.Dir}, name, err
+// inSkill finds a path in a skill's folder, out of which no link leads either. name is that of
+// the path in the turn's own folder, if it is inside.
+func (ps places) inSkill(t *turn.Turn, whole, name string, inside bool) (place, bool) {
+	// Most calls end here, and so need not list the skills.
+	if top, _, _ := strings.Cut(name, "/"); ps.skills == nil || inside && !slices.Contains(workspace.InstructionDirs, top) {
+		return place{}, false
 	}
-}
-
-// orSkills opens a skill's folder for a path in it. No link leads out of that either.
-func (own opener) orSkills(skills Skills) opener {
-	if skills == nil {
-		return own
+	for _, dir := range ps.skills.Dirs(t) {
+		if name, inside := localName(dir, whole); inside {
+			return place{backend.Location{Dir: dir, Name: name}, ofSkill}, true
+		}
 	}
-	return func(t *turn.Turn, path string) (folder, string, error) {
-		name, err := localName(t.Dir, path)
-		if top, _, _ := strings.Cut(name, "/"); err == nil && !slices.Contains(workspace.InstructionDirs, top) {
-			// Most calls end here, and so need not list the skills.
-			return own(t, path)
-		}
-		whole := path
-		if !filepath.IsAbs(whole) {
-			whole = filepath.Join(t.Dir, path)
-		}
-		for _, dir := range skills.Dirs(t) {
-			if name, err := localName(dir, whole); err == nil {
-				files, err := backend.Backend{}.OpenAt(backend.Place{Dir: dir})
-				return folder{Folder: files, path: dir, prefix: filepath.ToSlash(dir) + "/"}, name, err
-			}
-		}
-		return own(t, path)
-	}
+	return place{}, false
 }

@@ -37,8 +37,8 @@ type appendArgs struct {
 	Text string `json:"text"`
 }
 
-func writeTool(open opener) *tool.Tool {
-	t := changes[writeArgs](define(open, "write", "Create a file, or replace all of one.", write))
+func writeTool(open places) *tool.Tool {
+	t := changes(define(open, "write", "Create a file, or replace all of one.", write))
 	t.Shown = []string{"path", "content"}
 	add := tool.NewShortcut("append", "Add to the end of a file or a list.",
 		llm.Example{Request: "Add batteries to errands.md", Args: `{"path": "errands.md", "text": "- batteries"}`},
@@ -116,7 +116,7 @@ func replace(ctx context.Context, root folder, name string, args writeArgs, enco
 	if form := file.String(); form != "" {
 		name += ", with " + form
 	}
-	return fmt.Sprintf("Wrote %d bytes to %s.", size, name), nil
+	return fmt.Sprintf("Wrote %d bytes to %s.", size, root.prefix+name), nil
 }
 
 var lineEnds = map[string]string{"lf": "\n", "crlf": "\r\n"}

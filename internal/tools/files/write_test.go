@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/codec"
-	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -40,7 +39,7 @@ func TestASmallModelCannotEraseAFileThatItHasNotSeen(t *testing.T) {
 	dir, _ := workFolder(t, map[string]string{"list.md": "# Food\n- eggs\n- rice\n"})
 	var mayNotRead error
 	write := func(guided bool, args string) error {
-		_, err := writeTool(ownFolder(backend.Backend{})).Run(t.Context(), &turn.Turn{Dir: dir, Guided: guided, Policy: func(string) error { return mayNotRead }}, codec.Raw(args))
+		_, err := writeTool(places{write: true}).Run(t.Context(), &turn.Turn{Dir: dir, Guided: guided, Policy: func(string) error { return mayNotRead }}, codec.Raw(args))
 		return err
 	}
 	err := write(true, `{"path":"list.md","content":"# Food\n- milk"}`)

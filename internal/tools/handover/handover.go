@@ -149,10 +149,12 @@ func localName(t *turn.Turn, given string) (string, error) {
 	}
 	name = filepath.ToSlash(name)
 	if !filepath.IsLocal(name) || name == "." || strings.HasPrefix(name, "~/") {
-		return "", errors.New("it is not a file in the working folder; give a name or a path inside that")
+		return "", errOutside
 	}
 	return workspace.Unescape(t.Dir, name), nil
 }
+
+var errOutside = errors.New("it is not a file in the working folder; give a name or a path inside that")
 
 // lasts reports whether a file could steer later turns, or be part of code that starts unasked.
 func lasts(dir, name string) bool {
@@ -205,12 +207,12 @@ func (h *Handover) Read(t *turn.Turn, given string) (name string, data []byte, e
 	if !t.MayUse("read") {
 		return "", nil, fmt.Errorf("using %s takes the read tool, which is not allowed here", given)
 	}
-	if name, err = localName(t, given); err != nil {
-		return "", nil, fmt.Errorf("%s cannot be used: %w", given, err)
+	folder, name, err := h.Media.Files.OpenPath(t, strings.ReplaceAll(strings.TrimSpace(given), `\`, "/"))
+	if errors.Is(err, backend.ErrNotGrantable) {
+		err = errOutside
 	}
-	folder, err := h.Media.Files.Open(t)
 	if err != nil {
-		return "", nil, err
+		return "", nil, fmt.Errorf("%s cannot be used: %w", given, err)
 	}
 	defer func() { err = cmp.Or(err, folder.Close()) }()
 	for _, candidate := range []string{name, path.Join(media.Made, oneWord(name))} {

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
@@ -51,6 +52,8 @@ type Options struct {
 	// Granted reports whether the owner has given a turn a grant.
 	Granted func(t *turn.Turn, grant string) bool
 
+	// Grants may be nil.
+	Grants *backend.Grants
 	// Owner returns what only the owner's commands get.
 	Owner func(*turn.Turn) Extras
 }
@@ -83,7 +86,7 @@ type shell struct {
 // Tools returns the tools exec and process.
 func Tools(o Options) []*tool.Tool {
 	s := &shell{o, sync.OnceValues(proxy.NewAuthority)}
-	exec := tool.New("exec", "Run a shell command in a sandbox that sees only the working folder and installed programs.", s.exec)
+	exec := tool.New("exec", "Run a shell command in a sandbox that sees only your folders and installed programs.", s.exec)
 	exec.Shown = []string{"command", "timeout", "elevated", "background"}
 	exec.Synonyms = map[string]string{"cwd": "workdir", "working_directory": "workdir", "cmd": "command"}
 	exec.Class, exec.Needs = tool.Undoable, tool.Typed(s.needs)
@@ -109,9 +112,7 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 		return nil, fmt.Errorf("the command is longer than %d KiB; write it to a file, and run that", maxCommandBytes>>10)
 	}
 	j := &job{execArgs: args, turn: t, script: parse(args.Command)}
-	if !filepath.IsAbs(j.Workdir) {
-		j.Workdir = filepath.Join(t.Dir, j.Workdir)
-	}
+	j.Workdir = s.Grants.Whole(t, j.Workdir)
 	j.level, _ = s.Sandbox.Detect()
 	switch {
 	case j.Elevated:
@@ -124,7 +125,7 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 	} else if j.outside != "" {
 		return nil, fmt.Errorf("this command would run %s, and only the owner's may", j.outside)
 	}
-	return j, nil
+	return j, s.addGrants(j)
 }
 
 // A launch is a job that is ready to start.
@@ -240,6 +241,9 @@ func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, 
 		return s.background(ctx, t, l)
 	}
 	text, err := s.foreground(ctx, l)
+	if sandbox.Exited(err) && l.outside == "" {
+		text += s.explainHidden(t, l.Command)
+	}
 	return text, l.outcome(ctx, t, l.refused(), err)
 }
 
@@ -282,7 +286,10 @@ func loopback(by *turn.Authority) string {
 
 // confine gives a command its folders, keys and proxy.
 func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err error) {
-	if c.Home, err = s.home(j.turn.Dir); err != nil {
+	if c.Home, err = s.home(j.turn.Dir); err == nil {
+		err = s.linkGranted(c.Home, slices.Concat(j.Read, j.Write))
+	}
+	if err != nil {
 		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)

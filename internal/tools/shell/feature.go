@@ -61,6 +61,7 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		OutputBytes: c.Limits.OutputMB << 20,
 		Homes:       filepath.Join(env.Home, "sandbox"),
 		ChelaHome:   env.Home,
+		Grants:      files.Grants,
 		Jobs:        jobs,
 		Undo:        changes,
 		Origins:     origins,

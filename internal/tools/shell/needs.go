@@ -24,6 +24,9 @@ func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Ne
 	case j.outside != "":
 		return []tool.Need{{Action: j.describe(j.outside), Grant: s.grant(j)}}, nil
 	}
+	if needs, err := s.folderNeeds(j); len(needs) > 0 || err != nil {
+		return needs, err
+	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return j.hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
 		address, err := netip.ParseAddr(host)
