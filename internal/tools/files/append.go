@@ -19,7 +19,7 @@ func appendLines(ctx context.Context, root folder, name, text string, encoding t
 	}
 	defer end()
 	old, err := root.Read(name)
-	done := "Added to " + name + "."
+	done := "Added to " + root.prefix + name + "."
 	if errors.Is(err, fs.ErrNotExist) {
 		done, err = "Created "+name+".", checkNoSimilarName(root, name)
 	}

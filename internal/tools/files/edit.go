@@ -64,7 +64,7 @@ func edit(ctx context.Context, root folder, name string, args editArgs) (string,
 	if _, err := save(root, name, file, strings.Replace(text, before, args.NewText, 1)); err != nil {
 		return "", err
 	}
-	return "Edited " + name + ".", nil
+	return "Edited " + root.prefix + name + ".", nil
 }
 
 func otherEncoding(f textfile.Form) string {
