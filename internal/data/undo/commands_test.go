@@ -349,3 +349,14 @@ func TestWhatAKillLeavesUnrecordedInANewFolderIsFound(t *testing.T) {
 	require.Empty(t, h.undo().Left)
 	require.Equal(t, before, h.tree())
 }
+
+func TestAPersonsEditOfACommandsNewFileOutlastsItsRemoval(t *testing.T) {
+	h := newHome(t)
+	journal, end := h.inBackground(`mkdir d; echo theirs > d/f; echo x > d/g; exec 3> log; cat; rm d/f d/g`)
+	h.byHand(`echo mine > d/f`)
+	end()
+	require.NoError(t, journal.Close(false))
+	h.undo()
+	require.Equal(t, "mine\n", h.read("d/f"))
+	require.NoFileExists(t, h.dir+"/d/g")
+}

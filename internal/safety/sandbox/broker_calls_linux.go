@@ -252,7 +252,7 @@ func (c *call) remove(n name, flags int) error {
 	if err != nil {
 		return err
 	}
-	return c.events.change(OpRemove, at.real, func() error { return unix.Unlinkat(at.dir, at.name, flags) })
+	return c.events.remove(at, func() error { return unix.Unlinkat(at.dir, at.name, flags) })
 }
 
 func (c *call) rename(from, to name, flags int) error {

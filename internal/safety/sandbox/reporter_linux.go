@@ -27,9 +27,11 @@ type reporter struct {
 	// was made or opened for writing since the last OpQuiet.
 	read    map[string]bool
 	written map[string]FileOp
-	// made has the folders that the command has made, and fresh the files that it has made in
-	// them since the last OpQuiet.
-	made, fresh map[string]bool
+	// made has the folders that the command has made. fresh has the files that it has made in
+	// them, each with the number of OpQuiets before that, whose times are in quiets.
+	made   map[string]bool
+	fresh  map[string]int
+	quiets []int64
 	// busy says that there was an event since the last OpQuiet, or a file open for writing at it.
 	busy bool
 }
@@ -126,7 +128,9 @@ func (r *reporter) add(op FileOp, path string, folder bool, apply func() error, 
 		err = r.change(op, path, apply, from...)
 	} else if err = apply(); succeeded(err) {
 		_ = r.tell(op, path) // Without a gateway the command is about to end.
-		r.fresh[path] = op == OpReplace
+		if op == OpReplace && len(r.fresh) < maxFresh {
+			r.fresh[path] = len(r.quiets)
+		}
 	}
 	if !succeeded(err) || r.folderOf(path) == "" {
 		return err
@@ -141,6 +145,28 @@ func (r *reporter) add(op FileOp, path string, folder bool, apply func() error, 
 	return err
 }
 
+// maxFresh bounds the memory that a command's new files take.
+const maxFresh = 250_000
+
+// remove is [reporter.change] for a removal. A file that the command has made needs nothing kept,
+// unless somebody has changed it since the command left it.
+func (r *reporter) remove(at target, apply func() error) error {
+	before, fresh := r.fresh[at.real]
+	if fresh && before < len(r.quiets) {
+		var stat unix.Stat_t
+		fresh = unix.Fstatat(at.dir, at.name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Ctim.Nano() < r.quiets[before]
+	}
+	if !fresh {
+		return r.change(OpRemove, at.real, apply)
+	}
+	err := apply()
+	if err == nil {
+		r.forget(at.real)
+		_ = r.tell(OpRemove, at.real) // Without a gateway the command is about to end.
+	}
+	return err
+}
+
 // change tells of a change to a path, and then makes it. from is the source, if it has one.
 func (r *reporter) change(op FileOp, path string, apply func() error, from ...string) error {
 	folder := r.folderOf(path)
@@ -151,14 +177,6 @@ func (r *reporter) change(op FileOp, path string, apply func() error, from ...st
 	}
 	if last, known := r.written[path]; folder == "" || last == op || known && op == OpAttributes {
 		return apply()
-	}
-	if op == OpRemove && r.fresh[path] {
-		err := apply()
-		if err == nil {
-			r.forget(path)
-			_ = r.tell(op, path) // Without a gateway the command is about to end.
-		}
-		return err
 	}
 	if err := r.send(op, append([]string{path}, from...)...); err != nil {
 		return err
@@ -197,7 +215,7 @@ func (r *reporter) forgetMoved(paths []string) {
 }
 
 func (r *reporter) forgetAll() {
-	r.read, r.written, r.made, r.fresh = map[string]bool{}, map[string]FileOp{}, map[string]bool{}, map[string]bool{}
+	r.read, r.written, r.made, r.fresh = map[string]bool{}, map[string]FileOp{}, map[string]bool{}, map[string]int{}
 }
 
 const quietEvery = 250 * time.Millisecond
@@ -228,7 +246,11 @@ func (r *reporter) quiet() (scan time.Duration, err error) {
 	open := slices.DeleteFunc(openForWriting(), func(path string) bool { return r.folderOf(path) == "" })
 	scan = time.Since(began)
 	r.queue(OpQuiet|pastBit, open...)
-	r.busy, r.written, r.fresh = len(open) > 0, map[string]FileOp{}, map[string]bool{}
+	r.busy, r.written = len(open) > 0, map[string]FileOp{}
+	// A file's times come from this clock, which is behind the exact one.
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // At zero, no file counts as untouched.
+	r.quiets = append(r.quiets, now.Nano())
 	return scan, r.flush()
 }
 
