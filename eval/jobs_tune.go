@@ -57,6 +57,10 @@ var tuningJobs = []job{
 		says: says("add oat milk to shopping.md"), done: fileHas("shopping.md", "oat milk"),
 	},
 	{
+		name: "list-groceries", tool: "list",
+		says: says("/list add shared groceries: rice", "we need lemons and dish soap, put them on the groceries list", "/list shared groceries"), done: delivers("rice", "lemons", "dish soap"),
+	},
+	{
 		name: "list-reminders", tool: "cron/list_reminders", reminders: []string{"3h Collect the trombone", "2d Water the orchids"},
 		says: says("what reminders do I have?"), done: delivers("trombone", "orchids"),
 	},

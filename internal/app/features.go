@@ -9,6 +9,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/backup"
+	"github.com/chela-agent/chela/internal/data/lists"
 	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/extend/mcp"
@@ -85,6 +86,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.speech.Feature())
 	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
+	add(lists.Feature(env, lists.Options{Undo: g.undo, InHousehold: g.routes.InHousehold, MayUse: g.policy.Gives}))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
 	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, IsOwner: gateway.OwnerTokens(env.DB, g.token)}))

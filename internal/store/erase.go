@@ -164,7 +164,7 @@ func (tx *Tx) Erase(e *Erasure, who string) (earlier []string, err error) {
 			return nil, err
 		}
 	}
-	return earlier, nil
+	return earlier, tx.eraseGroupLists(e)
 }
 
 // The record of a deleted conversation has this kind, and its UUID after this prefix.

@@ -32,9 +32,13 @@ const ErrChangedSince = turn.Notice("it has been changed since")
 // Register names what takes back changes of a kind. It is called while features are built.
 func (k *Keeper) Register(kind string, restore Restorer) { k.kinds[kind] = restore }
 
-// Record notes a change of a request's, in the transaction that makes it.
-func (k *Keeper) Record(tx *store.Tx, req *turn.Request, in turn.ConversationID, c Change) error {
-	return k.recordStep(tx, req, in, &step{Change: &c})
+// Record notes changes of a request's, in the transaction that makes them.
+func (k *Keeper) Record(tx *store.Tx, req *turn.Request, in turn.ConversationID, changes ...Change) error {
+	steps := make([]*step, len(changes))
+	for i := range changes {
+		steps[i] = &step{Change: &changes[i]}
+	}
+	return k.recordSteps(tx, req, in, steps...)
 }
 
 // Lasting notes something that a turn does and that cannot be taken back, so that an undo
@@ -44,11 +48,11 @@ func (k *Keeper) Lasting(t *turn.Turn, words string) error {
 		return nil
 	}
 	return k.env.DB.UpdateUnsynced(func(tx *store.Tx) error {
-		return k.recordStep(tx, &t.Request, t.Claim.Conversation, &step{Lasting: words})
+		return k.recordSteps(tx, &t.Request, t.Claim.Conversation, &step{Lasting: words})
 	})
 }
 
-func (k *Keeper) recordStep(tx *store.Tx, req *turn.Request, in turn.ConversationID, s *step) error {
+func (k *Keeper) recordSteps(tx *store.Tx, req *turn.Request, in turn.ConversationID, steps ...*step) error {
 	if !k.config.Enabled {
 		return nil
 	}
@@ -56,7 +60,7 @@ func (k *Keeper) recordStep(tx *store.Tx, req *turn.Request, in turn.Conversatio
 	if err != nil {
 		return err
 	}
-	return k.save(tx, of, &batch{id: newID(), Steps: []*step{s}}, nil)
+	return k.save(tx, of, &batch{id: newID(), Steps: steps}, nil)
 }
 
 // maxSummary is how many of a batch's changes are named in lists.

@@ -33,7 +33,7 @@ func BuiltinRoles() Roles {
 	everything := []string{"*"}
 	return Roles{
 		turn.Owner:   {Tools: everything, Subagents: everything, Workflows: everything, Agents: everything, Sessions: All, Memory: All},
-		turn.Member:  {Tools: []string{"group:web", "group:memory", "group:media", "group:personal", "read", "ls", "glob", "grep", "cron", "session_status"}, Agents: everything, Sessions: Own, Memory: Own},
+		turn.Member:  {Tools: []string{"group:web", "group:memory", "group:media", "group:personal", "read", "ls", "glob", "grep", "cron", "list", "session_status"}, Agents: everything, Sessions: Own, Memory: Own},
 		turn.Webhook: {Tools: []string{"group:web", "session_status"}, Agents: everything, Sessions: Own},
 		turn.Viewer:  {Agents: everything, Sessions: Own},
 	}

@@ -60,6 +60,11 @@ type step struct {
 // No step can give back what an earlier one took.
 func (p *Tools) Check(t *turn.Turn, name string) *Removal { return p.check(t, name, p.groupRules(t)) }
 
+// Gives reports whether a request has a tool before any model is chosen for it.
+func (p *Tools) Gives(req *turn.Request, name string) bool {
+	return p.Check(&turn.Turn{Request: *req}, name) == nil
+}
+
 func (p *Tools) check(t *turn.Turn, name string, group Rules) *Removal {
 	name = tool.Canonical(name)
 	for _, s := range p.steps(t, group) {
