@@ -11,6 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/lists"
 	"github.com/chela-agent/chela/internal/data/logfile"
+	"github.com/chela-agent/chela/internal/data/memory"
 	"github.com/chela-agent/chela/internal/engine/command"
 	"github.com/chela-agent/chela/internal/extend/mcp"
 	"github.com/chela-agent/chela/internal/extend/plugin"
@@ -86,6 +87,10 @@ func (g *generation) addFeatures() (err error) {
 	add(g.speech.Feature())
 	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
+	add(g.memory.Learning(env, c.Agents.Defaults.MemorySearch.Enabled, c.Agents.Defaults.Learning, memory.LearningOptions{
+		Files: g.files, Standing: g.routes.Standing, HasSkill: g.skills.Has,
+		Prepare: func(t *turn.Turn) error { return g.engine.Middleware.Prepare(t) },
+	}))
 	add(lists.Feature(env, lists.Options{Undo: g.undo, InHousehold: g.routes.InHousehold, MayUse: g.policy.Gives}))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))

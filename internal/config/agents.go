@@ -32,18 +32,19 @@ type Agents struct {
 // AgentDefaults holds what all agents share, and what one may override.
 type AgentDefaults struct {
 	models.Defaults
-	MemorySearch           memory.Config     `json:"memorySearch"`
-	Heartbeat              heartbeat.Config  `json:"heartbeat"`
-	Subagents              delegate.Limits   `json:"subagents"`
-	Workspace              string            `json:"workspace"`
-	UserTimezone           string            `json:"userTimezone" format:"timezone"`
-	TimeoutSeconds         int               `json:"timeoutSeconds" min:"1"`
-	MaxConcurrent          int               `json:"maxConcurrent" min:"1"`
-	MaxSteps               int               `json:"maxSteps" min:"0"`
-	SkipBootstrap          bool              `json:"skipBootstrap"`
-	BootstrapMaxChars      int               `json:"bootstrapMaxChars" min:"100"`
-	BootstrapTotalMaxChars int               `json:"bootstrapTotalMaxChars" min:"100"`
-	PromptVars             map[string]string `json:"promptVars"`
+	MemorySearch           memory.Config         `json:"memorySearch"`
+	Learning               memory.LearningConfig `json:"learning"`
+	Heartbeat              heartbeat.Config      `json:"heartbeat"`
+	Subagents              delegate.Limits       `json:"subagents"`
+	Workspace              string                `json:"workspace"`
+	UserTimezone           string                `json:"userTimezone" format:"timezone"`
+	TimeoutSeconds         int                   `json:"timeoutSeconds" min:"1"`
+	MaxConcurrent          int                   `json:"maxConcurrent" min:"1"`
+	MaxSteps               int                   `json:"maxSteps" min:"0"`
+	SkipBootstrap          bool                  `json:"skipBootstrap"`
+	BootstrapMaxChars      int                   `json:"bootstrapMaxChars" min:"100"`
+	BootstrapTotalMaxChars int                   `json:"bootstrapTotalMaxChars" min:"100"`
+	PromptVars             map[string]string     `json:"promptVars"`
 	Compaction             struct {
 		KeepRecentTokens int `json:"keepRecentTokens" min:"0"`
 	} `json:"compaction"`

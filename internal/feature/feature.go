@@ -65,8 +65,8 @@ type (
 	ModelWrapper func(*turn.Turn, llm.Model) llm.Model
 	// A CompactionObserver is told before and after a turn's history is summarized.
 	CompactionObserver func(t *turn.Turn, done bool)
-	// A SummaryHook gets the text of history that is about to be summarized.
-	SummaryHook func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
+	// A SummaryHook runs just before a summary takes the place of a turn's older history.
+	SummaryHook func(ctx context.Context, t *turn.Turn) error
 )
 
 // InTx makes a method's handler of a function that runs in one transaction.

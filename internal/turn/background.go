@@ -16,6 +16,9 @@ const (
 	FromAgent Origin = "agent"
 )
 
+// LearningJob is the [Authority.Job] of what is learned from a conversation after it has gone quiet.
+const LearningJob = "learning"
+
 // Event returns a request that tells the turn's session of something that happened
 // later. source must be unique to the event.
 func (t *Turn) Event(source, text string) *Request {

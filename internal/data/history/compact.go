@@ -25,8 +25,8 @@ type Compaction struct {
 	Allowance int
 	// Focus is what the user wants the summary to dwell on.
 	Focus string
-	// Before, if set, gets each part of the history that is about to be summarized.
-	Before func(transcript string)
+	// Before, if set, is called just before the summary takes the place of that history.
+	Before func()
 }
 
 // Compact changes the window only if it succeeds in making it smaller.
@@ -58,6 +58,9 @@ func (c Compaction) Compact(ctx context.Context, w *Window) error {
 	}
 	if next.Measure().Total() >= next.Compacted {
 		return ErrNothingToFree
+	}
+	if c.Before != nil {
+		c.Before()
 	}
 	*w = next
 	return nil
@@ -109,9 +112,6 @@ func (c Compaction) summarize(ctx context.Context, summary string, entries []sto
 			return "", err
 		}
 		summary, pending = folded, rest
-		if c.Before != nil {
-			c.Before(chunk)
-		}
 	}
 	return summary, nil
 }

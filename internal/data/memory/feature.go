@@ -35,6 +35,7 @@ func New(env *feature.Env, c Config, o Options) *Memory {
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: c.ranking(),
 		Undo: o.Undo, Origins: o.Origins, Checker: o.Checker, defaultAgent: env.Agents[0].ID,
 	}
+	m.ZoneOf = env.ZoneOf
 	o.Undo.Register(undoKind, restoreHidden)
 	m.ScopeOf = privacy{m, env, o.Roles, o.Owners}.scopeOf
 	if c.Enabled && c.Provider != "" {
@@ -53,11 +54,10 @@ func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
 		return feature.Feature{Methods: m.serve}
 	}
 	return feature.Feature{
-		Tools:         m.Tools(),
-		Commands:      []feature.Command{m.rememberCommand()},
-		Methods:       m.serve,
-		Prompt:        func(t *turn.Turn) string { return m.Section(t, promptBytes) },
-		Problems:      m.Problems,
-		BeforeSummary: m.Extract,
+		Tools:    m.Tools(),
+		Commands: []feature.Command{m.rememberCommand()},
+		Methods:  m.serve,
+		Prompt:   func(t *turn.Turn) string { return m.Section(t, promptBytes) },
+		Problems: m.Problems,
 	}
 }

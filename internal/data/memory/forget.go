@@ -82,18 +82,17 @@ func (m *Memory) mentions(ctx context.Context, f fact, id turn.ConversationID) (
 	return parts, err
 }
 
-// forgetInConversations keeps a fact from being recalled out of the conversations of a scope,
-// and returns what the model is told of that, and whether any of them or a note states it. It
-// deletes nothing, so that the person can take it back if outside text was behind it.
-func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scope, text string) (told string, stated bool, err error) {
-	const tooCommon = "Past conversations were left as they are, because those words are too common to tell one fact. To reach them, give the whole fact as old."
-	f := newFact(text)
+var errTooCommon = errors.New("the words are too common to tell one fact")
+
+// hideFact keeps a fact from being recalled out of the conversations of a scope, and returns how
+// many have it. It deletes nothing, so that the person can take it back if outside text was behind it.
+func (m *Memory) hideFact(ctx context.Context, t *turn.Turn, s Scope, f fact) (conversations int, err error) {
 	if len(f.terms) == 0 {
-		return tooCommon, false, nil
+		return 0, errTooCommon
 	}
 	pasts, err := m.pastsOf(s)
 	if err != nil {
-		return "", false, err
+		return 0, err
 	}
 	var parts []store.Forgotten
 	if t.Claim.Conversation != 0 {
@@ -105,7 +104,7 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 	for _, past := range pasts {
 		found, err := m.mentions(ctx, f, past.ID)
 		if err != nil {
-			return "", false, err
+			return 0, err
 		}
 		for _, part := range found {
 			if part.Run != "" && part.Run == t.Claim.Run {
@@ -118,21 +117,37 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 		}
 	}
 	if turns > maxForgottenTurns {
-		return tooCommon, false, nil
+		return 0, errTooCommon
 	}
-	if err := m.DB.Update(func(tx *store.Tx) error { return m.hide(tx, t, parts) }); err != nil {
+	return len(reached), m.DB.Update(func(tx *store.Tx) error { return m.hide(tx, t, parts) })
+}
+
+// forgetInConversations hides a fact and keeps it from being learned. It returns what the model is
+// told of that, and whether any conversation or note states it.
+func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scope, text string) (told string, stated bool, err error) {
+	pending, err := m.unlearn(t, s, text)
+	if err != nil {
+		return "", false, err
+	}
+	f := newFact(text)
+	reached, err := m.hideFact(ctx, t, s, f)
+	if errors.Is(err, errTooCommon) {
+		return "Past conversations were left as they are, because those words are too common to tell one fact. To reach them, give the whole fact as old.", false, nil
+	} else if err != nil {
 		return "", false, err
 	}
 	found := "No earlier turn of a conversation was found to state it."
-	if len(reached) > 0 {
-		found = fmt.Sprintf("It is no longer recalled from the %s in which it was found; a mention in quite other words may remain.", plural.Plural(len(reached), "conversation", ""))
+	if pending && reached == 0 {
+		found = "It will not be learned from a recent turn that has some of its words, though a search may still find that."
+	} else if reached > 0 {
+		found = fmt.Sprintf("It is no longer recalled from the %s in which it was found; a mention in quite other words may remain.", plural.Plural(reached, "conversation", ""))
 	}
 	notes, err := m.notesStating(s, f)
 	if len(notes) > 0 {
 		// Only their names are given, since a note may hold outside text, which reading it makes known.
 		found += " It is not forgotten yet, as it seems to stand in other words in " + textfile.Excerpt(strings.Join(notes, ", "), 500) + ". Read each with memory_get, and call again with its line as old."
 	}
-	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", len(reached)+len(notes) > 0, err
+	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", pending || reached+len(notes) > 0, err
 }
 
 // notesStating returns the names of a scope's notes that state a fact.

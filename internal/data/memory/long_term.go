@@ -18,13 +18,13 @@ const sameFact, wholeFact = 0.5, 0.75
 func (m *Memory) addAfterOutside(ctx context.Context, t *turn.Turn, s Scope, fact string) (string, error) {
 	own, share := closest(m.statementsOf(ctx, t), fact, false)
 	if share < sameFact {
-		if err := m.add(t, s, unconfirmedNote, fact); err != nil {
+		if err := m.save(t, s, unconfirmedNote, fact); err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("Your text is saved to %s, where memory_search finds it. It stays out of %s, because it may come from outside text, until the user sends /remember %s. Tell them so.",
 			unconfirmedNote, longTermNote, codeOf(oneLine(m.Secrets.Redact(fact)))), nil
 	}
-	if err := m.add(t, s, longTermNote, own); err != nil {
+	if err := m.save(t, s, longTermNote, own); err != nil {
 		return "", err
 	}
 	result := fmt.Sprintf("Saved to %s as the user put it: %s", longTermNote, own)

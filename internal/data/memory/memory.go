@@ -36,8 +36,9 @@ type Memory struct {
 	Checkouts *backend.Checkouts
 	Log       *slog.Logger
 	Secrets   *secret.Redactor
-	// Zone says when a day's note begins.
-	Zone *time.Location
+	// Zone is the owner's. ZoneOf, if set, says when a day's note begins for a user.
+	Zone   *time.Location
+	ZoneOf func(store.Reader, string) *time.Location
 	// ScopeOf returns the scope of a turn, or [ErrNoScope].
 	ScopeOf func(*turn.Turn) (Scope, error)
 

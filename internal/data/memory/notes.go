@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/document"
 	"github.com/chela-agent/chela/internal/data/workspace"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 const (
@@ -45,8 +46,16 @@ func nameIn(s Scope, given string) string {
 	return path.Clean(filepath.ToSlash(strings.TrimPrefix(given, s.Dir+string(filepath.Separator))))
 }
 
-func (m *Memory) todaysNote() string {
-	return notesDir + "/" + time.Now().In(m.Zone).Format(time.DateOnly) + ".md"
+func (m *Memory) zoneOf(t *turn.Turn) *time.Location {
+	if m.ZoneOf == nil {
+		return m.Zone
+	}
+	return m.ZoneOf(m.DB.Reader, t.User())
+}
+
+// todaysNote returns the note of the day that it is for a turn's sender.
+func (m *Memory) todaysNote(t *turn.Turn) string {
+	return notesDir + "/" + time.Now().In(m.zoneOf(t)).Format(time.DateOnly) + ".md"
 }
 
 // dayOf returns the date with which a note's name begins, or "".

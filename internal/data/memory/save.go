@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -91,6 +92,15 @@ func isBlank(line string) bool {
 	return strings.Trim(strings.ReplaceAll(line, origin.Mark, ""), "-*. \t") == ""
 }
 
+// save adds a fact that a turn has asked for, and records where it came from.
+func (m *Memory) save(t *turn.Turn, s Scope, name, fact string) error {
+	if err := m.add(t, s, name, fact); err != nil {
+		return err
+	}
+	m.noteSource(t, s, saved, time.Now(), fact)
+	return nil
+}
+
 // add appends each fact that the note lacks as one item of a list.
 func (m *Memory) add(t *turn.Turn, s Scope, name string, facts ...string) error {
 	return m.change(t, s, name, func(n *note) error {
@@ -126,9 +136,42 @@ func (m *Memory) add(t *turn.Turn, s Scope, name string, facts ...string) error 
 	})
 }
 
-// replace puts text in the place of old, and drops a line that this leaves empty.
-func (m *Memory) replace(t *turn.Turn, s Scope, name, old, text string) error {
-	return m.change(t, s, name, func(n *note) error {
+// correct makes the change of a call with old, and shows the line that results, so that the model
+// sees if it has garbled one.
+func (m *Memory) correct(ctx context.Context, t *turn.Turn, s Scope, name string, args saveArgs) (string, error) {
+	outside, err := m.outsideInNote(s, name)
+	if err != nil {
+		return "", err
+	}
+	result, err := m.replace(t, s, name, args.Old, args.Text)
+	if err != nil {
+		return "", err
+	}
+	shown, reached := "The line is gone.", "Past conversations may still mention the old text."
+	if result != "" {
+		shown = "The line now reads:\n" + textfile.Excerpt(result, 4*maxFactBytes)
+		m.noteSource(t, s, corrected, time.Now(), result)
+		if oneLine(result) != oneLine(args.Text) { // The rest of it is read from the note.
+			t.Outside.Add(outside)
+		}
+	}
+	if args.Text == "" {
+		if reached, _, err = m.forgetInConversations(ctx, t, s, args.Old); err != nil {
+			return "", err
+		}
+	}
+	return "Changed " + name + ". " + shown + "\n" + reached, m.dropFromIndex(ctx, s)
+}
+
+// dropFromIndex has the text that was removed from a note leave the index now, and not at the next search.
+func (m *Memory) dropFromIndex(ctx context.Context, s Scope) error {
+	return m.with(ctx, s, func(o *open) error { return o.index.Compact() })
+}
+
+// replace puts text in the place of old, and returns the line that results. It drops one that
+// this leaves empty.
+func (m *Memory) replace(t *turn.Turn, s Scope, name, old, text string) (result string, err error) {
+	err = m.change(t, s, name, func(n *note) error {
 		switch count := strings.Count(n.text, old); {
 		case count == 0:
 			return fmt.Errorf("old is not in %s; copy it exactly from memory_search", name)
@@ -147,8 +190,10 @@ func (m *Memory) replace(t *turn.Turn, s Scope, name, old, text string) error {
 		} else {
 			line += "\n"
 		}
+		result = strings.TrimSpace(line)
 		return m.rewrite(s, n, before[:start]+line+after)
 	})
+	return result, err
 }
 
 // rewrite first copies the note to where neither a search nor a tool finds it.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -55,15 +56,24 @@ func (m *Memory) statementsOf(ctx context.Context, t *turn.Turn) []statement {
 	return statements
 }
 
-// ownWords joins messages without what Chela has added: the time, quotations and the names of files.
+// skillEnd ends the instructions that a skill's command puts before its input.
+const skillEnd = "\n</skill>"
+
+// addedStarts begin the lines that Chela adds to a message.
+var addedStarts = []string{">", "[File ", "[Quoted file ", chat.QuoteNote, strings.TrimSpace(chat.EmbeddedNote), strings.TrimSpace(chat.OverheardNote)}
+
+// ownWords joins messages without what Chela has added: the time, a skill, quotations and the names of files.
 func ownWords(messages []string) string {
 	var all []string
 	for _, message := range messages {
 		if strings.HasPrefix(message, "[") {
 			_, message, _ = strings.Cut(message, "] ")
 		}
+		if i := strings.LastIndex(message, skillEnd); i >= 0 {
+			message = message[i+len(skillEnd):]
+		}
 		lines := slices.DeleteFunc(strings.Split(message, "\n"), func(line string) bool {
-			return strings.HasPrefix(line, ">") || strings.HasPrefix(line, "[File ") || strings.HasPrefix(line, "[Quoted file ")
+			return slices.ContainsFunc(addedStarts, func(start string) bool { return strings.HasPrefix(line, start) })
 		})
 		if text := strings.TrimSpace(strings.Join(lines, "\n")); text != "" {
 			all = append(all, textfile.Head(text, ownMessageBytes))
@@ -95,7 +105,7 @@ func (m *Memory) listStatements(ctx context.Context, t *turn.Turn, words string)
 // askForLines returns the whole lines of a model's answer about a text.
 func (m *Memory) askForLines(ctx context.Context, t *turn.Turn, model llm.Model, prompt, text string) (lines []string, err error) {
 	reply, err := model.Generate(turn.With(ctx, t), &llm.Request{
-		System: prompt, Messages: []llm.Message{{Role: llm.User, Text: m.Secrets.Redact(text)}}, MaxTokens: 2000,
+		System: prompt, Messages: []llm.Message{{Role: llm.User, Text: m.Secrets.Redact(text)}}, MaxTokens: 2000, Think: llm.ThinkOff,
 	}, func(llm.Delta) {})
 	if err != nil {
 		return nil, err

@@ -139,7 +139,7 @@ func (m *Memory) target(t *turn.Turn, args *saveArgs) (s Scope, name string, err
 	case args.Old != "":
 		name, err = m.find(s, args.Old)
 	default:
-		name = m.todaysNote()
+		name = m.todaysNote(t)
 	}
 	return s, name, err
 }
@@ -188,20 +188,10 @@ func (m *Memory) runSave(ctx context.Context, t *turn.Turn, args saveArgs) (stri
 		}
 	}
 	if args.Old == "" {
-		if err := m.add(t, s, name, args.Text); err != nil {
+		if err := m.save(t, s, name, args.Text); err != nil {
 			return "", err
 		}
 		return "Saved to " + name + ".", nil
 	}
-	if err := m.replace(t, s, name, args.Old, args.Text); err != nil {
-		return "", err
-	}
-	reached := "Past conversations may still mention the old text."
-	if args.Text == "" {
-		if reached, _, err = m.forgetInConversations(ctx, t, s, args.Old); err != nil {
-			return "", err
-		}
-	}
-	// The old text leaves the index now, and not at the next search.
-	return "Changed " + name + ". " + reached, m.with(ctx, s, func(o *open) error { return o.index.Compact() })
+	return m.correct(ctx, t, s, name, args)
 }

@@ -87,8 +87,8 @@ func (k *Keeper) plan(tx *store.Tx, o Order) (e *store.Erasure, left remains, er
 
 // A receipt is what became of a deletion's remains.
 type receipt struct {
-	files, copies int
-	upgradeCopy   bool
+	files, learned, copies int
+	upgradeCopy            bool
 	// compacted says that the database's own files no longer have the text.
 	compacted bool
 }
@@ -114,6 +114,7 @@ func (k *Keeper) describe(left remains, done receipt) string {
 	}
 	add(len(left.Conversations)-left.Own, "conversation of a subagent", "conversations of subagents")
 	add(done.files, "file that was sent", "files that were sent")
+	add(done.learned, "note of what was learned there", "notes of what was learned there")
 	add(done.copies, "earlier state of a note", "earlier states of notes")
 	if done.upgradeCopy {
 		parts = append(parts, "the database's copy from before the last upgrade")

@@ -44,6 +44,8 @@ type remains struct {
 	Outputs  []string `json:"outputs"`
 	// Screenshots has when the browser's pictures were taken, by their names, which are used again.
 	Screenshots map[string]time.Time `json:"screenshots"`
+	// Speakers are the users in whose notes it may have left facts.
+	Speakers []string `json:"speakers,omitempty"`
 	// Typed are the lines of the terminal's history that were messages.
 	Typed []string `json:"typed"`
 }
@@ -63,8 +65,10 @@ func (k *Keeper) survey(tx *store.Tx, session store.Session, e *store.Erasure) (
 		if c.Session == e.Session {
 			r.Own++
 		}
+		speakers, speakersErr := tx.FactSpeakers(c.ID)
+		r.Speakers = append(r.Speakers, speakers...)
 		own := map[string]bool{}
-		err = errors.Join(err, tx.EachEntry(c.ID, 0, func(entry store.Entry) error {
+		err = errors.Join(err, speakersErr, tx.EachEntry(c.ID, 0, func(entry store.Entry) error {
 			own[fmt.Sprint(entry.ID)], answered[entry.Run] = true, true
 			switch text := entry.Message.Text; entry.Message.Role {
 			case llm.User:
@@ -86,6 +90,7 @@ func (k *Keeper) survey(tx *store.Tx, session store.Session, e *store.Erasure) (
 			return nil
 		}))
 	}
+	r.Speakers = slices.Compact(slices.Sorted(slices.Values(append(r.Speakers, r.User))))
 	r.Unanswered = slices.DeleteFunc(slices.Clone(e.Runs), func(run turn.RunID) bool { return answered[run] })
 	return r, err
 }
@@ -95,7 +100,9 @@ func (k *Keeper) clear(r remains) (done receipt, err error) {
 	ctx, uuids, agents := context.Background(), slices.Clone(r.Earlier), map[string]bool{}
 	for _, c := range r.Conversations {
 		uuids, agents[c.Session.Agent()] = append(uuids, c.UUID), true
-		err = errors.Join(err, k.Mirror.Remove(c))
+		learned, learnedErr := k.Memory.DropLearned(ctx, k.Env, c, r.Speakers)
+		done.learned += learned
+		err = errors.Join(err, learnedErr, k.Mirror.Remove(c))
 	}
 	for _, key := range r.Sessions {
 		err = errors.Join(err, k.Memory.DropSession(ctx, key))

@@ -42,6 +42,8 @@ type Memory interface {
 	Prune(ctx context.Context, agent string) error
 	// DropSession does that, and removes the session's own notes.
 	DropSession(ctx context.Context, key turn.SessionKey) error
+	// DropLearned removes the notes of what some users have taught it in a conversation.
+	DropLearned(ctx context.Context, env *feature.Env, c store.Conversation, speakers []string) (int, error)
 	// DropCopies removes the earlier states of notes that a session's user has had since a time.
 	DropCopies(key turn.SessionKey, user string, owner bool, since time.Time) (int, error)
 }

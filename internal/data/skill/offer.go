@@ -80,6 +80,12 @@ func (s *Skills) Load(t *turn.Turn, path string) (text string, ok bool, err erro
 	return text, true, err
 }
 
+// Has reports whether a sender has a skill of a name, usable or not.
+func (s *Skills) Has(req *turn.Request, name string) bool {
+	_, has := Named(s.visible(req), name)
+	return has
+}
+
 // Find returns a skill that a sender can use, or says why there is none.
 func (s *Skills) Find(req *turn.Request, name string) (Status, error) {
 	all := s.visible(req)

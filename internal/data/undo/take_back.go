@@ -76,8 +76,11 @@ func (k *Keeper) TakeBack(ctx context.Context, by turn.Authority, choice Choice)
 	return report, err
 }
 
-// standing reports whether a turn is no undo, and has not been taken back.
-func standing(t store.UndoTurn) bool { return !t.Undone && t.Depth == 0 }
+// standing reports whether a turn is no undo, and has not been taken back. What was learned is
+// taken back only by its number, since a person who says "undo" means something that they saw happen.
+func standing(t store.UndoTurn) bool {
+	return !t.Undone && t.Depth == 0 && t.Authority.Job != turn.LearningJob
+}
 
 func (k *Keeper) choose(by *turn.Authority, turns []store.UndoTurn, choice Choice) (store.UndoTurn, error) {
 	i := slices.IndexFunc(turns, func(t store.UndoTurn) bool {

@@ -127,6 +127,8 @@ func title(req *turn.Request) string {
 		return "“" + textfile.Excerpt(req.Text, 60) + "”"
 	case req.Origin == turn.FromUser:
 		return "a request of yours"
+	case req.Job == turn.LearningJob:
+		return "what I learned from a conversation"
 	case req.Origin == turn.FromCron:
 		return "a scheduled job"
 	case req.Origin == turn.FromHeartbeat:

@@ -63,8 +63,13 @@ var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 // Personal returns the folder of someone who is not an owner, and creates it. It lies
 // outside the workspace, and no two users share one.
 func Personal(home, agent, user string) (string, error) {
+	dir := PersonalDir(home, agent, user)
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// PersonalDir is [Personal] for a folder that need not exist.
+func PersonalDir(home, agent, user string) string {
 	label := unsafeInName.ReplaceAllString(strings.ToLower(user), "-")
 	sum := sha256.Sum256([]byte(user))
-	dir := filepath.Join(home, "people", agent, fmt.Sprintf("%.40s-%x", label, sum[:8]))
-	return dir, os.MkdirAll(dir, 0o700)
+	return filepath.Join(home, "people", agent, fmt.Sprintf("%.40s-%x", label, sum[:8]))
 }

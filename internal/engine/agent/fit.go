@@ -98,9 +98,9 @@ func (r *run) compact(ctx context.Context, room, keep int, focus string) error {
 	}
 	c := history.Compaction{Model: model, Keep: keep, Allowance: min(max(room/8, 200), 4096), Focus: focus}
 	if len(r.BeforeSummary) > 0 {
-		c.Before = func(transcript string) {
+		c.Before = func() {
 			for _, hook := range r.BeforeSummary {
-				if err := hook(ctx, r.turn, model, transcript); err != nil {
+				if err := hook(ctx, r.turn); err != nil {
 					r.Log.Warn("cannot save facts before a compaction", "session", r.turn.Session, "error", err)
 				}
 			}

@@ -59,10 +59,11 @@ const (
 // untidy takes the fake clock to an instant with nanoseconds, as the real one has.
 const untidy = 123_456_789 * time.Nanosecond
 
+// baseConfig has learning wait a year, so that a test which lets time pass gets no call that it has not scripted.
 const baseConfig = `{
   gateway: { auth: { token: "` + Token + `" } },
   models: { providers: { fake: { baseUrl: "` + ModelURL + `", apiKey: "` + fakemodel.Key + `" } } },
-  agents: { defaults: { model: "fake/one", userTimezone: "UTC" } },
+  agents: { defaults: { model: "fake/one", userTimezone: "UTC", learning: { quietMinutes: 525600 } } },
   channels: { telegram: {
     botToken: "` + faketelegram.Token + `", apiRoot: "http://` + telegramAddress + `",
     userRoles: { "1001": "owner", "1002": "member" }, streaming: "off",
