@@ -42,7 +42,7 @@ func newFixture(t *testing.T) *fixture {
 	c.SetDefaults()
 	k := &keeper{env: env, Options: Options{
 		Undo:        undo.New(env, c, backend.Backend{}),
-		InHousehold: func(_ store.Reader, by *turn.Authority) (bool, error) { return by.Sender.ID != "stranger", nil },
+		InHousehold: func(_ store.Reader, by turn.Authority) (bool, error) { return by.Sender.ID != "stranger", nil },
 		MayUse:      func(*turn.Request, string) bool { return true },
 	}}
 	k.Undo.Register(undoKind, k.restore)

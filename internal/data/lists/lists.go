@@ -30,7 +30,7 @@ const (
 type Options struct {
 	Undo *undo.Keeper
 	// InHousehold reports whether a sender is let in by name.
-	InHousehold func(store.Reader, *turn.Authority) (bool, error)
+	InHousehold func(store.Reader, turn.Authority) (bool, error)
 	// MayUse reports whether policy gives a request a tool.
 	MayUse func(req *turn.Request, tool string) bool
 }
@@ -75,8 +75,10 @@ func (k *keeper) viewerOf(db store.Reader, by *turn.Authority) (v viewer, err er
 		return v, turn.Notice("Lists are not shown in another person's session, since both of you read it.")
 	case by.Group:
 		v.group = store.ChatHolder(by.Address)
+	case by.Author() != by.User():
+		return v, turn.Notice("A job that runs in another person's chat has no lists, since it could share theirs.")
 	}
-	v.household, err = k.InHousehold(db, by)
+	v.household, err = k.InHousehold(db, *by)
 	return v, err
 }
 

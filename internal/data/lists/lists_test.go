@@ -49,6 +49,10 @@ func TestAListIsPrivateUntilItsPersonSharesIt(t *testing.T) {
 	guest.Guest, guest.Group = true, true
 	_, err := f.run(t.Context(), guest, order{Action: "show"})
 	require.ErrorContains(t, err, "another person's session")
+	job := f.turn("owner", "")
+	job.Admission = turn.Admission{Sender: who("mum").Sender, Chat: who("mum").Address}
+	_, err = f.run(t.Context(), job, order{Action: "share", List: "gifts"})
+	require.ErrorContains(t, err, "another person's chat")
 }
 
 func reversed(two []string) []string { return []string{two[1], two[0]} }

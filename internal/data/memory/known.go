@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // maxKnownBytes is how much of a scope's notes, the newest first, new facts are compared with.
@@ -58,7 +60,11 @@ func (b *batch) knownFacts(room int) (k knowledge, err error) {
 	}
 	sources, err := b.DB.FactSources(b.scope.notes(), digests)
 	for i := range k.shown {
-		k.shown[i].newer = sources[digests[i]].Said.After(b.turns[len(b.turns)-1].Created)
+		f, source := &k.shown[i], sources[digests[i]]
+		f.newer = source.Said.After(b.turns[len(b.turns)-1].Created)
+		// In shared notes, "the user" may be another owner. The terminal can be any of them.
+		another := !slices.Contains([]string{"", b.speaker.User, turn.HostUser}, source.Speaker) && b.speaker.User != turn.HostUser
+		f.fixed = f.fixed || another && unnamed().MatchString(f.Text)
 	}
 	return k, err
 }

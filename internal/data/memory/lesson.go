@@ -11,7 +11,9 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // LearningPrompt opens the system prompt of the call that learns from a conversation.
@@ -89,10 +91,13 @@ func (b *batch) ask(ctx context.Context, model llm.Model, room int) (lesson, err
 
 // name returns what facts call the speaker. Owners share their notes, and so does a group.
 func (b *batch) name() string {
-	if name := b.env.NameOf(b.DB.Reader, b.speaker.User); name != b.speaker.User {
+	user := b.speaker.User
+	switch name := b.env.NameOf(b.DB.Reader, user); {
+	case b.scope.Tier == UserTier:
+	case name != user && user != turn.HostUser:
 		return name
-	} else if b.scope.Tier == SessionTier {
-		return textfile.Excerpt(cmp.Or(b.turn.Sender.Name, name), 40)
+	case b.scope.Tier == SessionTier:
+		return cmp.Or(feature.PlainName(b.turn.Sender.Name), name)
 	}
 	return "the user"
 }
@@ -150,6 +155,7 @@ var (
 	longNumber = lazy.Regexp(`\d{3,}`)
 	// A year may have been worked out from the day of a message.
 	year     = lazy.Regexp(`^(19|20)\d\d$`)
+	unnamed  = lazy.Regexp(`(?i)\b(user|owner)\b`)
 	negation = lazy.Regexp(`(?i)\b(no|not|nor|never)\b|n['’]t\b`)
 )
 
@@ -175,10 +181,11 @@ func (r *reading) settled(f fact) bool {
 // add takes a fact unless it is known, and reports whether it was either.
 func (r *reading) add(text string) bool {
 	f, negated := newFact(text).without(r.subject), negation().MatchString(text)
-	// A line about someone else of the same notes is another fact.
 	whole := newFact(text)
 	covers := func(k knownFact) bool {
-		return whole.common(k.fact) == len(whole.terms) && negation().MatchString(k.Text) == negated
+		// A line about someone else of the same notes is another fact.
+		samePerson := whole.common(k.fact) == len(whole.terms) || unnamed().MatchString(k.Text)
+		return f.common(k.fact) == len(f.terms) && samePerson && negation().MatchString(k.Text) == negated
 	}
 	switch {
 	case len(f.terms) == 0:
@@ -193,8 +200,18 @@ func (r *reading) add(text string) bool {
 	return true
 }
 
-// correct reports whether it has dealt with a correction. One that keeps less than half of its
-// line has the wrong number or would lose something, so the line stays and it counts as a new fact.
+// topicOf returns the first word of a line that tells it from others, such as "sister".
+func (r *reading) topicOf(text string) fact {
+	for word := range strings.FieldsSeq(text) {
+		if f := newFact(word).without(r.subject); len(f.terms) > 0 {
+			return f
+		}
+	}
+	return fact{}
+}
+
+// correct reports whether it has dealt with a correction. One that drops its line's topic, or keeps
+// less than half of it, has the wrong number or would lose something. The line then stays.
 func (r *reading) correct(number, text string) bool {
 	n, err := strconv.Atoi(strings.Trim(number, "#[]() "))
 	if err != nil || n < 1 || n > len(r.known.shown) {
@@ -203,7 +220,7 @@ func (r *reading) correct(number, text string) bool {
 	old, f := r.known.shown[n-1], newFact(text)
 	was := old.without(r.subject)
 	switch {
-	case old.fixed || was.common(f) < max(1, len(was.terms)/2):
+	case old.fixed || r.topicOf(old.Text).common(f) == 0 || was.common(f) < max(1, len(was.terms)/2):
 		return false
 	case old.newer, oneLine(old.Text) == text, r.settled(f.without(r.subject)):
 		return true

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,17 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/turn"
 )
-
-type answering llm.Message
-
-func (answering) Info() llm.Info { return llm.Info{} }
-
-func (a answering) Generate(context.Context, *llm.Request, func(llm.Delta)) (llm.Message, error) {
-	return llm.Message(a), nil
-}
 
 func allowed() *turn.Turn { return &turn.Turn{Policy: func(string) error { return nil }} }
 
@@ -31,24 +21,21 @@ func (f *fixture) save(args saveArgs) error {
 	return err
 }
 
-func TestParallelSavesCorrectionsAndCompactionsLoseNothing(t *testing.T) {
+func TestParallelSavesAndCorrectionsLoseNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		f.write(f.todaysNote(), "old text")
+		f.write(f.todaysNote(allowed()), "old text")
 		want := []string{"old text"}
 		var all sync.WaitGroup
 		for i := range 8 {
-			want = append(want, fmt.Sprintf("- right %d.", i), fmt.Sprintf("- extracted %d", i))
+			want = append(want, fmt.Sprintf("- right %d.", i))
 			all.Go(func() {
 				assert.NoError(t, f.save(saveArgs{Text: fmt.Sprintf("wrong %d.", i)}))
 				assert.NoError(t, f.save(saveArgs{Old: fmt.Sprintf("wrong %d.", i), Text: fmt.Sprintf("right %d.", i)}))
 			})
-			all.Go(func() {
-				assert.NoError(t, f.Extract(t.Context(), allowed(), answering{Text: fmt.Sprintf("Here:\n- extracted %d", i)}, "talk"))
-			})
 		}
 		all.Wait()
-		require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(f.content(f.path(f.todaysNote()))), "\n"))
+		require.ElementsMatch(t, want, strings.Split(strings.TrimSpace(f.content(f.path(f.todaysNote(allowed())))), "\n"))
 	})
 }
 
@@ -80,17 +67,13 @@ func TestForgettingLeavesTheIndexAndKeepsACopy(t *testing.T) {
 	require.ErrorContains(t, f.save(saveArgs{Old: "likes rain"}), "MEMORY.md, memory/a.md")
 }
 
-func TestExtractionKeepsWholeFactsOnceAndOnlyWhereSavingIsAllowed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f, model := newFixture(t), answering{Text: "- moved to Ghent\n- is allergic to no", Stop: llm.StopLength}
-		require.NoError(t, f.Extract(t.Context(), &turn.Turn{}, model, "talk"))
-		require.NoError(t, f.Extract(t.Context(), allowed(), answering{Text: "NONE"}, "talk"))
-		require.NoFileExists(t, f.path(f.todaysNote()))
-
-		for range 2 {
-			require.NoError(t, f.Extract(t.Context(), allowed(), model, "talk"))
-		}
-		require.Equal(t, "- moved to Ghent\n", f.content(f.path(f.todaysNote())))
-		require.NoFileExists(t, f.path("MEMORY.md"))
-	})
+func TestACorrectionShowsTheLineThatResults(t *testing.T) {
+	f := newFixture(t)
+	f.write("MEMORY.md", "- The user lives in Berlin, with a cat.\n- likes tea\n")
+	result, err := f.runSave(t.Context(), allowed(), saveArgs{Old: "Berlin", Text: "The user lives in Ghent"})
+	require.NoError(t, err)
+	require.Contains(t, result, "The line now reads:\n- The user lives in The user lives in Ghent, with a cat.\n")
+	result, err = f.runSave(t.Context(), allowed(), saveArgs{Old: "likes tea"})
+	require.NoError(t, err)
+	require.Contains(t, result, "The line is gone.")
 }
