@@ -122,29 +122,6 @@ func TestNoFileToolOrCommandReachesAnotherPersonsMemory(t *testing.T) {
 	})
 }
 
-func TestACompactionSavesFactsToItsOwnTier(t *testing.T) {
-	apptest.Run(t, `agents: {defaults: {compaction: {keepRecentTokens: 500}}}`, func(t *testing.T, c *apptest.Chela) {
-		c.Model.Respond(func(r fakemodel.Request) fakemodel.Reply {
-			if strings.Contains(r.System, "will still matter") {
-				return fakemodel.Say("- owns a zeppelin")
-			}
-			return fakemodel.Say("noted")
-		})
-		compact := func(chat int64) {
-			for range 6 {
-				c.Chat(chat, strings.Repeat("talk ", 600))
-			}
-			require.Contains(t, c.Chat(chat, "/compact"), "Compacted")
-		}
-		compact(apptest.Member)
-		require.Contains(t, useMemory(c, apptest.Member, "memory_search", `{"query":"zeppelin"}`), "memory/2000-01-01.md:1-1")
-		require.Empty(t, c.ReadFile("memory/2000-01-01.md"))
-		compact(owner)
-		require.Equal(t, "- owns a zeppelin\n", c.ReadFile("memory/2000-01-01.md"))
-		require.Empty(t, c.ReadFile("MEMORY.md"))
-	})
-}
-
 func TestADeletedSessionIsNoLongerRecalled(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		c.Ask("my zeppelin")

@@ -42,7 +42,7 @@ func (tx *Tx) AddUnlearned(e Ending, due time.Time) error {
 func (r Reader) NextUnlearned() (Unlearned, error) {
 	return one(r, unlearnedColumns, selectUnlearned+`WHERE NOT EXISTS (
 		SELECT 1 FROM unlearned later WHERE later.conversation = u.conversation AND later.speaker = u.speaker AND later.due_at > u.due_at)
-		ORDER BY due_at LIMIT 1`)
+		ORDER BY due_at, id LIMIT 1`)
 }
 
 // UnlearnedOf returns a speaker's oldest turns, up to an id.

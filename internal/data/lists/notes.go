@@ -92,6 +92,7 @@ func (o *operation) write() error {
 	if o.hasOthers(parts) && strings.ToLower(strings.Trim(o.Version, "# ")) != versionOf(parts) {
 		return refuse("Nothing was written, as %s has words of someone else's that would be lost. Add to it, or keep what matters of this:\n%s", o.title(l), o.noteText(l, parts))
 	}
+	part.Position = positionAfter(parts) // An undo then puts them back before all later additions.
 	o.edits = append(o.edits, edit{list: l, title: o.undoTitle(l, "the text of "), before: patch{Entries: parts}, after: patch{Entries: []store.ListEntry{part}}, expected: len(parts) == 0 && l.Holder == o.home()})
 	o.say("Wrote %s.", o.title(l))
 	return nil

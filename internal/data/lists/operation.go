@@ -16,12 +16,12 @@ import (
 
 // An order is what a model or a person asks for. It is also the tool's arguments.
 type order struct {
-	Action  string   `json:"action"`
-	List    string   `json:"list,omitzero" jsonschema:"the name of the list or note"`
-	Items   items `json:"items,omitzero" jsonschema:"for add, tick, untick and remove"`
-	Text    string   `json:"text,omitzero" jsonschema:"write: the whole note; add: more for a note; rename: the new name"`
-	Whose   string   `json:"whose,omitzero" jsonschema:"only if the user says that it is private, or shared"`
-	Version string   `json:"version,omitzero" jsonschema:"write: the version that show gave"`
+	Action  string `json:"action"`
+	List    string `json:"list,omitzero" jsonschema:"the name of the list or note"`
+	Items   items  `json:"items,omitzero" jsonschema:"for add, tick, untick and remove"`
+	Text    string `json:"text,omitzero" jsonschema:"write: the whole note; add: more for a note; rename: the new name"`
+	Whose   string `json:"whose,omitzero" jsonschema:"only if the user says that it is private, or shared"`
+	Version string `json:"version,omitzero" jsonschema:"write: the version that show gave"`
 }
 
 // The values of Whose.
@@ -238,14 +238,19 @@ const errNameTaken = turn.Notice("Another list or note there has that name. Rena
 
 // newEntry returns an entry of the sender's that follows others.
 func (o *operation) newEntry(text string, others []store.ListEntry) store.ListEntry {
-	e := store.ListEntry{ID: newID(), Text: text, Author: o.user, ByOwner: o.owner, Outside: o.originOf(text)}
+	e := store.ListEntry{ID: newID(), Position: positionAfter(others), Text: text, Author: o.user, ByOwner: o.owner, Outside: o.originOf(text)}
 	if name := textfile.Excerpt(oneLine(o.req.Sender.Name), 30); ordinary(name) {
 		e.AuthorName = name
 	}
-	if len(others) > 0 {
-		e.Position = others[len(others)-1].Position + 1
-	}
 	return e
+}
+
+// positionAfter returns the position that follows some entries.
+func positionAfter(entries []store.ListEntry) int {
+	if len(entries) == 0 {
+		return 0
+	}
+	return entries[len(entries)-1].Position + 1
 }
 
 func (o *operation) authorOf(e store.ListEntry) string {

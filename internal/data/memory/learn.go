@@ -90,6 +90,11 @@ func (b *batch) study(ctx context.Context) (err error) {
 	if b.turns, err = b.DB.UnlearnedOf(b.speaker, b.through, maxBatchTurns); err != nil || len(b.turns) == 0 {
 		return err
 	}
+	// A gateway that starts after months of use without one must not pay for all of them at once.
+	if last := b.turns[len(b.turns)-1]; time.Since(last.Created) > b.quiet()+maxAge {
+		b.Log.Warn("some turns are too old to be learned from; a search still finds them", "conversation", last.Conversation)
+		return nil
+	}
 	if allowed, err := b.admit(); !allowed || err != nil {
 		return err
 	}

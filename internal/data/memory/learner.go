@@ -124,10 +124,7 @@ func (l *learner) learnNext(ctx context.Context) (wait time.Duration, err error)
 	if wait = time.Until(next.Due); err != nil || wait > 0 {
 		return wait, err
 	}
-	open, err := l.DB.OpenWork(next.Authority.Session)
-	if err != nil {
-		return 0, err
-	}
+	open, _ := l.DB.OpenWork(next.Authority.Session) // A session that cannot be read runs no turn either.
 	if slices.ContainsFunc(open, func(w store.Work) bool { return w.Status != turn.Waiting && conversational(&w.Request) }) {
 		return 0, l.postpone(next)
 	}

@@ -96,7 +96,7 @@ func TestNotesAsPeopleSaveThemGiveTheSameHits(t *testing.T) {
 		require.Equal(t, Hit{Path: "MEMORY.md", StartLine: 4, EndLine: 5, Text: "# Boat\nmoored at pier nine"}, hits[0])
 
 		require.NoError(t, f.add(nil, f.scope, "MEMORY.md", "sails"))
-		require.NoError(t, f.replace(nil, f.scope, "MEMORY.md", "nine", "ten"))
+		require.NoError(t, f.save(saveArgs{Old: "nine", Text: "ten"}))
 		text, err := f.readNote(f.scope, "MEMORY.md")
 		require.NoError(t, err)
 		require.Equal(t, "# Bike\nred\n\n# Boat\nmoored at pier ten\n- sails\n", text)
@@ -161,13 +161,13 @@ func TestAgeAndLikenessReorderHits(t *testing.T) {
 		old := "memory/" + time.Now().UTC().AddDate(0, 0, -60).Format(time.DateOnly) + ".md"
 		f.write(old, "router router setup")
 		f.write("memory/copy.md", "router setup router")
-		f.write(f.todaysNote(), "router moved upstairs")
+		f.write(f.todaysNote(allowed()), "router moved upstairs")
 		f.Ranking.Diversity = 0.3
-		require.Equal(t, []string{old, f.todaysNote(), "memory/copy.md"}, f.paths("router"))
+		require.Equal(t, []string{old, f.todaysNote(allowed()), "memory/copy.md"}, f.paths("router"))
 		f.Ranking.Diversity = 0
-		require.Equal(t, []string{old, "memory/copy.md", f.todaysNote()}, f.paths("router"))
+		require.Equal(t, []string{old, "memory/copy.md", f.todaysNote(allowed())}, f.paths("router"))
 		f.Ranking.HalfLifeDays = 30
-		require.Equal(t, []string{"memory/copy.md", f.todaysNote(), old}, f.paths("router"))
+		require.Equal(t, []string{"memory/copy.md", f.todaysNote(allowed()), old}, f.paths("router"))
 		require.InDelta(t, 0.25, f.search("router").Hits[2].Score, 1e-9)
 	})
 }
