@@ -69,6 +69,6 @@ func TestForgettingNamesTheNotesThatHaveTheFactInOtherWords(t *testing.T) {
 		c.WriteFile("MEMORY.md", "- The user's bike lock code is 4711.\n")
 		c.WriteFile("memory/1999-12-30.md", "- Locks the bike with the code 4711\n")
 		c.WriteFile("memory/1999-12-31.md", "- The bike is red\n")
-		require.Regexp(t, `Changed MEMORY.md.* other words in memory/1999-12-30.md\. `, useMemory(c, owner, "memory_save", `{"old":"The user's bike lock code is 4711."}`))
+		require.Regexp(t, `(?s)Changed MEMORY.md.* other words in memory/1999-12-30.md\. `, useMemory(c, owner, "memory_save", `{"old":"The user's bike lock code is 4711."}`))
 	})
 }
