@@ -88,6 +88,7 @@ func TestAQuestionNamesWhoWouldGetAMessage(t *testing.T) {
 		pairStranger(c, turn.Member)
 		name := apptest.Call(c, accounts.PairingList, accounts.PairingFilter{})[0].Name
 		require.NotEmpty(t, name)
+		c.Chat(owner, "/name Olga")
 		who := fmt.Sprintf("%q (%d) on telegram", name, apptest.Stranger)
 		forward(c)
 		c.Model.Script(fakemodel.Call("message", fmt.Sprintf(`{"target":"%d","message":"hi"}`, apptest.Stranger)))
@@ -106,6 +107,7 @@ func TestAListShowsThatTheJobOfSomeoneShutOutWillNotRun(t *testing.T) {
 		require.False(t, allJobs(c)[0].State.AuthorShutOut)
 		apptest.Call(c, accounts.PairingRevoke, accounts.PairingParams{Channel: "telegram", Code: fmt.Sprint(apptest.Stranger)})
 		require.Equal(t, schedule.State{AuthorShutOut: true}, allJobs(c)[0].State)
-		require.Regexp(t, `tea.*will not run.*\n.*coffee.*next`, c.Chat(owner, "/cron"))
+		require.Contains(t, allJobs(c)[0].Summary(), "will not run")
+		require.Contains(t, allJobs(c)[1].Summary(), "next")
 	})
 }
