@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/llm"
@@ -161,8 +162,18 @@ const pleasantries = " hi hello hey yo good morning afternoon evening night bye 
 // asksToRemember has the words with which people ask for a save.
 const asksToRemember = "please remember note save keep in mind for later future fyi forget"
 
-// isNews reports whether a message has more than pleasantries, and more than its turn has saved.
+var (
+	// mereQuestion is one English sentence that only asks, and firstPerson what could still make it tell something.
+	mereQuestion = lazy.Regexp(`(?i)^((what|who|when|where|why|how|which)\b[^.,!?\n]*\?+|(tell me|explain|define)\b[^.,!?\n]*[.!?]*)$`)
+	firstPerson  = lazy.Regexp(`(?i)\b(i|im|my|mine|we|our|us)\b`)
+)
+
+// isNews reports whether a message has more than pleasantries or a question about the world, and
+// more than its turn has saved.
 func (m material) isNews(text string) bool {
+	if mereQuestion().MatchString(text) && !firstPerson().MatchString(text) {
+		return false
+	}
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || r == '\ufe0f'
 	})

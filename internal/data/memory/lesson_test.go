@@ -47,6 +47,7 @@ func TestAnAnswerOfNoUseIsMalformed(t *testing.T) {
 	for _, answer := range []string{
 		"", "Congratulations on the move!", `{"facts": ["moved to Ghent"]}`, "FACT:", "FACT: one new fact, as a sentence that makes sense alone",
 		"FACT: Has Ann moved to Ghent?", "FACT: The boiler's contract is [redacted secret]", "FACT: " + strings.Repeat("Ghent ", 100), "SKILL x: y",
+		"FACT: The user asked about the boiler.", "FACT: Tom breeds alpacas.", "FACT: Ann moved to Ghent. CHANGE: 8 - boiler NONE",
 	} {
 		_, err := readAnswer(answer)
 		require.ErrorIs(t, err, errMalformed, answer)
@@ -86,6 +87,7 @@ func TestPleasantriesAndWhatWasSavedAreNoNews(t *testing.T) {
 	told := material{handled: []fact{newFact("The user's sister hates olives.")}}
 	for text, want := range map[string]bool{
 		"Thanks a lot! 👍️": false, "Guten Morgen": false, "谢谢": false, "…": false, "Please remember: my sister dislikes olives": false,
+		"What's the capital of Peru?": false, "Tell me a joke about penguins": false, "What can my diabetic cat eat?": true, "When it rains the roof leaks": true,
 		"I'm vegan": true, "Locker 4711": true, "我住在北京": true, "Remember that my sister hates olives. She lives in Porto.": true,
 	} {
 		require.Equal(t, want, told.isNews(text), text)

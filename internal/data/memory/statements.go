@@ -102,10 +102,10 @@ func (m *Memory) listStatements(ctx context.Context, t *turn.Turn, words string)
 	return statements, err
 }
 
-// askForLines returns the whole lines of a model's answer about a text.
-func (m *Memory) askForLines(ctx context.Context, t *turn.Turn, model llm.Model, prompt, text string) (lines []string, err error) {
+// askForLines returns the whole lines of a model's answer about a text, which follows any examples.
+func (m *Memory) askForLines(ctx context.Context, t *turn.Turn, model llm.Model, prompt, text string, examples ...llm.Message) (lines []string, err error) {
 	reply, err := model.Generate(turn.With(ctx, t), &llm.Request{
-		System: prompt, Messages: []llm.Message{{Role: llm.User, Text: m.Secrets.Redact(text)}}, MaxTokens: 2000, Think: llm.ThinkOff,
+		System: prompt, Messages: append(examples, llm.Message{Role: llm.User, Text: m.Secrets.Redact(text)}), MaxTokens: 2000, Think: llm.ThinkOff,
 	}, func(llm.Delta) {})
 	if err != nil {
 		return nil, err
