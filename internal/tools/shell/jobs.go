@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -33,6 +34,10 @@ type Jobs struct {
 	Redact func(string) string
 	// Brief says that this process ends with the command line that started it.
 	Brief bool
+	// Pool has the supervisors of all commands, whose servers outlast a config too.
+	Pool sandbox.Pool
+
+	previews previews
 
 	mu sync.Mutex
 	// all has the oldest job first.
@@ -94,6 +99,18 @@ func (js *Jobs) liveIn(session turn.SessionKey) (found []*process) {
 	return found
 }
 
+// outsideOn returns the outside text that the jobs on a loopback have read, and could serve there.
+func (js *Jobs) outsideOn(name string) (sources turn.Sources) {
+	for key := range js.live.Range {
+		if p := key.(*process); p.command.Session == name {
+			if sources = sources.With(p.turn.Outside.Sources()...); p.untrusted() {
+				sources = sources.With(networkSource)
+			}
+		}
+	}
+	return sources
+}
+
 // Close kills all jobs. Their sessions hear of it at the next start.
 func (js *Jobs) Close() {
 	js.mu.Lock()
@@ -102,6 +119,7 @@ func (js *Jobs) Close() {
 	}
 	js.mu.Unlock()
 	js.watching.Wait()
+	js.Pool.Close()
 }
 
 // background runs a command as a job, unless it ends within the time given.
@@ -126,7 +144,7 @@ func (s *shell) background(ctx context.Context, t *turn.Turn, l *launch) (string
 	if s.Jobs.Brief {
 		advice = "No gateway is running, so it is killed when this chat program exits: wait for it if you need its result."
 	}
-	text := fmt.Sprintf(`%s is running. %s The process tool takes {"action":"poll","sessionId":%q}, and also log, write, send-keys and kill.`, p.title(), advice, p.id)
+	text := fmt.Sprintf(`%s is running. %s The process tool takes {"action":"poll","sessionId":%q}, and also log, write, send-keys, kill and preview. Other commands and the browser reach its server at localhost.`, p.title(), advice, p.id)
 	return strings.TrimSpace(text + "\n" + p.log.unread()), s.Jobs.outcome(ctx, t, p, nil)
 }
 
@@ -189,6 +207,7 @@ func (js *Jobs) event(p *process, text string) *turn.Request {
 // announce waits for a job's end and tells its session, unless a call does.
 func (js *Jobs) announce(p *process) {
 	<-p.done
+	js.previews.end(p)
 	_, unstopped := js.live.LoadAndDelete(p)
 	js.mu.Lock()
 	heard := p.reported || p.watchers > 0 || !unstopped

@@ -55,6 +55,8 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 	b := &fixture{options: o, user: user, chela: filepath.Join(user, ".chela"), dial: dial}
 	b.workspace = filepath.Join(b.chela, "w")
 	b.options.Level, b.options.UserHome, b.options.Hidden = level, user, []string{b.chela}
+	b.options.Pool = &sandbox.Pool{}
+	defer b.options.Pool.Close()
 	if err := os.MkdirAll(b.workspace, 0o700); err != nil {
 		return r, err
 	}
@@ -74,12 +76,10 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 
 func levelFix(wanted, level sandbox.Level) string {
 	switch {
-	case level.Proxied():
+	case level != sandbox.None:
 		return ""
 	case wanted != "":
 		return `Set tools.exec.sandbox to "auto".`
-	case level == sandbox.Landlock:
-		return "Allow user namespaces: on Ubuntu with an AppArmor profile for chela, in a container through its seccomp profile. docs/sandbox.md has both."
 	}
 	return "Run Chela on macOS, or on Linux 5.19 or newer with Landlock enabled. Until then every command asks first."
 }
