@@ -41,7 +41,8 @@ type Feature struct {
 	// ReviewCall and AroundCall are called by the gate.
 	ReviewCall tool.Review
 	AroundCall tool.Wrapper
-	// AroundModel, Compacting and BeforeSummary are called by the agent.
+	// Recall, AroundModel, Compacting and BeforeSummary are called by the agent.
+	Recall        Recaller
 	AroundModel   ModelWrapper
 	Compacting    CompactionObserver
 	BeforeSummary SummaryHook
@@ -61,6 +62,9 @@ type Feature struct {
 }
 
 type (
+	// A Recaller returns passages for the model to read with a turn's message. It adds the origin of
+	// any outside text in them to the turn.
+	Recaller func(ctx context.Context, t *turn.Turn, seen Seen) []store.Recollection
 	// A ModelWrapper returns the model that a turn uses in place of another.
 	ModelWrapper func(*turn.Turn, llm.Model) llm.Model
 	// A CompactionObserver is told before and after a turn's history is summarized.
@@ -68,6 +72,14 @@ type (
 	// A SummaryHook gets the text of history that is about to be summarized.
 	SummaryHook func(ctx context.Context, t *turn.Turn, model llm.Model, transcript string) error
 )
+
+// Seen is what a model reads in a turn anyway.
+type Seen struct {
+	// From is the first entry of the conversation that no summary stands for, or zero.
+	From store.EntryID
+	// Has reports whether a text is in the prompt or in the conversation.
+	Has func(text string) bool
+}
 
 // InTx makes a method's handler of a function that runs in one transaction.
 func InTx[Params, Result any](db *store.DB, f func(*store.Tx, rpc.Caller, Params) (Result, error)) func(context.Context, rpc.Caller, Params) (Result, error) {

@@ -18,7 +18,7 @@ func (m Measure) Total() int { return m.Summary + m.User + m.Assistant + m.Tool 
 // Measure estimates the window's size.
 func (w *Window) Measure() (m Measure) {
 	for _, entry := range w.shown() {
-		switch n := entry.Message.Tokens(); {
+		switch n := w.tokensOf(entry); {
 		case entry.ID == 0:
 			m.Summary += n
 		case entry.Message.Role == llm.User:
@@ -41,10 +41,14 @@ func (w *Window) Calibrate(model llm.Author, fixed int) float64 {
 		if m := entry.Message; entry.ID > w.Through && m.Author == model && m.Usage.Prompt() > 0 {
 			scale = float64(m.Usage.Prompt()) / float64(estimate)
 		}
-		estimate += entry.Message.Tokens()
+		estimate += w.tokensOf(entry)
 	}
 	// Outside these bounds, the reported count is more likely wrong than the estimate.
 	return min(max(scale, 0.5), 3)
+}
+
+func (w *Window) tokensOf(entry store.Entry) int {
+	return entry.Message.Tokens() + llm.EstimateTokens(w.recalledWith(entry.ID))
 }
 
 func tokens(entries []store.Entry) (n int) {

@@ -17,6 +17,9 @@ type Window struct {
 	store.Checkpoint
 	// Entries start at First, or earlier if the present turn did.
 	Entries []store.Entry
+	// recalled has what the model reads after a message, by its entry. It is no part of what was
+	// said, and so is never summarized.
+	recalled map[store.EntryID]string
 }
 
 // Load reads a turn's window, and nothing before it.
@@ -44,6 +47,7 @@ func (w *Window) Messages() []llm.Message {
 	messages := make([]llm.Message, len(shown))
 	for i, entry := range shown {
 		messages[i] = entry.Message
+		messages[i].Text += w.recalledWith(entry.ID)
 	}
 	return Repair(messages)
 }

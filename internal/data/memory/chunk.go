@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -10,9 +11,19 @@ import (
 	"github.com/chela-agent/chela/internal/data/origin"
 )
 
-const bytesPerToken = 4
+const (
+	bytesPerToken = 4
+	// standaloneBytes is the least that says enough by itself. Shorter items, as of a shopping
+	// list, stay together.
+	standaloneBytes = 30
+)
 
 var heading = regexp.MustCompile(`^#{1,6} `)
+
+var (
+	listItem    = lazy.Regexp(`^(?:[-*+]|\d+[.)]) `)
+	sentenceEnd = lazy.Regexp(`[.!?] |[。！？]`)
+)
 
 // partHeading matches the line with which a page, a sheet or a slide of a document starts.
 var partHeading = lazy.Regexp(`^\[(?:Page|Sheet|Slide|Section) \d+ of \d+.*\]\n`)
@@ -24,59 +35,91 @@ type piece struct {
 	untrusted bool
 }
 
-// cut divides a text into chunks. A heading starts a new one, so an edit changes only
-// the chunks of its own section; within a section they overlap.
-func (m *Memory) cut(text, day string) (chunks []index.Chunk) {
-	limit, overlap := m.ChunkTokens*bytesPerToken, m.ChunkOverlap*bytesPerToken
-	var held []piece
-	size, hasBody, page := 0, false, ""
-	flush := func(keep int) {
-		c := index.Chunk{Day: day}
-		var joined strings.Builder
-		for _, p := range held {
-			joined.WriteString(p.text)
-			if strings.TrimSpace(p.text) != "" {
-				if c.First == 0 {
-					c.First = p.line
-				}
-				c.Last, c.Untrusted = p.line, c.Untrusted || p.untrusted
-			}
-		}
-		c.Text = strings.TrimSpace(joined.String())
-		if c.Text != "" {
-			c.Text = page + c.Text
-			chunks = append(chunks, c)
-		}
-		for size > keep {
-			size, held = size-len(held[0].text), held[1:]
-		}
-	}
-	number := 0
+// A cutter gathers lines into chunks.
+type cutter struct {
+	limit, overlap int
+	chunks         []index.Chunk
+	held           []piece
+	// size counts the bytes that are held, and body those that are not of headings.
+	size, body int
+	// label begins each chunk. It names a document's page, so that a hit can be cited, or a speaker.
+	label string
+	// heading is the last one, which begins the later chunks of its section too.
+	heading piece
+}
+
+// cut divides a text into chunks, which begin with a label. A heading starts a new one, and so
+// does a paragraph or an item of a list that says enough by itself, as a saved fact does. Only
+// the chunks of a long paragraph overlap. So an edit changes few, and a hit has little besides its match.
+func (m *Memory) cut(label, text string, written index.Written) []index.Chunk {
+	c := cutter{limit: m.ChunkTokens * bytesPerToken, overlap: m.ChunkOverlap * bytesPerToken, label: label}
+	number, afterBlank := 0, false
 	for line := range strings.Lines(text) {
 		number++
-		if line[0] == '[' && partHeading().MatchString(line) {
-			// Each chunk names its own page, so that a hit can be cited.
-			flush(0)
-			page, hasBody = line, false
+		whole, length := piece{line, number, strings.Contains(line, origin.Mark)}, len(strings.TrimSpace(line))
+		switch {
+		case line[0] == '[' && partHeading().MatchString(line):
+			c.flush(0)
+			c.label, c.heading, c.body = line, piece{}, 0
 			continue
-		}
-		if !heading.MatchString(line) {
-			hasBody = hasBody || strings.TrimSpace(line) != ""
-		} else if hasBody {
-			flush(0)
-			hasBody = false
-		}
-		for untrusted := strings.Contains(line, origin.Mark); line != ""; {
-			part := textfile.Head(line, limit/2)
-			if space := strings.LastIndexByte(part, ' '); len(part) < len(line) && space > 0 {
-				part = part[:space+1]
+		case heading.MatchString(line):
+			if c.body > 0 {
+				c.flush(0)
 			}
-			if size+len(part) > limit {
-				flush(overlap)
+			c.heading, c.body = whole, 0
+			c.heading.text = strings.TrimSpace(textfile.Head(line, c.limit/4)) + "\n"
+		case (afterBlank || listItem().MatchString(line)) && min(c.body, length) >= standaloneBytes:
+			c.flush(0)
+			c.body = length
+		default:
+			c.body += length
+		}
+		c.add(whole)
+		afterBlank = length == 0
+	}
+	c.flush(0)
+	for i := range c.chunks {
+		c.chunks[i].Written = written
+	}
+	return c.chunks
+}
+
+// add holds a line. It divides a long one after a sentence, or else after a word.
+func (c *cutter) add(line piece) {
+	for rest := line.text; rest != ""; rest = rest[len(line.text):] {
+		line.text = textfile.Head(rest, c.limit/2)
+		if len(line.text) < len(rest) {
+			if ends := sentenceEnd().FindAllStringIndex(line.text, -1); ends != nil {
+				line.text = line.text[:ends[len(ends)-1][1]]
+			} else if space := strings.LastIndexByte(line.text, ' '); space > 0 {
+				line.text = line.text[:space+1]
 			}
-			held, size, line = append(held, piece{part, number, untrusted}), size+len(part), line[len(part):]
+		}
+		if room := c.limit - len(c.heading.text); c.size+len(line.text) > room {
+			c.flush(min(c.overlap, room-len(line.text)))
+		}
+		c.held, c.size = append(c.held, line), c.size+len(line.text)
+	}
+}
+
+// flush makes a chunk of what is held, and keeps at most some bytes of that for the next.
+func (c *cutter) flush(keep int) {
+	var chunk index.Chunk
+	var joined strings.Builder
+	for _, p := range c.held {
+		joined.WriteString(p.text)
+		if strings.TrimSpace(p.text) != "" {
+			chunk.First, chunk.Last, chunk.Untrusted = cmp.Or(chunk.First, p.line), p.line, chunk.Untrusted || p.untrusted
 		}
 	}
-	flush(0)
-	return chunks
+	if chunk.Text = strings.TrimSpace(joined.String()); chunk.Text != "" {
+		if chunk.First > c.heading.line {
+			chunk.Text, chunk.Untrusted = c.heading.text+chunk.Text, chunk.Untrusted || c.heading.untrusted
+		}
+		chunk.Text = c.label + chunk.Text
+		c.chunks = append(c.chunks, chunk)
+	}
+	for c.size > keep {
+		c.size, c.held = c.size-len(c.held[0].text), c.held[1:]
+	}
 }

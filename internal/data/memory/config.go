@@ -9,7 +9,16 @@ import (
 // Config configures memory.
 type Config struct {
 	Enabled bool `json:"enabled"`
-	// Provider serves embeddings. Without one, search goes by keywords alone.
+	// Recall puts what clearly matters to a message beside it, unasked.
+	Recall bool `json:"recall"`
+	// Builtin is the model that serves embeddings if no provider is named.
+	Builtin struct {
+		// Offer lets Chela ask the owner, once, whether to fetch it.
+		Offer bool `json:"offer"`
+		// Mirror is an address that has each of its files under its own name.
+		Mirror string `json:"mirror" format:"url"`
+	} `json:"builtin"`
+	// Provider serves embeddings in place of the built-in model.
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	Remote   struct {
@@ -31,11 +40,13 @@ type Config struct {
 	} `json:"query"`
 }
 
+const defaultChunkTokens = 100
+
 // SetDefaults implements [setting.Defaulter].
 func (c *Config) SetDefaults() {
-	c.Enabled, c.Sources = true, []string{"memory", "sessions"}
-	c.Chunking.Tokens, c.Chunking.Overlap, c.Cache.MaxEntries = 400, 80, 256
-	c.Query.MaxResults, c.Query.MinScore = 6, 0.05
+	c.Enabled, c.Recall, c.Builtin.Offer, c.Sources = true, true, true, []string{"memory", "sessions"}
+	c.Chunking.Tokens, c.Chunking.Overlap, c.Cache.MaxEntries = defaultChunkTokens, 20, 256
+	c.Query.MaxResults, c.Query.MinScore = 12, 0.05
 	h := &c.Query.Hybrid
 	h.VectorWeight, h.TextWeight, h.MMR.Lambda, h.TemporalDecay.HalfLifeDays = 0.7, 0.3, 0.7, 30
 }
@@ -49,6 +60,10 @@ func (c *Config) Validate() error {
 	if c.Model == "" {
 		c.Model = defaultEmbeddingModels[c.Provider]
 	}
+	if c.Chunking.Tokens == defaultChunkTokens {
+		// An overlap that is given alone gets passages that are long enough for it.
+		c.Chunking.Tokens = max(defaultChunkTokens, 2*c.Chunking.Overlap)
+	}
 	switch {
 	case c.Provider == "" && (c.Model != "" || c.Remote.BaseURL != ""):
 		return errors.New(`embeddings need a provider; set it, to "openai" for any OpenAI-compatible server`)
@@ -60,6 +75,11 @@ func (c *Config) Validate() error {
 		return errors.New("query.hybrid.vectorWeight and textWeight are both 0; raise one")
 	}
 	return nil
+}
+
+// WantsBuiltin reports whether the built-in model is used once it has been fetched.
+func (c Config) WantsBuiltin() bool {
+	return c.Enabled && c.Provider == "" && c.Query.Hybrid.VectorWeight > 0
 }
 
 // Hybrid says how passages are ranked.

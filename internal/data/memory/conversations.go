@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 )
 
@@ -15,6 +17,15 @@ import (
 const conversationDir = "sessions/"
 
 const entriesPerRead = 500
+
+// shortPath shortens a conversation's path to the start of its id, which is enough to tell it
+// from a person's others.
+func shortPath(path string) string {
+	if !strings.HasPrefix(path, conversationDir) {
+		return path
+	}
+	return textfile.Head(path, len(conversationDir)+len("3f9a1c2e-7b41"))
+}
 
 func (m *Memory) pastsOf(s Scope) (map[string]store.Past, error) {
 	var among store.Among
@@ -37,6 +48,37 @@ func (m *Memory) pastsOf(s Scope) (map[string]store.Past, error) {
 func (m *Memory) spoken(e store.Entry) string {
 	return string(e.Message.Role) + ": " + m.Secrets.Redact(e.Message.Text)
 }
+
+// A user's message begins with its time and, among other things, its sender.
+var (
+	messageStamp = lazy.Regexp(`^\[\w{3} \d{4}-\d\d-\d\d (?:"(?:[^"\\]|\\.)*"|[^\]\n])*\] `)
+	senderName   = lazy.Regexp(`, from "(?:[^"\\]|\\.)*"`)
+)
+
+// personLabel begins each chunk of what a person has said.
+const personLabel = string(llm.User)
+
+// cutMessage leaves out a message's stamp, whose words would match any question about a date. In a
+// group it keeps the sender's name.
+func (m *Memory) cutMessage(e store.Entry, past store.Past) []index.Chunk {
+	label, text := string(e.Message.Role), m.Secrets.Redact(e.Message.Text)
+	if e.Message.Role == llm.User {
+		stamp := messageStamp().FindString(text)
+		if text = text[len(stamp):]; past.Session.IsGroup() {
+			label += senderName().FindString(stamp)
+		}
+	}
+	chunks := m.cut(label+": ", text, index.At(e.Time))
+	for i := range chunks {
+		chunks[i].First, chunks[i].Last, chunks[i].Untrusted = int(e.ID), int(e.ID), !e.Message.Own
+	}
+	return chunks
+}
+
+func isMessage(c index.Chunk) bool { return strings.HasPrefix(c.Path, conversationDir) }
+
+// isReply reports whether a chunk is of what the assistant has said.
+func isReply(c index.Chunk) bool { return isMessage(c) && !strings.HasPrefix(c.Text, personLabel) }
 
 func (u *update) conversations(ctx context.Context, s Scope) (err error) {
 	if u.pasts, err = u.pastsOf(s); err != nil {
@@ -78,8 +120,7 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 		}
 		change := index.Change{Path: path, Append: after > 0}
 		for _, e := range entries {
-			for _, c := range u.cut(u.spoken(e), e.Time.In(u.Zone).Format(time.DateOnly)) {
-				c.First, c.Last = int(e.ID), int(e.ID)
+			for _, c := range u.cutMessage(e, past) {
 				change.Chunks = append(change.Chunks, c)
 			}
 			after = int64(e.ID)
@@ -101,10 +142,16 @@ func (m *Memory) getConversation(s Scope, path string, from, lines int) (text, o
 	if err != nil {
 		return "", "", err
 	}
-	past, ok := pasts[path]
-	if !ok || !m.Conversations {
+	var named []store.Past
+	for whole, past := range pasts {
+		if path == whole || path == shortPath(whole) {
+			named = append(named, past)
+		}
+	}
+	if len(named) != 1 || !m.Conversations {
 		return "", "", fmt.Errorf("there is no conversation %s; use a path that memory_search gave", path)
 	}
+	past := named[0]
 	entries, err := m.DB.Spoken(past, store.EntryID(from-1), lines)
 	var out strings.Builder
 	for _, e := range entries {

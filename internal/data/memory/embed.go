@@ -7,6 +7,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 const (
@@ -21,6 +22,24 @@ const (
 )
 
 var errSlow = errors.New("the embedding service is too slow")
+
+// Builtin is the embedding model that runs on this machine.
+type Builtin interface {
+	llm.Embedder
+	Installed() bool
+	// Ready reports whether it is loaded. If not, it begins to load.
+	Ready() bool
+}
+
+func (m *Memory) usesBuiltin() bool { return m.Builtin != nil && m.Builtin.Installed() }
+
+// embedder returns nil for search by keywords alone.
+func (m *Memory) embedder() llm.Embedder {
+	if m.usesBuiltin() {
+		return m.Builtin
+	}
+	return m.Embedder
+}
 
 // An outage is a failure of the embedding service, as opposed to one of the index.
 type outage struct {
@@ -43,7 +62,11 @@ func (m *Memory) Problems() []string {
 }
 
 func (m *Memory) embed(ctx context.Context, purpose llm.Purpose, texts ...string) ([][]float32, error) {
-	result, err := m.Embedder.Embed(ctx, purpose, texts)
+	embedder := m.embedder()
+	if embedder == nil {
+		return nil, &outage{"the model has been removed", time.Now()}
+	}
+	result, err := embedder.Embed(ctx, purpose, texts)
 	if err == nil {
 		m.outage.Store(nil)
 		return result.Vectors, nil
@@ -57,11 +80,27 @@ func (m *Memory) embed(ctx context.Context, purpose llm.Purpose, texts ...string
 	return nil, failure
 }
 
+func (m *Memory) embedPassages(ctx context.Context, chunks []index.Chunk) ([][]float32, error) {
+	texts := make([]string, len(chunks))
+	for i, c := range chunks {
+		// A secret may have become known after the chunk was indexed.
+		texts[i] = m.Secrets.Redact(c.Text)
+	}
+	return m.embed(ctx, llm.ForPassage, texts...)
+}
+
 // prepareVectors returns the query's vector, if it can be had, and catches up with
 // new chunks. degraded says what is missing.
 func (o *open) prepareVectors(ctx context.Context, query string) (vector index.Vector, degraded string, err error) {
 	if vector, err = o.index.CachedQuery(query); err != nil {
 		return nil, "", err
+	}
+	share := chunksPerSearch
+	if o.usesBuiltin() && turn.From(ctx) != nil {
+		// A turn waits neither for the model to load, nor for a backlog that upkeep will clear.
+		if share = chunksPerCall; !o.Builtin.Ready() {
+			return vector, "the model for search by meaning is still loading; search again if this lacks the answer", nil
+		}
 	}
 	if last := o.outage.Load(); last != nil && time.Since(last.since) < embedCooldown {
 		return vector, last.cause, nil
@@ -71,7 +110,7 @@ func (o *open) prepareVectors(ctx context.Context, query string) (vector index.V
 	}
 	done := false
 	if err == nil {
-		done, err = o.embedChunks(ctx)
+		done, err = o.embedChunks(ctx, share)
 	}
 	if failure, ok := errors.AsType[*outage](err); ok {
 		return vector, failure.cause, nil
@@ -92,19 +131,14 @@ func (o *open) embedQuery(ctx context.Context, query string) (index.Vector, erro
 	return o.index.CacheQuery(query, vectors[0], o.CachedQueries)
 }
 
-// embedChunks does a bounded share of the chunks that have no vector, newest first.
-func (o *open) embedChunks(ctx context.Context) (done bool, err error) {
+// embedChunks does a share of the chunks that have no vector, newest first.
+func (o *open) embedChunks(ctx context.Context, share int) (done bool, err error) {
 	for began, count := time.Now(), 0; ; count += chunksPerCall {
 		chunks, err := o.index.Unembedded(chunksPerCall)
-		if err != nil || len(chunks) == 0 || count >= chunksPerSearch || time.Since(began) > embedTimeout {
+		if err != nil || len(chunks) == 0 || count >= share || time.Since(began) > embedTimeout {
 			return len(chunks) == 0, err
 		}
-		texts := make([]string, len(chunks))
-		for i, c := range chunks {
-			// A secret may have become known after the chunk was indexed.
-			texts[i] = o.Secrets.Redact(c.Text)
-		}
-		vectors, err := o.embed(ctx, llm.ForPassage, texts...)
+		vectors, err := o.embedPassages(ctx, chunks)
 		if err == nil {
 			err = o.index.PutVectors(chunks, vectors)
 		}

@@ -3,8 +3,10 @@ package memory
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/memory/builtin"
 	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/feature"
@@ -35,6 +37,15 @@ func New(env *feature.Env, c Config, o Options) *Memory {
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: c.ranking(),
 		Undo: o.Undo, Origins: o.Origins, Checker: o.Checker, defaultAgent: env.Agents[0].ID,
 	}
+	m.ZoneOf, m.oneShot = func(user string) *time.Location { return env.ZoneOf(env.DB.Reader, user) }, !env.Serving
+	if c.WantsBuiltin() {
+		files := builtin.FilesOf(env.Host, c.Builtin.Mirror)
+		m.Builtin = feature.Reuse(env, "built-in embedding model", files.Dir, func() (*builtin.Model, func() error) {
+			model := builtin.New(files)
+			return model, model.Close
+		})
+		m.offer = newOffer(env, files, c.Builtin.Offer)
+	}
 	o.Undo.Register(undoKind, restoreHidden)
 	m.ScopeOf = privacy{m, env, o.Roles, o.Owners}.scopeOf
 	if c.Enabled && c.Provider != "" {
@@ -52,12 +63,19 @@ func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
 	if !c.Enabled {
 		return feature.Feature{Methods: m.serve}
 	}
-	return feature.Feature{
+	m.promptBytes = promptBytes
+	f := feature.Feature{
 		Tools:         m.Tools(),
-		Commands:      []feature.Command{m.rememberCommand()},
+		Commands:      []feature.Command{m.rememberCommand(), m.recallCommand(c)},
 		Methods:       m.serve,
 		Prompt:        func(t *turn.Turn) string { return m.Section(t, promptBytes) },
 		Problems:      m.Problems,
 		BeforeSummary: m.Extract,
+		AroundReply:   m.keepUpAfter,
+		Run:           m.runInBackground,
 	}
+	if c.Recall {
+		f.Recall = m.Recall
+	}
+	return f
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/secret"
+	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/services"
 	"github.com/chela-agent/chela/internal/turn"
@@ -45,9 +46,10 @@ func fixtureOn(t testing.TB, database string) *fixture {
 	f := &fixture{t: t, database: database, scope: Scope{Agent: "main", Tier: AgentTier, Dir: t.TempDir(), Recalls: func(store.Past) bool { return true }}}
 	f.Memory = &Memory{
 		Dir: t.TempDir(), DB: db, Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC,
+		ZoneOf:  func(string) *time.Location { return time.UTC },
 		ScopeOf: func(*turn.Turn) (Scope, error) { return f.scope, nil },
-		Notes:   true, Conversations: true, ChunkTokens: 400, ChunkOverlap: 80, CachedQueries: 256,
-		Ranking: Ranking{MaxResults: 6, MinScore: 0.05, VectorWeight: 0.7, TextWeight: 0.3},
+		Notes:   true, Conversations: true, ChunkTokens: defaultChunkTokens, ChunkOverlap: 20, promptBytes: 20_000, CachedQueries: 256,
+		Ranking: Ranking{MaxResults: 12, MinScore: 0.05, VectorWeight: 0.7, TextWeight: 0.3},
 	}
 	return f
 }
@@ -101,7 +103,7 @@ func (f *fixture) content(path string) string {
 
 func (f *fixture) search(query string) Results {
 	f.t.Helper()
-	results, err := f.Search(f.t.Context(), f.scope, Query{Text: query})
+	results, err := f.Search(f.t.Context(), f.scope, Query{Text: query}, time.Now())
 	require.NoError(f.t, err)
 	return results
 }
@@ -113,3 +115,23 @@ func (f *fixture) paths(query string) (paths []string) {
 	}
 	return paths
 }
+
+// message returns the turn of a person's message in a conversation that has nothing else.
+func message(text string, at time.Time) *turn.Turn {
+	t := &turn.Turn{Request: *turn.NewRequest(turn.HostAuthority("agent:main:main"), turn.FromUser, "test", text)}
+	t.Time, t.Policy = at, func(string) error { return nil }
+	return t
+}
+
+var nothingSeen = feature.Seen{Has: func(string) bool { return false }}
+
+// recalledAt returns what is recalled for a message, a passage a line, in the zone of its time.
+func (f *fixture) recalledAt(text string, at time.Time) (recalled string) {
+	f.ZoneOf = func(string) *time.Location { return at.Location() }
+	for _, p := range f.Recall(f.t.Context(), message(text, at), nothingSeen) {
+		recalled += "(" + p.Source + ") " + p.Text + "\n"
+	}
+	return recalled
+}
+
+func (f *fixture) recalled(text string) string { return f.recalledAt(text, time.Now()) }

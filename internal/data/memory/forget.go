@@ -61,10 +61,17 @@ func (f fact) statedIn(m llm.Message) bool {
 }
 
 // mentions returns the parts of a conversation that would bring the fact back: each turn that
-// states it, and where a tool only turned it up, that result and what was then said of it.
+// states it, and where a tool or recall only turned it up, that result and what was then said of it.
 func (m *Memory) mentions(ctx context.Context, f fact, id turn.ConversationID) (parts []store.Forgotten, err error) {
 	var hidden, recalledIn turn.RunID
+	recalled, err := m.DB.Recalled(id, 0)
+	if err != nil {
+		return nil, err
+	}
 	err = m.DB.EachEntry(id, 0, func(e store.Entry) error {
+		if slices.ContainsFunc(recalled[e.ID], func(p store.Recollection) bool { return f.in(p.Text) }) {
+			recalledIn = e.Run
+		}
 		switch said := e.Message; {
 		case e.Run != "" && e.Run == hidden:
 		case f.statedIn(said):
@@ -120,7 +127,7 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 	if turns > maxForgottenTurns {
 		return tooCommon, false, nil
 	}
-	if err := m.DB.Update(func(tx *store.Tx) error { return m.hide(tx, t, parts) }); err != nil {
+	if err := m.DB.Update(func(tx *store.Tx) error { return errors.Join(m.hide(tx, t, parts), dropRecalled(tx, f, pasts)) }); err != nil {
 		return "", false, err
 	}
 	found := "No earlier turn of a conversation was found to state it."
@@ -133,6 +140,17 @@ func (m *Memory) forgetInConversations(ctx context.Context, t *turn.Turn, s Scop
 		found += " It is not forgotten yet, as it seems to stand in other words in " + textfile.Excerpt(strings.Join(notes, ", "), 500) + ". Read each with memory_get, and call again with its line as old."
 	}
 	return found + " This conversation shows it until /new. Tell the user that the text is hidden and not erased: /undo brings it back, and /delete erases a conversation.", len(reached)+len(notes) > 0, err
+}
+
+// dropRecalled erases the copies of a fact that recall has put beside messages. Undo need not
+// bring them back, since recall finds the fact again.
+func dropRecalled(tx *store.Tx, f fact, pasts map[string]store.Past) error {
+	for _, past := range pasts {
+		if err := tx.DropRecalled(past.ID, func(p store.Recollection) bool { return f.in(p.Text) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // notesStating returns the names of a scope's notes that state a fact.

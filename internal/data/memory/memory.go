@@ -3,7 +3,7 @@
 //
 // Whoever asks has one [Scope], and each scope has an index of its own, so no
 // query can stray into another person's memory. An index is opened and brought up to
-// date when it is searched. Between searches nothing runs and nothing is held.
+// date when it is searched, and once after a person's turns. In between it is closed.
 package memory
 
 import (
@@ -38,6 +38,8 @@ type Memory struct {
 	Secrets   *secret.Redactor
 	// Zone says when a day's note begins.
 	Zone *time.Location
+	// ZoneOf returns a user's zone, in which the times that they name are read.
+	ZoneOf func(user string) *time.Location
 	// ScopeOf returns the scope of a turn, or [ErrNoScope].
 	ScopeOf func(*turn.Turn) (Scope, error)
 
@@ -49,13 +51,21 @@ type Memory struct {
 
 	// defaultAgent is meant by a method that names none.
 	defaultAgent string
+	// promptBytes is how much of MEMORY.md is in the prompt.
+	promptBytes int
+	// offer is nil unless the built-in model is wanted.
+	offer *offer
+	// oneShot says that the process ends after one command, and so before any upkeep.
+	oneShot bool
 
 	// Notes and Conversations say what is searched.
 	Notes, Conversations      bool
 	ChunkTokens, ChunkOverlap int
 	Ranking                   Ranking
-	// Embedder is nil for search by keywords alone.
+	// Embedder is that of a provider which the owner has named. Without one, Builtin serves once it
+	// is installed. Both may be nil.
 	Embedder llm.Embedder
+	Builtin  Builtin
 	// SetupProblem says why there is no Embedder, if one was asked for.
 	SetupProblem string
 	// CachedQueries is how many queries' vectors a scope keeps.
@@ -74,7 +84,12 @@ type Memory struct {
 	digests sync.Map
 	// unreadable has a [failure] for each document that could not be converted.
 	unreadable sync.Map
+	watches    watches
+	upkeep     upkeep
 }
+
+// nowFor returns the time in a user's zone.
+func (m *Memory) nowFor(user string) time.Time { return time.Now().In(m.ZoneOf(user)) }
 
 func (m *Memory) copiesDir(s Scope) string { return filepath.Join(m.Dir, "copies", s.name()) }
 
@@ -121,6 +136,17 @@ type open struct {
 }
 
 func (m *Memory) with(ctx context.Context, s Scope, f func(*open) error) error {
+	return m.asItIs(ctx, s, func(x *index.Index) error {
+		o := &open{Memory: m, index: x}
+		if err := o.update(ctx, s); err != nil {
+			return fmt.Errorf("update the memory index: %w", err)
+		}
+		return f(o)
+	})
+}
+
+// asItIs opens a scope's index, which may be out of date. Nothing that f reads may be shown.
+func (m *Memory) asItIs(ctx context.Context, s Scope, f func(*index.Index) error) error {
 	unlock, err := m.lock(ctx, s.name())
 	if err != nil {
 		return err
@@ -130,10 +156,6 @@ func (m *Memory) with(ctx context.Context, s Scope, f func(*open) error) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		o := &open{Memory: m, index: x}
-		if err := o.update(ctx, s); err != nil {
-			return fmt.Errorf("update the memory index: %w", err)
-		}
-		return f(o)
+		return f(x)
 	})
 }

@@ -43,7 +43,7 @@ func (m *Memory) serve(table rpc.Table) {
 		if err != nil {
 			return Results{}, err
 		}
-		return m.Search(ctx, scope, p.Query)
+		return m.Search(ctx, scope, p.Query, m.nowFor(caller.User()))
 	})
 	StatusMethod.Serve(table, func(ctx context.Context, caller rpc.Caller, p ScopeRef) (Status, error) {
 		scope, err := m.ScopeFor(caller, p)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -123,7 +124,7 @@ func TestNodesThatIndexAtOnceStoreEachPassageOnce(t *testing.T) {
 		for _, f := range nodes {
 			f.write("MEMORY.md", fmt.Sprint("kite ", round))
 			all.Go(func() {
-				results, err := f.Search(t.Context(), f.scope, Query{Text: "zeppelin kite"})
+				results, err := f.Search(t.Context(), f.scope, Query{Text: "zeppelin kite"}, time.Now())
 				assert.NoError(t, err)
 				assert.Len(t, results.Hits, round+2)
 			})

@@ -24,6 +24,7 @@ func (m *Memory) Prune(ctx context.Context, agent string) error {
 // conversations from every index.
 func (m *Memory) DropSession(ctx context.Context, key turn.SessionKey) error {
 	s := m.sessionScope(key)
+	m.upkeep.cancel(s)
 	return errors.Join(m.Checkouts.RemoveAll(s.Dir), m.Checkouts.RemoveAll(m.copiesDir(s)), m.removeIndex(ctx, s), m.Prune(ctx, s.Agent))
 }
 
@@ -33,6 +34,7 @@ func (m *Memory) removeIndex(ctx context.Context, s Scope) error {
 		return err
 	}
 	defer unlock()
+	m.watches.drop(s)
 	return m.indexes().Remove(s.name())
 }
 

@@ -16,6 +16,8 @@ type Ranking struct {
 	// MinScore applies before decay, so that age reorders passages and hides none.
 	MinScore                 float64
 	VectorWeight, TextWeight float64
+	// Unrelated is the cosine that counts for nothing.
+	Unrelated float64
 	// Diversity is 1 − λ of maximal marginal relevance. Zero turns it off.
 	Diversity float64
 	// HalfLifeDays is the age at which a dated passage scores half. Zero turns it off.
@@ -27,24 +29,36 @@ type candidate struct {
 	score float64
 }
 
-func (r Ranking) rank(matches []index.Match, zone *time.Location) []candidate {
-	var all []candidate
-	for _, m := range matches {
-		score := m.Keywords
-		if m.Similarity != nil {
-			score = (r.VectorWeight**m.Similarity + r.TextWeight*m.Keywords) / (r.VectorWeight + r.TextWeight)
-		}
-		if score == 0 || score < r.MinScore {
-			continue
-		}
-		if day, err := time.ParseInLocation(time.DateOnly, m.Day, zone); err == nil && r.HalfLifeDays > 0 {
-			score *= math.Exp2(-max(0, math.Floor(time.Since(day).Hours()/24)) / r.HalfLifeDays)
-		}
-		all = append(all, candidate{m, score})
+// builtinUnrelated is the cosine that the built-in model gives texts with nothing in common.
+var builtinUnrelated = 0.55
+
+// score combines a match's words and meaning.
+func (r Ranking) score(m index.Match) float64 {
+	if m.Similarity == nil {
+		return m.Keywords
 	}
-	slices.SortFunc(all, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.Day, a.Day), cmp.Compare(a.Path, b.Path), a.First-b.First)
-	})
+	nearness := max(0, *m.Similarity-r.Unrelated) / (1 - r.Unrelated)
+	return (r.VectorWeight*nearness + r.TextWeight*m.Keywords) / (r.VectorWeight + r.TextWeight)
+}
+
+// order returns the candidates that score enough, the best first, and of equals the latest.
+func (r Ranking) order(all []candidate, now time.Time) []candidate {
+	all = slices.DeleteFunc(all, func(c candidate) bool { return c.score == 0 || c.score < r.MinScore })
+	for i, c := range all {
+		if r.HalfLifeDays > 0 && c.Written != "" {
+			all[i].score *= math.Exp2(-max(0, math.Floor(now.Sub(c.Written.In(now.Location())).Hours()/24)) / r.HalfLifeDays)
+		}
+	}
+	slices.SortFunc(all, byScore)
+	return all
+}
+
+func byScore(a, b candidate) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.Written, a.Written), cmp.Compare(a.Path, b.Path), a.First-b.First, cmp.Compare(a.ID, b.ID))
+}
+
+// best returns the results among candidates that are in order.
+func (r Ranking) best(all []candidate) []candidate {
 	if r.Diversity > 0 {
 		return r.diversify(all)
 	}

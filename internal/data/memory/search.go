@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
-	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -15,8 +15,6 @@ import (
 const (
 	maxQueryBytes = 1000
 	maxResults    = 50
-	// minCandidates is the least that each kind of search hands to the ranking.
-	minCandidates = 32
 )
 
 // A Query is a search. Fields that are left out take the values of [Ranking].
@@ -48,31 +46,32 @@ type Results struct {
 	Degraded string `json:"degraded,omitzero"`
 }
 
-// Search finds passages on a scope. A failure of embeddings does not fail it.
-func (m *Memory) Search(ctx context.Context, s Scope, q Query) (r Results, err error) {
+// Search finds passages on a scope, for someone whose time and zone are those of now. A failure of
+// embeddings does not fail it.
+func (m *Memory) Search(ctx context.Context, s Scope, q Query, now time.Time) (r Results, err error) {
 	text := textfile.Head(strings.TrimSpace(m.Secrets.Redact(q.Text)), maxQueryBytes)
 	if text == "" {
 		return r, turn.Notice("The query is empty. Say what to look for.")
 	}
-	ranking := m.Ranking
+	h := m.newHunt(text, now)
+	ranking := &h.ranking
 	ranking.MaxResults = min(cmp.Or(max(0, q.MaxResults), ranking.MaxResults), maxResults)
 	if q.MinScore != nil {
 		ranking.MinScore = *q.MinScore
 	}
 	err = m.with(ctx, s, func(o *open) (err error) {
-		var vector index.Vector
 		r = Results{Degraded: m.SetupProblem}
-		if m.Embedder != nil && ranking.VectorWeight > 0 {
-			if vector, r.Degraded, err = o.prepareVectors(ctx, text); err != nil {
+		if m.embedder() != nil && ranking.VectorWeight > 0 && !h.wantsDigest() {
+			if h.search.Vector, r.Degraded, err = o.prepareVectors(ctx, text); err != nil {
 				return err
 			}
 		}
-		matches, err := o.index.Search(text, vector, max(minCandidates, 4*ranking.MaxResults))
-		for _, c := range ranking.rank(matches, m.Zone) {
+		all, err := h.run(o.index)
+		for _, c := range ranking.best(all) {
 			outside, failure := o.outsideIn(s, c.Path, c.Untrusted)
 			err = errors.Join(err, failure)
 			r.Hits = append(r.Hits, Hit{
-				Path: c.Path, StartLine: c.First, EndLine: c.Last, Day: c.Day, Score: c.score,
+				Path: c.Path, StartLine: c.First, EndLine: c.Last, Day: c.Written.Day(now.Location()), Score: c.score,
 				Text: m.Secrets.Redact(c.Text), Untrusted: outside != "", outside: outside,
 			})
 		}

@@ -78,7 +78,7 @@ func TestAQueryIsOnlyText(t *testing.T) {
 		require.Len(t, f.paths(query), 1, query)
 	}
 	require.Empty(t, f.paths(`"*(`))
-	_, err := f.Search(t.Context(), f.scope, Query{Text: " "})
+	_, err := f.Search(t.Context(), f.scope, Query{Text: " "}, time.Now())
 	require.ErrorContains(t, err, "query is empty")
 }
 
@@ -152,7 +152,7 @@ func TestCommonWordsStillRank(t *testing.T) {
 	f.write("memory/a.md", "# old\nteam meeting budget\n# old\nholiday budget plan\n")
 	f.write("memory/b.md", strings.Repeat("# note\nteam meeting today\n", 1100))
 	require.Contains(t, f.search("team budget").Hits[0].Text, "team meeting budget")
-	require.Len(t, f.search("team meeting").Hits, 6)
+	require.Len(t, f.search("team meeting").Hits, f.Ranking.MaxResults)
 }
 
 func TestAgeAndLikenessReorderHits(t *testing.T) {
@@ -175,8 +175,8 @@ func TestAgeAndLikenessReorderHits(t *testing.T) {
 func TestChunksAreBoundedAndLoseNoWord(t *testing.T) {
 	m := &Memory{ChunkTokens: 16, ChunkOverlap: 8}
 	property.Check(t, func(t *rapid.T) {
-		lines := rapid.SliceOf(rapid.StringMatching(`(# )?([a-zé部]{1,8} ){0,30}`)).Draw(t, "lines")
-		chunks := m.cut(strings.Join(lines, "\n"), "")
+		lines := rapid.SliceOf(rapid.StringMatching(`(# |- )?([a-zé部]{1,8} ){0,30}`)).Draw(t, "lines")
+		chunks := m.cut("", strings.Join(lines, "\n"), "")
 		covered := make([]string, len(lines))
 		for _, c := range chunks {
 			require.LessOrEqual(t, len(c.Text), 16*bytesPerToken)

@@ -24,8 +24,8 @@ type Status struct {
 // Status brings a scope's index up to date and describes it. It embeds nothing.
 func (m *Memory) Status(ctx context.Context, s Scope) (Status, error) {
 	status := Status{Agent: s.Agent, Tier: s.Tier, Dir: s.Dir, Index: m.indexes().Where(s.name())}
-	if m.Embedder != nil {
-		status.Model = m.Embedder.Info().Ref()
+	if embedder := m.embedder(); embedder != nil {
+		status.Model = embedder.Info().Ref()
 	}
 	err := m.with(ctx, s, func(o *open) (err error) {
 		status.Conversations, status.Problems = len(o.pasts), slices.Concat(o.problems, m.Problems())
@@ -47,9 +47,9 @@ func (m *Memory) Reindex(ctx context.Context, s Scope, anew bool) (Status, error
 		return Status{}, err
 	}
 	// The work is done in rounds, so that others can search in between.
-	for done := m.Embedder == nil; !done; {
+	for done := m.embedder() == nil; !done; {
 		err := m.with(ctx, s, func(o *open) (err error) {
-			done, err = o.embedChunks(ctx)
+			done, err = o.embedChunks(ctx, chunksPerSearch)
 			return err
 		})
 		if errors.As(err, new(*outage)) {

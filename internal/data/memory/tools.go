@@ -37,7 +37,7 @@ func (m *Memory) runSearch(ctx context.Context, t *turn.Turn, q Query) (string, 
 	if err != nil {
 		return "", err
 	}
-	results, err := m.Search(turn.With(ctx, t), s, q)
+	results, err := m.Search(turn.With(ctx, t), s, q, m.nowFor(t.User()))
 	if err != nil {
 		return "", err
 	}
@@ -58,7 +58,7 @@ func (r Results) String() string {
 		parts = append(parts, "[Degraded, so partly or wholly by keywords: "+r.Degraded+"]")
 	}
 	for _, h := range r.Hits {
-		parts = append(parts, fmt.Sprintf("%s:%d-%d (%s)\n%s", h.Path, h.StartLine, h.EndLine, strings.TrimSpace(fmt.Sprintf("%s score %.2f", h.Day, h.Score)), h.Text))
+		parts = append(parts, fmt.Sprintf("%s:%d-%d (%s)\n%s", shortPath(h.Path), h.StartLine, h.EndLine, strings.TrimSpace(fmt.Sprintf("%s score %.2f", h.Day, h.Score)), h.Text))
 	}
 	if len(r.Hits) == 0 {
 		parts = append(parts, "Nothing found. Other words may find it.")

@@ -17,6 +17,9 @@ import (
 // chunksPerCommit bounds the memory that indexing takes, and the work that a stop loses.
 const chunksPerCommit = 2000
 
+// cutVersion rises with every change to how documents are cut into chunks.
+const cutVersion = 2
+
 // An update brings an index in line with the notes and conversations.
 type update struct {
 	*open
@@ -27,13 +30,15 @@ type update struct {
 	chunks  int
 	// compact is set by a bulk of new chunks, and by a deleted conversation.
 	compact bool
+	watch   *watch
 }
 
 func (o *open) update(ctx context.Context, s Scope) (err error) {
-	u := &update{open: o, settings: fmt.Sprintf("%d/%d", o.ChunkTokens, o.ChunkOverlap)}
+	u := &update{open: o, settings: fmt.Sprintf("%d/%d/%d", o.ChunkTokens, o.ChunkOverlap, cutVersion)}
 	if u.unseen, err = o.index.Stamps(); err != nil {
 		return err
 	}
+	u.watch = newWatch(s)
 	if o.Notes {
 		err = u.notes(ctx, s)
 	}
@@ -47,12 +52,15 @@ func (o *open) update(ctx context.Context, s Scope) (err error) {
 		u.changes = append(u.changes, index.Change{Path: path})
 		u.compact = u.compact || strings.HasPrefix(path, conversationDir)
 	}
-	if o.Embedder != nil { // vectors outlast a start without the key
-		err = o.index.UseSpace(o.Secrets.Redact(o.Embedder.Space()))
+	if embedder := o.embedder(); embedder != nil { // vectors outlast a start without the key
+		err = o.index.UseSpace(o.Secrets.Redact(embedder.Space()))
 	}
-	err = errors.Join(err, o.index.Apply(u.changes))
-	if err != nil || !u.compact {
+	if err = errors.Join(err, o.index.Apply(u.changes)); err != nil {
 		return err
+	}
+	o.watches.put(s, u.watch.finish(o.pasts))
+	if !u.compact {
+		return nil
 	}
 	return o.index.Compact()
 }
@@ -90,6 +98,7 @@ func (u *update) notes(ctx context.Context, s Scope) error {
 	}
 	defer root.Close()
 	for path, info := range filesIn(root, func(name string) bool { return isNote(name) || isDocument(name) }, u.leaveOut) {
+		u.watch.add(path, info, u.promptBytes)
 		file := textfile.NewStamp(info)
 		stamp := u.stamp(file.Modified) + " " + strconv.FormatInt(file.Size, 10)
 		// Another edit could still get the same time, so a fresh note is looked at again.
@@ -131,7 +140,7 @@ func (u *update) notes(ctx context.Context, s Scope) error {
 		if stamp == indexed && u.DB.Side() != nil {
 			continue
 		}
-		if err := u.add(ctx, index.Change{Path: path, Stamp: stamp, Chunks: u.cut(text, dayOf(path))}); err != nil {
+		if err := u.add(ctx, index.Change{Path: path, Stamp: stamp, Chunks: u.cut("", text, index.OnDay(dayOf(path)))}); err != nil {
 			return err
 		}
 	}

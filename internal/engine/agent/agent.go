@@ -56,6 +56,7 @@ type Toolbox interface {
 
 // Hooks are what features add to an agent.
 type Hooks struct {
+	Recall []feature.Recaller
 	// AroundModel surrounds each of a turn's model calls, the first outermost.
 	AroundModel   []feature.ModelWrapper
 	Compacting    []feature.CompactionObserver
@@ -65,6 +66,7 @@ type Hooks struct {
 // HooksOf returns the hooks of features.
 func HooksOf(s *feature.Set) Hooks {
 	return Hooks{
+		Recall:        feature.Collect(s, func(f *feature.Feature) feature.Recaller { return f.Recall }),
 		AroundModel:   feature.Collect(s, func(f *feature.Feature) feature.ModelWrapper { return f.AroundModel }),
 		Compacting:    feature.Collect(s, func(f *feature.Feature) feature.CompactionObserver { return f.Compacting }),
 		BeforeSummary: feature.Collect(s, func(f *feature.Feature) feature.SummaryHook { return f.BeforeSummary }),
@@ -79,7 +81,7 @@ func (a *Agent) Reply(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 	if err != nil {
 		return turn.Outcome{}, err
 	}
-	if err := r.begin(); err != nil {
+	if err := r.begin(ctx); err != nil {
 		return turn.Outcome{}, err
 	}
 	reply, err := r.loop(ctx)
@@ -118,7 +120,7 @@ func (a *Agent) open(t *turn.Turn) (*run, error) {
 
 func (a *Agent) load(t *turn.Turn, model llm.Model) (r *run, err error) {
 	r = &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
-	if r.window, err = history.Load(a.DB.Reader, t.Claim); err != nil {
+	if err = r.loadWindow(t.Claim); err != nil {
 		return nil, fmt.Errorf("read the conversation: %w", err)
 	}
 	return r, nil

@@ -1,13 +1,15 @@
 package agent
 
 import (
+	"context"
+
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
 // begin adds the request to the conversation, unless an earlier attempt did.
-func (r *run) begin() error {
+func (r *run) begin(ctx context.Context) error {
 	if len(r.journal()) > 0 {
 		return nil
 	}
@@ -19,8 +21,9 @@ func (r *run) begin() error {
 	if len(r.window.Entries) == 0 && r.window.Summary == "" {
 		messages = append(messages, r.turn.Seed...)
 	}
+	passages := r.recall(ctx)
 	// The inbox has the request on disk until the turn ends.
-	return r.commit(r.DB.AdvanceUnsynced, func(*store.Tx) ([]llm.Message, error) { return append(messages, request), nil })
+	return r.commitWith(passages, r.DB.AdvanceUnsynced, func(*store.Tx) ([]llm.Message, error) { return append(messages, request), nil })
 }
 
 func (r *run) userMessage(req *turn.Request) llm.Message {
@@ -35,6 +38,11 @@ func (r *run) record(messages ...llm.Message) error {
 
 // commit journals the messages that f returns, together with what f writes.
 func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f func(*store.Tx) ([]llm.Message, error)) error {
+	return r.commitWith(nil, advance, f)
+}
+
+// commitWith also keeps what was recalled for the last of the messages.
+func (r *run) commitWith(recalled []store.Recollection, advance func(turn.Claim, func(*store.Tx) error) error, f func(*store.Tx) ([]llm.Message, error)) error {
 	claim := r.turn.Claim
 	var added []store.Entry
 	err := advance(claim, func(tx *store.Tx) error {
@@ -43,6 +51,9 @@ func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f fu
 			return err
 		}
 		added, err = tx.Append(claim.Conversation, claim.Run, messages...)
+		if err == nil && len(recalled) > 0 {
+			err = tx.AddRecalled(claim.Conversation, added[len(added)-1].ID, recalled)
+		}
 		if err != nil {
 			return err
 		}
@@ -50,6 +61,9 @@ func (r *run) commit(advance func(turn.Claim, func(*store.Tx) error) error, f fu
 	})
 	if err == nil {
 		r.window.Entries = append(r.window.Entries, added...)
+		if len(recalled) > 0 {
+			r.window.Recall(added[len(added)-1].ID, recalled)
+		}
 	}
 	return err
 }

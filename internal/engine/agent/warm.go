@@ -19,7 +19,7 @@ func (a *Agent) Warm(ctx context.Context, t *turn.Turn, model llm.Model) error {
 	r := &run{Agent: a, turn: t, model: model, system: a.Prompt.System(t), specs: a.Tools.Specs(t)}
 	conversation, err := a.DB.CurrentConversation(t.Session)
 	if err == nil {
-		r.window, err = history.Load(a.DB.Reader, turn.Claim{Conversation: conversation.ID})
+		err = r.loadWindow(turn.Claim{Conversation: conversation.ID})
 	}
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("read the conversation: %w", err)

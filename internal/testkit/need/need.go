@@ -50,3 +50,14 @@ func Racing() bool {
 	build, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
+
+// RecallModel returns the folder with the files of the built-in embedding model.
+func RecallModel(t testing.TB) string {
+	t.Helper()
+	RealServer(t)
+	dir := os.Getenv("CHELA_TEST_RECALL_MODEL")
+	if dir == "" {
+		Missing(t, "CHELA_TEST_RECALL_MODEL is not set; see scripts/needs/recall_model.sh")
+	}
+	return dir
+}

@@ -6,8 +6,9 @@ type Chunk struct {
 	Path string
 	// First and Last are its lines.
 	First, Last int
-	// Day is when it was written, as 2006-01-02, or empty for what does not age.
-	Day       string
+	// Written is empty for what does not age.
+	Written Written
+	// Untrusted marks a note's passage that says it is, and a message that is not a person's own words.
 	Untrusted bool
 	Text      string
 }
@@ -15,7 +16,7 @@ type Chunk struct {
 const chunkFields = `c.id, c.path, c.first, c.last, c.day, c.untrusted, c.text`
 
 func chunkColumns(c *Chunk) []any {
-	return []any{&c.ID, &c.Path, &c.First, &c.Last, &c.Day, &c.Untrusted, &c.Text}
+	return []any{&c.ID, &c.Path, &c.First, &c.Last, &c.Written, &c.Untrusted, &c.Text}
 }
 
 // A Change is the new state of a document.

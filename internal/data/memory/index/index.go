@@ -21,6 +21,8 @@ type Home interface {
 	// With opens an index for the length of f. f runs again if the index was damaged or of
 	// another version, and so thrown away, or if another process changed it first.
 	With(name string, f func(*Index) error) error
+	// Has reports whether there is an index, and makes none.
+	Has(name string) (bool, error)
 	// Remove deletes an index, if there is one.
 	Remove(name string) error
 	// Recall lists the indexes of a group. Another process that has one open must begin
@@ -41,6 +43,10 @@ type tables interface {
 	Compact() error
 	// UseSpace names the model of all vectors from now on, and drops those of another.
 	UseSpace(space string) error
+	// Chunks returns those of the chunks that exist, in no order.
+	Chunks(ids []int64) ([]Chunk, error)
+	// VectorOf returns a chunk's vector, or nil.
+	VectorOf(id int64) (Vector, error)
 	// Unembedded returns the newest n chunks that have no vector.
 	Unembedded(n int) ([]Chunk, error)
 	// PutVectors stores a vector for each chunk. Those of another length are dropped, since
@@ -60,7 +66,12 @@ type tables interface {
 	best(terms []term, n int, score func([]Match)) ([]int64, error)
 	// newest finds chunks that have all of the terms.
 	newest(terms []term, n int) ([]int64, error)
-	nearest(vector Vector, n int) ([]int64, error)
+	// postings returns at most n for each term.
+	postings(terms []term, n int) ([]posting, error)
+	// between takes the first and the last of the days, and of the instants.
+	between(days, instants [2]Written) ([]int64, error)
+	// nearest looks only among as many of the newest vectors.
+	nearest(vector Vector, n, among int) ([]int64, error)
 	matches(ids []int64, vector Vector) ([]Match, error)
 }
 

@@ -77,6 +77,16 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 	}
 }
 
+// Has implements [Home].
+func (p *Postgres) Has(name string) (bool, error) {
+	var found []int64
+	err := p.withTables(func() (err error) {
+		found, err = list(p, scalar[int64], `SELECT id FROM memory_indexes WHERE name = $1`, name)
+		return err
+	})
+	return len(found) > 0, err
+}
+
 // Remove implements [Home].
 func (p *Postgres) Remove(name string) error {
 	return p.withTables(func() error { return p.exec(`DELETE FROM memory_indexes WHERE name = $1`, name) })
@@ -201,6 +211,10 @@ func (x *postgresIndex) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM memory_chunks c WHERE home = $1 AND path = $2 ORDER BY id`, x.id, []byte(path))
 }
 
+func (x *postgresIndex) Chunks(ids []int64) ([]Chunk, error) {
+	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM memory_chunks c WHERE home = $1 AND id = ANY ($2)`, x.id, ids)
+}
+
 // places are the columns of chunks that can change while their text does not.
 type places struct {
 	first, last []int
@@ -209,7 +223,7 @@ type places struct {
 }
 
 func (p *places) add(c Chunk) {
-	p.first, p.last, p.day, p.untrusted = append(p.first, c.First), append(p.last, c.Last), append(p.day, c.Day), append(p.untrusted, c.Untrusted)
+	p.first, p.last, p.day, p.untrusted = append(p.first, c.First), append(p.last, c.Last), append(p.day, string(c.Written)), append(p.untrusted, c.Untrusted)
 }
 
 func (x *postgresIndex) commit(e edit) error {

@@ -75,13 +75,31 @@ func (x *postgresIndex) newest(terms []term, n int) ([]int64, error) {
 	return list(x, scalar[int64], `SELECT id FROM memory_chunks WHERE home = $1 AND words @@ $2::text::tsquery ORDER BY id DESC LIMIT $3`, x.id, x.tsquery(terms, " & "), n)
 }
 
-func (x *postgresIndex) nearest(vector Vector, n int) ([]int64, error) {
+func (x *postgresIndex) postings(terms []term, n int) ([]posting, error) {
+	lexemes := make([]string, len(terms))
+	for i, t := range terms {
+		lexemes[i] = t.spell(x.lexeme, " | ")
+	}
+	return list(x, postingColumns, `
+		SELECT place - 1, id FROM unnest($1::text[]) WITH ORDINALITY AS t (lexeme, place),
+			LATERAL (SELECT id FROM memory_chunks WHERE words @@ lexeme::tsquery LIMIT $2) c`, lexemes, n)
+}
+
+func (x *postgresIndex) between(days, instants [2]Written) ([]int64, error) {
+	return list(x, scalar[int64], `
+		SELECT id FROM memory_chunks WHERE home = $1 AND CASE length(day)
+			WHEN length($2::text) THEN day COLLATE "C" BETWEEN $2 AND $3 ELSE day COLLATE "C" BETWEEN $4 AND $5 END ORDER BY id`,
+		x.id, string(days[0]), string(days[1]), string(instants[0]), string(instants[1]))
+}
+
+func (x *postgresIndex) nearest(vector Vector, n, among int) ([]int64, error) {
 	cosine, err := x.cosine(vector)
 	if err != nil {
 		return nil, err
 	}
 	return list(x, scalar[int64], `
-		SELECT id FROM memory_vectors WHERE home = $2 AND vector IS NOT NULL ORDER BY `+cosine+` DESC NULLS LAST, id LIMIT $3`, vector.unpack(), x.id, n)
+		SELECT id FROM (SELECT id, vector FROM memory_vectors WHERE home = $2 AND vector IS NOT NULL ORDER BY id DESC LIMIT $4) newest
+		ORDER BY `+cosine+` DESC NULLS LAST, id LIMIT $3`, vector.unpack(), x.id, n, among)
 }
 
 func (x *postgresIndex) matches(ids []int64, vector Vector) ([]Match, error) {

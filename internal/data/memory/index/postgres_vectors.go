@@ -72,6 +72,11 @@ func (x *postgresIndex) PutVectors(chunks []Chunk, vectors [][]float32) error {
 	})
 }
 
+func (x *postgresIndex) VectorOf(id int64) (Vector, error) {
+	values, err := list(x, scalar[float32], `SELECT unnest(vector) FROM memory_vectors WHERE home = $1 AND id = $2`, x.id, id)
+	return Pack(values), err
+}
+
 func (x *postgresIndex) cachedQuery(digest []byte) (Vector, error) {
 	found, err := list(x, scalar[[]byte], `SELECT vector FROM memory_queries WHERE home = $1 AND digest = $2`, x.id, digest)
 	if len(found) == 0 {

@@ -48,31 +48,40 @@ func (t term) spell(quote func(string) string, or string) string {
 	return "(" + group + ")"
 }
 
-// Search returns, in no order, about n chunks that match the query's words and the n
-// nearest to its vector, which may be nil. Every one is scored both ways.
-func (x *Index) Search(query string, vector Vector, n int) ([]Match, error) {
+// A Search asks for about N chunks that match some words, and the N nearest to a vector.
+type Search struct {
+	Words Words
+	// Vector may be nil. Among, unless it is zero, is how many of the newest vectors are compared.
+	Vector   Vector
+	N, Among int
+	// Also has chunks that are wanted whatever they match.
+	Also []int64
+}
+
+// Search returns matches in no order, each scored both ways.
+func (x *Index) Search(s Search) ([]Match, error) {
 	chunks, length, err := x.totals()
 	if err != nil || chunks == 0 {
 		return nil, err
 	}
-	terms, err := x.count(queryTerms(query), chunks)
+	terms, err := x.count(s.Words.terms(), chunks)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.rows, b.rows) })
 	scoreAll := func(matches []Match) { score(matches, terms, chunks, length/chunks) }
-	ids, err := x.byWords(terms, n, scoreAll)
+	ids, err := x.byWords(terms, s.N, scoreAll)
 	if err != nil {
 		return nil, err
 	}
-	if vector != nil {
-		near, err := x.nearest(vector, n)
+	if s.Vector != nil {
+		near, err := x.nearest(s.Vector, s.N, cmp.Or(s.Among, math.MaxInt32))
 		if err != nil {
 			return nil, err
 		}
 		ids = append(ids, near...)
 	}
-	matches, err := x.matches(ids, vector)
+	matches, err := x.matches(append(ids, s.Also...), s.Vector)
 	scoreAll(matches)
 	return matches, err
 }

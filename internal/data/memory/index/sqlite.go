@@ -59,6 +59,15 @@ func (dir Files) With(name string, f func(*Index) error) error {
 	return err
 }
 
+// Has implements [Home].
+func (dir Files) Has(name string) (bool, error) {
+	_, err := os.Stat(dir.Where(name))
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Remove implements [Home].
 func (dir Files) Remove(name string) error {
 	return errors.Join(os.RemoveAll(dir.Where(name)+"-journal"), os.RemoveAll(dir.Where(name)))
@@ -157,6 +166,10 @@ func (x file) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM chunks c WHERE path = ? ORDER BY id`, path)
 }
 
+func (x file) Chunks(ids []int64) ([]Chunk, error) {
+	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM chunks c WHERE id IN (SELECT value FROM json_each(?))`, idList(ids))
+}
+
 func (x file) commit(e edit) error {
 	return x.atomically(func() (err error) {
 		for i := 0; i < len(e.added) && err == nil; i++ {
@@ -164,12 +177,12 @@ func (x file) commit(e edit) error {
 			// OR FAIL needs no savepoint, at which FTS5 would write a segment for each chunk.
 			err = errors.Join(
 				x.exec(`INSERT OR FAIL INTO chunks (path, first, last, day, untrusted, length, text) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-					c.Path, c.First, c.Last, c.Day, c.Untrusted, c.length, c.Text),
+					c.Path, c.First, c.Last, c.Written, c.Untrusted, c.length, c.Text),
 				x.exec(`INSERT INTO words (rowid, terms) VALUES (last_insert_rowid(), ?)`, strings.Join(c.terms, " ")))
 		}
 		for i := 0; i < len(e.moved) && err == nil; i++ {
 			c := e.moved[i]
-			err = x.exec(`UPDATE chunks SET first = ?, last = ?, day = ?, untrusted = ? WHERE id = ?`, c.First, c.Last, c.Day, c.Untrusted, c.ID)
+			err = x.exec(`UPDATE chunks SET first = ?, last = ?, day = ?, untrusted = ? WHERE id = ?`, c.First, c.Last, c.Written, c.Untrusted, c.ID)
 		}
 		if e.gone != nil && err == nil {
 			// One statement deletes them all, since FTS5 writes a segment for each statement.

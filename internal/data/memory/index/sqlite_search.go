@@ -2,6 +2,7 @@ package index
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -39,8 +40,28 @@ func (x file) newest(terms []term, n int) ([]int64, error) {
 	return list(x, scalar[int64], `SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?`, expression(terms, " AND "), n)
 }
 
-func (x file) nearest(vector Vector, n int) ([]int64, error) {
-	return list(x, scalar[int64], `SELECT id FROM vectors WHERE length(vector) = length(?1) ORDER BY vec_distance_cosine(vector, ?1) LIMIT ?2`, []byte(vector), n)
+func (x file) postings(terms []term, n int) ([]posting, error) {
+	selects, args := make([]string, len(terms)), make([]any, len(terms))
+	for i, t := range terms {
+		selects[i], args[i] = fmt.Sprintf(`SELECT * FROM (SELECT %d, rowid FROM words(?) LIMIT %d)`, i, n), expression([]term{t}, "")
+	}
+	return list(x, postingColumns, strings.Join(selects, " UNION ALL "), args...)
+}
+
+func (x file) between(days, instants [2]Written) ([]int64, error) {
+	return list(x, scalar[int64], `
+		SELECT id FROM chunks WHERE CASE length(day) WHEN length(?1) THEN day BETWEEN ?1 AND ?2 ELSE day BETWEEN ?3 AND ?4 END ORDER BY id`,
+		days[0], days[1], instants[0], instants[1])
+}
+
+func (x file) nearest(vector Vector, n, among int) ([]int64, error) {
+	return list(x, scalar[int64], `
+		SELECT id FROM vectors WHERE id > (SELECT max(id) FROM vectors) - ?3 AND length(vector) = length(?1)
+		ORDER BY vec_distance_cosine(vector, ?1) LIMIT ?2`, []byte(vector), n, among)
+}
+
+func (x file) VectorOf(id int64) (Vector, error) {
+	return x.vector(`SELECT vector FROM vectors WHERE id = ?`, id)
 }
 
 func (x file) matches(ids []int64, vector Vector) ([]Match, error) {
@@ -89,7 +110,7 @@ func (x file) PutVectors(chunks []Chunk, vectors [][]float32) error {
 		err := x.useDimensions(len(vectors[0]))
 		for i, c := range chunks {
 			err = errors.Join(err,
-				x.exec(`INSERT OR REPLACE INTO vectors VALUES (?, ?)`, c.ID, []byte(pack(vectors[i]))),
+				x.exec(`INSERT OR REPLACE INTO vectors VALUES (?, ?)`, c.ID, []byte(Pack(vectors[i]))),
 				x.exec(`UPDATE chunks SET embedded = 1 WHERE id = ?`, c.ID))
 		}
 		return err
@@ -97,7 +118,12 @@ func (x file) PutVectors(chunks []Chunk, vectors [][]float32) error {
 }
 
 func (x file) cachedQuery(digest []byte) (Vector, error) {
-	found, err := list(x, scalar[[]byte], `SELECT vector FROM queries WHERE digest = ?`, digest)
+	return x.vector(`SELECT vector FROM queries WHERE digest = ?`, digest)
+}
+
+// vector returns nil if a query finds none.
+func (x file) vector(query string, key any) (Vector, error) {
+	found, err := list(x, scalar[[]byte], query, key)
 	if len(found) == 0 {
 		return nil, err
 	}

@@ -111,11 +111,18 @@ func appendPairs(terms []string, run []rune) []string {
 // maxQueryTerms bounds the work of a search.
 const maxQueryTerms = 48
 
-// queryTerms leaves out words such as "the", unless there are no others.
-func queryTerms(query string) (terms []term) {
+// Words are what a search looks for.
+type Words struct {
+	Text string
+	// English spares looking for their forms in other languages.
+	English bool
+}
+
+// terms leaves out words such as "the", unless there are no others.
+func (w Words) terms() (terms []term) {
 	var common []term
-	words, s := wordsOf(query), stemmer{}
-	foreign := !isEnglish(words)
+	words, s := wordsOf(w.Text), stemmer{}
+	foreign := !w.English && !isEnglish(words)
 	for _, word := range words {
 		a := s.analyze(word, foreign)
 		for _, text := range a.terms {

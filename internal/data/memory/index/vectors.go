@@ -9,7 +9,8 @@ import (
 // A Vector is an embedding as sqlite-vec reads it.
 type Vector []byte
 
-func pack(values []float32) (v Vector) {
+// Pack returns a vector of values.
+func Pack(values []float32) (v Vector) {
 	for _, value := range values {
 		v = binary.LittleEndian.AppendUint32(v, math.Float32bits(value))
 	}
@@ -31,6 +32,6 @@ func (x *Index) CachedQuery(query string) (Vector, error) {
 
 // CacheQuery stores a query's vector among the newest keep, and returns it.
 func (x *Index) CacheQuery(query string, values []float32, keep int) (Vector, error) {
-	digest, vector := sha256.Sum256([]byte(query)), pack(values)
+	digest, vector := sha256.Sum256([]byte(query)), Pack(values)
 	return vector, x.cacheQuery(digest[:], vector, keep)
 }
