@@ -60,8 +60,14 @@ func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 func (c *terminalChat) prepare(ctx context.Context, o *app.Options) (err error) {
 	s := newSetup(o.Config, c.console)
 	s.Interactive, s.Save = c.console.interactive(), true
+	firstRun := s.Model() == ""
 	if err := s.UseModel(ctx, c.params.Model); err != nil {
 		return err
+	}
+	if firstRun {
+		if err := s.OfferRecall(ctx); err != nil {
+			return err
+		}
 	}
 	if s.Model() == "" {
 		c.unsaved, o.Config.Agents.Defaults.Model.Primary = s, c.params.Model

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/data/memory"
 )
 
@@ -17,7 +20,7 @@ func (e *env) addMemory(root *cobra.Command) {
 	group := &cobra.Command{Use: "memory", Short: "Search notes and past conversations"}
 	group.PersistentFlags().StringVar(&scope.Agent, "agent", "", "the agent, if not the default one")
 	group.PersistentFlags().StringVar(&scope.Session, "session", "", "a group's session, for its memory instead of yours")
-	group.AddCommand(e.memorySearchCommand(&scope), e.memoryReindexCommand(&scope), &cobra.Command{
+	group.AddCommand(e.memorySearchCommand(&scope), e.memoryReindexCommand(&scope), e.memoryInstallCommand(), &cobra.Command{
 		Use:   "status",
 		Short: "Show what is indexed, and what is wrong",
 		Args:  cobra.NoArgs,
@@ -70,10 +73,29 @@ func (e *env) memoryReindexCommand(scope *memory.ScopeRef) *cobra.Command {
 	return cmd
 }
 
+func (e *env) memoryInstallCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "install",
+		Short: "Fetch the model for search by meaning",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := home.Locate()
+			if err != nil {
+				return err
+			}
+			c, err := config.Load(dir, os.Environ())
+			if err != nil {
+				return err
+			}
+			return newSetup(c, e.newConsole()).InstallRecall(cmd.Context())
+		},
+	}
+}
+
 func showMemory(w io.Writer, s memory.Status) {
 	fmt.Fprintf(w, "Notes\t%d in %s\nConversations\t%d\n", s.Documents-s.Conversations, s.Dir, s.Conversations)
 	fmt.Fprintf(w, "Passages\t%d, of which %d embedded\nIndex\t%s\n", s.Chunks, s.Embedded, s.Index)
-	fmt.Fprintf(w, "Embeddings\t%s\n", cmp.Or(s.Model, "none; search goes by keywords"))
+	fmt.Fprintf(w, "Embeddings\t%s\n", cmp.Or(s.Model, "none; search goes by keywords, and `chela memory install` adds meaning"))
 	for _, problem := range s.Problems {
 		fmt.Fprintf(w, "Problem\t%s\n", problem)
 	}

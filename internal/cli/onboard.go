@@ -59,6 +59,9 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 	if err := s.ConnectTelegram(ctx); err != nil {
 		return err
 	}
+	if err := s.OfferRecall(ctx); err != nil {
+		return err
+	}
 
 	// Opening the home makes its token and workspace, and proves what was written.
 	client, done, err := e.connect(ctx)

@@ -73,7 +73,7 @@ func (e *env) ensureGatewayModel(ctx context.Context, params gateway.RunParams) 
 		return err
 	}
 	e.refreshGateway(ctx, dir)
-	return nil
+	return s.OfferRecall(ctx)
 }
 
 // refreshGateway has a running gateway take in what set-up has saved. Asking for its

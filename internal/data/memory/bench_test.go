@@ -2,14 +2,18 @@ package memory
 
 import (
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
 // BenchmarkLargeMemory times whole searches, with opening the index and checking every
@@ -17,6 +21,7 @@ import (
 // by Zipf's law, so the commonest are in nearly all. None is a stop word.
 func BenchmarkLargeMemory(b *testing.B) {
 	f, random := newFixture(b), rand.New(rand.NewPCG(1, 1))
+	f.ChunkTokens = 400 // A section is then one passage.
 	zipf := rand.NewZipf(random, 1.05, 1, 49_999)
 	words := func(n int, rank func() uint64) string {
 		var text strings.Builder
@@ -54,10 +59,7 @@ func BenchmarkLargeMemory(b *testing.B) {
 				run()
 				times = append(times, time.Since(began))
 			}
-			slices.Sort(times)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
-			b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
+			reportPercentiles(b, times)
 		})
 	}
 	search := func(rank func() uint64) func() func() {
@@ -81,6 +83,60 @@ func BenchmarkLargeMemory(b *testing.B) {
 	}
 	measure("reindex/one-section", edit(1))
 	measure("reindex/whole-file", edit(100))
+}
+
+// BenchmarkRecall times what recall adds to a turn. The small memory is the hard set, and the
+// large one has 50 more copies of its notes and conversations as notes.
+func BenchmarkRecall(b *testing.B) {
+	measure := func(b *testing.B, f *fixture, name string, finds bool, texts ...string) {
+		b.Run(name, func(b *testing.B) {
+			var times []time.Duration
+			f.recalled(texts[0])
+			for i := 0; b.Loop(); i++ {
+				began := time.Now()
+				found := f.recalled(texts[i%len(texts)]) != ""
+				if took := time.Since(began); found == finds {
+					times = append(times, took)
+				}
+			}
+			reportPercentiles(b, times)
+		})
+	}
+	measure(b, newFixture(b), "empty", false, "Tell me a joke about penguins")
+	for _, size := range []string{"small", "large"} {
+		f := newFixture(b)
+		questions, _ := f.loadHardSet()
+		set, _, _ := strings.Cut(f.content("testdata/recall_hard.txt"), "\n@ questions")
+		for i := 0; size == "large" && i < 50; i++ {
+			f.write(fmt.Sprintf("memory/copy%d.md", i), strings.ReplaceAll(set[strings.Index(set, "\n@ "):], "\n", "\n\n"))
+		}
+		// Notes that have just been written are read again at each search.
+		require.NoError(b, filepath.WalkDir(f.scope.Dir, func(path string, _ fs.DirEntry, _ error) error {
+			return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
+		}))
+		texts := map[bool][]string{}
+		for _, q := range questions {
+			texts[q.kind != "none"] = append(texts[q.kind != "none"], q.text)
+		}
+		status, err := f.Status(b.Context(), f.scope)
+		require.NoError(b, err)
+		b.Logf("the %s memory has %d passages", size, status.Chunks)
+		measure(b, f, size+"/keywords/nothing", false, texts[false]...)
+		measure(b, f, size+"/keywords/something", true, texts[true]...)
+		if need.Full() {
+			f.useRealModel()
+			measure(b, f, size+"/meaning/nothing", false, texts[false]...)
+			measure(b, f, size+"/meaning/something", true, texts[true]...)
+		}
+	}
+}
+
+func reportPercentiles(b *testing.B, times []time.Duration) {
+	require.NotEmpty(b, times)
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(times[len(times)*95/100].Seconds()*1000, "p95-ms")
 }
 
 // BenchmarkVectors times whole searches of 10,000 passages with 384 dimensions.

@@ -21,6 +21,8 @@ type hunt struct {
 	ranking Ranking
 	// search lacks its words, which follow from the question.
 	search index.Search
+	// mayLead, if it is set, limits which passages are followed to others.
+	mayLead func(candidate) bool
 }
 
 func (m *Memory) newHunt(text string, now time.Time) *hunt {
@@ -64,7 +66,12 @@ func (h *hunt) run(x *index.Index) ([]candidate, error) {
 	}
 	all := make([]candidate, len(matches))
 	for i, m := range matches {
-		all[i] = candidate{m, h.ranking.score(m)}
+		all[i] = candidate{Match: m, score: h.ranking.score(m)}
+	}
+	if !h.asksWhen() {
+		if all, err = h.followLeads(x, all); err != nil {
+			return nil, err
+		}
 	}
 	h.weighPeriod(all, inPeriod)
 	return h.ranking.order(all, h.now), nil

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/builtin"
+	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider"
 	"github.com/chela-agent/chela/internal/testkit/localmodel"
 	"github.com/chela-agent/chela/internal/testkit/need"
@@ -65,8 +67,28 @@ func (f *fixture) useRealModel() {
 	files.Dir = need.RecallModel(f.t)
 	model := builtin.New(files)
 	f.t.Cleanup(func() { require.NoError(f.t, model.Close()) })
-	f.Builtin = model
+	f.Builtin = remembering{model, map[string][]float32{}}
 	f.embedAll()
+}
+
+// remembering embeds a passage once, however many copies of it there are.
+type remembering struct {
+	Builtin
+	passages map[string][]float32
+}
+
+func (r remembering) Embed(ctx context.Context, purpose llm.Purpose, texts []string) (all llm.Embeddings, err error) {
+	for _, text := range texts {
+		if purpose == llm.ForQuery || r.passages[text] == nil {
+			one, err := r.Builtin.Embed(ctx, purpose, []string{text})
+			if err != nil {
+				return all, err
+			}
+			r.passages[text] = one.Vectors[0]
+		}
+		all.Vectors = append(all.Vectors, r.passages[text])
+	}
+	return all, nil
 }
 
 func TestHybridSearchRecallsNoLessThanEitherOfItsParts(t *testing.T) {

@@ -27,10 +27,12 @@ type Ranking struct {
 type candidate struct {
 	index.Match
 	score float64
+	// tie is the most that it has in common with a lead.
+	tie float64
 }
 
 // builtinUnrelated is the cosine that the built-in model gives texts with nothing in common.
-var builtinUnrelated = 0.55
+const builtinUnrelated = 0.55
 
 // score combines a match's words and meaning.
 func (r Ranking) score(m index.Match) float64 {

@@ -11,13 +11,15 @@ import (
 )
 
 // These were chosen on the tuning half of testdata/recall_hard.txt.
-var (
+const (
 	// A passage matters if it has clearShare of the weight of a message's subject, or fairShare in two words or more.
-	clearShare, fairShare = 0.7, 0.45
+	clearShare, fairShare = 0.7, 0.4
 	// It also matters if the built-in model finds it as near as clearCosine, or fairCosine with some of the words.
-	clearCosine, fairCosine, someWords = 0.76, 0.72, 0.2
-	// A passage is left out if it scores less than this share of the best.
-	shareOfBest = 0.7
+	clearCosine, fairCosine, someWords = 0.74, 0.69, 0.15
+	// And it matters if it has closeTie in common with one of the best that do.
+	closeTie = 0.3
+	// But it is left out if it scores less than shareOfBest of the best.
+	shareOfBest = 0.5
 )
 
 const (
@@ -30,8 +32,10 @@ func coversEnough(c index.Cover) bool {
 	return c.Share >= clearShare || c.Terms > 1 && c.Share >= fairShare
 }
 
-func isNear(m index.Match) bool {
-	return m.Similarity != nil && (*m.Similarity >= clearCosine || *m.Similarity >= fairCosine && m.Keywords >= someWords)
+// matches reports whether a passage matters by its own words or meaning.
+func (r *recaller) matches(c candidate) bool {
+	isNear := c.Similarity != nil && (*c.Similarity >= clearCosine || *c.Similarity >= fairCosine && c.Keywords >= someWords)
+	return isNear || slices.Contains(r.search.Also, c.ID)
 }
 
 // adds reports whether a chunk may be recalled unasked, and tells the model something new. Of
@@ -78,6 +82,7 @@ func (r *recaller) choose(o *open, s Scope) (passages []store.Recollection, err 
 	if r.search.Also, err = r.covering(o.index); err != nil {
 		return nil, err
 	}
+	r.mayLead = func(c candidate) bool { return r.matches(c) && r.adds(c.Chunk) }
 	all, err := r.run(o.index)
 	if err != nil {
 		return nil, err
@@ -91,7 +96,7 @@ func (r *recaller) choose(o *open, s Scope) (passages []store.Recollection, err 
 		if len(chosen) == limit || len(chosen) > 0 && !r.wantsDigest() && c.score < shareOfBest*chosen[0].score {
 			break
 		}
-		matters := r.wantsDigest() || slices.Contains(r.search.Also, c.ID) || isNear(c.Match)
+		matters := r.wantsDigest() || r.matches(c) || c.tie >= closeTie
 		repeats := func(other candidate) bool { return bodyOf(other.Chunk) == bodyOf(c.Chunk) }
 		// A long passage is let in if it comes first, or long settings would rule out all.
 		if matters && (len(c.Text) <= room || len(chosen) == 0) && r.adds(c.Chunk) && !slices.ContainsFunc(chosen, repeats) {
