@@ -20,9 +20,12 @@ func firstRun(t *testing.T) *install {
 	in := emptyInstall(t)
 	nothing := serve(t, http.NotFoundHandler())
 	in.env = append(in.env, "PATH="+t.TempDir(), "CHELA__GATEWAY__PORT=0", "OLLAMA_HOST="+nothing,
-		"CHELA__MODELS__PROVIDERS__LLAMACPP__BASE_URL="+nothing, "CHELA__MODELS__PROVIDERS__LMSTUDIO__BASE_URL="+nothing)
+		"CHELA__MODELS__PROVIDERS__LLAMACPP__BASE_URL="+nothing, "CHELA__MODELS__PROVIDERS__LMSTUDIO__BASE_URL="+nothing, offerOfRecall+"false")
 	return in
 }
+
+// offerOfRecall begins the variable that lets a first run offer the model for search by meaning.
+const offerOfRecall = "CHELA__AGENTS__DEFAULTS__MEMORY_SEARCH__BUILTIN__OFFER="
 
 // withKey puts a key of OpenAI's in the environment, and the fake model in its place.
 func (in *install) withKey() *install {

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
 func TestMemoryOnTheCommandLine(t *testing.T) {
@@ -23,4 +25,25 @@ func TestMemoryOnTheCommandLine(t *testing.T) {
 	require.Regexp(t, `Passages +3, of which 0 embedded`, in.run("memory", "reindex", "--force"))
 	require.Contains(t, in.run("memory", "status", "--json"), `"conversations": 1`)
 	require.Contains(t, in.fail("memory", "status", "--agent", "nobody"), `no agent "nobody"`)
+}
+
+func TestTheFirstRunFetchesTheModelAndANoteIsRecalledByMeaning(t *testing.T) {
+	mirror := serve(t, http.FileServer(http.Dir(need.RecallModel(t))))
+	in := firstRun(t).withKey()
+	in.env = append(in.env, offerOfRecall+"true", "CHELA__AGENTS__DEFAULTS__MEMORY_SEARCH__BUILTIN__MIRROR="+mirror)
+	term := in.terminal()
+	term.answer("Fetch it? [Y/n] ", "\r")
+	term.expect("searched by meaning now")
+	term.expect("> ")
+
+	in.write("workspace/memory/house.md", "- The boiler was serviced by the gas company, contract K-7781\n- The spare key is with the neighbour\n")
+	require.Regexp(t, `Passages +2, of which 2 embedded`, in.run("memory", "reindex"))
+	term.answer("", "Tell me a joke about penguins\r")
+	term.expect("echo: Tell me a joke")
+	require.NotContains(t, in.model.LastRequest().Last().Text, "<recalled>")
+	term.answer("> ", "Welche Firma hat den Heizkessel gewartet?\r")
+	term.expect("echo: Welche Firma")
+	require.Contains(t, in.model.LastRequest().Last().Text, "K-7781")
+	term.answer("> ", "\x04")
+	require.NoError(t, term.Wait())
 }

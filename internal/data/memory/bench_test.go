@@ -110,23 +110,30 @@ func BenchmarkRecall(b *testing.B) {
 		for i := 0; size == "large" && i < 50; i++ {
 			f.write(fmt.Sprintf("memory/copy%d.md", i), strings.ReplaceAll(set[strings.Index(set, "\n@ "):], "\n", "\n\n"))
 		}
+		for i := range 40 {
+			// An index that has grown turn by turn is in several parts.
+			f.chat("daily", noon, fmt.Sprint("message ", i))
+			f.update()
+		}
 		// Notes that have just been written are read again at each search.
 		require.NoError(b, filepath.WalkDir(f.scope.Dir, func(path string, _ fs.DirEntry, _ error) error {
 			return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
 		}))
-		texts := map[bool][]string{}
+		var texts []string
 		for _, q := range questions {
-			texts[q.kind != "none"] = append(texts[q.kind != "none"], q.text)
+			if q.kind != "time" {
+				texts = append(texts, q.text)
+			}
 		}
 		status, err := f.Status(b.Context(), f.scope)
 		require.NoError(b, err)
 		b.Logf("the %s memory has %d passages", size, status.Chunks)
-		measure(b, f, size+"/keywords/nothing", false, texts[false]...)
-		measure(b, f, size+"/keywords/something", true, texts[true]...)
+		measure(b, f, size+"/keywords/nothing", false, texts...)
+		measure(b, f, size+"/keywords/something", true, texts...)
 		if need.Full() {
 			f.useRealModel()
-			measure(b, f, size+"/meaning/nothing", false, texts[false]...)
-			measure(b, f, size+"/meaning/something", true, texts[true]...)
+			measure(b, f, size+"/meaning/nothing", false, texts...)
+			measure(b, f, size+"/meaning/something", true, texts...)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -99,7 +100,8 @@ func (o *open) prepareVectors(ctx context.Context, query string) (vector index.V
 	if o.usesBuiltin() && turn.From(ctx) != nil {
 		// A turn waits neither for the model to load, nor for a backlog that upkeep will clear.
 		if share = chunksPerCall; !o.Builtin.Ready() {
-			return vector, "the model for search by meaning is still loading; search again if this lacks the answer", nil
+			loading := &outage{cause: "the model for search by meaning is still loading; search again if this lacks the answer"}
+			return vector, cmp.Or(o.outage.Load(), loading).cause, nil
 		}
 	}
 	if last := o.outage.Load(); last != nil && time.Since(last.since) < embedCooldown {

@@ -59,10 +59,10 @@ func (h *hunt) tiedTo(x *index.Index, lead index.Chunk) (tied []candidate, err e
 	for _, m := range matches {
 		c := candidate{Match: m, score: h.ranking.score(m)}
 		c.tie = c.score
-		if m.Path == lead.Path && slices.Contains(s.Also, m.ID) {
+		if m.Path == lead.Path && slices.Contains(s.Also, m.ID) && len(bodyOf(m.Chunk)) >= standaloneBytes {
 			c.score = max(c.score, nextLink)
 		}
-		if m.ID != lead.ID {
+		if m.ID != lead.ID && c.score > 0 {
 			tied = append(tied, c)
 		}
 	}

@@ -139,10 +139,10 @@ func TestMeasureTheHardSetByKeywords(t *testing.T) {
 	f := newFixture(t)
 	questions, now := f.loadHardSet()
 	short, _ := f.searchHardSet(t, questions, now)
-	require.GreaterOrEqual(t, short.found["all"], 0)
+	require.GreaterOrEqual(t, short.found["all"], 44)
 	unasked := f.recallHardSet(t, questions, now)
-	require.GreaterOrEqual(t, unasked.found["all"], 0)
-	require.GreaterOrEqual(t, unasked.found["none"], 0)
+	require.GreaterOrEqual(t, unasked.found["all"], 18)
+	require.GreaterOrEqual(t, unasked.found["none"], 30)
 }
 
 func TestMeasureTheHardSetWithTheBuiltinModel(t *testing.T) {
@@ -150,8 +150,8 @@ func TestMeasureTheHardSetWithTheBuiltinModel(t *testing.T) {
 	questions, now := f.loadHardSet()
 	f.useRealModel()
 	short, _ := f.searchHardSet(t, questions, now)
-	require.GreaterOrEqual(t, short.found["all"], 1)
+	require.GreaterOrEqual(t, short.found["all"], 65)
 	unasked := f.recallHardSet(t, questions, now)
-	require.GreaterOrEqual(t, unasked.found["all"], 1)
-	require.GreaterOrEqual(t, unasked.found["none"], 1)
+	require.GreaterOrEqual(t, unasked.found["all"], 40)
+	require.GreaterOrEqual(t, unasked.found["none"], 28)
 }

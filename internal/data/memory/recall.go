@@ -77,10 +77,11 @@ func (m *Memory) recall(ctx context.Context, s Scope, t *turn.Turn, seen feature
 	if !stale && r.search.Vector == nil && !r.wantsDigest() {
 		var covering []int64
 		err = m.asItIs(ctx, s, func(x *index.Index) (err error) {
+			stale = x.IsNew
 			covering, err = r.covering(x)
 			return err
 		})
-		if err != nil || len(covering) == 0 {
+		if err != nil || len(covering) == 0 && !stale {
 			return nil, err
 		}
 	}

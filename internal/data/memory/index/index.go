@@ -33,7 +33,11 @@ type Home interface {
 }
 
 // An Index is open.
-type Index struct{ tables }
+type Index struct {
+	tables
+	// IsNew says that it had to be made, or made again, and so holds nothing yet.
+	IsNew bool
+}
 
 // tables are the part of an index that differs between databases.
 type tables interface {

@@ -69,7 +69,7 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 			if err != nil {
 				return err
 			}
-			return f(&Index{x})
+			return f(&Index{x, x.revision == 0})
 		})
 		if !errors.Is(err, errConcurrentUpdate) {
 			return err

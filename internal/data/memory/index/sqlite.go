@@ -118,7 +118,7 @@ func withFile(path string, f func(*Index) error) (err error) {
 	default:
 		return errOtherVersion
 	}
-	return f(&Index{file{db}})
+	return f(&Index{file{db}, found == 0})
 }
 
 // atomically runs f in a transaction, which the only connection makes implicit.
