@@ -111,9 +111,9 @@ func BenchmarkRecall(b *testing.B) {
 			f.write(fmt.Sprintf("memory/copy%d.md", i), strings.ReplaceAll(set[strings.Index(set, "\n@ "):], "\n", "\n\n"))
 		}
 		for i := range 40 {
-			// An index that has grown turn by turn is in several parts.
+			// An index grows turn by turn.
 			f.chat("daily", noon, fmt.Sprint("message ", i))
-			f.update()
+			require.NoError(b, f.keepUp(b.Context(), chore{}))
 		}
 		// Notes that have just been written are read again at each search.
 		require.NoError(b, filepath.WalkDir(f.scope.Dir, func(path string, _ fs.DirEntry, _ error) error {

@@ -74,22 +74,30 @@ func (m *Memory) recall(ctx context.Context, s Scope, t *turn.Turn, seen feature
 		return nil, nil
 	}
 	r.search.Vector, r.search.Among = m.vectorAtOnce(ctx, r.text), newestVectors
-	if !stale && r.search.Vector == nil && !r.wantsDigest() {
-		var covering []int64
-		err = m.asItIs(ctx, s, func(x *index.Index) (err error) {
-			stale = x.IsNew
-			covering, err = r.covering(x)
-			return err
-		})
-		if err != nil || len(covering) == 0 && !stale {
-			return nil, err
-		}
+	if !stale && r.search.Vector == nil && !r.wantsDigest() && m.lacksWords(ctx, s, r) {
+		return nil, nil
 	}
 	err = m.with(ctx, s, func(o *open) (err error) {
 		passages, err = r.choose(o, s)
 		return err
 	})
 	return passages, err
+}
+
+// lacksWords reports whether the index as it is has nothing for a message's words. If it cannot
+// tell, the search that follows repairs the index or says why not.
+func (m *Memory) lacksWords(ctx context.Context, s Scope, r *recaller) (lacks bool) {
+	unlock, err := m.lock(ctx, s.name())
+	if err != nil {
+		return false
+	}
+	defer unlock()
+	err = m.indexes().Glance(s.name(), func(x *index.Index) error {
+		covering, err := r.covering(x)
+		lacks = len(covering) == 0
+		return err
+	})
+	return lacks && err == nil
 }
 
 // watchOf returns a scope's watch, and whether its index is known to lack something that matters.

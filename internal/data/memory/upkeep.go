@@ -148,7 +148,7 @@ func (m *Memory) keepUp(ctx context.Context, c chore) error {
 	if err != nil {
 		return err
 	}
-	if err := m.with(ctx, s, func(*open) error { return nil }); err != nil {
+	if err := m.with(ctx, s, func(o *open) error { return o.index.Tidy() }); err != nil {
 		return err
 	}
 	if !m.usesBuiltin() {

@@ -21,6 +21,9 @@ type Home interface {
 	// With opens an index for the length of f. f runs again if the index was damaged or of
 	// another version, and so thrown away, or if another process changed it first.
 	With(name string, f func(*Index) error) error
+	// Glance opens an index for reading, as quickly as can be. It fails if the index is missing or
+	// damaged. The caller must have opened it in this process before, which checks its version.
+	Glance(name string, f func(*Index) error) error
 	// Has reports whether there is an index, and makes none.
 	Has(name string) (bool, error)
 	// Remove deletes an index, if there is one.
@@ -33,11 +36,7 @@ type Home interface {
 }
 
 // An Index is open.
-type Index struct {
-	tables
-	// IsNew says that it had to be made, or made again, and so holds nothing yet.
-	IsNew bool
-}
+type Index struct{ tables }
 
 // tables are the part of an index that differs between databases.
 type tables interface {
@@ -45,6 +44,8 @@ type tables interface {
 	Size() (Size, error)
 	// Compact makes searches faster after a bulk of changes.
 	Compact() error
+	// Tidy does a bounded part of that.
+	Tidy() error
 	// UseSpace names the model of all vectors from now on, and drops those of another.
 	UseSpace(space string) error
 	// Chunks returns those of the chunks that exist, in no order.

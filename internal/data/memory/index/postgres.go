@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -69,7 +70,7 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 			if err != nil {
 				return err
 			}
-			return f(&Index{x, x.revision == 0})
+			return f(&Index{x})
 		})
 		if !errors.Is(err, errConcurrentUpdate) {
 			return err
@@ -77,14 +78,22 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 	}
 }
 
+// Glance implements [Home].
+func (p *Postgres) Glance(name string, f func(*Index) error) error {
+	found, err := list(p, scalar[int64], `SELECT id FROM memory_indexes WHERE name = $1`, name)
+	if len(found) == 0 {
+		return cmp.Or(err, sql.ErrNoRows)
+	}
+	return f(&Index{&postgresIndex{Postgres: p, id: found[0]}})
+}
+
 // Has implements [Home].
 func (p *Postgres) Has(name string) (bool, error) {
-	var found []int64
-	err := p.withTables(func() (err error) {
-		found, err = list(p, scalar[int64], `SELECT id FROM memory_indexes WHERE name = $1`, name)
-		return err
-	})
-	return len(found) > 0, err
+	err := p.Glance(name, func(*Index) error { return nil })
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Code == undefinedTable || errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Remove implements [Home].
@@ -202,6 +211,9 @@ func (x *postgresIndex) Size() (Size, error) {
 
 // Compact leaves the work to Postgres's own vacuum.
 func (x *postgresIndex) Compact() error { return nil }
+
+// Tidy does too.
+func (x *postgresIndex) Tidy() error { return nil }
 
 func (x *postgresIndex) stamps() ([][2]string, error) {
 	return list(x, pair, `SELECT path, stamp FROM memory_documents WHERE home = $1`, x.id)

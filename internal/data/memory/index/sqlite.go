@@ -59,6 +59,16 @@ func (dir Files) With(name string, f func(*Index) error) error {
 	return err
 }
 
+// Glance implements [Home].
+func (dir Files) Glance(name string, f func(*Index) error) error {
+	// Nothing writes while a name is in use, so SQLite need take no locks.
+	db, err := openFile(dir.Where(name), "mode=ro&immutable=1")
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(&Index{file{db}}), db.Close())
+}
+
 // Has implements [Home].
 func (dir Files) Has(name string) (bool, error) {
 	_, err := os.Stat(dir.Where(name))
@@ -95,11 +105,15 @@ func damaged(err error) bool {
 	return errors.Is(err, errOtherVersion)
 }
 
+func openFile(path, options string) (*sql.DB, error) {
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+options)
+}
+
 func withFile(path string, f func(*Index) error) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?_pragma=secure_delete(on)&_pragma=synchronous(normal)")
+	db, err := openFile(path, "_pragma=secure_delete(on)&_pragma=synchronous(normal)")
 	if err != nil {
 		return err
 	}
@@ -118,7 +132,7 @@ func withFile(path string, f func(*Index) error) (err error) {
 	default:
 		return errOtherVersion
 	}
-	return f(&Index{file{db}, found == 0})
+	return f(&Index{file{db}})
 }
 
 // atomically runs f in a transaction, which the only connection makes implicit.
@@ -161,6 +175,9 @@ func (x file) stamps() ([][2]string, error) {
 // Compact also wipes the words of removed chunks, which linger unfindable. Its time grows
 // with the index.
 func (x file) Compact() error { return x.exec(`INSERT INTO words (words) VALUES ('optimize')`) }
+
+// Tidy merges up to 200 pages of the words' segments, each of which every search has to open.
+func (x file) Tidy() error { return x.exec(`INSERT INTO words (words, rank) VALUES ('merge', -200)`) }
 
 func (x file) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM chunks c WHERE path = ? ORDER BY id`, path)

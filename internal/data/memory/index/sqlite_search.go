@@ -3,6 +3,7 @@ package index
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -40,12 +41,25 @@ func (x file) newest(terms []term, n int) ([]int64, error) {
 	return list(x, scalar[int64], `SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?`, expression(terms, " AND "), n)
 }
 
-func (x file) postings(terms []term, n int) ([]posting, error) {
+func (x file) postings(terms []term, n int) (postings []posting, err error) {
 	selects, args := make([]string, len(terms)), make([]any, len(terms))
 	for i, t := range terms {
-		selects[i], args[i] = fmt.Sprintf(`SELECT * FROM (SELECT %d, rowid FROM words(?) LIMIT %d)`, i, n), expression([]term{t}, "")
+		selects[i], args[i] = fmt.Sprintf(`(SELECT coalesce(group_concat(rowid), '') FROM (SELECT rowid FROM words(?) LIMIT %d))`, n), expression([]term{t}, "")
 	}
-	return list(x, postingColumns, strings.Join(selects, " UNION ALL "), args...)
+	// One row of lists takes a fraction of the time of a row for each chunk.
+	lists, into := make([]string, len(terms)), make([]any, len(terms))
+	for i := range lists {
+		into[i] = &lists[i]
+	}
+	err = x.db.QueryRow("SELECT "+strings.Join(selects, ", "), args...).Scan(into...)
+	for i, ids := range lists {
+		for id := range strings.SplitSeq(ids, ",") {
+			if chunk, err := strconv.ParseInt(id, 10, 64); err == nil {
+				postings = append(postings, posting{i, chunk})
+			}
+		}
+	}
+	return postings, err
 }
 
 func (x file) between(days, instants [2]Written) ([]int64, error) {
