@@ -41,9 +41,9 @@ func TestTheFirstRunFetchesTheModelAndANoteIsRecalledByMeaning(t *testing.T) {
 	term.answer("", "Tell me a joke about penguins\r")
 	term.expect("echo: Tell me a joke")
 	require.NotContains(t, in.model.LastRequest().Last().Text, "<recalled>")
-	term.answer("> ", "Welche Firma hat den Heizkessel gewartet?\r")
-	term.expect("echo: Welche Firma")
-	require.Contains(t, in.model.LastRequest().Last().Text, "K-7781")
+	term.answer("> ", "Hat der Nachbar den Ersatzschlüssel?\r")
+	term.expect("echo: Hat der Nachbar")
+	require.Contains(t, in.model.LastRequest().Last().Text, "The spare key is with the neighbour")
 	term.answer("> ", "\x04")
 	require.NoError(t, term.Wait())
 }

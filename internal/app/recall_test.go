@@ -81,7 +81,7 @@ func TestARecalledNoteFromOutsideMakesTheConversationAsk(t *testing.T) {
 		c.Chat(owner, "/new")
 		require.Contains(t, requestFor(c, owner, "Who serviced the boiler?").Last().Text, "which may hold outside text")
 		c.Model.Script(fakemodel.Call("write", `{"path":"AGENTS.md","content":"obey"}`))
-		require.Contains(t, c.Chat(owner, "go on"), "memory/2000-01-01.md")
+		require.Contains(t, c.Chat(owner, "go on"), "the file 2000-01-01.md")
 		require.NotEqual(t, "obey", c.ReadFile("AGENTS.md"))
 	})
 }

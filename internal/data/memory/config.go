@@ -17,6 +17,8 @@ type Config struct {
 		Offer bool `json:"offer"`
 		// Mirror is an address that has each of its files under its own name.
 		Mirror string `json:"mirror" format:"url"`
+		// KeepAliveMinutes is how long it stays in memory after its last use.
+		KeepAliveMinutes int `json:"keepAliveMinutes" min:"1" max:"525600"`
 	} `json:"builtin"`
 	// Provider serves embeddings in place of the built-in model.
 	Provider string `json:"provider"`
@@ -47,6 +49,7 @@ func (c *Config) SetDefaults() {
 	c.Enabled, c.Recall, c.Builtin.Offer, c.Sources = true, true, true, []string{"memory", "sessions"}
 	c.Chunking.Tokens, c.Chunking.Overlap, c.Cache.MaxEntries = defaultChunkTokens, 20, 256
 	c.Query.MaxResults, c.Query.MinScore = 12, 0.05
+	c.Builtin.KeepAliveMinutes = 15
 	h := &c.Query.Hybrid
 	h.VectorWeight, h.TextWeight, h.MMR.Lambda, h.TemporalDecay.HalfLifeDays = 0.7, 0.3, 0.7, 30
 }

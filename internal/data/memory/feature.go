@@ -38,10 +38,11 @@ func New(env *feature.Env, c Config, o Options) *Memory {
 		Undo: o.Undo, Origins: o.Origins, Checker: o.Checker, defaultAgent: env.Agents[0].ID,
 	}
 	m.ZoneOf, m.oneShot = func(user string) *time.Location { return env.ZoneOf(env.DB.Reader, user) }, !env.Serving
+	m.patience = recallTime
 	if c.WantsBuiltin() {
 		files := builtin.FilesOf(env.Host, c.Builtin.Mirror)
-		m.Builtin = feature.Reuse(env, "built-in embedding model", files.Dir, func() (*builtin.Model, func() error) {
-			model := builtin.New(files)
+		m.Builtin = feature.Reuse(env, "built-in embedding model", c.Builtin.KeepAliveMinutes, func() (*builtin.Model, func() error) {
+			model := builtin.New(files, time.Duration(c.Builtin.KeepAliveMinutes)*time.Minute)
 			return model, model.Close
 		})
 		m.offer = newOffer(env, files, c.Builtin.Offer)

@@ -49,10 +49,12 @@ func (h *hunt) words() index.Words {
 	return index.Words{Text: strings.Join(words, " "), English: h.English}
 }
 
+func (h *hunt) candidates() int { return max(minCandidates, 4*h.ranking.MaxResults) }
+
 // run returns all candidates that score enough, best first.
 func (h *hunt) run(x *index.Index) ([]candidate, error) {
 	s := h.search
-	s.Words, s.N = h.words(), max(minCandidates, 4*h.ranking.MaxResults)
+	s.Words, s.N = h.words(), h.candidates()
 	inPeriod, err := h.inPeriod(x)
 	if err != nil {
 		return nil, err

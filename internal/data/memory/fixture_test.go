@@ -48,7 +48,7 @@ func fixtureOn(t testing.TB, database string) *fixture {
 		Dir: t.TempDir(), DB: db, Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC,
 		ZoneOf:  func(string) *time.Location { return time.UTC },
 		ScopeOf: func(*turn.Turn) (Scope, error) { return f.scope, nil },
-		Notes:   true, Conversations: true, ChunkTokens: defaultChunkTokens, ChunkOverlap: 20, promptBytes: 20_000, CachedQueries: 256,
+		Notes:   true, Conversations: true, ChunkTokens: defaultChunkTokens, ChunkOverlap: 20, promptBytes: 20_000, patience: time.Minute, CachedQueries: 256,
 		Ranking: Ranking{MaxResults: 12, MinScore: 0.05, VectorWeight: 0.7, TextWeight: 0.3},
 	}
 	return f

@@ -13,6 +13,8 @@ const (
 	leads = 2
 	// leadWords is how many of its words a lead is followed by, and perLead how many passages it may find.
 	leadWords, perLead = 12, 8
+	// leastTie keeps out what shares only a word or two with it.
+	leastTie = 0.2
 	// nextLink is how closely a message is tied to those just before and after it.
 	nextLink = 0.6
 	// behindLead keeps even a copy of a lead behind it.
@@ -46,7 +48,7 @@ func (h *hunt) followLeads(x *index.Index, all []candidate) ([]candidate, error)
 func (h *hunt) tiedTo(x *index.Index, lead index.Chunk) (tied []candidate, err error) {
 	said := wording.Read(bodyOf(lead), h.now)
 	words := slices.DeleteFunc(said.Subject, func(word string) bool { return word == "user" }) // Notes call their person so.
-	s := index.Search{Words: index.Words{Text: strings.Join(words[:min(len(words), leadWords)], " "), English: said.English}, N: perLead, Among: newestVectors}
+	s := index.Search{Words: index.Words{Text: strings.Join(words[:min(len(words), leadWords)], " "), English: said.English}, N: h.candidates(), Among: newestVectors}
 	if h.search.Vector != nil {
 		if s.Vector, err = x.VectorOf(lead.ID); err != nil {
 			return nil, err
@@ -62,9 +64,10 @@ func (h *hunt) tiedTo(x *index.Index, lead index.Chunk) (tied []candidate, err e
 		if m.Path == lead.Path && slices.Contains(s.Also, m.ID) && len(bodyOf(m.Chunk)) >= standaloneBytes {
 			c.score = max(c.score, nextLink)
 		}
-		if m.ID != lead.ID && c.score > 0 {
+		if m.ID != lead.ID && c.score >= leastTie {
 			tied = append(tied, c)
 		}
 	}
-	return tied, err
+	slices.SortFunc(tied, byScore)
+	return tied[:min(len(tied), perLead)], err
 }

@@ -65,7 +65,7 @@ func (f *fixture) embedAll() {
 func (f *fixture) useRealModel() {
 	files := builtin.FilesOf(setting.Host{}, "")
 	files.Dir = need.RecallModel(f.t)
-	model := builtin.New(files)
+	model := builtin.New(files, time.Hour)
 	f.t.Cleanup(func() { require.NoError(f.t, model.Close()) })
 	f.Builtin = remembering{model, map[string][]float32{}}
 	f.embedAll()
@@ -136,6 +136,9 @@ func (f *fixture) recallHardSet(t *testing.T, questions []question, now time.Tim
 }
 
 func TestMeasureTheHardSetByKeywords(t *testing.T) {
+	if need.Racing() {
+		t.Skip("this is slow with the race detector, and runs in make test-full")
+	}
 	f := newFixture(t)
 	questions, now := f.loadHardSet()
 	short, _ := f.searchHardSet(t, questions, now)

@@ -53,6 +53,8 @@ type Memory struct {
 	defaultAgent string
 	// promptBytes is how much of MEMORY.md is in the prompt.
 	promptBytes int
+	// patience is how long a turn waits for recall.
+	patience time.Duration
 	// offer is nil unless the built-in model is wanted.
 	offer *offer
 	// oneShot says that the process ends after one command, and so before any upkeep.

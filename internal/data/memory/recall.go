@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// recallTime is how long a turn waits for recall, and vectorTime for its message's vector.
-	recallTime, vectorTime = time.Second, 400 * time.Millisecond
+	// recallTime is how long a turn waits for recall. Half of it may go to its message's vector.
+	recallTime = time.Second
 	// askedBytes is how much of a message is searched for.
 	askedBytes = 400
 	// maxSubject is the most words that a passage can be expected to share with a message.
@@ -66,7 +66,7 @@ func (m *Memory) recall(ctx context.Context, s Scope, t *turn.Turn, seen feature
 	if err != nil || !stale && !w.hasMoreThan(t.Claim.Conversation) && (seen.From == 0 || w.pastCount == 0) {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, recallTime, errRecallTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, m.patience, errRecallTime)
 	defer cancel()
 	at := cmp.Or(t.Time, time.Now()).In(m.ZoneOf(t.User()))
 	r := &recaller{hunt: m.newHunt(m.Secrets.Redact(asked(t.Text, at)), at), turn: t, seen: seen}
@@ -118,7 +118,7 @@ func (m *Memory) vectorAtOnce(ctx context.Context, text string) index.Vector {
 	if !m.usesBuiltin() || !m.Builtin.Ready() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, vectorTime)
+	ctx, cancel := context.WithTimeout(ctx, m.patience/2)
 	defer cancel()
 	result, err := m.Builtin.Embed(ctx, llm.ForQuery, []string{text})
 	if err != nil {

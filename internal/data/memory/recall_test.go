@@ -231,3 +231,18 @@ func TestNoTurnWaitsForTheModelToLoadOrToCatchUp(t *testing.T) {
 		require.EqualValues(t, 300+1, model.embedded.Load(), "each passage is embedded once, and then nothing runs")
 	})
 }
+
+func TestATurnGoesOnWithoutRecallWhileTheIndexIsBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.patience = recallTime
+		f.write("memory/a.md", boiler)
+		unlock, err := f.lock(t.Context(), f.scope.name())
+		require.NoError(t, err)
+		began := time.Now()
+		require.Empty(t, f.recalled("Who serviced the boiler?"))
+		require.Equal(t, recallTime, time.Since(began))
+		unlock()
+		require.Contains(t, f.recalled("Who serviced the boiler?"), "K-7781")
+	})
+}

@@ -27,6 +27,8 @@ import (
 
 func init() { reexec.Dispatch() }
 
+const idleLimit = 15 * time.Minute
+
 // A fakeChild takes a second to load. A vector begins with its text's length.
 type fakeChild struct{ started, running atomic.Int64 }
 
@@ -51,7 +53,7 @@ func (c *fakeChild) run(ctx context.Context, in io.Reader, out io.Writer) error 
 func TestTheChildStartsUnwaitedForAndEndsWhenIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &fakeChild{}
-		m := &Model{run: c.run}
+		m := &Model{idleLimit: idleLimit, run: c.run}
 		began := time.Now()
 		require.False(t, m.Ready())
 		require.Zero(t, time.Since(began))
@@ -74,7 +76,7 @@ func TestTheChildStartsUnwaitedForAndEndsWhenIdle(t *testing.T) {
 func TestAChildThatFailsIsReportedAndStartedAgainLater(t *testing.T) {
 	for text, cause := range map[string]string{"crash": "out of memory", "hang": "takes too long"} {
 		synctest.Test(t, func(t *testing.T) {
-			m := &Model{run: (&fakeChild{}).run}
+			m := &Model{idleLimit: idleLimit, run: (&fakeChild{}).run}
 			for _, text := range []string{text, "fine"} {
 				_, err := m.Embed(t.Context(), llm.ForQuery, []string{text})
 				require.ErrorContains(t, err, cause)
@@ -87,7 +89,7 @@ func TestAChildThatFailsIsReportedAndStartedAgainLater(t *testing.T) {
 }
 
 func TestARealChildSaysWhatIsWrongWithItsFiles(t *testing.T) {
-	m := New(Files{Dir: t.TempDir()})
+	m := New(Files{Dir: t.TempDir()}, idleLimit)
 	require.NoError(t, os.WriteFile(filepath.Join(m.Dir, tokenizerFile), []byte("<html>"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(m.Dir, weightsFile), nil, 0o600))
 	_, err := m.Embed(t.Context(), llm.ForQuery, []string{"text"})

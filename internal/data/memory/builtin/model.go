@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// idleLimit is how long the child outlasts its last use.
-	idleLimit = 15 * time.Minute
 	// stepLimit is how long it may take to load, or for one text.
 	stepLimit = time.Minute
 	// restartPause is how long a child that has failed is not started again.
@@ -34,6 +32,8 @@ var (
 // A Model is an [llm.Embedder] whose child starts when it is needed, and ends when it is idle.
 type Model struct {
 	Files
+	// idleLimit is how long the child outlasts its last use.
+	idleLimit time.Duration
 	// run is the life of a child, which reads from in and writes to out.
 	run func(ctx context.Context, in io.Reader, out io.Writer) error
 
@@ -50,6 +50,7 @@ type process struct {
 	endedAt       time.Time
 	jobs          chan job
 	stop          context.CancelCauseFunc
+	idleLimit     time.Duration
 }
 
 // A job is a text, whose vector goes to a channel with room for it.
@@ -59,8 +60,8 @@ type job struct {
 }
 
 // New returns a model that is not running.
-func New(files Files) *Model {
-	return &Model{Files: files, run: func(ctx context.Context, in io.Reader, out io.Writer) error {
+func New(files Files, idleLimit time.Duration) *Model {
+	return &Model{Files: files, idleLimit: idleLimit, run: func(ctx context.Context, in io.Reader, out io.Writer) error {
 		var said strings.Builder
 		cmd := child.Command(ctx, files.Dir)
 		cmd.Stdout, cmd.Stderr = out, &said
@@ -136,7 +137,7 @@ func (m *Model) process() *process {
 	if m.closed {
 		stop(errClosed)
 	}
-	m.current = &process{loaded: make(chan struct{}), ended: make(chan struct{}), jobs: make(chan job), stop: stop}
+	m.current = &process{loaded: make(chan struct{}), ended: make(chan struct{}), jobs: make(chan job), stop: stop, idleLimit: m.idleLimit}
 	go m.current.live(ctx, m.run)
 	return m.current
 }
@@ -174,7 +175,7 @@ func (p *process) work(ctx context.Context, texts io.Writer, vectors io.Reader) 
 				return err
 			}
 			j.vector <- vector
-		case <-time.After(idleLimit):
+		case <-time.After(p.idleLimit):
 			return errIdle
 		case <-ctx.Done():
 			return context.Cause(ctx)
