@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/data/memory"
+	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
@@ -46,4 +50,26 @@ func TestTheFirstRunFetchesTheModelAndANoteIsRecalledByMeaning(t *testing.T) {
 	require.Contains(t, in.model.LastRequest().Last().Text, "The spare key is with the neighbour")
 	term.answer("> ", "\x04")
 	require.NoError(t, term.Wait())
+}
+
+func TestAnUpgradeOffersTheModelInTheOwnersChat(t *testing.T) {
+	mirror := serve(t, http.FileServer(http.Dir(need.RecallModel(t))))
+	in := emptyInstall(t)
+	require.NoError(t, os.CopyFS(in.home, os.DirFS(filepath.Join(homes, "v0.1", "home"))))
+	in.pointAtFakes()
+	in.env = append(in.env, "CHELA__AGENTS__DEFAULTS__MEMORY_SEARCH__BUILTIN__MIRROR="+mirror)
+	for range pastUpdates {
+		in.telegram.Event("channel_post", `"message_id":1,"chat":{"id":-1,"type":"channel"}`)
+	}
+	in.gateway()
+	in.run("approvals", "deny", shortCode.FindString(in.run("approvals")))
+	in.telegram.Say(owner, "hello")
+	var offer faketelegram.Message
+	in.await("the offer", func() bool {
+		return slices.ContainsFunc(in.telegram.Sent(owner), func(m faketelegram.Message) bool { offer = m; return m.Buttons["Fetch it"] != "" })
+	})
+	require.NoDirExists(t, filepath.Join(in.home, "local", "recall"))
+	in.telegram.Press(owner, offer.Buttons["Fetch it"])
+	in.await("the download", func() bool { return slices.Contains(in.replies(owner, 0), "I search memory by meaning now.") })
+	require.Contains(t, in.run("memory", "search", "--max-results", "1", "Portugal"), "Lisbon")
 }

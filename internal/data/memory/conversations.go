@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
@@ -18,10 +20,10 @@ const conversationDir = "sessions/"
 
 const entriesPerRead = 500
 
-// shortPath shortens a conversation's path to the start of its id, which is enough to tell it
+// shortPath shortens a conversation's path to the start of its UUID, which is enough to tell it
 // from a person's others.
 func shortPath(path string) string {
-	if !strings.HasPrefix(path, conversationDir) {
+	if id, ok := strings.CutPrefix(path, conversationDir); !ok || uuid.Validate(id) != nil {
 		return path
 	}
 	return textfile.Head(path, len(conversationDir)+len("3f9a1c2e-7b41"))
