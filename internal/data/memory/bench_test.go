@@ -107,8 +107,9 @@ func BenchmarkRecall(b *testing.B) {
 		f := newFixture(b)
 		questions, _ := f.loadHardSet()
 		set, _, _ := strings.Cut(f.content("testdata/recall_hard.txt"), "\n@ questions")
+		_, set, _ = strings.Cut(set, "\n@ ")
 		for i := 0; size == "large" && i < 50; i++ {
-			f.write(fmt.Sprintf("memory/copy%d.md", i), strings.ReplaceAll(set[strings.Index(set, "\n@ "):], "\n", "\n\n"))
+			f.write(fmt.Sprintf("memory/copy%d.md", i), strings.ReplaceAll(set, "\n", "\n\n"))
 		}
 		for i := range 40 {
 			// An index grows turn by turn.

@@ -122,9 +122,7 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 		}
 		change := index.Change{Path: path, Append: after > 0}
 		for _, e := range entries {
-			for _, c := range u.cutMessage(e, past) {
-				change.Chunks = append(change.Chunks, c)
-			}
+			change.Chunks = append(change.Chunks, u.cutMessage(e, past)...)
 			after = int64(e.ID)
 		}
 		more = len(entries) == entriesPerRead

@@ -28,7 +28,7 @@ func (h *hunt) followLeads(x *index.Index, all []candidate) ([]candidate, error)
 	slices.SortFunc(all, byScore)
 	best := slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return c.score < h.ranking.MinScore || h.mayLead != nil && !h.mayLead(c) })
 	for _, lead := range best[:min(len(best), leads)] {
-		tied, err := h.tiedTo(x, lead.Chunk)
+		tied, err := h.tiedTo(x, lead.Chunk, all)
 		if err != nil {
 			return nil, err
 		}
@@ -44,24 +44,34 @@ func (h *hunt) followLeads(x *index.Index, all []candidate) ([]candidate, error)
 	return all, nil
 }
 
-// tiedTo returns other passages, scored by how closely they are tied to one.
-func (h *hunt) tiedTo(x *index.Index, lead index.Chunk) (tied []candidate, err error) {
+// tiedTo returns other passages, scored by how closely they are tied to one. It looks among the
+// candidates and those with the lead's rare words, so its work does not grow with the index.
+func (h *hunt) tiedTo(x *index.Index, lead index.Chunk, candidates []candidate) (tied []candidate, err error) {
 	said := wording.Read(bodyOf(lead), h.now)
 	words := slices.DeleteFunc(said.Subject, func(word string) bool { return word == "user" }) // Notes call their person so.
-	s := index.Search{Words: index.Words{Text: strings.Join(words[:min(len(words), leadWords)], " "), English: said.English}, N: h.candidates(), Among: newestVectors}
+	covers, err := x.Covers(index.Words{Text: strings.Join(words[:min(len(words), leadWords)], " "), English: said.English})
+	if err != nil {
+		return nil, err
+	}
+	var beside []int64
+	if isMessage(lead) {
+		beside = []int64{lead.ID - 1, lead.ID + 1}
+	}
+	ids := append(covers.Best(h.candidates()), beside...)
+	var vector index.Vector
 	if h.search.Vector != nil {
-		if s.Vector, err = x.VectorOf(lead.ID); err != nil {
+		if vector, err = x.VectorOf(lead.ID); err != nil {
 			return nil, err
 		}
+		for _, c := range candidates[:min(len(candidates), h.candidates())] {
+			ids = append(ids, c.ID)
+		}
 	}
-	if isMessage(lead) {
-		s.Also = []int64{lead.ID - 1, lead.ID + 1}
-	}
-	matches, err := x.Search(s)
+	matches, err := x.Compare(ids, vector)
 	for _, m := range matches {
-		c := candidate{Match: m, score: h.ranking.score(m)}
-		c.tie = c.score
-		if m.Path == lead.Path && slices.Contains(s.Also, m.ID) && len(bodyOf(m.Chunk)) >= standaloneBytes {
+		m.Keywords = covers[m.ID].Share
+		c := candidate{Match: m, score: h.ranking.score(m), tie: h.ranking.score(m)}
+		if m.Path == lead.Path && slices.Contains(beside, m.ID) && len(bodyOf(m.Chunk)) >= standaloneBytes {
 			c.score = max(c.score, nextLink)
 		}
 		if m.ID != lead.ID && c.score >= leastTie {

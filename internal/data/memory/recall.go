@@ -159,9 +159,6 @@ func (r *recaller) covering(x *index.Index) ([]int64, error) {
 	if err != nil || len(covers) == 0 {
 		return nil, err
 	}
-	ids := slices.SortedFunc(maps.Keys(covers), func(a, b int64) int {
-		return cmp.Or(cmp.Compare(covers[b].Share, covers[a].Share), cmp.Compare(b, a))
-	})
-	chunks, err := x.Chunks(ids[:min(len(ids), maxCovering)])
+	chunks, err := x.Chunks(covers.Best(maxCovering))
 	return idsOf(slices.DeleteFunc(chunks, func(c index.Chunk) bool { return !r.adds(c) })), err
 }

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
 )
@@ -21,9 +23,18 @@ type Cover struct {
 	Share float64
 }
 
+// Covers are by the id of their chunk.
+type Covers map[int64]Cover
+
+// Best returns at most n chunks, those with the largest share first, and of equals the newest.
+func (c Covers) Best(n int) []int64 {
+	ids := slices.SortedFunc(maps.Keys(c), func(a, b int64) int { return cmp.Or(cmp.Compare(c[b].Share, c[a].Share), cmp.Compare(b, a)) })
+	return ids[:min(len(ids), n)]
+}
+
 // Covers returns the cover of each chunk that has any of the words. It takes one query, whose work
 // is bounded whatever the size of the index.
-func (x *Index) Covers(words Words) (map[int64]Cover, error) {
+func (x *Index) Covers(words Words) (Covers, error) {
 	terms := words.terms()
 	if len(terms) == 0 {
 		return nil, nil
@@ -40,7 +51,7 @@ func (x *Index) Covers(words Words) (map[int64]Cover, error) {
 			total += weights[i]
 		}
 	}
-	covers := map[int64]Cover{}
+	covers := Covers{}
 	for _, p := range slices.DeleteFunc(postings, func(p posting) bool { return weights[p.term] == 0 }) {
 		covers[p.chunk] = Cover{covers[p.chunk].Terms + 1, covers[p.chunk].Share + weights[p.term]/total}
 	}

@@ -86,6 +86,9 @@ func (x *Index) Search(s Search) ([]Match, error) {
 	return matches, err
 }
 
+// Compare returns chunks with their similarity to a vector, which may be nil, and no score for words.
+func (x *Index) Compare(ids []int64, vector Vector) ([]Match, error) { return x.matches(ids, vector) }
+
 // byWords returns the best chunks by the rare terms, and the newest that have the
 // rarest of the common ones.
 func (x *Index) byWords(terms []term, n int, score func([]Match)) (ids []int64, err error) {

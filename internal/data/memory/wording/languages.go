@@ -51,6 +51,8 @@ type language struct {
 }
 
 // English comes first, since it wins a tie.
+//
+//nolint:misspell // Most of these words are not English.
 var languages = []language{
 	{
 		grammar:  "a about after again all also am an and any anything are aren as at be been before being both but by can could couldn d did didn do does doesn doing don during each for from had has have having he her here hers him his how i if in into is isn it its just ll m many me might mine much must my myself no nor not of off on once only or other our ours out over re s shall she should so some something such t than that the their them then there these they this those to too up us ve very was wasn we were what when where whether which while who whom whose why will with won would you your yours",

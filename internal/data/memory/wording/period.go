@@ -175,9 +175,9 @@ func (r reader) weekday() (p Period, from, to int) {
 	return r.days(-1-(int(r.now.Weekday())-weekday+6)%7, 1), from, 1
 }
 
-// dayIn returns the day of the month that a word such as "5" or "5th" is, or zero.
+// dayIn returns the day of the month that a word such as "5", "5th" or "1er" is, or zero.
 func dayIn(word string) int {
-	day, err := strconv.Atoi(strings.TrimRight(word, "stndrher"))
+	day, err := strconv.Atoi(strings.TrimRight(word, "dehnrst"))
 	if err != nil || day > 31 {
 		return 0
 	}
