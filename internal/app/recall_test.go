@@ -51,6 +51,7 @@ func TestWhatWasSaidIsRecalledUntilItsConversationIsDeleted(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		requestFor(c, apptest.Member, boilerFact)
 		c.Chat(apptest.Member, "/new")
+		requestFor(c, apptest.Member, "hi")
 		require.Contains(t, requestFor(c, apptest.Member, "Who serviced the boiler?").Last().Text, "(conversation of 2000-01-01) user: "+boilerFact)
 		require.NotContains(t, string(requestFor(c, owner, "Who serviced the boiler?").Body), "K-7781")
 

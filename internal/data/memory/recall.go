@@ -70,10 +70,17 @@ func (m *Memory) recall(ctx context.Context, s Scope, t *turn.Turn, seen feature
 	defer cancel()
 	at := cmp.Or(t.Time, time.Now()).In(m.ZoneOf(t.User()))
 	r := &recaller{hunt: m.newHunt(m.Secrets.Redact(asked(t.Text, at)), at), turn: t, seen: seen}
+	// Even a greeting gets the model and the index ready for the message that follows.
+	isLoaded := m.usesBuiltin() && m.Builtin.Ready()
 	if len(r.Subject) == 0 && !r.wantsDigest() {
-		return nil, nil
+		if stale {
+			err = m.with(ctx, s, func(*open) error { return nil })
+		}
+		return nil, err
 	}
-	r.search.Vector, r.search.Among = m.vectorAtOnce(ctx, r.text), newestVectors
+	if isLoaded {
+		r.search.Vector, r.search.Among = m.vectorAtOnce(ctx, r.text), newestVectors
+	}
 	if !stale && r.search.Vector == nil && !r.wantsDigest() && m.lacksWords(ctx, s, r) {
 		return nil, nil
 	}
@@ -112,12 +119,9 @@ func (m *Memory) watchOf(s Scope, t *turn.Turn) (w *watch, stale bool, err error
 	return w, m.Notes && w.changed(m.promptBytes) || m.Conversations && m.upkeep.awaitsEarlier(s, t), nil
 }
 
-// vectorAtOnce returns nil unless the built-in model is loaded. A provider is never asked: it would
+// vectorAtOnce returns nil if the built-in model is slow. A provider is never asked: it would
 // get every message, and how near is near enough is known only for this model.
 func (m *Memory) vectorAtOnce(ctx context.Context, text string) index.Vector {
-	if !m.usesBuiltin() || !m.Builtin.Ready() {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, m.patience/2)
 	defer cancel()
 	result, err := m.Builtin.Embed(ctx, llm.ForQuery, []string{text})
