@@ -55,14 +55,14 @@ func TestWhatWasSaidIsRecalledUntilItsConversationIsDeleted(t *testing.T) {
 		require.Contains(t, requestFor(c, apptest.Member, "Who serviced the boiler?").Last().Text, "(conversation of 2000-01-01) user: "+boilerFact)
 		require.NotContains(t, string(requestFor(c, owner, "Who serviced the boiler?").Body), "K-7781")
 
-		requestFor(c, owner, "The bike lock opens with 4417")
+		requestFor(c, owner, "The bike lock opens with pelican")
 		c.Pass(time.Minute)
 		c.Model.Script(fakemodel.Say("ok"), fakemodel.Say("ok"))
 		c.Ask("What opens the bike lock?")
-		require.Contains(t, c.Model.LastRequest().Last().Text, "4417", "an owner has it on another channel")
+		require.Contains(t, c.Model.LastRequest().Last().Text, "pelican", "an owner has it on another channel")
 		c.Chat(owner, "/delete this")
 		c.Ask("What opens the bike lock?")
-		require.NotContains(t, string(c.Model.LastRequest().Body), "4417")
+		require.NotContains(t, string(c.Model.LastRequest().Body), "pelican")
 	})
 }
 
