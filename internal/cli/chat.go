@@ -71,6 +71,9 @@ func (c *terminalChat) prepare(ctx context.Context, o *app.Options) (err error) 
 		if err := s.ConfirmZone(ctx); err != nil {
 			return err
 		}
+		if err := s.OfferRecall(ctx); err != nil {
+			return err
+		}
 	}
 	if s.Model() == "" {
 		c.unsaved, o.Config.Agents.Defaults.Model.Primary = s, c.params.Model

@@ -44,7 +44,8 @@ type Feature struct {
 	// ReviewCall and AroundCall are called by the gate.
 	ReviewCall tool.Review
 	AroundCall tool.Wrapper
-	// AroundModel, Compacting and BeforeSummary are called by the agent.
+	// Recall, AroundModel, Compacting and BeforeSummary are called by the agent.
+	Recall        Recaller
 	AroundModel   ModelWrapper
 	Compacting    CompactionObserver
 	BeforeSummary SummaryHook
@@ -67,6 +68,9 @@ type (
 	// A Receiver sees a chat's message before it is a command or a turn, also a stranger's, whose
 	// request has no role. It may rewrite the request's text, or take the message for itself.
 	Receiver func(m chat.Message, req *turn.Request) (taken bool, err error)
+	// A Recaller returns passages for the model to read with a turn's message. It adds the origin of
+	// any outside text in them to the turn.
+	Recaller func(ctx context.Context, t *turn.Turn, seen Seen) []store.Recollection
 	// A ModelWrapper returns the model that a turn uses in place of another.
 	ModelWrapper func(*turn.Turn, llm.Model) llm.Model
 	// A CompactionObserver is told before and after a turn's history is summarized.
@@ -74,6 +78,14 @@ type (
 	// A SummaryHook runs just before a summary takes the place of a turn's older history.
 	SummaryHook func(ctx context.Context, t *turn.Turn) error
 )
+
+// Seen is what a model reads in a turn anyway.
+type Seen struct {
+	// From is the first entry of the conversation that no summary stands for, or zero.
+	From store.EntryID
+	// Has reports whether a text is in the prompt or in the conversation.
+	Has func(text string) bool
+}
 
 // InTx makes a method's handler of a function that runs in one transaction.
 func InTx[Params, Result any](db *store.DB, f func(*store.Tx, rpc.Caller, Params) (Result, error)) func(context.Context, rpc.Caller, Params) (Result, error) {

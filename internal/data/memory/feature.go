@@ -3,8 +3,10 @@ package memory
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/memory/builtin"
 	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
 	"github.com/chela-agent/chela/internal/feature"
@@ -35,7 +37,16 @@ func New(env *feature.Env, c Config, o Options) *Memory {
 		ChunkTokens: c.Chunking.Tokens, ChunkOverlap: c.Chunking.Overlap, CachedQueries: c.Cache.MaxEntries, Ranking: c.ranking(),
 		Undo: o.Undo, Origins: o.Origins, Checker: o.Checker, defaultAgent: env.Agents[0].ID,
 	}
-	m.ZoneOf = env.ZoneOf
+	m.ZoneOf, m.oneShot = env.ZoneOf, !env.Serving
+	m.patience = recallTime
+	if c.WantsBuiltin() {
+		files := builtin.FilesOf(env.Host, c.Builtin.Mirror)
+		m.Builtin = feature.Reuse(env, "built-in embedding model", c.Builtin.KeepAliveMinutes, func() (*builtin.Model, func() error) {
+			model := builtin.New(files, time.Duration(c.Builtin.KeepAliveMinutes)*time.Minute)
+			return model, model.Close
+		})
+		m.offer = newOffer(env, files, c.Builtin.Offer)
+	}
 	o.Undo.Register(undoKind, restoreHidden)
 	m.ScopeOf = privacy{m, env, o.Roles, o.Owners}.scopeOf
 	if c.Enabled && c.Provider != "" {
@@ -53,11 +64,18 @@ func (m *Memory) Feature(c Config, promptBytes int) feature.Feature {
 	if !c.Enabled {
 		return feature.Feature{Methods: m.serve}
 	}
-	return feature.Feature{
-		Tools:    m.Tools(),
-		Commands: []feature.Command{m.rememberCommand()},
-		Methods:  m.serve,
-		Prompt:   func(t *turn.Turn) string { return m.Section(t, promptBytes) },
-		Problems: m.Problems,
+	m.promptBytes = promptBytes
+	f := feature.Feature{
+		Tools:       m.Tools(),
+		Commands:    []feature.Command{m.rememberCommand(), m.recallCommand(c)},
+		Methods:     m.serve,
+		Prompt:      func(t *turn.Turn) string { return m.Section(t, promptBytes) },
+		Problems:    m.Problems,
+		AroundReply: m.keepUpAfter,
+		Run:         m.runInBackground,
 	}
+	if c.Recall {
+		f.Recall = m.Recall
+	}
+	return f
 }

@@ -3,7 +3,7 @@
 //
 // Whoever asks has one [Scope], and each scope has an index of its own, so no
 // query can stray into another person's memory. An index is opened and brought up to
-// date when it is searched. Between searches nothing runs and nothing is held.
+// date when it is searched, and once after a person's turns. In between it is closed.
 package memory
 
 import (
@@ -36,7 +36,7 @@ type Memory struct {
 	Checkouts *backend.Checkouts
 	Log       *slog.Logger
 	Secrets   *secret.Redactor
-	// Zone is the owner's. ZoneOf, if set, says when a day's note begins for a user.
+	// Zone is the owner's. ZoneOf returns a user's, in which their day's note begins and the times that they name are read.
 	Zone   *time.Location
 	ZoneOf func(store.Reader, string) *time.Location
 	// ScopeOf returns the scope of a turn, or [ErrNoScope].
@@ -50,13 +50,23 @@ type Memory struct {
 
 	// defaultAgent is meant by a method that names none.
 	defaultAgent string
+	// promptBytes is how much of MEMORY.md is in the prompt.
+	promptBytes int
+	// patience is how long a turn waits for recall.
+	patience time.Duration
+	// offer is nil unless the built-in model is wanted.
+	offer *offer
+	// oneShot says that the process ends after one command, and so before any upkeep.
+	oneShot bool
 
 	// Notes and Conversations say what is searched.
 	Notes, Conversations      bool
 	ChunkTokens, ChunkOverlap int
 	Ranking                   Ranking
-	// Embedder is nil for search by keywords alone.
+	// Embedder is that of a provider which the owner has named. Without one, Builtin serves once it
+	// is installed. Both may be nil.
 	Embedder llm.Embedder
+	Builtin  Builtin
 	// SetupProblem says why there is no Embedder, if one was asked for.
 	SetupProblem string
 	// CachedQueries is how many queries' vectors a scope keeps.
@@ -75,7 +85,12 @@ type Memory struct {
 	digests sync.Map
 	// unreadable has a [failure] for each document that could not be converted.
 	unreadable sync.Map
+	watches    watches
+	upkeep     upkeep
 }
+
+// nowFor returns the time in a user's zone.
+func (m *Memory) nowFor(user string) time.Time { return time.Now().In(m.ZoneOf(m.DB.Reader, user)) }
 
 func (m *Memory) copiesDir(s Scope) string { return filepath.Join(m.Dir, "copies", s.name()) }
 
@@ -122,6 +137,17 @@ type open struct {
 }
 
 func (m *Memory) with(ctx context.Context, s Scope, f func(*open) error) error {
+	return m.asItIs(ctx, s, func(x *index.Index) error {
+		o := &open{Memory: m, index: x}
+		if err := o.update(ctx, s); err != nil {
+			return fmt.Errorf("update the memory index: %w", err)
+		}
+		return f(o)
+	})
+}
+
+// asItIs opens a scope's index, which may be out of date. Nothing that f reads may be shown.
+func (m *Memory) asItIs(ctx context.Context, s Scope, f func(*index.Index) error) error {
 	unlock, err := m.lock(ctx, s.name())
 	if err != nil {
 		return err
@@ -131,10 +157,6 @@ func (m *Memory) with(ctx context.Context, s Scope, f func(*open) error) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		o := &open{Memory: m, index: x}
-		if err := o.update(ctx, s); err != nil {
-			return fmt.Errorf("update the memory index: %w", err)
-		}
-		return f(o)
+		return f(x)
 	})
 }

@@ -100,7 +100,7 @@ func (b *batch) propose(tx *store.Tx) error {
 		return err
 	}
 	// Deleting the conversation reaches a delivery whose run begins with that of one of its turns.
-	return tx.QueueDelivery(last.Run+":skill", last.Authority.Address, chat.Reply{Text: offer(p), Buttons: []chat.Button{
+	return tx.QueueDelivery(last.Run+":skill", last.Authority.Address, chat.Reply{Text: skillOffer(p), Buttons: []chat.Button{
 		{Label: "Keep it", Command: "/memory accept " + codeOf(p.Text)}, {Label: "No, thanks", Command: "/memory decline " + codeOf(p.Text)},
 	}})
 }
@@ -126,9 +126,9 @@ func (l *learner) showProposals(t *turn.Turn) (string, error) {
 	case 0:
 		return "No skill waits for your word here.", err
 	case 1:
-		return offer(open[0]), err
+		return skillOffer(open[0]), err
 	}
-	return fmt.Sprintf("%s\n\n%d more will follow once you have answered.", offer(open[0]), len(open)-1), err
+	return fmt.Sprintf("%s\n\n%d more will follow once you have answered.", skillOffer(open[0]), len(open)-1), err
 }
 
 func (l *learner) answerProposal(t *turn.Turn, code string, accepted bool) (string, error) {

@@ -21,6 +21,11 @@ type Home interface {
 	// With opens an index for the length of f. f runs again if the index was damaged or of
 	// another version, and so thrown away, or if another process changed it first.
 	With(name string, f func(*Index) error) error
+	// Glance opens an index for reading, as quickly as can be. It fails if the index is missing or
+	// damaged. The caller must have opened it in this process before, which checks its version.
+	Glance(name string, f func(*Index) error) error
+	// Has reports whether there is an index, and makes none.
+	Has(name string) (bool, error)
 	// Remove deletes an index, if there is one.
 	Remove(name string) error
 	// Recall lists the indexes of a group. Another process that has one open must begin
@@ -39,8 +44,14 @@ type tables interface {
 	Size() (Size, error)
 	// Compact makes searches faster after a bulk of changes.
 	Compact() error
+	// Tidy does a bounded part of that.
+	Tidy() error
 	// UseSpace names the model of all vectors from now on, and drops those of another.
 	UseSpace(space string) error
+	// Chunks returns those of the chunks that exist, in no order.
+	Chunks(ids []int64) ([]Chunk, error)
+	// VectorOf returns a chunk's vector, or nil.
+	VectorOf(id int64) (Vector, error)
 	// Unembedded returns the newest n chunks that have no vector.
 	Unembedded(n int) ([]Chunk, error)
 	// PutVectors stores a vector for each chunk. Those of another length are dropped, since
@@ -60,7 +71,12 @@ type tables interface {
 	best(terms []term, n int, score func([]Match)) ([]int64, error)
 	// newest finds chunks that have all of the terms.
 	newest(terms []term, n int) ([]int64, error)
-	nearest(vector Vector, n int) ([]int64, error)
+	// postings returns at most n for each term.
+	postings(terms []term, n int) ([]posting, error)
+	// between takes the first and the last of the days, and of the instants.
+	between(days, instants [2]Written) ([]int64, error)
+	// nearest looks only among as many of the newest vectors.
+	nearest(vector Vector, n, among int) ([]int64, error)
 	matches(ids []int64, vector Vector) ([]Match, error)
 }
 

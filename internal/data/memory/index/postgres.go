@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -75,6 +76,24 @@ func (p *Postgres) With(name string, f func(*Index) error) error {
 			return err
 		}
 	}
+}
+
+// Glance implements [Home].
+func (p *Postgres) Glance(name string, f func(*Index) error) error {
+	found, err := list(p, scalar[int64], `SELECT id FROM memory_indexes WHERE name = $1`, name)
+	if len(found) == 0 {
+		return cmp.Or(err, sql.ErrNoRows)
+	}
+	return f(&Index{&postgresIndex{Postgres: p, id: found[0]}})
+}
+
+// Has implements [Home].
+func (p *Postgres) Has(name string) (bool, error) {
+	err := p.Glance(name, func(*Index) error { return nil })
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Code == undefinedTable || errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Remove implements [Home].
@@ -193,12 +212,19 @@ func (x *postgresIndex) Size() (Size, error) {
 // Compact leaves the work to Postgres's own vacuum.
 func (x *postgresIndex) Compact() error { return nil }
 
+// Tidy does too.
+func (x *postgresIndex) Tidy() error { return nil }
+
 func (x *postgresIndex) stamps() ([][2]string, error) {
 	return list(x, pair, `SELECT path, stamp FROM memory_documents WHERE home = $1`, x.id)
 }
 
 func (x *postgresIndex) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM memory_chunks c WHERE home = $1 AND path = $2 ORDER BY id`, x.id, []byte(path))
+}
+
+func (x *postgresIndex) Chunks(ids []int64) ([]Chunk, error) {
+	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM memory_chunks c WHERE home = $1 AND id = ANY ($2)`, x.id, ids)
 }
 
 // places are the columns of chunks that can change while their text does not.
@@ -209,7 +235,7 @@ type places struct {
 }
 
 func (p *places) add(c Chunk) {
-	p.first, p.last, p.day, p.untrusted = append(p.first, c.First), append(p.last, c.Last), append(p.day, c.Day), append(p.untrusted, c.Untrusted)
+	p.first, p.last, p.day, p.untrusted = append(p.first, c.First), append(p.last, c.Last), append(p.day, string(c.Written)), append(p.untrusted, c.Untrusted)
 }
 
 func (x *postgresIndex) commit(e edit) error {

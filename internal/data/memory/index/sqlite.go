@@ -59,6 +59,25 @@ func (dir Files) With(name string, f func(*Index) error) error {
 	return err
 }
 
+// Glance implements [Home].
+func (dir Files) Glance(name string, f func(*Index) error) error {
+	// Nothing writes while a name is in use, so SQLite need take no locks.
+	db, err := openFile(dir.Where(name), "mode=ro&immutable=1")
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(&Index{file{db}}), db.Close())
+}
+
+// Has implements [Home].
+func (dir Files) Has(name string) (bool, error) {
+	_, err := os.Stat(dir.Where(name))
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Remove implements [Home].
 func (dir Files) Remove(name string) error {
 	return errors.Join(os.RemoveAll(dir.Where(name)+"-journal"), os.RemoveAll(dir.Where(name)))
@@ -86,11 +105,15 @@ func damaged(err error) bool {
 	return errors.Is(err, errOtherVersion)
 }
 
+func openFile(path, options string) (*sql.DB, error) {
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+options)
+}
+
 func withFile(path string, f func(*Index) error) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?_pragma=secure_delete(on)&_pragma=synchronous(normal)")
+	db, err := openFile(path, "_pragma=secure_delete(on)&_pragma=synchronous(normal)")
 	if err != nil {
 		return err
 	}
@@ -153,8 +176,15 @@ func (x file) stamps() ([][2]string, error) {
 // with the index.
 func (x file) Compact() error { return x.exec(`INSERT INTO words (words) VALUES ('optimize')`) }
 
+// Tidy merges up to 200 pages of the words' segments, each of which every search has to open.
+func (x file) Tidy() error { return x.exec(`INSERT INTO words (words, rank) VALUES ('merge', -200)`) }
+
 func (x file) chunksOf(path string) ([]Chunk, error) {
 	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM chunks c WHERE path = ? ORDER BY id`, path)
+}
+
+func (x file) Chunks(ids []int64) ([]Chunk, error) {
+	return list(x, chunkColumns, `SELECT `+chunkFields+` FROM chunks c WHERE id IN (SELECT value FROM json_each(?))`, idList(ids))
 }
 
 func (x file) commit(e edit) error {
@@ -164,12 +194,12 @@ func (x file) commit(e edit) error {
 			// OR FAIL needs no savepoint, at which FTS5 would write a segment for each chunk.
 			err = errors.Join(
 				x.exec(`INSERT OR FAIL INTO chunks (path, first, last, day, untrusted, length, text) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-					c.Path, c.First, c.Last, c.Day, c.Untrusted, c.length, c.Text),
+					c.Path, c.First, c.Last, c.Written, c.Untrusted, c.length, c.Text),
 				x.exec(`INSERT INTO words (rowid, terms) VALUES (last_insert_rowid(), ?)`, strings.Join(c.terms, " ")))
 		}
 		for i := 0; i < len(e.moved) && err == nil; i++ {
 			c := e.moved[i]
-			err = x.exec(`UPDATE chunks SET first = ?, last = ?, day = ?, untrusted = ? WHERE id = ?`, c.First, c.Last, c.Day, c.Untrusted, c.ID)
+			err = x.exec(`UPDATE chunks SET first = ?, last = ?, day = ?, untrusted = ? WHERE id = ?`, c.First, c.Last, c.Written, c.Untrusted, c.ID)
 		}
 		if e.gone != nil && err == nil {
 			// One statement deletes them all, since FTS5 writes a segment for each statement.
