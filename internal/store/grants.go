@@ -27,6 +27,11 @@ func (r Reader) Granted(agent string, in turn.ConversationID, key string) (bool,
 	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM grants WHERE agent = ? AND key = ? AND conversation IN (0, ?))`, agent, key, in)
 }
 
+// SpendGrant forgets a grant of one conversation and returns it, or [ErrNotFound].
+func (tx *Tx) SpendGrant(agent string, in turn.ConversationID, key string) (Grant, error) {
+	return one(tx.Reader, grantColumns, `DELETE FROM grants WHERE agent = ? AND key = ? AND conversation = ? RETURNING id, agent, action`, agent, key, in)
+}
+
 // Grants lists what was kept for good.
 func (r Reader) Grants() ([]Grant, error) {
 	return list(r, grantColumns, `SELECT id, agent, action FROM grants WHERE conversation = 0 ORDER BY id`)

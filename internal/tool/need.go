@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"net/url"
 	"strings"
 )
@@ -14,6 +15,11 @@ type Need struct {
 	Grant string `json:"grant,omitzero"`
 	// Lasting makes a plain "yes" keep the grant for the rest of the conversation.
 	Lasting bool `json:"lasting,omitzero"`
+	// Once is a grant that a plain "yes" keeps until the tool spends it. It is for a [Blocked] run,
+	// whose answer a later call must use.
+	Once string `json:"once,omitzero"`
+	// Scope says what exactly is allowed, to a tool that holds its run to that. See [Met].
+	Scope string `json:"scope,omitzero"`
 	// AfterUntrusted limits the need to conversations that have read untrusted content.
 	AfterUntrusted bool `json:"afterUntrusted,omitzero"`
 	// Within is a wider grant that meets the need too.
@@ -29,6 +35,19 @@ type Need struct {
 	// Address is the URL that a fetch would open. The need is met if the model did not
 	// compose it, or composed it of known words for a host that the conversation has been to.
 	Address string `json:"address,omitzero"`
+}
+
+type metKey struct{}
+
+// Meeting returns the context of a run whose needs have been met.
+func Meeting(ctx context.Context, needs []Need) context.Context {
+	return context.WithValue(ctx, metKey{}, needs)
+}
+
+// Met returns the needs on which a run was admitted. To work them out again could give others.
+func Met(ctx context.Context) []Need {
+	needs, _ := ctx.Value(metKey{}).([]Need)
+	return needs
 }
 
 // Risky returns the need of an action that a web page could talk a model into:

@@ -17,6 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -108,6 +109,8 @@ func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verd
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), store.Forever, need))
 		} else if verdict == store.Allowed && need.Lasting && need.Grant != "" {
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, need))
+		} else if verdict == store.Allowed && need.Once != "" {
+			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, tool.Need{Grant: need.Once, Action: need.Action}))
 		}
 	}
 	if verdict == store.Denied && a.Personal() {

@@ -62,6 +62,9 @@ func (s *Sandbox) environ(c Command, temp, proxy string) (environ []string, err 
 		set(address.String(), "http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 		set("localhost,127.0.0.1,::1", "no_proxy", "NO_PROXY")
 		env["NODE_USE_ENV_PROXY"] = "1"
+		if c.ProxyEnv != nil {
+			maps.Copy(env, c.ProxyEnv(proxy))
+		}
 	}
 	if proxy != "" && len(c.Trust) > 0 {
 		set(filepath.Join(temp, trustFile), "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")

@@ -152,6 +152,8 @@ type Command struct {
 	// ProxyPassword goes into the proxy's address, as the command sees it. Only at [Namespaces]
 	// can the host's other programs not reach that.
 	ProxyPassword string
+	// ProxyEnv, if set, gives further variables for the proxy's host and port.
+	ProxyEnv func(address string) map[string]string
 	// Trust is a certificate in PEM that the command trusts beside the system's.
 	Trust []byte
 

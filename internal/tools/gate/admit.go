@@ -44,6 +44,7 @@ func (p *gatedCall) admit(ctx context.Context, approval store.Approval) error {
 	if err != nil {
 		return err
 	}
+	p.admittedOn = needs
 	why := fmt.Sprintf("the role %s may use it", p.turn.Role)
 	if approval.ID != "" {
 		why = "approved as " + approval.ID

@@ -103,6 +103,8 @@ type gatedCall struct {
 	omitted []string
 	// demands are the needs that reviews have added.
 	demands []tool.Need
+	// admittedOn are the needs that were met.
+	admittedOn []tool.Need
 }
 
 // Call passes one call through the gate and returns its result. A refusal or a
@@ -138,7 +140,7 @@ func (p *gatedCall) handle(ctx context.Context) (llm.Message, error) {
 	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Call: p.call.ID, Args: shown, Text: textfile.Excerpt(shown, 200)})
 	began := time.Now()
 	var images []llm.Image
-	text, err := p.run(tool.Attaching(ctx, &images))
+	text, err := p.run(tool.Attaching(tool.Meeting(ctx, p.admittedOn), &images))
 	blocked, wasBlocked := errors.AsType[*tool.Blocked](err)
 	if wasBlocked {
 		err = blocked.Err

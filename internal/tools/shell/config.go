@@ -18,6 +18,8 @@ type Config struct {
 		AllowRanges []netguard.AddressRange `json:"allowRanges"`
 	} `json:"network"`
 	Limits Limits `json:"limits"`
+	// Programs are those that the owner is logged in to, by name.
+	Programs map[string]Program `json:"programs"`
 	// Preview is where the owner opens the servers that commands run.
 	Preview struct {
 		Port      int    `json:"port" min:"0" max:"65535"`

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/data/origin"
 	"github.com/chela-agent/chela/internal/data/undo"
@@ -50,6 +51,16 @@ type Options struct {
 	Hosts []string
 	// Granted reports whether the owner has given a turn a grant.
 	Granted func(t *turn.Turn, grant string) bool
+	// Keep keeps a need's grant for the turn's conversation. Spend forgets one, and reports whether it was there.
+	Keep  func(*turn.Turn, tool.Need)
+	Spend func(t *turn.Turn, grant string) bool
+
+	// Vars are the gateway's variables, of which a few lead to the owner's logins.
+	Vars setting.Vars
+	// Programs are those that the owner is logged in to.
+	Programs map[string]Program
+	// NameOf returns the name of a turn's sender, for their commits.
+	NameOf func(*turn.Turn) string
 
 	// Owner returns what only the owner's commands get.
 	Owner func(*turn.Turn) Extras
@@ -78,11 +89,12 @@ type execArgs struct {
 type shell struct {
 	Options
 	authority func() (*proxy.Authority, error)
+	gitConfig hostConfig
 }
 
 // Tools returns the tools exec and process.
 func Tools(o Options) []*tool.Tool {
-	s := &shell{o, sync.OnceValues(proxy.NewAuthority)}
+	s := &shell{Options: o, authority: sync.OnceValues(proxy.NewAuthority)}
 	exec := tool.New("exec", "Run a shell command in a sandbox that sees only the working folder and installed programs.", s.exec)
 	exec.Shown = []string{"command", "timeout", "elevated", "background"}
 	exec.Synonyms = map[string]string{"cwd": "workdir", "working_directory": "workdir", "cmd": "command"}
@@ -102,6 +114,8 @@ type job struct {
 	level  sandbox.Level
 	// outside says why the command runs unconfined, if it does.
 	outside string
+	// login is set if the command is a call of a logged-in program.
+	login *loggedInCall
 }
 
 func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
@@ -124,6 +138,7 @@ func (s *shell) plan(t *turn.Turn, args execArgs) (*job, error) {
 	} else if j.outside != "" {
 		return nil, fmt.Errorf("this command would run %s, and only the owner's may", j.outside)
 	}
+	j.login = s.loggedInCall(j)
 	return j, nil
 }
 
@@ -134,13 +149,16 @@ type launch struct {
 	timeout time.Duration
 	// egress is the command's way to the network. It is nil outside the sandbox.
 	egress *proxy.Proxy
+	// git is nil unless the command's git has the person's logins.
+	git  *gitAccess
+	undo *undo.Keeper
 	// journal has what the command changes. It may be nil.
 	journal *undo.Journal
 	// findWritten takes its place for the origins of files, if the command gives no events.
 	findWritten func() error
 }
 
-func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
+func (s *shell) prepare(ctx context.Context, t *turn.Turn, args execArgs) (*launch, error) {
 	if strings.TrimSpace(args.Command) == "" {
 		return nil, errors.New("the command is empty; say what to run")
 	}
@@ -151,7 +169,7 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the workdir %s is not a folder; create it or leave it out", j.Workdir)
 	}
-	l := &launch{job: j, timeout: s.Timeout, command: sandbox.Command{Args: s.Sandbox.Shell(j.Command), Workspace: t.Dir, Dir: j.Workdir, Env: map[string]string{}}}
+	l := &launch{job: j, undo: s.Undo, timeout: s.Timeout, command: sandbox.Command{Args: s.Sandbox.Shell(j.Command), Workspace: t.Dir, Dir: j.Workdir, Env: map[string]string{}}}
 	if args.Timeout > 0 {
 		l.timeout = time.Duration(min(args.Timeout, 86_400) * float64(time.Second))
 	}
@@ -163,7 +181,7 @@ func (s *shell) prepare(t *turn.Turn, args execArgs) (*launch, error) {
 		l.command.Env[home.Variable] = s.ChelaHome
 	} else {
 		l.command.Env[home.SandboxVariable] = "1"
-		l.egress, err = s.confine(&l.command, j)
+		err = s.enclose(ctx, l)
 	}
 	if err != nil {
 		return nil, err
@@ -193,6 +211,11 @@ func (s *shell) watch(l *launch) (err error) {
 func (l *launch) finish(ended error) error {
 	l.noteNetwork(l.turn)
 	err := l.journal.Close(ended != nil && !sandbox.Exited(ended))
+	for _, repository := range l.git.pushedTo() {
+		if l.undo != nil {
+			err = errors.Join(err, l.undo.Lasting(l.turn, "pushed to "+repository.String()))
+		}
+	}
 	if l.findWritten != nil {
 		err = errors.Join(err, l.findWritten())
 	}
@@ -223,15 +246,20 @@ func (l *launch) noteNetwork(t *turn.Turn) {
 	}
 }
 
-func (l *launch) refused() []string {
+func (l *launch) refusedHosts() []string {
 	if l.egress == nil {
 		return nil
 	}
 	return l.egress.Refused()
 }
 
+// refused returns all that the command has been refused.
+func (l *launch) refused() []tool.Need {
+	return append(hostNeeds(l.refusedHosts()), l.git.refused()...)
+}
+
 func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
-	l, err := s.prepare(t, args)
+	l, err := s.prepare(ctx, t, args)
 	if err != nil {
 		return "", err
 	}
@@ -240,7 +268,7 @@ func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, 
 		return s.background(ctx, t, l)
 	}
 	text, err := s.foreground(ctx, l)
-	return text, l.outcome(ctx, t, l.refused(), err)
+	return text + s.loginAdvice(l.job), l.outcome(ctx, t, l.refused(), err)
 }
 
 func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
@@ -266,10 +294,10 @@ func (s *shell) foreground(ctx context.Context, l *launch) (string, error) {
 }
 
 // outcome tells the gate what the command's output brings with it.
-func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []string, err error) error {
+func (l *launch) outcome(ctx context.Context, t *turn.Turn, refused []tool.Need, err error) error {
 	l.noteNetwork(t)
 	if len(refused) > 0 && ctx.Err() == nil {
-		return &tool.Blocked{Needs: l.hostNeeds(refused), Err: err}
+		return &tool.Blocked{Needs: l.withCommand(refused), Err: err}
 	}
 	return err
 }
@@ -280,12 +308,35 @@ func loopback(by *turn.Authority) string {
 	return fmt.Sprintf("%q %q %q %t", by.Session, by.User(), by.Role, by.Guest)
 }
 
-// confine gives a command its folders, keys and proxy.
-func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err error) {
+// enclose sets up all that a command has in the sandbox.
+func (s *shell) enclose(ctx context.Context, l *launch) (err error) {
+	if l.login != nil {
+		if err := s.addToken(ctx, l.job); err != nil {
+			return err
+		}
+	}
+	if l.egress, err = s.confine(&l.command, l.job); err != nil {
+		return err
+	}
+	if l.login != nil {
+		return errors.Join(s.isolate(l), s.setUpGit(l, nil, inertGit...))
+	}
+	return s.setUpGit(l, tool.Met(ctx))
+}
+
+func (s *shell) giveFolders(c *sandbox.Command, j *job) (err error) {
 	if c.Home, err = s.home(j.turn.Dir); err != nil {
-		return nil, errors.Join(errors.New("cannot set up the command's home folder"), err)
+		return errors.Join(errors.New("cannot set up the command's home folder"), err)
 	}
 	c.Read, c.Write, c.Frozen = j.Read, j.Write, append(instructions(j.turn.Dir), j.Frozen...)
+	return nil
+}
+
+// confine gives a command its folders, keys and proxy.
+func (s *shell) confine(c *sandbox.Command, j *job) (egress *proxy.Proxy, err error) {
+	if err := s.giveFolders(c, j); err != nil {
+		return nil, err
+	}
 	c.Session = loopback(&j.turn.Authority)
 	j.turn.Outside.Add(s.Jobs.outsideOn(c.Session)...)
 	maps.Copy(c.Env, j.Extras.Env)

@@ -67,6 +67,11 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		Guard:       netguard.New(env.Network, c.Network.AllowRanges),
 		Hosts:       servers.hosts,
 		Granted:     servers.granted,
+		Keep:        storedGrants{env}.keep,
+		Spend:       storedGrants{env}.spend,
+		Vars:        env.Vars,
+		Programs:    c.Programs,
+		NameOf:      func(t *turn.Turn) string { return env.NameOf(env.DB.Reader, t.User()) },
 		Previews:    c.previewHost(env),
 		Owner: func(t *turn.Turn) Extras {
 			s := skills.Supplies(t)

@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/chela-agent/chela/internal/data/workspace"
 )
@@ -22,9 +24,6 @@ func instructions(dir string) (paths []string) {
 	return paths
 }
 
-// gitConfig lets a first commit work. A repository's own identity comes before it.
-const gitConfig = "[user]\n\tname = Chela\n\temail = chela@localhost\n"
-
 // home returns the $HOME of a working folder's commands.
 func (s *shell) home(dir string) (string, error) {
 	sum := sha256.Sum256([]byte(dir))
@@ -32,13 +31,31 @@ func (s *shell) home(dir string) (string, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return "", err
 	}
-	// Exclusive, so that it follows no link that a command has left there.
-	file, err := os.OpenFile(filepath.Join(home, ".gitconfig"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return home, nil
-	} else if err != nil {
-		return "", err
+	return home, dropOwnIdentity(home)
+}
+
+// dropOwnIdentity takes the name Chela out of a home's git config, where it would hide the person's.
+func dropOwnIdentity(home string) error {
+	// The root follows no link out of the home, and the open does not wait at a pipe.
+	root, err := os.OpenRoot(home)
+	if err != nil {
+		return err
 	}
-	_, err = file.WriteString(gitConfig)
-	return home, errors.Join(err, file.Close())
+	defer func() { _ = root.Close() }()
+	file, err := root.OpenFile(".gitconfig", os.O_RDWR|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil //nolint:nilerr // There is none, or a command has made it its own.
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return err
+	}
+	config, err := io.ReadAll(file)
+	kept := strings.NewReplacer("\tname = Chela\n", "", "\temail = chela@localhost\n", "").Replace(string(config))
+	if err != nil || len(kept) == len(config) {
+		return err
+	}
+	_, err = file.WriteAt([]byte(kept), 0)
+	return errors.Join(err, file.Truncate(int64(len(kept))))
 }

@@ -16,34 +16,70 @@ import (
 	"github.com/chela-agent/chela/internal/turn"
 )
 
-func (s *shell) needs(_ context.Context, t *turn.Turn, args execArgs) ([]tool.Need, error) {
+func (s *shell) needs(ctx context.Context, t *turn.Turn, args execArgs) ([]tool.Need, error) {
 	j, err := s.plan(t, args)
 	switch {
 	case err != nil:
 		return nil, err
 	case j.outside != "":
 		return []tool.Need{{Action: j.describe(j.outside), Grant: s.grant(j)}}, nil
+	case j.login != nil:
+		return j.login.needs(j), nil
 	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
-	return j.hostNeeds(slices.DeleteFunc(j.script.hosts(), func(host string) bool {
+	return j.withCommand(s.networkNeeds(ctx, j)), nil
+}
+
+// networkNeeds returns what a command plainly needs and does not have, for one question.
+func (s *shell) networkNeeds(ctx context.Context, j *job) (needs []tool.Need) {
+	t, hosts := j.turn, j.script.hosts()
+	closed := func(host string) bool {
 		address, err := netip.ParseAddr(host)
-		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address) || listed(s.Hosts, host) ||
-			slices.ContainsFunc(j.Keys, func(k proxy.Key) bool { return k.Reaches(host, true) })
-	})), nil
+		return host == "localhost" || err == nil && !s.Guard.For(t.Role).Permits(address)
+	}
+	open := func(host string) bool {
+		return listed(s.Hosts, host) || s.Granted(t, tool.HostGrant(host)) || slices.ContainsFunc(j.Keys, func(k proxy.Key) bool { return k.Reaches(host, true) })
+	}
+	if j.hasLogins() {
+		fetched, pushes := s.remotes(ctx, j)
+		for _, r := range fetched {
+			hosts = append(hosts, r.Host)
+			// A public repository needs no login over HTTP, so this alone is no reason to ask.
+			if need := readNeed(r); t.Outside.Seen() && !closed(r.Host) && (r.Scheme == "ssh" || !open(r.Host)) && !s.mayRead(t, r) && !slices.Contains(needs, need) {
+				needs = append(needs, need)
+			}
+		}
+		for _, p := range pushes {
+			hosts = append(hosts, p.to.Host)
+			need := p.need()
+			if !p.force {
+				need.Within = onceGrant(need.Scope)
+			}
+			if !closed(p.to.Host) && !s.allowedForGood(t, p) {
+				needs = append(needs, need)
+			}
+		}
+	}
+	slices.Sort(hosts)
+	return append(hostNeeds(slices.DeleteFunc(slices.Compact(hosts), func(host string) bool { return closed(host) || open(host) })), needs...)
 }
 
 func listed(patterns []string, host string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return netguard.Matches(pattern, host) })
 }
 
-// hostNeeds shows the command once, after the last host.
-func (j *job) hostNeeds(hosts []string) (needs []tool.Need) {
-	for i, host := range hosts {
+func hostNeeds(hosts []string) (needs []tool.Need) {
+	for _, host := range hosts {
 		action := "connect to " + host + " for the rest of this conversation, which lets commands send it what they can read"
-		if i == len(hosts)-1 {
-			action += ", in order to " + j.describe("in the sandbox")
-		}
 		needs = append(needs, tool.Need{Action: action, Grant: tool.HostGrant(host), Lasting: true})
+	}
+	return needs
+}
+
+// withCommand shows the command once, after the last need.
+func (j *job) withCommand(needs []tool.Need) []tool.Need {
+	if len(needs) > 0 {
+		needs[len(needs)-1].Action += ", in order to " + j.describe("in the sandbox")
 	}
 	return needs
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/safety/sandbox"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/tools/shell/screen"
 )
 
@@ -37,8 +38,8 @@ type process struct {
 	watchers int
 	// reported says that the session has heard of the end, or will.
 	reported bool
-	// asked counts the refused hosts that the owner has been asked about.
-	asked int
+	// asked has the refusals that the owner has been asked about.
+	asked []tool.Need
 }
 
 var errKilled = errors.New("killed")

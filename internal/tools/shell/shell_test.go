@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,11 +33,12 @@ func newShell(t *testing.T, level sandbox.Level) (*shell, *turn.Turn) {
 	if got, why := box.Detect(); got != level {
 		need.Missing(t, "this host cannot confine commands: %v", why)
 	}
-	return &shell{Options{
+	return &shell{Options: Options{
 		Sandbox: box, Jobs: &Jobs{}, Timeout: time.Minute, OutputBytes: 1 << 20, Homes: t.TempDir(),
 		Guard:   &netguard.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 		Granted: func(*turn.Turn, string) bool { return false }, Owner: always(Extras{}),
-	}, proxy.NewAuthority}, &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}, Dir: t.TempDir()}
+		NameOf: func(*turn.Turn) string { return "Sender" }, Keep: func(*turn.Turn, tool.Need) {}, Spend: func(*turn.Turn, string) bool { return false },
+	}, authority: sync.OnceValues(proxy.NewAuthority)}, &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}, Dir: t.TempDir()}
 }
 
 func TestOnlyAddressesThatAreFetchedNameAHost(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"encoding/pem"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 )
@@ -66,8 +65,8 @@ func issue(template *x509.Certificate, parent *tls.Certificate) (tls.Certificate
 // firstRequestWithin is how soon a client must show that it speaks HTTP, on a port that does not tell.
 const firstRequestWithin = 2 * time.Second
 
-// intercept answers a CONNECT in the host's place, so that keys can go into the requests.
-func (p *Proxy) intercept(w http.ResponseWriter, connect *http.Request, host string, keys []Key) {
+// intercept answers a CONNECT in the host's place, so that keys and logins can go into the requests.
+func (p *Proxy) intercept(w http.ResponseWriter, connect *http.Request, host string, handle http.HandlerFunc) {
 	certificate, err := p.Authority.certify(host)
 	if err != nil {
 		fail(w, err)
@@ -86,7 +85,7 @@ func (p *Proxy) intercept(w http.ResponseWriter, connect *http.Request, host str
 	}
 	serve(connect.Context(), tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), func(w http.ResponseWriter, r *http.Request) {
 		silence.Stop()
-		p.forward(w, r, "https", strings.TrimSuffix(connect.URL.Host, ":443"), keys)
+		handle(w, r)
 	})
 }
 

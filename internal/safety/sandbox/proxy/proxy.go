@@ -16,6 +16,7 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,16 +43,23 @@ type Proxy struct {
 	Own func(ctx context.Context, address string) (net.Conn, bool)
 	// Password, if set, is demanded with the user name "chela".
 	Password string
-	// Keys need an Authority that the program trusts.
+	// Keys and Git need an Authority that the program trusts.
 	Keys      []Key
+	Git       *Git
 	Authority *Authority
-	// Roots vouch for the hosts of Keys. Nil means the system's.
+	// Roots vouch for the hosts whose TLS is ended. Nil means the system's.
 	Roots *x509.CertPool
 
 	transport *http.Transport
 	received  atomic.Bool
 	mu        sync.Mutex
 	refused   []string
+
+	// listedOnly reaches only the ranges that Guard lists.
+	listedOnly *http.Transport
+	// repositories has each gitRequest that a git server has answered, and logins what Git.Login gave.
+	repositories, logins sync.Map
+	sshRunning           atomic.Int32
 }
 
 // Refused returns the first few hosts that Allow turned down.
@@ -73,6 +81,8 @@ func (p *Proxy) Serve(listener net.Listener) {
 		TLSHandshakeTimeout: 20 * time.Second, MaxIdleConns: maxConnections,
 	}
 	defer p.transport.CloseIdleConnections()
+	p.listedOnly = &http.Transport{DialContext: p.dialListed}
+	defer p.listedOnly.CloseIdleConnections()
 	serve(ctx, netutil.LimitListener(listener, maxConnections), p.handle)
 }
 
@@ -87,9 +97,17 @@ func serve(ctx context.Context, listener net.Listener, handler http.HandlerFunc)
 // otherProtocols are the ports of SSH, mail, news, LDAP, chat and databases.
 var otherProtocols = []string{"22", "25", "110", "143", "465", "563", "587", "636", "993", "995", "1883", "3306", "4190", "5222", "5432", "6379", "6667", "6697", "8883"}
 
+func basic(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+func comesFrom(r *http.Request, user, password string) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(basic(user, password))) == 1
+}
+
 func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
-	want := "Basic " + base64.StdEncoding.EncodeToString([]byte("chela:"+p.Password))
-	if p.Password != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(want)) == 0 {
+	git := p.Git != nil && comesFrom(r, "git", p.Git.Password)
+	if p.Password != "" && !git && !comesFrom(r, "chela", p.Password) {
 		w.Header().Set("Proxy-Authenticate", `Basic realm="chela"`)
 		http.Error(w, "chela: use the proxy's address as $https_proxy has it", http.StatusProxyAuthRequired)
 		return
@@ -110,6 +128,10 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 		// A key can go only into HTTP, so this is a host like any other.
 		keys = nil
 	}
+	forward := p.forward
+	if git {
+		forward = p.forwardGit
+	}
 	switch {
 	case len(keys) == 0 && !own && !p.Allow(host):
 		p.noteRefusal(host)
@@ -119,11 +141,15 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	case own:
 		p.tunnel(w, r.WithContext(context.WithValue(r.Context(), ownKey{}, true)))
 	case !secure:
-		p.forward(w, r, "http", r.URL.Host, keys)
-	case len(keys) == 0:
+		forward(w, r, "http", r.URL.Host, keys)
+	case git && r.URL.Port() == "22":
+		p.serveSSH(w, r, host)
+	case len(keys) == 0 && !git:
 		p.tunnel(w, r)
 	default:
-		p.intercept(w, r, host, keys)
+		p.intercept(w, r, host, func(w http.ResponseWriter, inner *http.Request) {
+			forward(w, inner, "https", strings.TrimSuffix(r.URL.Host, ":443"), keys)
+		})
 	}
 }
 
@@ -158,8 +184,13 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme, host str
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery, r.Out.Host = scheme, host, r.In.URL.RawQuery, host
 			swap.request(r.Out)
 		},
-		ModifyResponse: swap.response,
-		ErrorHandler:   func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, swap.error(err)) },
+		ModifyResponse: func(response *http.Response) error {
+			if p.Git != nil {
+				p.noteRepository(response)
+			}
+			return swap.response(response)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, swap.error(err)) },
 	}).ServeHTTP(swap.writer(w), r)
 }
 
@@ -174,6 +205,11 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	splice(client, upstream)
+}
+
+// splice joins two connections until either ends.
+func splice(client, upstream net.Conn) {
 	defer func() { _ = client.Close() }()
 	go func() {
 		_, _ = io.Copy(upstream, client)
@@ -208,7 +244,11 @@ func (p *Proxy) dial(ctx context.Context, network, address string) (net.Conn, er
 		}
 		return nil, errors.New("the server at " + address + " has stopped")
 	}
-	conn, err := p.Guard.DialContext(ctx, network, address)
+	return p.noticing(p.Guard.DialContext(ctx, network, address))
+}
+
+// noticing has [Proxy.Received] follow a new connection.
+func (p *Proxy) noticing(conn net.Conn, err error) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
