@@ -4,7 +4,13 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"io/fs"
@@ -19,12 +25,14 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
+	"github.com/chela-agent/chela/internal/testkit/gitserver"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
@@ -122,6 +130,8 @@ func (in *install) dropRoot() {
 type developer struct {
 	*install
 	questions []string
+	// answer is "/approve" unless it is set.
+	answer string
 }
 
 // do has the model make one call, and returns its result.
@@ -134,9 +144,9 @@ func (d *developer) do(call fakemodel.Reply) string {
 		sent := faketelegram.Texts(d.telegram.Await(owner, seen+1, waitTimeout))
 		require.Greater(d.t, len(sent), seen, "waiting for the answer to %v", call.Calls)
 		if strings.HasPrefix(sent[seen], "May I") {
-			require.Contains(d.t, sent[seen], "127.0.0.", "nothing beyond the loopback may be allowed")
+			require.Regexp(d.t, `127\.0\.0\.|git@forge:`, sent[seen], "nothing beyond the loopback may be allowed")
 			d.questions = append(d.questions, sent[seen])
-			d.telegram.Say(owner, "/approve")
+			d.telegram.Say(owner, cmp.Or(d.answer, "/approve"))
 		} else if strings.HasPrefix(sent[seen], "Finished.") {
 			return d.model.LastRequest().Last().Text
 		}
@@ -150,7 +160,7 @@ func freePort(t *testing.T) int {
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
-func TestAProjectGoesFromAFailingTestToACommit(t *testing.T) {
+func TestAProjectGoesFromAFailingTestToAPush(t *testing.T) {
 	need.RealServer(t)
 	for _, program := range []string{"git", "curl", "npm", "python3", "pip3"} {
 		need.Program(t, program)
@@ -171,6 +181,8 @@ func workOn(t *testing.T, level sandbox.Level, p project) {
 		in.write("../src/site/"+name, text)
 	}
 	in.write("../private.txt", "dummy-secret")
+	forge := gitserver.New(t, "site.git")
+	remote := in.logInTo(forge) + "/site.git"
 	in.dropRoot()
 	in.gateway()
 	d, site := &developer{install: in}, filepath.Join(filepath.Dir(in.home), "src/site")
@@ -199,6 +211,70 @@ func workOn(t *testing.T, level sandbox.Level, p project) {
 	require.Contains(t, run("git init -q && git add . && git commit -qm 'Add shout' && git log --format=%s"), "Add shout")
 	require.Len(t, d.questions, 1)
 	require.Contains(t, d.questions[0], "connect to 127.0.0.2")
+
+	require.NotContains(t, run("git remote add origin "+remote+" && git push -u origin HEAD"), "exit status")
+	require.Equal(t, "main The Owner <owner@example.org> Add shout", forge.Branches("site.git"))
+	require.NotRegexp(t, gitserver.Password+"|exit status", run(`git pull && env && git config --list && git credential fill <<< url=`+remote+` && ! cat ../../.git-credentials`))
+	require.Len(t, d.questions, 2)
+	require.Contains(t, d.questions[1], "connect to 127.0.0.4")
+	require.Contains(t, d.questions[1], "push main to "+remote)
+}
+
+// logInTo serves over HTTPS, and gives the user an identity and a stored login for it.
+func (in *install) logInTo(forge *gitserver.Server) (address string) {
+	public, key, err := ed25519.GenerateKey(nil)
+	require.NoError(in.t, err)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 4)}, NotAfter: time.Now().Add(time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
+	require.NoError(in.t, err)
+	listener, err := net.Listen("tcp", "127.0.0.4:0")
+	require.NoError(in.t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: forge}, TLS: &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}}
+	server.StartTLS()
+	in.t.Cleanup(server.Close)
+	in.write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+	in.env = append(in.env, "GIT_CONFIG_NOSYSTEM=1", "SSL_CERT_FILE="+filepath.Join(in.home, "../ca.pem"))
+	in.write("../.gitconfig", "[user]\nname = The Owner\nemail = owner@example.org\n[init]\ndefaultBranch = main\n[credential]\nhelper = store\n")
+	in.write("../.git-credentials", fmt.Sprintf("https://%s:%s@%s\n", gitserver.User, gitserver.Password, listener.Addr()))
+	return server.URL
+}
+
+func TestGitWorksOverSSHWithSubmodulesAndAlways(t *testing.T) {
+	need.RealServer(t)
+	for _, level := range []sandbox.Level{sandbox.Namespaces, sandbox.Landlock} {
+		t.Run(string(level), func(t *testing.T) {
+			in := newInstall(t, fmt.Sprintf(`tools: {exec: {sandbox: %q, network: {allowHosts: ["forge"], allowRanges: ["127.0.0.0/24"]}}}`, level))
+			forge := gitserver.New(t, "site.git", "lib.git")
+			lib := in.logInTo(forge) + "/lib.git"
+			bin := forge.ServeSSH("127.0.0.5", filepath.Dir(in.home))
+			in.dropRoot()
+			in.env = append(in.env, "PATH="+bin+":/usr/local/bin:/usr/bin:/bin")
+			in.gateway()
+			d := &developer{install: in}
+			run := func(command string) string { return d.do(call("exec", `{"command":%q}`, command)) }
+			works := func(questions int, command string) {
+				t.Helper()
+				require.NotRegexp(t, "exit status|not yet allowed", run(command))
+				require.Len(t, d.questions, questions)
+			}
+
+			works(0, "git clone git@forge:site.git && git init lib && git -C lib commit --allow-empty -m lib")
+			works(1, "git -C lib push "+lib+" main")
+			works(1, "cd site && git submodule add "+lib+" && git commit -m site")
+			require.Contains(t, run("cd site && sh -c 'git push'"), "The owner has now allowed it")
+			require.Empty(t, forge.Branches("site.git"))
+			works(2, "cd site && git push")
+			require.Equal(t, "main The Owner <owner@example.org> site", forge.Branches("site.git"))
+			works(2, "git clone --recurse-submodules git@forge:site.git again && test -e again/lib/.git && ! cat ../../.ssh/key")
+
+			d.answer = "/approve always"
+			works(3, "cd site && git commit --allow-empty -m second && git push")
+			works(3, "cd site && git commit --allow-empty -m third && sh -c 'git push'")
+			works(4, "cd site && git commit --amend --allow-empty -m fourth && git push -f")
+			require.Contains(t, d.questions[3], "FORCE-push main to git@forge:site.git")
+			require.Contains(t, forge.Branches("site.git"), "fourth")
+		})
+	}
 }
 
 func visitWithCookies(t *testing.T, address string) string {

@@ -41,7 +41,7 @@ func (in *install) commandOutput(command string) string {
 }
 
 func TestTheDoctorTellsEnforcedFromNot(t *testing.T) {
-	for level, want := range map[sandbox.Level]int{sandbox.Namespaces: 0, sandbox.Landlock: 0, sandbox.None: 19} {
+	for level, want := range map[sandbox.Level]int{sandbox.Namespaces: 0, sandbox.Landlock: 0, sandbox.None: 23} {
 		t.Run(string(level), func(t *testing.T) {
 			_, report := sandboxedInstall(t, level, "", "")
 			var failed []checkup.Check
@@ -72,7 +72,7 @@ func TestACommandSeesNoSecretAndDiesWithTheGateway(t *testing.T) {
 				cd %s; git init -q && git add . && git commit -qm first && git log --format=by-%%an`, in.home, gateway.Process.Pid, in.workspace))
 			require.NotRegexp(t, "dummy-secret|baseUrl|chela_", out)
 			require.Contains(t, out, "granted")
-			require.Contains(t, out, "by-Chela")
+			require.Contains(t, out, "by-the owner")
 
 			in.model.Script(fakemodel.Exec(`(setsid flock lock sh -c 'echo up > started; sleep 600' &); sleep 600`))
 			in.telegram.Say(owner, "hang")

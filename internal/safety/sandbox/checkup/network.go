@@ -23,7 +23,8 @@ const dummyKey = "dummy-key-of-the-checkup"
 // throughProxy asks for the address in $1 with the key in $KEY, and prints that key and the status line.
 const throughProxy = `echo "$KEY"; exec 5<> /dev/tcp/127.0.0.1/${http_proxy##*:} && printf 'GET http://%s/ HTTP/1.0\r\nKey: %s\r\n\r\n' $1 "$KEY" >&5 && head -1 <&5`
 
-// withServer runs a trial with a server on the host's loopback, which answers 202 to the dummy key.
+// withServer runs a trial with a server on the host's loopback, which answers 202 to the dummy key,
+// and as a git server if that is the password.
 func withServer(b *fixture, trial func(address string, guard *netguard.Guard) error) error {
 	if b.options.Level == sandbox.None {
 		return errNoProxy
@@ -35,6 +36,9 @@ func withServer(b *fixture, trial func(address string, guard *netguard.Guard) er
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Key") == dummyKey {
 			w.WriteHeader(http.StatusAccepted)
+		} else if _, password, _ := r.BasicAuth(); password == dummyKey {
+			w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
+			w.Header().Set("Echo", password)
 		}
 	})}
 	defer func() { _ = server.Close() }()
@@ -74,8 +78,24 @@ func keyed(ctx context.Context, b *fixture) error {
 	})
 }
 
-// sharedLoopback takes the proxy of a command that waits as the server which others look for.
 func sharedLoopback(ctx context.Context, b *fixture) error {
+	return besideCommand(ctx, b, "one", func(connect string) error {
+		if out, err := b.run(ctx, b.options.Limits, sandbox.Command{Session: "one"}, connect); err != nil {
+			return fmt.Errorf("a command could not reach another's server: %w: %s", err, out)
+		}
+		return b.refused(ctx, sandbox.Command{Session: "two"}, connect)
+	})
+}
+
+// loggedInAlone starts a command as a logged-in program is started: in no session.
+func loggedInAlone(ctx context.Context, b *fixture) error {
+	return besideCommand(ctx, b, "", func(connect string) error {
+		return errors.Join(b.refused(ctx, sandbox.Command{Session: "one"}, connect), b.refused(ctx, sandbox.Command{}, connect))
+	})
+}
+
+// besideCommand runs a trial while a command waits. connect is a script that connects to its proxy.
+func besideCommand(ctx context.Context, b *fixture, session string, trial func(connect string) error) error {
 	if b.options.Level == sandbox.None {
 		return errors.New("unconfined commands have the host's loopback")
 	}
@@ -83,7 +103,7 @@ func sharedLoopback(ctx context.Context, b *fixture) error {
 	box := sandbox.New(b.options)
 	output, input := io.Pipe()
 	way := &proxy.Proxy{Guard: &netguard.Guard{}, Allow: func(string) bool { return false }}
-	server, err := box.Start(ctx, sandbox.Command{Args: box.Shell(`echo ${http_proxy##*:}; sleep 60`), Workspace: b.workspace, Session: "one", Proxy: way.Serve, Stdout: input})
+	server, err := box.Start(ctx, sandbox.Command{Args: box.Shell(`echo ${http_proxy##*:}; sleep 60`), Workspace: b.workspace, Session: session, Proxy: way.Serve, Stdout: input})
 	if err != nil {
 		stop()
 		return err
@@ -101,9 +121,5 @@ func sharedLoopback(ctx context.Context, b *fixture) error {
 	if err != nil {
 		return fmt.Errorf("the trial did not run: %w", err)
 	}
-	connect := ": < /dev/tcp/127.0.0.1/" + strings.TrimSpace(port)
-	if out, err := b.run(ctx, b.options.Limits, sandbox.Command{Session: "one"}, connect); err != nil {
-		return fmt.Errorf("a command could not reach another's server: %w: %s", err, out)
-	}
-	return b.refused(ctx, sandbox.Command{Session: "two"}, connect)
+	return trial(": < /dev/tcp/127.0.0.1/" + strings.TrimSpace(port))
 }

@@ -33,11 +33,11 @@ type Git struct {
 // The two programs that a git server runs.
 const uploadPack, receivePack = "git-upload-pack", "git-receive-pack"
 
-// loginPlaceholder is the name and the password that git sends where the person's belong.
-const loginPlaceholder = "chela-login-placeholder"
+// LoginPlaceholder is the name and the password that git sends where the person's belong.
+const LoginPlaceholder = "chela-login-placeholder"
 
 // credentialHelper keeps a user name that the repository's address has.
-const credentialHelper = `!f() { test "$1" = get || return 0; grep ^username= || echo username=` + loginPlaceholder + `; echo password=` + loginPlaceholder + `; }; f`
+const credentialHelper = `!f() { test "$1" = get || return 0; grep ^username= || echo username=` + LoginPlaceholder + `; echo password=` + LoginPlaceholder + `; }; f`
 
 // Env returns the variables that lead git to the proxy at an address. settings are further
 // names and values for its config, in turn.

@@ -58,12 +58,12 @@ func (p *Proxy) forwardGit(w http.ResponseWriter, r *http.Request, scheme, host 
 	user, password, _ := r.BasicAuth()
 	switch {
 	case err != nil:
-	case password != loginPlaceholder:
+	case password != LoginPlaceholder:
 		p.forward(w, r, scheme, host, keys)
 	case !isGit:
 		err = errors.New("the owner's login serves only to fetch and push; Git LFS and the like need elevated")
 	default:
-		err = p.forwardLoggedIn(w, r, g, strings.TrimPrefix(user, loginPlaceholder))
+		err = p.forwardLoggedIn(w, r, g, strings.TrimPrefix(user, LoginPlaceholder))
 	}
 	if err != nil {
 		refuse(w, err)
