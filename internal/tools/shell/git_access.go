@@ -142,10 +142,11 @@ func (a *gitAccess) refused() []tool.Need {
 	return slices.Clone(a.denied)
 }
 
-// allowedRefs returns the refs of a repository that this call may push.
+// allowedRefs returns the refs of a repository that this call may push. A server may
+// have redirected git to the same address with ".git".
 func (a *gitAccess) allowedRefs(r proxy.Repository) (refs []string) {
 	for _, scope := range a.scopes {
-		if rest, ok := strings.CutPrefix(scope, r.String()+"\n"); ok {
+		if address, rest, _ := strings.Cut(scope, "\n"); r.String() == address || r.String() == address+".git" {
 			refs = append(refs, strings.Fields(rest)...)
 		}
 	}

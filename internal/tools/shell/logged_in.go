@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -79,8 +80,9 @@ func (s *shell) addToken(ctx context.Context, j *job) error {
 	token := string(call.Token)
 	if token == "" {
 		var err error
-		if token, err = s.askHost(ctx, j, "", github, "auth", "token", "--hostname", "github.com"); err != nil || token == "" {
-			return fmt.Errorf("gh gave no login (%v); the owner can run `gh auth login` in their own terminal, or set tools.exec.programs.gh.token", err) //nolint:errorlint // It may be nil.
+		token, err = s.askHost(ctx, j, "", github, "auth", "token", "--hostname", "github.com")
+		if err != nil || token == "" {
+			return errors.Join(errors.New("gh has no login; the owner can run `gh auth login` in their own terminal, or set tools.exec.programs.gh.token"), err)
 		}
 	}
 	key := proxy.Key{Name: call.TokenEnv, Value: token}

@@ -49,15 +49,27 @@ func (p *Proxy) serveSSH(w http.ResponseWriter, r *http.Request, host string) {
 	case !p.Git.MayRead(repository, command[1] == receivePack):
 		refuse(w, notReadable(repository))
 	default:
-		client, err := accept(w, r)
-		if err != nil {
-			return
-		}
-		out := &frames{to: client}
-		out.end(p.runSSH(r.Context(), gitRequest{repository, command[1]}, r.Header.Get("Git-Protocol") == "version=2", client, out))
-		// Closing with input unread would reset the connection, and could lose the last frames.
-		_, _ = io.Copy(io.Discard, client)
+		p.acceptSSH(w, r, gitRequest{repository, command[1]})
 	}
+}
+
+func (p *Proxy) acceptSSH(w http.ResponseWriter, r *http.Request, g gitRequest) {
+	client, err := accept(w, r)
+	if err != nil {
+		return
+	}
+	in, feed := io.Pipe()
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() {
+		defer func() { _ = in.Close() }()
+		out := &frames{to: client}
+		out.end(p.runSSH(r.Context(), g, r.Header.Get("Git-Protocol") == "version=2", in, out))
+	})
+	_, err = io.Copy(feed, client)
+	feed.CloseWithError(err)
+	// Closing with input unread would reset the connection, and could lose the last frames.
+	_, _ = io.Copy(io.Discard, client)
 }
 
 func (p *Proxy) runSSH(ctx context.Context, g gitRequest, version2 bool, client io.Reader, out *frames) error {
