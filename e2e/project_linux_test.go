@@ -204,7 +204,7 @@ func workOn(t *testing.T, level sandbox.Level, p project) {
 	job := regexp.MustCompile(`Job (\S+)`).FindStringSubmatch(started)[1]
 	link := regexp.MustCompile(`http://\S+`).FindString(d.do(call("process", `{"action":"preview","sessionId":%q,"port":8123}`, job)))
 	require.Contains(t, visitWithCookies(t, link), "IT WORKS")
-	require.Contains(t, visitWithCookies(t, link[:strings.Index(link, "/.chela")]), "Ask for a new link")
+	require.Contains(t, visitWithCookies(t, strings.Split(link, "/.chela")[0]), "Ask for a new link")
 	d.do(call("browser", `{"action":"stop"}`))
 	d.do(call("process", `{"action":"kill","sessionId":%q}`, job))
 

@@ -1904,6 +1904,8 @@ export type ToolNeed = {
   action: string;
   grant?: string;
   lasting?: boolean;
+  once?: string;
+  scope?: string;
   afterUntrusted?: boolean;
   within?: string;
   personal?: boolean;

@@ -105,11 +105,12 @@ func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verd
 		return a, turn.Notice("This cannot be allowed for good, because what it does may differ next time. Allow it once instead.")
 	}
 	for _, need := range a.Needs {
-		if verdict == store.AllowedAlways {
+		switch {
+		case verdict == store.AllowedAlways:
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), store.Forever, need))
-		} else if verdict == store.Allowed && need.Lasting && need.Grant != "" {
+		case verdict == store.Allowed && need.Lasting && need.Grant != "":
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, need))
-		} else if verdict == store.Allowed && need.Once != "" {
+		case verdict == store.Allowed && need.Once != "":
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, tool.Need{Grant: need.Once, Action: need.Action}))
 		}
 	}

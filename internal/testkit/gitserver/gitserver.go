@@ -25,7 +25,10 @@ import (
 )
 
 // The login that the HTTP server wants.
-const User, Password = "user", "dummy-git-password"
+const (
+	User     = "user"
+	Password = "dummy-git-password"
+)
 
 // A Server has bare repositories in a folder.
 type Server struct {
