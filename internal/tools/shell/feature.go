@@ -22,7 +22,7 @@ import (
 )
 
 // NewSandbox returns the sandbox that the config describes. It hides the home folder, the
-// workspaces and the folders given.
+// workspaces, the logins that the gateway lends, and the folders given.
 func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...string) *sandbox.Sandbox {
 	o := sandbox.Options{
 		Path: host.CommandPath(), UserHome: host.Vars.Get("HOME"), Hidden: append([]string{host.Home}, hidden...),
@@ -33,6 +33,9 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...
 	}
 	if c.Sandbox != "auto" {
 		o.Level = sandbox.Level(c.Sandbox)
+	}
+	if o.UserHome != "" {
+		o.Hidden = append(o.Hidden, host.Paths(loginFiles)...)
 	}
 	for _, agent := range agents {
 		o.Hidden = append(o.Hidden, agent.Workspace)

@@ -117,6 +117,27 @@ func TestCommitsAreThePersons(t *testing.T) {
 	require.Equal(t, "Sender <chela@localhost\n", d.works(0, who+`; echo -n "$CHELA_GIT_PROXY"`))
 }
 
+func TestLoginsStayHiddenInAGrantedHome(t *testing.T) {
+	for _, level := range []sandbox.Level{sandbox.Namespaces, sandbox.Landlock} {
+		t.Run(string(level), func(t *testing.T) {
+			d := newDesk(t)
+			user := d.Sandbox.UserHome
+			for _, name := range []string{".ssh/key", ".git-credentials", ".config/gh/hosts.yml"} {
+				d.write(name, gitserver.Password)
+			}
+			d.write("note", "granted")
+			d.Sandbox = Config{Sandbox: string(level)}.NewSandbox(setting.Host{Home: t.TempDir(), Vars: setting.Vars{"HOME": user}}, nil)
+			if got, why := d.Sandbox.Detect(); got != level {
+				need.Missing(t, "this host cannot confine commands: %v", why)
+			}
+			for _, extras := range []Extras{{Read: []string{user}}, {Write: []string{user}}} {
+				d.Owner = always(extras)
+				d.says("cd "+user+"; cat note .ssh/key .git-credentials .config/gh/hosts.yml", "granted")
+			}
+		})
+	}
+}
+
 func TestAPushIsAllowedForOneCallAndWhatItShowed(t *testing.T) {
 	for _, protocol := range []string{"http", "ssh"} {
 		t.Run(protocol, func(t *testing.T) {
