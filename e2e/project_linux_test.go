@@ -129,6 +129,8 @@ func (in *install) dropRoot() {
 // A developer is the owner at work on a project, who says yes to each question.
 type developer struct {
 	*install
+	// mayAllow is what every question must name, so that nothing beyond the test is ever allowed.
+	mayAllow  string
 	questions []string
 	// answer is "/approve" unless it is set.
 	answer string
@@ -144,7 +146,7 @@ func (d *developer) do(call fakemodel.Reply) string {
 		sent := faketelegram.Texts(d.telegram.Await(owner, seen+1, waitTimeout))
 		require.Greater(d.t, len(sent), seen, "waiting for the answer to %v", call.Calls)
 		if strings.HasPrefix(sent[seen], "May I") {
-			require.Regexp(d.t, `127\.0\.0\.|git@forge:`, sent[seen], "nothing beyond the loopback may be allowed")
+			require.Contains(d.t, sent[seen], d.mayAllow)
 			d.questions = append(d.questions, sent[seen])
 			d.telegram.Say(owner, cmp.Or(d.answer, "/approve"))
 		} else if strings.HasPrefix(sent[seen], "Finished.") {
@@ -185,7 +187,7 @@ func workOn(t *testing.T, level sandbox.Level, p project) {
 	remote := in.logInTo(forge) + "/site.git"
 	in.dropRoot()
 	in.gateway()
-	d, site := &developer{install: in}, filepath.Join(filepath.Dir(in.home), "src/site")
+	d, site := &developer{install: in, mayAllow: "127.0.0."}, filepath.Join(filepath.Dir(in.home), "src/site")
 	run := func(command string) string { return d.do(call("exec", `{"command":%q,"workdir":%q}`, command, site)) }
 
 	require.Contains(t, run(p.test), "exit status 1")
@@ -250,7 +252,7 @@ func TestGitWorksOverSSHWithSubmodulesAndAlways(t *testing.T) {
 			in.dropRoot()
 			in.env = append(in.env, "PATH="+bin+":/usr/local/bin:/usr/bin:/bin")
 			in.gateway()
-			d := &developer{install: in}
+			d := &developer{install: in, mayAllow: "127.0.0."}
 			run := func(command string) string { return d.do(call("exec", `{"command":%q}`, command)) }
 			works := func(questions int, command string) {
 				t.Helper()
@@ -260,6 +262,7 @@ func TestGitWorksOverSSHWithSubmodulesAndAlways(t *testing.T) {
 
 			works(0, "git clone git@forge:site.git && git init lib && git -C lib commit --allow-empty -m lib")
 			works(1, "git -C lib push "+lib+" main")
+			d.mayAllow = "git@forge:"
 			works(1, "cd site && git submodule add "+lib+" && git commit -m site")
 			require.Contains(t, run("cd site && sh -c 'git push'"), "The owner has now allowed it")
 			require.Empty(t, forge.Branches("site.git"))

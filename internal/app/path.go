@@ -30,7 +30,7 @@ func (g *generation) beginPath() (err error) {
 	a, c, env := g.app, g.config, g.env
 	g.inbox = &inbox.Inbox{DB: env.DB, Config: c.Messages.Config, Reset: c.Session.Reset, Zone: env.Zone, Accepted: a.dispatcher.Accepted}
 	g.intake = &intake.Intake{
-		DB: env.DB, Log: env.Log, Secrets: env.Secrets, Taken: g.keys.Taken, Routes: g.routes, Roles: g.policy.Roles, Ignored: a.activity.Ignored,
+		DB: env.DB, Log: env.Log, Secrets: env.Secrets, Taken: g.keys.Taken, Intercept: g.keys.Intercept, Routes: g.routes, Roles: g.policy.Roles, Ignored: a.activity.Ignored,
 		Bus: bus.Local{Accept: g.inbox.Accept},
 	}
 	if a.broker != nil {
@@ -43,7 +43,7 @@ func (g *generation) beginPath() (err error) {
 		Config: c.Gateway, Serving: env.Serving, Home: c.Home, ConfigPath: filepath.Join(c.Home, config.FileName),
 		Methods: g.features.Methods, Routes: g.features.Routes,
 		Authenticate: gateway.Authenticator(env.DB, g.token, a.client.Token), LocalToken: a.client.Token, Logins: &a.hub.Logins,
-		Intake: g.intake, Dispatcher: a.dispatcher, Engine: g.engine, Models: g.models, Policy: g.policy, Sessions: g.sessions,
+		Intake: g.intake, Dispatcher: a.dispatcher, Engine: g.engine, Models: g.models, Policy: g.policy, Sessions: g.sessions, Folders: g.files.Grants,
 	}
 	for _, agent := range c.AgentList() {
 		g.server.Agents = append(g.server.Agents, gateway.AgentFacts{

@@ -20,8 +20,8 @@ type editArgs struct {
 	Encoding string `json:"encoding,omitzero" jsonschema:"such as gb18030, for a file that is not UTF-8"`
 }
 
-func editTool(open opener) *tool.Tool {
-	t := changes[editArgs](define(open, "edit", "Replace or remove one exact, unique piece of text in a file.", edit))
+func editTool(open places) *tool.Tool {
+	t := changes(define(open, "edit", "Replace or remove one exact, unique piece of text in a file.", edit))
 	t.Shown = []string{"path", "oldText", "newText"}
 	t.Example = llm.Example{Request: "In rota.md it should be Tuesday, not Monday", Args: `{"path": "rota.md", "oldText": "Monday", "newText": "Tuesday"}`}
 	return t
@@ -64,7 +64,7 @@ func edit(ctx context.Context, root folder, name string, args editArgs) (string,
 	if _, err := save(root, name, file, strings.Replace(text, before, args.NewText, 1)); err != nil {
 		return "", err
 	}
-	return "Edited " + name + ".", nil
+	return "Edited " + root.prefix + name + ".", nil
 }
 
 func otherEncoding(f textfile.Form) string {
