@@ -28,6 +28,7 @@ import (
 	"github.com/chela-agent/chela/internal/safety/secrets"
 	"github.com/chela-agent/chela/internal/speech"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tools/shell"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -71,6 +72,7 @@ func (g *generation) buildParts() (err error) {
 		g.files.Grants = &backend.Grants{
 			DB: env.DB, UserHome: env.Vars.Get("HOME"), Read: env.Paths(folders.Read), Write: env.Paths(folders.Write), Hidden: append(c.BackupFolders(), env.Home),
 		}
+		g.files.Grants.Hidden = append(g.files.Grants.Hidden, env.Paths(shell.LoginFiles)...)
 		for _, agent := range env.Agents {
 			g.files.Grants.Hidden = append(g.files.Grants.Hidden, agent.Workspace)
 		}

@@ -35,7 +35,7 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...
 		o.Level = sandbox.Level(c.Sandbox)
 	}
 	if o.UserHome != "" {
-		o.Hidden = append(o.Hidden, host.Paths(loginFiles)...)
+		o.Hidden = append(o.Hidden, host.Paths(LoginFiles)...)
 	}
 	for _, agent := range agents {
 		o.Hidden = append(o.Hidden, agent.Workspace)

@@ -18,8 +18,8 @@ import (
 var loginVars = strings.Fields(`USER LOGNAME LANG XDG_CONFIG_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK
 	GNUPGHOME PASSWORD_STORE_DIR GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM GH_CONFIG_DIR`)
 
-// loginFiles stay hidden beneath a granted folder.
-var loginFiles = []string{"~/.ssh", "~/.git-credentials", "~/.config/git/credentials", "~/.config/gh"}
+// LoginFiles stay hidden beneath a granted folder.
+var LoginFiles = []string{"~/.ssh", "~/.git-credentials", "~/.config/git/credentials", "~/.config/gh"}
 
 // neverPrompt keeps git and its helpers from asking at a terminal or in a window.
 var neverPrompt = []string{"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}
