@@ -17,6 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -104,10 +105,13 @@ func Answer(tx *store.Tx, id string, session turn.SessionKey, verdict store.Verd
 		return a, turn.Notice("This cannot be allowed for good, because what it does may differ next time. Allow it once instead.")
 	}
 	for _, need := range a.Needs {
-		if verdict == store.AllowedAlways {
+		switch {
+		case verdict == store.AllowedAlways:
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), store.Forever, need))
-		} else if verdict == store.Allowed && need.Lasting && need.Grant != "" {
+		case verdict == store.Allowed && need.Lasting && need.Grant != "":
 			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, need))
+		case verdict == store.Allowed && need.Once != "":
+			err = errors.Join(err, tx.Keep(a.Session.Agent(), a.Conversation, tool.Need{Grant: need.Once, Action: need.Action}))
 		}
 	}
 	if verdict == store.Denied && a.Personal() {
