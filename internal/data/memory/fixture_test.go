@@ -46,7 +46,7 @@ func fixtureOn(t testing.TB, database string) *fixture {
 	f := &fixture{t: t, database: database, scope: Scope{Agent: "main", Tier: AgentTier, Dir: t.TempDir(), Recalls: func(store.Past) bool { return true }}}
 	f.Memory = &Memory{
 		Dir: t.TempDir(), DB: db, Log: slog.New(slog.DiscardHandler), Secrets: &secret.Redactor{}, Zone: time.UTC,
-		ZoneOf:  func(string) *time.Location { return time.UTC },
+		ZoneOf:  func(store.Reader, string) *time.Location { return time.UTC },
 		ScopeOf: func(*turn.Turn) (Scope, error) { return f.scope, nil },
 		Notes:   true, Conversations: true, ChunkTokens: defaultChunkTokens, ChunkOverlap: 20, promptBytes: 20_000, patience: time.Minute, CachedQueries: 256,
 		Ranking: Ranking{MaxResults: 12, MinScore: 0.05, VectorWeight: 0.7, TextWeight: 0.3},
@@ -127,7 +127,7 @@ var nothingSeen = feature.Seen{Has: func(string) bool { return false }}
 
 // recalledAt returns what is recalled for a message, a passage a line, in the zone of its time.
 func (f *fixture) recalledAt(text string, at time.Time) (recalled string) {
-	f.ZoneOf = func(string) *time.Location { return at.Location() }
+	f.ZoneOf = func(store.Reader, string) *time.Location { return at.Location() }
 	for _, p := range f.Recall(f.t.Context(), message(text, at), nothingSeen) {
 		recalled += "(" + p.Source + ") " + p.Text + "\n"
 	}
