@@ -106,7 +106,7 @@ func (b *batch) propose(tx *store.Tx) error {
 }
 
 // skillOffer shows all of a proposal. Its code is that of the text, so a yes covers only what was shown.
-func offer(p store.SkillProposal) string {
+func skillOffer(p store.SkillProposal) string {
 	return fmt.Sprintf("That took me many steps. Shall I keep them as a skill? I would follow it as your instruction from then on:\n%s\n"+
 		"`/memory accept %s` keeps it, and `/memory decline %[2]s` drops it. Until then it has no effect.", markdown.Block(strings.TrimSpace(p.Text)), codeOf(p.Text))
 }
