@@ -270,7 +270,7 @@ func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, 
 	}
 	text, err := s.foreground(ctx, l)
 	if sandbox.Exited(err) && l.outside == "" {
-		text += s.explainHidden(t, l.Command)
+		text += s.explainHidden(l.job)
 	}
 	return text + s.loginAdvice(l.job), l.outcome(ctx, t, l.refused(), err)
 }

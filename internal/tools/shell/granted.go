@@ -13,8 +13,8 @@ import (
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/paths"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/safety/sandbox"
 	"github.com/chela-agent/chela/internal/tool"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // addGrants gives a job the folders that questions and its project have opened.
@@ -31,20 +31,20 @@ func (s *shell) addGrants(j *job) error {
 }
 
 // folderNeeds asks for the folder that a sandboxed command is to start in.
-func (s *shell) folderNeeds(j *job) ([]tool.Need, error) {
+func (s *shell) folderNeeds(j *job) []tool.Need {
 	given := slices.Concat([]string{j.turn.Dir}, j.Read, j.Write)
 	if j.outside != "" || slices.ContainsFunc(given, func(dir string) bool { return paths.Within(paths.Resolve(dir), paths.Resolve(j.Workdir)) }) {
-		return nil, nil
+		return nil
 	}
 	if _, err := os.Stat(j.Workdir); err != nil {
-		return nil, nil // The run says that it is no folder.
+		return nil // The run says that it is no folder.
 	}
 	_, err := s.Grants.Locate(j.turn, j.Workdir, true)
 	if ungranted, ok := errors.AsType[*backend.Ungranted](err); ok {
-		return []tool.Need{ungranted.Need}, nil
+		return []tool.Need{ungranted.Need}
 	}
 	// The sandbox shows the system's folders, and refuses any other.
-	return nil, nil
+	return nil
 }
 
 // linkGranted has a granted folder of the user's home appear at the same place in the sandbox's,
@@ -112,8 +112,14 @@ func link(root *os.Root, name, target string) error {
 // homePath matches a path beneath the home folder as a command writes it.
 var homePath = lazy.Regexp(`(?:~|\$HOME|\$\{HOME\}|/(?:home|Users)/[^/\s]+|/root)/[^\s"'.;|&<>()*][^\s"';|&<>()*]*`)
 
+var tmpPath = lazy.Regexp(`(?:^|[\s"'=>])/tmp\b`)
+
 // explainHidden says why a command that has failed could not find a path of the user's.
-func (s *shell) explainHidden(t *turn.Turn, command string) string {
+func (s *shell) explainHidden(j *job) string {
+	t, command := j.turn, j.Command
+	if j.level != sandbox.Namespaces && tmpPath().MatchString(command) && !strings.HasPrefix(t.Dir, "/tmp/") {
+		return "\n[/tmp is closed on this host. Use $TMPDIR, which lasts for one command, or the working folder.]"
+	}
 	for _, written := range homePath().FindAllString(command, 10) {
 		path := s.Grants.Expand(strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(written))
 		if !filepath.IsAbs(path) {

@@ -24,12 +24,12 @@ func (s *shell) needs(ctx context.Context, t *turn.Turn, args execArgs) ([]tool.
 	case j.outside != "":
 		return []tool.Need{{Action: j.describe(j.outside), Grant: s.grant(j)}}, nil
 	}
-	needs, err := s.folderNeeds(j)
+	needs := s.folderNeeds(j)
 	if j.login != nil {
 		needs = append(needs, j.login.needs(j)...)
 	}
-	if len(needs) > 0 || err != nil {
-		return needs, err
+	if len(needs) > 0 {
+		return needs, nil
 	}
 	// Asking first spares a run that the proxy would cut short. It is the proxy that enforces.
 	return j.withCommand(s.networkNeeds(ctx, j)), nil
