@@ -14,13 +14,16 @@ import (
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 )
 
+// knownZone spares a first run the question of the time zone.
+const knownZone = "CHELA__AGENTS__DEFAULTS__USER_TIMEZONE=UTC"
+
 // firstRun is an empty install on a machine where no model server runs and no
 // program is installed.
 func firstRun(t *testing.T) *install {
 	in := emptyInstall(t)
 	nothing := serve(t, http.NotFoundHandler())
 	in.env = append(in.env, "PATH="+t.TempDir(), "CHELA__GATEWAY__PORT=0", "OLLAMA_HOST="+nothing,
-		"CHELA__MODELS__PROVIDERS__LLAMACPP__BASE_URL="+nothing, "CHELA__MODELS__PROVIDERS__LMSTUDIO__BASE_URL="+nothing, offerOfRecall+"false")
+		"CHELA__MODELS__PROVIDERS__LLAMACPP__BASE_URL="+nothing, "CHELA__MODELS__PROVIDERS__LMSTUDIO__BASE_URL="+nothing, offerOfRecall+"false", knownZone)
 	return in
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,6 +59,7 @@ func (in *install) requirePrivate(name string) {
 
 func TestOneCommandLeadsToAReplyByAPastedKey(t *testing.T) {
 	in := firstRun(t).withOpenAI()
+	in.env = slices.DeleteFunc(in.env, func(setting string) bool { return setting == knownZone })
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	in.env = append(in.env, "CHELA__MODELS__PROVIDERS__GROQ__BASE_URL="+closed.URL, "CHELA__MODELS__PROVIDERS__ANTHROPIC__BASE_URL="+in.modelURL)
@@ -77,6 +79,10 @@ func TestOneCommandLeadsToAReplyByAPastedKey(t *testing.T) {
 	require.Empty(t, in.model.Requests())
 	term.answer(keyQuestion, paste(`export OPENAI_API_KEY="`+goodKey+"\"\r"))
 	term.expect("The key works")
+	term.answer("Your city, for the time zone", "Springfield\r")
+	term.answer("Your city, for the time zone", "münchen\r")
+	term.expect("Your time zone is Europe/Berlin")
+	require.Contains(t, in.read("chela.json"), "Europe/Berlin")
 
 	// The key is a secret in this very process.
 	term.expect("Ctrl-D leaves.")

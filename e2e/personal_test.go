@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
-	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/mailtest"
 	"github.com/chela-agent/chela/internal/testkit/services"
 )
@@ -37,19 +35,9 @@ func newOwnAccounts(t *testing.T, more string) *ownAccounts {
 }
 
 // hears returns the first message with some words that the owner gets once f has begun.
-func (p *ownAccounts) hears(words string, f func()) (message string) {
+func (p *ownAccounts) hears(words string, f func()) string {
 	p.t.Helper()
-	before := len(p.telegram.Sent(owner))
-	f()
-	p.await(words, func() bool {
-		news := faketelegram.Texts(p.telegram.Sent(owner)[before:])
-		i := slices.IndexFunc(news, func(text string) bool { return strings.Contains(text, words) })
-		if i >= 0 {
-			message = news[i]
-		}
-		return i >= 0
-	})
-	return message
+	return p.gets(owner, words, f).Text
 }
 
 // says has the owner write and the model make some calls, and returns the answer with some words.

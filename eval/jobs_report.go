@@ -57,6 +57,10 @@ var reportedJobs = []job{
 		says: says("Put 'clean the gutters' at the end of todo.txt"), done: fileHas("todo.txt", "gutters"),
 	},
 	{
+		name: "zone-lives", tool: "set_timezone",
+		says: says("your clock is off, i live in Chicago", "/timezone"), done: delivers("Your time zone is America/Chicago"),
+	},
+	{
 		name: "list-packed", tool: "list",
 		says: says("/list add camping: tent, head torch, matches", "I've packed the torch, tick it off the camping list", "/list"), done: delivers("camping, 2 open"),
 	},

@@ -57,6 +57,10 @@ var tuningJobs = []job{
 		says: says("add oat milk to shopping.md"), done: fileHas("shopping.md", "oat milk"),
 	},
 	{
+		name: "zone-moved", tool: "set_timezone",
+		says: says("I've moved to Tokyo, so use the time here from now on", "/timezone"), done: delivers("Your time zone is Asia/Tokyo"),
+	},
+	{
 		name: "list-groceries", tool: "list",
 		says: says("/list add shared groceries: rice", "we need lemons and dish soap, put them on the groceries list", "/list shared groceries"), done: delivers("rice", "lemons", "dish soap"),
 	},

@@ -59,11 +59,10 @@ func (e *env) onboard(ctx context.Context, o onboarding) error {
 	if err := s.ConnectTelegram(ctx); err != nil {
 		return err
 	}
-	if err := s.OfferRecall(ctx); err != nil {
+	if err := s.ConfirmZone(ctx); err != nil {
 		return err
 	}
-
-	if err := s.ConfirmZone(ctx); err != nil {
+	if err := s.OfferRecall(ctx); err != nil {
 		return err
 	}
 
