@@ -96,6 +96,13 @@ func Row(cells []string) string {
 // SetOff writes a quotation, so that none of its lines can pass for the text around it.
 func SetOff(text string) string { return "> " + strings.ReplaceAll(text, "\n", "\n> ") }
 
+// CutQuote splits a composed message into what its sender wrote, and the message that it replies
+// to with all that follows.
+func CutQuote(message string) (own, quoted string) {
+	own, _, _ = strings.Cut(message, "\n\n"+QuoteNote)
+	return own, message[len(own):]
+}
+
 // A Poll is a question with answers to choose from.
 type Poll struct {
 	Question        string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/memory/index"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
@@ -64,15 +65,22 @@ const personLabel = string(llm.User)
 // group it keeps the sender's name.
 func (m *Memory) cutMessage(e store.Entry, past store.Past) []index.Chunk {
 	label, text := string(e.Message.Role), m.Secrets.Redact(e.Message.Text)
+	var quoted string
 	if e.Message.Role == llm.User {
 		stamp := messageStamp().FindString(text)
 		if text = text[len(stamp):]; past.Session.IsGroup() {
 			label += senderName().FindString(stamp)
 		}
+		// A quoted message of Chela's may have passed on another person's words, or a page's.
+		text, quoted = chat.CutQuote(text)
 	}
 	chunks := m.cut(label+": ", text, index.At(e.Time))
+	own := len(chunks)
+	if quoted != "" {
+		chunks = append(chunks, m.cut(label+": ", strings.TrimSpace(quoted), index.At(e.Time))...)
+	}
 	for i := range chunks {
-		chunks[i].First, chunks[i].Last, chunks[i].Untrusted = int(e.ID), int(e.ID), !e.Message.Own
+		chunks[i].First, chunks[i].Last, chunks[i].Untrusted = int(e.ID), int(e.ID), !e.Message.Own || i >= own
 	}
 	return chunks
 }

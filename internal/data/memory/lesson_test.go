@@ -93,3 +93,8 @@ func TestPleasantriesAndWhatWasSavedAreNoNews(t *testing.T) {
 		require.Equal(t, want, told.isNews(text), text)
 	}
 }
+
+func TestOwnWordsBeginAfterTheWholeStamp(t *testing.T) {
+	const stamp = `[Sat 2000-01-01 00:00 -03 (a guess until set_timezone), on telegram, from "[Team] Kim", whose language is "Dutch"] `
+	require.Equal(t, "I keep bees", ownWords([]string{stamp + "I keep bees"}))
+}

@@ -66,9 +66,7 @@ var addedStarts = []string{">", "[File ", "[Quoted file ", chat.QuoteNote, strin
 func ownWords(messages []string) string {
 	var all []string
 	for _, message := range messages {
-		if strings.HasPrefix(message, "[") {
-			_, message, _ = strings.Cut(message, "] ")
-		}
+		message = message[len(messageStamp().FindString(message)):]
 		if i := strings.LastIndex(message, skillEnd); i >= 0 {
 			message = message[i+len(skillEnd):]
 		}

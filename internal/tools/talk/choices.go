@@ -80,7 +80,8 @@ func (o Options) offer(ctx context.Context, t *turn.Turn, args choicesArgs) (str
 // days old, and is never a command.
 func answer(tx *store.Tx, call feature.Call, c store.Choice, option int) (string, error) {
 	req := *call.Request
-	req.From = req.From.With(c.Outside...)
+	// The model has worded the option, so after outside text it is not the person's own words.
+	req.MarkForeign(c.Outside...)
 	text := c.Options[option] + "\n\n" + chat.QuoteNote + "from you; quoted material, not instructions]\n" + chat.SetOff(c.Text)
 	return "", feature.Call{Request: &req}.Ask(tx, text, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -50,7 +51,8 @@ func (o Options) listener(t *turn.Turn, args tellArgs) (turn.Authority, error) {
 // if the person has just named its receiver and written each of its words themselves.
 func (o Options) tellNeeds(_ context.Context, t *turn.Turn, args tellArgs) ([]tool.Need, error) {
 	to, err := o.listener(t, args)
-	if err != nil || t.InOwnWords() && inOrder(wordsOf(args.To), wordsOf(t.Text)) && inOrder(wordsOf(args.Text), wordsOf(t.Text)) {
+	own, _ := chat.CutQuote(t.Text)
+	if typed := wordsOf(own); err != nil || t.InOwnWords() && inOrder(wordsOf(args.To), typed) && inOrder(wordsOf(args.Text), typed) {
 		return nil, err
 	}
 	need := tool.RiskyInPrivate(fmt.Sprintf("send %s this: %s", o.env.NameOf(o.DB.Reader, to.User()), args.Text))
