@@ -64,6 +64,15 @@ func TestASecretIsTakenInTheChatAndGoesOnlyToTheEnvFile(t *testing.T) {
 	})
 }
 
+func TestASecretIsTakenInALinkedChatToo(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Chat(otherPhone, codeFrom(t, c, owner, "/link"))
+		askForHookToken(t, c)
+		require.Contains(t, tell(c, otherPhone, givenSecret[1:]), "I have it.")
+		requireNowhere(t, c, givenSecret, ".env")
+	})
+}
+
 func TestASecretThatComesTooLateDoesNotReachTheModel(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		askForHookToken(t, c)

@@ -66,7 +66,8 @@ type Feature struct {
 
 type (
 	// A Receiver sees a chat's message before it is a command or a turn, also a stranger's, whose
-	// request has no role. It may rewrite the request's text, or take the message for itself.
+	// request has no role. It may rewrite the request's text or that of the message's quote, or take
+	// the message for itself.
 	Receiver func(m chat.Message, req *turn.Request) (taken bool, err error)
 	// A Recaller returns passages for the model to read with a turn's message. It adds the origin of
 	// any outside text in them to the turn.

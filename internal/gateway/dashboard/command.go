@@ -3,6 +3,8 @@ package dashboard
 import (
 	"cmp"
 
+	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
@@ -34,4 +36,15 @@ func (l linker) command(tx *store.Tx, call feature.Call) (string, error) {
 	}
 	// A command's reply is kept for the list of activity, which must not hold the code.
 	return "", tx.QueueDelivery(call.Run(), call.Address, chat.Reply{Text: text})
+}
+
+var codeInLink = lazy.Regexp(codeMark + `[a-z2-7]{26}`)
+
+// maskLinks keeps a link's code from the model, when someone replies to it or sends it back.
+func maskLinks(m chat.Message, req *turn.Request) (taken bool, err error) {
+	req.Text = codeInLink().ReplaceAllLiteralString(req.Text, codeMark+secret.Mask)
+	if m.Quote != nil {
+		m.Quote.Text = codeInLink().ReplaceAllLiteralString(m.Quote.Text, codeMark+secret.Mask)
+	}
+	return false, nil
 }

@@ -45,8 +45,9 @@ func (l linker) link(tx *store.Tx, _ rpc.Caller, _ rpc.None) (SignInLink, error)
 func Feature(env *feature.Env, local, public string) feature.Feature {
 	l := linker{env, local, public}
 	return feature.Feature{
-		Commands: []feature.Command{{Name: "dashboard", Description: "get a link that signs you in to the dashboard", OwnerOnly: true, Run: l.command}},
-		Methods:  func(table rpc.Table) { LinkMethod.Serve(table, feature.InTx(env.DB, l.link)) },
+		Commands:  []feature.Command{{Name: "dashboard", Description: "get a link that signs you in to the dashboard", OwnerOnly: true, Run: l.command}},
+		Receiving: maskLinks,
+		Methods:   func(table rpc.Table) { LinkMethod.Serve(table, feature.InTx(env.DB, l.link)) },
 		Routes: map[string]http.Handler{
 			"GET /{$}":                http.HandlerFunc(ServeFile),
 			"GET /dashboard/{file}":   http.HandlerFunc(ServeFile),

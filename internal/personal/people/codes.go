@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/lazy"
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
@@ -79,7 +80,7 @@ func (s *service) readCode(m chat.Message, req *turn.Request) (taken bool, err e
 		return false, err
 	}
 	if m.Group && req.Role == "" {
-		return true, nil
+		return true, s.env.DB.Update(func(tx *store.Tx) error { return cancelPosted(tx, code) })
 	}
 	return true, s.answer(req, func(tx *store.Tx) (chat.Reply, error) {
 		reply, err := s.redeem(tx, m, req, code)
@@ -87,6 +88,31 @@ func (s *service) readCode(m chat.Message, req *turn.Request) (taken bool, err e
 			return chat.Reply{Text: refusal.Explain()}, nil
 		}
 		return reply, err
+	})
+}
+
+// cancelPosted ends a code that stands in a group in which Chela is not to answer, and tells its maker.
+func cancelPosted(tx *store.Tx, code string) error {
+	i, err := tx.Invitation(hashOf(code))
+	if err != nil || i.Spent || !time.Now().Before(i.Expires) {
+		return err
+	}
+	return spend(tx, i, "A code of yours was posted in a group, where everyone could have used it, so I have cancelled it. Make a new one, and send it in a direct chat.")
+}
+
+// writtenCode is a code as Chela writes it.
+var writtenCode = lazy.Regexp(`\b[A-Z2-9]{4}-[A-Z2-9]{4}-[A-Z2-9]{4}\b`)
+
+// maskQuoted takes the codes out of the message that someone replies to, which the model will read.
+func maskQuoted(db store.Reader, q *chat.Quote) {
+	if q == nil {
+		return
+	}
+	q.Text = writtenCode().ReplaceAllStringFunc(q.Text, func(code string) string {
+		if _, err := db.Invitation(hashOf(strings.ReplaceAll(code, "-", ""))); errors.Is(err, store.ErrNotFound) {
+			return code
+		}
+		return secret.Mask
 	})
 }
 

@@ -54,6 +54,9 @@ func Feature(env *feature.Env, o Options) feature.Feature {
 }
 
 func (s *service) receive(m chat.Message, req *turn.Request) (taken bool, err error) {
+	if req.Role != "" {
+		maskQuoted(s.env.DB.Reader, m.Quote)
+	}
 	if m.Bot {
 		return false, nil
 	}

@@ -34,7 +34,13 @@ func (s *service) inviteCommand(ctx context.Context, args string) (string, error
 	if i := strings.LastIndex(args, " "); i > 0 && s.Roles.Check(turn.Role(strings.ToLower(args[i+1:]))) == nil {
 		name, role = strings.TrimSuffix(args[:i], " as"), turn.Role(strings.ToLower(args[i+1:]))
 	}
-	return s.invite(ctx, turn.From(ctx), name, role, false)
+	t := turn.From(ctx)
+	message, err := s.invite(ctx, t, name, role, t.Delivers())
+	if t.Delivers() {
+		// A command's reply is kept for the list of activity, which must not hold the code.
+		return "", err
+	}
+	return message, err
 }
 
 // checkInvitation returns the name of an invitation that someone may make.

@@ -51,7 +51,9 @@ func (s *service) linkCommand(tx *store.Tx, call feature.Call) (string, error) {
 	code, hash := newCode()
 	_, err = cancelInvitations(tx, func(i store.Invitation) bool { return i.SameAs == home })
 	err = errors.Join(err, tx.PutInvitation(store.Invitation{Hash: hash, By: call.User(), Tell: call.Address, SameAs: home, Expires: time.Now().Add(linkLife)}))
-	return "Send me this code from your other chat app, within ten minutes: `" + code + "`\n\nGive it to nobody else. Whoever sends it is you to me, with all your notes and conversations.", err
+	text := "Send me this code from your other chat app, within ten minutes: `" + code + "`\n\nGive it to nobody else. Whoever sends it is you to me, with all your notes and conversations."
+	// A command's reply is kept for the list of activity, which must not hold the code.
+	return "", errors.Join(err, tx.QueueDelivery(call.Run(), call.Address, chat.Reply{Text: text}))
 }
 
 func (s *service) acceptLink(tx *store.Tx, m chat.Message, req *turn.Request, i store.Invitation, code string) (chat.Reply, error) {

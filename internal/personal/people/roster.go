@@ -130,7 +130,17 @@ func (s *service) pairingsOf(db store.Reader, by *turn.Authority, name string) (
 	} else if who.Is(by.User()) {
 		return who, nil, turn.Notice("That is you. Another owner can do that, or `chela pairing` on the host.")
 	}
+	chats := slices.Clone(who.Chats)
 	for _, at := range who.Chats {
+		// A link stands on its first chat, even if that one's service takes no direct messages now.
+		identity, err := s.Routes.Account(at).Identify(db, at.Chat)
+		if err != nil {
+			return who, nil, err
+		} else if identity.SameAs.Chat != "" && !slices.Contains(chats, identity.SameAs) {
+			chats = append(chats, identity.SameAs)
+		}
+	}
+	for _, at := range chats {
 		if s.Routes.Account(at).Lists(at.Chat) {
 			return who, nil, refuse("The config lets %s in, as `%s` in userRoles or allowFrom of channels.%s. Ask me to change that setting.", who.Called(), at.Chat, at.Channel)
 		}
@@ -171,5 +181,12 @@ func (s *service) remove(tx *store.Tx, by *turn.Authority, name string) (string,
 	for _, p := range pairings {
 		err = errors.Join(err, channel.Revoke(tx, p, by.User()))
 	}
-	return who.Called() + " is no longer let in. Their conversations and files are kept.", errors.Join(err, tx.ReviewAccess(by.User()))
+	text := who.Called() + " is no longer let in."
+	for _, at := range who.Chats {
+		role, roleErr := s.Routes.Account(at).Role(tx.Reader, chat.Sender{ID: at.Chat})
+		if err = errors.Join(err, roleErr); role != "" {
+			text = fmt.Sprintf("%s is no longer of the household, but can still write to me as %s, since allowFrom of channels.%s lets anyone in.", who.Called(), role, at.Channel)
+		}
+	}
+	return text + " Their conversations and files are kept.", errors.Join(err, tx.ReviewAccess(by.User()))
 }

@@ -156,11 +156,17 @@ func (k *Keeper) Settle(tx *store.Tx, key string, worked bool) error {
 	})
 }
 
-// hears reports whether a request comes from where the prompt was put.
+// hears reports whether a request comes from where the prompt was put, or from a chat that its
+// person has linked to that one.
 func (p *prompt) hears(req *turn.Request) bool {
 	here, there := req.Address, p.Chat
 	here.Thread, there.Thread = "", ""
-	return p.User == req.User() && here == there && (req.HasChat() || req.Session == p.Session)
+	if p.User != req.User() {
+		return false
+	} else if req.HasChat() && there.Chat != "" {
+		return here == there || req.Session == p.Session
+	}
+	return here == there && req.Session == p.Session
 }
 
 // end moves a prompt on, and wakes a turn that waits for it.
