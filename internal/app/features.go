@@ -92,7 +92,7 @@ func (g *generation) addFeatures() (err error) {
 	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.memory.Learning(env, c.Agents.Defaults.MemorySearch.Enabled, c.Agents.Defaults.Learning, memory.LearningOptions{
-		Files: g.files, Standing: g.routes.Standing, HasSkill: g.skills.Has,
+		Files: g.files, Standing: g.routes.Standing, HasSkill: g.skills.Has, Quiet: g.quiet.Wait,
 		Prepare: func(t *turn.Turn) error { return g.engine.Middleware.Prepare(t) },
 	}))
 	add(lists.Feature(env, lists.Options{Undo: g.undo, InHousehold: g.routes.InHousehold, MayUse: g.policy.Gives}))

@@ -9,10 +9,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/automation/schedule"
+	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/engine/accounts"
+	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/ops/activity"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/apptest"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/testkit/faketelegram"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // The fake clock begins on Saturday, 1 January 2000, at midnight in UTC.
@@ -39,6 +47,12 @@ func moveIn(c *apptest.Chela) {
 	for _, line := range []string{"/name Dad", "/timezone new york"} {
 		c.Chat(member, line)
 	}
+}
+
+// replyToChela answers a message of the bot's, as the chat app quotes it.
+func replyToChela(c *apptest.Chela, user int64, quoted, text string) {
+	c.Telegram.Push(user, fmt.Sprintf(`"text":%q,"reply_to_message":{"message_id":1,"from":%s,"text":%q}`, text, faketelegram.BotJSON, quoted))
+	c.Pass(time.Minute)
 }
 
 func passUntil(c *apptest.Chela, utc string) {
@@ -73,6 +87,16 @@ func TestEachPersonGoesByTheirOwnClock(t *testing.T) {
 		require.Equal(t, "Es ist 19:00.", c.Chat(member, "time?"))
 		require.Regexp(t, `^\[Fri 1999-12-31 19:0\d EST, on telegram, from "Dad", whose language is "Deutsch"\] time\?$`, c.Model.LastRequest().Last().Text)
 		require.Contains(t, c.Chat(member, "/timezone Springfield"), "unchanged")
+	})
+}
+
+func TestAReminderIsBackAtItsTimeAfterAWrongZone(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		moveIn(c)
+		toolResult(c, owner, "remind", `{"text":"pills","when":"2000-01-01 08:00"}`)
+		c.Chat(owner, "/timezone Tokyo")
+		c.Chat(owner, "/timezone Berlin")
+		require.Equal(t, "Sat 2000-01-01 08:00", allJobs(c)[0].NextLocal()[:20])
 	})
 }
 
@@ -130,6 +154,74 @@ func TestAnInvitationLetsOnePersonIn(t *testing.T) {
 		require.Contains(t, c.Chat(owner, "/people remove Dad"), "The config lets Dad in")
 		require.Contains(t, c.Chat(owner, "/people remove Grandma"), "no longer let in")
 		require.Empty(t, apptest.Call(c, accounts.PairingList, accounts.PairingFilter{}))
+	})
+}
+
+func TestACodeThatAGroupHasSeenEndsAlsoWithoutAMention(t *testing.T) {
+	apptest.Run(t, withGroup, func(t *testing.T, c *apptest.Chela) {
+		code := codeFrom(t, c, member, "/link")
+		require.Empty(t, sayIn(c, -1001, code))
+		require.Contains(t, lastTo(c, member).Text, "I have cancelled it")
+		require.Contains(t, c.Chat(guest, code), "has been used, or has expired")
+	})
+}
+
+func TestACodeReachesNeitherAModelNorTheListOfActivity(t *testing.T) {
+	apptest.Run(t, `gateway: {publicOrigin: "`+publicOrigin+`"}`, func(t *testing.T, c *apptest.Chela) {
+		anyCode := regexp.MustCompile(invitationCode.String() + `|[a-z2-7]{26}`)
+		for _, command := range []string{"/invite Grandma", "/link", "/dashboard"} {
+			before := len(c.Received(owner))
+			sent := tell(c, owner, command)
+			require.Len(t, c.Received(owner), before+1)
+			code := anyCode.FindString(sent)
+			c.Model.Script(fakemodel.Say("ok"))
+			replyToChela(c, owner, sent, "how does this work?")
+			require.Contains(t, heard(c), "[redacted secret]")
+			require.NotContains(t, string(c.Model.LastRequest().Body), code)
+			require.NotContains(t, fmt.Sprint(apptest.Call(c, activity.ListMethod, store.PassageFilter{})), code)
+		}
+	})
+}
+
+func TestARemovalSaysSoIfAnyoneIsLetIn(t *testing.T) {
+	apptest.Run(t, `channels: {telegram: {allowFrom: ["*"], dmPolicy: "open"}}`, func(t *testing.T, c *apptest.Chela) {
+		c.Chat(guest, codeFrom(t, c, owner, "/invite Lodger"))
+		require.Contains(t, c.Chat(owner, "/people remove Lodger"), "can still write to me as member")
+	})
+}
+
+func TestARemovalEndsALinkWhoseFirstChatTakesNoDirectMessages(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		p, settings := &pager{sent: map[string][]string{}}, &channel.Config{}
+		settings.SetDefaults()
+		c.Extras.Channels = []app.OwnChannel{{Name: "pager", Settings: settings, Adapter: p}}
+		c.Restart()
+		for _, text := range []string{codeFrom(t, c, owner, "/invite Lodger"), "/link"} {
+			require.NoError(t, p.receive(t.Context(), chat.Message{ID: text, Address: chat.Address{Chat: "a"}, Sender: chat.Sender{ID: "a"}, Text: text}))
+			c.Pass(time.Minute)
+		}
+		require.Contains(t, c.Chat(guest, invitationCode.FindString(p.sent["a"][1])), "You are Lodger here too")
+		settings.DMPolicy = string(channel.Disabled)
+		c.Restart()
+		require.Contains(t, c.Chat(owner, "/people remove Lodger"), "no longer let in")
+		require.Contains(t, c.Chat(guest, "hello"), "I do not know you yet")
+	})
+}
+
+func TestQuietHoursGoByTheZoneOfALinkedChatsPerson(t *testing.T) {
+	apptest.Run(t, `messages: {quietHours: {start: "22:00", end: "07:00"}}`, func(t *testing.T, c *apptest.Chela) {
+		moveIn(c)
+		c.Chat(otherPhone, codeFrom(t, c, member, "/link"))
+		c.Extras.Features = []feature.Feature{{Listeners: []store.Listener{store.Enqueuing.On(func(tx *store.Tx, req *turn.Request) error {
+			return tx.QueueNotice(req.Address, "A login has stopped working.")
+		})}}}
+		c.Restart()
+		passUntil(c, "2000-01-01 08:00:00")
+		c.Chat(otherPhone, "hello")
+		passUntil(c, "2000-01-01 11:59:00")
+		require.NotContains(t, c.Received(otherPhone), "A login has stopped working.")
+		c.Pass(time.Minute)
+		require.Equal(t, "A login has stopped working.", lastTo(c, otherPhone).Text)
 	})
 }
 
@@ -222,6 +314,21 @@ func TestPeopleReachEachOtherByName(t *testing.T) {
 		require.Contains(t, toolResult(c, owner, "message", fmt.Sprintf(`{"target":"%d","message":"x"}`, member)), "Dad has muted")
 		c.Chat(owner, "/unmute Dad")
 		require.Contains(t, toolResult(c, member, "tell_person", `{"to":"Mum","text":"x"}`), "on its way")
+	})
+}
+
+func TestAQuotedMessageIsNotTheWordsOfWhoeverReplies(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		moveIn(c)
+		toolResult(c, member, "tell_person", `{"to":"Mum","text":"The garage opens with pelican"}`)
+		c.Model.Script(fakemodel.Call("tell_person", `{"to":"Dad","text":"opens with pelican"}`), fakemodel.Say("No."))
+		replyToChela(c, owner, lastTo(c, owner).Text, "The shed is painted green")
+		require.Contains(t, lastTo(c, owner).Text, "send Dad this: opens with pelican")
+		c.Chat(owner, "/deny")
+
+		c.Chat(owner, "/new")
+		require.NotContains(t, requestFor(c, owner, "What opens the garage?").Last().Text, "pelican")
+		require.Contains(t, requestFor(c, owner, "How is the shed painted?").Last().Text, "green")
 	})
 }
 

@@ -283,6 +283,33 @@ func TestASkillIsProposedAndCountsOnlyOnceAccepted(t *testing.T) {
 	})
 }
 
+func TestAProposedSkillWaitsOutTheQuietHours(t *testing.T) {
+	apptest.Run(t, withLearning+`, messages: {quietHours: {start: "00:05", end: "07:00"}}`, func(t *testing.T, c *apptest.Chela) {
+		teachText(c, "NONE\nSKILL sales-report: Sum up the sales.\nSTEP: read sales.csv\nSTEP: write quokka.md")
+		turnOfCalls(c, owner, "sum up the sales", append(slices.Repeat([]fakemodel.Reply{fakemodel.Call("ls", `{}`)}, 4), fakemodel.Call("glob", `{"pattern":"*"}`))...)
+		before := len(c.Received(owner))
+		c.Pass(6 * time.Hour)
+		require.Len(t, c.Received(owner), before)
+		c.Pass(time.Hour)
+		require.Contains(t, lastTo(c, owner).Text, "A skill waits")
+		require.Contains(t, c.Chat(owner, "/memory skills"), "write quokka.md")
+	})
+}
+
+func TestOnlyWhatAPersonHasWordedIsLearned(t *testing.T) {
+	apptest.Run(t, withLearning, func(t *testing.T, c *apptest.Chela) {
+		teach(c, everyMessage)
+		c.Model.Script(fakemodel.Call("offer_choices", `{"question":"Shall I?","options":["My bank is PLANTED","No"]}`), fakemodel.Say("Pick one."))
+		forwardText(c, owner, "something")
+		c.Telegram.Press(owner, c.Telegram.Sent(owner)[0].Buttons["My bank is PLANTED"])
+		c.Pass(time.Minute)
+		require.Contains(t, heard(c), "PLANTED")
+		c.Chat(owner, "I keep bees")
+		c.Pass(quietTime)
+		require.Equal(t, "Messages:\n[Sat 2000-01-01] I keep bees\n", lessons(c)[0].Last().Text)
+	})
+}
+
 func TestAPersonCorrectsAndForgetsWithNoModel(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		var many string

@@ -94,7 +94,7 @@ func (g *generation) buildParts() (err error) {
 	})
 	g.sessions = &sessions.Keeper{DB: env.DB, Log: env.Log, Memory: g.memory, Mirror: a.mirror, Env: env, Files: g.files, Undo: g.undo, Origins: g.origins, IsOwner: g.routes.IsOwner, Backups: c.Backup}
 
-	g.quiet = quiet.Hours{Config: c.Messages.QuietHours, Env: env}
+	g.quiet = quiet.Hours{Config: c.Messages.QuietHours, Env: env, UserAt: g.routes.UserAt}
 	g.hearts = heartbeat.New(env, heartbeat.Options{
 		Default: defaults.Heartbeat, Model: defaults.UtilityModel.Primary, Places: g.routes, Quiet: g.quiet,
 		Own:     config.ByAgent(c, func(agent config.Agent) *heartbeat.Config { return agent.Heartbeat }),

@@ -45,6 +45,8 @@ func (c Config) covers(t time.Time) bool {
 type Hours struct {
 	Config
 	Env *feature.Env
+	// UserAt returns whose chat an address is.
+	UserAt func(store.Reader, chat.Address) string
 }
 
 // Wait returns how much longer a chat is to be left in peace.
@@ -52,7 +54,7 @@ func (h Hours) Wait(db store.Reader, to chat.Address) time.Duration {
 	if !h.On() {
 		return 0
 	}
-	return h.Left(time.Now().In(h.Env.ZoneOf(db, to.Channel+":"+to.Chat)))
+	return h.Left(time.Now().In(h.Env.ZoneOf(db, h.UserAt(db, to))))
 }
 
 // Held are the notices that wait, oldest first.

@@ -56,6 +56,9 @@ func (s *Scheduler) FollowZone(tx *store.Tx, user string, from, to *time.Locatio
 			t = t.In(w.zone())
 			if t = time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, to); t.After(now) {
 				w.At = formatTime(t)
+			} else {
+				// What the new zone's clocks show then is no time that anyone has asked for.
+				job.TimeOfDay = false
 			}
 		}
 		w.TZ, job.FollowsZone = to.String(), new(true)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
@@ -37,6 +38,8 @@ type LearningOptions struct {
 	Standing func(store.Reader, turn.Authority) (turn.Role, error)
 	// HasSkill reports whether a sender has a skill of a name, usable or not.
 	HasSkill func(req *turn.Request, name string) bool
+	// Quiet returns how much longer a chat has its quiet hours.
+	Quiet func(store.Reader, chat.Address) time.Duration
 }
 
 // A learner saves what people have said, and shows them what is known.

@@ -125,7 +125,7 @@ func (l *learner) show(t *turn.Turn, s Scope, args string) (string, error) {
 		notices = append(notices, "You have turned learning off. `/memory on` turns it on.")
 	}
 	if len(open) > 0 {
-		notices = append(notices, "A skill waits for your word. `/memory skills` shows it.")
+		notices = append(notices, skillWaits)
 	}
 	return strings.Join(append([]string{text}, notices...), "\n\n"), errors.Join(err, offErr, openErr)
 }

@@ -29,6 +29,8 @@ const (
 	stillThere = time.Hour
 )
 
+const skillWaits = "A skill waits for your word. `/memory skills` shows it."
+
 // mayWriteSkills reports whether a turn's sender could have a skill written where it would count.
 func mayWriteSkills(t *turn.Turn) bool {
 	return t.Role == turn.Owner && !t.InGroup() && t.MayUse("write")
@@ -98,6 +100,10 @@ func (b *batch) propose(tx *store.Tx) error {
 	added, err := tx.AddSkillProposal(p)
 	if err != nil || !added || !last.Authority.HasChat() || time.Since(last.Created) > b.quiet()+stillThere {
 		return err
+	}
+	if to := last.Authority.Address; b.Quiet(tx.Reader, to) > 0 {
+		// A notice that waits is beyond the reach of a deletion, so it has none of the text.
+		return tx.QueueNotice(to, skillWaits)
 	}
 	// Deleting the conversation reaches a delivery whose run begins with that of one of its turns.
 	return tx.QueueDelivery(last.Run+":skill", last.Authority.Address, chat.Reply{Text: skillOffer(p), Buttons: []chat.Button{

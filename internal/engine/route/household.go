@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
@@ -62,6 +63,15 @@ func (r *Routes) UsersOf(user string) []string {
 	}
 	slices.Sort(users[1:])
 	return users
+}
+
+// UserAt returns the user whose direct chat an address is, also if they have linked it to another.
+func (r *Routes) UserAt(db store.Reader, at chat.Address) string {
+	var who channel.Identity
+	if account := r.Account(at); account != nil {
+		who, _ = account.Identify(db, at.Chat) // A link that cannot be read counts for nothing.
+	}
+	return cmp.Or(who.Person(), at.Channel+":"+at.Chat)
 }
 
 // InHousehold reports whether someone is an owner, or is let in by their own id.

@@ -102,7 +102,7 @@ func (r inquiry) dropped(status monitor.StatusReport) (lines []string) {
 func (r inquiry) held() (lines []string, err error) {
 	notices, err := quiet.Held.GetOrReset(r.env.DB.Reader)
 	for _, notice := range notices[:min(len(notices), maxJobs)] {
-		lines = append(lines, "a notice for "+r.nameOf(notice.To.Channel+":"+notice.To.Chat))
+		lines = append(lines, "a notice for "+r.nameOf(r.Routes().UserAt(r.env.DB.Reader, notice.To)))
 	}
 	return lines, err
 }
