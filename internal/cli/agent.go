@@ -52,7 +52,11 @@ func (e *env) agentCommand() *cobra.Command {
 				return err
 			}
 			defer done()
-			return e.ask(cmd.Context(), client, params, working)
+			brought, err := e.ask(cmd.Context(), client, params, working)
+			for _, path := range brought.files {
+				fmt.Fprintln(e.stdout, fileLine(path, inColour(e.stdout)))
+			}
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&params.Session, "session", "", "the session's key or name (default: main)")
@@ -66,7 +70,7 @@ func isCommand(message string) bool { return strings.HasPrefix(message, "/") }
 
 // ask runs one turn and prints it as it happens. While there is nothing to print, a
 // terminal shows what waitingFor returns. An interrupt stops the turn.
-func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams, waitingFor func() string) error {
+func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunParams, waitingFor func() string) (shown, error) {
 	interrupted, release := interruptible(ctx)
 	defer release()
 	stopped := make(chan string, 1)
@@ -91,6 +95,8 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	}()
 
 	out, asking := &turnPrinter{env: e, waiting: e.newWaitingLine(waitingFor)}, &asker{env: e, client: client}
+	params.Terminal = e.onTerminal()
+	out.terminal = params.Terminal
 	if inColour(e.stdout) {
 		out.style = &styler{}
 	}
@@ -102,7 +108,7 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 		switch {
 		case event.Kind == turn.EventApproval:
 			out.endLine()
-			asking.ask(ctx, event)
+			asking.ask(ctx, event, release)
 		case event.Page != "":
 			// A hidden line has the terminal to itself, so Ctrl-C is no signal there.
 			asking.askSecret(ctx, event.Page, release)
@@ -115,66 +121,18 @@ func (e *env) ask(ctx context.Context, client *rpc.Client, params gateway.RunPar
 	if err == nil && e.json {
 		err = e.printJSON(result)
 	} else if result.Status == turn.Done {
-		out.print(out.text.Finish(result.Text))
+		out.finish(result.Text)
 	}
 	out.endLine()
 	switch {
 	case err != nil || result.Status == turn.Done:
-		return err
+		return out.shown, err
 	case result.Status == turn.Stopped:
-		return turn.ErrStopped
+		return out.shown, turn.ErrStopped
 	default:
-		return turnFailure(result.Text)
+		return out.shown, turnFailure(result.Text)
 	}
 }
 
-// A turnPrinter shows text on standard output and tool calls on standard error.
-type turnPrinter struct {
-	*env
-	text    turn.AppendOnlyText
-	midLine bool
-	// style is nil where Markdown is printed as it is.
-	style   *styler
-	waiting *waitingLine
-}
-
-func (p *turnPrinter) show(event turn.Event) {
-	if p.json {
-		return
-	}
-	p.print(p.text.Next(event))
-	if event.Kind == turn.EventToolStart || event.Failed {
-		p.endLine()
-		progress := printable("[" + event.Tool + "] " + event.Text)
-		if inColour(p.stderr) {
-			progress = styled(dim, progress)
-		}
-		fmt.Fprintln(p.stderr, progress)
-	} else if event.Kind == turn.EventNotice {
-		p.endLine()
-		fmt.Fprintln(p.stderr, printable(event.Text))
-	}
-}
-
-func (p *turnPrinter) print(text string) {
-	text = printable(text)
-	if text != "" {
-		p.waiting.clear()
-		p.midLine = !strings.HasSuffix(text, "\n")
-		if p.style != nil {
-			text = p.style.next(text)
-		}
-		fmt.Fprint(p.stdout, text)
-	}
-}
-
-// endLine leaves the cursor on an empty line.
-func (p *turnPrinter) endLine() {
-	p.waiting.clear()
-	if p.midLine {
-		p.print("\n")
-	}
-	if p.style != nil {
-		fmt.Fprint(p.stdout, p.style.end())
-	}
-}
+// onTerminal reports whether a person reads all the output, and no program.
+func (e *env) onTerminal() bool { return !e.json && isTerminal(e.stdout) && isTerminal(e.stderr) }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +21,7 @@ import (
 	"github.com/chela-agent/chela/internal/ops/setup"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/rpc"
+	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -34,10 +36,18 @@ type terminalChat struct {
 	log     *os.File
 	warmUp  warmUp
 	news    news
+	// model is the one that the chat began with, and spent what its session had cost today at the last look.
+	model    string
+	spent    store.Spend
+	attached attachments
+	shown    shown
 }
 
 func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 	c := &terminalChat{env: e, console: e.newConsole(), params: params}
+	if e.resume && !c.console.interactive() {
+		return errors.New("--resume needs a terminal to pick on; in a script, name the session with --session")
+	}
 	defer func() { c.log.Close() }()
 	client, done, err := e.connectWith(ctx, func(o *app.Options) error { return c.prepare(ctx, o) })
 	if err != nil {
@@ -51,6 +61,11 @@ func (e *env) chat(ctx context.Context, params gateway.RunParams) error {
 		return err
 	}
 	if c.console.interactive() {
+		if e.resume {
+			if err := c.resumeOne(ctx, client, ""); err != nil {
+				return err
+			}
+		}
 		defer c.news.follow(ctx)()
 		c.warm(ctx, client)
 		defer c.warmUp.stop()
@@ -108,13 +123,14 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	if err != nil {
 		return err
 	}
-	commands := []string{"/exit"}
+	commands := slices.Clone(ownCommands)
 	for _, command := range offered.Commands {
 		commands = append(commands, "/"+command.Name)
 	}
 	c.console.enableEditing(filepath.Join(status.Home, "chat.history"), commands)
 	c.news.client, c.news.console = client, c.console
-	c.news.session = turn.ParseSessionKey(c.params.Session, cmp.Or(strings.ToLower(c.params.Agent), status.Agents[0].ID))
+	c.news.switchTo(turn.ParseSessionKey(c.params.Session, cmp.Or(strings.ToLower(c.params.Agent), status.Agents[0].ID)))
+	c.spent, _, _ = c.spentToday(ctx, client) // The footer does without.
 	model := c.params.Model
 	for _, agent := range status.Agents {
 		if c.params.Agent == "" || c.params.Agent == agent.ID {
@@ -124,6 +140,11 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 	for _, problem := range status.Problems {
 		fmt.Fprintln(c.console, "Warning:", problem)
 	}
+	var going *gateway.SessionInfo
+	if d, err := gateway.SessionsDescribe.Call(ctx, client, gateway.SessionRef{Key: string(c.news.following())}); err == nil && d.Session != nil && d.Session.Model != "" {
+		going, model = d.Session, cmp.Or(c.params.Model, d.Session.Provider+"/"+d.Session.Model)
+	}
+	c.model = model
 	fmt.Fprintf(c.console, "Chela, with %s.\n", model)
 	if models, err := models.ListMethod.Call(ctx, client, rpc.AgentRef{}); err == nil {
 		for _, m := range models.Models {
@@ -132,7 +153,11 @@ func (c *terminalChat) greet(ctx context.Context, client *rpc.Client) error {
 			}
 		}
 	}
-	fmt.Fprintln(c.console, "/help lists commands and Tab completes them. Ctrl-C stops an answer, Ctrl-D leaves.")
+	hints := "/help lists commands, @ attaches a file, and Tab completes both.\nCtrl-C stops an answer, Ctrl-D leaves."
+	if going != nil && going.Title != "" && !c.resume {
+		hints = "Going on with “" + oneLine(going.Title, 60) + "”. /new starts afresh, /resume picks another.\n" + hints
+	}
+	paint(c.stderr, styled(dim, strings.Join(wrap(hints, widthOf(c.stderr)), "\n"))+"\n")
 	return nil
 }
 
@@ -167,13 +192,29 @@ func (c *terminalChat) converse(ctx context.Context, client *rpc.Client) error {
 		default:
 			fmt.Fprintln(c.console)
 		}
+		if c.console.interactive() && open.Err() == nil {
+			c.showFooter(open, client)
+		}
 	}
 	return nil
 }
 
 func (c *terminalChat) send(ctx context.Context, client *rpc.Client, message string) error {
-	c.params.Message = message
-	if err := c.ask(ctx, client, c.params, c.warmUp.waitingFor); err != nil || c.unsaved == nil || isCommand(message) {
+	if c.console.interactive() {
+		if was, err := c.ownCommand(ctx, client, message); was {
+			return err
+		}
+	}
+	params, err := c.withFiles(message)
+	if err != nil {
+		return err
+	}
+	brought, err := c.ask(ctx, client, params, c.warmUp.waitingFor)
+	c.keep(brought)
+	if message == "/help" && c.console.interactive() {
+		paint(c.stderr, "\n"+rendered(c.stderr, ownHelp))
+	}
+	if err != nil || c.unsaved == nil || isCommand(params.Message) {
 		return err
 	}
 	s := c.unsaved

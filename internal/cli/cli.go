@@ -25,7 +25,9 @@ import (
 type env struct {
 	stdout, stderr io.Writer
 	// json asks for results as JSON.
-	json   bool
+	json bool
+	// resume has the chat begin by picking a conversation.
+	resume bool
 	extras app.Extras
 }
 
@@ -73,6 +75,7 @@ func Main(args []string, extras app.Extras) int {
 		e.restoreCommand(),
 	)
 	e.addSetup(root)
+	root.Flags().BoolVarP(&e.resume, "resume", "r", false, "pick an earlier conversation to go on with")
 	e.addDoctor(root)
 	e.addModels(root)
 	e.addMemory(root)

@@ -19,6 +19,9 @@ const (
 	ctrlC      = 3
 	pasteStart = "\x1b[200~"
 	pasteEnd   = "\x1b[201~"
+	// These ask a terminal to begin and to stop sending those two around a paste.
+	markPastes   = "\x1b[?2004h"
+	unmarkPastes = "\x1b[?2004l"
 )
 
 var errInterrupted = setup.ErrInterrupted
@@ -55,6 +58,9 @@ type keyboard struct {
 	in      *bufio.Reader
 	recent  string
 	pasting bool
+	// pastes are those of the message that is being written, and paste is the one under way.
+	pastes []string
+	paste  []byte
 }
 
 func (k *keyboard) Read(p []byte) (int, error) {
@@ -66,6 +72,12 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		return 0, errInterrupted
 	}
 	k.recent = k.recent[max(0, len(k.recent)-len(pasteStart)+1):] + string([]byte{key})
+	if k.pasting {
+		k.paste = append(k.paste, key)
+		if k.recent == pasteEnd {
+			k.pastes, k.paste = append(k.pastes, strings.TrimSuffix(string(k.paste), pasteEnd)), nil
+		}
+	}
 	k.pasting = k.recent == pasteStart || k.pasting && k.recent != pasteEnd
 	p[0] = key
 	return 1, nil
@@ -83,6 +95,7 @@ func (c *console) message(ctx context.Context) (string, error) {
 	if !c.interactive() {
 		return c.await(ctx, c.plainLine)
 	}
+	c.keys.pastes = nil
 	return c.edit(ctx, func() (string, error) { return c.editedLines("> ") })
 }
 

@@ -4,12 +4,17 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/textfile"
 )
 
-const maxHistoryLines = 500
+const (
+	maxHistoryLines = 500
+	// maxChoices is how many ways to go on Tab lists.
+	maxChoices = 60
+)
 
 // inputHistory is the lines that were typed in chats, kept in a file. It is a [term.History].
 type inputHistory struct {
@@ -55,13 +60,20 @@ func completeCommand(line string, commands []string) (completed string, choices 
 	} else if len(choices) == 0 {
 		return line, nil
 	}
-	for completed = choices[0]; slices.ContainsFunc(choices, func(c string) bool { return !strings.HasPrefix(c, completed) }); {
-		completed = completed[:len(completed)-1]
-	}
-	return completed, choices
+	return sharedStart(choices), choices
 }
 
-// enableEditing gives a terminal's prompt its history, and completion of commands.
+// sharedStart returns the whole characters that all choices begin with.
+func sharedStart(choices []string) string {
+	start := choices[0]
+	for slices.ContainsFunc(choices, func(c string) bool { return !strings.HasPrefix(c, start) }) {
+		_, size := utf8.DecodeLastRuneInString(start)
+		start = start[:len(start)-size]
+	}
+	return start
+}
+
+// enableEditing gives a terminal's prompt its history, and completion of commands and paths.
 func (c *console) enableEditing(file string, commands []string) {
 	c.editor.History = openInputHistory(file)
 	c.editor.AutoCompleteCallback = func(line string, at int, key rune) (string, int, bool) {
@@ -69,9 +81,15 @@ func (c *console) enableEditing(file string, commands []string) {
 			return "", 0, false
 		}
 		completed, choices := completeCommand(line, commands)
+		if completed == line && choices == nil {
+			completed, choices = completePath(line)
+		}
 		if completed == line && choices != nil {
+			if more := len(choices) - maxChoices; more > 0 {
+				choices = append(choices[:maxChoices], "and "+count(more, "other"))
+			}
 			// Writing through the editor redraws the prompt.
-			_, _ = c.editor.Write([]byte(strings.Join(choices, "  ") + "\n"))
+			_, _ = c.editor.Write([]byte(strings.Join(wrap(printable(strings.Join(choices, "  ")), widthOf(c.out)), "\n") + "\n"))
 		}
 		return completed, len(completed), true
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -27,7 +28,7 @@ const maxEventBytes = 64 << 20
 // It does so above the prompt, and holds back what comes during a turn.
 type news struct {
 	client  *rpc.Client
-	session turn.SessionKey
+	session atomic.Pointer[turn.SessionKey]
 	console *console
 	// asked has the approvals that are shown and still open. Only the listener uses it.
 	asked []string
@@ -57,6 +58,10 @@ type socketEvent struct {
 	Answered string             `json:"id"`
 	Decision string             `json:"decision"`
 }
+
+func (n *news) following() turn.SessionKey { return *n.session.Load() }
+
+func (n *news) switchTo(key turn.SessionKey) { n.session.Store(&key) }
 
 // follow listens until stop is called. It has connected, or failed to once, when it returns.
 func (n *news) follow(ctx context.Context) (stop func()) {
@@ -120,7 +125,7 @@ func (n *news) said(ctx context.Context, e socketEvent) {
 		text += block.Text
 	}
 	whole := e.State == "final" || e.State == "error" || e.Question != ""
-	if e.Session != n.session || !whole || text == "" || !n.unprompted(ctx, e.Run) {
+	if e.Session != n.following() || !whole || text == "" || !n.unprompted(ctx, e.Run) {
 		return
 	}
 	item := newsItem{text: text}
@@ -172,14 +177,8 @@ func (n *news) flush(ctx context.Context) {
 		if n.shownAlready(ctx, item.run) {
 			continue
 		}
-		text := printable(strings.TrimSpace(item.text)) + "\n"
-		if inColour(n.console.out) {
-			var style styler
-			text = style.next(text)
-			text += style.end()
-		}
 		// The editor takes the line that is being typed away, and draws it again below.
-		fmt.Fprintln(n.console.editor, text)
+		fmt.Fprintln(n.console.editor, rendered(n.console.out, item.text))
 	}
 	n.held = nil
 }

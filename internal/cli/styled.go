@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat/markdown"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // inColour reports whether what is written to w may be styled.
@@ -23,6 +25,10 @@ var (
 	italic    = [2]string{"\x1b[3m", "\x1b[23m"}
 	underline = [2]string{"\x1b[4m", "\x1b[24m"}
 	struck    = [2]string{"\x1b[9m", "\x1b[29m"}
+	red       = [2]string{"\x1b[31m", "\x1b[39m"}
+	green     = [2]string{"\x1b[32m", "\x1b[39m"}
+	yellow    = [2]string{"\x1b[33m", "\x1b[39m"}
+	magenta   = [2]string{"\x1b[35m", "\x1b[39m"}
 	cyan      = [2]string{"\x1b[36m", "\x1b[39m"}
 )
 
@@ -37,9 +43,16 @@ type styler struct {
 	line    [2]string
 	// fence is what has opened the block of code that the text is in.
 	fence string
+	code  highlighter
+	// table has the rows so far, which wait for the last.
+	table []string
+	// width is the terminal's. If it is zero, prose is not wrapped.
+	width int
+	flow  flow
 }
 
 var (
+	mediaLine  = lazy.Regexp(`(?m)^ *` + turn.MediaToken + ` *`)
 	formulaEnd = lazy.Regexp(`(?m)(?:\$\$|\\\]).*\n|^\n`)
 	// openMarkup matches a formula or a tag that may yet be closed, and a path that may go on.
 	openMarkup   = lazy.Regexp(`\$(?:[^\d]|[\d.]+ ?(?:[-+=^\\]|$))|\\[(\[]|<a |<(?:[bius]|em|strong|del|code|kbd|su[bp]|summary|mark)>|[:%]\\|\\\\`)
@@ -53,6 +66,15 @@ func (s *styler) next(text string) string {
 	var out strings.Builder
 	for s.held += text; ; {
 		line, rest, complete := strings.Cut(s.held, "\n")
+		if start := strings.TrimSpace(line); !s.midLine && s.fence == "" {
+			if row := strings.HasPrefix(start, "|"); !complete && (row || start == "") {
+				return out.String()
+			} else if row {
+				s.table, s.held = append(s.table, line), rest
+				continue
+			}
+			out.WriteString(s.endTable())
+		}
 		if mark := strings.TrimSpace(line); !s.midLine && s.fence == "" && (mark == "$$" || mark == `\[`) {
 			// A formula is held until it ends, or its paragraph does.
 			end := formulaEnd().FindStringIndex(rest)
@@ -72,11 +94,28 @@ func (s *styler) next(text string) string {
 	}
 }
 
-// end returns a formula that is still held after the last line, because nothing has closed it.
+// end returns what is still held after the last line: a table, or a formula that nothing has closed.
 func (s *styler) end() string {
 	held := s.held
 	s.held = ""
-	return held
+	return s.endTable() + held
+}
+
+func (s *styler) endTable() string {
+	rows := s.table
+	s.table = nil
+	return drawTable(rows, cmp.Or(s.width, 80))
+}
+
+// rendered returns a whole reply as w shows it, with the files that it names as plain paths.
+func rendered(w any, text string) string {
+	text = mediaLine().ReplaceAllString(printable(strings.TrimSpace(text)), "File: ") + "\n"
+	if !inColour(w) {
+		return text
+	}
+	s := styler{width: widthOf(w)}
+	text = s.next(text)
+	return text + s.end()
 }
 
 func (s *styler) show(line string, complete bool) (shown, held string) {
@@ -85,18 +124,27 @@ func (s *styler) show(line string, complete bool) (shown, held string) {
 		mark, after, spaced := strings.Cut(rest, " ")
 		indent, fenced := line[:len(line)-len(rest)], strings.HasPrefix(rest, "```") || strings.HasPrefix(rest, "~~~")
 		undecided := (mark == ">" || mark == "-" || mark == "*") && (after == "" || after[0] == '[' && !strings.Contains(after, "] "))
-		if line == "" || !complete && (!spaced || fenced || undecided) {
+		if line == "" || !complete && (!spaced || fenced || undecided || s.fence != "") {
 			return "", line
 		}
 		s.midLine, s.line = true, [2]string{}
 		switch {
 		case fenced && s.fence == "":
 			s.fence = rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
-			return styled(dim, line), ""
-		case fenced && strings.HasPrefix(rest, s.fence):
+			language, _, _ := strings.Cut(strings.TrimSpace(rest[len(s.fence):]), " ")
+			s.code = newHighlighter(language)
+			return rule(strings.TrimSpace(rest[len(s.fence):]), s.width), ""
+		case fenced && strings.HasPrefix(rest, s.fence) && strings.Trim(rest, "`~ ") == "":
 			s.fence = ""
-			return styled(dim, line), ""
-		case s.fence != "" || !spaced:
+			return rule("", s.width), ""
+		case s.fence != "":
+			// Code gets no margin and no breaks, so that it can be copied.
+			return s.code.line(line), ""
+		case rest == "---" || rest == "***" || rest == "___":
+			return rule("", s.width), ""
+		case !spaced:
+		case len(mark) <= 4 && strings.TrimLeft(mark, "0123456789") == "." && mark != ".":
+			shown, line = indent+mark+" ", after
 		case strings.Trim(mark, "#") == "":
 			shown, line, s.line = indent, after, bold
 		case mark == "-" || mark == "*":
@@ -104,16 +152,17 @@ func (s *styler) show(line string, complete bool) (shown, held string) {
 		case mark == ">":
 			shown, line = indent+styled(dim, "│ "), markdown.Alert(after)
 		}
-	}
-	if s.fence != "" {
-		return styled(cyan, line), ""
+		s.flow = flow{column: columns(shown), hang: strings.Repeat(" ", columns(shown))}
+		if mark == ">" {
+			s.flow.hang = shown
+		}
 	}
 	end := len(line)
 	if !complete {
 		end = completePrefix(line)
 	}
 	if end > 0 {
-		shown += styled(s.line, inline(line[:end]))
+		shown += s.flow.add(styled(s.line, inline(line[:end])), s.width)
 	}
 	return shown, line[end:]
 }

@@ -10,7 +10,7 @@ import (
 
 func TestMarkdownIsStyledTheSameHoweverItArrives(t *testing.T) {
 	const source = "# Plan\n- **two words** and `a * b`, 2 * 3 snake_case\n> see [the map](https://example.com/a) &#27;[2J\n```go\n\t**x** := 1\n```\n1. _last one_"
-	const want = "Plan\n• two words and a * b, 2 * 3 snake_case\n│ see the map (https://example.com/a) [2J\n```go\n\t**x** := 1\n```\n1. last one\n"
+	const want = "Plan\n• two words and a * b, 2 * 3 snake_case\n│ see the map (https://example.com/a) [2J\n── go ──────────────────────────────────\n\t**x** := 1\n────────────────────────────────────────\n1. last one\n"
 	for _, size := range []int{1, 3, 7, len(source)} {
 		var s styler
 		var out strings.Builder

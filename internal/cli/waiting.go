@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,8 @@ type waitingLine struct {
 	// out is nil where no line is shown.
 	out   io.Writer
 	label func() string
+	// doing, unless it is empty, is the tool call that takes the place of the label.
+	doing string
 	// While the seconds are being counted, closing quit ends that.
 	quit     chan struct{}
 	counting sync.WaitGroup
@@ -44,7 +47,7 @@ func (w *waitingLine) start() {
 	if w.out == nil || w.quit != nil {
 		return
 	}
-	quit, start := make(chan struct{}), time.Now()
+	quit, start, doing := make(chan struct{}), time.Now(), w.doing
 	w.quit = quit
 	w.counting.Go(func() {
 		ticker := time.NewTicker(time.Second)
@@ -53,9 +56,9 @@ func (w *waitingLine) start() {
 		for {
 			select {
 			case <-ticker.C:
-				line := fmt.Sprintf("%s... %.0f s", w.label(), time.Since(start).Seconds())
-				width = max(width, len(line))
-				fmt.Fprintf(w.out, "\r%-*s", width, line)
+				line := fmt.Sprintf("%s... %.0f s", oneLine(cmp.Or(doing, w.label()), widthOf(w.out)-14), time.Since(start).Seconds())
+				width = max(width, columns(line))
+				fmt.Fprint(w.out, "\r"+line+strings.Repeat(" ", width-columns(line)))
 			case <-quit:
 				if width > 0 {
 					// Two more columns cover the ^C that the terminal may have echoed.

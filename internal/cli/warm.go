@@ -35,7 +35,7 @@ func (c *terminalChat) warm(ctx context.Context, client *rpc.Client) {
 	running.Go(func() {
 		defer decide()
 		start := time.Now()
-		params := gateway.WarmParams{Session: c.params.Session, Agent: c.params.Agent, Model: c.params.Model}
+		params := gateway.WarmParams{Session: c.params.Session, Agent: c.params.Agent, Model: c.params.Model, Terminal: c.onTerminal()}
 		_, err := gateway.ModelsWarm.Stream(ctx, client, params, func(turn.Event) {
 			w.loading.Store(true)
 			fmt.Fprintln(c.console, "The model is loading. You can type meanwhile.")

@@ -41,6 +41,9 @@ type RunParams struct {
 	Untrusted bool `json:"untrusted,omitzero"`
 	// Project is the absolute path of a folder that the turn works in, and may change. It is for owners.
 	Project string `json:"project,omitzero"`
+	// Terminal asks for the events that a terminal shows: details of tool calls, diffs, and the paths
+	// of the reply's files. Only an owner gets them.
+	Terminal bool `json:"terminal,omitzero"`
 	Style
 }
 
@@ -215,6 +218,7 @@ func (s *Server) findRun(caller rpc.Caller, name string) (turn.Result, error) {
 
 func (p RunParams) choices(req *turn.Request) error {
 	req.Model, req.Think, req.Schema = p.Model, p.Think, p.Schema
+	req.Terminal = p.Terminal && req.Role == turn.Owner
 	if p.Untrusted {
 		req.MarkForeign("text that was piped in or passed on")
 	}

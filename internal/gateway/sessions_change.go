@@ -57,6 +57,12 @@ type (
 		SessionRef
 		Reason string `json:"reason,omitzero"`
 	}
+	// SessionResume is the parameters of [SessionsResume].
+	SessionResume struct {
+		SessionRef
+		// Conversation is an id, or the start of it.
+		Conversation string `json:"conversationId"`
+	}
 	// SessionDelete is the parameters of [SessionsDelete].
 	SessionDelete struct {
 		SessionRef
@@ -93,6 +99,7 @@ var (
 	SessionsPatch   = rpc.Method[SessionPatch, SessionChange]{Name: "sessions.patch", AnyRole: true, Ordered: true, Summary: "Set a session's label, model or metadata, creating it if need be; null clears"}
 	SessionsCreate  = rpc.Method[NewSession, SessionChange]{Name: "sessions.create", Scope: rpc.Write, AnyRole: true, Ordered: true, Summary: "Start an empty session, under a random key if none is given"}
 	SessionsReset   = rpc.Method[SessionReset, SessionChange]{Name: "sessions.reset", AnyRole: true, Ordered: true, Summary: "Start a new conversation and keep the old one"}
+	SessionsResume  = rpc.Method[SessionResume, SessionChange]{Name: "sessions.resume", Ordered: true, Summary: "Go on with an earlier conversation of a session, and keep the present one"}
 	SessionsDelete  = rpc.Method[SessionDelete, SessionDeleted]{Name: "sessions.delete", AnyRole: true, Summary: "Delete a session, or one of its conversations, with every copy of the text"}
 	SessionsCompact = rpc.Method[SessionRef, SessionCompacted]{Name: "sessions.compact", AnyRole: true, Summary: "Summarize older history, as /compact does"}
 )
@@ -119,6 +126,7 @@ func (s *Server) serveChanges() {
 			return tx.Reset(session.Key)
 		})
 	})
+	SessionsResume.Serve(s.Methods, s.resumeSession)
 	SessionsDelete.Serve(s.Methods, s.deleteSession)
 	SessionsCompact.Serve(s.Methods, s.compactSession)
 }
@@ -195,6 +203,18 @@ func (s *Server) chooseModel(tx *store.Tx, caller rpc.Caller, key turn.SessionKe
 		}
 	}
 	return tx.ChooseModel(key, caller.User(), choice)
+}
+
+func (s *Server) resumeSession(ctx context.Context, caller rpc.Caller, p SessionResume) (SessionChange, error) {
+	session, err := s.findSession(s.db().Reader, caller, p.SessionRef)
+	if err != nil {
+		return SessionChange{}, err
+	}
+	id, err := s.Sessions.Find(session.Key, p.Conversation)
+	if err != nil {
+		return SessionChange{}, err
+	}
+	return s.changeSession(ctx, caller, p.SessionRef, func(tx *store.Tx) error { return tx.ReturnTo(session.Key, id) })
 }
 
 func (s *Server) deleteSession(_ context.Context, caller rpc.Caller, p SessionDelete) (SessionDeleted, error) {

@@ -15,9 +15,10 @@ var ModelsWarm = rpc.Method[WarmParams, WarmResult]{
 
 // WarmParams are those of the [AgentRun] that is to follow.
 type WarmParams struct {
-	Session string `json:"session_id,omitzero"`
-	Agent   string `json:"agent,omitzero"`
-	Model   string `json:"model,omitzero"`
+	Session  string `json:"session_id,omitzero"`
+	Agent    string `json:"agent,omitzero"`
+	Model    string `json:"model,omitzero"`
+	Terminal bool   `json:"terminal,omitzero"`
 }
 
 // WarmResult is the result of [ModelsWarm].
@@ -29,7 +30,7 @@ type WarmResult struct {
 // warm readies the model of the caller's next turn, if it runs on this machine.
 func (s *Server) warm(ctx context.Context, caller rpc.Caller, p WarmParams) (WarmResult, error) {
 	req := newRequest(caller, "", s.parseKey(p.Session, p.Agent), "Hello.")
-	req.Model = p.Model
+	req.Model, req.Terminal = p.Model, p.Terminal && req.Role == turn.Owner
 	if err := s.Intake.Check(req); err != nil {
 		return WarmResult{}, err
 	}

@@ -83,6 +83,18 @@ func (tx *Tx) ResetAsOf(key turn.SessionKey, at time.Time) error {
 	return tx.exec(`UPDATE sessions SET generation = generation + 1, reset_at = ?, updated_at = ? WHERE key = ?`, at.UnixMilli(), tx.now, key)
 }
 
+// ReturnTo makes an earlier conversation of a session its current one. As after a reset, the one
+// that it replaces is kept, and gets the messages that were accepted earlier.
+func (tx *Tx) ReturnTo(key turn.SessionKey, id turn.ConversationID) error {
+	if current, err := tx.CurrentConversation(key); err == nil && current.ID == id {
+		return nil
+	}
+	if err := tx.Reset(key); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE conversations SET generation = (SELECT generation FROM sessions WHERE key = ?) WHERE id = ? AND session = ?`, key, id, key)
+}
+
 // Unmirrored lists the conversations whose mirror file is behind.
 func (r Reader) Unmirrored() ([]turn.ConversationID, error) {
 	return list(r, scalar[turn.ConversationID], `SELECT id FROM conversations WHERE last_entry > mirrored_entry`)

@@ -15,6 +15,38 @@ type Event struct {
 	Approval string `json:"approval,omitzero"`
 	// Page is set in a notice that asks for a secret. It is the path of the page that takes it.
 	Page string `json:"page,omitzero"`
+	// Detail comes with the events of a tool if the request is from a terminal.
+	Detail *ToolDetail `json:"detail,omitzero"`
+}
+
+// A ToolDetail is what a terminal shows of a call.
+type ToolDetail struct {
+	// Subject is the call's arguments in words, such as a command or a path.
+	Subject string `json:"subject,omitzero"`
+	// Lines counts those of the result, and Tail has the last few.
+	Lines int      `json:"lines,omitzero"`
+	Tail  []string `json:"tail,omitempty"`
+	// Diff is the first of DiffLines lines: for each file "=" and its path, then unified hunks.
+	Diff      []string `json:"diff,omitempty"`
+	DiffLines int      `json:"diffLines,omitzero"`
+	Added     int      `json:"added,omitzero"`
+	Removed   int      `json:"removed,omitzero"`
+}
+
+// Rewritten returns a copy whose texts have passed f. That of nil is nil.
+func (d *ToolDetail) Rewritten(f func(string) string) *ToolDetail {
+	if d == nil {
+		return nil
+	}
+	each := func(lines []string) (out []string) {
+		for _, line := range lines {
+			out = append(out, f(line))
+		}
+		return out
+	}
+	c := *d
+	c.Subject, c.Tail, c.Diff = f(d.Subject), each(d.Tail), each(d.Diff)
+	return &c
 }
 
 // An EventKind says what an [Event] reports.
@@ -36,6 +68,8 @@ const (
 	EventApproval EventKind = "approval"
 	// EventNotice carries a remark of Chela's own, such as a budget warning.
 	EventNotice EventKind = "notice"
+	// EventFile carries the path of a file that goes with the reply to a terminal.
+	EventFile EventKind = "file"
 )
 
 // Emit tells whoever watches the run. It never blocks.

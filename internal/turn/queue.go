@@ -20,6 +20,8 @@ type Queueing struct {
 	// Awaited says that a program is blocked until the answer comes. It gets an error where a
 	// person's message would wait for the model's service to return.
 	Awaited bool `json:"awaited,omitzero"`
+	// Terminal says that an owner waits at a terminal, which shows details of tool calls and the reply's files.
+	Terminal bool `json:"terminal,omitzero"`
 	// Partial says that the sender's next message, if it comes within [PartWait], is
 	// the rest of this one.
 	Partial bool `json:"partial,omitzero"`

@@ -105,3 +105,9 @@ func columns(text string) (n int) {
 	}
 	return n
 }
+
+// Cells returns the cells of a table's row as they were written.
+func Cells(row string) []string { return cellsOf(row) }
+
+// IsTableRule reports whether a line is the one below a table's head.
+func IsTableRule(line string) bool { return tableRule().MatchString(line) }

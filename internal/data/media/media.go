@@ -80,7 +80,7 @@ func (m *Media) AroundReply(next turn.Handler) turn.Handler {
 
 // ReachesChat reports whether the files of a turn's reply get to a chat.
 func ReachesChat(t *turn.Turn) bool {
-	return t.Delivers() || t.ReplyTo != nil || t.Origin == turn.FromCron
+	return t.Delivers() || t.Terminal || t.ReplyTo != nil || t.Origin == turn.FromCron
 }
 
 // Section tells a model that can send files how to.

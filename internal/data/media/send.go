@@ -80,12 +80,15 @@ func (m *Media) attach(ctx context.Context, t *turn.Turn, out *turn.Outcome) {
 				fmt.Fprintf(&text, "(I could not send %s: %v.)\n", markdown.Literal(name), err)
 			} else {
 				out.Files = append(out.Files, file)
+				if t.Terminal {
+					t.Emit(turn.Event{Kind: turn.EventFile, Text: m.Files.Grants.Whole(t, name)})
+				}
 			}
 		}
 	}
 	// Without a word, work in the background would count as having nothing to say.
 	out.Text = strings.TrimSpace(text.String())
-	if out.Text == "" && !t.Delivers() && len(out.Files) > 0 {
+	if out.Text == "" && !t.Delivers() && !t.Terminal && len(out.Files) > 0 {
 		out.Text = markdown.Literal(out.Files[0].Name)
 	}
 }

@@ -51,10 +51,10 @@ func (redact piiFilter) around(next turn.Handler) turn.Handler {
 	return func(ctx context.Context, t *turn.Turn) (turn.Outcome, error) {
 		t.Rewrite(redact)
 		t.Intercept(func(e turn.Event, emit func(turn.Event)) {
-			if e.Kind == turn.EventApproval || e.Kind == turn.EventNotice {
+			if e.Kind == turn.EventApproval || e.Kind == turn.EventNotice || e.Kind == turn.EventFile {
 				emit(e)
 			} else if e.Tool != "" {
-				e.Text = redact(e.Text)
+				e.Text, e.Detail = redact(e.Text), e.Detail.Rewritten(redact)
 				emit(e)
 			}
 		})

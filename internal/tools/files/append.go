@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/tool"
 )
 
 // appendLines starts the text on a line of its own, with the line ends that the file has.
@@ -38,6 +39,7 @@ func appendLines(ctx context.Context, root folder, name, text string, encoding t
 	if _, err := save(root, name, file, before+text); err != nil {
 		return "", err
 	}
+	tool.NoteChange(ctx, tool.Change{Path: root.prefix + name, Before: before, After: before + text})
 	return done, nil
 }
 

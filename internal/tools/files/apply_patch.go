@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/secret"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/tool"
@@ -131,8 +132,18 @@ func applyPatch(ctx context.Context, folder backend.Folder, files []patch.File) 
 	}
 	// A file that the patch both adds and deletes was never there.
 	changes := slices.DeleteFunc(d.changes, func(c backend.Change) bool { return c.Remove && slices.Contains(d.created, c.Name) })
+	var noted []tool.Change
+	if tool.NotesChanges(ctx) {
+		for _, c := range changes {
+			old, _ := folder.Read(c.Name) // A new file has no content yet.
+			noted = append(noted, tool.Change{Path: c.Name, Before: textfile.Decode(old), After: textfile.Decode(c.Data)})
+		}
+	}
 	if err := folder.Apply(changes...); err != nil {
 		return "", err
+	}
+	for _, c := range noted {
+		tool.NoteChange(ctx, c)
 	}
 	return strings.Join(report, "\n"), nil
 }

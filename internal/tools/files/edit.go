@@ -61,9 +61,11 @@ func edit(ctx context.Context, root folder, name string, args editArgs) (string,
 	case n > 1:
 		return "", fmt.Errorf("oldText occurs %d times in %s; include more of the text around it", n, name)
 	}
-	if _, err := save(root, name, file, strings.Replace(text, before, args.NewText, 1)); err != nil {
+	after := strings.Replace(text, before, args.NewText, 1)
+	if _, err := save(root, name, file, after); err != nil {
 		return "", err
 	}
+	tool.NoteChange(ctx, tool.Change{Path: root.prefix + name, Before: text, After: after})
 	return "Edited " + root.prefix + name + ".", nil
 }
 

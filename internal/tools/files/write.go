@@ -99,7 +99,8 @@ func replace(ctx context.Context, root folder, name string, args writeArgs, enco
 		old = nil
 	}
 	file, text := textfile.Open(old, encoding), args.Content
-	if lostFinalNewline(file.Text(), text) {
+	before := file.Text()
+	if lostFinalNewline(before, text) {
 		text += "\n"
 	}
 	if encoding != "" && encoding != file.Encoding || args.LineEnds != "" {
@@ -113,6 +114,7 @@ func replace(ctx context.Context, root folder, name string, args writeArgs, enco
 	if err != nil {
 		return "", err
 	}
+	tool.NoteChange(ctx, tool.Change{Path: root.prefix + name, Before: before, After: text})
 	if form := file.String(); form != "" {
 		name += ", with " + form
 	}

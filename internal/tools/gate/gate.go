@@ -103,6 +103,8 @@ type gatedCall struct {
 	omitted []string
 	// demands are the needs that reviews have added.
 	demands []tool.Need
+	// changes are those that the call has made to files, if a terminal shows them.
+	changes []tool.Change
 }
 
 // Call passes one call through the gate and returns its result. A refusal or a
@@ -116,7 +118,7 @@ func (g *Gate) Call(ctx context.Context, t *turn.Turn, key store.CallKey, call l
 		err = g.DB.Advance(t.Claim, func(tx *store.Tx) error { return p.audit(tx, "tool.denied", refused.why()) })
 	}
 	if err == nil {
-		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Call: call.ID, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed})
+		t.Emit(turn.Event{Kind: turn.EventToolEnd, Tool: call.Name, Call: call.ID, Text: textfile.Excerpt(result.Text, 200), Failed: result.Failed, Detail: p.detail(result.Text)})
 	}
 	return result, err
 }
@@ -135,7 +137,10 @@ func (p *gatedCall) handle(ctx context.Context) (llm.Message, error) {
 		return llm.Message{}, err
 	}
 	shown := p.Secrets.Redact(string(p.args))
-	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Call: p.call.ID, Args: shown, Text: textfile.Excerpt(shown, 200)})
+	p.turn.Emit(turn.Event{Kind: turn.EventToolStart, Tool: p.tool.Name, Call: p.call.ID, Args: shown, Text: textfile.Excerpt(shown, 200), Detail: p.detail("")})
+	if p.turn.Terminal && p.turn.MayUse("read") {
+		ctx = tool.NotingChanges(ctx, &p.changes)
+	}
 	began := time.Now()
 	var images []llm.Image
 	text, err := p.run(tool.Attaching(ctx, &images))
