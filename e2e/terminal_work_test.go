@@ -72,3 +72,16 @@ func TestWhatIsTypedAheadAnswersNoQuestionAndIsKept(t *testing.T) {
 	require.NoError(t, term.Wait())
 	require.Empty(t, in.read("workspace/ran"))
 }
+
+func TestAPathThatArrivesDuringAnAnswerIsNotAttached(t *testing.T) {
+	in := newInstall(t, "")
+	in.write("workspace/a.txt", "private words")
+	term := in.terminal()
+	term.answer("> ", "go\rsend @"+in.workspace+"/a.txt\r")
+	term.expect("nothing was sent")
+	require.Len(t, in.model.Requests(), 1)
+	term.answer("> ", "\x1b[A\r")
+	term.expect("Attached a.txt")
+	term.answer("> ", "\x04")
+	require.NoError(t, term.Wait())
+}

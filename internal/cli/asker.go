@@ -35,7 +35,21 @@ type asker struct {
 
 // ask shows a question and listens for its answer. Ctrl-C calls cancel.
 func (a *asker) ask(ctx context.Context, question turn.Event, cancel func()) {
-	paint(a.stderr, styled(bold, styled(yellow, "May I do this?"))+"\n    "+strings.ReplaceAll(printable(question.Text), "\n", "\n    ")+"\n")
+	paint(a.stderr, styled(bold, styled(yellow, "May I do this?"))+"\n")
+	for line := range strings.SplitSeq(printable(question.Text), "\n") {
+		// Every character is shown, and none outside the margin.
+		for isTerminal(a.stderr) {
+			head, rest := cutColumns(line, widthOf(a.stderr)-4)
+			if rest == "" {
+				break
+			} else if space := strings.LastIndexByte(head, ' '); space > 0 {
+				head = head[:space+1]
+			}
+			fmt.Fprintln(a.stderr, "    "+head)
+			line = line[len(head):]
+		}
+		fmt.Fprintln(a.stderr, "    "+line)
+	}
 	open, end := context.WithCancel(ctx)
 	a.end, a.done = end, make(chan struct{})
 	stopReading := a.readAnswer(ctx, question.Approval, cancel)

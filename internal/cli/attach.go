@@ -163,6 +163,9 @@ func (c *terminalChat) withFiles(message string) (gateway.RunParams, error) {
 		// It begins with a dropped file.
 		params.Message = "File: " + message
 	}
+	if len(files) > 0 && c.console.typedAhead {
+		return params, fmt.Errorf("nothing was sent: this was typed or pasted during the answer, and would attach %s. Press Up and Enter if you mean that", files[0])
+	}
 	all, told := c.attached, ""
 	for _, path := range files {
 		if whole, _ := filepath.Abs(path); params.Project != "" && paths.Within(params.Project, paths.Resolve(whole)) {

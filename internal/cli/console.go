@@ -33,6 +33,8 @@ type console struct {
 	input *input
 	lines *bufio.Reader
 	keys  *keyboard
+	// typedAhead says that the last message was begun before its prompt, when pastes are not marked.
+	typedAhead bool
 	// editor is nil if there is no terminal.
 	editor *term.Terminal
 }
@@ -96,7 +98,10 @@ func (c *console) message(ctx context.Context) (string, error) {
 		return c.await(ctx, c.plainLine)
 	}
 	c.keys.pastes = nil
-	return c.edit(ctx, func() (string, error) { return c.editedLines("> ") })
+	return c.edit(ctx, func() (string, error) {
+		c.typedAhead = c.lines.Buffered() > 0 || len(c.input.unread.data) > 0 || keysWaiting()
+		return c.editedLines("> ")
+	})
 }
 
 // Ask implements [setup.Console].

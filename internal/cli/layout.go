@@ -35,7 +35,7 @@ func cutColumns(text string, width int) (head, rest string) {
 	used := 0
 	for rest = text; rest != ""; {
 		if rest[0] == '\x1b' {
-			rest = rest[strings.IndexByte(rest, 'm')+1:]
+			_, rest, _ = strings.Cut(rest, "m")
 			continue
 		}
 		_, after, size, _ := uniseg.FirstGraphemeClusterInString(rest, -1)

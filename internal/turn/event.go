@@ -1,5 +1,7 @@
 package turn
 
+import "slices"
+
 // An Event is a glimpse of a run in progress. Events are not stored, and a
 // watcher that falls far behind misses some; the [Result] is the truth.
 type Event struct {
@@ -38,15 +40,27 @@ func (d *ToolDetail) Rewritten(f func(string) string) *ToolDetail {
 	if d == nil {
 		return nil
 	}
-	each := func(lines []string) (out []string) {
-		for _, line := range lines {
-			out = append(out, f(line))
-		}
-		return out
-	}
 	c := *d
-	c.Subject, c.Tail, c.Diff = f(d.Subject), each(d.Tail), each(d.Diff)
+	c.Subject, c.Tail, c.Diff = f(d.Subject), nil, nil
+	for _, line := range d.Tail {
+		c.Tail = append(c.Tail, f(line))
+	}
+	for _, line := range d.Diff {
+		c.Diff = append(c.Diff, line[:1]+f(line[1:]))
+	}
 	return &c
+}
+
+// Size returns the bytes of its texts. That of nil is zero.
+func (d *ToolDetail) Size() int {
+	if d == nil {
+		return 0
+	}
+	size := len(d.Subject)
+	for _, line := range slices.Concat(d.Tail, d.Diff) {
+		size += len(line)
+	}
+	return size
 }
 
 // An EventKind says what an [Event] reports.

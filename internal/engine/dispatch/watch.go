@@ -115,7 +115,7 @@ func (ws *watchers) take(w *watcher) (events []turn.Event, result *turn.Result) 
 }
 
 func (ws *watchers) emit(run turn.RunID, e turn.Event) {
-	size, piece := eventOverhead+len(e.Text)+len(e.Args), e.Kind == turn.EventText || e.Kind == turn.EventThought
+	size, piece := eventOverhead+len(e.Text)+len(e.Args)+e.Detail.Size(), e.Kind == turn.EventText || e.Kind == turn.EventThought
 	ws.tell(run, func(w *watcher) {
 		full := w.bytes >= maxBacklogBytes || ws.bytes >= maxBacklogsBytes
 		switch {
