@@ -30,6 +30,10 @@ type terminal struct {
 func (in *install) terminal(args ...string) *terminal { return in.onTerminal(in.command(args...)) }
 
 func (in *install) onTerminal(cmd *exec.Cmd) *terminal {
+	if cmd.Dir == "" {
+		// In this repository, the chat would first ask whether to work here.
+		cmd.Dir = in.t.TempDir()
+	}
 	term := &terminal{Cmd: cmd, in: in}
 	var err error
 	term.keys, err = pty.StartWithSize(term.Cmd, &pty.Winsize{Cols: 200, Rows: 50})

@@ -173,6 +173,8 @@ export type Methods = {
   "sessions.reset": { params: GatewaySessionReset; result: GatewaySessionChange };
   /** Find a session's key by its name, id or label */
   "sessions.resolve": { params: GatewayResolveQuery; result: GatewaySessionChange };
+  /** Go on with an earlier conversation of a session, and keep the present one */
+  "sessions.resume": { params: GatewaySessionResume; result: GatewaySessionChange };
   /** Find text in conversations */
   "sessions.search": { params: GatewaySearchQuery; result: SessionsHit[] };
   /** Get `sessions.changed` events on this socket */
@@ -974,6 +976,7 @@ export type GatewayRunParams = {
   steer?: boolean;
   untrusted?: boolean;
   project?: string;
+  terminal?: boolean;
   idempotency_key?: string;
   wait?: boolean;
   timeout_ms?: number;
@@ -1114,6 +1117,12 @@ export type GatewaySessionReset = {
   reason?: string;
 };
 
+export type GatewaySessionResume = {
+  key: string;
+  agentId?: string;
+  conversationId: string;
+};
+
 export type GatewaySetting = string | null;
 
 export type GatewaySubscription = {
@@ -1176,6 +1185,7 @@ export type GatewayWarmParams = {
   session_id?: string;
   agent?: string;
   model?: string;
+  terminal?: boolean;
 };
 
 export type GatewayWarmResult = {
