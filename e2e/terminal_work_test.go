@@ -67,7 +67,7 @@ func TestWhatIsTypedAheadAnswersNoQuestionAndIsKept(t *testing.T) {
 	term.answer("> ", "go\r")
 	term.answer("May I do this?", "y\rand then")
 	term.answer("[n]o: ", "n")
-	term.expect("failed")
+	term.expect("not run")
 	term.answer("> y and then", "\x15\x04")
 	require.NoError(t, term.Wait())
 	require.Empty(t, in.read("workspace/ran"))

@@ -23,6 +23,9 @@ func toolLine(e turn.Event, width int) string {
 	switch {
 	case e.Failed:
 		mark, outcome = styled(red, "✗"), "failed"
+		if strings.HasPrefix(e.Text, "Not run") {
+			outcome = "not run"
+		}
 		tail := d.Tail
 		if len(tail) == 0 {
 			tail = []string{e.Text}

@@ -56,7 +56,8 @@ func (w *waitingLine) start() {
 		for {
 			select {
 			case <-ticker.C:
-				line := fmt.Sprintf("%s... %.0f s", oneLine(cmp.Or(doing, w.label()), widthOf(w.out)-14), time.Since(start).Seconds())
+				label := strings.TrimSuffix(oneLine(cmp.Or(doing, w.label()), widthOf(w.out)-14), "…")
+				line := fmt.Sprintf("%s... %.0f s", label, time.Since(start).Seconds())
 				width = max(width, columns(line))
 				fmt.Fprint(w.out, "\r"+line+strings.Repeat(" ", width-columns(line)))
 			case <-quit:
