@@ -14,7 +14,7 @@ import (
 
 func TestOnlyAKeyByItselfAnswersAQuestionThatWasSeen(t *testing.T) {
 	type press struct {
-		afterMs time.Duration
+		afterMs int
 		keys    string
 	}
 	for name, c := range map[string]struct {
@@ -38,7 +38,7 @@ func TestOnlyAKeyByItselfAnswersAQuestionThatWasSeen(t *testing.T) {
 			keys := make(chan string, len(c.presses))
 			go func() {
 				for _, p := range c.presses {
-					time.Sleep(p.afterMs * time.Millisecond)
+					time.Sleep(time.Duration(p.afterMs) * time.Millisecond)
 					keys <- p.keys
 				}
 				time.Sleep(time.Minute)

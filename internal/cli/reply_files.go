@@ -28,7 +28,7 @@ func (f *mediaFilter) next(text string) string {
 	for part := range strings.Lines(text) {
 		f.line += part
 		start, complete := strings.TrimLeft(f.line, " *`"), strings.HasSuffix(part, "\n")
-		if f.fenced || !strings.HasPrefix(start, turn.MediaToken) && !strings.HasPrefix(turn.MediaToken, start) {
+		if n := min(len(start), len(turn.MediaToken)); f.fenced || start[:n] != turn.MediaToken[:n] {
 			out.WriteString(f.line[f.shown:])
 			f.shown = len(f.line)
 		}

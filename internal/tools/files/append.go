@@ -36,10 +36,11 @@ func appendLines(ctx context.Context, root folder, name, text string, encoding t
 	if before != "" && !strings.HasSuffix(before, "\n") && text[0] != '\n' {
 		text = "\n" + text
 	}
-	if _, err := save(root, name, file, before+text); err != nil {
+	after := before + text
+	if _, err := save(root, name, file, after); err != nil {
 		return "", err
 	}
-	tool.NoteChange(ctx, tool.Change{Path: root.prefix + name, Before: before, After: before + text})
+	tool.NoteChange(ctx, tool.Change{Path: root.prefix + name, Before: before, After: after})
 	return done, nil
 }
 
