@@ -19,6 +19,9 @@ const (
 	ctrlC      = 3
 	pasteStart = "\x1b[200~"
 	pasteEnd   = "\x1b[201~"
+	// These ask a terminal to begin and to stop sending those two around a paste.
+	markPastes   = "\x1b[?2004h"
+	unmarkPastes = "\x1b[?2004l"
 )
 
 var errInterrupted = setup.ErrInterrupted
@@ -30,6 +33,8 @@ type console struct {
 	input *input
 	lines *bufio.Reader
 	keys  *keyboard
+	// typedAhead says that the last message was begun before its prompt, when pastes are not marked.
+	typedAhead bool
 	// editor is nil if there is no terminal.
 	editor *term.Terminal
 }
@@ -55,6 +60,9 @@ type keyboard struct {
 	in      *bufio.Reader
 	recent  string
 	pasting bool
+	// pastes are those of the message that is being written, and paste is the one under way.
+	pastes []string
+	paste  []byte
 }
 
 func (k *keyboard) Read(p []byte) (int, error) {
@@ -66,6 +74,12 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		return 0, errInterrupted
 	}
 	k.recent = k.recent[max(0, len(k.recent)-len(pasteStart)+1):] + string([]byte{key})
+	if k.pasting {
+		k.paste = append(k.paste, key)
+		if k.recent == pasteEnd {
+			k.pastes, k.paste = append(k.pastes, strings.TrimSuffix(string(k.paste), pasteEnd)), nil
+		}
+	}
 	k.pasting = k.recent == pasteStart || k.pasting && k.recent != pasteEnd
 	p[0] = key
 	return 1, nil
@@ -83,7 +97,11 @@ func (c *console) message(ctx context.Context) (string, error) {
 	if !c.interactive() {
 		return c.await(ctx, c.plainLine)
 	}
-	return c.edit(ctx, func() (string, error) { return c.editedLines("> ") })
+	c.keys.pastes = nil
+	return c.edit(ctx, func() (string, error) {
+		c.typedAhead = c.lines.Buffered() > 0 || len(c.input.unread.data) > 0 || keysWaiting()
+		return c.editedLines("> ")
+	})
 }
 
 // Ask implements [setup.Console].

@@ -1,5 +1,7 @@
 package turn
 
+import "slices"
+
 // An Event is a glimpse of a run in progress. Events are not stored, and a
 // watcher that falls far behind misses some; the [Result] is the truth.
 type Event struct {
@@ -15,6 +17,50 @@ type Event struct {
 	Approval string `json:"approval,omitzero"`
 	// Page is set in a notice that asks for a secret. It is the path of the page that takes it.
 	Page string `json:"page,omitzero"`
+	// Detail comes with the events of a tool if the request is from a terminal.
+	Detail *ToolDetail `json:"detail,omitzero"`
+}
+
+// A ToolDetail is what a terminal shows of a call.
+type ToolDetail struct {
+	// Subject is the call's arguments in words, such as a command or a path.
+	Subject string `json:"subject,omitzero"`
+	// Lines counts those of the result, and Tail has the last few.
+	Lines int      `json:"lines,omitzero"`
+	Tail  []string `json:"tail,omitempty"`
+	// Diff is the first of DiffLines lines: for each file "=" and its path, then unified hunks.
+	Diff      []string `json:"diff,omitempty"`
+	DiffLines int      `json:"diffLines,omitzero"`
+	Added     int      `json:"added,omitzero"`
+	Removed   int      `json:"removed,omitzero"`
+}
+
+// Rewritten returns a copy whose texts have passed f. That of nil is nil.
+func (d *ToolDetail) Rewritten(f func(string) string) *ToolDetail {
+	if d == nil {
+		return nil
+	}
+	c := *d
+	c.Subject, c.Tail, c.Diff = f(d.Subject), nil, nil
+	for _, line := range d.Tail {
+		c.Tail = append(c.Tail, f(line))
+	}
+	for _, line := range d.Diff {
+		c.Diff = append(c.Diff, line[:1]+f(line[1:]))
+	}
+	return &c
+}
+
+// Size returns the bytes of its texts. That of nil is zero.
+func (d *ToolDetail) Size() int {
+	if d == nil {
+		return 0
+	}
+	size := len(d.Subject)
+	for _, line := range slices.Concat(d.Tail, d.Diff) {
+		size += len(line)
+	}
+	return size
 }
 
 // An EventKind says what an [Event] reports.
@@ -36,6 +82,8 @@ const (
 	EventApproval EventKind = "approval"
 	// EventNotice carries a remark of Chela's own, such as a budget warning.
 	EventNotice EventKind = "notice"
+	// EventFile carries the path of a file that goes with the reply to a terminal.
+	EventFile EventKind = "file"
 )
 
 // Emit tells whoever watches the run. It never blocks.
