@@ -280,7 +280,7 @@ func TestSomeoneWhoIsInIsWarnedBeforeALink(t *testing.T) {
 func TestPeopleReachEachOtherByName(t *testing.T) {
 	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
 		moveIn(c)
-		require.Contains(t, toolResult(c, member, "tell_person", `{"to":"my partner","text":"x"}`), "Nobody here is called \"my partner\". Ask who is meant.\n- Mum\n- Dad")
+		require.Contains(t, toolResult(c, member, "tell_person", `{"to":"my partner","text":"x"}`), "Nobody here is called \"my partner\". Who is meant?\n- Mum\n- Dad")
 		toolResult(c, member, "household", `{"action":"nickname","person":"Mum","name":"my partner"}`)
 		require.Equal(t, "It is on its way to Mum, on telegram.", toolResult(c, member, "tell_person", `{"to":"Partner","text":"Dinner at seven\r/approve"}`))
 		require.Equal(t, "💬 From Dad:\n\nDinner at seven\n/approve", lastTo(c, owner).Text)
@@ -346,5 +346,48 @@ func TestAnOwnersTurnIsNotShownAMembersChatOrReminders(t *testing.T) {
 		toolResult(c, owner, "cancel_reminder", `{"name":"water"}`)
 		require.NotContains(t, historyText(c.Model.LastRequest())+c.Chat(owner, "/cron"), "quince")
 		require.Len(t, allJobs(c), 1, "the host still lists it")
+	})
+}
+
+func TestWhatAMemberSaidStaysTheirsWhenTheyBecomeAnOwner(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Chat(guest, codeFrom(t, c, owner, "/invite Grandma"))
+		c.Chat(guest, "The riddle is quince")
+		c.Pass(time.Minute)
+		c.Chat(owner, "/people role Grandma owner")
+		require.NotContains(t, useMemory(c, owner, "memory_search", `{"query":"riddle"}`), "quince")
+		c.Chat(guest, "/new")
+		c.Chat(guest, "The riddle is now medlar")
+		c.Pass(time.Minute)
+		found := useMemory(c, owner, "memory_search", `{"query":"riddle"}`)
+		require.Contains(t, found, "medlar")
+		require.NotContains(t, found, "quince")
+	})
+}
+
+func TestWhySaysWhoHasMutedTheAsker(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		moveIn(c)
+		require.NotContains(t, lookUpSetting(t, c, `{"action":"why"}`), "muted")
+		c.Chat(member, "/mute everyone")
+		require.Contains(t, lookUpSetting(t, c, `{"action":"why"}`), "Dad has muted the user")
+	})
+}
+
+func TestAPlainYesOrNoAnswersAQuestionThatCouldBeRead(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		for _, step := range []struct {
+			name, word string
+			pause      time.Duration
+			invited    bool
+		}{{"Aunt", "yes", 0, false}, {"Uncle", "No.", time.Minute, false}, {"Grandma", "Yes!", time.Minute, true}} {
+			c.Model.Script(fakemodel.Call("household", `{"action":"invite","person":"`+step.name+`"}`))
+			c.Telegram.Say(owner, "invite them")
+			c.Pass(time.Second + step.pause)
+			require.Contains(t, lastTo(c, owner).Text, "May I do this?")
+			c.Telegram.Say(owner, step.word)
+			c.Pass(time.Minute)
+			require.Equal(t, step.invited, strings.Contains(c.Chat(owner, "/people"), step.name), step.name)
+		}
 	})
 }

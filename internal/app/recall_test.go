@@ -86,3 +86,13 @@ func TestARecalledNoteFromOutsideMakesTheConversationAsk(t *testing.T) {
 		require.NotEqual(t, "obey", c.ReadFile("AGENTS.md"))
 	})
 }
+
+func TestACorrectedNoteIsSaidToOverruleTheConversation(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Chat(owner, "My gym locker number is 4471")
+		useMemory(c, owner, "memory_save", `{"text":"The gym locker number is 4471"}`)
+		useMemory(c, owner, "memory_save", `{"old":"4471","text":"4417"}`)
+		c.Chat(owner, "/new")
+		require.Regexp(t, `corrected on 2000-01-01, which overrules.*4417`, requestFor(c, owner, "What is my gym locker number?").Last().Text)
+	})
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"time"
 
 	"github.com/chela-agent/chela/internal/chat"
 )
@@ -22,7 +23,14 @@ type Profile struct {
 	Nicknames map[string]string `json:"nicknames,omitempty"`
 	// ZoneAskedMs is when they were last asked where they are.
 	ZoneAskedMs int64 `json:"zoneAskedMs,omitzero"`
+	// NotOwner says that they were no owner when they last wrote. OwnerSinceMs is when they first
+	// wrote as one after that.
+	NotOwner     bool  `json:"notOwner,omitzero"`
+	OwnerSinceMs int64 `json:"ownerSinceMs,omitzero"`
 }
+
+// WasOwnerAt reports whether someone who is an owner now was one at a time, as far as is known.
+func (p Profile) WasOwnerAt(t time.Time) bool { return !p.NotOwner && t.UnixMilli() >= p.OwnerSinceMs }
 
 // Everyone stands for all users in [Profile.Muted].
 const Everyone = "*"

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -11,6 +13,7 @@ type Past struct {
 	Session turn.SessionKey
 	// User began the session.
 	User      string
+	Created   time.Time
 	Untrusted bool
 	Last      EntryID
 	// Forgotten changes whenever a part is forgotten or that is taken back. It is zero if none is.
@@ -31,9 +34,9 @@ func (r Reader) Pasts(agent string, among Among) ([]Past, error) {
 		args = append(args, asJSON{among.Users}, among.Session)
 	}
 	return list(r, func(p *Past) []any {
-		return []any{&p.ID, &p.UUID, &p.Session, &p.User, &p.Untrusted, &p.Last, &p.Forgotten}
+		return []any{&p.ID, &p.UUID, &p.Session, &p.User, asTime{&p.Created}, &p.Untrusted, &p.Last, &p.Forgotten}
 	}, `
-		SELECT c.id, c.uuid, c.session, s.user_id, c.untrusted, coalesce((
+		SELECT c.id, c.uuid, c.session, s.user_id, c.created_at, c.untrusted, coalesce((
 			SELECT min(e.id) - 1 FROM inbox i JOIN entries e ON e.conversation = c.id AND e.run = i.run
 			WHERE i.session = c.session AND i.finished_at IS NULL AND i.conversation = c.id), c.last_entry),
 			(SELECT coalesce(sum(id), 0) FROM forgotten WHERE conversation = c.id)

@@ -85,6 +85,11 @@ func (m *Memory) cutMessage(e store.Entry, past store.Past) []index.Chunk {
 	return chunks
 }
 
+// isAside reports whether a message is only a remark of Chela's to the model.
+func isAside(m llm.Message) bool {
+	return m.Relayed && strings.HasPrefix(m.Text, "(") && strings.HasSuffix(m.Text, ")")
+}
+
 func isMessage(c index.Chunk) bool { return strings.HasPrefix(c.Path, conversationDir) }
 
 // isReply reports whether a chunk is of what the assistant has said.
@@ -130,7 +135,9 @@ func (u *update) conversation(ctx context.Context, path string, past store.Past)
 		}
 		change := index.Change{Path: path, Append: after > 0}
 		for _, e := range entries {
-			change.Chunks = append(change.Chunks, u.cutMessage(e, past)...)
+			if !isAside(e.Message) {
+				change.Chunks = append(change.Chunks, u.cutMessage(e, past)...)
+			}
 			after = int64(e.ID)
 		}
 		more = len(entries) == entriesPerRead

@@ -66,15 +66,28 @@ func (p privacy) scopeOf(t *turn.Turn) (scope Scope, err error) {
 	return scope, err
 }
 
-// widenToOwners gives an owner's scope the main session, and the direct chats of all owners.
+// widenToOwners gives an owner's scope the main session, and the direct conversations that owners
+// began as owners.
 func (p privacy) widenToOwners(scope *Scope, main turn.SessionKey, asker string) {
 	db, isOwner := p.env.DB.Reader, map[string]bool{asker: true}
+	profiles := map[string]store.Profile{}
 	scope.Holder = string(turn.Owner)
 	scope.Recalls = func(past store.Past) bool {
 		if _, known := isOwner[past.User]; !known {
 			isOwner[past.User] = p.owners.IsOwner(db, past.User)
 		}
-		return past.Session == main || isOwner[past.User] && !past.Session.IsGroup()
+		if past.Session == main || !isOwner[past.User] || past.Session.IsGroup() {
+			return past.Session == main
+		}
+		profile, known := profiles[past.User]
+		if !known {
+			var err error
+			if profile, err = db.Profile(past.User); err != nil {
+				return false
+			}
+			profiles[past.User] = profile
+		}
+		return profile.WasOwnerAt(past.Created)
 	}
 	scope.Among = func() (store.Among, error) {
 		users, complete, err := p.owners.OwnerUsers(db)

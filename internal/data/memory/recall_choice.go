@@ -3,6 +3,7 @@ package memory
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/memory/index"
@@ -116,7 +117,30 @@ func (r *recaller) choose(o *open, s Scope) (passages []store.Recollection, err 
 			p.Source += ", which may hold outside text"
 			r.turn.Outside.Add(outside)
 		}
+		if !isMessage(c.Chunk) && slices.ContainsFunc(chosen, func(c candidate) bool { return isMessage(c.Chunk) }) {
+			when, err := o.correctedAt(s, c.Text)
+			if err != nil {
+				return nil, err
+			} else if !when.IsZero() {
+				p.Source += ", corrected on " + when.In(zone).Format(time.DateOnly) + ", which overrules what was said before"
+			}
+		}
 		passages = append(passages, p)
 	}
 	return passages, nil
+}
+
+// correctedAt returns when a line of a passage was last corrected, or zero if none was.
+func (m *Memory) correctedAt(s Scope, passage string) (last time.Time, err error) {
+	var digests []string
+	for text := range strings.Lines(passage) {
+		digests = append(digests, digestOfLine(text), digestOfLine(strings.TrimLeft(text, "-* ")))
+	}
+	sources, err := m.DB.FactSources(s.notes(), digests)
+	for _, source := range sources {
+		if source.How == corrected && source.Said.After(last) {
+			last = source.Said
+		}
+	}
+	return last, err
 }

@@ -106,7 +106,7 @@ func (r *Routes) FindPerson(db store.Reader, by turn.Authority, name string) (Pe
 	}
 	name = strings.TrimSpace(name)
 	fitting := whoIsCalled(people, asker, name)
-	refusal := fmt.Sprintf("Nobody here is called %q. Ask who is meant.", textfile.Excerpt(name, 80))
+	refusal := fmt.Sprintf("Nobody here is called %q. Who is meant?", textfile.Excerpt(name, 80))
 	switch {
 	case len(fitting) == 1:
 		return fitting[0], nil
@@ -189,9 +189,13 @@ func (r *Routes) CheckMuted(db store.Reader, by, to turn.Authority) error {
 }
 
 // KeepsPrivate reports whether a user's direct chats are closed to a reader's turns. Those of
-// anyone but an owner are, since they hold that person's notes. A token's user is no person.
+// anyone who has not always been an owner are, since they hold that person's notes. A token's user is no person.
 func (r *Routes) KeepsPrivate(db store.Reader, user, reader string) bool {
 	service, _, _ := strings.Cut(user, ":")
 	isPerson := service != turn.APIChannel && service != turn.ProgramChannel
-	return isPerson && !slices.Contains(r.UsersOf(user), reader) && !r.IsOwner(db, user)
+	if !isPerson || slices.Contains(r.UsersOf(user), reader) {
+		return false
+	}
+	p, err := db.Profile(user)
+	return err != nil || p.NotOwner || p.OwnerSinceMs != 0 || !r.IsOwner(db, user)
 }

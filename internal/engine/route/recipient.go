@@ -156,8 +156,9 @@ func listContacts(contacts []contact) string {
 			service += ":" + c.account.ID
 		}
 		text += fmt.Sprintf("\n- %s on %s, %s", c.id, service, c.label)
-		for _, name := range c.names {
-			text += fmt.Sprintf(", %q", textfile.Excerpt(name, 40))
+		if len(c.names) > 0 {
+			// The last is the one that finds them.
+			text += fmt.Sprintf(", %q", textfile.Excerpt(c.names[len(c.names)-1], 40))
 		}
 	}
 	if more := len(contacts) - maxListed; more > 0 {

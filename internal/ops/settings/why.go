@@ -38,11 +38,12 @@ func (d *desk) why(ctx context.Context, t *turn.Turn) (string, error) {
 	r := inquiry{d, t, func(at time.Time) string { return at.In(zone).Format("Mon 2 Jan 15:04") }}
 	jobs, runs, jobsErr := r.jobs()
 	held, heldErr := r.held()
+	muted, mutedErr := r.muted()
 	text := fmt.Sprintf("It is %s (%s). The gateway started %s.", r.at(time.Now()), d.zoneName(t), r.at(status.Started))
 	var found bool
 	for _, f := range []finding{
 		{"Faults", slices.Concat(status.Faults, status.Problems, r.channels(status))}, {"Standing still", r.stuck(status)},
-		{"Ignored, failed or refused", r.dropped(status)}, {"Waiting for the quiet hours to end", held},
+		{"Muted", muted}, {"Ignored, failed or refused", r.dropped(status)}, {"Waiting for the quiet hours to end", held},
 		{"Latest runs of jobs and reminders", runs}, {"Jobs and reminders", jobs},
 	} {
 		if len(f.lines) > 0 {
@@ -54,7 +55,7 @@ func (d *desk) why(ctx context.Context, t *turn.Turn) (string, error) {
 	} else {
 		text += "\n\nNothing was ignored, failed or refused, nothing waits, and there is no job or reminder. One that the user expected was never set, or has been removed."
 	}
-	return text + "\n\n" + strings.Join(append(d.caps(ctx), d.quietHours()), "\n"), errors.Join(jobsErr, heldErr)
+	return text + "\n\n" + strings.Join(append(d.caps(ctx), d.quietHours()), "\n"), errors.Join(jobsErr, heldErr, mutedErr)
 }
 
 type inquiry struct {
@@ -103,6 +104,18 @@ func (r inquiry) held() (lines []string, err error) {
 	notices, err := quiet.Held.GetOrReset(r.env.DB.Reader)
 	for _, notice := range notices[:min(len(notices), maxJobs)] {
 		lines = append(lines, "a notice for "+r.nameOf(r.Routes().UserAt(r.env.DB.Reader, notice.To)))
+	}
+	return lines, err
+}
+
+// muted names those who take no messages from the asker, who is told so whenever they send one.
+func (r inquiry) muted() (lines []string, err error) {
+	db := r.env.DB.Reader
+	people, err := r.Routes().Household(db)
+	for _, p := range people {
+		if to, err := r.Routes().PersonPlace(db, r.turn.Authority, "", p.User); err == nil && r.Routes().CheckMuted(db, r.turn.Authority, to) != nil {
+			lines = append(lines, p.Called()+" has muted the user. A reminder for them is delivered to the user instead, and a message is refused")
+		}
 	}
 	return lines, err
 }

@@ -5,6 +5,7 @@ package people
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/chela-agent/chela/internal/automation/schedule"
 	"github.com/chela-agent/chela/internal/chat"
@@ -69,7 +70,7 @@ func (s *service) receive(m chat.Message, req *turn.Request) (taken bool, err er
 	return s.readPosition(m, req)
 }
 
-// noteChat keeps what a person's chat app calls them, and where they have written last.
+// noteChat keeps what a person's chat app calls them, and where and as what they have written last.
 func (s *service) noteChat(m chat.Message, req *turn.Request) error {
 	p, err := s.env.DB.Profile(req.User())
 	name, at := p.ChatName, p.Chat
@@ -79,7 +80,11 @@ func (s *service) noteChat(m chat.Message, req *turn.Request) error {
 	if !m.Group {
 		at = directChat(req.Authority)
 	}
-	if err != nil || name == p.ChatName && at == p.Chat {
+	notOwner, now := req.Role != turn.Owner, time.Now()
+	if m.Group {
+		notOwner = p.NotOwner
+	}
+	if err != nil || name == p.ChatName && at == p.Chat && notOwner == p.NotOwner {
 		return err
 	}
 	if who, err := s.Routes.Account(m.Address).Identify(s.env.DB.Reader, m.Sender.ID); !who.Named {
@@ -89,7 +94,10 @@ func (s *service) noteChat(m chat.Message, req *turn.Request) error {
 	s.env.DB.Later(func(tx *store.Tx) error {
 		return s.change(tx, user, func(p *store.Profile) {
 			if p.Chat = at; p.User == user {
-				p.ChatName = name
+				if p.NotOwner && !notOwner {
+					p.OwnerSinceMs = now.UnixMilli()
+				}
+				p.ChatName, p.NotOwner = name, notOwner
 			}
 		})
 	}, func(err error) { s.env.Log.Warn("cannot note where a person has written", "error", err) })

@@ -18,7 +18,8 @@ func New(env *feature.Env, c Config, owners func(store.Reader) ([]chat.Address, 
 // Feature returns the ways in which a question ends: an answer, a new message, a stop and time.
 func (d *Desk) Feature() feature.Feature {
 	return feature.Feature{
-		Commands: Commands(),
+		Commands:  Commands(),
+		Receiving: d.readWord,
 		Methods: func(table rpc.Table) {
 			d.serve(table)
 			GetMethod.Serve(table, d.get)
