@@ -72,7 +72,7 @@ func (g *generation) buildParts() (err error) {
 		g.files.Grants = &backend.Grants{
 			DB: env.DB, UserHome: env.Vars.Get("HOME"), Read: env.Paths(folders.Read), Write: env.Paths(folders.Write), Hidden: append(c.BackupFolders(), env.Home),
 		}
-		g.files.Grants.Hidden = append(g.files.Grants.Hidden, env.Paths(shell.LoginFiles)...)
+		g.files.Grants.Hidden = append(g.files.Grants.Hidden, shell.LoginFiles(env.Host)...)
 		for _, agent := range env.Agents {
 			g.files.Grants.Hidden = append(g.files.Grants.Hidden, agent.Workspace)
 		}

@@ -34,9 +34,7 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...
 	if c.Sandbox != "auto" {
 		o.Level = sandbox.Level(c.Sandbox)
 	}
-	if o.UserHome != "" {
-		o.Hidden = append(o.Hidden, host.Paths(LoginFiles)...)
-	}
+	o.Hidden = append(o.Hidden, LoginFiles(host)...)
 	for _, agent := range agents {
 		o.Hidden = append(o.Hidden, agent.Workspace)
 	}

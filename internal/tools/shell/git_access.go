@@ -44,19 +44,27 @@ func readNeed(r proxy.Repository) tool.Need {
 	return tool.Need{Action: "read " + r.String() + " with your login for the rest of this conversation", Grant: readGrant(r), Lasting: true}
 }
 
-func (p push) rewrites() bool {
-	return p.force || slices.ContainsFunc(p.refs, func(ref string) bool { return ref[0] == ':' })
+func (p push) rewrites() bool { return p.force || p.deletes() }
+
+func (p push) deletes() bool {
+	return slices.ContainsFunc(p.refs, func(ref string) bool { return ref[0] == ':' })
 }
 
-// scope has the repository on its first line, and the refs on its second.
+// scope has the repository on its first line, and the refs on its second. A forced push has a third.
 func (p push) scope() string {
-	return p.to.String() + "\n" + strings.Join(slices.Compact(slices.Sorted(slices.Values(p.refs))), " ")
+	scope := p.to.String() + "\n" + strings.Join(slices.Compact(slices.Sorted(slices.Values(p.refs))), " ")
+	if p.force {
+		scope += "\nforced"
+	}
+	return scope
 }
 
 func onceGrant(scope string) string { return "git-once:" + scope }
 
 // anyPush is a push that deletes nothing, and of which no more is known.
-func anyPush(r proxy.Repository) push { return push{to: r, refs: []string{"*"}} }
+func anyPush(r proxy.Repository, force bool) push {
+	return push{to: r, refs: []string{"*"}, force: force}
+}
 
 func (p push) need() tool.Need {
 	var updated, deleted, acts []string
@@ -99,7 +107,7 @@ func (s *shell) allowedForGood(t *turn.Turn, p push) bool {
 }
 
 func (s *shell) mayRead(t *turn.Turn, r proxy.Repository) bool {
-	return s.Granted(t, readGrant(r)) || s.allowedForGood(t, anyPush(r))
+	return s.Granted(t, readGrant(r)) || s.allowedForGood(t, anyPush(r, false))
 }
 
 // A gitAccess decides what one command's git may do with the person's logins.
@@ -108,6 +116,8 @@ type gitAccess struct {
 	turn *turn.Turn
 	// afterOutside says that the command began after outside text.
 	afterOutside bool
+	// force is what [script.forces] says of the command.
+	force bool
 
 	mu sync.Mutex
 	// scopes are the pushes that have been allowed for this call.
@@ -147,7 +157,8 @@ func (a *gitAccess) refused() []tool.Need {
 func (a *gitAccess) allowedRefs(r proxy.Repository) (refs []string) {
 	for _, scope := range a.scopes {
 		if address, rest, _ := strings.Cut(scope, "\n"); r.String() == address || r.String() == address+".git" {
-			refs = append(refs, strings.Fields(rest)...)
+			line, _, _ := strings.Cut(rest, "\n")
+			refs = append(refs, strings.Fields(line)...)
 		}
 	}
 	return refs
@@ -170,10 +181,10 @@ func (a *gitAccess) read(r proxy.Repository, pushing bool) bool {
 	steered := a.afterOutside || slices.ContainsFunc(a.turn.Outside.Sources(), func(source string) bool { return source != networkSource })
 	switch {
 	case a.mayRead(a.turn, r):
-	case !steered || a.allowedRefs(r) != nil || pushing && a.spend(anyPush(r)):
+	case !steered || a.allowedRefs(r) != nil || pushing && a.spend(anyPush(r, a.force)):
 		a.Keep(a.turn, readNeed(r))
 	case pushing:
-		a.denyPush(anyPush(r))
+		a.denyPush(anyPush(r, a.force))
 		return false
 	default:
 		a.deny(readNeed(r))
@@ -185,7 +196,7 @@ func (a *gitAccess) read(r proxy.Repository, pushing bool) bool {
 func (a *gitAccess) push(r proxy.Repository, updates []proxy.Update) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	p, allowed, covered := push{to: r}, a.allowedRefs(r), true
+	p, allowed, covered := push{to: r, force: a.force}, a.allowedRefs(r), true
 	for _, update := range updates {
 		ref, all := shortRef(update.Ref), "*"
 		if update.Delete {
@@ -193,7 +204,7 @@ func (a *gitAccess) push(r proxy.Repository, updates []proxy.Update) bool {
 		}
 		p.refs, covered = append(p.refs, ref), covered && (slices.Contains(allowed, ref) || slices.Contains(allowed, all))
 	}
-	if !covered && !a.allowedForGood(a.turn, p) && !a.spend(p) && (p.rewrites() || !a.spend(anyPush(r))) {
+	if !covered && !a.allowedForGood(a.turn, p) && !a.spend(p) && (p.deletes() || !a.spend(anyPush(r, a.force))) {
 		a.denyPush(p)
 		return false
 	}
@@ -221,7 +232,7 @@ func (s *shell) setUpGit(l *launch, met []tool.Need, settings ...string) (err er
 		_, err = s.giveGitConfig(c, l.job, nil)
 		return err
 	}
-	l.git = &gitAccess{shell: s, turn: l.turn, afterOutside: l.turn.Outside.Seen()}
+	l.git = &gitAccess{shell: s, turn: l.turn, afterOutside: l.turn.Outside.Seen(), force: l.script.forces(0)}
 	for _, need := range met {
 		if need.Scope != "" {
 			l.git.scopes = append(l.git.scopes, need.Scope)

@@ -30,6 +30,8 @@ type gitCall struct {
 var (
 	// gitValueOption matches the options of these subcommands whose value is the next word.
 	gitValueOption = lazy.Regexp(`^(-[bocjsX]|--(branch|origin|config|depth|deepen|filter|jobs|reference|push-option|strategy.*|shallow-.*|template|repo))$`)
+	// takesScript matches a word that a script may follow.
+	takesScript = lazy.Regexp(`^(-[a-z]*c|eval|foreach)$`)
 	// keepsBranch matches the calls after which the same branch is checked out.
 	keepsBranch = lazy.Regexp(`^(cd|echo|git (add|commit|status|diff|log|fetch|pull|push|remote|rm|mv|tag))( |$)`)
 )
@@ -67,6 +69,31 @@ func (s script) gitCalls() (found []gitCall) {
 		sameBranch = sameBranch && keepsBranch().MatchString(program+" "+strings.Join(args, " "))
 	}
 	return found
+}
+
+// maxScriptDepth is how far [script.forces] follows a script that is given to a shell as a word.
+const maxScriptDepth = 3
+
+// forces reports whether a command's text has a forced push anywhere. All of its pushes then count
+// as forced, since the text need not tell which repository and branch that one is for.
+func (s script) forces(depth int) bool {
+	for _, call := range s.calls {
+		var words []string
+		for _, w := range call {
+			words = append(words, w.text)
+		}
+		if git := slices.IndexFunc(words, func(w string) bool { return path.Base(w) == "git" }); git >= 0 {
+			if i := slices.Index(words[git:], "push"); i >= 0 && readGitCall("push", words[git+i+1:], false).force {
+				return true
+			}
+		}
+		for i, w := range words[1:] {
+			if depth < maxScriptDepth && takesScript().MatchString(words[i]) && parse(w).forces(depth+1) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func enter(dir, next string) string {
@@ -136,6 +163,7 @@ git remote get-url $3 ${3:+--all} -- "$remote" || git ls-remote --get-url -- "$r
 func (s *shell) remotes(ctx context.Context, j *job) (fetched []proxy.Repository, pushes []push) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
+	force := j.script.forces(0)
 	for _, call := range j.script.gitCalls() {
 		out, mode := newCapture(16<<10), ""
 		if call.pushing {
@@ -157,7 +185,7 @@ func (s *shell) remotes(ctx context.Context, j *job) (fetched []proxy.Repository
 			switch r, ok := proxy.ParseRepository(address); {
 			case !ok || r.Scheme != "ssh" && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, r.Host):
 			case call.pushing:
-				pushes = append(pushes, push{to: r, refs: call.refs, force: call.force})
+				pushes = append(pushes, push{to: r, refs: call.refs, force: force})
 			default:
 				fetched = append(fetched, r)
 			}

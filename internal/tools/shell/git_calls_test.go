@@ -22,6 +22,18 @@ func TestAPlainPushIsRead(t *testing.T) {
 	}
 }
 
+func TestForceIsSeenAnywhereInACommand(t *testing.T) {
+	for command, want := range map[string]bool{
+		`git push --force-with-lease origin "$(git branch --show-current)"`: true,
+		`cd "$dir" && timeout 60 git --no-pager push origin "+$branch"`:     true,
+		`bash -lc 'git fetch && git push -f'`:                               true,
+		`git commit -m 'git push -f' && git push && rm -f x`:                false,
+		`git push -nf`: false,
+	} {
+		require.Equal(t, want, parse(command).forces(0), command)
+	}
+}
+
 func TestProgramsAreCheckedInTheConfig(t *testing.T) {
 	for _, family := range []Family{"", "p*", "* list", "gh pr *"} {
 		require.ErrorContains(t, family.Validate(), `as in "pr *"`, family)

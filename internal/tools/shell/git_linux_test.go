@@ -122,17 +122,17 @@ func TestLoginsStayHiddenInAGrantedHome(t *testing.T) {
 		t.Run(string(level), func(t *testing.T) {
 			d := newDesk(t)
 			user := d.Sandbox.UserHome
-			for _, name := range []string{".ssh/key", ".git-credentials", ".config/gh/hosts.yml"} {
+			for _, name := range []string{".ssh/key", ".git-credentials", ".config/gh/hosts.yml", "xdg/gh/hosts.yml", "xdg/git/credentials", "gh/hosts.yml"} {
 				d.write(name, gitserver.Password)
 			}
 			d.write("note", "granted")
-			d.Sandbox = Config{Sandbox: string(level)}.NewSandbox(setting.Host{Home: t.TempDir(), Vars: setting.Vars{"HOME": user}}, nil)
+			d.Sandbox = Config{Sandbox: string(level)}.NewSandbox(setting.Host{Home: t.TempDir(), Vars: setting.Vars{"HOME": user, "XDG_CONFIG_HOME": user + "/xdg", "GH_CONFIG_DIR": user + "/gh"}}, nil)
 			if got, why := d.Sandbox.Detect(); got != level {
 				need.Missing(t, "this host cannot confine commands: %v", why)
 			}
 			for _, extras := range []Extras{{Read: []string{user}}, {Write: []string{user}}} {
 				d.Owner = always(extras)
-				d.says("cd "+user+"; cat note .ssh/key .git-credentials .config/gh/hosts.yml", "granted")
+				d.says("cd "+user+"; cat note .ssh/key .git-credentials .config/gh/hosts.yml xdg/*/* gh/*", "granted")
 			}
 		})
 	}
@@ -172,6 +172,15 @@ func TestAPushIsAllowedForOneCallAndWhatItShowed(t *testing.T) {
 			require.Contains(t, server.Branches("site.git"), "next")
 			d.works(1, "git push origin --delete next")
 			require.Equal(t, "main Sender <chela@localhost> two", server.Branches("site.git"))
+
+			const forced = `git push -f origin "$(git branch --show-current)"`
+			_, _, refused = d.run("git commit -q --amend --allow-empty -m three && " + forced)
+			require.Len(t, refused, 1, "Always for pushes is none for force")
+			require.Contains(t, refused[0].Action, "FORCE-push main to "+base+"site.git")
+			require.Equal(t, "main Sender <chela@localhost> two", server.Branches("site.git"))
+			d.grants.Store(refused[0].Once, nil)
+			d.works(0, forced)
+			require.Equal(t, "main Sender <chela@localhost> three", server.Branches("site.git"))
 
 			_, _, refused = d.run(`sh -c 'git ls-remote ` + base + `other.git'`)
 			require.Equal(t, "git-read:"+base+"other.git", refused[0].Grant, "after outside text, another private repository asks")

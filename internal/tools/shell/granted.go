@@ -86,12 +86,13 @@ func (s *shell) linkGranted(home string, granted []string) error {
 
 // link puts aside what a command has left in the link's way.
 func link(root *os.Root, name, target string) error {
-	if now, err := root.Readlink(name); err == nil && now == target {
-		return nil
-	}
 	parts := strings.Split(name, string(filepath.Separator))
 	for i := range parts {
 		at := filepath.Join(parts[:i+1]...)
+		// The link of a wider grant leads there too, and another conversation's job may be using it.
+		if now, err := root.Readlink(at); err == nil && filepath.Join(now, filepath.Join(parts[i+1:]...)) == target {
+			return nil
+		}
 		switch info, err := root.Lstat(at); {
 		case err != nil, info.IsDir() && at != name:
 		case info.Mode()&fs.ModeSymlink != 0:

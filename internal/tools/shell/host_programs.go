@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/safety/sandbox/proxy"
 )
 
@@ -18,8 +19,18 @@ import (
 var loginVars = strings.Fields(`USER LOGNAME LANG XDG_CONFIG_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK
 	GNUPGHOME PASSWORD_STORE_DIR GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM GH_CONFIG_DIR`)
 
-// LoginFiles stay hidden beneath a granted folder.
-var LoginFiles = []string{"~/.ssh", "~/.git-credentials", "~/.config/git/credentials", "~/.config/gh"}
+// LoginFiles returns the paths that stay hidden beneath a granted folder.
+func LoginFiles(host setting.Host) (files []string) {
+	if host.Vars.Get("HOME") != "" {
+		files = host.Paths([]string{"~/.ssh", "~/.git-credentials", "~/.config/git/credentials", "~/.config/gh"})
+	}
+	for _, moved := range [][2]string{{"XDG_CONFIG_HOME", "git/credentials"}, {"XDG_CONFIG_HOME", "gh"}, {"GH_CONFIG_DIR", "."}} {
+		if dir := host.Vars.Get(moved[0]); filepath.IsAbs(dir) {
+			files = append(files, filepath.Join(dir, moved[1]))
+		}
+	}
+	return files
+}
 
 // neverPrompt keeps git and its helpers from asking at a terminal or in a window.
 var neverPrompt = []string{"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never"}

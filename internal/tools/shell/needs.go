@@ -57,9 +57,7 @@ func (s *shell) networkNeeds(ctx context.Context, j *job) (needs []tool.Need) {
 		for _, p := range pushes {
 			hosts = append(hosts, p.to.Host)
 			need := p.need()
-			if !p.force {
-				need.Within = onceGrant(need.Scope)
-			}
+			need.Within = onceGrant(need.Scope)
 			if !closed(p.to.Host) && !s.allowedForGood(t, p) {
 				needs = append(needs, need)
 			}

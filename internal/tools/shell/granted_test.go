@@ -1,0 +1,25 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/chela-agent/chela/internal/data/backend"
+)
+
+func TestANarrowerGrantLeavesTheLinkOfAWiderOne(t *testing.T) {
+	user, home := t.TempDir(), t.TempDir()
+	s := &shell{Options: Options{Grants: &backend.Grants{UserHome: user}}}
+	for _, name := range []string{"src", "src/site", "src"} {
+		require.NoError(t, s.linkGranted(home, []string{filepath.Join(user, name)}))
+		target, err := os.Readlink(filepath.Join(home, "src"))
+		require.NoError(t, err)
+		require.Equal(t, filepath.Join(user, "src"), target)
+	}
+	entries, err := os.ReadDir(home)
+	require.NoError(t, err)
+	require.Len(t, entries, 1)
+}
