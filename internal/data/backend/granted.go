@@ -58,11 +58,19 @@ func (g *Grants) Of(t *turn.Turn) (all []Grant, err error) {
 		all = append(all, Grant{Path: path})
 	}
 	kept, err := g.DB.GrantsNamed(t.Agent(), t.Claim.Conversation, folderKey)
+	var answered []Grant
 	for _, k := range kept {
 		path, write := strings.CutPrefix(k.Key, changeKey)
 		// One that has since become a link would lead to what nobody has allowed.
 		if path = strings.TrimPrefix(path, readingKey); paths.Resolve(path) == path {
-			all = append(all, Grant{Path: path, Write: write, Passing: k.Conversation != store.Forever})
+			answered = append(answered, Grant{Path: path, Write: write, Passing: k.Conversation != store.Forever})
+		}
+	}
+	// The deepest folder decides for a command, so a yes to reading a part must not take back a yes to changing the whole.
+	given := slices.Concat(all, answered)
+	for _, grant := range answered {
+		if grant.Write || !slices.ContainsFunc(given, func(wider Grant) bool { return wider.Write && paths.Within(paths.Resolve(wider.Path), grant.Path) }) {
+			all = append(all, grant)
 		}
 	}
 	return all, err
@@ -170,11 +178,12 @@ func (g *Grants) Locate(t *turn.Turn, path string, write bool) (Location, error)
 		}
 		return Location{Dir: dir, Name: filepath.ToSlash(name)}, nil
 	}
-	return Location{}, g.ask(path, resolved, write)
+	return Location{}, g.ask(path, resolved, write, closed)
 }
 
 // ask returns the question for a path: about its repository, or else its folder, or else the file alone.
-func (g *Grants) ask(given, resolved string, write bool) error {
+// closed is the length of a read-only folder of the config that holds it, which no yes to a folder above would open.
+func (g *Grants) ask(given, resolved string, write bool, closed int) error {
 	nearest := resolved
 	for write && !exists(nearest) && nearest != filepath.Dir(nearest) {
 		nearest = filepath.Dir(nearest)
@@ -187,14 +196,14 @@ func (g *Grants) ask(given, resolved string, write bool) error {
 	if !info.IsDir() {
 		wanted = filepath.Dir(nearest)
 	}
-	for dir := wanted; g.Check(dir) == nil; dir = filepath.Dir(dir) {
+	for dir := wanted; len(dir) >= closed && g.Check(dir) == nil; dir = filepath.Dir(dir) {
 		if exists(filepath.Join(dir, ".git")) {
 			wanted = dir
 			break
 		}
 	}
 	what := "all that is in " + wanted
-	if g.Check(wanted) != nil && info.Mode().IsRegular() || !exists(resolved) && g.Check(wanted) != nil && filepath.Dir(resolved) == nearest {
+	if len(wanted) < closed || g.Check(wanted) != nil && info.Mode().IsRegular() || !exists(resolved) && g.Check(wanted) != nil && filepath.Dir(resolved) == nearest {
 		wanted, what = resolved, "the file "+resolved
 	}
 	if err := g.Check(wanted); err != nil {

@@ -78,7 +78,10 @@ func (s *shell) copyGitConfig(j *job, name string, depth int, source ...string) 
 	for entries := strings.Split(listed, "\x00"); len(entries) > 1; entries = entries[2:] {
 		origin := strings.TrimPrefix(entries[0], "file:")
 		h.stamps[origin] = stamp(origin)
-		key, value, _ := strings.Cut(entries[1], "\n")
+		key, value, hasValue := strings.Cut(entries[1], "\n")
+		if !hasValue {
+			value = "true" // That is what a name alone means to git.
+		}
 		if rest, ok := strings.CutPrefix(key, "includeif."); ok && strings.HasSuffix(rest, ".path") && depth < maxIncludeDepth {
 			path, included := s.gitPath(value, origin), fmt.Sprint("included-", len(h.files))
 			if !filepath.IsAbs(path) {

@@ -113,6 +113,9 @@ func TestCommitsAreThePersons(t *testing.T) {
 	require.NotContains(t, shown, "dummy-secret")
 	require.Contains(t, shown, "git@example.org:")
 
+	d.write(".gitconfig", "[push]\nautoSetupRemote\n")
+	require.Equal(t, "true\n", d.works(0, "git config --bool push.autoSetupRemote"))
+
 	d.owner.Role = turn.Member
 	require.Equal(t, "Sender <chela@localhost\n", d.works(0, who+`; echo -n "$CHELA_GIT_PROXY"`))
 }

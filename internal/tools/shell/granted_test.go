@@ -8,7 +8,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/turn"
 )
+
+func TestALoggedInProgramFindsAFileOfTheHomeFolder(t *testing.T) {
+	s := &shell{Options: Options{Grants: &backend.Grants{UserHome: "/home/me"}}}
+	owner := &turn.Turn{Request: turn.Request{Authority: turn.Authority{Role: turn.Owner}}}
+	call := s.loggedInCall(&job{turn: owner, script: parse(`gh pr create -F ~/src/body.md -t '~/x'`)})
+	require.Equal(t, []string{"pr", "create", "-F", filepath.Join("/home/me", "src/body.md"), "-t", "~/x"}, call.args)
+}
 
 func TestANarrowerGrantLeavesTheLinkOfAWiderOne(t *testing.T) {
 	user, home := t.TempDir(), t.TempDir()

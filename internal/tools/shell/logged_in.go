@@ -51,6 +51,9 @@ func (s *shell) loggedInCall(j *job) *loggedInCall {
 	}
 	call := &loggedInCall{Program: program, name: words[0].text}
 	for _, w := range words[1:] {
+		if w.tilde { // No shell is there to do it.
+			w.text = s.Grants.Expand(w.text)
+		}
 		call.args = append(call.args, w.text)
 	}
 	return call

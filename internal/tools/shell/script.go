@@ -20,6 +20,8 @@ type word struct {
 	// text ends where the first expansion begins.
 	text  string
 	whole bool
+	// tilde says that it starts with a "~" outside quotes.
+	tilde bool
 }
 
 // parse knows nothing of a command that does not parse. The shell will say what is wrong.
@@ -57,6 +59,9 @@ func parse(command string) script {
 }
 
 func readWord(w *syntax.Word) word {
+	if len(w.Parts) == 0 {
+		return word{whole: true}
+	}
 	var text strings.Builder
 	var read func([]syntax.WordPart) bool
 	read = func(parts []syntax.WordPart) bool {
@@ -84,7 +89,8 @@ func readWord(w *syntax.Word) word {
 		return true
 	}
 	whole := read(w.Parts)
-	return word{text.String(), whole}
+	first, plain := w.Parts[0].(*syntax.Lit)
+	return word{text.String(), whole, plain && strings.HasPrefix(first.Value, "~")}
 }
 
 // expands reports whether a word has a pattern or braces outside quotes.
