@@ -155,6 +155,7 @@ linters:
             - github.com/chela-agent/chela/internal/provider/drawing
             - github.com/chela-agent/chela/internal/provider/models
             - github.com/chela-agent/chela/internal/provider/wire
+            - github.com/chela-agent/chela/internal/engine/choice
             - github.com/chela-agent/chela/internal/engine/outage
             - github.com/chela-agent/chela/internal/engine/outbox
             - github.com/chela-agent/chela/internal/tools
@@ -189,6 +190,7 @@ linters:
             - github.com/chela-agent/chela/internal/feature
             - github.com/chela-agent/chela/internal/safety
             - github.com/chela-agent/chela/internal/data
+            - github.com/chela-agent/chela/internal/engine/choice
             - github.com/chela-agent/chela/internal/engine/outbox
             - github.com/chela-agent/chela/internal/tools/gate
             - github.com/chela-agent/chela/internal/automation

@@ -304,3 +304,17 @@ func TestInQuietHoursHeartbeatsAndNoticesWaitAndRemindersCome(t *testing.T) {
 		require.Subset(t, c.Received(owner)[before+1:], []string{"A backup has failed.", "The oven is on."})
 	})
 }
+
+func TestWhatIsAllowedForGoodIsListedAndRevokedInAChat(t *testing.T) {
+	apptest.Run(t, "", func(t *testing.T, c *apptest.Chela) {
+		c.Model.Script(fakemodel.Call("read", fmt.Sprintf(`{"path":%q}`, t.TempDir())))
+		require.Contains(t, tell(c, owner, "look"), "May I do this?")
+		tell(c, owner, "/approve always")
+		require.Contains(t, tell(c, owner, "/approvals"), "Allowed for good")
+		require.NotContains(t, tell(c, member, "/approvals"), "Allowed for good")
+		require.Contains(t, tell(c, member, "/approvals revoke 1"), "Only the owner")
+		require.Contains(t, tell(c, owner, "/approvals revoke 7"), "There is no grant 7")
+		require.Contains(t, tell(c, owner, "/approvals revoke 1"), "no longer allowed for good")
+		require.Empty(t, apptest.Call(c, approval.GrantsList, rpc.None{}))
+	})
+}

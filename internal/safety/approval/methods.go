@@ -2,8 +2,6 @@ package approval
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -44,10 +42,6 @@ func (d *Desk) serve(table rpc.Table) {
 	}))
 	GrantsList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Grant, error) { return db.Grants() })
 	GrantsRevoke.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p GrantRef) (store.Grant, error) {
-		grant, err := tx.RevokeGrant(p.ID)
-		if errors.Is(err, store.ErrNotFound) {
-			return grant, turn.Notice(fmt.Sprintf("There is no grant %d. See `chela approvals grants`.", p.ID))
-		}
-		return grant, errors.Join(err, tx.Audit(store.AuditRecord{Kind: "grant.revoked", Who: caller.User(), What: grant.Action}))
+		return revoke(tx, p.ID, caller.User(), "chela approvals grants")
 	}))
 }

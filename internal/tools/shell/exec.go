@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -270,7 +271,7 @@ func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, 
 	}
 	text, err := s.foreground(ctx, l)
 	if sandbox.Exited(err) && l.outside == "" {
-		text += s.explainHidden(l.job)
+		text += cmp.Or(s.explainHidden(l.job), explainRefusal(l.job, text))
 	}
 	return text + s.loginAdvice(l.job), l.outcome(ctx, t, l.refused(), err)
 }

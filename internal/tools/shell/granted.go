@@ -132,3 +132,25 @@ func (s *shell) explainHidden(j *job) string {
 	}
 	return ""
 }
+
+var (
+	refusedWrite    = lazy.Regexp(`Permission denied|Read-only file system|EACCES|EROFS`)
+	refusedLoopback = lazy.Regexp(`(?:Failed to connect to|ECONNREFUSED|connect to host) (?:localhost|127\.0\.0\.1|::1)\b`)
+)
+
+// explainRefusal names the rule of the sandbox that may be behind what a failed command has printed.
+func explainRefusal(j *job, output string) string {
+	if refusedLoopback().MatchString(output) {
+		return "\n[In the sandbox, localhost has only the servers that this conversation's commands run. One of the user's own needs elevated.]"
+	}
+	if !refusedWrite().MatchString(output) {
+		return ""
+	}
+	for _, dir := range j.Read {
+		writable := slices.ContainsFunc(j.Write, func(outer string) bool { return paths.Within(outer, dir) })
+		if !writable && (paths.Within(dir, j.Workdir) || strings.Contains(j.Command, filepath.Base(dir))) {
+			return fmt.Sprintf("\n[%s is open only for reading. Changing a file there with edit or write asks the user to open it for changes.]", dir)
+		}
+	}
+	return ""
+}

@@ -31,3 +31,13 @@ func TestANarrowerGrantLeavesTheLinkOfAWiderOne(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, entries, 1)
 }
+
+func TestAFailureThatTheSandboxMayHaveCausedIsExplained(t *testing.T) {
+	j := &job{}
+	j.Command, j.Read = "cd ~/src/site && git commit", []string{"/home/me/src/site"}
+	require.Contains(t, explainRefusal(j, "Unable to create index.lock: Permission denied"), "/home/me/src/site is open only for reading")
+	require.Contains(t, explainRefusal(j, "Failed to connect to 127.0.0.1 port 3000"), "localhost has only the servers")
+	require.Empty(t, explainRefusal(j, "nothing to commit"))
+	j.Write = []string{"/home/me/src"}
+	require.Empty(t, explainRefusal(j, "Permission denied"))
+}

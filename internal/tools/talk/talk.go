@@ -98,11 +98,13 @@ func (o Options) sees(t *turn.Turn, s store.Session) bool {
 
 func (o Options) find(t *turn.Turn, key turn.SessionKey) (store.Session, error) {
 	s, err := o.DB.Session(key)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !o.sees(t, s) {
+	switch {
+	case errors.Is(err, store.ErrNotFound) || err == nil && !o.sees(t, s):
 		err = fmt.Errorf("there is no session %s; sessions_list has their keys", key)
-	} else if err == nil && key != t.Session && !key.IsGroup() && o.KeptFrom(s.User, t.User()) {
+	case err != nil || key == t.Session || key.IsGroup():
+	case o.KeptFrom(s.User, t.User()):
 		err = fmt.Errorf("the session %s may hold its person's own mail, calendar or contacts, so it is closed to others' turns; the tool message writes to their chat", key)
-	} else if err == nil && key != t.Session && !key.IsGroup() && o.Household.KeepsPrivate(o.DB.Reader, s.User, t.User()) {
+	case o.Household.KeepsPrivate(o.DB.Reader, s.User, t.User()):
 		err = fmt.Errorf("the session %s is its person's own, so it is closed to others' turns; %s writes to their chat", key, policy.TellTool)
 	}
 	return s, err
