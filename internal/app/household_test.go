@@ -384,7 +384,7 @@ func TestAPlainYesOrNoAnswersAQuestionThatCouldBeRead(t *testing.T) {
 			c.Model.Script(fakemodel.Call("household", `{"action":"invite","person":"`+step.name+`"}`))
 			c.Telegram.Say(owner, "invite them")
 			c.Pass(time.Second + step.pause)
-			require.Contains(t, lastTo(c, owner).Text, "May I do this?")
+			require.Contains(t, strings.Join(c.Received(owner), "\n"), "lets "+step.name+" in")
 			c.Telegram.Say(owner, step.word)
 			c.Pass(time.Minute)
 			require.Equal(t, step.invited, strings.Contains(c.Chat(owner, "/people"), step.name), step.name)
