@@ -35,6 +35,9 @@ func (s Sources) String() string {
 	if len(s) < 2 {
 		return strings.Join(s, "")
 	}
+	if slices.ContainsFunc(s, func(source string) bool { return strings.Contains(source, ", which ") }) {
+		return strings.Join(s, "; ")
+	}
 	return strings.Join(s[:len(s)-1], ", ") + " and " + s[len(s)-1]
 }
 

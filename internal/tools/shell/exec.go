@@ -326,7 +326,7 @@ func (s *shell) enclose(ctx context.Context, l *launch) (err error) {
 	if l.login != nil {
 		return errors.Join(s.isolate(l), s.setUpGit(l, nil, inertGit...))
 	}
-	return s.setUpGit(l, tool.Met(ctx))
+	return errors.Join(s.giveRegistries(&l.command, l.job), s.setUpGit(l, tool.Met(ctx)))
 }
 
 func (s *shell) giveFolders(c *sandbox.Command, j *job) (err error) {

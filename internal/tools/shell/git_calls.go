@@ -32,8 +32,8 @@ var (
 	gitValueOption = lazy.Regexp(`^(-[bocjsX]|--(branch|origin|config|depth|deepen|filter|jobs|reference|push-option|strategy.*|shallow-.*|template|repo))$`)
 	// takesScript matches a word that a script may follow.
 	takesScript = lazy.Regexp(`^(-[a-z]*c|eval|foreach)$`)
-	// keepsBranch matches the calls after which the same branch is checked out.
-	keepsBranch = lazy.Regexp(`^(cd|echo|git (add|commit|status|diff|log|fetch|pull|push|remote|rm|mv|tag))( |$)`)
+	// keepsBranch matches the calls of git and gh after which the same branch is checked out.
+	keepsBranch = lazy.Regexp(`^git (add|commit|status|diff|log|show|fetch|pull|push|remote|rm|mv|tag)( |$)`)
 )
 
 // maxGitCalls bounds what is looked up before a command.
@@ -66,7 +66,9 @@ func (s script) gitCalls() (found []gitCall) {
 			c.dir, c.remote = at, cmp.Or(added[at+"\x00"+c.remote], c.remote)
 			found = append(found, c)
 		}
-		sameBranch = sameBranch && keepsBranch().MatchString(program+" "+strings.Join(args, " "))
+		if program == "git" || program == github {
+			sameBranch = sameBranch && keepsBranch().MatchString(program+" "+strings.Join(args, " "))
+		}
 	}
 	return found
 }

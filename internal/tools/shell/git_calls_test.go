@@ -13,6 +13,7 @@ func TestAPlainPushIsRead(t *testing.T) {
 		"git switch -c x && git push -u origin HEAD":                "[{. origin true [*] false}]",
 		"cd a && git -C b push -fu up x:refs/heads/y :z":            "[{a/b up true [y :z] true}]",
 		"git push -o ci.skip origin +main":                          "[{. origin true [main] true}]",
+		"pytest && git commit -am x && git push origin":             "[{. origin true [HEAD] false}]",
 		"git push --mirror":                                         "[{.  true [* :*] true}]",
 		"git remote add o git@a.test:r && git push o main":          "[{. git@a.test:r true [main] false}]",
 		"git clone --depth 1 -b x https://a.test/r d; git push -n":  "[{. https://a.test/r false [] false} {.  false [] false}]",
