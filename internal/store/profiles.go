@@ -30,7 +30,9 @@ type Profile struct {
 }
 
 // WasOwnerAt reports whether someone who is an owner now was one at a time, as far as is known.
-func (p Profile) WasOwnerAt(t time.Time) bool { return !p.NotOwner && t.UnixMilli() >= p.OwnerSinceMs }
+func (p Profile) WasOwnerAt(t time.Time) bool {
+	return !p.NotOwner && (p.OwnerSinceMs == 0 || t.UnixMilli() >= p.OwnerSinceMs)
+}
 
 // Everyone stands for all users in [Profile.Muted].
 const Everyone = "*"

@@ -23,7 +23,7 @@ func TestEachKindOfEventIsReadOrNamed(t *testing.T) {
 	const file = `{"url":"mxc://a.test/1"}`
 	for members, want := range map[string]chat.Body{
 		posted + `{"msgtype":"m.emote","body":"waves"}`:                       {Text: "[an action] waves"},
-		posted + `{"msgtype":"m.location","body":"Café","geo_uri":"geo:1,2"}`: {Text: "[a location: geo:1,2] Café"},
+		posted + `{"msgtype":"m.location","body":"Café","geo_uri":"geo:1,2"}`: {Text: "[a location: geo:1,2] Café", Position: &chat.Position{Latitude: 1, Longitude: 2}},
 		posted + `{"msgtype":"m.text","body":"Ann: see here","format":"org.matrix.custom.html",
 		"formatted_body":"<a href=\"https://matrix.to/#/@ann:a.test\">Ann</a>: see <a href='https://a.test/?a&amp;b'><b>here</b></a>"}`: {
 			Text: "Ann: see here\n[a link in the text: here (https://a.test/?a&b)]",
