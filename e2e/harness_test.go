@@ -65,6 +65,10 @@ func emptyInstall(t *testing.T) *install {
 
 func bareInstall(t *testing.T) *install {
 	user := t.TempDir()
+	// The browser of a gateway that was killed writes to its profile for a moment longer.
+	t.Cleanup(func() {
+		require.Eventually(t, func() bool { return os.RemoveAll(filepath.Join(user, ".chela", "browser")) == nil }, waitTimeout, 5*time.Millisecond)
+	})
 	in := &install{t: t, binary: binary, home: filepath.Join(user, ".chela"), model: &fakemodel.Server{}, telegram: &faketelegram.Server{}}
 	in.workspace = filepath.Join(in.home, "workspace")
 	in.env = []string{"HOME=" + user, "PATH=" + os.Getenv("PATH")}
