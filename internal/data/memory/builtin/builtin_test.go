@@ -43,6 +43,7 @@ func (c *fakeChild) run(ctx context.Context, in io.Reader, out io.Writer) error 
 			return nil, errors.New("out of memory")
 		case "hang":
 			<-ctx.Done()
+			return nil, ctx.Err()
 		}
 		vector := make([]float32, encoder.Dimensions)
 		vector[0] = float32(len(text))
