@@ -65,15 +65,27 @@ type Typist interface {
 	Typing(ctx context.Context, to Address) error
 }
 
-// An Editor is a [Channel] that can revise what it sent, and so shows a slow reply as it
-// grows. Other channels get each reply once, when it is complete.
+// An Editor is a [Channel] that can revise what it sent.
 type Editor interface {
 	// Edit replaces a message. An edit that changes nothing succeeds; one of a message
 	// that is gone is a [PermanentError].
 	Edit(ctx context.Context, to Address, id MessageID, chunk Chunk) error
 	Delete(ctx context.Context, to Address, id MessageID) error
+}
+
+// A Previewer is an [Editor] whose service takes many edits without fuss, and so shows a slow reply
+// as it grows. Other channels get each reply once, when it is complete.
+type Previewer interface {
+	Editor
 	// EditPause is the time that the service wants between edits in a chat.
 	EditPause(to Address) time.Duration
+}
+
+// A Reactor is a [Channel] that can put an emoji on a message, whoever wrote it.
+type Reactor interface {
+	// React adds the bot's reaction, or removes it. Doing either twice succeeds. An emoji that the
+	// service does not take is a [PermanentError], which names some that it does.
+	React(ctx context.Context, to Address, id MessageID, emoji string, remove bool) error
 }
 
 // A Streamer is a [Channel] whose clients draw a turn's progress themselves. The reply

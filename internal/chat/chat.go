@@ -41,8 +41,10 @@ type Message struct {
 	Group   bool
 	// Title is the name of a group, if the service gives it with each message.
 	Title string
-	// Deletable is the id for [Editor.Delete], if the service may let the bot delete the message.
-	Deletable MessageID
+	// Handle is the id by which the bot can quote the message or react to it, if the service has one.
+	Handle MessageID
+	// Deletable says that the service may let the bot delete the message by its Handle.
+	Deletable bool
 	// Space is the server or team that the chat is in, and Badges are the sender's roles there.
 	Space  string
 	Badges []string
@@ -79,6 +81,8 @@ type Message struct {
 // it is one that could not be fetched.
 type Quote struct {
 	Sender Sender
+	// Handle is as in a [Message]. For the bot's own it is what [Channel.Send] returned.
+	Handle MessageID
 	// Own says that the bot wrote it, and Forwarded that its sender did not.
 	Own, Forwarded bool
 	// Author is as in a [Message]. Embeds says that Text has what [Message.Embedded] would.
@@ -119,7 +123,7 @@ type Reply struct {
 	Replaces MessageID `json:"replaces,omitzero"`
 }
 
-// A MessageID names a message that the bot has sent. Only its channel interprets it.
+// A MessageID names a message in a chat, in 512 bytes at most. Only its channel interprets it, also after a restart.
 type MessageID string
 
 // A File is something that the agent sends.
@@ -145,6 +149,9 @@ type Chunk struct {
 	Plain  string `json:"plain"`
 	// Buttons may be left out by a service that has none: the text says what to write instead.
 	Buttons []Button `json:"buttons,omitempty"`
+	// ReplyTo is a message of the chat to quote. Where that cannot be done, as when the message is
+	// gone, the chunk is sent without it.
+	ReplyTo MessageID `json:"-"`
 	// Key is the same on every attempt at this chunk, also after a restart, for a service
 	// that removes duplicates. It is 24 hexadecimal digits.
 	Key string `json:"-"`

@@ -91,7 +91,7 @@ func (b *Bot) Delete(ctx context.Context, to chat.Address, id chat.MessageID) er
 	return b.callIn(ctx, to, http.MethodDelete, "/messages/"+string(id), nil)
 }
 
-// EditPause implements [chat.Editor]. A channel takes about five edits in five seconds.
+// EditPause implements [chat.Previewer]. A channel takes about five edits in five seconds.
 func (*Bot) EditPause(chat.Address) time.Duration { return 1200 * time.Millisecond }
 
 // Typing implements [chat.Typist].

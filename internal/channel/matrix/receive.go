@@ -99,7 +99,7 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 	if !m.Group {
 		m.Address.Chat = m.Sender.ID
 		if !m.Edited { // Redacting an edit would leave the original.
-			m.Deletable = chat.MessageID(r.id.String() + " " + e.ID.String())
+			m.Handle, m.Deletable = chat.MessageID(r.id.String()+" "+e.ID.String()), true
 		}
 		if err := l.set(l.directKey(e.Sender), r.id.String()); err != nil {
 			return err

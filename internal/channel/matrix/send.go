@@ -118,7 +118,7 @@ func (b *Bot) Delete(ctx context.Context, _ chat.Address, message chat.MessageID
 	return classify(err)
 }
 
-// EditPause implements [chat.Editor]. Synapse by default allows a user an event every five seconds.
+// EditPause implements [chat.Previewer]. Synapse by default allows a user an event every five seconds.
 func (b *Bot) EditPause(chat.Address) time.Duration { return 5 * time.Second }
 
 // Typing implements [chat.Typist].

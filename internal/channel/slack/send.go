@@ -99,7 +99,7 @@ func (b *Bot) Delete(ctx context.Context, to chat.Address, id chat.MessageID) er
 	return classify(err, botTokenFix)
 }
 
-// EditPause implements [chat.Editor]. Slack takes about 50 edits a minute in a workspace.
+// EditPause implements [chat.Previewer]. Slack takes about 50 edits a minute in a workspace.
 func (*Bot) EditPause(chat.Address) time.Duration { return 2 * time.Second }
 
 // Upload implements [chat.Uploader].

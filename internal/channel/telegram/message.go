@@ -29,7 +29,8 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 	}
 	text := body.Text
 	out := b.message(fmt.Sprint(m.ID), m.Chat, *m.From, time.Unix(cmp.Or(m.EditDate, m.Date), 0))
-	out.Edited, out.Title, out.Deletable = edited, m.Chat.Title, chat.MessageID(fmt.Sprint(m.ID))
+	out.Edited, out.Title = edited, m.Chat.Title
+	out.Handle, out.Deletable = chat.MessageID(fmt.Sprint(m.ID)), true
 	if edited {
 		// Telegram also reports an edit for changes that leave the text as it was.
 		out.ID, body.Attachments = fmt.Sprintf("%s:edit:%x", out.ID, crc32.ChecksumIEEE([]byte(text))), nil

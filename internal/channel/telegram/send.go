@@ -168,7 +168,7 @@ func (b *Bot) Delete(ctx context.Context, to chat.Address, message chat.MessageI
 	return err
 }
 
-// EditPause implements [chat.Editor]. Telegram asks for at most a message a second in a
+// EditPause implements [chat.Previewer]. Telegram asks for at most a message a second in a
 // chat, and twenty a minute in a group.
 func (b *Bot) EditPause(to chat.Address) time.Duration {
 	if strings.HasPrefix(to.Chat, "-") {

@@ -36,6 +36,6 @@ func (in *Intake) intercept(ctx context.Context, req *turn.Request, m chat.Messa
 		ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 		defer cancel()
 		editor, edits := channel.(chat.Editor)
-		return edits && m.Deletable != "" && editor.Delete(ctx, m.Address, m.Deletable) == nil
+		return edits && m.Deletable && editor.Delete(ctx, m.Address, m.Handle) == nil
 	})
 }

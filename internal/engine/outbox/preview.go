@@ -20,7 +20,7 @@ const previewDelay = time.Second
 // so that the reply replaces it also after a crash.
 type preview struct {
 	*Outbox
-	editor chat.Editor
+	editor chat.Previewer
 	to     chat.Address
 	run    turn.RunID
 

@@ -40,7 +40,7 @@ func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next tu
 		running.Go(func() { o.keepTyping(showing, typist, t.Address) })
 	}
 	streamer, streams := o.channel.(chat.Streamer)
-	editor, edits := o.channel.(chat.Editor)
+	editor, edits := o.channel.(chat.Previewer)
 	if mode == Off || !streams && !edits {
 		return next(ctx, t)
 	}

@@ -36,6 +36,8 @@ type Driver struct {
 
 	// Press presses a button of a message in the direct chat.
 	Press func(message Seen, label string)
+	// Reactions returns the bot's emojis on the person's post with this text.
+	Reactions func(post string) []string
 	// Throttle makes the service answer the next message with a request to pause.
 	Throttle func(time.Duration)
 	// Break drops the connection on which the bot listens.
@@ -55,6 +57,8 @@ const (
 	Files
 	// Backlog is the keeping of messages that the bot has not taken.
 	Backlog
+	// Quoting is the bot's own quoting of a message, by [chat.Chunk.ReplyTo].
+	Quoting
 )
 
 // A Post is a message to send.
@@ -77,6 +81,8 @@ type Post struct {
 type Seen struct {
 	// Text is what a reader sees, without markup.
 	Text string
+	// Quote is the text of the message that it quotes.
+	Quote string
 	// Buttons maps each label to what pressing it sends.
 	Buttons map[string]string
 	File    *chat.File

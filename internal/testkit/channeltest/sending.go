@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,7 +85,7 @@ func sending() []testCase {
 				require.Equal(r, voice.VoiceMs, file.VoiceMs)
 			}
 		}},
-		{"a preview is edited and deleted", 0, func(r *harness) {
+		{"a message is edited and deleted", 0, func(r *harness) {
 			editor, id := capability[chat.Editor](r), r.send(r.direct, "draft")
 			// The second edit changes nothing, and must succeed too.
 			for range 2 {
@@ -93,7 +94,25 @@ func sending() []testCase {
 			r.await("the edit", func() bool { return r.seen(r.direct, 1)[0].Text == "final" })
 			require.NoError(r, editor.Delete(r.Context(), r.direct, id))
 			r.await("the deletion", func() bool { return len(r.Seen(r.direct)) == 0 })
-			require.Positive(r, editor.EditPause(r.direct))
+			if previewer, ok := editor.(chat.Previewer); ok {
+				require.Positive(r, previewer.EditPause(r.direct))
+			}
+		}},
+		{"a reply quotes its message", Quoting, func(r *harness) {
+			chunk := r.chunk("the answer")
+			chunk.ReplyTo = r.post(Post{Text: "the question"}).Handle
+			r.post(Post{Text: "something else"})
+			_, err := r.channel.Send(r.Context(), r.direct, chunk)
+			require.NoError(r, err)
+			seen := r.seen(r.direct, 1)[0]
+			require.Equal(r, []string{"the answer", "the question"}, []string{seen.Text, seen.Quote})
+		}},
+		{"a reaction is added and removed", 0, func(r *harness) {
+			reactor, id := capability[chat.Reactor](r), r.post(Post{Text: "good news"}).Handle
+			for _, want := range [][]string{{"👍"}, {"👍"}, nil, nil} {
+				require.NoError(r, reactor.React(r.Context(), r.direct, id, "👍", want == nil))
+				r.await("the reaction", func() bool { return slices.Equal(want, r.Reactions("good news")) })
+			}
 		}},
 		{"typing shows", 0, func(r *harness) { require.NoError(r, capability[chat.Typist](r).Typing(r.Context(), r.direct)) }},
 		{"the menu leaves out what the service cannot show", 0, func(r *harness) {
