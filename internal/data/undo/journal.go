@@ -106,8 +106,8 @@ func (j *Journal) capture(e *entry) {
 		return &s
 	}
 	if e.past {
-		// Nothing was there before the command, which a removal does not need told again.
-		if e.Op != sandbox.OpRemove {
+		// Nothing was there before the command, which only the first change needs told.
+		if e.Op != sandbox.OpRemove && e.Op != sandbox.OpAttributes {
 			e.State = j.newStep(e.place, &state{}, e.Op)
 		}
 		return

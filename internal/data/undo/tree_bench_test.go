@@ -25,7 +25,9 @@ func BenchmarkTree(b *testing.B) {
 		defer pool.Close()
 		box := sandbox.New(sandbox.Options{Level: level, Path: "/usr/bin:/bin", Pool: pool})
 		require.NoError(b, exec.Command("tar", "cf", filepath.Join(h.dir, "src.tar"), "--mode=u+w", "-C", strings.TrimSpace(string(goroot)), "src/.").Run())
-		for _, job := range [][]string{{"empty", ":"}, {"unpack and remove", "tar xf src.tar && rm -rf src"}, {"unpack, then remove", "tar xf src.tar", "rm -rf src"}} {
+		// These options are tar's defaults for every user but root.
+		const unpack, remove = "tar xf src.tar --no-same-owner --no-same-permissions", "rm -rf src"
+		for _, job := range [][]string{{"empty", ":"}, {"unpack and remove", unpack + " && " + remove}, {"unpack, then remove", unpack, remove}} {
 			b.Run(string(level)+"/"+job[0], func(b *testing.B) {
 				times := map[string][]float64{}
 				measure := func(unit string, run func(script string)) {

@@ -37,9 +37,9 @@ func (g *Guard) Covers(path string) bool {
 	if IsConfig(path) || is(name, "hooks") && isRepository(dir) || is(name, "commondir") && (has(dir, "HEAD") || isRepository(dir)) {
 		return true
 	}
-	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
-		if is(filepath.Base(above), "hooks") && isRepository(filepath.Dir(above)) {
-			return above != dir || !isSample(name)
+	for above, last := filepath.Split(dir); last != ""; above, last = filepath.Split(strings.TrimSuffix(above, string(filepath.Separator))) {
+		if is(last, "hooks") && isRepository(filepath.Clean(above)) {
+			return above+last != dir || !isSample(name)
 		}
 	}
 	return slices.ContainsFunc(g.namedAround(dir), func(named string) bool { return within(path, named) || within(named, path) })

@@ -107,18 +107,21 @@ func (b *broker) serve(requests int) error {
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(requests, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for ready := []unix.PollFd{{Fd: int32(requests), Events: unix.POLLIN}}; ; {
-		// Before Linux 6.11, only poll tells that the last process has gone.
-		_, err := unix.Poll(ready, -1)
-		if err == nil && ready[0].Revents&unix.POLLHUP != 0 {
-			return nil
+		// Before Linux 6.11, a wait for a call outlasts the last process. Landlock's version stands for the kernel's.
+		if err != nil || b.ABI < abiScopes {
+			if _, err = unix.Poll(ready, -1); err == nil && ready[0].Revents&unix.POLLHUP != 0 {
+				return nil
+			} else if err == nil && ready[0].Revents&unix.POLLIN == 0 {
+				err = unix.EINTR
+			}
 		}
 		c := &call{broker: b}
-		if err == nil && ready[0].Revents&unix.POLLIN != 0 {
+		if err == nil {
 			if err = c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification)); err == nil {
 				c.handle(machine.SyscallNumbers[int(c.number)])
 			}
 		}
-		// The last of these says that the caller was interrupted.
+		// The last of these says that the caller was interrupted, or was the last.
 		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("the sandbox's broker failed: %w", err)
 		}
@@ -217,10 +220,10 @@ const absent = -1
 
 // locate returns a path that means to the broker what n means to the caller.
 func (c *call) locate(n name) (string, error) {
-	own := fmt.Sprintf("/proc/%d/", c.thread)
+	own := "/proc/" + strconv.Itoa(int(c.thread)) + "/"
 	start := own + "cwd"
 	if n.dir != absent && c.int(n.dir) != unix.AT_FDCWD {
-		start = fmt.Sprintf("%sfd/%d", own, c.int(n.dir))
+		start = own + "fd/" + strconv.Itoa(c.int(n.dir))
 	}
 	if n.path == absent {
 		return start, nil

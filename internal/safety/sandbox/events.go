@@ -39,8 +39,8 @@ type FileEvent struct {
 	Path, From string
 	Open       []string
 	// Past says that the command has not waited. That holds for reads, for [OpQuiet], for a new
-	// entry in a folder that the command has made, and for the removal of such a file that
-	// nobody else has changed. None of those has an earlier state to keep. A kill can lose the last of them.
+	// entry in a folder that the command has made, for the attributes of such a folder, and for the
+	// removal of such an entry that nobody else has changed. None of those has an earlier state to keep. A kill can lose the last of them.
 	Past bool
 }
 

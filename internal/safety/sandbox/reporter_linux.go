@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +26,9 @@ type reporter struct {
 	// was made or opened for writing since the last OpQuiet.
 	read    map[string]bool
 	written map[string]FileOp
-	// made has the folders that the command has made. fresh has the files that it has made in
-	// them, each with the number of OpQuiets before that, whose times are in quiets.
+	// made has the folders that the command has made. fresh has the files and folders that it has
+	// made in them, each with the number of OpQuiets before that, whose times are in quiets. A
+	// folder is fresh for as long as nothing beneath it had to be waited for.
 	made   map[string]bool
 	fresh  map[string]int
 	quiets []int64
@@ -88,6 +88,11 @@ func (r *reporter) flush() error {
 
 // send tells of a change that is about to be made, and waits until it may be.
 func (r *reporter) send(op FileOp, paths ...string) error {
+	for _, path := range paths {
+		for dir := parent(path); r.made[dir]; dir = parent(dir) {
+			delete(r.fresh, dir)
+		}
+	}
 	r.queue(op, paths...)
 	if err := r.flush(); err != nil {
 		return err
@@ -99,7 +104,7 @@ func (r *reporter) send(op FileOp, paths ...string) error {
 }
 
 // batchBytes is how much of such events is sent together.
-const batchBytes = 4 << 10
+const batchBytes = 32 << 10
 
 // tell is for a [FileEvent.Past].
 func (r *reporter) tell(op FileOp, paths ...string) error {
@@ -124,11 +129,11 @@ func (r *reporter) add(op FileOp, path string, folder bool, apply func() error, 
 	// Someone else may have removed what was there.
 	delete(r.written, path)
 	delete(r.fresh, path)
-	if len(from) > 0 || !r.made[filepath.Dir(path)] {
+	if len(from) > 0 || !r.made[parent(path)] {
 		err = r.change(op, path, apply, from...)
 	} else if err = apply(); succeeded(err) {
 		_ = r.tell(op, path) // Without a gateway the command is about to end.
-		if op == OpReplace && len(r.fresh) < maxFresh {
+		if (op == OpReplace || folder) && len(r.fresh) < maxFresh {
 			r.fresh[path] = len(r.quiets)
 		}
 	}
@@ -149,10 +154,10 @@ func (r *reporter) add(op FileOp, path string, folder bool, apply func() error, 
 const maxFresh = 250_000
 
 // remove is [reporter.change] for a removal. A file that the command has made needs nothing kept,
-// unless somebody has changed it since the command left it.
+// unless somebody has changed it since the command left it. Nor does a fresh folder.
 func (r *reporter) remove(at target, apply func() error) error {
 	before, fresh := r.fresh[at.real]
-	if fresh && before < len(r.quiets) {
+	if fresh && before < len(r.quiets) && !r.made[at.real] {
 		var stat unix.Stat_t
 		fresh = unix.Fstatat(at.dir, at.name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Ctim.Nano() < r.quiets[before]
 	}
@@ -176,6 +181,11 @@ func (r *reporter) change(op FileOp, path string, apply func() error, from ...st
 		return unix.EXDEV
 	}
 	if last, known := r.written[path]; folder == "" || last == op || known && op == OpAttributes {
+		return apply()
+	}
+	if _, fresh := r.fresh[path]; fresh && r.made[path] && op == OpAttributes {
+		r.written[path] = op
+		_ = r.tell(op, path) // Without a gateway the command is about to end.
 		return apply()
 	}
 	if err := r.send(op, append([]string{path}, from...)...); err != nil {
@@ -246,7 +256,13 @@ func (r *reporter) quiet() (scan time.Duration, err error) {
 	open := slices.DeleteFunc(openForWriting(), func(path string) bool { return r.folderOf(path) == "" })
 	scan = time.Since(began)
 	r.queue(OpQuiet|pastBit, open...)
+	written := r.written
 	r.busy, r.written = len(open) > 0, map[string]FileOp{}
+	for _, path := range open {
+		if _, known := written[path]; known {
+			r.written[path] = OpAttributes // The observer still counts it as changing.
+		}
+	}
 	// A file's times come from this clock, which is behind the exact one.
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // At zero, no file counts as untouched.

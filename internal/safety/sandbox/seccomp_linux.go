@@ -48,7 +48,10 @@ func callFilter(p *plan, f *filter) {
 	f.on("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", unsupportedCall)
 	for name, flags := range map[string]int{"open": 1, "openat": 2} {
 		f.on(name, refuseCall, masked(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_TRUNC))
-		if !p.brokersReads() && !p.ObserveReads {
+		if p.brokersReads() {
+			continue
+		}
+		if f.on(name, allowCall, masked(flags, writeFlags|unix.O_DIRECTORY, unix.O_DIRECTORY)); !p.ObserveReads {
 			f.on(name, allowCall, masked(flags, writeFlags, 0))
 		}
 	}
@@ -60,6 +63,10 @@ func callFilter(p *plan, f *filter) {
 		if f.on(name, allowCall, masked(mode, unix.W_OK, 0)); p.Level == Namespaces {
 			f.on(name, allowCall)
 		}
+	}
+	// They also keep the times of every open file that is not in a writable folder.
+	if p.Level == Namespaces {
+		f.on("utimensat", allowCall, equal(1, 0), upperHalfZero(1))
 	}
 	for name := range brokered {
 		f.on(name, brokerCall)
@@ -153,6 +160,11 @@ func equal(arg int, value uint32) test { return masked(arg, ^uint32(0), value) }
 
 func masked(arg int, mask, value uint32) test {
 	return test{load(offsetArgs + 8*arg), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask}, jump(unix.BPF_JEQ, value, 0, 0)}
+}
+
+// upperHalfZero completes a test of a pointer.
+func upperHalfZero(arg int) test {
+	return test{load(offsetArgs + 8*arg + 4), jump(unix.BPF_JEQ, 0, 0, 0)}
 }
 
 func anyBit(arg int, bits uint32) test {

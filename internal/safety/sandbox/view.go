@@ -112,18 +112,27 @@ func (v *view) access(path string) access {
 		if a, ok := v.Rules[path]; ok {
 			return a
 		}
-		parent := filepath.Dir(path)
-		if parent == path {
+		above := parent(path)
+		if above == path {
 			return hidden
 		}
-		path = parent
+		path = above
 	}
+}
+
+// parent is [filepath.Dir] for a clean path, at a fraction of its cost.
+func parent(path string) string {
+	if cut := strings.LastIndexByte(path, '/'); cut > 0 {
+		return path[:cut]
+	}
+	return filepath.Dir(path)
 }
 
 // mayWrite reports whether the content or mode of path may change. It ignores letter
 // case where that refuses more, since some file systems do.
-func (v *view) mayWrite(path string) bool {
-	lower := strings.ToLower(path)
+func (v *view) mayWrite(path string) bool { return v.mayWriteAs(path, strings.ToLower(path)) }
+
+func (v *view) mayWriteAs(path, lower string) bool {
 	return v.access(path) == writable && !slices.ContainsFunc(v.inLowerCase()[:len(v.Frozen)], func(frozen string) bool { return Within(lower, frozen) })
 }
 
@@ -131,7 +140,7 @@ func (v *view) mayWrite(path string) bool {
 // not carry off or redirect anything that has a rule of its own.
 func (v *view) mayReplace(path string) bool {
 	lower := strings.ToLower(path)
-	return v.mayWrite(path) && !slices.ContainsFunc(v.inLowerCase(), func(other string) bool { return Within(other, lower) })
+	return v.mayWriteAs(path, lower) && !slices.ContainsFunc(v.inLowerCase(), func(other string) bool { return Within(other, lower) })
 }
 
 func (v *view) inLowerCase() []string {
