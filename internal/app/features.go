@@ -122,7 +122,7 @@ func (g *generation) addFeatures() (err error) {
 	add(g.quiet.Feature())
 	addChecked(webhook.Feature(env, c.Hooks, g.token, roles, g.routes, g.hearts))
 	add(g.subagents.Feature())
-	add(talk.Feature(env, talk.Options{Roles: roles, KeptFrom: connections.KeptFrom, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Open: g.media.Open, Household: g.routes, Choices: g.choices}))
+	add(talk.Feature(env, talk.Options{Roles: roles, KeptFrom: connections.KeptFrom, Peers: g.subagents.Peers, Send: g.subagents.Send, Place: g.routes.Place, Recipient: g.routes.Recipient, Addressee: g.routes.Addressee, Abilities: g.routes.Abilities, Open: g.media.Open, Household: g.routes, Choices: g.choices}))
 	add(script.Feature(c.Interpreter, g.scripts))
 	add(g.workflows.Feature())
 
@@ -149,7 +149,7 @@ func (g *generation) addFeatures() (err error) {
 
 	// What others add comes last, so that it can take no name of Chela's own.
 	g.policy.SetBuiltin(g.features.Tools())
-	add(mcp.Feature(env, c.AllMCPServers()))
+	add(mcp.Feature(env, c.AllMCPServers(), g.choices))
 	add(g.plugins.Feature(plugin.Parts{Builtin: g.features, AddChannel: g.accounts.AddOwn, IsAdmin: g.server.IsAdmin}))
 	for _, f := range a.options.Extras.Features {
 		add(f)

@@ -26,6 +26,8 @@ type Account struct {
 	Naming      Naming
 	// Streaming is how much of a turn its chats see before the reply.
 	Streaming string
+	// Quoting is which parts of a reply quote its message.
+	Quoting string
 	// HistoryLimit is how many overheard messages of a group are kept for the next mention.
 	HistoryLimit int
 	// Commands are for the service's menu.

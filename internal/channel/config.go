@@ -30,6 +30,7 @@ type Config struct {
 	HistoryLimit int    `json:"historyLimit" min:"0" max:"200"`
 	AllowBots    bool   `json:"allowBots"`
 	Streaming    string `json:"streaming" enum:"partial,progress,off"`
+	ReplyToMode  string `json:"replyToMode" enum:"off,first,all,batched"`
 }
 
 // Common returns the keys that a service shares with all others.
@@ -38,6 +39,7 @@ func (c *Config) Common() *Config { return c }
 // SetDefaults implements [setting.Defaulter].
 func (c *Config) SetDefaults() {
 	c.Enabled, c.DMPolicy, c.GroupPolicy, c.HistoryLimit, c.Streaming = true, "pairing", "allowlist", 20, "partial"
+	c.ReplyToMode = "off"
 }
 
 // Validate implements [setting.Validator].

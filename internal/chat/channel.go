@@ -84,7 +84,7 @@ type Previewer interface {
 // A Reactor is a [Channel] that can put an emoji on a message, whoever wrote it.
 type Reactor interface {
 	// React adds the bot's reaction, or removes it. Doing either twice succeeds. An emoji that the
-	// service does not take is a [PermanentError], which names some that it does.
+	// service does not take is a [PermanentError], and is then sent as a message.
 	React(ctx context.Context, to Address, id MessageID, emoji string, remove bool) error
 }
 

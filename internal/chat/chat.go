@@ -121,7 +121,27 @@ type Reply struct {
 	File    *File    `json:"file,omitzero"`
 	// Replaces is a preview that gives way to the text, or is deleted if there is none.
 	Replaces MessageID `json:"replaces,omitzero"`
+	// Name is set for the model's own words, which it can then change by that name.
+	Name string `json:"name,omitzero"`
+	// Answers is the earlier message that it concerns, unless About names one of the model's.
+	// Quotes says that it quotes that message, whatever the account's settings.
+	Answers MessageID `json:"answers,omitzero"`
+	About   string    `json:"about,omitzero"`
+	Quotes  bool      `json:"quotes,omitzero"`
+	// Act is done to that message, in the place of a new one.
+	Act Act `json:"act,omitzero"`
 }
+
+// An Act is done to a message that a chat has already.
+type Act string
+
+// The acts. The text of the [Reply] is the emoji, or what an edit puts in place.
+const (
+	React   Act = "react"
+	Unreact Act = "unreact"
+	Edit    Act = "edit"
+	Delete  Act = "delete"
+)
 
 // A MessageID names a message in a chat, in 512 bytes at most. Only its channel interprets it, also after a restart.
 type MessageID string

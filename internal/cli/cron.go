@@ -53,7 +53,7 @@ func (e *env) cronCommand() *cobra.Command {
 // jobFlags adds the flags that describe a job, and returns what reads them.
 func jobFlags(cmd *cobra.Command) func() (schedule.Spec, error) {
 	var spec schedule.Spec
-	var every, input string
+	var every, input, webhook string
 	var silent bool
 	for _, f := range []struct {
 		into        *string
@@ -74,6 +74,7 @@ func jobFlags(cmd *cobra.Command) func() (schedule.Spec, error) {
 		{&spec.AgentID, "agent", "the agent (default: the default one)"},
 		{&spec.Delivery.Channel, "channel", "send the result on this channel"},
 		{&spec.Delivery.To, "to", "send the result to this chat (default: where you wrote last)"},
+		{&webhook, "webhook", "post the result to this address instead"},
 	} {
 		cmd.Flags().StringVar(f.into, f.name, "", f.usage)
 	}
@@ -82,6 +83,9 @@ func jobFlags(cmd *cobra.Command) func() (schedule.Spec, error) {
 	cmd.MarkFlagsMutuallyExclusive("at", "every", "cron")
 	cmd.MarkFlagsMutuallyExclusive("remind", "watch", "workflow")
 	cmd.MarkFlagsMutuallyExclusive("remind", "message")
+	for _, other := range []string{"to", "channel", "no-deliver"} {
+		cmd.MarkFlagsMutuallyExclusive("webhook", other)
+	}
 	return func() (schedule.Spec, error) {
 		pace, ok := schedule.ParseLength(every)
 		spec.Schedule.EveryMs = pace.Milliseconds()
@@ -93,6 +97,9 @@ func jobFlags(cmd *cobra.Command) func() (schedule.Spec, error) {
 			if !codec.IsObject(input) {
 				return spec, errors.New(`--input must be a JSON object, such as '{"topic": "tides"}'`)
 			}
+		}
+		if webhook != "" {
+			spec.Delivery.Mode, spec.Delivery.To = "webhook", webhook
 		}
 		if silent {
 			spec.Delivery.Mode = "none"

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/loopback"
 	"github.com/chela-agent/chela/internal/base/suggest"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/provider/bedrock"
@@ -207,7 +207,7 @@ func (r *Registry) names() []string {
 
 func isLoopback(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && (strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback())
+	return err == nil && loopback.Is(u.Hostname())
 }
 
 func timeouts(t wire.Timeouts, local bool) wire.Timeouts {

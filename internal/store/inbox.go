@@ -66,7 +66,11 @@ func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) er
 		return err
 	}
 	if req.Delivers() {
-		if err := tx.QueueReply(run, req.Address, chat.Reply{Text: turn.Spoken(out.Text), Replaces: preview}, out.Files); err != nil {
+		reply := chat.Reply{Text: turn.Spoken(out.Text), Replaces: preview, Answers: req.Handle}
+		if _, reply.Quotes = turn.CutQuoteTag(out.Text); conversation != 0 && req.Work == nil && status == turn.Done && reply.Text != "" {
+			reply.Name = string(run)
+		}
+		if err := tx.QueueReply(run, req.Address, reply, out.Files); err != nil {
 			return err
 		}
 	}

@@ -105,7 +105,7 @@ func (r Reader) Preview(run turn.RunID) (chat.MessageID, error) {
 
 // QueueReply queues a reply, unless it is empty, and then its files.
 func (tx *Tx) QueueReply(run turn.RunID, to chat.Address, reply chat.Reply, files []chat.File) (err error) {
-	if reply.Text != "" || reply.Replaces != "" {
+	if reply.Text != "" || reply.Replaces != "" || reply.Act != "" {
 		err = tx.QueueDelivery(run, to, reply)
 	}
 	for _, file := range files {

@@ -14,6 +14,9 @@ const keptTextBytes = 2000
 // ConfirmChunk records that a delivery's next chunk has arrived. rest holds the chunks after
 // that which are not stored apart yet. Each is written once and read once.
 func (tx *Tx) ConfirmChunk(d Delivery, rest []chat.Chunk) error {
+	if err := tx.noteSent(d); err != nil {
+		return err
+	}
 	if len(rest)+d.Later > 0 {
 		if cut, err := one(tx.Reader, scalar[bool], `SELECT cut FROM outbox WHERE id = ?`, d.ID); err != nil {
 			return err

@@ -18,3 +18,6 @@ func (s State[T]) Get(r Reader) (T, error) {
 func (s State[T]) Set(tx *Tx, value T) error {
 	return tx.exec(`INSERT INTO state (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value`, string(s), asJSON{value})
 }
+
+// Delete removes the value.
+func (s State[T]) Delete(tx *Tx) error { return tx.exec(`DELETE FROM state WHERE key = ?`, string(s)) }

@@ -51,13 +51,17 @@ func (r Reader) Losses(limit int) ([]Loss, error) {
 		ORDER BY 1 DESC LIMIT ?`, turn.Failed, limit)
 }
 
-// ForgetFinished drops up to limit finished requests from before a time, and the
-// refused replies that no job's history refers to. It reports whether more may be left.
+// ForgetFinished drops up to limit finished requests from before a time, with the ids of their replies,
+// and the refused replies that no job's history refers to. It reports whether more may be left.
 func (tx *Tx) ForgetFinished(before time.Time, limit int64) (more bool, err error) {
 	n, err := tx.change(`
 		DELETE FROM inbox WHERE finished_at < ? AND id IN (SELECT id FROM inbox WHERE finished_at IS NOT NULL ORDER BY id LIMIT ?)`, before.UnixMilli(), limit)
 	if err != nil {
 		return false, err
 	}
-	return n > 0, tx.exec(`DELETE FROM outbox WHERE failed_at < ? AND run NOT IN (SELECT run FROM job_runs)`, before.UnixMilli())
+	sent, err := tx.change(`DELETE FROM sent_messages WHERE created_at < ? AND id IN (SELECT id FROM sent_messages ORDER BY id LIMIT ?)`, before.UnixMilli(), limit)
+	if err != nil {
+		return false, err
+	}
+	return n+sent > 0, tx.exec(`DELETE FROM outbox WHERE failed_at < ? AND run NOT IN (SELECT run FROM job_runs)`, before.UnixMilli())
 }

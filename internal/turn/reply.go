@@ -16,6 +16,7 @@ const MediaToken = "MEDIA:"
 // Spoken returns what a chat gets of a reply: nothing if it opens or closes with
 // [NoReply], or is just [HeartbeatOK].
 func Spoken(reply string) string {
+	reply, _ = CutQuoteTag(reply)
 	if _, silent := CutToken(reply, NoReply); silent {
 		return ""
 	}
@@ -23,6 +24,18 @@ func Spoken(reply string) string {
 		return rest
 	}
 	return reply
+}
+
+// QuoteTag begins OpenClaw's tags [[reply_to_current]] and [[reply_to:ID]].
+const QuoteTag = "[[reply_to"
+
+// CutQuoteTag removes the tag with which a reply opens if it is to quote its message.
+func CutQuoteTag(reply string) (rest string, found bool) {
+	tag, rest, closed := strings.Cut(reply, "]]")
+	if !closed || len(tag) > 100 || !strings.HasPrefix(strings.ReplaceAll(strings.TrimSpace(tag), " ", ""), QuoteTag) {
+		return reply, false
+	}
+	return strings.TrimSpace(rest), true
 }
 
 // CutToken removes a token that is the first or last word of a text, in whatever

@@ -31,6 +31,10 @@ type Request struct {
 	Overrides
 	Queueing
 
+	// Handle is the chat's own id for the message, and QuotedHandle for the one that it replies to.
+	Handle       chat.MessageID `json:"handle,omitzero"`
+	QuotedHandle chat.MessageID `json:"quotedHandle,omitzero"`
+
 	// Silent keeps the reply from the chat: whoever started the work decides what
 	// becomes of it.
 	Silent bool `json:"silent,omitzero"`

@@ -53,7 +53,7 @@ func (s *Scheduler) confirmation(t *turn.Turn, reply string) (note string, err e
 	for _, job := range own {
 		note += "\n" + "⏰ " + job.Summary() + "."
 		switch place, err := s.place(s.DB.Reader, &job); {
-		case err != nil || job.Delivery.Mode == "none":
+		case err != nil || job.Delivery.Mode != "announce":
 		case !place.HasChat():
 			note += " No chat is connected, so you will see its text when you next write."
 		case s.sender(s.DB.Reader, &job, place) != "":

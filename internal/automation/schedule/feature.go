@@ -1,6 +1,9 @@
 package schedule
 
 import (
+	"context"
+	"sync"
+
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/tool"
@@ -29,7 +32,15 @@ func Feature(env *feature.Env, c Config, o Options) (feature.Feature, *Scheduler
 		Listeners:   []store.Listener{store.Finishing.On(s.finishing), store.Finishing.On(keepMissed), store.Finishing.On(forgetStopped)},
 	}
 	if c.Enabled {
-		f.Tools, f.Serve = []*tool.Tool{s.Tool()}, s.Run
+		f.Tools = []*tool.Tool{s.Tool()}
+	}
+	f.Serve = func(ctx context.Context) {
+		var clock sync.WaitGroup
+		defer clock.Wait()
+		if c.Enabled {
+			clock.Go(func() { s.Run(ctx) })
+		}
+		s.deliverWebhooks(ctx, newWebhooks(env.HTTP.Transport, string(c.WebhookToken)))
 	}
 	return f, s
 }

@@ -137,6 +137,9 @@ func (s *Scheduler) say(tx *store.Tx, job *record, end runOutcome, text string) 
 	if text == "" || job.Delivery.Mode == "none" {
 		return false, nil
 	}
+	if job.Delivery.Mode == toWebhook && end.status == "ok" {
+		return true, queueWebhook(tx, job, end, text)
+	}
 	place, err := s.receiver(tx.Reader, job)
 	if gone, ok := errors.AsType[turn.Notice](err); ok {
 		s.Log.Warn("a job has nowhere to send its text, which goes to whoever made it", "job", job.ID, "error", gone)

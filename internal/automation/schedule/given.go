@@ -31,7 +31,7 @@ func (s *Scheduler) understand(db store.Reader, by Author, given Spec, old *reco
 	d := &given.Delivery
 	d.Person, d.Name = "", ""
 	switch {
-	case d.To == "":
+	case d.To == "", d.Mode == toWebhook, strings.Contains(d.To, "://"):
 		return given, nil
 	case old != nil && d.To == old.Delivery.To && d.Channel == old.Delivery.Channel:
 		// A job whose chat has gone can still be changed.

@@ -71,7 +71,7 @@ const (
 // A Delivery says where a job's text goes. Left empty, that is the chat in which the
 // job was made, or else the one in which the owner wrote last.
 type Delivery struct {
-	// Mode is "announce" or "none".
+	// Mode is "announce", "none", or "webhook", for which To is the address.
 	Mode       string `json:"mode,omitzero"`
 	Channel    string `json:"channel,omitzero"`
 	To         string `json:"to,omitzero"`
@@ -81,7 +81,10 @@ type Delivery struct {
 	Name   string `json:"name,omitzero"`
 }
 
-func (d Delivery) elsewhere() bool { return d.To != "" || d.Channel != "" && d.Channel != "last" }
+// elsewhere reports whether it names a chat.
+func (d Delivery) elsewhere() bool {
+	return d.Mode != toWebhook && (d.To != "" || d.Channel != "" && d.Channel != "last")
+}
 
 // A Job is a stored [Spec], with every choice made.
 type Job struct {
@@ -187,14 +190,14 @@ func (s *Spec) complete() error {
 		return refuse("A job's text may take %d KiB. Put it in a file, and name that.", maxPayloadBytes>>10)
 	case !slices.Contains([]string{"main", "isolated"}, s.SessionTarget):
 		return refuse(`sessionTarget must be "main" or "isolated".`)
-	case s.SessionTarget == "main" && p.Kind != Reminder && (p.Kind == Watch || p.Kind == Workflow || s.Delivery.elsewhere()):
+	case s.SessionTarget == "main" && p.Kind != Reminder && (p.Kind == Watch || p.Kind == Workflow || s.Delivery.elsewhere() || s.Delivery.Mode == toWebhook):
 		return refuse(`A watch, a workflow and a turn that answers elsewhere need sessionTarget "isolated".`)
-	case !slices.Contains([]string{"announce", "none"}, s.Delivery.Mode):
-		return refuse(`delivery.mode must be "announce" or "none". To call a webhook, tell the job to.`)
+	case !slices.Contains([]string{"announce", "none", toWebhook}, s.Delivery.Mode):
+		return refuse(`delivery.mode must be "announce", "webhook" or "none".`)
 	case badLevel != nil:
 		return refuse("payload.thinking: %v.", badLevel)
 	}
-	return nil
+	return s.Delivery.checkWebhook()
 }
 
 func firstSet(pairs [][2]string) string {

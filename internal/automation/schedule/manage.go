@@ -175,6 +175,8 @@ func (s *Scheduler) permit(db store.Reader, by Author, job *record, old Spec) er
 	case by.Role == turn.Owner:
 		_, err := s.place(db, job)
 		return err
+	case job.Delivery.Mode == toWebhook:
+		return errOwnersWebhook
 	case job.Delivery.elsewhere() && (job.Delivery.Person == "" || job.Payload.Kind != Reminder):
 		return refuse("Only the owner's jobs can send to another chat, but for a reminder to a person by their name. Leave delivery out.")
 	case !first.IsZero() && !second.IsZero() && second.Sub(first) < minNonOwnerGap:

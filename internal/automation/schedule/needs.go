@@ -14,7 +14,7 @@ import (
 
 // needs lets only a reminder to the same chat, and a job's move or pause, pass unasked after outside text.
 func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]tool.Need, error) {
-	spec, retimed := args.Job, false
+	spec, retimed, before := args.Job, false, Delivery{}
 	if args.Action == "update" || args.Action == "run" {
 		id, err := s.jobID(s.DB.Reader, author(t), args)
 		if err != nil {
@@ -25,7 +25,7 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 			return nil, err
 		}
 		retimed = args.Action == "update" && t.Outside.Seen() && s.onlyRetimes(t, job.Spec, spec)
-		spec = job.patched(spec)
+		spec, before = job.patched(spec), job.Delivery
 	} else if args.Action != "add" {
 		return nil, nil
 	}
@@ -39,6 +39,13 @@ func (s *Scheduler) needs(_ context.Context, t *turn.Turn, args toolArgs) ([]too
 		return nil, refuse("This conversation may not run the workflow %q.", p.Workflow)
 	case spec.Delivery.To != "" && t.Role != turn.Owner && !t.MayUse(policy.TellTool):
 		return nil, refuse("This conversation may not send to other people.")
+	case spec.Delivery.Mode == toWebhook && t.Role != turn.Owner:
+		return nil, errOwnersWebhook
+	case spec.Delivery.Mode == toWebhook && spec.Delivery != before:
+		// The address is sent the token, and may be inside the owner's network.
+		return []tool.Need{{Action: spec.asAction(args.Action, spec.Delivery.To)}}, nil
+	case spec.Delivery.Mode == toWebhook && !retimed:
+		return []tool.Need{tool.Risky(spec.asAction(args.Action, spec.Delivery.To))}, nil
 	case retimed, p.Kind == Reminder && !spec.Delivery.elsewhere():
 		return nil, nil
 	}
@@ -78,7 +85,7 @@ func (spec Spec) asAction(action, reader string) string {
 	if p := spec.Payload; spec.Name == textfile.Excerpt(cmp.Or(p.Command, p.Workflow, p.Message, p.Text), maxNameLength) {
 		text = fmt.Sprintf("%s a job (%s)", verb, pace)
 	}
-	if spec.Delivery.elsewhere() {
+	if spec.Delivery.elsewhere() || spec.Delivery.Mode == toWebhook {
 		text += ", which writes to " + reader
 	}
 	switch p := spec.Payload; p.Kind {

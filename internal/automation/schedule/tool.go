@@ -101,7 +101,7 @@ func (s *Scheduler) jobID(db store.Reader, by Author, args toolArgs) (string, er
 // The shape of a job is told in words, at a third of the size of its schema.
 const jobShape = `{name, schedule: {at: "20m" or "2027-01-31 09:00"} | {everyMs} | {expr: cron, tz?}, payload: {kind: "reminder", text} (sent as is)` +
 	` | {kind: "agentTurn", message} (a task for you, with no chat history) | {kind: "watch", command, message} (wakes you when the command's output changes)` +
-	` | {kind: "workflow", workflow, input}, delivery?: {channel, to} (default: this chat), enabled?}`
+	` | {kind: "workflow", workflow, input}, delivery?: {channel, to} (default: this chat) | {mode: "webhook", to: URL}, enabled?}`
 
 // Tool returns the cron tool.
 func (s *Scheduler) Tool() *tool.Tool {

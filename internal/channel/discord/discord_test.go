@@ -33,8 +33,8 @@ func TestConformance(t *testing.T) {
 		return channeltest.Driver{
 			VoiceMessages: true,
 			Person:        fakediscord.Person, Connect: func(state chat.State) chat.Channel { return connect(state) },
-			Has:  channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog,
-			Post: server.Post, Seen: server.Seen, Press: server.Press, Break: server.Break, Throttle: server.Throttle,
+			Has:  channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog | channeltest.Quoting,
+			Post: server.Post, Reactions: server.Reactions, Seen: server.Seen, Press: server.Press, Break: server.Break, Throttle: server.Throttle,
 		}
 	})
 }

@@ -73,7 +73,7 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 		return err
 	}
 	body.Fill(&out)
-	out.ID, out.Time, out.Forwarded = m.ID, m.Time, len(m.Forwards) > 0
+	out.ID, out.Handle, out.Time, out.Forwarded = m.ID, chat.MessageID(m.ID), m.Time, len(m.Forwards) > 0
 	out.Bot = out.Bot || m.Webhook != ""
 	if edited {
 		out.ID, out.Time, out.Attachments, out.Edited = fmt.Sprintf("%s:edit:%x", m.ID, crc32.ChecksumIEEE([]byte(text))), *m.EditedAt, nil, true
@@ -84,7 +84,7 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 	if to := m.RepliesTo; to != nil && out.Quote != nil {
 		quoted := to.body()
 		quoted.Text = to.named(quoted.Text)
-		out.Quote = &chat.Quote{Sender: senderOf(to.Author), Own: to.Author.ID == self, Forwarded: len(to.Forwards) > 0}
+		out.Quote = &chat.Quote{Sender: senderOf(to.Author), Handle: chat.MessageID(to.ID), Own: to.Author.ID == self, Forwarded: len(to.Forwards) > 0}
 		quoted.FillQuote(out.Quote)
 	}
 	role, err := b.mentionedRole(ctx, out.Space, m.Roles)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ type post struct {
 	Nonce      string                           `json:"nonce,omitempty"`
 	Enforce    bool                             `json:"enforce_nonce,omitempty"`
 	Voice      []voice                          `json:"attachments,omitzero"`
+	RepliesTo  *discordgo.MessageReference      `json:"message_reference,omitzero"`
 }
 
 // voice describes the file of a voice message.
@@ -59,8 +61,16 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat
 		}
 		p.Components = append(p.Components, row)
 	}
+	if chunk.ReplyTo != "" {
+		p.RepliesTo = &discordgo.MessageReference{MessageID: string(chunk.ReplyTo), FailIfNotExists: new(false)}
+	}
 	var sent message
 	err = b.call(ctx, http.MethodPost, channel+"/messages", p, &sent)
+	// A quote takes the permission to read history.
+	if _, refused := errors.AsType[*chat.PermanentError](err); refused && p.RepliesTo != nil {
+		p.RepliesTo = nil
+		err = b.call(ctx, http.MethodPost, channel+"/messages", p, &sent)
+	}
 	return chat.MessageID(sent.ID), err
 }
 
@@ -89,6 +99,15 @@ func (b *Bot) Edit(ctx context.Context, to chat.Address, id chat.MessageID, chun
 // Delete implements [chat.Editor].
 func (b *Bot) Delete(ctx context.Context, to chat.Address, id chat.MessageID) error {
 	return b.callIn(ctx, to, http.MethodDelete, "/messages/"+string(id), nil)
+}
+
+// React implements [chat.Reactor].
+func (b *Bot) React(ctx context.Context, to chat.Address, id chat.MessageID, emoji string, remove bool) error {
+	method := http.MethodPut
+	if remove {
+		method = http.MethodDelete
+	}
+	return b.callIn(ctx, to, method, "/messages/"+string(id)+"/reactions/"+url.PathEscape(emoji)+"/@me", nil)
 }
 
 // EditPause implements [chat.Previewer]. A channel takes about five edits in five seconds.

@@ -64,6 +64,7 @@ func missingPermissions(granted int64) (names []string, bits int64) {
 		{discordgo.PermissionSendMessages, "Send Messages"},
 		{discordgo.PermissionSendMessagesInThreads, "Send Messages in Threads"},
 		{discordgo.PermissionAttachFiles, "Attach Files"},
+		{discordgo.PermissionAddReactions, "Add Reactions"},
 		{discordgo.PermissionReadMessageHistory, "Read Message History"},
 	} {
 		if granted&p.bit == 0 {

@@ -122,10 +122,11 @@ func (w *world) driver() channeltest.Driver {
 	return channeltest.Driver{
 		VoiceMessages: true,
 		Person:        w.person.UserID.String(),
-		Has:           channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog,
+		Has:           channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog | channeltest.Quoting,
 		Connect:       func(state chat.State) chat.Channel { return w.connect(state) },
 		Throttle:      func(pause time.Duration) { w.throttle.Store(int64(pause)) },
 		Break:         func() { (*w.breakSync.Load())() },
+		Reactions:     func(post string) []string { return w.person.Reactions(direct(), posted[post]) },
 		Post: func(p channeltest.Post) {
 			room, content := direct(), &event.MessageEventContent{MsgType: event.MsgText, Body: p.Text, Mentions: &event.Mentions{}}
 			if p.Group {
@@ -156,6 +157,11 @@ func (w *world) driver() channeltest.Driver {
 			}
 			for _, content := range w.person.Read(room, w.bot.UserID) {
 				seen := channeltest.Seen{Text: html.UnescapeString(tag.ReplaceAllString(strings.ReplaceAll(content.FormattedBody, "<br>", "\n"), ""))}
+				for text, post := range posted {
+					if post == content.RelatesTo.GetNonFallbackReplyTo() {
+						seen.Quote = text
+					}
+				}
 				if content.MsgType.IsMedia() {
 					seen.File = w.person.File(content)
 				}

@@ -83,6 +83,7 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 	m := chat.Message{
 		ID: e.ID.String(), Time: time.UnixMilli(e.Timestamp), Bot: content.byProgram, Group: !r.isWith(e.Sender),
 		Sender: chat.Sender{ID: e.Sender.String(), Name: r.members[e.Sender]}, Address: chat.Address{Chat: r.id.String()},
+		Handle: handleOf(r.id, cmp.Or(content.RelatesTo.GetReplaceID(), e.ID)),
 	}
 	if original := content.RelatesTo.GetReplaceID(); original != "" {
 		author, before, err := l.lookUp(ctx, r, original)
@@ -98,9 +99,7 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 	}
 	if !m.Group {
 		m.Address.Chat = m.Sender.ID
-		if !m.Edited { // Redacting an edit would leave the original.
-			m.Handle, m.Deletable = chat.MessageID(r.id.String()+" "+e.ID.String()), true
-		}
+		m.Deletable = !m.Edited // Redacting an original would leave its edit.
 		if err := l.set(l.directKey(e.Sender), r.id.String()); err != nil {
 			return err
 		}
@@ -135,7 +134,7 @@ func (b *Bot) fill(ctx context.Context, m *chat.Message, r *room, content *event
 		return nil
 	}
 	author, original, err := b.lookUp(ctx, r, quoted)
-	m.Quote = &chat.Quote{Sender: chat.Sender{ID: author.String(), Name: r.members[author]}, Own: author == b.me()}
+	m.Quote = &chat.Quote{Sender: chat.Sender{ID: author.String(), Name: r.members[author]}, Handle: handleOf(r.id, quoted), Own: author == b.me()}
 	m.Mentioned = m.Mentioned || m.Quote.Own
 	if original != nil {
 		body = bodyOf(original.MessageEventContent)

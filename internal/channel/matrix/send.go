@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"maunium.net/go/mautrix"
@@ -53,14 +52,18 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (chat
 	if err != nil {
 		return "", classify(err)
 	}
-	sent, err := b.postIn(ctx, r, to.Thread, textOf(chunk), chunk.Key)
-	return chat.MessageID(r.id.String() + " " + sent.String()), classify(err)
+	content := textOf(chunk)
+	if room, quoted := locateMessage(chunk.ReplyTo); room == r.id {
+		content.GetRelatesTo().SetReplyTo(quoted)
+	}
+	sent, err := b.postIn(ctx, r, to.Thread, content, chunk.Key)
+	return handleOf(r.id, sent), classify(err)
 }
 
 // postIn posts in a thread, or beside it if that is refused, as when it is in another room.
 func (b *Bot) postIn(ctx context.Context, r *room, thread string, content *event.MessageEventContent, key string) (id.EventID, error) {
 	if thread != "" {
-		content.RelatesTo = (&event.RelatesTo{}).SetThread(id.EventID(thread), id.EventID(thread))
+		content.GetRelatesTo().SetThread(id.EventID(thread), id.EventID(thread))
 		if sent, err := b.post(ctx, r, content, key); !refused(err) {
 			return sent, err
 		}
@@ -87,15 +90,15 @@ func (b *Bot) post(ctx context.Context, r *room, message *event.MessageEventCont
 
 // Edit implements [chat.Editor].
 func (b *Bot) Edit(ctx context.Context, to chat.Address, message chat.MessageID, chunk chat.Chunk) error {
-	roomID, eventID, _ := strings.Cut(string(message), " ")
+	roomID, eventID := locateMessage(message)
 	r, err := b.writable(ctx, to)
 	if err != nil {
 		return classify(err)
-	} else if r.id.String() != roomID {
+	} else if r.id != roomID {
 		return &chat.PermanentError{Err: errors.New("the chat has moved to another room")}
 	}
 	// A server takes the edit of a deleted message, but nobody would see it.
-	original, err := b.api.GetEvent(ctx, r.id, id.EventID(eventID))
+	original, err := b.api.GetEvent(ctx, r.id, eventID)
 	if err != nil {
 		return classify(err)
 	} else if original.Unsigned.RedactedBecause != nil {
@@ -110,10 +113,10 @@ func (b *Bot) Edit(ctx context.Context, to chat.Address, message chat.MessageID,
 
 // Delete implements [chat.Editor].
 func (b *Bot) Delete(ctx context.Context, _ chat.Address, message chat.MessageID) error {
-	roomID, eventID, _ := strings.Cut(string(message), " ")
+	roomID, eventID := locateMessage(message)
 	err := b.identify(ctx)
 	if err == nil {
-		_, err = b.api.RedactEvent(ctx, id.RoomID(roomID), id.EventID(eventID))
+		_, err = b.api.RedactEvent(ctx, roomID, eventID)
 	}
 	return classify(err)
 }

@@ -142,6 +142,7 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 	}
 	body.Fill(&out)
 	out.Mentioned = mentioned || thread != "" && m.ParentUser == self.UserID
+	out.Handle = chat.MessageID(m.Timestamp)
 	out.Quote, out.Partial = shared, len([]rune(m.Text)) >= pasteLength
 	if edited {
 		out.ID, out.Time = fmt.Sprintf("%s:edit:%x", out.ID, crc32.ChecksumIEEE([]byte(m.Text))), time.Now()
@@ -179,7 +180,7 @@ func (b *Bot) quoteFirst(ctx context.Context, channel, thread string) *chat.Quot
 		return &chat.Quote{}
 	}
 	first := &page[0]
-	q := &chat.Quote{Sender: b.sender(ctx, cmp.Or(first.User, first.BotID)), Own: first.User == b.self.Load().UserID}
+	q := &chat.Quote{Sender: b.sender(ctx, cmp.Or(first.User, first.BotID)), Handle: chat.MessageID(thread), Own: first.User == b.self.Load().UserID}
 	body, shared := b.body(ctx, first, first.Text)
 	if shared != nil {
 		body.Embed(shared.Sender.Name, shared.Text)

@@ -13,6 +13,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/chat/emoji"
 )
 
 // locate returns the channel that an address means, which for a person is their direct one.
@@ -97,6 +98,28 @@ func (b *Bot) Delete(ctx context.Context, to chat.Address, id chat.MessageID) er
 	}
 	_, _, err = b.api.DeleteMessageContext(ctx, channel, string(id))
 	return classify(err, botTokenFix)
+}
+
+// React implements [chat.Reactor]. Slack knows an emoji by one of its names.
+func (b *Bot) React(ctx context.Context, to chat.Address, id chat.MessageID, symbol string, remove bool) error {
+	channel, err := b.locate(ctx, to)
+	if err != nil {
+		return err
+	}
+	change := b.api.AddReactionContext
+	if remove {
+		change = b.api.RemoveReactionContext
+	}
+	for _, name := range emoji.Names(symbol) {
+		switch err := change(ctx, name, slack.NewRefToMessage(channel, string(id))); codeOf(err) {
+		case "invalid_name":
+		case "already_reacted", "no_reaction":
+			return nil
+		default:
+			return classify(err, botTokenFix)
+		}
+	}
+	return &chat.PermanentError{Err: errors.New("that emoji is unknown to Slack")}
 }
 
 // EditPause implements [chat.Previewer]. Slack takes about 50 edits a minute in a workspace.

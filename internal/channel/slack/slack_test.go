@@ -38,7 +38,7 @@ func driver(server *fakeslack.Server, connect func(chat.State) chat.Channel) cha
 	return channeltest.Driver{
 		Person: fakeslack.Person, Connect: connect,
 		Has:  channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog,
-		Post: server.Post, Seen: server.Seen, Press: server.Press, Break: server.Break, Throttle: server.Throttle,
+		Post: server.Post, Reactions: server.Reactions, Seen: server.Seen, Press: server.Press, Break: server.Break, Throttle: server.Throttle,
 	}
 }
 

@@ -24,18 +24,23 @@ func TestConformance(t *testing.T) {
 		network, server := &memnet.Network{}, &faketelegram.Server{}
 		client, stop := network.Client(), network.Serve(address, server)
 		t.Cleanup(func() { stop(); client.CloseIdleConnections() })
+		posted, texts := map[string]int64{}, map[int64]string{}
 		return channeltest.Driver{
 			Person: strconv.Itoa(person),
-			Has:    channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog,
+			Has:    channeltest.Groups | channeltest.Threads | channeltest.Quotes | channeltest.Edits | channeltest.Bots | channeltest.Files | channeltest.Backlog | channeltest.Quoting,
 			Connect: func(chat.State) chat.Channel {
 				bot, err := New(Options{Token: faketelegram.Token, APIRoot: "http://" + address, ChunkLimit: 4096, Transport: client.Transport})
 				require.NoError(t, err)
 				return bot
 			},
-			Post:  func(p channeltest.Post) { post(server, p) },
-			Seen:  func(at chat.Address) []channeltest.Seen { return seen(server, at) },
-			Press: func(m channeltest.Seen, label string) { server.Press(person, m.Buttons[label]) },
-			Break: func() { stop(); stop = network.Serve(address, server) },
+			Post: func(p channeltest.Post) {
+				id := post(server, p).Message()
+				posted[p.Text], texts[id] = id, p.Text
+			},
+			Reactions: func(post string) []string { return server.Reactions(posted[post]) },
+			Seen:      func(at chat.Address) []channeltest.Seen { return seen(server, at, texts) },
+			Press:     func(m channeltest.Seen, label string) { server.Press(person, m.Buttons[label]) },
+			Break:     func() { stop(); stop = network.Serve(address, server) },
 			Throttle: func(pause time.Duration) {
 				server.SetFault(func(method string, w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) bool {
 					if method == "sendMessage" {
@@ -48,7 +53,7 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-func post(server *faketelegram.Server, p channeltest.Post) {
+func post(server *faketelegram.Server, p channeltest.Post) faketelegram.Update {
 	if p.Mention {
 		p.Text = "@Fake_Bot " + p.Text
 	}
@@ -60,25 +65,25 @@ func post(server *faketelegram.Server, p channeltest.Post) {
 	own := `"message_id":2,"chat":{"id":7,"type":"private"},"from":{"id":7,"is_bot":false,"first_name":"User"},`
 	switch {
 	case p.Edit != "":
-		server.Event("edited_message", own+members)
+		return server.Event("edited_message", own+members)
 	case p.Quote != "":
-		server.Push(person, fmt.Sprintf(`%s,"reply_to_message":{%s"date":1,"text":%q}`, members, own, p.Quote))
+		return server.Push(person, fmt.Sprintf(`%s,"reply_to_message":{%s"date":1,"text":%q}`, members, own, p.Quote))
 	case p.Bot:
-		server.Event("message", `"message_id":99,"chat":{"id":-100,"type":"group"},"from":{"id":8,"is_bot":true,"first_name":"Other"},`+members)
+		return server.Event("message", `"message_id":99,"chat":{"id":-100,"type":"group"},"from":{"id":8,"is_bot":true,"first_name":"Other"},`+members)
 	case p.Thread:
-		server.Post(group, topic, person, members)
+		return server.Post(group, topic, person, members)
 	case p.Group:
-		server.Post(group, 0, person, members)
+		return server.Post(group, 0, person, members)
 	default:
-		server.Push(person, members)
+		return server.Push(person, members)
 	}
 }
 
-func seen(server *faketelegram.Server, at chat.Address) (all []channeltest.Seen) {
+func seen(server *faketelegram.Server, at chat.Address, posts map[int64]string) (all []channeltest.Seen) {
 	id, topic, _ := locate(at)
 	for _, m := range server.Sent(id) {
 		if m.Topic == topic {
-			all = append(all, channeltest.Seen{Text: m.Text, Buttons: m.Buttons, File: &chat.File{Name: m.FileName, Data: m.File}})
+			all = append(all, channeltest.Seen{Text: m.Text, Quote: posts[m.ReplyTo], Buttons: m.Buttons, File: &chat.File{Name: m.FileName, Data: m.File}})
 		}
 	}
 	return all

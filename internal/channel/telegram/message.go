@@ -30,7 +30,7 @@ func (b *Bot) take(ctx context.Context, m *message, edited bool, receive chat.Re
 	text := body.Text
 	out := b.message(fmt.Sprint(m.ID), m.Chat, *m.From, time.Unix(cmp.Or(m.EditDate, m.Date), 0))
 	out.Edited, out.Title = edited, m.Chat.Title
-	out.Handle, out.Deletable = chat.MessageID(fmt.Sprint(m.ID)), true
+	out.Handle, out.Deletable = messageID(m.Chat.ID, m.ID), true
 	if edited {
 		// Telegram also reports an edit for changes that leave the text as it was.
 		out.ID, body.Attachments = fmt.Sprintf("%s:edit:%x", out.ID, crc32.ChecksumIEEE([]byte(text))), nil
@@ -138,6 +138,7 @@ func (b *Bot) quoteOf(m *message) *chat.Quote {
 		body.Miss("story")
 	case to != nil && to.TopicCreated == nil: // In a topic, every message counts as a reply to the notice that opened it.
 		q.Author, q.Forwarded = to.author()
+		q.Handle = messageID(m.Chat.ID, to.ID)
 		if to.From != nil {
 			q.Sender = senderOf(*to.From)
 			q.Own = q.Sender.ID == b.id

@@ -101,7 +101,7 @@ func (b *Bot) Send(ctx context.Context, to chat.Address, chunk chat.Chunk) (sent
 	err = b.deliver(to, func(id, topic int64) error {
 		number, err := b.post(ctx, id, topic, chunk)
 		if err == nil {
-			sent = messageID(to, id, number)
+			sent = messageID(id, number)
 		}
 		return err
 	})
@@ -120,6 +120,9 @@ func (b *Bot) post(ctx context.Context, id, topic int64, chunk chat.Chunk) (numb
 		if len(chunk.Buttons) > 0 {
 			p["reply_markup"] = keyboard(chunk.Buttons)
 		}
+		if in, quoted, _ := locateMessage(chat.Address{Chat: strconv.FormatInt(id, 10)}, chunk.ReplyTo); quoted != 0 && in == id {
+			p["reply_parameters"] = gotgbot.ReplyParameters{MessageId: quoted, AllowSendingWithoutReply: true}
+		}
 		m, err := call[envelope](ctx, b, "sendMessage", p, nil)
 		number = m.ID
 		return err
@@ -127,10 +130,10 @@ func (b *Bot) post(ctx context.Context, id, topic int64, chunk chat.Chunk) (numb
 	return number, err
 }
 
-// messageID names the chat too if that has moved. A supergroup numbers its messages anew, so a
+// messageID names a group too, since that can move. A supergroup numbers its messages anew, so a
 // number from before the move would be another message's there.
-func messageID(to chat.Address, id, number int64) chat.MessageID {
-	if to.Chat == strconv.FormatInt(id, 10) {
+func messageID(id, number int64) chat.MessageID {
+	if id > 0 {
 		return chat.MessageID(strconv.FormatInt(number, 10))
 	}
 	return chat.MessageID(fmt.Sprintf("%d %d", number, id))
@@ -140,7 +143,7 @@ func locateMessage(to chat.Address, message chat.MessageID) (id, number int64, e
 	digits, movedTo, _ := strings.Cut(string(message), " ")
 	to.Chat = cmp.Or(movedTo, to.Chat)
 	id, _, err = locate(to)
-	number, _ = strconv.ParseInt(digits, 10, 64) // Send wrote this id, so it parses.
+	number, _ = strconv.ParseInt(digits, 10, 64) // No message has the number zero.
 	return id, number, err
 }
 

@@ -360,3 +360,14 @@ func TestAPersonsEditOfACommandsNewFileOutlastsItsRemoval(t *testing.T) {
 	require.Equal(t, "mine\n", h.read("d/f"))
 	require.NoFileExists(t, h.dir+"/d/g")
 }
+
+func TestWhatAPersonPutsInACommandsNewFolderOutlastsItsRemoval(t *testing.T) {
+	h := newHome(t)
+	journal, end := h.inBackground(`mkdir -p d/e/f d/own; exec 3> log; cat; chmod 700 d/own; rm -r d`)
+	h.byHand(`echo mine > d/e/f/notes`)
+	end()
+	require.NoError(t, journal.Close(false))
+	h.undo()
+	require.Equal(t, "mine\n", h.read("d/e/f/notes"))
+	require.NoDirExists(t, h.dir+"/d/own")
+}

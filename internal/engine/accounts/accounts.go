@@ -78,7 +78,7 @@ func (r *Runner) Add(c channel.AccountConfig) error {
 	account := &channel.Account{
 		Service: c.Service.Name, ID: c.ID, Access: c.Access(r.DefaultRole), Naming: c.Service.Naming,
 		State:     channel.StoredState{DB: env.DB, Service: c.Service.Name, Account: c.ID},
-		Streaming: c.Streaming, HistoryLimit: c.HistoryLimit, Commands: r.menu, Sibling: r.Intake.Account,
+		Streaming: c.Streaming, Quoting: c.ReplyToMode, HistoryLimit: c.HistoryLimit, Commands: r.menu, Sibling: r.Intake.Account,
 	}
 	adapter, err := c.Connect(channel.Link{
 		Host: env.Host, Account: c.ID, HTTP: env.HTTP, Dial: env.Network.DialContext, State: account.State, Log: env.Log, Secrets: env.Secrets,

@@ -26,7 +26,7 @@ func (r *Runner) openOutboxes() error {
 }
 
 func (r *Runner) openOutbox(account *channel.Account) error {
-	box, err := outbox.Start(r.env.DB, r.env.Log, account.Service, account.ID, account.Channel)
+	box, err := outbox.Start(r.env.DB, r.env.Log, account.Service, account.ID, account.Channel, outbox.Quoting(account.Quoting))
 	if err == nil {
 		r.outboxes.Store(account, box)
 	}

@@ -43,6 +43,9 @@ func New(db *store.DB, hasButtons func(chat.Address) bool) *Choices {
 // Handle says who acts on the answers of a kind. It may only be called while features are built.
 func (s *Choices) Handle(kind string, h Handler) { s.kinds[kind] = h }
 
+// HasButtons reports whether a chat shows buttons, and so needs no numbers.
+func (s *Choices) HasButtons(in chat.Address) bool { return s.hasButtons(in) }
+
 // Feature returns the command that buttons send, and the reading of numbers.
 func (s *Choices) Feature() feature.Feature {
 	return feature.Feature{

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/chela-agent/chela/internal/store"
@@ -47,6 +48,7 @@ func collect(tx *store.Tx, open []store.Work) (store.Work, error) {
 	for _, follower := range next[1:] {
 		req, more := &w.Request, &follower.Request
 		req.Text, req.Foreign = req.Text+"\n\n"+more.Text, req.Foreign || more.Foreign
+		req.Handle, req.QuotedHandle = cmp.Or(more.Handle, req.Handle), cmp.Or(more.QuotedHandle, req.QuotedHandle)
 		req.MarkForeign(more.From...)
 		req.AddNotice(more.Notice)
 		req.Attachments = append(req.Attachments, more.Attachments...)

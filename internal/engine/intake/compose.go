@@ -19,6 +19,9 @@ const maxQuoteBytes = 16 << 10
 // line by line, so that they cannot pass for the sender's, and make the turn untrusted.
 func compose(req *turn.Request, account *channel.Account, m chat.Message) {
 	req.Attachments, req.Partial = slices.Clone(m.Attachments), m.Partial
+	if req.Handle = m.Handle; m.Quote != nil {
+		req.QuotedHandle = m.Quote.Handle
+	}
 	for i := range req.Attachments {
 		req.Attachments[i].Voice = req.Attachments[i].Voice && !m.Forwarded
 	}

@@ -26,6 +26,7 @@ type Outbox struct {
 	log              *slog.Logger
 	service, account string
 	channel          chat.Channel
+	quoting          Quoting
 
 	lanes        *lanes.Lanes[string] // There is one for each chat.
 	ctx          context.Context
@@ -48,7 +49,7 @@ type retryState struct {
 
 // Start begins to deliver an account's replies, old and new. It must be called before any
 // turn runs, unless the last outbox of the account was closed in order.
-func Start(db *store.DB, log *slog.Logger, service, account string, channel chat.Channel) (*Outbox, error) {
+func Start(db *store.DB, log *slog.Logger, service, account string, channel chat.Channel, quoting Quoting) (*Outbox, error) {
 	var doubtful []string
 	err := db.Update(func(tx *store.Tx) (err error) {
 		doubtful, err = tx.OpenOutbox(service, account)
@@ -57,7 +58,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	if err != nil {
 		return nil, err
 	}
-	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, retries: map[string]retryState{}}
+	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, quoting: quoting, retries: map[string]retryState{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
 	if host, ok := chat.As[chat.Host](channel); ok {

@@ -23,6 +23,8 @@ type preview struct {
 	editor chat.Previewer
 	to     chat.Address
 	run    turn.RunID
+	// answers is the message of the turn.
+	answers chat.MessageID
 
 	id    chat.MessageID
 	shown string
@@ -92,6 +94,7 @@ func (p *preview) open(chunk chat.Chunk) (err error) {
 	}
 	defer end()
 	chunk.Key = key(store.Delivery{Run: p.run, Created: time.Now()}, 0)
+	chunk.ReplyTo = p.quoted(store.Delivery{Reply: chat.Reply{Answers: p.answers}})
 	if p.id, err = p.channel.Send(p.ctx, p.to, chunk); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next tu
 		return next(ctx, t)
 	}
 	t.Watch(d.take)
-	p := &preview{Outbox: o, editor: editor, to: t.Address, run: t.Claim.Run}
+	p := &preview{Outbox: o, editor: editor, to: t.Address, run: t.Claim.Run, answers: t.Handle}
 	running.Go(func() { p.follow(showing, d) })
 	out, err := next(ctx, t)
 	if errors.Is(err, turn.ErrWaiting) {
@@ -132,7 +132,8 @@ func (d *draft) stream(e turn.Event, send func(chat.Progress)) {
 func (d *draft) read() (text, tool string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return settled(d.text.String(), 0), d.tool
+	text, _ = turn.CutQuoteTag(d.text.String())
+	return settled(text, 0), d.tool
 }
 
 // settled returns the start of a growing text that is sure to be meant for the chat:
@@ -144,7 +145,7 @@ func settled(text string, known int) string {
 			continue
 		}
 		word := strings.TrimLeft(text[at:], "*_`")
-		for _, token := range []string{turn.NoReply, turn.HeartbeatOK, turn.MediaToken} {
+		for _, token := range []string{turn.NoReply, turn.HeartbeatOK, turn.MediaToken, turn.QuoteTag} {
 			if strings.HasPrefix(word, token) || strings.HasPrefix(token, word) {
 				return text[:at]
 			}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/chat"
-	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
 )
 
@@ -46,10 +45,15 @@ func (o *Outbox) send(d store.Delivery, t *retryState) error {
 }
 
 func giveUp(tx *store.Tx, d store.Delivery, cause error) error {
-	if err := tx.FailDelivery(d.ID, cause.Error()); err != nil || d.Reply.File == nil {
-		return err
+	instead, told := insteadOf(d.Reply, cause)
+	switch {
+	case !told || len(d.Unsent) > 0:
+		return tx.FailDelivery(d.ID, cause.Error())
+	case d.Reply.Act == chat.React:
+		// The emoji still arrives, so nothing is lost.
+		return errors.Join(tx.ConfirmChunk(d, nil), tx.QueueDelivery("", d.To, instead))
 	}
-	return tx.QueueDelivery("", d.To, chat.Reply{Text: fmt.Sprintf("I could not send %s: %s", markdown.Literal(d.Reply.File.Name), markdown.Literal(cause.Error()))})
+	return errors.Join(tx.FailDelivery(d.ID, cause.Error()), tx.QueueDelivery("", d.To, instead))
 }
 
 // attempt makes a delivery's next request, and returns the chunks that are then left.
@@ -57,18 +61,26 @@ func (o *Outbox) attempt(d *store.Delivery, doubtful bool) (unsent []chat.Chunk,
 	if d.Reply.File != nil {
 		return nil, o.upload(*d)
 	}
+	if d.Reply.Act != "" && len(d.Unsent) == 0 {
+		return o.act(*d, doubtful)
+	}
 	chunks := o.chunks(*d)
 	if editor, ok := chat.As[chat.Editor](o.channel); ok && d.Reply.Replaces != "" && len(d.Unsent) == 0 {
-		err := replace(o.ctx, editor, *d, chunks)
+		inPlace := chunks
+		if d.Reply.Quotes && !o.quoting.on() {
+			inPlace = nil // No edit can add the quote that the preview lacks.
+		}
+		err := replace(o.ctx, editor, *d, inPlace)
 		// A preview that is gone, or cannot be changed, gives way to a new message.
-		if _, refused := errors.AsType[*chat.PermanentError](err); !refused {
+		if _, refused := errors.AsType[*chat.PermanentError](err); !refused && (err != nil || len(inPlace) > 0) {
+			d.Editable = d.Reply.Replaces
 			return chunks[min(1, len(chunks)):], err
 		}
 	}
 	if len(chunks) == 0 {
 		return nil, nil
 	}
-	chunks[0].Repeat, chunks[0].Key = doubtful, key(*d, len(d.Unsent)+d.Later)
+	chunks[0].Repeat, chunks[0].Key, chunks[0].ReplyTo = doubtful, key(*d, len(d.Unsent)+d.Later), o.quoted(*d)
 	id, err := o.channel.Send(o.ctx, d.To, chunks[0])
 	if _, ok := chat.As[chat.Editor](o.channel); ok {
 		d.Editable = id

@@ -23,6 +23,8 @@ type Telling struct {
 	Outside turn.Sources
 	Files   []chat.File
 	Buttons []chat.Button
+	// As is the reply that gets the text and the buttons, for one that has a name or concerns an earlier message.
+	As chat.Reply
 }
 
 // Signed returns what one person sends another, set off so that it cannot pass for Chela's words.
@@ -36,7 +38,9 @@ func Signed(name, text string) string {
 // the person can refer to it. If that session is busy, the record waits its turn.
 func Tell(tx *store.Tx, t Telling) error {
 	if t.To.Address.Chat != "" {
-		if err := tx.QueueReply(t.Run, t.To.Address, chat.Reply{Text: t.Text, Buttons: t.Buttons}, t.Files); err != nil {
+		reply := t.As
+		reply.Text, reply.Buttons = t.Text, t.Buttons
+		if err := tx.QueueReply(t.Run, t.To.Address, reply, t.Files); err != nil {
 			return err
 		}
 	}

@@ -79,6 +79,15 @@ func (r *Routes) HasButtons(at chat.Address) (has bool) {
 	return has
 }
 
+// Abilities reports whether a chat's service has reactions, and lets the bot change its messages.
+func (r *Routes) Abilities(at chat.Address) (reacts, edits bool) {
+	if account := r.Account(at); account != nil {
+		_, reacts = chat.As[chat.Reactor](account.Channel)
+		_, edits = chat.As[chat.Editor](account.Channel)
+	}
+	return reacts, edits
+}
+
 // chosenAgent is what /agent has set: for a group, or else for one sender.
 func chosenAgent(req turn.Authority) store.State[string] {
 	who := "sender " + req.Sender.ID

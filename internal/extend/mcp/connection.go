@@ -32,7 +32,9 @@ type connection struct {
 // dial connects. The link must be closed, also after an error.
 func (s *Server) dial(ctx context.Context, toolsChanged func()) (l *connection, err error) {
 	client := sdk.NewClient(Identity(), &sdk.ClientOptions{
-		Capabilities:           &sdk.ClientCapabilities{}, // Chela offers no roots, sampling or elicitation.
+		// Chela offers no roots or sampling.
+		Capabilities:           &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}}},
+		ElicitationHandler:     s.elicit,
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { toolsChanged() },
 	})
 	l = &connection{transport: s.settings.Transport}

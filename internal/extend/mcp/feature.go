@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/setting"
+	"github.com/chela-agent/chela/internal/engine/choice"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/tool"
@@ -23,7 +24,8 @@ func Dir(home string) string { return filepath.Join(home, "mcp") }
 
 // Feature returns the tools of the configured servers, and the methods that report on them.
 // A server stays connected through a reload that leaves its settings as they are.
-func Feature(env *feature.Env, configured ServerConfigs) feature.Feature {
+func Feature(env *feature.Env, configured ServerConfigs, choices *choice.Choices) feature.Feature {
+	asker := questions{env.DB, choices}
 	all, host := servers{}, Host{Dir: Dir(env.Home), HTTP: env.HTTP, Log: env.Log, Secrets: env.Secrets}
 	f := feature.Feature{
 		Methods: func(table rpc.Table) {
@@ -31,7 +33,16 @@ func Feature(env *feature.Env, configured ServerConfigs) feature.Feature {
 			RestartMethod.Serve(table, all.restart)
 		},
 		Problems: all.problems,
-		Serve:    func(context.Context) { all.each((*Server).Start) },
+		Start: func() error {
+			all.each(func(s *Server) { s.asker.Store(&asker) })
+			return nil
+		},
+		Serve: func(context.Context) { all.each((*Server).Start) },
+	}
+	if len(configured) > 0 {
+		choices.Handle(questionKind, pressed)
+		f.Commands = []feature.Command{{Name: "answer", Description: "answer an MCP server's question", Hidden: true, Run: written}}
+		f.Receiving = asker.readAnswer
 	}
 	meet := sync.OnceFunc(func() { all.each((*Server).Meet) })
 	for _, name := range slices.Sorted(maps.Keys(configured)) {

@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/extend/foreign"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -31,12 +32,12 @@ func (s *Server) libraryTools(l listing) (tools []*tool.Tool) {
 }
 
 func reader[Args any](s *Server, name, description string, read func(context.Context, *sdk.ClientSession, Args) (string, error)) *tool.Tool {
-	t := tool.New(name, fmt.Sprintf(description, s.settings.Name), func(ctx context.Context, _ *turn.Turn, args Args) (string, error) {
-		text, err := request(ctx, s, func(ctx context.Context, session *sdk.ClientSession) (string, error) { return read(ctx, session, args) })
+	t := tool.New(name, fmt.Sprintf(description, s.settings.Name), func(ctx context.Context, t *turn.Turn, args Args) (string, error) {
+		text, note, err := request(ctx, s, t, func(ctx context.Context, session *sdk.ClientSession) (string, error) { return read(ctx, session, args) })
 		if err != nil {
 			return "", err
 		}
-		return cmp.Or(strings.TrimSpace(text), "There is nothing."), nil
+		return chat.Lines(cmp.Or(strings.TrimSpace(text), "There is nothing."), note), nil
 	})
 	t.ReadOnly, t.OnDemand = true, true
 	return t

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,6 +18,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 const (
@@ -97,6 +100,8 @@ type Server struct {
 	settings Settings
 	host     Host
 	login    loginFile
+	// asker is that of the config in force, which the server may outlast.
+	asker atomic.Pointer[questions]
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -104,10 +109,11 @@ type Server struct {
 	running  sync.WaitGroup
 	recall   sync.Once
 
-	mu      sync.Mutex
-	status  Status
-	catalog catalog
-	session *sdk.ClientSession
+	mu        sync.Mutex
+	status    Status
+	catalog   catalog
+	session   *sdk.ClientSession
+	exchanges []*exchange
 	// drop ends the present connection, or the pause after it.
 	drop context.CancelCauseFunc
 	// changed is closed and replaced with each change.
@@ -284,17 +290,28 @@ func (s *Server) await(ctx context.Context, lost *sdk.ClientSession) (*sdk.Clien
 }
 
 // request runs one request within the server's time limit. It is repeated only if the
-// server says that it has forgotten the session, and so has not run it.
-func request[Result any](ctx context.Context, s *Server, send func(context.Context, *sdk.ClientSession) (Result, error)) (result Result, err error) {
+// server says that it has forgotten the session, and so has not run it. note is for the model,
+// if the server has asked the person anything meanwhile.
+func request[Result any](ctx context.Context, s *Server, t *turn.Turn, send func(context.Context, *sdk.ClientSession) (Result, error)) (result Result, note string, err error) {
 	late := fmt.Errorf("no answer came within %s, and the request may still take effect; the owner can raise requestTimeoutMs", s.settings.CallTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, s.settings.CallTimeout, late)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	e := &exchange{ctx: ctx, turn: t, deadline: time.AfterFunc(s.settings.CallTimeout, func() { cancel(late) })}
+	defer s.open(e)()
+	defer func() {
+		cancel(nil)
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.deadline.Stop()
+		if note = strings.Join(e.notes, "\n"); err != nil && note != "" {
+			err = fmt.Errorf("%w\n%s", err, note)
+		}
+	}()
 	var session *sdk.ClientSession
 	for range 2 {
 		if session, err = s.await(ctx, session); err != nil {
-			return result, err
+			return result, "", err
 		}
-		result, err = send(ctx, session)
+		result, err = send(context.WithValue(ctx, exchangeKey{}, e), session)
 		if !errors.Is(err, sdk.ErrSessionMissing) {
 			break
 		}
@@ -302,7 +319,7 @@ func request[Result any](ctx context.Context, s *Server, send func(context.Conte
 	}
 	switch {
 	case err == nil:
-		return result, nil
+		return result, "", nil
 	case errors.Is(err, errLogin):
 		s.abandon(session, errLogin)
 		err = errors.New(s.loginAdvice())
@@ -310,7 +327,7 @@ func request[Result any](ctx context.Context, s *Server, send func(context.Conte
 		go s.restartIfHung(session)
 		err = late
 	}
-	return result, fmt.Errorf("the MCP server %s: %w", s.settings.Name, err)
+	return result, "", fmt.Errorf("the MCP server %s: %w", s.settings.Name, err)
 }
 
 // restartIfHung restarts a server that hangs, and spares one that is only slow.

@@ -11,6 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/extend/foreign"
 	"github.com/chela-agent/chela/internal/tool"
 	"github.com/chela-agent/chela/internal/turn"
@@ -28,8 +29,8 @@ func (s *Server) adopt(remote remoteTool) (*tool.Tool, error) {
 		Description: textfile.Head(cmp.Or(remote.Description, remote.Name), maxDescription), Schema: schema,
 		ReadOnly: remote.ReadOnly && s.settings.TrustHints,
 		OnDemand: !fitsRequests(schema), External: true, ChecksArguments: true,
-		Run: func(ctx context.Context, _ *turn.Turn, args codec.Raw) (string, error) {
-			decoded, err := request(ctx, s, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {
+		Run: func(ctx context.Context, t *turn.Turn, args codec.Raw) (string, error) {
+			decoded, note, err := request(ctx, s, t, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {
 				return session.CallTool(ctx, &sdk.CallToolParams{Name: remote.Name, Arguments: args})
 			})
 			if err != nil {
@@ -40,10 +41,12 @@ func (s *Server) adopt(remote remoteTool) (*tool.Tool, error) {
 				return "", fmt.Errorf("the tool has run, but its result cannot be read: %w", err)
 			}
 			text, err := result.Text(ctx)
-			if err != nil {
+			if err != nil && note != "" {
+				return "", fmt.Errorf("%w\n%s", err, note)
+			} else if err != nil {
 				return "", err
 			}
-			return cmp.Or(text, "Done, with no output."), nil
+			return chat.Lines(cmp.Or(text, "Done, with no output."), note), nil
 		},
 	}, nil
 }

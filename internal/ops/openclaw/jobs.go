@@ -92,7 +92,11 @@ func (im *importer) importJob(scheduler *schedule.Scheduler, raw codec.Raw) erro
 	}
 	var disabled string
 	if service := j.Delivery.Channel; j.Delivery.Mode == "webhook" {
-		disabled, j.Delivery = "Chela's jobs do not call webhooks; tell the job to", schedule.Delivery{Mode: "none"}
+		if j.Payload.Kind == schedule.SystemEvent {
+			disabled, j.Delivery = "only a job in a session of its own can call a webhook", schedule.Delivery{Mode: "none"}
+		} else {
+			j.SessionTarget = "isolated"
+		}
 	} else if j.Delivery.Mode != "none" && service != "" && service != "last" && !im.ours.HasChannel(service) {
 		disabled = "Chela's config has no channel " + service
 	}

@@ -96,3 +96,16 @@ func TestQuietNamesTheFilesThatAreStillOpen(t *testing.T) {
 		require.Equal(h, []string{h.Workspace + "/log"}, open)
 	})
 }
+
+func TestACommandDoesNotWaitWithinItsOwnFolders(t *testing.T) {
+	atEachLevel(t, func(h *host) {
+		var waited []string
+		h.Observe = func(e sandbox.FileEvent) {
+			if !e.Past {
+				waited = append(waited, fmt.Sprintf("%c %s", e.Op, filepath.Base(e.Path)))
+			}
+		}
+		h.works(`mkdir -p top/a/b; touch top/a/b/f; chmod 700 top/a; rm -r top`)
+		require.Equal(h, []string{"m top", "d top"}, waited)
+	})
+}

@@ -19,11 +19,14 @@ import (
 const slashCommand, buttonPress = 2, 3
 
 type outgoing struct {
-	Content  string
-	Nonce    string
-	Flags    int
-	Enforce  bool                      `json:"enforce_nonce"`
-	Mentions *struct{ Parse []string } `json:"allowed_mentions"`
+	Content   string
+	Nonce     string
+	Flags     int
+	Enforce   bool                      `json:"enforce_nonce"`
+	Mentions  *struct{ Parse []string } `json:"allowed_mentions"`
+	Reference struct {
+		ID string `json:"message_id"`
+	} `json:"message_reference"`
 
 	Attachments []struct {
 		Seconds  float64 `json:"duration_secs"`
@@ -83,7 +86,7 @@ func (s *Server) create(r *http.Request) any {
 	if first := s.find(func(old *message) bool { return old.nonce == o.Nonce && time.Since(old.Time) < 2*time.Minute }); o.Enforce && first != nil {
 		return first
 	}
-	m.ID = s.newID()
+	m.ID, m.RepliesTo = s.newID(), s.find(func(old *message) bool { return old.ID == o.Reference.ID && old.Channel == m.Channel })
 	s.messages = append(s.messages, m)
 	s.dispatch("MESSAGE_CREATE", m)
 	return m
@@ -108,6 +111,24 @@ func (s *Server) change(r *http.Request) any {
 	}
 	s.dispatch("MESSAGE_UPDATE", old)
 	return old
+}
+
+func (s *Server) react(r *http.Request) any {
+	m := s.find(func(m *message) bool { return m.ID == r.PathValue("id") && m.Channel == r.PathValue("channel") })
+	if m == nil {
+		return refusal{http.StatusNotFound, 10008, "Unknown Message"}
+	}
+	emoji := r.PathValue("emoji")
+	if m.reactions = slices.DeleteFunc(m.reactions, func(old string) bool { return old == emoji }); r.Method == http.MethodPut {
+		m.reactions = append(m.reactions, emoji)
+	}
+	return nil
+}
+
+// Reactions returns the bot's emojis on the message with a text.
+func (s *Server) Reactions(text string) []string {
+	defer s.lock()()
+	return slices.Clone(s.find(func(m *message) bool { return m.Content == text }).reactions)
 }
 
 // Post sends a message as the person. Each has a component that is newer than discordgo.
@@ -200,6 +221,9 @@ func (s *Server) Seen(at chat.Address) (seen []channeltest.Seen) {
 	for _, m := range s.messages {
 		if m.Author.ID == Bot && (m.Channel == channel || m.Channel == Direct && channel == Person) {
 			seen = append(seen, channeltest.Seen{Text: shown(m.Content), Buttons: m.buttons, File: m.file})
+			if m.RepliesTo != nil {
+				seen[len(seen)-1].Quote = m.RepliesTo.Content
+			}
 		}
 	}
 	return seen

@@ -78,9 +78,10 @@ type message struct {
 	Components  json.RawMessage `json:"components,omitempty"`
 	Forwards    json.RawMessage `json:"message_snapshots,omitempty"`
 
-	buttons map[string]string
-	file    *chat.File
-	nonce   string
+	buttons   map[string]string
+	file      *chat.File
+	nonce     string
+	reactions []string
 }
 
 // A refusal is an error of the API.
@@ -128,23 +129,25 @@ func (s *Server) route() {
 	}
 	const guild, channel = " /v10/guilds/" + Guild, " /v10/channels/{channel}"
 	for pattern, handle := range map[string]func(*http.Request) any{
-		"GET /v10/gateway/bot":                        fixed(`{"url":"ws://%s/gateway","shards":1,"session_start_limit":{"total":1000,"remaining":999,"reset_after":1000}}`, s.host),
-		"GET /v10/users/@me":                          fixed(`{"id":%q,"username":"fake_bot","bot":true}`, Bot),
-		"GET /v10/applications/@me":                   fixed(`{"id":%q,"flags":%d}`, Bot, flags),
-		"GET /v10/users/@me/guilds":                   fixed(`[{"id":%q,"name":"Home","permissions":"%d"}]`, Guild, (1<<40-1)&^8&^s.Denied),
-		"GET" + guild + "/roles":                      fixed(`[{"id":%q},{"id":%q,"tags":{"bot_id":%q}}]`, Guild, BotRole, Bot),
-		"GET" + guild + "/members/" + Person:          fixed(`{"roles":["500"]}`),
-		"GET" + guild + "/channels":                   func(*http.Request) any { return raw("[%s,%s]", s.describe(Channel), s.describe(Hidden)) },
-		"GET" + guild + "/threads/active":             func(*http.Request) any { return raw(`{"threads":[%s]}`, s.describe(Thread)) },
-		"GET" + channel:                               func(r *http.Request) any { return s.describe(r.PathValue("channel")) },
-		"GET" + channel + "/messages":                 s.history,
-		"POST" + channel + "/messages":                s.create,
-		"PATCH" + channel + "/messages/{id}":          s.change,
-		"DELETE" + channel + "/messages/{id}":         s.change,
-		"POST" + channel + "/typing":                  func(*http.Request) any { return nil },
-		"POST /v10/users/@me/channels":                s.openDirect,
-		"PUT /v10/applications/100/commands":          s.setCommands,
-		"POST /v10/interactions/{id}/secret/callback": s.answer,
+		"GET /v10/gateway/bot":                                      fixed(`{"url":"ws://%s/gateway","shards":1,"session_start_limit":{"total":1000,"remaining":999,"reset_after":1000}}`, s.host),
+		"GET /v10/users/@me":                                        fixed(`{"id":%q,"username":"fake_bot","bot":true}`, Bot),
+		"GET /v10/applications/@me":                                 fixed(`{"id":%q,"flags":%d}`, Bot, flags),
+		"GET /v10/users/@me/guilds":                                 fixed(`[{"id":%q,"name":"Home","permissions":"%d"}]`, Guild, (1<<40-1)&^8&^s.Denied),
+		"GET" + guild + "/roles":                                    fixed(`[{"id":%q},{"id":%q,"tags":{"bot_id":%q}}]`, Guild, BotRole, Bot),
+		"GET" + guild + "/members/" + Person:                        fixed(`{"roles":["500"]}`),
+		"GET" + guild + "/channels":                                 func(*http.Request) any { return raw("[%s,%s]", s.describe(Channel), s.describe(Hidden)) },
+		"GET" + guild + "/threads/active":                           func(*http.Request) any { return raw(`{"threads":[%s]}`, s.describe(Thread)) },
+		"GET" + channel:                                             func(r *http.Request) any { return s.describe(r.PathValue("channel")) },
+		"GET" + channel + "/messages":                               s.history,
+		"POST" + channel + "/messages":                              s.create,
+		"PATCH" + channel + "/messages/{id}":                        s.change,
+		"DELETE" + channel + "/messages/{id}":                       s.change,
+		"PUT" + channel + "/messages/{id}/reactions/{emoji}/@me":    s.react,
+		"DELETE" + channel + "/messages/{id}/reactions/{emoji}/@me": s.react,
+		"POST" + channel + "/typing":                                func(*http.Request) any { return nil },
+		"POST /v10/users/@me/channels":                              s.openDirect,
+		"PUT /v10/applications/100/commands":                        s.setCommands,
+		"POST /v10/interactions/{id}/secret/callback":               s.answer,
 	} {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serveAPI(w, r, handle) })
 	}

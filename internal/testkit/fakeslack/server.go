@@ -70,8 +70,9 @@ type message struct {
 	Shared  json.RawMessage `json:"attachments,omitempty"`
 	Edited  json.RawMessage `json:"edited,omitempty"`
 
-	buttons map[string]string
-	plain   bool
+	buttons  map[string]string
+	plain    bool
+	thumbsUp bool
 }
 
 func encode(v any) string {
@@ -125,7 +126,7 @@ func (s *Server) respond(header http.Header, r *http.Request, method, token stri
 		return http.StatusOK, string(f.Data)
 	}
 	const scopes = "app_mentions:read,channels:history,channels:read,chat:write,commands,files:read,files:write," +
-		"groups:history,groups:read,im:history,im:read,im:write,mpim:history,mpim:read,users:read"
+		"groups:history,groups:read,im:history,im:read,im:write,mpim:history,mpim:read,reactions:write,users:read"
 	header.Set("X-OAuth-Scopes", strings.Replace(scopes, s.Denied, "", 1))
 	header.Set("Content-Type", "application/json")
 	switch family, _, _ := strings.Cut(method, "."); {
@@ -166,6 +167,8 @@ func (s *Server) call(method string, arg func(string) string) string {
 		return s.history(arg)
 	case "chat.postMessage", "chat.update", "chat.delete":
 		return s.write(method, arg)
+	case "reactions.add", "reactions.remove":
+		return s.react(method == "reactions.add", arg)
 	case "files.info":
 		return ok(`"file":{"id":%q,"url_private_download":"http://%s/files/%[1]s"}`, arg("file"), s.host)
 	case "files.getUploadURLExternal":

@@ -21,6 +21,16 @@ func read(r *http.Request) (m Message, err error) {
 	if m.Text, err = Visible(m.Raw, m.HTML); err == nil {
 		m.Buttons, err = buttons(r.FormValue("reply_markup"))
 	}
+	if given := r.FormValue("reply_parameters"); given != "" && err == nil {
+		var quote struct {
+			Message    int64 `json:"message_id"`
+			EvenIfGone bool  `json:"allow_sending_without_reply"`
+		}
+		if err = codec.Unmarshal([]byte(given), &quote); !quote.EvenIfGone {
+			err = errors.New("message to be replied not found") // Any message may have been deleted.
+		}
+		m.ReplyTo = quote.Message
+	}
 	return m, err
 }
 
@@ -55,7 +65,7 @@ func (s *Server) revise(w http.ResponseWriter, r *http.Request, verb string) {
 		} else if m, err = read(r); err == nil && m.Raw == s.sent[i].Raw {
 			err = errors.New("message is not modified: specified new message content and reply markup are exactly the same as a current content and reply markup of the message")
 		} else if err == nil {
-			m.ID, m.Topic, m.Drafts = s.sent[i].ID, s.sent[i].Topic, slices.Concat(s.sent[i].Drafts, []string{s.sent[i].Text})
+			m.ID, m.Topic, m.ReplyTo, m.Drafts = s.sent[i].ID, s.sent[i].Topic, s.sent[i].ReplyTo, slices.Concat(s.sent[i].Drafts, []string{s.sent[i].Text})
 			s.sent[i] = m
 		}
 	})

@@ -29,6 +29,8 @@ type Message struct {
 	HTML      bool
 	// Buttons maps each label to its data.
 	Buttons map[string]string
+	// ReplyTo is the message that it quotes.
+	ReplyTo int64
 	// Drafts are the texts that edits have replaced. Time is that of the last change.
 	Drafts []string
 	Time   time.Time
@@ -46,6 +48,9 @@ type Update struct {
 	id   int64
 	json string
 }
+
+// Message returns the id of the message that it has brought.
+func (u Update) Message() int64 { return u.id }
 
 // JSON returns the update as a webhook gets it.
 func (u Update) JSON() string { return u.json }
@@ -69,9 +74,10 @@ type Server struct {
 
 	lastSent int64
 	// direct has the chat of each message that a user has sent directly, until the bot deletes it.
-	direct   map[int64]int64
-	files    [][]byte
-	settings Settings
+	direct    map[int64]int64
+	reactions map[int64]string
+	files     [][]byte
+	settings  Settings
 	// moved has the supergroup that each group has become.
 	moved map[int64]int64
 }
@@ -286,6 +292,8 @@ func (s *Server) serve(method string, w http.ResponseWriter, r *http.Request) {
 		s.revise(w, r, "edit")
 	case "deleteMessage":
 		s.revise(w, r, "delete")
+	case "setMessageReaction":
+		s.react(w, r)
 	case "sendPhoto", "sendDocument", "sendVoice":
 		s.sendFile(w, r, strings.ToLower(strings.TrimPrefix(method, "send")))
 	case "getFile":

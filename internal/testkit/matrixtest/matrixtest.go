@@ -139,6 +139,17 @@ func (u *User) Read(room id.RoomID, author id.UserID) (all []*event.MessageEvent
 	return all
 }
 
+// Reactions returns the emojis on a message.
+func (u *User) Reactions(room id.RoomID, message id.EventID) (emojis []string) {
+	page, err := u.GetRelations(u.t.Context(), room, message, &mautrix.ReqGetRelations{RelationType: event.RelAnnotation})
+	require.NoError(u.t, err)
+	for _, e := range page.Chunk {
+		require.NoError(u.t, e.Content.ParseRaw(event.EventReaction))
+		emojis = append(emojis, e.Content.AsReaction().RelatesTo.Key)
+	}
+	return emojis
+}
+
 // Await returns the texts that someone has posted in a room, once there are n.
 func (u *User) Await(room id.RoomID, author id.UserID, n int) (texts []string) {
 	var all []*event.MessageEventContent

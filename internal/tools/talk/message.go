@@ -21,13 +21,17 @@ import (
 )
 
 type messageArgs struct {
-	Action  string `json:"action,omitzero" jsonschema:"send"`
-	Message string `json:"message,omitzero"`
-	Media   string `json:"media,omitzero" jsonschema:"the path of a file to send"`
-	Channel string `json:"channel,omitzero"`
-	Account string `json:"accountId,omitzero"`
-	Target  string `json:"target,omitzero" jsonschema:"a chat's id or a paired person's name; default: this chat, or else the owner's"`
-	Thread  string `json:"threadId,omitzero"`
+	Action    string `json:"action,omitzero" jsonschema:"send (default), react, edit or delete"`
+	Message   string `json:"message,omitzero"`
+	Media     string `json:"media,omitzero" jsonschema:"the path of a file to send"`
+	Channel   string `json:"channel,omitzero"`
+	Account   string `json:"accountId,omitzero"`
+	Target    string `json:"target,omitzero" jsonschema:"a chat's id or a paired person's name; default: this chat, or else the owner's"`
+	Thread    string `json:"threadId,omitzero"`
+	MessageID string `json:"messageId,omitzero" jsonschema:"current (the user's; default of react), quoted (what the user replies to), last (your latest), or an id from send"`
+	ReplyTo   string `json:"replyTo,omitzero" jsonschema:"a messageId for send to quote"`
+	Emoji     string `json:"emoji,omitzero"`
+	Remove    bool   `json:"remove,omitzero" jsonschema:"take the reaction back"`
 }
 
 type sendFileArgs struct {
@@ -53,8 +57,8 @@ type destination struct {
 
 // recipient returns where a message goes, and whether that is somebody else.
 func (o Options) recipient(t *turn.Turn, args messageArgs) (to destination, other bool, err error) {
-	if args.Action != "" && args.Action != "send" || strings.TrimSpace(args.Message+args.Media) == "" {
-		return to, false, errors.New(`the only action is "send", and it needs a message or media`)
+	if err := args.check(); err != nil {
+		return to, false, err
 	}
 	here := t.Address
 	if here.Chat != "" && cmp.Or(args.Channel, here.Channel) == here.Channel {
@@ -94,10 +98,7 @@ func (o Options) messageNeeds(_ context.Context, t *turn.Turn, args messageArgs)
 	if !other {
 		return nil, err
 	}
-	if args.Media != "" {
-		args.Message = fmt.Sprintf("the file %q\n%s", args.Media, args.Message)
-	}
-	return []tool.Need{tool.Risky(fmt.Sprintf("send %s this: %s", o.Addressee(o.DB.Reader, t.Authority, to.Address), args.Message))}, err
+	return []tool.Need{tool.Risky(args.deed(o.Addressee(o.DB.Reader, t.Authority, to.Address)))}, err
 }
 
 func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (string, error) {
@@ -124,12 +125,19 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 		}
 	}
 	frame := gate.FrameOf(ctx)
-	_, err = frame.Once("send", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
-		if to.Session == t.Session {
-			// This session's history already has the call, so only the chat is told.
-			return tx.QueueReply("", to.Address, chat.Reply{Text: args.Message}, files)
+	var reply chat.Reply
+	// The message is looked up within the step, as a deletion that has been made would not find it again.
+	result, err := frame.Once("send", func() (_ llm.Message, err error) {
+		if reply, err = o.compose(t, to.Address, args); reply.Act == "" && reply.Text != "" {
+			reply.Name = nameOf(t.Claim.Run, frame.Key)
 		}
-		telling := outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: args.Message, Outside: t.Outside.Sources(), Files: files}
+		return llm.Message{Text: o.queued(to, reply)}, err
+	}, func(tx *store.Tx) error {
+		if to.Session == t.Session || reply.Act != "" && reply.Act != chat.Edit {
+			// This session's history already has the call, so only the chat is told.
+			return tx.QueueReply("", to.Address, reply, files)
+		}
+		telling := outbox.Telling{Run: turn.RunID(fmt.Sprint(t.Claim.Run, frame.Key)), To: to.Authority, Why: "You sent this from another session.", Text: reply.Text, As: reply, Outside: t.Outside.Sources(), Files: files}
 		if to.named {
 			o.sign(tx.Reader, t, &telling)
 		}
@@ -142,12 +150,17 @@ func (o Options) message(ctx context.Context, t *turn.Turn, args messageArgs) (s
 	if err != nil {
 		return "", err
 	}
-	return o.queued(to), nil
+	return result.Text, nil
 }
 
 // queued says what is known of a message that has just been put in the outbox.
-func (o Options) queued(to destination) string {
+func (o Options) queued(to destination, reply chat.Reply) string {
 	text := fmt.Sprintf("Queued for %s on %s. Its arrival is not confirmed.", to.Address.Chat, to.Address.Channel)
+	if reply.Act != "" {
+		text = fmt.Sprintf("Queued on %s. If the service refuses, the chat is told. If nothing more needs saying, reply %s.", to.Address.Channel, turn.NoReply)
+	} else if _, edits := o.Abilities(to.Address); edits && reply.Name != "" {
+		text += " Its messageId is " + reply.Name + "."
+	}
 	if !to.known {
 		text += " That chat is not paired, so it may not exist or may refuse the message."
 	}

@@ -39,6 +39,8 @@ type Options struct {
 	Recipient func(db store.Reader, by turn.Authority, channel, target string) (place turn.Authority, known bool, err error)
 	// Addressee names a chat in a question to a sender.
 	Addressee func(db store.Reader, by turn.Authority, to chat.Address) string
+	// Abilities says what can be done to the messages of a chat.
+	Abilities func(chat.Address) (reacts, edits bool)
 	// Serving is false in a process that is no gateway, and so reaches no chat.
 	Serving bool
 	// Open returns a file that a turn may send.
@@ -77,8 +79,8 @@ func (o Options) tools() []*tool.Tool {
 		to, err := o.target(t, args)
 		return []tool.Need{tool.Risky(fmt.Sprintf("send the session %s this: %s", to.Key, args.Message))}, err
 	})
-	message := tool.New("message", "Send a message or file now: to this chat, or to another one. Your reply reaches this chat without it.", o.message)
-	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "caption": "message", "path": "media", "filePath": "media"}, tool.Typed(o.messageNeeds)
+	message := tool.New("message", "Send a message or file now, to this chat or another; react with an emoji; or edit or delete a message of yours. Your reply reaches this chat without it.", o.message)
+	message.Synonyms, message.Needs = map[string]string{"to": "target", "text": "message", "content": "message", "caption": "message", "path": "media", "filePath": "media", "message_id": "messageId", "reaction": "emoji"}, tool.Typed(o.messageNeeds)
 	message.Shortcuts, message.Closed = []tool.Shortcut{sendFile()}, true
 	send.Resumable, message.Resumable = true, true
 	send.Class, message.Class = tool.Outbound, tool.Outbound
