@@ -8,7 +8,9 @@ import (
 
 // A JobRun is one firing of a job.
 type JobRun struct {
-	Job     string     `json:"jobId"`
+	Job string `json:"jobId"`
+	// Name is the job's at that time. Old runs have none.
+	Name    string     `json:"jobName,omitzero"`
 	Run     turn.RunID `json:"runId"`
 	Status  string     `json:"status"`
 	Summary string     `json:"summary"`
@@ -22,14 +24,14 @@ type JobRun struct {
 }
 
 const selectJobRun = `
-	SELECT job, r.run, status, summary,
+	SELECT job, name, r.run, status, summary,
 		CASE WHEN shown_by <> '' THEN 'shown' WHEN r.unsent <> '' THEN 'failed' WHEN sent = 0 THEN 'none'
 			WHEN o.id IS NULL THEN 'delivered' WHEN o.failed_at IS NULL THEN 'pending' ELSE 'failed' END,
 		CASE WHEN r.unsent <> '' THEN 'no chat is connected' ELSE coalesce(o.error, '') END, due_at, started_at, coalesce(finished_at, 0)
 	FROM job_runs r LEFT JOIN outbox o ON o.id = (SELECT max(id) FROM outbox WHERE run = r.run) `
 
 func jobRunColumns(r *JobRun) []any {
-	return []any{&r.Job, &r.Run, &r.Status, &r.Summary, &r.Delivery, &r.DeliveryError, &r.DueMs, &r.StartedMs, &r.FinishedMs}
+	return []any{&r.Job, &r.Name, &r.Run, &r.Status, &r.Summary, &r.Delivery, &r.DeliveryError, &r.DueMs, &r.StartedMs, &r.FinishedMs}
 }
 
 // JobRun returns the firing that a run belongs to, or [ErrNotFound].
@@ -49,7 +51,7 @@ const (
 )
 
 // AddJobRun records a firing, and forgets the oldest ones.
-func (tx *Tx) AddJobRun(job string, run turn.RunID, dueMs int64) error {
+func (tx *Tx) AddJobRun(job, name string, run turn.RunID, dueMs int64) error {
 	err := tx.exec(`
 		DELETE FROM job_runs WHERE job = ? AND finished_at IS NOT NULL AND
 			id <= (SELECT id FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?)`, job, job, keptJobRuns-1)
@@ -57,7 +59,7 @@ func (tx *Tx) AddJobRun(job string, run turn.RunID, dueMs int64) error {
 		return err
 	}
 	JobEvents.Announce(tx, JobEvent{Job: job, Action: "started"})
-	return tx.exec(`INSERT INTO job_runs (job, run, status, due_at, started_at) VALUES (?, ?, 'running', ?, ?)`, job, run, dueMs, tx.now)
+	return tx.exec(`INSERT INTO job_runs (job, name, run, status, due_at, started_at) VALUES (?, ?, ?, 'running', ?, ?)`, job, name, run, dueMs, tx.now)
 }
 
 // ForgetRemovedJobs drops the old runs of jobs that no longer exist, unless their text has

@@ -75,6 +75,8 @@ export type Methods = {
   "cron.add": { params: ScheduleSpec; result: ScheduleJob };
   /** List scheduled jobs */
   "cron.list": { params: ScheduleJobQuery; result: ScheduleJobList };
+  /** Turn a time as people say it into a schedule */
+  "cron.parse": { params: SchedulePhrase; result: ScheduleWhen };
   /** Remove a job */
   "cron.remove": { params: ScheduleJobRef; result: ScheduleJobDone };
   /** Run a job now */
@@ -1509,6 +1511,7 @@ export type ScheduleJob = {
   createdAtMs: number;
   updatedAtMs: number;
   state: ScheduleState;
+  pace?: string;
 };
 
 export type ScheduleJobDone = {
@@ -1566,6 +1569,10 @@ export type SchedulePayload = {
   channel?: string;
   deliver?: boolean;
   bestEffortDeliver?: boolean;
+};
+
+export type SchedulePhrase = {
+  text: string;
 };
 
 export type ScheduleReport = {
@@ -1851,6 +1858,7 @@ export type StoreJobEvent = {
 
 export type StoreJobRun = {
   jobId: string;
+  jobName?: string;
   runId: string;
   status: string;
   summary: string;

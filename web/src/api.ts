@@ -22,6 +22,6 @@ export type Spend = NonNullable<Step["spend"]>;
 export type Usage = Spend["tokens"];
 export type Cap = Result<"budget.set">;
 export type Job = Result<"cron.list">["jobs"][number];
-export type When = NonNullable<Job["schedule"]>;
+export type JobRun = Result<"cron.runs">["entries"][number];
 export type Service = Result<"setup.options">["channels"][number];
 export type Schema = generated.JsonschemaSchema;

@@ -22,32 +22,53 @@ export function coalesce(load: () => Promise<void>) {
   };
 }
 
-/** Calls a method, and again after a reconnection or one of the events. Null parameters call nothing. */
+/** How often a page that can be seen reads its lists again. */
+const liveEveryMs = 3000;
+const liveQueries = new Set<() => void>();
+
+/** Reads every live query again. */
+export function reloadQueries() {
+  if (!document.hidden) for (const reload of liveQueries) reload();
+}
+
+setInterval(reloadQueries, liveEveryMs);
+document.addEventListener("visibilitychange", reloadQueries);
+
+/**
+ * The one way for a list to stay live. It calls a method, and again every few seconds, after each of the user's
+ * actions, and at once after a reconnection or one of the events. "once" is for what is costly or does not change.
+ * Null parameters call nothing.
+ */
 export function useQuery<Name extends keyof Methods>(
   method: Name,
   params: Params<Name> | null,
-  events: (keyof Events)[] = [],
+  events: (keyof Events)[] | "once" = [],
 ): Query<Result<Name>> {
   const [state, setState] = useState<{ data?: Result<Name>; error?: string }>({});
   const key = JSON.stringify(params);
   const newest = useRef(key);
   newest.current = key;
-  const reload = useMemo(
-    () =>
-      coalesce(async () => {
-        if (!params || link.state !== "online") return;
-        const next = await call(method, params).then(
-          (data) => ({ data }),
-          (error) => (link.state === "online" ? { error: messageOf(error) } : undefined),
-        );
-        if (next && newest.current === key) setState(next);
-      }),
-    [method, key],
-  );
+  const reload = useMemo(() => {
+    let data: Result<Name> | undefined;
+    let shown = "";
+    return coalesce(async () => {
+      if (!params || link.state !== "online") return;
+      const next = await call(method, params).then(
+        (result) => ({ data: result }),
+        (error) => (link.state === "online" ? { data, error: messageOf(error) } : undefined),
+      );
+      const text = JSON.stringify(next);
+      if (!next || newest.current !== key || text === shown) return;
+      [data, shown] = [next.data, text];
+      setState(next);
+    });
+  }, [method, key]);
   useEffect(() => {
     reload();
-    const stops = ["connected" as const, ...events].map((name) => on(name, reload));
+    if (events !== "once") liveQueries.add(reload);
+    const stops = ["connected" as const, ...(events === "once" ? [] : events)].map((name) => on(name, reload));
     return () => {
+      liveQueries.delete(reload);
       for (const stop of stops) stop();
     };
   }, [reload]);

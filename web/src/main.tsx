@@ -1,7 +1,9 @@
 import { type FunctionComponent, render } from "preact";
 import { useEffect, useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { Chat } from "./chat/chat";
+import { forgetDrafts } from "./drafts";
 import { route } from "./format";
+import { Field, Form } from "./forms";
 import { link, on, signIn, signOut, start } from "./gateway";
 import { messageOf, useApprovals, useRedraw } from "./hooks";
 import { Icon, type IconName } from "./icons";
@@ -17,7 +19,8 @@ import { Settings } from "./pages/settings";
 import { Setup } from "./pages/setup";
 import { Skills } from "./pages/skills";
 import { Usage } from "./pages/usage";
-import { Action, Field, Form, Problem, Select, type Toast } from "./ui";
+import { guardPresses } from "./presses";
+import { Action, Problem, Select, type Toast } from "./ui";
 
 type Destination = [id: IconName, label: string, page: FunctionComponent<{ path: string[] }>];
 
@@ -112,7 +115,7 @@ const SignIn = () => (
       Run <code>chela dashboard</code> where Chela runs. It opens this page, signed in.
     </p>
     <Problem text={link.reason} />
-    <Form submit="Sign in" run={(value) => signIn(value("token"))}>
+    <Form id="sign-in" submit="Sign in" run={(value) => signIn(value("token"))}>
       <Field label="Or paste an owner's token" name="token" type="password" wide />
     </Form>
   </main>
@@ -153,7 +156,9 @@ function Shell() {
         ))}
         <footer>
           <Theme />
-          <Action run={signOut}>Sign out</Action>
+          <Action run={signOut} after={forgetDrafts}>
+            Sign out
+          </Action>
         </footer>
       </nav>
       <main>
@@ -181,4 +186,5 @@ function App() {
   return link.state === "signed-out" ? <SignIn /> : <Shell />;
 }
 
+guardPresses();
 render(<App />, document.body);

@@ -1,7 +1,7 @@
 // The parts that pages are made of.
 import type { ComponentChildren as Children } from "preact";
-import { useState } from "preact/hooks";
-import { messageOf, type Query } from "./hooks";
+import { useRef, useState } from "preact/hooks";
+import { messageOf, type Query, reloadQueries } from "./hooks";
 import { Icon, type IconName } from "./icons";
 
 /** A task may return a sentence for the user. */
@@ -56,8 +56,13 @@ export const Problem = ({ text }: { text?: string }) =>
   ) : null;
 
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => Children }) {
-  if (query.error) return <Problem text={query.error} />;
-  return query.data === undefined ? <p class="empty loading">Loading…</p> : children(query.data);
+  // What is shown stays after a failure, since someone may be working in it.
+  return (
+    <>
+      <Problem text={query.error} />
+      {query.data === undefined ? !query.error && <p class="empty loading">Loading…</p> : children(query.data)}
+    </>
+  );
 }
 
 export function List<T>({ of, empty, children }: { of: T[]; empty: string; children: (item: T) => Children }) {
@@ -81,18 +86,28 @@ export function Row(props: { title: Children; detail?: Children; problem?: strin
   );
 }
 
-const good = ["ok", "ready", "running", "connected", "enforced", "on"];
-const bad = ["error", "failed", "refused", "stopped working", "not enforced", "revoked"];
+const good = ["ok", "ready", "running", "connected", "enforced", "on", "delivered"];
+const bad = ["error", "failed", "refused", "stopped working", "not enforced", "revoked", "not delivered"];
 
 export const Badge = ({ text }: { text: string }) => (
   <span class={`badge ${good.includes(text) ? "good" : bad.includes(text) ? "bad" : ""}`}>{text}</span>
 );
 
-/** A button that is busy while its task runs, and reports how that ended. */
-export function Action(props: { run: Task; after?: () => void; ask?: string; primary?: boolean; icon?: IconName; children: string }) {
+/** A button that is busy while its task runs, and reports how that ended. The page's lists are then read again. */
+export function Action(props: {
+  run: Task;
+  after?: () => void;
+  ask?: string;
+  primary?: boolean;
+  disabled?: boolean;
+  icon?: IconName;
+  children: string;
+}) {
   const [busy, setBusy] = useState(false);
+  const running = useRef(false);
   async function press() {
-    if (busy || (props.ask && !confirm(props.ask))) return;
+    if (running.current || props.disabled || (props.ask && !confirm(props.ask))) return;
+    running.current = true;
     setBusy(true);
     try {
       const said = await props.run();
@@ -101,14 +116,16 @@ export function Action(props: { run: Task; after?: () => void; ask?: string; pri
     } catch (error) {
       toast(messageOf(error), true);
     }
+    running.current = false;
     setBusy(false);
+    reloadQueries();
   }
   const label = props.icon && props.children;
   return (
     <button
       type="button"
       class={props.primary ? "primary" : props.icon ? "quiet" : ""}
-      aria-disabled={busy}
+      aria-disabled={busy || props.disabled}
       aria-label={label}
       title={label}
       onClick={press}
@@ -118,74 +135,21 @@ export function Action(props: { run: Task; after?: () => void; ask?: string; pri
   );
 }
 
-/** A form that keeps what was typed when it fails. */
-export function Form(props: { submit: string; run: (value: (name: string) => string) => unknown; clear?: boolean; children: Children }) {
-  const [state, setState] = useState<{ busy?: boolean; error?: string; said?: string }>({});
-  async function submit(form: HTMLFormElement) {
-    if (state.busy) return;
-    const values = new FormData(form);
-    setState({ busy: true });
-    try {
-      const said = await props.run((name) => String(values.get(name) ?? "").trim());
-      if (props.clear) form.reset();
-      setState({ said: typeof said === "string" ? said : undefined });
-    } catch (error) {
-      setState({ error: messageOf(error) });
-    }
-  }
-  return (
-    <form
-      class="form"
-      onSubmit={(event) => {
-        event.preventDefault();
-        submit(event.currentTarget);
-      }}
-    >
-      <div class="fields">{props.children}</div>
-      <Problem text={state.error} />
-      <div class="tools submit">
-        <button type="submit" class="primary" aria-disabled={state.busy}>
-          {props.submit}
-        </button>
-        <output class="good">{state.busy ? "Working…" : state.said}</output>
-      </div>
-    </form>
-  );
-}
-
-export function Field(props: {
-  label: string;
-  name: string;
-  type?: "password" | "number" | "datetime-local";
-  hint?: string;
-  initial?: string;
-  optional?: boolean;
-  wide?: boolean;
-}) {
-  return (
-    <label class={props.wide ? "field wide" : "field"}>
-      {props.label}
-      <input
-        name={props.name}
-        type={props.type as "text"}
-        step="any"
-        placeholder={props.hint}
-        defaultValue={props.initial}
-        required={!props.optional}
-        autocomplete="off"
-      />
-    </label>
-  );
-}
-
 /** An option is a value, or a value and its label. */
-type Option = string | [string, string];
+export type Option = string | [string, string];
 
-export function Select(props: { label: string; labelled?: boolean; value: string; options: Option[]; onPick: (value: string) => void }) {
+export function Select(props: {
+  label: string;
+  labelled?: boolean;
+  name?: string;
+  value: string;
+  options: Option[];
+  onPick: (value: string) => void;
+}) {
   return (
     <label class={props.labelled ? "field" : "picker"}>
       <span class={props.labelled ? "" : "unseen"}>{props.label}</span>
-      <select value={props.value} onChange={(event) => props.onPick(event.currentTarget.value)}>
+      <select name={props.name} value={props.value} onChange={(event) => props.onPick(event.currentTarget.value)}>
         {props.options.map((option) => {
           const [value, label] = typeof option === "string" ? [option, option] : option;
           return (

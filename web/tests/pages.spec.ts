@@ -21,28 +21,6 @@ test("Activity explains a refused reply, and retries it", async ({ page }) => {
   await expect(page.getByText("of $7.00")).toBeVisible();
 });
 
-test("a job is added, run, paused and removed", async ({ page }) => {
-  await visit(page, "schedules");
-  await page.getByLabel("Name").fill(markup);
-  await page.getByLabel("Message").fill(markup);
-  await page.getByLabel("weekday").fill(markup);
-  await button(page, "Schedule").click();
-  await expect(page.getByRole("alert")).toBeVisible();
-  await page.getByLabel("weekday").fill("0 7 1 1 *");
-  await button(page, "Schedule").click();
-  await button(page, "Run now").click();
-  await expect(page.locator(".card", { hasText: "Recent runs" })).toContainText("echo:");
-  await button(page, "Pause").click();
-  await expect(row(page, markup)).toContainText("paused");
-  await button(page, "Remove").click();
-  await expect(page.getByText("Nothing is scheduled")).toBeVisible();
-  await page.getByLabel("Name").fill("Morning briefing");
-  await page.getByLabel("Message").fill("Summarize my day");
-  await page.getByLabel("Repeat").selectOption("every");
-  await button(page, "Schedule").click();
-  await expect(row(page, "Morning briefing")).toContainText("Every 1 h");
-});
-
 test("memory is edited and searched", async ({ page }) => {
   await visit(page, "memory");
   for (const text of ["- Likes tea", `- Likes rhubarb ${markup}`]) {

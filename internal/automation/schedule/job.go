@@ -95,6 +95,8 @@ type Job struct {
 	CreatedAtMs int64     `json:"createdAtMs"`
 	UpdatedAtMs int64     `json:"updatedAtMs"`
 	State       State     `json:"state"`
+	// Pace is its schedule in words. It is set in what a method returns, and not stored.
+	Pace string `json:"pace,omitzero"`
 	// outside is [record.foreign], in a list.
 	outside bool
 }

@@ -66,6 +66,10 @@ type (
 		Entries []store.JobRun `json:"entries"`
 		rpc.Page
 	}
+	// Phrase is the parameters of [ParseMethod].
+	Phrase struct {
+		Text string `json:"text"`
+	}
 	// Report is the result of [StatusMethod].
 	Report struct {
 		Enabled      bool   `json:"enabled"`
@@ -83,6 +87,7 @@ var (
 	UpdateMethod = rpc.Method[JobPatch, Job]{Name: "cron.update", AnyRole: true, Summary: "Change a job"}
 	RemoveMethod = rpc.Method[JobRef, JobDone]{Name: "cron.remove", AnyRole: true, Summary: "Remove a job"}
 	RunMethod    = rpc.Method[JobStart, JobDone]{Name: "cron.run", AnyRole: true, Summary: "Run a job now"}
+	ParseMethod  = rpc.Method[Phrase, When]{Name: "cron.parse", Scope: rpc.Read, AnyRole: true, Summary: "Turn a time as people say it into a schedule"}
 	RunsMethod   = rpc.Method[RunQuery, RunList]{Name: "cron.runs", Scope: rpc.Read, AnyRole: true, Summary: "List past runs"}
 )
 
@@ -99,6 +104,16 @@ func (m cronMethods) serve(table rpc.Table) {
 	RemoveMethod.Serve(table, feature.InTx(m.DB, m.remove))
 	RunMethod.Serve(table, feature.InTx(m.DB, m.run))
 	RunsMethod.Serve(table, m.runs)
+	ParseMethod.Serve(table, func(_ context.Context, _ rpc.Caller, p Phrase) (When, error) { return ParseWhen(p.Text) })
+}
+
+// worded gives a job its [Job.Pace].
+func worded(job Job, err error) (Job, error) {
+	job.Pace = job.Schedule.String()
+	if words, ok := inWords(job.Schedule.Expr); ok && job.Schedule.Kind == cronKind {
+		job.Pace = words + " (" + job.Schedule.TZ + ")"
+	}
+	return job, err
 }
 
 func (m cronMethods) author(caller rpc.Caller) Author {
@@ -120,6 +135,9 @@ func (m cronMethods) list(_ context.Context, caller rpc.Caller, q JobQuery) (lis
 	list.Jobs, list.Page = rpc.Paginate(slices.DeleteFunc(all, func(j Job) bool {
 		return !*j.Enabled && !j.damaged() && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))
 	}), q.Paging)
+	for i, job := range list.Jobs {
+		list.Jobs[i], err = worded(job, err)
+	}
 	return list, err
 }
 
@@ -138,14 +156,14 @@ func (m cronMethods) add(tx *store.Tx, caller rpc.Caller, spec Spec) (Job, error
 	if err := cmp.Or(m.maySchedule(caller), m.Roles.Admit(&req)); err != nil {
 		return Job{}, err
 	}
-	return m.Add(tx, Author{Requester: Requester{Authority: req.Authority, Foreign: req.Foreign}}, spec)
+	return worded(m.Add(tx, Author{Requester: Requester{Authority: req.Authority, Foreign: req.Foreign}}, spec))
 }
 
 func (m cronMethods) update(tx *store.Tx, caller rpc.Caller, p JobPatch) (Job, error) {
 	if err := m.maySchedule(caller); err != nil {
 		return Job{}, err
 	}
-	return m.Update(tx, m.author(caller), p.id(), p.Patch)
+	return worded(m.Update(tx, m.author(caller), p.id(), p.Patch))
 }
 
 func (m cronMethods) remove(tx *store.Tx, caller rpc.Caller, p JobRef) (JobDone, error) {

@@ -3,6 +3,7 @@ import type { Approval, Call, Entry, Message } from "../api";
 import { duration, route, unstamped, when } from "../format";
 import { call } from "../gateway";
 import { Markdown } from "../markdown";
+import { useUnread } from "../presses";
 import { Action, Badge, Said } from "../ui";
 import type { Aside } from "./conversation";
 
@@ -112,6 +113,7 @@ const spelled = (text: string) =>
   text.replace(/[^\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}\n\t]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 export function ApprovalCard({ approval: { id, tool, user, needs, outside } }: { approval: Approval }) {
+  const unread = useUnread(id);
   const answer = (verdict: "allowed" | "always" | "denied") => () => call("approvals.resolve", { id, verdict });
   return (
     <div class="approval">
@@ -121,11 +123,17 @@ export function ApprovalCard({ approval: { id, tool, user, needs, outside } }: {
       {outside && <p class="dim">This conversation has read text from outside, which may be behind this: {spelled(outside)}.</p>}
       <pre>{spelled(needs.map((need) => need.action).join("\n"))}</pre>
       <div class="tools">
-        <Action primary run={answer("allowed")}>
+        <Action primary disabled={unread} run={answer("allowed")}>
           {needs.some((need) => need.lasting) ? "Allow in this chat" : "Allow once"}
         </Action>
-        {needs.every((need) => need.grant) && <Action run={answer("always")}>Always allow</Action>}
-        <Action run={answer("denied")}>Deny</Action>
+        {needs.every((need) => need.grant) && (
+          <Action disabled={unread} run={answer("always")}>
+            Always allow
+          </Action>
+        )}
+        <Action disabled={unread} run={answer("denied")}>
+          Deny
+        </Action>
       </div>
     </div>
   );

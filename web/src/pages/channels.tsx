@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import type { Service } from "../api";
 import { type Change, patchConfig } from "../config";
 import { capital, when } from "../format";
+import { Field, Form } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Badge, Card, Field, Form, List, Loaded, Page, Row, Said, Select } from "../ui";
+import { Action, Badge, Card, List, Loaded, Page, Row, Said, Select } from "../ui";
 
 export function ConnectChannel({ services, done }: { services: Service[]; done?(): void }) {
   const [picked, setPicked] = useState("");
@@ -25,7 +26,7 @@ export function ConnectChannel({ services, done }: { services: Service[]; done?(
     ].join(" ");
   }
   return (
-    <Form submit="Check and connect" run={connect}>
+    <Form id={`channel.${channel}`} submit="Check and connect" run={connect}>
       <Select labelled label="Service" value={channel} options={services.map(({ name }) => [name, capital(name)])} onPick={setPicked} />
       {fields.map((field) => (
         <Field
@@ -70,7 +71,7 @@ export function Channels() {
         </Loaded>
       </Card>
       <Card title="Connect a channel">
-        <Loaded query={useQuery("setup.options", {})}>
+        <Loaded query={useQuery("setup.options", {}, "once")}>
           {({ channels }) => <ConnectChannel services={channels} done={status.reload} />}
         </Loaded>
       </Card>

@@ -1,30 +1,23 @@
 import { useState } from "preact/hooks";
 import { route } from "../format";
+import { Field, Form, type Value } from "../forms";
 import { call } from "../gateway";
 import { useQuery, useSettled } from "../hooks";
-import { Card, Form, List, Loaded, Page, Problem, Row, Search } from "../ui";
+import { Card, List, Loaded, Page, Problem, Row, Search } from "../ui";
 import { useAgent } from "./agent";
 
 const lasting = "MEMORY.md";
 
 function Editor({ agent, path, stored }: { agent: string; path: string; stored: string }) {
   const [base, setBase] = useState(stored);
-  const [text, setText] = useState(stored);
-  async function save() {
-    await call("memory.set", { agent, path, base, text });
-    setBase(text);
+  async function save(value: Value) {
+    await call("memory.set", { agent, path, base, text: value("text") });
+    setBase(value("text"));
     return "Saved.";
   }
   return (
-    <Form submit="Save" run={save}>
-      <textarea
-        class="source wide"
-        rows={12}
-        aria-label={path}
-        placeholder="- I prefer short answers."
-        value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
-      />
+    <Form id={`note.${agent}.${path}`} submit="Save" initial={{ text: base }} run={save}>
+      <Field label={path} name="text" lines={12} hint="- I prefer short answers." optional wide />
     </Form>
   );
 }

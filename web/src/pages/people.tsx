@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import type { Json } from "../api";
 import { isTree, rolesOf, valueAt } from "../config";
 import { route, when } from "../format";
+import { Field, Form } from "../forms";
 import { call, ownTokenName } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Badge, Card, Field, Form, List, Loaded, Page, Row, Select } from "../ui";
+import { Action, Badge, Card, List, Loaded, Page, Row, Select } from "../ui";
 
 function Admit({ roles, admit, done }: { roles: string[]; admit(role: string): unknown; done(): void }) {
   const [role, setRole] = useState("member");
@@ -147,7 +148,7 @@ function Tokens({ roles }: { roles: string[] }) {
           </List>
         )}
       </Loaded>
-      <Form submit="Issue a token" run={issue}>
+      <Form id="token" submit="Issue a token" run={issue}>
         <Field label="Name" name="name" hint="my-script" />
         <Select labelled label="Token's role" value={role} options={roles} onPick={setRole} />
       </Form>

@@ -1,19 +1,61 @@
 import { useState } from "preact/hooks";
-import type { Job, When } from "../api";
-import { duration, route, when } from "../format";
+import type { Job, JobRun } from "../api";
+import { readDraft } from "../drafts";
+import { capital, route, when } from "../format";
+import { Choice, Field, Form, type Value } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Badge, Card, Field, Form, List, Loaded, Page, Row, Select } from "../ui";
+import { Action, Badge, Card, List, Loaded, Page, Problem, Row, toast } from "../ui";
 
-function rhythm({ kind, at, everyMs, expr, tz, words }: When) {
-  if (kind === "event") return words;
-  if (kind === "every") return `Every ${duration(everyMs ?? 0)}`;
-  return kind === "at" ? `Once, ${when(at ?? 0)}` : `${expr} ${tz ?? ""}`;
+const pageSize = 50;
+const whenHint = "tomorrow 8:30, weekdays 7:00, every 2 hours";
+
+const taskOf = ({ payload }: Job) => payload?.message || payload?.text || "";
+const payloadOf = (kind: string | undefined, text: string) => (kind === "reminder" ? { kind, text } : { kind, message: text });
+const nextOf = ({ enabled = true, state }: Job) => (enabled && state.nextRunAtMs ? when(state.nextRunAtMs) : "");
+
+/** Says what has become of a job. */
+async function confirmed(verb: string, job: Job) {
+  const { reason } = await call("cron.status", {});
+  return reason ? `Saved, but it will not run. ${reason}` : `${verb}: ${job.pace}${nextOf(job) && `, next ${nextOf(job)}`}.`;
 }
 
-function JobRow({ job: { id, name, enabled = true, schedule, payload, state } }: { job: Job }) {
-  const task = payload?.message || payload?.text || payload?.command || payload?.workflow;
-  const next = enabled && state.nextRunAtMs ? ` · next ${when(state.nextRunAtMs)}` : "";
+function EditJob({ job, close }: { job: Job; close(): void }) {
+  const initial = { name: job.name ?? "", text: taskOf(job) };
+  async function save(value: Value) {
+    // Only what was changed is sent, so that a change from elsewhere stays.
+    const saved = await call("cron.update", {
+      id: job.id,
+      patch: {
+        name: value("name") === initial.name ? undefined : value("name"),
+        payload: value("text") && value("text") !== initial.text ? payloadOf(job.payload?.kind, value("text")) : undefined,
+        schedule: value("when") ? await call("cron.parse", { text: value("when") }) : undefined,
+      },
+    });
+    toast(await confirmed("Changed", saved));
+    close();
+  }
+  return (
+    <li>
+      <Form id={`job.${job.id}`} submit="Save" initial={initial} run={save} cancel={close}>
+        <Field label="Name" name="name" />
+        {job.schedule?.kind !== "event" && <Field label={`When, if not ${job.pace}`} name="when" hint={whenHint} optional />}
+        {job.payload?.kind !== "workflow" && <Field label="Message" name="text" lines={3} optional={job.payload?.kind === "watch"} wide />}
+      </Form>
+    </li>
+  );
+}
+
+function JobRow({ job, dormant }: { job: Job; dormant: boolean }) {
+  const { id, name, enabled = true, payload, state } = job;
+  const [editing, setEditing] = useState(readDraft(`form.job.${id}`) !== undefined);
+  if (editing) return <EditJob job={job} close={() => setEditing(false)} />;
+  const task = [payload?.command || payload?.workflow, taskOf(job)].filter((text) => text && text !== name).join(": ");
+  const facts = [
+    capital(job.pace ?? ""),
+    job.delivery?.name && `for ${job.delivery.name}`,
+    !dormant && nextOf(job) && `next ${nextOf(job)}`,
+  ];
   return (
     <Row
       title={
@@ -23,16 +65,17 @@ function JobRow({ job: { id, name, enabled = true, schedule, payload, state } }:
       }
       detail={
         <>
-          {task}
-          <br />
-          {schedule ? rhythm(schedule) : ""}
-          {next}
+          <p class="plain">{task}</p>
+          {facts.filter(Boolean).join(" · ")}
         </>
       }
       problem={state.lastError}
     >
       <Action run={async () => (await call("cron.run", { id })).reason ?? "Started."}>Run now</Action>
       <Action run={() => call("cron.update", { id, patch: { enabled: !enabled } })}>{enabled ? "Pause" : "Resume"}</Action>
+      <Action icon="edit" run={() => setEditing(true)}>
+        Edit
+      </Action>
       <Action icon="trash" ask={`Remove ${name || id}?`} run={() => call("cron.remove", { id })}>
         Remove
       </Action>
@@ -41,65 +84,74 @@ function JobRow({ job: { id, name, enabled = true, schedule, payload, state } }:
 }
 
 function NewJob() {
-  const [kind, setKind] = useState("cron");
-  const [task, setTask] = useState("agentTurn");
-  async function add(value: (name: string) => string) {
-    const time = value("time");
-    const tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    const schedule =
-      kind === "cron"
-        ? { kind, expr: time, tz }
-        : kind === "at"
-          ? { kind, at: new Date(time).toISOString() }
-          : { kind, everyMs: Math.round(Number(time) * 60_000) };
-    const payload = task === "reminder" ? { kind: task, text: value("text") } : { kind: task, message: value("text") };
-    await call("cron.add", { name: value("name"), schedule, payload });
-    return "Scheduled.";
+  async function add(value: Value) {
+    const schedule = await call("cron.parse", { text: value("when") });
+    return confirmed(
+      "Scheduled",
+      await call("cron.add", { name: value("name"), schedule, payload: payloadOf(value("kind"), value("text")) }),
+    );
   }
   return (
-    <Form submit="Schedule" run={add}>
-      <Field label="Name" name="name" hint="Morning briefing" />
-      <Select
-        labelled
-        label="Kind"
-        value={task}
-        options={[
-          ["agentTurn", "A task for the agent"],
-          ["reminder", "A reminder, sent as it is"],
-        ]}
-        onPick={setTask}
-      />
-      <Select
-        labelled
-        label="Repeat"
-        value={kind}
-        options={[
-          ["cron", "By the calendar"],
-          ["every", "At an interval"],
-          ["at", "Only once"],
-        ]}
-        onPick={setKind}
-      />
-      {kind === "cron" && <Field label="Minute, hour, day, month, weekday" name="time" initial="0 7 * * 1-5" />}
-      {kind === "every" && <Field label="Minutes between runs" name="time" type="number" initial="60" />}
-      {kind === "at" && <Field label="Date and time" name="time" type="datetime-local" />}
-      <Field label="Message" name="text" hint="Summarize my day" wide />
+    <Form id="new-job" submit="Schedule" initial={{ kind: "reminder" }} run={add}>
+      {(value) => (
+        <>
+          <Choice
+            label="Kind"
+            name="kind"
+            options={[
+              ["reminder", "A reminder, sent as it is"],
+              ["agentTurn", "A task for the assistant"],
+            ]}
+          />
+          <Field label="When" name="when" hint={whenHint} />
+          <Field
+            label="Message"
+            name="text"
+            hint={value("kind") === "reminder" ? "Take the bins out" : "Summarize my day"}
+            lines={2}
+            wide
+          />
+          <Field label="Name, if you like" name="name" optional />
+        </>
+      )}
     </Form>
   );
 }
 
+const deliveries: Record<string, string> = { delivered: "delivered", pending: "waiting", failed: "not delivered", shown: "shown later" };
+
+function RunRow({ run, name }: { run: JobRun; name: string }) {
+  const delivery = deliveries[run.deliveryStatus];
+  return (
+    <Row
+      title={<a href={route("activity", run.runId)}>{name}</a>}
+      detail={[when(run.runAtMs), run.summary].filter(Boolean).join(" · ")}
+      problem={run.deliveryError && `Not delivered: ${run.deliveryError}`}
+    >
+      {(run.status !== "ok" || !delivery) && <Badge text={run.status} />}
+      {delivery && <Badge text={delivery} />}
+    </Row>
+  );
+}
+
 export function Schedules() {
-  const jobs = useQuery("cron.list", { includeDisabled: true, limit: 200 }, ["cron"]);
+  const [limit, setLimit] = useState(pageSize);
+  const jobs = useQuery("cron.list", { includeDisabled: true, limit }, ["cron"]);
   const runs = useQuery("cron.runs", { limit: 20 }, ["cron"]);
-  const nameOf = (id: string) => jobs.data?.jobs.find((job) => job.id === id)?.name || id;
+  const dormant = useQuery("cron.status", {}).data?.reason;
+  const nameOf = (run: JobRun) => run.jobName || jobs.data?.jobs.find((job) => job.id === run.jobId)?.name || "A removed job";
   return (
     <Page title="Schedules" intro="Reminders and tasks that run by themselves.">
+      <Problem text={dormant} />
       <Card title="Jobs">
         <Loaded query={jobs}>
           {(list) => (
-            <List of={list.jobs} empty="Nothing is scheduled. Add a job below, or just ask in a chat.">
-              {(job) => <JobRow key={job.id} job={job} />}
-            </List>
+            <>
+              <List of={list.jobs} empty="Nothing is scheduled. Add a job below, or just ask in a chat.">
+                {(job) => <JobRow key={job.id} job={job} dormant={!!dormant} />}
+              </List>
+              <div class="tools foot">{list.hasMore && <Action run={() => setLimit(limit + pageSize)}>Show more</Action>}</div>
+            </>
           )}
         </Loaded>
       </Card>
@@ -110,15 +162,7 @@ export function Schedules() {
         <Loaded query={runs}>
           {({ entries }) => (
             <List of={entries} empty="No job has run yet.">
-              {(run) => (
-                <Row
-                  key={run.runId}
-                  title={<a href={route("activity", run.runId)}>{nameOf(run.jobId)}</a>}
-                  detail={`${when(run.runAtMs)} · ${run.summary}`}
-                >
-                  <Badge text={run.status} />
-                </Row>
-              )}
+              {(run) => <RunRow key={run.runId} run={run} name={nameOf(run)} />}
             </List>
           )}
         </Loaded>

@@ -7,7 +7,7 @@ import { useApprovals, useQuery } from "../hooks";
 import { Action, Badge, Card, Empty, List, Loaded, Page, Problem, Row, Select } from "../ui";
 
 function Sandbox() {
-  const report = useQuery("sandbox.check", {});
+  const report = useQuery("sandbox.check", {}, "once");
   return (
     <Card title="The sandbox, as tried just now" tools={report.data && <span class="dim">Level: {report.data.level}</span>}>
       <Loaded query={report}>

@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import type { Result, Schema } from "../api";
 import { type Change, patchConfig, savedNotice } from "../config";
 import { route } from "../format";
+import { Form } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Card, Empty, Form, Loaded, Page, Problem, Search } from "../ui";
+import { Action, Card, Empty, Loaded, Page, Problem, Search } from "../ui";
 import { Input, parsed, type Setting, settingsOf, words } from "./settings-fields";
 
 type Config = Result<"config.get">;
@@ -21,7 +22,7 @@ function FileEditor({ config, reload }: { config: Config; reload(): void }) {
   }
   return (
     <Card title="chela.json">
-      <Form submit="Save" run={save}>
+      <Form id="config-file" submit="Save" run={save}>
         <textarea
           class="source wide"
           rows={20}
@@ -112,7 +113,7 @@ function Forms({
 
 export function Settings({ path: [section] }: { path: string[] }) {
   const [typed, setTyped] = useState("");
-  const schema = useQuery("config.schema", {});
+  const schema = useQuery("config.schema", {}, "once");
   const config = useQuery("config.get", {});
   const search = typed.toLowerCase().replace(/[\s.]/g, "");
   return (

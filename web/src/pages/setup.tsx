@@ -2,9 +2,10 @@ import { useState } from "preact/hooks";
 import type { Result } from "../api";
 import { type Change, patchConfig } from "../config";
 import { capital, duration, route } from "../format";
+import { Field, Form } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Card, Field, Form, Loaded, Page, Select } from "../ui";
+import { Action, Card, Loaded, Page, Select } from "../ui";
 import { ConnectChannel } from "./channels";
 
 async function test(ref: string) {
@@ -25,7 +26,7 @@ function ChooseModel({ vendors, done }: { vendors: Result<"setup.options">["vend
     return test(ref);
   }
   return (
-    <Form submit="Save and test" run={save}>
+    <Form id={`model.${provider}`} initial={{ model: vendor?.model ?? "" }} submit="Save and test" run={save}>
       <Select
         labelled
         label="Provider"
@@ -37,7 +38,7 @@ function ChooseModel({ vendors, done }: { vendors: Result<"setup.options">["vend
         ]}
         onPick={setProvider}
       />
-      <Field key={provider} label="Model" name="model" initial={vendor?.model} />
+      <Field key={provider} label="Model" name="model" />
       {!vendor && (
         <Field
           key={`${provider} address`}

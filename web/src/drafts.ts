@@ -1,0 +1,99 @@
+// The one guard against losing what was typed. A draft outlasts a change of page, a reload and the closing of its tab.
+import { useMemo } from "preact/hooks";
+import { useRedraw } from "./hooks";
+
+const prefix = "chela.draft.";
+/** Every draft that this tab has changed. Secrets, and what is too large to store, are only here. */
+const held = new Map<string, unknown>();
+const unstored = new Set<string>();
+
+/** A tab has its own drafts, and otherwise takes up those that another has left. */
+export function readDraft<T>(key: string): T | undefined {
+  if (held.has(key)) return held.get(key) as T | undefined;
+  const stored = sessionStorage.getItem(prefix + key) ?? localStorage.getItem(prefix + key);
+  return stored === null ? undefined : JSON.parse(stored);
+}
+
+/** Undefined ends a draft. One that is secret is never stored, so leaving the tab asks first. */
+export function writeDraft<T>(key: string, value: T | undefined, secret = false) {
+  const before = JSON.stringify(readDraft(key));
+  held.set(key, value);
+  unstored.delete(key);
+  sessionStorage.removeItem(prefix + key);
+  // A draft of another tab's is not this one's to end.
+  if (localStorage.getItem(prefix + key) === before) localStorage.removeItem(prefix + key);
+  if (value === undefined) return;
+  if (secret) return void unstored.add(key);
+  try {
+    for (const storage of [sessionStorage, localStorage]) storage.setItem(prefix + key, JSON.stringify(value));
+  } catch {
+    unstored.add(key); // The browser's storage is full.
+  }
+}
+
+/** Is as useState, for something that a person has typed and not yet saved. */
+export function useDraft<T>(key: string, secret = false) {
+  const redraw = useRedraw();
+  const first = useMemo(() => readDraft<T>(key), [key]);
+  const set = (value: T | undefined) => {
+    writeDraft(key, value, secret);
+    redraw();
+  };
+  return [held.has(key) ? (held.get(key) as T | undefined) : first, set] as const;
+}
+
+// Files are too large for the storage above.
+const openFiles = () =>
+  new Promise<IDBDatabase>((resolve, reject) => {
+    const opening = indexedDB.open("chela");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+    opening.onsuccess = () => resolve(opening.result);
+    opening.onerror = () => reject(opening.error);
+  });
+
+async function inFiles<T>(act: (store: IDBObjectStore) => IDBRequest<T>) {
+  const database = await openFiles();
+  return new Promise<T>((resolve, reject) => {
+    const transaction = database.transaction("files", "readwrite");
+    const request = act(transaction.objectStore("files"));
+    transaction.oncomplete = () => resolve(request.result);
+    transaction.onabort = () => reject(transaction.error);
+  }).finally(() => database.close());
+}
+
+/** Is as useDraft, for files that have been attached. */
+export function useFileDraft(name: string) {
+  const key = `files.${name}`;
+  const redraw = useRedraw();
+  const now = () => (held.get(key) as File[] | undefined) ?? [];
+  const restored = useMemo(async () => {
+    if (held.has(key)) return;
+    held.set(key, await inFiles<File[] | undefined>((store) => store.get(key)).catch(() => undefined));
+    redraw();
+  }, [key]);
+  async function change(next: (files: File[]) => File[]) {
+    await restored;
+    const files = next(now());
+    held.set(key, files);
+    redraw();
+    if (files.length) unstored.add(key);
+    else unstored.delete(key);
+    await (files.length ? inFiles((store) => store.put(files, key)) : inFiles((store) => store.delete(key))).then(
+      () => now() === files && unstored.delete(key),
+      () => {}, // They stay in this tab, and leaving it asks first.
+    );
+  }
+  return [now(), change] as const;
+}
+
+/** Drops every draft, as when someone signs out or another person signs in. */
+export function forgetDrafts() {
+  held.clear();
+  unstored.clear();
+  for (const storage of [sessionStorage, localStorage]) {
+    for (const key of Object.keys(storage)) if (key.startsWith(prefix)) storage.removeItem(key);
+  }
+  indexedDB.deleteDatabase("chela");
+}
+
+addEventListener("beforeunload", (event) => unstored.size > 0 && event.preventDefault());
