@@ -40,6 +40,15 @@ func dashboardModel(r fakemodel.Request) (reply fakemodel.Reply) {
 		reply.Thoughts = []fakemodel.Thought{{Text: rest}}
 	case word == "elevate":
 		reply = fakemodel.Call("exec", fmt.Sprintf(`{"command":%q,"elevated":true}`, rest))
+	case word == "twice":
+		call := llm.Call{Name: "exec", Args: `{"command":"echo first","elevated":true}`}
+		reply.Calls = []llm.Call{call, {Name: "exec", Args: `{"command":"echo second","elevated":true}`}}
+	case word == "choose":
+		reply = fakemodel.Call("offer_choices", `{"question":"Which day?","options":["Saturday","Sunday"]}`)
+	case last.Role == llm.Tool && last.ToolName == "offer_choices":
+		reply = fakemodel.Say("NO_REPLY")
+	case word == "send":
+		reply = fakemodel.Say("Here it is.\nMEDIA:" + rest)
 	case word == "slowly":
 		reply = fakemodel.Reply{Text: "Once upon a time, and long before " + rest, Pause: 3 * time.Second}
 	case word == "fail":
@@ -84,6 +93,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	chromium := need.Program(t, "chromium")
 	const settings = `models: { providers: { fake: { models: [{ id: "one", cost: { input: 3, output: 15, cacheRead: 0.3 } }] } } },
 		agents: { defaults: { models: { "fake/one": {}, "fake/two": {} } }, list: [{ id: "main" }, { id: "work" }] },
+		channels: { telegram: { groups: { "-100": {} }, groupAllowFrom: ["*"] } },
 		mcp: { servers: { notes: { command: "no-such-program" } } }`
 	in := newInstall(t, settings)
 	var killed atomic.Bool
@@ -129,11 +139,18 @@ func TestTheDashboardInChromium(t *testing.T) {
 	})
 	on("owner", func(text string) string { return in.telegram.Say(owner, text).JSON() })
 	on("stranger", func(text string) string { return in.telegram.Say(2002, text).JSON() })
+	on("group", func(line string) string {
+		name, text, _ := strings.Cut(line, ": ")
+		const members = `"message_id":%d,"chat":{"id":-100,"type":"group","title":"Kitchen table"},"from":{"id":%d,"first_name":%q},"text":%q`
+		return in.telegram.Event("message", fmt.Sprintf(members, len(line), 3000+len(name), name, "@fake_bot "+text)).JSON()
+	})
 	on("received", func(string) string { return strings.Join(faketelegram.Texts(in.telegram.Sent(owner)), "\n") })
 	on("block", func(blocked string) string {
 		in.telegram.SetFault(func(method string, w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) bool {
-			refuse := blocked == "yes" && method == "sendMessage"
-			if refuse {
+			refuse := blocked != "no" && method == "sendMessage"
+			if refuse && blocked == "down" {
+				faketelegram.Fail(w, http.StatusBadGateway, "Bad Gateway")
+			} else if refuse {
 				faketelegram.Fail(w, http.StatusForbidden, "Forbidden: bot was blocked by the user")
 			}
 			return refuse
@@ -141,7 +158,8 @@ func TestTheDashboardInChromium(t *testing.T) {
 		return ""
 	})
 
-	playwright := exec.CommandContext(t.Context(), "npm", "test", "--silent", "--prefix", "../web")
+	args := append([]string{"test", "--silent", "--prefix", "../web", "--"}, strings.Fields(os.Getenv("PLAYWRIGHT_ARGS"))...)
+	playwright := exec.CommandContext(t.Context(), "npm", args...)
 	playwright.Env = append(os.Environ(), "CHROMIUM="+chromium, "CONTROL="+serve(t, control),
 		"MODEL_URL="+in.modelURL, "MODEL_KEY="+fakemodel.Key, "BOT_TOKEN="+faketelegram.Token)
 	playwright.Stdout, playwright.Stderr = t.Output(), t.Output()

@@ -17,6 +17,8 @@ export default defineConfig({
         "--no-proxy-server",
         "--disable-background-networking",
         "--no-pings",
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
       ],
     },
   },

@@ -136,7 +136,7 @@ func (g *generation) addFeatures() (err error) {
 	add(manual.Feature())
 	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
 	add(logfile.Feature(env))
-	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact}.Feature())
+	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact, Standing: g.routes.Standing, Publish: g.intake.Bus.Publish}.Feature())
 	backups := backup.New(env, backup.Options{
 		Config: c.Backup, Source: c.BackupSource(), Owners: g.routes.OwnerChats,
 		Secrets: backup.Secrets{MaskedConfig: func() ([]byte, error) { return codec.MarshalIndent(c.Unexpanded()) }, Redact: env.Secrets.Redact},

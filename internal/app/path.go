@@ -70,7 +70,7 @@ func (g *generation) completePath() (err error) {
 	if err != nil {
 		return err
 	}
-	g.server.Tools = g.gate
+	g.server.Tools, g.media.TurnOf = g.gate, g.server.TurnOf
 
 	chain := middleware.Options{Config: c.Agents.Config, Folder: g.refresher.Folder, Policy: g.policy, Media: g.media, Features: features}
 	if env.DB.Shared() {

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/sessions"
-	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -115,7 +113,10 @@ func (c *terminalChat) replay(ctx context.Context, client *rpc.Client, ref gatew
 	}
 	var said []string
 	for _, entry := range history.Entries {
-		text := strings.TrimSpace(withFilesByName(transcript.Words(entry.Message)))
+		text := entry.Shown.Text
+		for _, file := range entry.Shown.Files {
+			text = strings.TrimSpace(text + " [" + file.Name + "]")
+		}
 		if len(text) > replayedBytes {
 			text = textfile.Head(text, replayedBytes) + "…"
 		}
@@ -129,20 +130,4 @@ func (c *terminalChat) replay(ctx context.Context, client *rpc.Client, ref gatew
 	}
 	paint(c.stderr, rule("Resumed", widthOf(c.stderr))+"\n"+strings.TrimRight(strings.Join(said[max(0, len(said)-replayedMessages):], ""), "\n")+"\n")
 	return nil
-}
-
-// fileNote matches what the model is told of an attached file, with the name that it came under.
-var fileNote = lazy.Regexp(`\[\w+ saved as media/inbound/(?:[0-9a-f]+-)?(.+?), \d+ bytes`)
-
-// withFilesByName puts the names of a message's files in place of their notes and contents.
-func withFilesByName(text string) string {
-	first := fileNote().FindStringIndex(text)
-	if first == nil {
-		return text
-	}
-	own := strings.TrimSpace(text[:first[0]])
-	for _, note := range fileNote().FindAllStringSubmatch(text, -1) {
-		own += " [" + note[1] + "]"
-	}
-	return own
 }

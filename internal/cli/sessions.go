@@ -35,7 +35,7 @@ func (e *env) sessionsCommand() *cobra.Command {
 	view := &cobra.Command{Use: "show [KEY]", Short: "Show the end of a conversation", Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		history.SessionRef = ref(args)
 		return report(cmd, e, gateway.SessionsHistory, history, func(w io.Writer, h gateway.History) {
-			fmt.Fprintf(w, "# %s %s\n\n%s", h.Key, h.Label, sessions.Markdown(h.Entries))
+			fmt.Fprintf(w, "# %s %s\n\n%s", h.Key, h.Label, sessions.Markdown(h.Stored()))
 		})
 	}}
 	view.Flags().IntVar(&history.Limit, "limit", 50, "how many messages")

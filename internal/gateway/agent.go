@@ -44,6 +44,8 @@ type RunParams struct {
 	// Terminal asks for the events that a terminal shows: details of tool calls, diffs, and the paths
 	// of the reply's files. Only an owner gets them.
 	Terminal bool `json:"terminal,omitzero"`
+	// Browser says that the client shows the files and the buttons that `sessions.history` returns.
+	Browser bool `json:"browser,omitzero"`
 	Style
 }
 
@@ -52,6 +54,8 @@ type SentFile struct {
 	Name string `json:"name"`
 	// Content is base64, or a data URL.
 	Content string `json:"content"`
+	// Voice says that the caller has just recorded it, so that its words are their own.
+	Voice bool `json:"voice,omitzero"`
 }
 
 func (f SentFile) attachment() (chat.Attachment, error) {
@@ -63,7 +67,7 @@ func (f SentFile) attachment() (chat.Attachment, error) {
 	if err != nil || len(data) == 0 {
 		return chat.Attachment{}, errors.New("it is empty, or its content is neither base64 nor a data URL with base64")
 	}
-	return chat.Attachment{Name: f.Name, MIME: kind, Data: data}, nil
+	return chat.Attachment{Name: f.Name, MIME: kind, Data: data, Voice: f.Voice}, nil
 }
 
 // A Style is how a caller waits for a run.
@@ -218,7 +222,7 @@ func (s *Server) findRun(caller rpc.Caller, name string) (turn.Result, error) {
 
 func (p RunParams) choices(req *turn.Request) error {
 	req.Model, req.Think, req.Schema = p.Model, p.Think, p.Schema
-	req.Terminal = p.Terminal && req.Role == turn.Owner
+	req.Terminal, req.Browser = p.Terminal && req.Role == turn.Owner, p.Browser
 	if p.Untrusted {
 		req.MarkForeign("text that was piped in or passed on")
 	}

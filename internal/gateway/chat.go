@@ -50,6 +50,8 @@ type (
 		Run string `json:"runId,omitzero"`
 		// KeepBackground leaves subagents and background commands running.
 		KeepBackground bool `json:"preserveSideRuns,omitzero"`
+		// KeepQueued leaves the messages that have not begun.
+		KeepQueued bool `json:"keepQueued,omitzero"`
 	}
 	// AbortResult lists the runs that were told to stop.
 	AbortResult struct {
@@ -87,10 +89,8 @@ func (s *Server) serveChat() {
 
 // tail returns the end of a session's current conversation, which is zero if it has none.
 func (s *Server) tail(key turn.SessionKey, before store.EntryID, limit int) (store.Conversation, []store.Entry, error) {
-	conversation, err := s.db().CurrentConversation(key)
-	if errors.Is(err, store.ErrNotFound) {
-		return conversation, nil, nil
-	} else if err != nil {
+	conversation, err := s.conversationOf(key, "")
+	if err != nil || conversation.ID == 0 {
 		return conversation, nil, err
 	}
 	entries, err := s.db().LastEntries(conversation.ID, cmp.Or(before, math.MaxInt64), limit)
@@ -149,6 +149,13 @@ func (s *Server) abort(tx *store.Tx, caller rpc.Caller, p AbortParams) (AbortRes
 		only = open[i].Claim.Run
 	} else if !p.KeepBackground {
 		err = tx.StopBackground(key)
+	}
+	if p.KeepQueued && only == "" {
+		open, openErr := tx.OpenWork(key)
+		if len(open) == 0 {
+			return AbortResult{OK: true}, errors.Join(err, openErr)
+		}
+		only = open[0].Claim.Run
 	}
 	stopped, stopErr := tx.StopRuns(key, caller.User(), only)
 	return AbortResult{true, len(stopped) > 0, runNames(stopped)}, errors.Join(err, stopErr)

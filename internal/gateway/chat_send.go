@@ -180,7 +180,7 @@ func (s *Server) outgoing(caller rpc.Caller, p Outgoing, channel, to string) (*t
 		if strings.HasPrefix(a.Content, "data:image/") || strings.HasPrefix(a.Content, "data:;") && a.FileName == "" {
 			choices.Images = append(choices.Images, a.Content)
 		} else {
-			choices.Files = append(choices.Files, SentFile{a.FileName, a.Content})
+			choices.Files = append(choices.Files, SentFile{Name: a.FileName, Content: a.Content})
 		}
 	}
 	if err := choices.choices(req); err != nil {

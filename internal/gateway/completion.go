@@ -12,15 +12,15 @@ import (
 )
 
 type completion struct {
-	ID      string           `json:"id"`
-	Object  string           `json:"object"`
-	Created int64            `json:"created"`
-	Model   string           `json:"model"`
-	Choices []choice         `json:"choices"`
-	Usage   *completionUsage `json:"usage,omitzero"`
+	ID      string             `json:"id"`
+	Object  string             `json:"object"`
+	Created int64              `json:"created"`
+	Model   string             `json:"model"`
+	Choices []completionChoice `json:"choices"`
+	Usage   *completionUsage   `json:"usage,omitzero"`
 }
 
-type choice struct {
+type completionChoice struct {
 	Index        int            `json:"index"`
 	Message      *choiceMessage `json:"message,omitzero"`
 	Delta        *choiceMessage `json:"delta,omitzero"`
@@ -68,7 +68,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request, caller rpc.Cal
 	case c.Stream:
 		stream.finish(result, c.StreamOptions.IncludeUsage)
 	default:
-		answer.Choices = []choice{{Message: &choiceMessage{"assistant", result.Text}, FinishReason: new("stop")}}
+		answer.Choices = []completionChoice{{Message: &choiceMessage{"assistant", result.Text}, FinishReason: new("stop")}}
 		answer.Usage = usageOf(result.Usage)
 		codec.Respond(w, http.StatusOK, answer)
 	}

@@ -42,7 +42,7 @@ func (s *completionStream) delta(text string, finishReason *string) {
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		s.w.Header().Set("Cache-Control", "no-cache")
 	}
-	s.chunk.Choices = []choice{{Delta: delta, FinishReason: finishReason}}
+	s.chunk.Choices = []completionChoice{{Delta: delta, FinishReason: finishReason}}
 	s.send(s.chunk)
 }
 

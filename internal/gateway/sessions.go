@@ -22,17 +22,6 @@ type (
 		Key   string `json:"key"`
 		Agent string `json:"agentId,omitzero"`
 	}
-	// HistoryQuery is the parameters of [SessionsHistory].
-	HistoryQuery struct {
-		SessionRef
-		Before store.EntryID `json:"before,omitzero"`
-		Limit  int           `json:"limit,omitzero"`
-	}
-	// History is a session with the end of its current conversation.
-	History struct {
-		store.Session
-		Entries []store.Entry `json:"entries"`
-	}
 	// SearchQuery is the parameters of [SessionsSearch].
 	SearchQuery struct {
 		Query string `json:"query"`
@@ -70,7 +59,6 @@ type (
 
 // The methods that read sessions. A role whose reach is its own sessions sees only those.
 var (
-	SessionsHistory       = rpc.Method[HistoryQuery, History]{Name: "sessions.history", Scope: rpc.Read, AnyRole: true, Summary: "Read the end of a conversation as it is stored"}
 	SessionsSearch        = rpc.Method[SearchQuery, []sessions.Hit]{Name: "sessions.search", Scope: rpc.Read, AnyRole: true, Summary: "Find text in conversations"}
 	SessionsExport        = rpc.Method[ExportQuery, string]{Name: "sessions.export", Scope: rpc.Read, AnyRole: true, Summary: "Return all of a session as Markdown or JSONL"}
 	SessionsConversations = rpc.Method[SessionRef, []sessions.Summary]{Name: "sessions.conversations", Scope: rpc.Read, AnyRole: true, Summary: "List a session's conversations, the newest first"}
@@ -103,13 +91,6 @@ func (s *Server) findSession(db store.Reader, caller rpc.Caller, ref SessionRef)
 }
 
 func isMissing(err error) bool { return errors.As(err, new(noSession)) }
-
-func (s *Server) sessionHistory(_ context.Context, caller rpc.Caller, p HistoryQuery) (h History, err error) {
-	if h.Session, err = s.findSession(s.db().Reader, caller, p.SessionRef); err == nil {
-		_, h.Entries, err = s.tail(h.Key, p.Before, rpc.PageSize(p.Limit, 50))
-	}
-	return h, err
-}
 
 func (s *Server) listConversations(_ context.Context, caller rpc.Caller, p SessionRef) ([]sessions.Summary, error) {
 	session, err := s.findSession(s.db().Reader, caller, p)

@@ -174,9 +174,15 @@ func (s *Server) sessionInfo(one store.Session, q SessionQuery, facts func(strin
 			info.LastMessage = textfile.Excerpt(transcript.Words(m), 240)
 		}
 	}
-	if q.Titles && len(last) > 0 {
+	if q.Titles && one.Title() != "" {
+		info.Title = one.Title()
+	} else if q.Titles && len(last) > 0 {
 		first, firstErr := s.db().FirstEntry(conversation.ID)
-		info.Title, err = textfile.Excerpt(transcript.Words(first.Message), 60), errors.Join(err, firstErr)
+		opening := shown(first.Message)
+		if opening.Text == "" && len(opening.Files) > 0 {
+			opening.Text = opening.Files[0].Name
+		}
+		info.Title, err = textfile.Excerpt(opening.Text, 60), errors.Join(err, firstErr)
 	}
 	return info, errors.Join(err, choiceErr)
 }

@@ -77,16 +77,34 @@ func (s *Server) serveTools() {
 	ToolsExecute.Serve(s.Methods, s.execute)
 }
 
-func (s *Server) listTools(_ context.Context, caller rpc.Caller, p rpc.AgentRef) (list ToolList, err error) {
+// imagine returns a turn of a caller's that is not run.
+func (s *Server) imagine(caller rpc.Caller, p rpc.AgentRef) (*turn.Turn, error) {
 	req := newRequest(caller, "", s.parseKey("", p.Agent), "")
 	if err := cmp.Or(s.Intake.CheckAgent(req.Agent()), s.Intake.Roles.Admit(req)); err != nil {
-		return list, err
+		return nil, err
 	}
-	list.Agent = req.Agent()
 	imagined := &turn.Turn{Request: *req}
 	if model, err := s.Models.ForTurn(imagined); err == nil {
 		imagined.Answerer = model.Info().Author
 	}
+	return imagined, nil
+}
+
+// TurnOf returns a turn that has a caller's folder and policy, and is not run.
+func (s *Server) TurnOf(caller rpc.Caller, p rpc.AgentRef) (*turn.Turn, error) {
+	imagined, err := s.imagine(caller, p)
+	if err != nil {
+		return nil, err
+	}
+	return imagined, s.Engine.Middleware.Prepare(imagined)
+}
+
+func (s *Server) listTools(_ context.Context, caller rpc.Caller, p rpc.AgentRef) (list ToolList, err error) {
+	imagined, err := s.imagine(caller, p)
+	if err != nil {
+		return list, err
+	}
+	list.Agent = imagined.Agent()
 	s.Policy.Apply(imagined)
 	for _, t := range s.Tools.Allowed(imagined) {
 		list.Tools = append(list.Tools, ToolInfo{t.Name, t.Description, t.Schema, t.ReadOnly, t.Class.String()})

@@ -31,6 +31,8 @@ type Message struct {
 	Author   Author     `json:"author,omitzero"`
 	Usage    Usage      `json:"usage,omitzero"`
 	Stop     StopReason `json:"stop,omitzero"`
+	// Files are the paths of those that went with it. No model is sent them.
+	Files []string `json:"files,omitempty"`
 	// Cost is what the service said that it charged for the message, in dollars.
 	Cost *float64 `json:"cost,omitzero"`
 	// Phase is the author's label for Text, and Commentary is what it remarked before

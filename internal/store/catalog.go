@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -119,4 +120,27 @@ func (tx *Tx) DeleteConversation(c Conversation) error {
 		return err
 	}
 	return tx.dropSubagentOf(c.Session)
+}
+
+// titleKey is the metadata that has the name of a session's group.
+const titleKey = "groupTitle"
+
+// Title returns the name of the session's group, if its service has given one.
+func (s Session) Title() (title string) {
+	_ = codec.Unmarshal(s.Metadata[titleKey], &title) // Anything but a text is no name.
+	return title
+}
+
+// SetTitle stores the name of a session's group.
+func (tx *Tx) SetTitle(key turn.SessionKey, title string) error {
+	s, err := tx.Session(key)
+	if err != nil {
+		return err
+	}
+	metadata := map[string]codec.Raw{}
+	maps.Copy(metadata, s.Metadata)
+	if metadata[titleKey], err = codec.Marshal(title); err != nil {
+		return err
+	}
+	return tx.exec(`UPDATE sessions SET metadata = ? WHERE key = ?`, asJSON{metadata}, key)
 }

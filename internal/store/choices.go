@@ -78,3 +78,8 @@ func (tx *Tx) AnswerChoice(id, answer string) error {
 func (tx *Tx) choiceArrived(d Delivery) error {
 	return tx.exec(`UPDATE choices SET message = ? WHERE command = ?`, d.Editable, d.Reply.Buttons[0].Command)
 }
+
+// ChoicesIn returns the latest of a conversation that a user may answer, newest first.
+func (r Reader) ChoicesIn(id turn.ConversationID, user string, limit int) ([]Choice, error) {
+	return list(r, choiceColumns, selectChoice+`WHERE conversation = ? AND user_id = ? ORDER BY created_at DESC LIMIT ?`, id, user, limit)
+}

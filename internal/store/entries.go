@@ -109,3 +109,8 @@ func (tx *Tx) StartCall(key CallKey) error {
 func (r Reader) CallStarted(key CallKey) (bool, error) {
 	return one(r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM started_calls WHERE entry = ? AND position = ?)`, key.Entry, key.Position)
 }
+
+// EntriesAfter returns the entries of a conversation that follow one.
+func (r Reader) EntriesAfter(id turn.ConversationID, after EntryID, limit int) ([]Entry, error) {
+	return list(r, entryColumns, `SELECT id, run, message, created_at FROM entries WHERE conversation = ? AND id > ? ORDER BY id LIMIT ?`, id, after, limit)
+}

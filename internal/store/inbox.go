@@ -46,13 +46,19 @@ func resultColumns(r *turn.Result) []any {
 }
 
 // Finish ends a run and queues its reply. The request itself is dropped: history
-// has what the model saw of it.
+// has what the model saw of it. Of a person's that has failed, all but the content stays, so that it can be run again.
 func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) error {
 	run := req.Run()
 	var preview chat.MessageID
+	var kept any = ""
+	if status == turn.Failed && req.Origin == turn.FromUser && req.Work == nil && len(out.History) > 0 {
+		rest := *req
+		rest.Content = turn.Content{Foreign: req.Foreign, From: req.From}
+		kept = asJSON{&rest}
+	}
 	conversation, err := one(tx.Reader, func(id *turn.ConversationID) []any { return []any{id, &preview} }, `
-		UPDATE inbox SET status = ?, reply = ?, usage = ?, request = '', finished_at = ? WHERE run = ? RETURNING conversation, preview`,
-		status, out.Text, asJSON{out.Usage}, tx.now, run)
+		UPDATE inbox SET status = ?, reply = ?, usage = ?, request = ?, finished_at = ? WHERE run = ? RETURNING conversation, preview`,
+		status, out.Text, asJSON{out.Usage}, kept, tx.now, run)
 	if err != nil {
 		return err
 	}

@@ -84,3 +84,8 @@ func (tx *Tx) FinishJobRun(run turn.RunID, status, summary string, sent bool) er
 	}
 	return err
 }
+
+// JobName returns the name under which a job last ran, or "".
+func (r Reader) JobName(job string) (string, error) {
+	return one(r, scalar[string], `SELECT coalesce((SELECT name FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT 1), '')`, job)
+}

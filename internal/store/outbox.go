@@ -66,9 +66,14 @@ func (tx *Tx) SetInFlight(id int64, inFlight bool) error {
 	return tx.exec(`UPDATE outbox SET in_flight = ? WHERE id = ?`, inFlight, id)
 }
 
+// DelayDelivery records why a reply waits, and until when.
+func (tx *Tx) DelayDelivery(id int64, reason string, until time.Time) error {
+	return tx.exec(`UPDATE outbox SET error = ?, retry_at = ? WHERE id = ? AND failed_at IS NULL`, reason, until.UnixMilli(), id)
+}
+
 // FailDelivery sets aside a reply that its chat will never take.
 func (tx *Tx) FailDelivery(id int64, reason string) error {
-	return tx.exec(`UPDATE outbox SET failed_at = ?, error = ?, file = NULL WHERE id = ?`, tx.now, reason, id)
+	return tx.exec(`UPDATE outbox SET failed_at = ?, error = ?, retry_at = NULL, file = NULL WHERE id = ?`, tx.now, reason, id)
 }
 
 // OutboxCounts says how many replies have not arrived.

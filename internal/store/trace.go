@@ -77,12 +77,14 @@ type Undelivered struct {
 	Reply          chat.Reply
 	Error          string
 	Queued, Failed time.Time
+	// RetryAt is the next try of one that waits after an error.
+	RetryAt time.Time
 }
 
-const selectUndelivered = `SELECT id, run, channel, account, chat, reply, error, created_at, failed_at FROM outbox `
+const selectUndelivered = `SELECT id, run, channel, account, chat, reply, error, created_at, failed_at, retry_at FROM outbox `
 
 func undeliveredColumns(u *Undelivered) []any {
-	return []any{&u.ID, &u.Run, &u.To.Channel, &u.To.Account, &u.To.Chat, asJSON{&u.Reply}, &u.Error, asTime{&u.Queued}, asTime{&u.Failed}}
+	return []any{&u.ID, &u.Run, &u.To.Channel, &u.To.Account, &u.To.Chat, asJSON{&u.Reply}, &u.Error, asTime{&u.Queued}, asTime{&u.Failed}, asTime{&u.RetryAt}}
 }
 
 // Undelivered returns the newest replies that have not arrived, of one run or else of all.
@@ -100,5 +102,5 @@ func (tx *Tx) RetryDelivery(id int64) (Undelivered, error) {
 		return u, turn.Notice("A file that was refused is not kept. Ask the agent to send it again.")
 	}
 	DeliveryReady.Announce(tx, u.To)
-	return u, tx.exec(`UPDATE outbox SET failed_at = NULL, error = '', in_flight = 0 WHERE id = ?`, id)
+	return u, tx.exec(`UPDATE outbox SET failed_at = NULL, error = '', retry_at = NULL, in_flight = 0 WHERE id = ?`, id)
 }

@@ -83,6 +83,8 @@ func (r Reader) SpendingOf(p Payers, since, until string) (spent, reserved Spend
 // A UsageRow is the spend of one day, model, agent, session, user or job.
 type UsageRow struct {
 	Key string `json:"key"`
+	// Name is that of a scheduled job, while its runs are kept.
+	Name string `json:"name,omitzero"`
 	Spend
 }
 

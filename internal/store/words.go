@@ -56,6 +56,8 @@ func (db *DB) IndexWords(words func(Entry) []string) (more bool, err error) {
 // A SessionEntry is an entry with the session that it is in.
 type SessionEntry struct {
 	Session turn.SessionKey `json:"session"`
+	// Conversation is its public id.
+	Conversation string `json:"conversationId"`
 	Entry
 }
 
@@ -83,7 +85,7 @@ func (db *DB) FindEntries(f EntryFilter) ([]SessionEntry, error) {
 		from, id = `words CROSS JOIN `+from, "words.rowid"
 		where, args = where+` AND e.id = words.rowid AND words MATCH ?`, append(args, `"`+strings.Join(f.Words, `" "`)+`"`+map[bool]string{true: "*"}[f.Unfinished])
 	}
-	return list(db.Reader, func(e *SessionEntry) []any { return append(entryColumns(&e.Entry), &e.Session) },
-		`SELECT e.id, e.run, e.message, e.created_at, s.key FROM `+from+` WHERE `+where+` AND `+id+` < ? ORDER BY `+id+` DESC LIMIT ?`,
+	return list(db.Reader, func(e *SessionEntry) []any { return append(entryColumns(&e.Entry), &e.Session, &e.Conversation) },
+		`SELECT e.id, e.run, e.message, e.created_at, s.key, c.uuid FROM `+from+` WHERE `+where+` AND `+id+` < ? ORDER BY `+id+` DESC LIMIT ?`,
 		append(args, f.Before, f.Limit)...)
 }

@@ -22,6 +22,8 @@ type Queueing struct {
 	Awaited bool `json:"awaited,omitzero"`
 	// Terminal says that an owner waits at a terminal, which shows details of tool calls and the reply's files.
 	Terminal bool `json:"terminal,omitzero"`
+	// Browser says that its client shows the files of the reply, and buttons.
+	Browser bool `json:"browser,omitzero"`
 	// Partial says that the sender's next message, if it comes within [PartWait], is
 	// the rest of this one.
 	Partial bool `json:"partial,omitzero"`

@@ -52,3 +52,6 @@ func CutToken(text, token string) (rest string, found bool) {
 	}
 	return text, false
 }
+
+// StoppedNote ends what history has of a reply that was stopped.
+const StoppedNote = "(The user stopped this turn.)"

@@ -3,6 +3,8 @@
 export type Methods = {
   /** List accepted messages, newest first, and the replies that have not arrived */
   "activity.list": { params: StorePassageFilter; result: ActivityList };
+  /** Run the message of a failed turn again, and return the new run */
+  "activity.retry": { params: ActivityTraceQuery; result: ActivityTraceQuery };
   /** Record that this client shows the text of a job's run that reached no chat */
   "activity.shown": { params: ActivityShowing; result: ActivityShown };
   /** Return a message's timeline; the newest one's by default */
@@ -107,6 +109,12 @@ export type Methods = {
   "exec.approval.list": { params: RpcNone; result: ApprovalExecApproval[] };
   /** Answer with `allow-once`, `allow-always` or `deny` */
   "exec.approval.resolve": { params: ApprovalExecDecision; result: RpcDone };
+  /** Delete a file that was sent or made, for good */
+  "files.delete": { params: MediaFileRef; result: RpcDone };
+  /** List the files that the caller has sent, and those made for them */
+  "files.list": { params: MediaFileQuery; result: MediaFileList };
+  /** Read up to 2 MiB of a file in the caller's folder */
+  "files.read": { params: MediaFileRef; result: MediaPiece };
   /** List the answers that were kept */
   "grants.list": { params: RpcNone; result: StoreGrant[] };
   /** Forget a kept answer */
@@ -163,7 +171,7 @@ export type Methods = {
   "sessions.describe": { params: GatewaySessionRef; result: GatewaySessionDescription };
   /** Return all of a session as Markdown or JSONL */
   "sessions.export": { params: GatewayExportQuery; result: string };
-  /** Read the end of a conversation as it is stored */
+  /** Read a part of a conversation, and the messages that wait */
   "sessions.history": { params: GatewayHistoryQuery; result: GatewayHistory };
   /** List sessions, last used first */
   "sessions.list": { params: GatewaySessionQuery; result: GatewaySessionList };
@@ -270,6 +278,7 @@ export type ActivityRunSummary = {
   usage: LlmUsage;
   acceptedAt: string;
   endedAt?: string;
+  canRetry?: boolean;
 };
 
 export type ActivityShowing = {
@@ -310,6 +319,7 @@ export type ActivityTrace = {
   usage: LlmUsage;
   acceptedAt: string;
   endedAt?: string;
+  canRetry?: boolean;
   unprompted?: boolean;
   steps: ActivityStep[];
 };
@@ -327,6 +337,7 @@ export type ActivityUndelivered = {
   failed: boolean;
   canRetry: boolean;
   time: string;
+  nextTryAt?: string;
 };
 
 export type AddressCheckParams = {
@@ -456,6 +467,11 @@ export type ChatAddress = {
   account?: string;
   chat?: string;
   thread?: string;
+};
+
+export type ChatButton = {
+  label: string;
+  command: string;
 };
 
 export type ChatIdentity = {
@@ -594,6 +610,7 @@ export type GatewayAbortParams = {
   agentId?: string;
   runId?: string;
   preserveSideRuns?: boolean;
+  keepQueued?: boolean;
 };
 
 export type GatewayAbortResult = {
@@ -824,13 +841,26 @@ export type GatewayHistory = {
   metadata: { [key: string]: Json };
   createdAt: string;
   updatedAt: string;
-  entries: StoreEntry[];
+  conversationId?: string;
+  entries: GatewayHistoryEntry[];
+  open: GatewayOpenMessage[];
+  choices: GatewayOpenChoice[];
+};
+
+export type GatewayHistoryEntry = {
+  id: number;
+  run_id: string;
+  message: LlmMessage;
+  time: string;
+  shown?: GatewayShown;
 };
 
 export type GatewayHistoryQuery = {
   key: string;
   agentId?: string;
+  conversationId?: string;
   before?: number;
+  after?: number;
   limit?: number;
 };
 
@@ -879,6 +909,22 @@ export type GatewayNewSession = {
   parentSessionKey?: string;
   succeedsParent?: boolean;
   emitCommandHooks?: boolean;
+};
+
+export type GatewayOpenChoice = {
+  runId: string;
+  text: string;
+  buttons: ChatButton[];
+  answer?: string;
+};
+
+export type GatewayOpenMessage = {
+  runId: string;
+  status: TurnStatus;
+  steers?: boolean;
+  speaker?: string;
+  text?: string;
+  files?: MediaNoted[];
 };
 
 export type GatewayPayload = {
@@ -979,6 +1025,7 @@ export type GatewayRunParams = {
   untrusted?: boolean;
   project?: string;
   terminal?: boolean;
+  browser?: boolean;
   idempotency_key?: string;
   wait?: boolean;
   timeout_ms?: number;
@@ -1012,6 +1059,7 @@ export type GatewaySendParams = {
 export type GatewaySentFile = {
   name: string;
   content: string;
+  voice?: boolean;
 };
 
 export type GatewaySessionChange = {
@@ -1127,6 +1175,12 @@ export type GatewaySessionResume = {
 
 export type GatewaySetting = string | null;
 
+export type GatewayShown = {
+  speaker?: string;
+  text?: string;
+  files?: MediaNoted[];
+};
+
 export type GatewaySubscription = {
   subscribed: boolean;
 };
@@ -1241,6 +1295,7 @@ export type LlmMessage = {
   author?: LlmAuthor;
   usage?: LlmUsage;
   stop?: string;
+  files?: string[];
   cost?: number;
   phase?: string;
   commentary?: string;
@@ -1323,6 +1378,50 @@ export type McpserverResourceRef = {
 export type McpserverResourceText = {
   mimeType: string;
   text: string;
+};
+
+export type MediaFileList = {
+  files: MediaKeptFile[];
+  usedBytes: number;
+  roomBytes: number;
+  total: number;
+  offset: number;
+  limit: number;
+  hasMore: boolean;
+  nextOffset: number | null;
+};
+
+export type MediaFileQuery = {
+  agentId?: string;
+  limit?: number;
+  offset?: number;
+  search?: string;
+};
+
+export type MediaFileRef = {
+  agentId?: string;
+  path: string;
+  offset?: number;
+};
+
+export type MediaKeptFile = {
+  name: string;
+  path: string;
+  size: number;
+  modifiedAtMs: number;
+  made: boolean;
+};
+
+export type MediaNoted = {
+  name: string;
+  path: string;
+  note?: string;
+};
+
+export type MediaPiece = {
+  data: string;
+  size: number;
+  mimeType?: string;
 };
 
 export type MemoryHit = {
@@ -1642,6 +1741,9 @@ export type SessionsHit = {
   role: LlmRole;
   time: string;
   excerpt: string;
+  lead: string;
+  match: string;
+  conversationId: string;
 };
 
 export type SessionsSummary = {
@@ -1835,13 +1937,6 @@ export type StoreDeviceProfile = {
   scopes: string[];
 };
 
-export type StoreEntry = {
-  id: number;
-  run_id: string;
-  message: LlmMessage;
-  time: string;
-};
-
 export type StoreGrant = {
   id: number;
   agent: string;
@@ -1924,6 +2019,7 @@ export type StoreToken = {
 
 export type StoreUsageRow = {
   key: string;
+  name?: string;
   calls: number;
   tokens: LlmUsage;
   dollars: number;

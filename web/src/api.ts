@@ -13,6 +13,8 @@ export type Events = generated.Events & {
 
 export type Approval = Result<"approvals.list">[number];
 export type Entry = Result<"sessions.history">["entries"][number];
+export type Shown = NonNullable<Entry["shown"]>;
+export type Question = Result<"sessions.history">["choices"][number];
 export type Message = Entry["message"];
 export type Call = NonNullable<Message["calls"]>[number];
 export type Session = Result<"sessions.list">["sessions"][number];

@@ -23,7 +23,9 @@ export function when(time: string | number, seconds = false) {
   return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit", second: seconds ? "2-digit" : undefined });
 }
 
-/** Drops the time and sender that the model reads before a user's words. */
-export const unstamped = (text: string) => text.replace(/^\[\w{3} \d{4}-\d\d-\d\d \d\d:\d\d(?:[^\]"]|"(?:[^"\\]|\\.)*")*\] ?/, "");
+export function bytes(n: number) {
+  const [size, unit] = n < 1 << 10 ? [1, "bytes"] : n < 1 << 20 ? [1 << 10, "KB"] : n < 1 << 30 ? [1 << 20, "MB"] : [1 << 30, "GB"];
+  return `${Number((n / size).toFixed(n / size < 10 ? 1 : 0))} ${unit}`;
+}
 
 export const sessionName = (key: string) => key.replace(/^agent:(main:)?/, "");

@@ -26,6 +26,12 @@ export function coalesce(load: () => Promise<void>) {
 const liveEveryMs = 3000;
 const liveQueries = new Set<() => void>();
 
+/** Has something read again along with the live queries, until the returned function is called. */
+export function keepLive(reload: () => void) {
+  liveQueries.add(reload);
+  return () => liveQueries.delete(reload);
+}
+
 /** Reads every live query again. */
 export function reloadQueries() {
   if (!document.hidden) for (const reload of liveQueries) reload();
@@ -65,10 +71,8 @@ export function useQuery<Name extends keyof Methods>(
   }, [method, key]);
   useEffect(() => {
     reload();
-    if (events !== "once") liveQueries.add(reload);
-    const stops = ["connected" as const, ...(events === "once" ? [] : events)].map((name) => on(name, reload));
+    const stops = [on("connected", reload), ...(events === "once" ? [] : [keepLive(reload), ...events.map((name) => on(name, reload))])];
     return () => {
-      liveQueries.delete(reload);
       for (const stop of stops) stop();
     };
   }, [reload]);

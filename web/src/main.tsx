@@ -9,6 +9,7 @@ import { messageOf, useApprovals, useRedraw } from "./hooks";
 import { Icon, type IconName } from "./icons";
 import { Activity } from "./pages/activity";
 import { Channels } from "./pages/channels";
+import { Files } from "./pages/files";
 import { Logs } from "./pages/logs";
 import { Memory } from "./pages/memory";
 import { People } from "./pages/people";
@@ -30,6 +31,7 @@ const groups: Destination[][] = [
   [
     ["schedules", "Schedules", Schedules],
     ["memory", "Memory", Memory],
+    ["files", "Files", Files],
     ["skills", "Skills", Skills],
     ["plugins", "Plugins and MCP", Plugins],
   ],

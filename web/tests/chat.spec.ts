@@ -1,7 +1,5 @@
 import { expect } from "@playwright/test";
-import { answer, button, control, markup, say, test, visit } from "./harness";
-
-const pixel = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==", "base64");
+import { answer, button, control, markup, pixel, say, test, visit } from "./harness";
 
 test("Markdown is shown, and markup stays text", async ({ page }) => {
   await visit(page, "chat", "markup");

@@ -3,6 +3,11 @@ import { test as base, expect, type Page } from "@playwright/test";
 /** Text that would run or load something if a page took it for HTML. */
 export const markup = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 
+export const pixel = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
+
 /** Asks e2e/dashboard_test.go to do something. */
 export async function control(action: string, body = "") {
   const answer = await fetch(`${process.env.CONTROL}/${action}`, { method: "POST", body });
@@ -36,7 +41,7 @@ export const test = base.extend({
     page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
     page.on(
       "request",
-      (request) => /^(data:|http:\/\/127\.0\.0\.1:\d+\/(#|$|dashboard\/))/.test(request.url()) || faults.push(request.url()),
+      (request) => /^(data:|blob:|http:\/\/127\.0\.0\.1:\d+\/(#|$|dashboard\/))/.test(request.url()) || faults.push(request.url()),
     );
     page.on("dialog", (dialog) =>
       dialog.type() === "alert" ? faults.push("alert") : dialog.accept(dialog.message().includes("cap") ? "7" : markup),

@@ -44,6 +44,7 @@ type member struct {
 type place struct {
 	ID          string                `json:"id"`
 	Type        discordgo.ChannelType `json:"type"`
+	Name        string                `json:"name"`
 	Guild       string                `json:"guild_id"`
 	Parent      string                `json:"parent_id"`
 	LastMessage string                `json:"last_message_id"`
@@ -119,6 +120,8 @@ func (b *Bot) from(ctx context.Context, channel string, user discordgo.User, as 
 	}
 	if (&discordgo.Channel{Type: in.Type}).IsThread() {
 		m.Address = chat.Address{Chat: in.Parent, Thread: in.ID}
+	} else {
+		m.Title = in.Name
 	}
 	b.located.Store(in.ID, in.ID)
 	if as == nil && !user.Bot {

@@ -81,7 +81,7 @@ func (l *listener) take(ctx context.Context, e *event.Event, since time.Time) er
 		return l.reportUnreadable(ctx, r, e, unreadable)
 	}
 	m := chat.Message{
-		ID: e.ID.String(), Time: time.UnixMilli(e.Timestamp), Bot: content.byProgram, Group: !r.isWith(e.Sender),
+		ID: e.ID.String(), Time: time.UnixMilli(e.Timestamp), Bot: content.byProgram, Group: !r.isWith(e.Sender), Title: r.name,
 		Sender: chat.Sender{ID: e.Sender.String(), Name: r.members[e.Sender]}, Address: chat.Address{Chat: r.id.String()},
 		Handle: handleOf(r.id, cmp.Or(content.RelatesTo.GetReplaceID(), e.ID)),
 	}

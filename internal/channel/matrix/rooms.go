@@ -14,7 +14,8 @@ import (
 
 // A room is the state of one, as far as it matters here.
 type room struct {
-	id id.RoomID
+	id   id.RoomID
+	name string
 	// members are the display names of those who have joined or are invited.
 	members    map[id.UserID]string
 	encryption *event.EncryptionEventContent
@@ -72,6 +73,9 @@ func (rs *rooms) get(ctx context.Context, roomID id.RoomID) (*room, error) {
 		if member := e.Content.AsMember(); member.Membership.IsInviteOrJoin() {
 			r.members[id.UserID(user)] = member.Displayname
 		}
+	}
+	if e := state[event.StateRoomName][""]; e != nil {
+		r.name = e.Content.AsRoomName().Name
 	}
 	if e := state[event.StateEncryption][""]; e != nil {
 		r.encryption = e.Content.AsEncryption()

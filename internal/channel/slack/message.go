@@ -100,8 +100,25 @@ func (b *Bot) from(ctx context.Context, self *slack.AuthTestResponse, channel, t
 	m := chat.Message{Address: chat.Address{Chat: channel, Thread: thread}, Sender: b.sender(ctx, user), Space: self.TeamID, Group: !strings.HasPrefix(channel, "D")}
 	if !m.Group {
 		m.Address.Chat = user
+	} else {
+		m.Title = b.title(ctx, channel)
 	}
 	return m
+}
+
+// title asks once for a channel's name, and does without one that cannot be had at once.
+func (b *Bot) title(ctx context.Context, channel string) string {
+	name, known := b.names.Load(channel)
+	if !known {
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		name = ""
+		if info, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: channel}); err == nil {
+			name = info.Name
+		}
+		b.names.Store(channel, name)
+	}
+	return fmt.Sprint(name)
 }
 
 // sender does without a name that cannot be had at once.

@@ -11,6 +11,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/backend"
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -23,8 +24,10 @@ type Options struct {
 	Zone  *time.Location
 	// Fetcher returns the channel of an address, or nil.
 	Fetcher func(chat.Address) chat.Fetcher
-	Hear    Hearer
-	Redact  func(string) string
+	// TurnOf returns a turn that has a caller's folder and policy, and is not run.
+	TurnOf func(rpc.Caller, rpc.AgentRef) (*turn.Turn, error)
+	Hear   Hearer
+	Redact func(string) string
 	// MaxBytes caps each file, in both directions.
 	MaxBytes int64
 	// KeepFor, unless it is zero, and KeepBytes bound the received files of one folder.
@@ -41,7 +44,7 @@ type Media struct {
 // Feature returns the prompt's part on sending files, /files, and the clearing out of old files
 // if the config asks for that. The middleware has a fixed place in the chain.
 func (m *Media) Feature() feature.Feature {
-	f := feature.Feature{Prompt: Section, Commands: []feature.Command{
+	f := feature.Feature{Prompt: Section, Methods: m.serve, Commands: []feature.Command{
 		{Name: "files", Description: "list the files that you have sent, or delete one", RunInTurn: m.filesCommand},
 	}}
 	if m.KeepFor > 0 {
@@ -80,7 +83,7 @@ func (m *Media) AroundReply(next turn.Handler) turn.Handler {
 
 // ReachesChat reports whether the files of a turn's reply get to a chat.
 func ReachesChat(t *turn.Turn) bool {
-	return t.Delivers() || t.Terminal || t.ReplyTo != nil || t.Origin == turn.FromCron
+	return t.Delivers() || t.Terminal || t.Browser || t.ReplyTo != nil || t.Origin == turn.FromCron
 }
 
 // Section tells a model that can send files how to.

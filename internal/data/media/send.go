@@ -80,6 +80,9 @@ func (m *Media) attach(ctx context.Context, t *turn.Turn, out *turn.Outcome) {
 				fmt.Fprintf(&text, "(I could not send %s: %v.)\n", markdown.Literal(name), err)
 			} else {
 				out.Files = append(out.Files, file)
+				if last := len(out.History) - 1; last >= 0 {
+					out.History[last].Files = append(out.History[last].Files, nameOf(t, name))
+				}
 				if t.Terminal {
 					t.Emit(turn.Event{Kind: turn.EventFile, Text: m.Files.Grants.Whole(t, name)})
 				}
@@ -88,7 +91,7 @@ func (m *Media) attach(ctx context.Context, t *turn.Turn, out *turn.Outcome) {
 	}
 	// Without a word, work in the background would count as having nothing to say.
 	out.Text = strings.TrimSpace(text.String())
-	if out.Text == "" && !t.Delivers() && !t.Terminal && len(out.Files) > 0 {
+	if out.Text == "" && !t.Delivers() && !t.Terminal && !t.Browser && len(out.Files) > 0 {
 		out.Text = markdown.Literal(out.Files[0].Name)
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/base/textfile"
+	"github.com/chela-agent/chela/internal/data/transcript"
 	"github.com/chela-agent/chela/internal/llm"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -22,6 +24,10 @@ type Hit struct {
 	Role    llm.Role        `json:"role"`
 	Time    time.Time       `json:"time"`
 	Excerpt string          `json:"excerpt"`
+	// The excerpt begins with Lead, and goes on with Match, which is what was found.
+	Lead         string `json:"lead"`
+	Match        string `json:"match"`
+	Conversation string `json:"conversationId"`
 }
 
 // Search finds text from the start of a word on, in any letter case, newest first, also
@@ -53,9 +59,10 @@ func (k *Keeper) collect(ctx context.Context, pattern *regexp.Regexp, filter sto
 		page, err := k.DB.FindEntries(filter)
 		for _, e := range page {
 			filter.Before = e.ID
-			if at := find(pattern, searchableText(e.Entry), filter.Unfinished); at >= 0 {
-				excerpt := textfile.Excerpt(textfile.Tail(e.Message.Text[:at], 60)+e.Message.Text[at:], 200)
-				hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, excerpt})
+			text := searchableText(e.Entry)
+			if start, end := find(pattern, text, filter.Unfinished); start >= 0 {
+				lead, match, rest := excerpt(text, start, end)
+				hits = append(hits, Hit{e.Session, e.ID, e.Message.Role, e.Time, lead + match + rest, lead, match, e.Conversation})
 				if len(hits) == limit {
 					return hits, nil
 				}
@@ -72,11 +79,31 @@ func searchableText(e store.Entry) string {
 	if e.Message.Role == llm.Tool {
 		return ""
 	}
-	return e.Message.Text
+	return transcript.Words(e.Message)
 }
 
-// find returns where a pattern first matches without splitting a word, or -1.
-func find(pattern *regexp.Regexp, text string, unfinished bool) int {
+const leadBytes, restBytes = 60, 140
+
+var spaces = lazy.Regexp(`\s+`)
+
+// excerpt returns a match with the whole words around it, on one line.
+func excerpt(text string, start, end int) (lead, match, rest string) {
+	lead, rest = textfile.Tail(text[:start], leadBytes), textfile.Head(text[end:], restBytes)
+	if len(lead) < start {
+		lead = "…" + lead[strings.IndexAny(lead, " \n")+1:]
+	}
+	if len(rest) < len(text)-end {
+		if last := strings.LastIndexAny(rest, " \n"); last >= 0 {
+			rest = rest[:last]
+		}
+		rest += "…"
+	}
+	oneLine := func(part string) string { return spaces().ReplaceAllString(part, " ") }
+	return oneLine(lead), oneLine(text[start:end]), oneLine(rest)
+}
+
+// find returns where a pattern first matches without splitting a word, or -1 twice.
+func find(pattern *regexp.Regexp, text string, unfinished bool) (start, end int) {
 	for at := 0; at < len(text); {
 		match := pattern.FindStringIndex(text[at:])
 		if match == nil {
@@ -84,12 +111,12 @@ func find(pattern *regexp.Regexp, text string, unfinished bool) int {
 		}
 		start, end := at+match[0], at+match[1]
 		if !splitsWord(text, start) && (unfinished || !splitsWord(text, end)) {
-			return start
+			return start, end
 		}
 		_, size := utf8.DecodeRuneInString(text[start:])
 		at = start + size
 	}
-	return -1
+	return -1, -1
 }
 
 func splitsWord(text string, at int) bool {

@@ -3,6 +3,7 @@
 package transcript
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -89,4 +90,14 @@ func Words(m llm.Message) string {
 		return m.Text
 	}
 	return stamp().ReplaceAllString(m.Text, "")
+}
+
+var speaker = lazy.Regexp(`, from ("(?:[^"\\]|\\.)*")`)
+
+// Speaker returns the name in the stamp of a user's message, or "".
+func Speaker(m llm.Message) (name string) {
+	if found := speaker().FindStringSubmatch(stamp().FindString(m.Text)); found != nil {
+		name, _ = strconv.Unquote(found[1]) // A name that is not well quoted is none.
+	}
+	return name
 }

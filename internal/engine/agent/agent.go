@@ -12,8 +12,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/data/history"
 	"github.com/chela-agent/chela/internal/engine/agent/prompt"
 	"github.com/chela-agent/chela/internal/engine/outage"
@@ -135,6 +137,8 @@ type run struct {
 	specs  []llm.ToolSpec
 	// window ends with this turn's journal.
 	window history.Window
+	// written is the text so far of the reply that is being asked for.
+	written strings.Builder
 	// failedCompactions counts the compactions that got nowhere, and compactionErr says why.
 	failedCompactions int
 	compactionErr     error
@@ -181,7 +185,7 @@ func (r *run) conclude(reply llm.Message) turn.Outcome {
 func (r *run) abandon(cause error) turn.Outcome {
 	note := llm.Message{Role: llm.Assistant, Stop: llm.StopError, Text: "(This turn failed: " + turn.Explain(cause) + ")"}
 	if errors.Is(cause, turn.ErrStopped) {
-		note.Stop, note.Text = llm.StopAborted, "(The user stopped this turn.)"
+		note.Stop, note.Text = llm.StopAborted, chat.Join("\n\n", strings.TrimSpace(r.written.String()), turn.StoppedNote)
 	}
 	return turn.Outcome{History: []llm.Message{note}, Usage: r.usage()}
 }

@@ -15,7 +15,11 @@ const errEmpty = turn.Notice("The model gave an empty reply twice. Try again, or
 func (r *run) ask(ctx context.Context, req *llm.Request) (llm.Message, error) {
 	var wasted llm.Usage
 	for range 2 {
+		r.written.Reset()
 		reply, err := r.model.Generate(ctx, req, r.relay)
+		if err == nil {
+			r.written.Reset()
+		}
 		if err != nil {
 			return reply, err
 		}
@@ -44,12 +48,14 @@ func (r *run) explainSilence() error {
 
 func (r *run) relay(d llm.Delta) {
 	if d.Restart {
+		r.written.Reset()
 		r.turn.Emit(turn.Event{Kind: turn.EventRestart})
 	}
 	if d.Thought != "" {
 		r.turn.Emit(turn.Event{Kind: turn.EventThought, Text: d.Thought})
 	}
 	if d.Text != "" {
+		r.written.WriteString(d.Text)
 		r.turn.Emit(turn.Event{Kind: turn.EventText, Text: d.Text})
 	}
 }

@@ -44,7 +44,9 @@ func New(db *store.DB, hasButtons func(chat.Address) bool) *Choices {
 func (s *Choices) Handle(kind string, h Handler) { s.kinds[kind] = h }
 
 // HasButtons reports whether a chat shows buttons, and so needs no numbers.
-func (s *Choices) HasButtons(in chat.Address) bool { return s.hasButtons(in) }
+func (s *Choices) HasButtons(in chat.Address) bool {
+	return in.Channel == turn.APIChannel || s.hasButtons(in)
+}
 
 // Feature returns the command that buttons send, and the reading of numbers.
 func (s *Choices) Feature() feature.Feature {
@@ -57,14 +59,28 @@ func (s *Choices) Feature() feature.Feature {
 
 func command(id string, option int) string { return fmt.Sprintf("/pick %s %d", id, option+1) }
 
+// Buttons returns those of a choice.
+func Buttons(c store.Choice) (buttons []chat.Button) {
+	for i, label := range c.Options {
+		buttons = append(buttons, chat.Button{Label: label, Command: command(c.ID, i)})
+	}
+	return buttons
+}
+
+// Put is [Choices.Offer] for the person of a turn, and sends the message. A browser reads it from the store instead.
+func (s *Choices) Put(tx *store.Tx, t *turn.Turn, content store.ChoiceContent) error {
+	question, err := s.Offer(tx, t.Claim.Run, t.Authority, t.User(), content)
+	if err != nil || !t.HasChat() {
+		return err
+	}
+	return tx.QueueDelivery("", t.Address, question)
+}
+
 // Offer stores a choice of a run that a user may answer in a chat, and returns the message to send there.
 func (s *Choices) Offer(tx *store.Tx, run turn.RunID, to turn.Authority, user string, content store.ChoiceContent) (chat.Reply, error) {
 	c := store.Choice{ID: shortcode.New(), Run: run, To: to.Address, User: user, ChoiceContent: content}
-	reply := chat.Reply{Text: c.Text}
-	for i, label := range c.Options {
-		reply.Buttons = append(reply.Buttons, chat.Button{Label: label, Command: command(c.ID, i)})
-	}
-	if !s.hasButtons(c.To) {
+	reply := chat.Reply{Text: c.Text, Buttons: Buttons(c)}
+	if !s.HasButtons(c.To) {
 		open, err := tx.NumberedChoices(c.To, time.Now().Add(-keepNumbers))
 		if err != nil {
 			return reply, err
@@ -95,6 +111,9 @@ func Numbered(options []string, first int) string {
 func mayAnswer(c store.Choice, by *turn.Authority) bool {
 	sameChat := c.To.Channel == by.Address.Channel && c.To.Account == by.Address.Account && c.To.Chat == by.Address.Chat
 	forOwners := strings.HasPrefix(c.User, turn.APIChannel+":") && by.Role == turn.Owner
+	if c.To.Channel == turn.APIChannel {
+		return c.User == by.User()
+	}
 	return sameChat && (!by.Group || c.User == by.User() || forOwners)
 }
 
@@ -121,7 +140,9 @@ func (s *Choices) pick(tx *store.Tx, call feature.Call) (string, error) {
 	if err := tx.AnswerChoice(c.ID, outcome); err != nil {
 		return "", err
 	}
-	if c.Message == "" || !s.hasButtons(c.To) || len(c.Text) > maxEditedBytes {
+	if c.To.Channel == turn.APIChannel {
+		return "", nil // A browser shows the answer in the place of the buttons.
+	} else if c.Message == "" || !s.hasButtons(c.To) || len(c.Text) > maxEditedBytes {
 		return outcome, nil
 	}
 	// The answer takes the place of the buttons, and needs no message of its own.

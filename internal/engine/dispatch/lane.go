@@ -181,7 +181,7 @@ func (d *Dispatcher) finish(w *store.Work, out turn.Outcome, cause error) error 
 		status = turn.Stopped
 	case cause != nil:
 		status, out.Text = turn.Failed, explainFailure(&w.Request, cause)
-		d.Log.Warn("a turn failed", "session", w.Request.Session, "run", w.Claim.Run, "error", cause)
+		d.Log.Error("a turn failed", "session", w.Request.Session, "run", w.Claim.Run, "error", cause)
 	}
 	for {
 		err := d.DB.Advance(w.Claim, func(tx *store.Tx) error { return tx.Finish(&w.Request, status, out) })

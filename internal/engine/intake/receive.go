@@ -66,7 +66,20 @@ func (in *Intake) Receive(ctx context.Context, account *channel.Account, m chat.
 	if refusal, ok := errors.AsType[turn.Notice](err); ok {
 		return in.refuse(req, refusal)
 	}
+	if err == nil && m.Group && m.Title != "" {
+		err = in.noteTitle(req.Session, textfile.Excerpt(m.Title, maxTitleBytes))
+	}
 	return err
+}
+
+const maxTitleBytes = 120
+
+// noteTitle keeps a group's name with its session. One that has none yet gets it with the next message.
+func (in *Intake) noteTitle(key turn.SessionKey, title string) error {
+	if session, err := in.DB.Session(key); err != nil || session.Title() == title || !key.IsGroup() {
+		return nil //nolint:nilerr // The message has been taken, and matters more than the name.
+	}
+	return in.DB.UpdateUnsynced(func(tx *store.Tx) error { return tx.SetTitle(key, title) })
 }
 
 // refuse answers a message without a turn. An error would bring the same message back for ever.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/lanes"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -208,6 +209,10 @@ func (o *Outbox) step(chatID string) time.Duration {
 	o.log.Warn("cannot deliver a reply yet", "channel", o.service, "chat", chatID, "retryIn", pause, "error", err)
 	t.until = time.Now().Add(pause)
 	o.note(chatID, t)
+	if d.ID != 0 && o.ctx.Err() == nil {
+		// This is only for people to read, so the next try does not depend on it.
+		_ = o.db.UpdateUnsynced(func(tx *store.Tx) error { return tx.DelayDelivery(d.ID, textfile.Excerpt(err.Error(), 500), t.until) })
+	}
 	return pause
 }
 

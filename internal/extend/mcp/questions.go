@@ -75,8 +75,8 @@ type questions struct {
 
 // ask has the person of a turn fill in a form, or visit a page. Its error says why they could not.
 func (p *questions) ask(ctx context.Context, t *turn.Turn, server string, params *sdk.ElicitParams) (*sdk.ElicitResult, error) {
-	if p == nil || t == nil || !t.Delivers() || t.Origin != turn.FromUser {
-		return nil, errors.New("such a question can be put only to a person who has just written from a chat app")
+	if p == nil || t == nil || !t.Delivers() && !t.Browser || t.Origin != turn.FromUser {
+		return nil, errors.New("such a question can be put only to a person who has just written from a chat app or the dashboard")
 	}
 	text := fmt.Sprintf("The MCP server %s asks:\n%s", markdown.Literal(server), asked(params.Message))
 	fields, err := fieldsOf(params.RequestedSchema)
@@ -135,7 +135,7 @@ func (p questions) putField(ctx context.Context, t *turn.Turn, text string, f fi
 		if len(labels) > 0 {
 			text += "\n" + asked(strings.Join(labels, ", "))
 		}
-		text += "\n\nWrite your answer" + map[bool]string{true: ", with commas between several"}[f.Schema.Type == "array"] + ". It goes to that server, so give no password."
+		text += "\n\nWrite your answer" + map[bool]string{true: " after /answer"}[t.Browser] + map[bool]string{true: ", with commas between several"}[f.Schema.Type == "array"] + ". It goes to that server, so give no password."
 		q.Buttons, labels = nil, nil
 	}
 	if !f.Required {
@@ -152,16 +152,13 @@ func (p questions) put(ctx context.Context, t *turn.Turn, text string, q questio
 		if _, open, err := openQuestion(tx.Reader, t.Authority); open || err != nil {
 			return cmp.Or(err, errors.New("the user has yet to answer another server"))
 		}
-		// Where a number would pick an option, it could not be the answer.
-		reply := chat.Reply{Text: text + "\n\nOr send /answer " + strings.ToLower(strings.Join(append(labels, "decline"), " or /answer ")) + "."}
-		if !q.typed() || p.choices.HasButtons(t.Address) {
-			var err error
-			content := store.ChoiceContent{Kind: questionKind, Subject: q.ID, Text: text, Options: append(labels, "Decline")}
-			if reply, err = p.choices.Offer(tx, t.Claim.Run, t.Authority, t.User(), content); err != nil {
-				return err
-			}
+		if q.typed() && !p.choices.HasButtons(t.Address) {
+			// Here a number would pick an option, and so could not be the answer.
+			text += "\n\nOr send /answer " + strings.ToLower(strings.Join(append(labels, "decline"), " or /answer ")) + "."
+			return errors.Join(state.Set(tx, q), tx.QueueDelivery("", t.Address, chat.Reply{Text: text}))
 		}
-		return errors.Join(state.Set(tx, q), tx.QueueDelivery("", t.Address, reply))
+		content := store.ChoiceContent{Kind: questionKind, Subject: q.ID, Text: text, Options: append(labels, "Decline")}
+		return errors.Join(state.Set(tx, q), p.choices.Put(tx, t, content))
 	})
 	if err != nil {
 		return answer{}, err

@@ -19,7 +19,7 @@ var built embed.FS
 
 // policy lets the page load only its own files and reach only its own gateway, and
 // makes the browser refuse every way of turning text into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // ServeFile answers with the built file that the path's {file} names, or else the page.

@@ -108,6 +108,9 @@ func (t Tracer) ending(p store.Passage, replies []store.Undelivered) (steps []St
 	for _, reply := range slices.Backward(replies) {
 		u := t.undelivered(reply)
 		step := Step{Kind: "delivery", Time: u.Time, Title: "Waits to be delivered to " + u.To}
+		if !u.NextTry.IsZero() {
+			step.Detail = fmt.Sprintf("%s\nThe next try is in %s.", u.Error, max(time.Until(u.NextTry), 0).Round(time.Second))
+		}
 		if u.Failed {
 			step.Title, step.Failed, step.Detail = "Refused by "+u.To, true, u.Error
 		}

@@ -41,17 +41,20 @@ type (
 		Usage    llm.Usage `json:"usage"`
 		Accepted time.Time `json:"acceptedAt"`
 		Ended    time.Time `json:"endedAt,omitzero"`
+		// CanRetry says that [RetryMethod] takes it.
+		CanRetry bool `json:"canRetry,omitzero"`
 	}
 	// Undelivered is a reply that waits for its chat, or that was refused.
 	Undelivered struct {
-		ID     int64      `json:"id"`
-		Run    turn.RunID `json:"runId"`
-		To     string     `json:"to"`
-		Text   string     `json:"text"`
-		Error  string     `json:"error,omitzero"`
-		Failed bool       `json:"failed"`
-		Retry  bool       `json:"canRetry"`
-		Time   time.Time  `json:"time"`
+		ID      int64      `json:"id"`
+		Run     turn.RunID `json:"runId"`
+		To      string     `json:"to"`
+		Text    string     `json:"text"`
+		Error   string     `json:"error,omitzero"`
+		Failed  bool       `json:"failed"`
+		Retry   bool       `json:"canRetry"`
+		Time    time.Time  `json:"time"`
+		NextTry time.Time  `json:"nextTryAt,omitzero"`
 	}
 	// TraceQuery names a run by its id or the start of that. Empty means the newest.
 	TraceQuery struct {
@@ -99,6 +102,9 @@ type Tracer struct {
 	DB     *store.DB
 	Price  func(context.Context, llm.Message) store.Spend
 	Redact func(string) string
+	// Standing returns the role that a sender has now, and Publish accepts a request.
+	Standing func(store.Reader, turn.Authority) (turn.Role, error)
+	Publish  func(context.Context, *turn.Request) error
 }
 
 // Feature returns the methods that read timelines and the audit log.
@@ -108,6 +114,7 @@ func (t Tracer) serve(table rpc.Table) {
 	serveAudit(table, t.DB)
 	ListMethod.Serve(table, t.list)
 	TraceMethod.Serve(table, t.trace)
+	RetryMethod.Serve(table, t.retry)
 	ShownMethod.Serve(table, feature.InTx(t.DB, markShown))
 	DeliveryRetry.Serve(table, feature.InTx(t.DB, func(tx *store.Tx, caller rpc.Caller, p DeliveryRef) (rpc.Done, error) {
 		u, err := tx.RetryDelivery(p.ID)
@@ -135,7 +142,7 @@ func (t Tracer) undelivered(u store.Undelivered) Undelivered {
 	}
 	return Undelivered{
 		ID: u.ID, Run: u.Run, To: u.To.Channel + ":" + u.To.Chat, Text: t.cut(text, excerptBytes), Error: t.cut(u.Error, stepBytes),
-		Failed: failed, Retry: failed && u.Reply.File == nil, Time: cmp.Or(u.Failed, u.Queued),
+		Failed: failed, Retry: failed && u.Reply.File == nil, Time: cmp.Or(u.Failed, u.Queued), NextTry: u.RetryAt,
 	}
 }
 
@@ -143,8 +150,10 @@ func (t Tracer) summary(p store.Passage, opening llm.Message) RunSummary {
 	if opening.Role != llm.User {
 		opening = llm.Message{}
 	}
+	_, canRetry := again(p, opening)
 	return RunSummary{
-		Seq: p.Seq, Run: p.Run, Session: p.Session, Status: p.Status, Usage: p.Usage, Accepted: p.Accepted, Ended: p.Ended,
+		CanRetry: canRetry,
+		Seq:      p.Seq, Run: p.Run, Session: p.Session, Status: p.Status, Usage: p.Usage, Accepted: p.Accepted, Ended: p.Ended,
 		Message: t.cut(cmp.Or(p.Request.Text, transcript.Words(opening)), excerptBytes), Reply: t.cut(p.Text, excerptBytes),
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/suggest"
@@ -85,6 +86,11 @@ func (b *Budget) serve(table rpc.Table) {
 		r.Shares, sharesErr = b.allShares(tx.Reader)
 		r.Caps, capsErr = b.Caps(tx.Reader)
 		r.Rows, err = tx.Usage(r.Since, r.By, "")
+		for i := range r.Rows {
+			if job, scheduled := strings.CutPrefix(r.Rows[i].Key, "cron:"); scheduled && r.By == "job" && err == nil {
+				r.Rows[i].Name, err = tx.JobName(job)
+			}
+		}
 		return r, errors.Join(err, capsErr, sharesErr, daysErr)
 	}))
 	StatusMethod.Serve(table, feature.InTx(b.DB, func(tx *store.Tx, _ rpc.Caller, _ rpc.None) (CapsReport, error) {

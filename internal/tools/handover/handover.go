@@ -106,7 +106,7 @@ func (h *Handover) deliver(ctx context.Context, t *turn.Turn, name string) (stri
 	case t.Work == nil && media.ReachesChat(t):
 		// The reply of a job that was made in the terminal may reach no chat.
 		hasChat := t.HasChat() && t.ReplyTo == nil || t.ReplyTo != nil && t.ReplyTo.HasChat()
-		if err := once(media.OwedStep(name), nil); err != nil || hasChat || t.Terminal && h.Media.Files.OnDisk(name) {
+		if err := once(media.OwedStep(name), nil); err != nil || hasChat || t.Browser || t.Terminal && h.Media.Files.OnDisk(name) {
 			return attached, err
 		}
 	}

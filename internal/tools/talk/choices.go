@@ -59,16 +59,12 @@ func (o Options) offer(ctx context.Context, t *turn.Turn, args choicesArgs) (str
 	if t.Silent {
 		return "", errors.New("nobody is waiting to answer in this turn; put the question in your reply")
 	}
-	if !t.HasChat() {
+	if !t.HasChat() && !t.Browser {
 		return "There are no buttons here, so nothing was shown. Ask in your reply, with these numbers:" + choice.Numbered(args.Options, 1), nil
 	}
 	content := store.ChoiceContent{Kind: questionKind, Text: args.Question, Options: args.Options, Outside: t.Outside.Sources()}
 	_, err := gate.FrameOf(ctx).Once("ask", func() (llm.Message, error) { return llm.Message{}, nil }, func(tx *store.Tx) error {
-		question, err := o.Choices.Offer(tx, t.Claim.Run, t.Authority, t.User(), content)
-		if err != nil {
-			return err
-		}
-		return tx.QueueDelivery("", t.Address, question)
+		return o.Choices.Put(tx, t, content)
 	})
 	if err != nil {
 		return "", err

@@ -1,10 +1,11 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { route, sessionName } from "../format";
+import { route, sessionName, when } from "../format";
 import { call } from "../gateway";
 import { messageOf, useApprovals, useQuery, useRedraw } from "../hooks";
 import { Action, Loaded, Select, toast } from "../ui";
 import { Composer } from "./composer";
-import { Conversation } from "./conversation";
+import { Conversation, type Past } from "./conversation";
+import { Chatting } from "./messages";
 import { newChat, Sessions, titleOf } from "./sessions";
 import { Transcript } from "./transcript";
 
@@ -25,17 +26,39 @@ function Welcome({ hasModel }: { hasModel: boolean }) {
   );
 }
 
-function Thread(props: { sessionKey: string; around?: number; agent: string; agents: Agent[]; showSessions(): void }) {
+/** Leads to the conversations that a chat has had before `/new`. */
+function Earlier({ sessionKey: key, shown }: { sessionKey: string; shown?: string }) {
+  const all = useQuery("sessions.conversations", { key }, ["sessions.changed"]).data ?? [];
+  const earlier = all.filter(({ current }) => !current);
+  const open = (id: string) => location.assign(id ? route("chat", key, id) : route("chat", key));
+  if (!earlier.length) return null;
+  return (
+    <div class="earlier">
+      <Select
+        label="Conversation"
+        value={earlier.find(({ id }) => id === shown)?.id ?? ""}
+        options={[
+          ["", `The present conversation, after ${earlier.length} earlier`],
+          ...earlier.map(({ id, startedAt, opening }): [string, string] => [id, `${when(startedAt)} · ${opening}`]),
+        ]}
+        onPick={open}
+      />
+    </div>
+  );
+}
+
+function Thread(props: { sessionKey: string; past?: Past; agent: string; agents: Agent[]; showSessions(): void }) {
   const key = props.sessionKey;
   const redraw = useRedraw();
-  const conversation = useMemo(() => new Conversation(key, redraw, props.around), []);
+  const conversation = useMemo(() => new Conversation(key, redraw, props.past), []);
   useLayoutEffect(() => conversation.watch(), []);
   const session = useQuery("sessions.describe", { key }, ["sessions.changed"]).data?.session;
-  const models = useQuery("models.list", {}).data?.models.map(({ provider, id }) => `${provider}/${id}`) ?? [];
+  const models = useQuery("models.list", {}, "once").data?.models.map(({ provider, id }) => `${provider}/${id}`) ?? [];
   const approvals = useApprovals().data?.filter((approval) => approval.session_id === key) ?? [];
   const model = session?.model
     ? `${session.modelProvider}/${session.model}`
     : props.agents.find(({ id }) => id === props.agent)?.model.primary;
+  const chatting = useMemo(() => ({ agentId: props.agent, group: session?.kind === "group" }), [session?.kind]);
   const fresh = /:web-\w+$/.test(key) && !session?.label && !session?.derivedTitle;
 
   function rename() {
@@ -76,13 +99,16 @@ function Thread(props: { sessionKey: string; around?: number; agent: string; age
           </Action>
         )}
       </header>
-      <Transcript conversation={conversation} approvals={approvals} welcome={<Welcome hasModel={!!model} />} />
+      {session && <Earlier sessionKey={key} shown={props.past?.conversationId} />}
+      <Chatting.Provider value={chatting}>
+        <Transcript conversation={conversation} approvals={approvals} welcome={<Welcome hasModel={!!model} />} />
+      </Chatting.Provider>
       <Composer conversation={conversation} />
     </div>
   );
 }
 
-export function Chat({ path: [named, entry] }: { path: string[] }) {
+export function Chat({ path: [named, conversationId, entry] }: { path: string[] }) {
   const [listed, setListed] = useState(false);
   return (
     <Loaded query={useQuery("agents.list", {})}>
@@ -93,9 +119,9 @@ export function Chat({ path: [named, entry] }: { path: string[] }) {
           <div class="chat">
             <Sessions current={key} agent={agent} open={listed} onLeave={() => setListed(false)} />
             <Thread
-              key={`${key}/${entry}`}
+              key={`${key}/${conversationId}/${entry}`}
               sessionKey={key}
-              around={Number(entry) || undefined}
+              past={conversationId ? { conversationId, entry: Number(entry) || undefined } : undefined}
               agent={agent}
               agents={agents}
               showSessions={() => setListed(true)}

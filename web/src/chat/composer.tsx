@@ -1,60 +1,45 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { readDraft, useDraft, useFileDraft } from "../drafts";
 import { route } from "../format";
 import { call } from "../gateway";
 import { messageOf, useQuery } from "../hooks";
 import { Icon } from "../icons";
 import { Action, Problem } from "../ui";
+import { checkFiles } from "./attachments";
 import type { Conversation } from "./conversation";
+import { useRecorder } from "./recorder";
 
-/** The content is a data URL, so that the gateway gets the file's own bytes. */
-type Attachment = { name: string; image: boolean; content: string };
-
-const maxBytes = 10 << 20;
 const touch = matchMedia("(pointer: coarse)").matches;
 
-async function attachment(file: File): Promise<Attachment> {
-  if (file.size > maxBytes) throw new Error(`${file.name} is larger than 10 MB. Put it in the agent's workspace instead.`);
-  if (file.size === 0) throw new Error(`${file.name} is empty.`);
-  const image = /^image\/(png|jpeg|gif|webp)$/.test(file.type);
-  const content = await new Promise<string>((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result));
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
-    reader.readAsDataURL(file);
-  });
-  return { name: file.name, image, content };
-}
-
 export function Composer({ conversation: c }: { conversation: Conversation }) {
-  const draft = `chela.draft.${c.key}`;
-  const [text, setText] = useState(sessionStorage.getItem(draft) ?? "");
-  const [files, setFiles] = useState<Attachment[]>([]);
+  const [text = "", setDraft] = useDraft<string>(`chat.${c.key}`);
+  const setText = (typed: string) => setDraft(typed || undefined);
+  const [files, changeFiles] = useFileDraft(c.key);
+  const microphone = useRecorder((file) => attach([file]));
   const [error, setError] = useState("");
   const sending = useRef(false);
   const input = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
-  const commands = useQuery("commands.list", /^\/\S*$/.test(text) ? {} : null).data?.commands.filter(({ name }) =>
+  const commands = useQuery("commands.list", /^\/\S*$/.test(text) ? {} : null, "once").data?.commands.filter(({ name }) =>
     `/${name}`.startsWith(text),
   );
   const filled = text.trim() !== "" || files.length > 0;
 
   useLayoutEffect(() => {
-    if (!text || text !== sessionStorage.getItem(draft)) c.edited();
-    if (text && text.length < 100_000) sessionStorage.setItem(draft, text);
-    else sessionStorage.removeItem(draft);
     if (!input.current) return;
     input.current.style.height = "auto";
     input.current.style.height = `${input.current.scrollHeight}px`;
   }, [text]);
   useLayoutEffect(() => {
-    if (!touch && !c.around) input.current?.focus();
+    if (!touch && !c.past) input.current?.focus();
   }, []);
 
-  async function attach(chosen?: FileList | null) {
+  async function attach(added: File[]) {
     try {
-      const added = await Promise.all([...(chosen ?? [])].map(attachment));
-      setFiles((before) => [...before, ...added]);
-      c.edited();
+      await changeFiles((before) => {
+        checkFiles([...before, ...added]);
+        return [...before, ...added];
+      });
       setError("");
     } catch (failure) {
       setError(messageOf(failure));
@@ -63,21 +48,15 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
 
   async function send(steers: boolean) {
     if (!filled || sending.current) return;
-    if (files.reduce((sum, file) => sum + file.content.length, 0) > 2 * maxBytes)
-      return setError("These files are too large together. Send fewer at a time.");
     sending.current = true;
     try {
-      await c.send(
-        text.trim(),
-        files.filter((file) => file.image).map((file) => file.content),
-        files.filter((file) => !file.image).map(({ name, content }) => ({ name, content })),
-        steers,
-      );
-      setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
-      setFiles([]);
+      await c.send(text.trim(), files, steers);
+      // What has been typed or attached meanwhile stays.
+      const now = readDraft<string>(`chat.${c.key}`) ?? "";
+      setText(now.startsWith(text) ? now.slice(text.length) : now);
+      changeFiles((all) => all.filter((file) => !files.includes(file)));
       setError("");
-      sessionStorage.removeItem(draft);
-      if (c.around) location.hash = route("chat", c.key);
+      if (c.past) location.hash = route("chat", c.key);
     } catch (failure) {
       setError(messageOf(failure));
     }
@@ -99,7 +78,7 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
   function take(event: Event, data: DataTransfer | null) {
     if (!data?.files.length) return;
     event.preventDefault();
-    attach(data.files);
+    attach([...data.files]);
   }
 
   return (
@@ -122,7 +101,7 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
                 type="button"
                 key={file}
                 aria-label={`Remove ${file.name}`}
-                onClick={() => setFiles(files.filter((other) => other !== file))}
+                onClick={() => changeFiles((all) => all.filter((other) => other !== file))}
               >
                 <span class="gist">{file.name}</span> <Icon name="close" />
               </button>
@@ -147,17 +126,23 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
             multiple
             hidden
             onChange={({ currentTarget: field }) => {
-              attach(field.files);
+              attach([...(field.files ?? [])]);
               field.value = "";
             }}
           />
           <Action icon="plus" run={() => chooser.current?.click()}>
             Attach a file
           </Action>
+          {microphone.toggle && !microphone.recording && (
+            <Action icon="microphone" run={microphone.toggle}>
+              Record
+            </Action>
+          )}
+          {microphone.toggle && microphone.recording && <Action run={microphone.toggle}>End the recording</Action>}
           <span class="spacer" />
           {c.busy && filled && <Action run={() => send(true)}>Steer</Action>}
           {c.busy && (
-            <Action primary={!filled} icon="stop" run={() => call("chat.abort", { sessionKey: c.key })}>
+            <Action primary={!filled} icon="stop" run={() => call("chat.abort", { sessionKey: c.key, keepQueued: true })}>
               Stop
             </Action>
           )}

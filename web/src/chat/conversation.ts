@@ -1,28 +1,34 @@
 // What one session looks like now: its stored history, and what is not stored yet.
-import type { Entry, Events, Result } from "../api";
-import { randomId, unstamped } from "../format";
+import type { Entry, Events, Question, Result, Shown } from "../api";
+import { readDraft, writeDraft } from "../drafts";
+import { randomId } from "../format";
 import { call, link, on } from "../gateway";
-import { coalesce, messageOf } from "../hooks";
+import { coalesce, keepLive, messageOf } from "../hooks";
+import { encodeFile } from "./attachments";
 
 const pageSize = 80;
 /** At most this many entries are in the page, however many have been read. */
 const windowSize = 240;
 
 /** A message that history does not have yet. It was sent after the entry `after`. */
-type Sent = { run: string; text: string; images: string[]; after: number; steers: boolean };
+type Sent = { run: string; shown: Shown; after: number; steers: boolean };
+/** A place in the past: a conversation, and perhaps one of its entries. */
+export type Past = { conversationId: string; entry?: number };
 /** A reply that history never gets, such as a command's or an error. */
-export type Aside = { run: string; asked?: string; text: string; failed: boolean; after: number };
+export type Aside = { run: string; asked?: Shown; text: string; failed: boolean; after: number };
 
 export class Conversation {
   entries: Entry[] = [];
   sent: Sent[] = [];
   asides: Aside[] = [];
+  questions: Question[] = [];
   /** The reply so far, and the run that writes it. */
   live = { run: "", text: "" };
   notice = "";
   busy = false;
   loaded = false;
   hasEarlier = false;
+  hasLater = false;
   error = "";
   /** How many of the newest entries lie below the window. */
   below = 0;
@@ -30,11 +36,11 @@ export class Conversation {
   /** Text that is complete, and is shown until history has been read again. */
   private settled = "";
 
-  /** With `around`, it shows the history that leads to that entry, and stays there. */
+  /** With `past`, it shows that place, and stays there. */
   constructor(
     readonly key: string,
     private changed: () => void,
-    readonly around?: number,
+    readonly past?: Past,
   ) {}
 
   get shown() {
@@ -62,6 +68,8 @@ export class Conversation {
         this.live = { run: "", text: "" }; // The gateway sends the text of running turns again.
         this.refresh();
       }),
+      // A server's question, and a message that is queued elsewhere, come with no event.
+      keepLive(() => this.busy && this.refresh()),
       on("sessions.changed", (event) => event.sessionKey === this.key && this.refresh()),
       on("agent", (event) => event.sessionKey === this.key && this.onAgent(event)),
       on("chat", (event) => event.sessionKey === this.key && this.onChat(event)),
@@ -105,7 +113,7 @@ export class Conversation {
   refresh = coalesce(async () => {
     if (link.state !== "online") return;
     try {
-      await this.read();
+      await (this.past ? this.readPast(this.past) : this.read());
       this.error = "";
     } catch (error) {
       if (link.state === "online") this.error = messageOf(error);
@@ -113,35 +121,52 @@ export class Conversation {
     this.changed();
   });
 
+  private page = async (part: { before?: number; after?: number }) =>
+    (await call("sessions.history", { key: this.key, conversationId: this.past?.conversationId, limit: pageSize, ...part })).entries;
+
+  private async readPast({ entry }: Past) {
+    if (this.loaded) return;
+    const [before, after] = await Promise.all([this.page({ before: entry && entry + 1 }), entry ? this.page({ after: entry }) : []]);
+    [this.entries, this.loaded] = [[...before, ...after], true];
+    [this.hasEarlier, this.hasLater] = [before.length === pageSize, after.length === pageSize];
+  }
+
   private async read() {
     const settled = this.settled;
     // Results come first, so that history has all that an ended run wrote.
     const results = await Promise.all(
       this.sent.slice(0, 20).map((sent) => call("agent.wait", { run_id: sent.run, timeout_ms: 1 }).catch(() => undefined)),
     );
-    const state = await call("chat.history", { sessionKey: this.key, limit: 1 });
-    const before = this.around && this.around + 1;
-    const page = state.sessionId ? (await call("sessions.history", { key: this.key, before, limit: pageSize })).entries : [];
-    const joint = state.sessionId === this.id ? this.entries.findIndex((entry) => entry.id === page[0]?.id) : -1;
+    const exists = (await call("sessions.describe", { key: this.key })).session;
+    const history = exists ? await call("sessions.history", { key: this.key, limit: pageSize }) : undefined;
+    const [id, page, open] = [history?.conversationId, history?.entries ?? [], history?.open ?? []];
+    const joint = id === this.id ? this.entries.findIndex((entry) => entry.id === page[0]?.id) : -1;
     if (joint < 0) {
-      if (this.id && state.sessionId !== this.id) this.asides = [];
+      if (this.id && id !== this.id) this.asides = [];
       [this.entries, this.below, this.hasEarlier] = [page, 0, page.length === pageSize];
     } else {
       const added = page.filter((entry) => entry.id > this.lastId);
       this.entries = [...this.entries, ...added];
       if (this.below) this.below += added.length;
     }
-    [this.id, this.busy, this.loaded] = [state.sessionId, state.openRunIds.length > 0, true];
+    [this.id, this.busy, this.loaded, this.questions] = [id, open.length > 0, true, history?.choices ?? []];
+    // What waits may have been sent before a reload, or from elsewhere.
+    for (const { runId: run, status, steers = false, ...shown } of open) {
+      if ((shown.text || shown.files) && !this.sent.some((sent) => sent.run === run)) {
+        this.sent = [...this.sent, { run, shown, steers, after: status === "queued" ? this.lastId : 0 }];
+      }
+    }
     if (this.settled === settled) this.settled = "";
     if (!this.busy) this.notice = "";
     for (const result of results) if (result) this.conclude(result);
   }
 
-  /** Reports whether history has a message. One that steered is stored under the turn that it joined. */
+  /** Reports whether history has a message. One that joined another is stored under that turn. */
   has(sent: Sent) {
     return this.entries.some(
-      ({ id, run_id, message }) =>
-        id > sent.after && message.role === "user" && (run_id === sent.run || unstamped(message.text ?? "") === sent.text),
+      ({ id, run_id, message, shown }) =>
+        message.role === "user" &&
+        (run_id === sent.run || (id > sent.after && !!shown?.text?.concat("\n\n").includes(`${sent.shown.text}\n\n`))),
     );
   }
 
@@ -149,54 +174,61 @@ export class Conversation {
     const sent = this.sent.find((other) => other.run === run);
     if (!sent || !["ok", "error", "stopped"].includes(status)) return;
     this.sent = this.sent.filter((other) => other !== sent);
-    const asked = this.has(sent) ? undefined : sent.text;
-    if (asked !== undefined || status !== "ok") {
+    const asked = this.has(sent) ? undefined : sent.shown;
+    if (asked || status === "error") {
       this.addAside({ run, asked, text: status === "stopped" ? "Stopped." : text, failed: status === "error", after: this.lastId });
     }
   }
 
-  /** Where the id of a message is kept until the gateway has confirmed it. */
-  private get attemptKey() {
-    return `chela.unconfirmed.${this.key}`;
-  }
-
-  /** Makes the next message a new one, whatever became of the last. */
-  edited() {
-    sessionStorage.removeItem(this.attemptKey);
-  }
-
   /** Sending the same again after a lost connection or a reload does not run it twice. */
-  async send(text: string, images: string[], files: { name: string; content: string }[], steers: boolean) {
-    const attempt = sessionStorage.getItem(this.attemptKey) ?? randomId();
-    sessionStorage.setItem(this.attemptKey, attempt);
+  async send(text: string, files: File[], steers: boolean) {
+    const [draft, content] = [`unconfirmed.${this.key}`, JSON.stringify([text, files.map(({ name, size }) => [name, size])])];
+    const earlier = readDraft<{ id: string; content: string }>(draft);
+    const attempt = earlier?.content === content ? earlier : { id: randomId(), content };
+    writeDraft(draft, attempt);
     const after = this.lastId;
     const { run_id: run } = await call("agent.run", {
       message: text,
       session_id: this.key,
-      images,
-      files,
-      idempotency_key: attempt,
+      files: await Promise.all(files.map(encodeFile)),
+      idempotency_key: attempt.id,
       wait: false,
       steer: steers,
+      browser: true,
     });
-    this.edited();
-    this.sent = [...this.sent, { run, text: [text, ...files.map(({ name }) => `[${name}]`)].join("\n").trim(), images, after, steers }];
+    writeDraft(draft, undefined);
+    const shown = { text, files: files.map(({ name }) => ({ name, path: "" })) };
+    this.sent = [...this.sent.filter((other) => other.run !== run), { run, shown, after, steers }];
     this.below = 0;
     this.changed();
     this.refresh();
   }
 
+  /** Presses a button of a question. Its answer, unlike a message, is not shown as one. */
+  async press(command: string) {
+    const { status, text } = await call("agent.run", { message: command, session_id: this.key, wait: false, browser: true });
+    await this.refresh();
+    if (status === "error") throw new Error(text);
+  }
+
   earlier = coalesce(async () => {
     const first = this.entries[0];
     if (first && this.hasEarlier && this.entries.length - this.below <= windowSize) {
-      const page = await call("sessions.history", { key: this.key, before: first.id, limit: pageSize }).catch(() => undefined);
+      const page = await this.page({ before: first.id }).catch(() => undefined);
       if (!page || this.entries[0] !== first) return;
-      [this.entries, this.hasEarlier] = [[...page.entries, ...this.entries], page.entries.length === pageSize];
+      [this.entries, this.hasEarlier] = [[...page, ...this.entries], page.length === pageSize];
     }
     this.move(Math.min(this.below + pageSize, this.entries.length - windowSize));
   });
 
-  later = () => this.move(this.below - pageSize);
+  later = coalesce(async () => {
+    if (this.hasLater && !this.below) {
+      const page = await this.page({ after: this.lastId }).catch(() => undefined);
+      if (!page) return;
+      [this.entries, this.hasLater] = [[...this.entries, ...page], page.length === pageSize];
+    }
+    this.move(this.below - pageSize);
+  });
 
   move(below: number) {
     this.below = Math.max(0, below);

@@ -1,23 +1,73 @@
-import { useMemo, useState } from "preact/hooks";
-import type { Approval, Call, Entry, Message } from "../api";
-import { duration, route, unstamped, when } from "../format";
+import { createContext } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
+import type { Approval, Call, Entry, Message, Question, Shown } from "../api";
+import { FileActions, isPicture, Preview } from "../files";
+import { duration, route, when } from "../format";
 import { call } from "../gateway";
 import { Markdown } from "../markdown";
 import { useUnread } from "../presses";
 import { Action, Badge, Said } from "../ui";
 import type { Aside } from "./conversation";
 
-export const Bubble = ({ text, images = [], note }: { text: string; images?: string[]; note?: string }) => (
+/** What a chat's messages have in common. Speakers are named in a group. */
+export const Chatting = createContext({ agentId: "", group: false });
+
+/** Shows a file by its name, with what the model has read of it folded away. One without a path is still on its way. */
+function Attached({ file: { name, path, note }, preview }: { file: NonNullable<Shown["files"]>[number]; preview: boolean }) {
+  const [open, setOpen] = useState(false);
+  const { agentId, group } = useContext(Chatting);
+  const own = path && !group ? { agentId, name, path } : undefined;
+  return (
+    <div class="attached">
+      {own && preview && <Preview file={own} />}
+      <div class="tools">
+        {note ? (
+          <details class="spacer" onToggle={(event) => setOpen(event.currentTarget.open)}>
+            <summary>{name}</summary>
+            {open && <pre>{note}</pre>}
+          </details>
+        ) : (
+          <span class="spacer">{name}</span>
+        )}
+        {own && <FileActions file={own} />}
+      </div>
+    </div>
+  );
+}
+
+export const Bubble = ({ shown, images = [], note }: { shown: Shown; images?: string[]; note?: string }) => (
   <div class="asked">
+    {useContext(Chatting).group && shown.speaker && <small class="speaker">{shown.speaker}</small>}
     <div class="bubble">
       {images.map((url) => (
         <img key={url} src={url} alt="Attached" />
       ))}
-      {text}
+      {shown.text}
+      {shown.files?.map((file) => (
+        <Attached key={file.path || file.name} file={file} preview={!images.length || !isPicture(file.name)} />
+      ))}
     </div>
     {note && <small class="dim">{note}</small>}
   </div>
 );
+
+export function QuestionCard({ question: { text, buttons, answer }, press }: { question: Question; press(command: string): unknown }) {
+  const unread = useUnread(text);
+  return (
+    <div class="question">
+      <Markdown text={answer ? `${text}\n\n${answer}` : text} />
+      {!answer && (
+        <div class="tools">
+          {buttons.map(({ label, command }) => (
+            <Action key={command} disabled={unread} run={() => press(command)}>
+              {label}
+            </Action>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
 
 function readArgs(args: string): { gist: string; whole: string } {
   try {
@@ -56,8 +106,8 @@ function ToolCall({ call: { name, args }, result, running }: { call: Call; resul
 /** Shows a stored message. The results are those of its tool calls. */
 export function Stored({ entry, results, running }: { entry: Entry; results: Message[]; running: boolean }) {
   return useMemo(() => {
-    const { message, run_id, time } = entry;
-    if (message.role === "user") return <Bubble text={unstamped(message.text ?? "")} images={imagesOf(message)} />;
+    const { message, shown = {}, run_id, time } = entry;
+    if (message.role === "user") return <Bubble shown={shown} images={imagesOf(message)} />;
     const thoughts = message.thoughts
       ?.map((thought) => thought.text ?? "")
       .join("\n\n")
@@ -73,7 +123,11 @@ export function Stored({ entry, results, running }: { entry: Entry; results: Mes
             <p class="plain">{thoughts}</p>
           </details>
         )}
-        {message.text && <Markdown text={message.text} />}
+        {shown.text && shown.text !== "NO_REPLY" && <Markdown text={shown.text} />}
+        {shown.files?.map((file) => (
+          <Attached key={file.path} file={file} preview />
+        ))}
+        {message.stop === "aborted" && <p class="aside">Stopped.</p>}
         {message.calls?.map((made) => (
           <ToolCall key={made.id} call={made} result={results.find((result) => result.callId === made.id)} running={running} />
         ))}
@@ -95,7 +149,7 @@ export function Stored({ entry, results, running }: { entry: Entry; results: Mes
 
 export const AsideView = ({ aside }: { aside: Aside }) => (
   <>
-    {aside.asked !== undefined && <Bubble text={aside.asked} />}
+    {aside.asked && <Bubble shown={aside.asked} />}
     {aside.failed ? (
       <p class="problem">
         <Said text={aside.text} /> <a href={route("activity", aside.run)}>See what happened</a>

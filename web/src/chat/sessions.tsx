@@ -1,8 +1,11 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Session } from "../api";
-import { randomId, route, sessionName, unstamped, when } from "../format";
+import { randomId, route, sessionName, when } from "../format";
 import { useQuery, useSettled } from "../hooks";
 import { Action, Empty, Loaded, Search } from "../ui";
+
+const hitsAtFirst = 20;
 
 export const titleOf = (session: Session) => session.label || session.derivedTitle || sessionName(session.key);
 
@@ -15,10 +18,12 @@ export function Sessions({ current, agent, open, onLeave }: { current: string; a
   const [limit, setLimit] = useState(40);
   const search = useSettled(typed.trim());
   const list = useQuery("sessions.list", { limit, search, includeDerivedTitles: true }, ["sessions.changed"]);
-  const hits = useQuery("sessions.search", search ? { query: search } : null);
-  const item = (href: string, title: string, origin: string, time: string | number, here = false) => (
+  const [hitLimit, setHitLimit] = useState(hitsAtFirst);
+  // One more is asked for than is shown, to learn whether there are more.
+  const hits = useQuery("sessions.search", search ? { query: search, limit: hitLimit + 1 } : null, "once");
+  const item = (href: string, title: ComponentChildren, origin: string, time: string | number, here = false) => (
     <a key={href} href={href} aria-current={here} onClick={onLeave}>
-      <span class="gist">{title}</span>
+      <span class={typeof title === "string" ? "gist" : "excerpt"}>{title}</span>
       <small class="dim">
         <span class="gist">{origin}</span>
         {when(time)}
@@ -63,9 +68,27 @@ export function Sessions({ current, agent, open, onLeave }: { current: string; a
         </Loaded>
         {search && (
           <Loaded query={hits}>
-            {(found) =>
-              found.map((hit) => item(route("chat", hit.session, hit.entry), unstamped(hit.excerpt), sessionName(hit.session), hit.time))
-            }
+            {(found) => (
+              <>
+                {found.slice(0, hitLimit).map(({ session, conversationId, entry, excerpt, lead, match, time }) =>
+                  item(
+                    route("chat", session, conversationId, entry),
+                    <>
+                      {lead}
+                      <mark>{match}</mark>
+                      {excerpt.slice(lead.length + match.length)}
+                    </>,
+                    sessionName(session),
+                    time,
+                  ),
+                )}
+                {found.length > hitLimit && (
+                  <button type="button" class="more" onClick={() => setHitLimit(hitLimit + 50)}>
+                    Show more
+                  </button>
+                )}
+              </>
+            )}
           </Loaded>
         )}
       </div>

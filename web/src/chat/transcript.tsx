@@ -5,7 +5,7 @@ import { route } from "../format";
 import { Markdown } from "../markdown";
 import { Problem } from "../ui";
 import type { Conversation } from "./conversation";
-import { ApprovalCard, AsideView, Bubble, Stored } from "./messages";
+import { ApprovalCard, AsideView, Bubble, QuestionCard, Stored } from "./messages";
 
 /** Puts each tool's result with the message that called it. */
 function grouped(entries: Entry[]) {
@@ -22,14 +22,17 @@ function useScroll(c: Conversation) {
   const box = useRef<HTMLDivElement>(null);
   const place = useRef<{ anchor: HTMLElement; offset: number }>(undefined);
   const sent = useRef(0);
+  const arrived = useRef(false);
   function restore() {
+    const found = arrived.current ? undefined : box.current?.querySelector<HTMLElement>(".found");
+    if (found) [place.current, arrived.current] = [{ anchor: found, offset: 120 }, true];
     const at = place.current;
     if (box.current) box.current.scrollTop = at?.anchor.isConnected ? at.anchor.offsetTop - at.offset : box.current.scrollHeight;
   }
   function note() {
     const view = box.current;
     if (!view) return;
-    const atEnd = !c.below && view.scrollHeight - view.scrollTop - view.clientHeight < 40;
+    const atEnd = !c.below && !c.hasLater && view.scrollHeight - view.scrollTop - view.clientHeight < 40;
     const anchor = atEnd
       ? undefined
       : [...view.querySelectorAll<HTMLElement>(".entry")].find((entry) => entry.offsetTop + entry.offsetHeight > view.scrollTop);
@@ -52,7 +55,7 @@ function useScroll(c: Conversation) {
     onScroll({ currentTarget: view }: { currentTarget: HTMLElement }) {
       note();
       if (view.scrollTop < 400 && place.current && c.canGoBack) c.earlier();
-      else if (c.below && view.scrollHeight - view.scrollTop - view.clientHeight < 400) c.later();
+      else if ((c.below || c.hasLater) && view.scrollHeight - view.scrollTop - view.clientHeight < 400) c.later();
     },
     toEnd() {
       place.current = undefined;
@@ -72,9 +75,13 @@ export function Transcript({
 }) {
   const { box, onScroll, toEnd } = useScroll(c);
   const groups = grouped(c.shown);
-  const atPresent = !c.below && !c.around;
+  const atPresent = !c.below && !c.past;
   const asides = (from: number, until = Infinity) =>
     c.asides.filter(({ after }) => after >= from && after < until).map((aside) => <AsideView key={aside.run} aside={aside} />);
+  const questions = (run: string) =>
+    c.questions
+      .filter(({ runId }) => runId === run)
+      .map((question) => <QuestionCard key={question.buttons[0]?.command} question={question} press={(command) => c.press(command)} />);
   const stored = c.entries.at(-1)?.message;
   const reply = stored?.role === "assistant" && stored.text?.trim() === c.reply.trim() ? "" : c.reply;
   const unstored = c.sent.filter((sent) => !c.has(sent));
@@ -97,23 +104,19 @@ export function Transcript({
               Show earlier messages
             </button>
           )}
-          {c.loaded &&
-            !groups.length &&
-            !c.sent.length &&
-            !c.asides.length &&
-            !c.busy &&
-            (c.around ? <p class="empty">This message is from before the session was reset.</p> : welcome)}
+          {c.loaded && !groups.length && !c.sent.length && !c.asides.length && !c.busy && !c.past && welcome}
           {!c.canGoBack && asides(0, groups[0]?.entry.id)}
           {groups.map(({ entry, results }, i) => (
-            <div class={entry.id === c.around ? "entry found" : "entry"} key={entry.id}>
+            <div class={entry.id === c.past?.entry ? "entry found" : "entry"} key={entry.id}>
               <Stored entry={entry} results={results} running={c.busy && i === groups.length - 1} />
+              {entry.run_id !== groups[i + 1]?.entry.run_id && questions(entry.run_id)}
               {asides(entry.id, groups[i + 1]?.entry.id)}
             </div>
           ))}
           {atPresent && (
             <>
               {answered.map((sent) => (
-                <Bubble key={sent.run} {...sent} />
+                <Bubble key={sent.run} shown={sent.shown} />
               ))}
               {reply && (
                 <div class="answer live">
@@ -132,14 +135,14 @@ export function Transcript({
               {unstored
                 .filter((sent) => !answered.includes(sent))
                 .map((sent) => (
-                  <Bubble key={sent.run} {...sent} note={sent.steers ? "Joins at the next step" : "Queued"} />
+                  <Bubble key={sent.run} shown={sent.shown} note={sent.steers ? "Joins at the next step" : "Queued"} />
                 ))}
             </>
           )}
           <Problem text={c.error} />
         </div>
       </section>
-      {c.around ? (
+      {c.past ? (
         <a class="button latest" href={route("chat", c.key)}>
           Jump to the latest
         </a>

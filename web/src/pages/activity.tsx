@@ -15,19 +15,15 @@ const statuses: [Run["status"], string][] = [
   ["queued", "Queued"],
 ];
 
-/** A delivery has no event, so its outcome is looked up a moment later. */
-const Retry = ({ id, reload }: { id: number; reload(): void }) => (
-  <Action
-    run={() => call("delivery.retry", { id }).then(() => "The reply is back in its chat's queue.")}
-    after={() => {
-      for (const ms of [0, 1000, 5000]) setTimeout(reload, ms);
-    }}
-  >
-    Retry
-  </Action>
+const Retry = ({ id }: { id: number }) => (
+  <Action run={() => call("delivery.retry", { id }).then(() => "The reply is back in its chat's queue.")}>Retry</Action>
 );
 
-function StepView({ step, total, reload }: { step: Step; total: number; reload(): void }) {
+const RunAgain = ({ runId }: { runId: string }) => (
+  <Action run={async () => location.assign(route("activity", (await call("activity.retry", { runId })).runId ?? ""))}>Retry</Action>
+);
+
+function StepView({ step, total }: { step: Step; total: number }) {
   const { spend, millis = 0 } = step;
   const folded = !step.failed && (step.kind === "tool" || step.kind === "model");
   const texts = [step.input, step.detail].map((text) => text && <pre key={text}>{text}</pre>);
@@ -37,7 +33,7 @@ function StepView({ step, total, reload }: { step: Step; total: number; reload()
         <b>{step.kind === "model" ? `Model ${step.title}` : step.kind === "tool" ? `Tool ${step.title}` : step.title}</b>
         {step.kind === "tool" && step.failed && <Badge text="failed" />}
         <span class="spacer" />
-        {step.retry && <Retry id={step.retry} reload={reload} />}
+        {step.retry && <Retry id={step.retry} />}
         {millis > 0 && step.kind !== "ended" && <progress value={millis} max={total} aria-label="Share of the whole time" />}
         <small class="dim">{[millis > 0 && duration(millis), when(step.time, true)].filter(Boolean).join(" · ")}</small>
       </div>
@@ -72,13 +68,13 @@ function Timeline({ runId }: { runId: string }) {
       }
     >
       <Loaded query={trace}>
-        {({ steps, status, session, acceptedAt, endedAt }) => (
+        {({ steps, status, session, acceptedAt, endedAt, canRetry }) => (
           <Card
             title={sessionName(session)}
             tools={
               <>
                 <Badge text={status} />
-                <Action run={trace.reload}>Refresh</Action>
+                {canRetry && <RunAgain runId={runId} />}
                 <a class="button" href={route("chat", session)}>
                   Open the chat
                 </a>
@@ -87,12 +83,7 @@ function Timeline({ runId }: { runId: string }) {
           >
             <ol class="timeline">
               {steps.map((step, i) => (
-                <StepView
-                  key={i}
-                  step={step}
-                  total={(endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(acceptedAt)}
-                  reload={trace.reload}
-                />
+                <StepView key={i} step={step} total={(endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(acceptedAt)} />
               ))}
             </ol>
           </Card>
@@ -121,6 +112,7 @@ function RunRow({ run }: { run: Run }) {
       problem={run.status === "error" ? run.reply : undefined}
     >
       <Badge text={run.status} />
+      {run.canRetry && <RunAgain runId={run.runId} />}
     </Row>
   );
 }
@@ -147,9 +139,14 @@ function Messages() {
         <Card title="Replies that have not arrived">
           <List of={list.data.undelivered} empty="">
             {(reply) => (
-              <Row key={reply.id} title={reply.text} detail={`${when(reply.time)} · to ${reply.to}`} problem={reply.error}>
+              <Row
+                key={reply.id}
+                title={reply.text}
+                detail={`${when(reply.time)} · to ${reply.to}${reply.nextTryAt ? ` · next try ${when(reply.nextTryAt, true)}` : ""}`}
+                problem={reply.error}
+              >
                 <Badge text={reply.failed ? "refused" : "waiting"} />
-                {reply.canRetry && <Retry id={reply.id} reload={list.reload} />}
+                {reply.canRetry && <Retry id={reply.id} />}
               </Row>
             )}
           </List>

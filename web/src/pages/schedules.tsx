@@ -126,7 +126,7 @@ function RunRow({ run, name }: { run: JobRun; name: string }) {
     <Row
       title={<a href={route("activity", run.runId)}>{name}</a>}
       detail={[when(run.runAtMs), run.summary].filter(Boolean).join(" · ")}
-      problem={run.deliveryError && `Not delivered: ${run.deliveryError}`}
+      problem={run.deliveryError && `Not delivered${run.deliveryStatus === "pending" ? " yet" : ""}: ${run.deliveryError}`}
     >
       {(run.status !== "ok" || !delivery) && <Badge text={run.status} />}
       {delivery && <Badge text={delivery} />}

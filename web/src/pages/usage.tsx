@@ -11,7 +11,7 @@ const byCost: Measure = { of: (spend) => spend.dollars, show: dollars };
 const byTokens: Measure = { of: (spend) => allTokens(spend.tokens), show: count };
 const capNames: Record<string, string> = { day: "Spent today", month: "Spent this month", tokens: "Unpriced tokens today" };
 
-function CapTile({ cap: { kind, limit, used }, reload }: { cap: Cap; reload(): void }) {
+function CapTile({ cap: { kind, limit, used } }: { cap: Cap }) {
   const show = kind === "tokens" ? count : dollars;
   const name = capNames[kind] ?? kind;
   function change() {
@@ -24,7 +24,7 @@ function CapTile({ cap: { kind, limit, used }, reload }: { cap: Cap; reload(): v
     <div class="card tile">
       <div class="tools">
         <span class="dim spacer">{name}</span>
-        <Action icon="edit" run={change} after={reload}>{`Change the cap: ${name}`}</Action>
+        <Action icon="edit" run={change}>{`Change the cap: ${name}`}</Action>
       </div>
       <p>
         <b>{show(used)}</b> <span class="dim">{limit ? `of ${show(limit)}` : "with no cap"}</span>
@@ -90,6 +90,8 @@ function Days({
   );
 }
 
+const nameOf = ({ key, name }: { key: string; name?: string }) => name || (key.startsWith("cron:") ? "A removed job" : key) || "Not a job";
+
 function Breakdown({ by, days, measure }: { by: string; days: number; measure: Measure }) {
   return (
     <Card title={`By ${by}`}>
@@ -99,10 +101,10 @@ function Breakdown({ by, days, measure }: { by: string; days: number; measure: M
             {(row) => (
               <li class="share" key={row.key}>
                 <div class="tools">
-                  <span class="gist spacer">{row.key || "Not a job"}</span>
+                  <span class="gist spacer">{nameOf(row)}</span>
                   <b>{measure === byCost ? cost(row) : count(allTokens(row.tokens))}</b>
                 </div>
-                <progress value={measure.of(row)} max={Math.max(...rows.map(measure.of)) || 1} aria-label={row.key || "Not a job"} />
+                <progress value={measure.of(row)} max={Math.max(...rows.map(measure.of)) || 1} aria-label={nameOf(row)} />
                 <small class="dim">
                   {count(row.calls)} {row.calls === 1 ? "call" : "calls"} ·{" "}
                   {Math.round((100 * row.tokens.cacheRead) / (promptTokens(row.tokens) || 1))}% of input cached
@@ -132,7 +134,7 @@ export function Usage() {
           <Select
             label="Period"
             value={String(days)}
-            options={["7", "30", "90"].map((n) => [n, `Last ${n} days`])}
+            options={["1", "7", "30", "90"].map((n) => [n, n === "1" ? "Today" : `Last ${n} days`])}
             onPick={(n) => setDays(Number(n))}
           />
         </>
@@ -143,22 +145,24 @@ export function Usage() {
           <>
             <div class="grid">
               {caps.map((cap) => (
-                <CapTile key={cap.kind} cap={cap} reload={daily.reload} />
+                <CapTile key={cap.kind} cap={cap} />
               ))}
             </div>
-            <Card title="By day" tools={<b>{measure.show(rows.reduce((sum, row) => sum + measure.of(row), 0))} in all</b>}>
-              {rows.length ? (
-                <Days
-                  rows={rows}
-                  since={since}
-                  days={days}
-                  measure={measure}
-                  cap={measure === byCost ? caps.find((cap) => cap.kind === "day")?.limit : 0}
-                />
-              ) : (
-                <Empty text="No model has been called in this period." />
-              )}
-            </Card>
+            {days > 1 && (
+              <Card title="By day" tools={<b>{measure.show(rows.reduce((sum, row) => sum + measure.of(row), 0))} in all</b>}>
+                {rows.length ? (
+                  <Days
+                    rows={rows}
+                    since={since}
+                    days={days}
+                    measure={measure}
+                    cap={measure === byCost ? caps.find((cap) => cap.kind === "day")?.limit : 0}
+                  />
+                ) : (
+                  <Empty text="No model has been called in this period." />
+                )}
+              </Card>
+            )}
             <div class="grid">
               {["model", "agent", "job"].map((by) => (
                 <Breakdown key={by} by={by} days={days} measure={measure} />
