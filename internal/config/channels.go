@@ -10,6 +10,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel/discord"
 	"github.com/chela-agent/chela/internal/channel/mail"
 	"github.com/chela-agent/chela/internal/channel/matrix"
+	"github.com/chela-agent/chela/internal/channel/signal"
 	"github.com/chela-agent/chela/internal/channel/slack"
 	"github.com/chela-agent/chela/internal/channel/telegram"
 	"github.com/chela-agent/chela/internal/channel/websocket"
@@ -23,6 +24,7 @@ type Channels struct {
 	Discord   *discord.Config   `json:"discord"`
 	Slack     *slack.Config     `json:"slack"`
 	Matrix    *matrix.Config    `json:"matrix"`
+	Signal    *signal.Config    `json:"signal"`
 	Mail      *mail.Config      `json:"mail"`
 	WebSocket *websocket.Config `json:"websocket"`
 }
@@ -52,7 +54,8 @@ func (c *Config) Accounts(service channel.Service) (accounts []channel.AccountCo
 	}
 	hasSecret := slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return f.Var != "" && c.Vars.Get(f.Var) != "" })
 	eachSecretField(own.Elem(), func(v reflect.Value) { hasSecret = hasSecret || !v.IsZero() })
-	if byID[chat.DefaultAccount] == nil && (hasSecret || len(byID) == 0) {
+	complete := service.Keyless && !slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return !c.IsSet("channels." + service.Name + "." + f.Key) })
+	if byID[chat.DefaultAccount] == nil && (hasSecret || complete || len(byID) == 0) {
 		byID[chat.DefaultAccount] = own.Interface().(channel.Settings)
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
