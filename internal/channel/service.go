@@ -50,6 +50,8 @@ type Field struct {
 	Var string
 	// Unless is another key that makes this one needless.
 	Unless string
+	// Optional says that most accounts do without it, so that it is not asked for.
+	Optional bool
 }
 
 // A Link is what an adapter may be made with, besides its settings.

@@ -128,7 +128,7 @@ func (a *accountSetup) ask(ctx context.Context, c *config.Config) error {
 			continue
 		}
 		delete(a.values, f.Key)
-		if c.IsSet(strings.Join(a.path(f.Key), ".")) {
+		if f.Optional || c.IsSet(strings.Join(a.path(f.Key), ".")) {
 			continue
 		}
 		if f.Unless != "" && (a.values[f.Unless] != "" || c.IsSet(strings.Join(a.path(f.Unless), "."))) {

@@ -8,8 +8,10 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/channel/discord"
+	"github.com/chela-agent/chela/internal/channel/irc"
 	"github.com/chela-agent/chela/internal/channel/mail"
 	"github.com/chela-agent/chela/internal/channel/matrix"
+	"github.com/chela-agent/chela/internal/channel/mattermost"
 	"github.com/chela-agent/chela/internal/channel/signal"
 	"github.com/chela-agent/chela/internal/channel/slack"
 	"github.com/chela-agent/chela/internal/channel/telegram"
@@ -20,13 +22,15 @@ import (
 // Channels lists the chat services, and holds their settings. One that is absent is off.
 // Each field is a [channel.Settings]. A new service needs nothing but its line here.
 type Channels struct {
-	Telegram  *telegram.Config  `json:"telegram"`
-	Discord   *discord.Config   `json:"discord"`
-	Slack     *slack.Config     `json:"slack"`
-	Matrix    *matrix.Config    `json:"matrix"`
-	Signal    *signal.Config    `json:"signal"`
-	Mail      *mail.Config      `json:"mail"`
-	WebSocket *websocket.Config `json:"websocket"`
+	Telegram   *telegram.Config   `json:"telegram"`
+	Discord    *discord.Config    `json:"discord"`
+	Slack      *slack.Config      `json:"slack"`
+	Matrix     *matrix.Config     `json:"matrix"`
+	Signal     *signal.Config     `json:"signal"`
+	Mattermost *mattermost.Config `json:"mattermost"`
+	IRC        *irc.Config        `json:"irc"`
+	Mail       *mail.Config       `json:"mail"`
+	WebSocket  *websocket.Config  `json:"websocket"`
 }
 
 // Services describes the chat services.
@@ -54,7 +58,7 @@ func (c *Config) Accounts(service channel.Service) (accounts []channel.AccountCo
 	}
 	hasSecret := slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return f.Var != "" && c.Vars.Get(f.Var) != "" })
 	eachSecretField(own.Elem(), func(v reflect.Value) { hasSecret = hasSecret || !v.IsZero() })
-	complete := service.Keyless && !slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return !c.IsSet("channels." + service.Name + "." + f.Key) })
+	complete := service.Keyless && !slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return !f.Optional && !c.IsSet("channels."+service.Name+"."+f.Key) })
 	if byID[chat.DefaultAccount] == nil && (hasSecret || complete || len(byID) == 0) {
 		byID[chat.DefaultAccount] = own.Interface().(channel.Settings)
 	}

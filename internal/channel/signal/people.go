@@ -37,7 +37,7 @@ func normal(id string) string {
 }
 
 // people gives each person one id for good, although Signal shows their number only at times.
-// It is the number if that was known when they were first seen, and else the UUID.
+// It is the form in which they were first listed or seen, and the number if there were both.
 type people struct {
 	state chat.State
 	// known holds what the state has, which never changes once it is set.
@@ -115,29 +115,36 @@ func (b *Bot) recipient(id string) (string, error) {
 	return strings.TrimPrefix(cmp.Or(uuid, id), uuidPrefix), nil
 }
 
-// lookUpListed learns the UUIDs of the bot and of the numbers in the config, since most people's
-// messages do not show their number.
+// lookUpListed gives the bot and the people in the config the ids that they have there. It asks
+// for the UUIDs of the numbers, since most people's messages do not show their number.
 func (b *Bot) lookUpListed(ctx context.Context) {
-	var unknown []string
+	var numbers, uuids []string
 	for _, id := range append([]string{b.options.Number}, b.options.Listed...) {
 		id = normal(strings.TrimPrefix(strings.TrimSpace(id), "signal:"))
-		if known, _ := b.people.get(idKey + id); isNumber(id) && known == "" {
-			unknown = append(unknown, id)
+		if known, _ := b.people.get(idKey + id); known == "" && isNumber(id) {
+			numbers = append(numbers, id)
+		} else if known == "" && strings.HasPrefix(id, uuidPrefix) {
+			uuids = append(uuids, id)
 		}
 	}
-	if len(unknown) == 0 {
-		return
+	var found []user
+	var err error
+	if len(numbers) > 0 {
+		err = b.client.call(ctx, "getUserStatus", params{Recipient: numbers}, &found)
 	}
-	var found []struct {
-		Number string `json:"number"`
-		UUID   string `json:"uuid"`
+	for _, uuid := range uuids {
+		found = append(found, user{UUID: uuid})
 	}
-	err := b.client.call(ctx, "getUserStatus", params{Recipient: unknown}, &found)
-	for _, user := range found {
-		_, storeErr := b.people.identify(user.Number, user.UUID)
+	for _, u := range found {
+		_, storeErr := b.people.identify(u.Number, u.UUID)
 		err = errors.Join(err, storeErr)
 	}
 	if err != nil && ctx.Err() == nil {
 		b.options.Log.Warn("cannot look up the listed Signal numbers, so those who hide theirs are strangers until the next start", "error", err)
 	}
+}
+
+type user struct {
+	Number string `json:"number"`
+	UUID   string `json:"uuid"`
 }

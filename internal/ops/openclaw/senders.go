@@ -12,6 +12,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/json5"
 	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/channel/irc"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/store"
@@ -32,8 +33,10 @@ func (im *importer) admit(service, account, id string, paired bool) {
 	for _, prefix := range []string{service + ":", "tg:", "user:"} {
 		id = strings.TrimPrefix(id, prefix)
 	}
-	if service == "telegram" && strings.HasPrefix(id, "@") {
+	if (service == "telegram" || service == "mattermost") && strings.HasPrefix(id, "@") {
 		im.warn("Chela lets senders in by id, so %s must pair again.", id)
+	} else if service == "irc" && id != "*" {
+		im.warn("On IRC a nick or a host proves nothing, so %s is not let in. List account:NAME or login:NAME; see docs/channels/irc.md.", id)
 	}
 	im.senders = append(im.senders, sender{service, cmp.Or(account, chat.DefaultAccount), id, paired})
 }
@@ -124,7 +127,7 @@ func (im *importer) importSenders(context.Context) error {
 	for _, s := range senders {
 		role := turn.Member
 		switch {
-		case s.id == "*" || !s.paired && !im.isOwner(s.user()):
+		case s.id == "*" || s.channel == "irc" && !irc.IsIdentity(s.id) || !s.paired && !im.isOwner(s.user()):
 			continue
 		case !im.ours.HasChannel(s.channel):
 			im.skip("sender "+s.user(), "Chela's config has no channel %s", s.channel)

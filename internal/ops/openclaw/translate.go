@@ -146,6 +146,9 @@ func (im *importer) translate() {
 			take(object, "tools", "exec", "mode")
 		}
 	})
+	im.translateSignal()
+	im.translateMattermost()
+	im.translateIRC()
 	walk(at(root, "channels"), func(object *json5.Node) {
 		if streaming := at(object, "streaming"); at(streaming, "mode") != nil && len(streaming.Members) == 1 {
 			*streaming = *at(streaming, "mode")

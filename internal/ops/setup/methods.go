@@ -78,7 +78,7 @@ func (m methods) setupOptions(context.Context, rpc.Caller, rpc.None) (options Op
 	for _, s := range config.Services() {
 		option := ChannelOption{Name: s.Name, Intro: s.Intro}
 		for _, f := range s.Fields {
-			option.Fields = append(option.Fields, ChannelField{Key: f.Key, Label: f.Question, Secret: f.Var != "", Optional: f.Unless != ""})
+			option.Fields = append(option.Fields, ChannelField{Key: f.Key, Label: f.Question, Secret: f.Var != "", Optional: f.Unless != "" || f.Optional})
 		}
 		options.Channels = append(options.Channels, option)
 	}
