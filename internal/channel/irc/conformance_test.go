@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/chela-agent/chela/internal/base/secret"
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
@@ -55,7 +56,7 @@ func onRealServer(t *testing.T, name string) *network {
 }
 
 func (n *network) bot(state chat.State) *Bot {
-	made, err := n.config.Connect(channel.Link{Account: cmp.Or(n.account, chat.DefaultAccount), Dial: n.dial, State: state, Log: slog.New(slog.DiscardHandler)})
+	made, err := n.config.Connect(channel.Link{Account: cmp.Or(n.account, chat.DefaultAccount), Dial: n.dial, State: state, Secrets: &secret.Redactor{}, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(n.t, err)
 	bot := made.(*Bot)
 	bot.pace = n.pace

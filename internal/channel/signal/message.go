@@ -138,9 +138,12 @@ func (b *Bot) take(ctx context.Context, e *event, receive chat.Receiver) error {
 	if e.Exception != nil {
 		b.options.Log.Warn("signal-cli cannot read a message", "sender", cmp.Or(from.Number, from.UUID), "kind", e.Exception.Type, "error", e.Exception.Message)
 	}
+	if e.Account != "" && e.Account != b.options.Number {
+		b.options.Log.Error("passed over a Signal message for another number; correct channels.signal.account", "number", e.Account)
+		return nil
+	}
 	// Of the owner's own chats, not even who wrote is kept.
-	foreign := b.options.SelfChat && from.Number != b.options.Number
-	if foreign || from.Number+from.UUID == "" || cmp.Or(e.Account, b.options.Number) != b.options.Number {
+	if b.options.SelfChat && from.Number != b.options.Number || from.Number+from.UUID == "" {
 		return nil
 	}
 	sender, err := b.people.identify(from.Number, from.UUID)
