@@ -110,9 +110,10 @@ func (b *Bot) read(ctx context.Context, socket *websocket.Conn, last int64, arri
 			return errors.New("the server has left out events, which catching up will find")
 		}
 		last = e.Number
-		if e.Name == "user_updated" {
+		switch e.Name {
+		case "user_updated":
 			b.users.Clear()
-		} else if e.Name == "channel_updated" {
+		case "channel_updated":
 			b.rooms.Clear()
 		}
 		if e.Name != "posted" && e.Name != "post_edited" {

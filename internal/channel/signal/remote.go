@@ -87,8 +87,8 @@ func (r *remote) call(ctx context.Context, method string, p params, result any) 
 }
 
 func (r *remote) check(ctx context.Context) error {
-	// With nobody to look up, this only shows that the daemon has the account.
-	if err := r.call(ctx, "getUserStatus", params{}, nil); !lacksMethod(err) {
+	// This shows that the daemon has the account, and asks Signal nothing.
+	if err := r.call(ctx, "listGroups", params{}, nil); !lacksMethod(err) {
 		return err
 	}
 	return nil

@@ -68,8 +68,8 @@ func shown(markup string) string {
 	const angle = "\uFF1C"
 	source := []byte(strings.ReplaceAll(markup, "<", angle))
 	var page bytes.Buffer
-	document := parser.New(parser.WithExtensions(extension.StrikethroughParser, extension.TableParser)).Parse(source)
-	_ = html.New(html.WithExtensions(extension.StrikethroughHTMLRenderer, extension.TableHTMLRenderer)).Render(&page, source, document)
+	document := parser.New(parser.WithExtensions(extension.NewStrikethroughParser(), extension.NewTableParser())).Parse(source)
+	_ = html.New(html.WithExtensions(extension.NewStrikethroughHTMLRenderer(), extension.NewTableHTMLRenderer())).Render(&page, source, document)
 	text := stdhtml.UnescapeString(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(page.String(), ""))
 	return strings.NewReplacer(angle, "<", "\u200b", "").Replace(strings.TrimSpace(text))
 }

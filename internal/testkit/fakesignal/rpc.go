@@ -60,6 +60,8 @@ func (s *Server) run(method string, p params) string {
 	switch {
 	case cmp.Or(p.Account, Bot) != Bot:
 		return failure(-32602, "Specified account does not exist")
+	case method == "listGroups":
+		return fmt.Sprintf(`"result":[{"id":%q,"name":"Family"}]`, Group)
 	case method == "getUserStatus":
 		var found []string
 		for _, number := range p.Recipient {

@@ -19,9 +19,11 @@ import (
 
 // The numbers and ids of what exists.
 const (
-	Bot, BotUUID       = "+15550000001", "0b0b0b0b-0000-4000-8000-000000000001"
-	Person, PersonUUID = "+15550000002", "0a0a0a0a-0000-4000-8000-000000000002"
-	Group              = "+Fz/0kQ2bW9ja2dyb3VwaWQvMDEyMzQ1Njc4OWFiY2Q="
+	Bot        = "+15550000001"
+	BotUUID    = "0b0b0b0b-0000-4000-8000-000000000001"
+	Person     = "+15550000002"
+	PersonUUID = "0a0a0a0a-0000-4000-8000-000000000002"
+	Group      = "+Fz/0kQ2bW9ja2dyb3VwaWQvMDEyMzQ1Njc4OWFiY2Q="
 )
 
 // A Server is ready as its zero value. The person hides their number, as most do.

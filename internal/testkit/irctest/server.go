@@ -104,7 +104,7 @@ func (s *Server) handle(u *user, m ircmsg.Message) bool {
 	if u.name == "chela" && time.Until(u.paid) > 10*time.Second {
 		return false
 	}
-	p := append(m.Params, "", "")
+	p := slices.Concat(m.Params, []string{"", ""})
 	switch m.Command {
 	case "PING":
 		u.out <- ":irc.chela.test PONG irc.chela.test :" + p[0]
