@@ -6,7 +6,9 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
 )
@@ -127,11 +129,7 @@ func (b *Bot) lookUpListed(ctx context.Context) {
 			uuids = append(uuids, id)
 		}
 	}
-	var found []user
-	var err error
-	if len(numbers) > 0 {
-		err = b.client.call(ctx, "getUserStatus", params{Recipient: numbers}, &found)
-	}
+	found, err := b.lookUp(ctx, numbers)
 	for _, uuid := range uuids {
 		found = append(found, user{UUID: uuid})
 	}
@@ -142,6 +140,18 @@ func (b *Bot) lookUpListed(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		b.options.Log.Warn("cannot look up the listed Signal numbers, so those who hide theirs are strangers until the next start", "error", err)
 	}
+}
+
+// lookUp tries for a minute or so, since the network may not be up yet. Meanwhile messages wait at Signal.
+func (b *Bot) lookUp(ctx context.Context, numbers []string) (found []user, err error) {
+	for failures := 1; len(numbers) > 0; failures++ {
+		err = b.client.call(ctx, "getUserStatus", params{Recipient: numbers}, &found)
+		final := errors.As(err, new(*chat.PermanentError)) || errors.As(err, new(*chat.RetryError))
+		if err == nil || final || failures > 6 || backoff.Sleep(ctx, backoff.Delay(failures, time.Second, time.Minute)) != nil {
+			break
+		}
+	}
+	return found, err
 }
 
 type user struct {

@@ -58,7 +58,7 @@ func TestConformanceOverHTTP(t *testing.T) {
 
 // hear returns what a bot makes of some envelopes.
 func hear(t *testing.T, bot *Bot, server *fakesignal.Server, envelopes ...string) (heard []chat.Message) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Second)
 	defer cancel()
 	for _, envelope := range envelopes {
 		server.Push(envelope)
@@ -97,6 +97,20 @@ func TestANumberAndAUUIDAreOnePersonAndTheNumbersNextHolderIsAnother(t *testing.
 		recipient, err := bot.recipient(fakesignal.Person)
 		require.NoError(t, err)
 		require.Equal(t, fakesignal.PersonUUID, recipient)
+	})
+}
+
+func TestAListedPersonIsNoStrangerAfterAStartWithoutANetwork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, up := &fakesignal.Server{}, time.Now().Add(10*time.Second)
+		bot := overHTTP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost && time.Now().Before(up) {
+				_, _ = fmt.Fprint(w, `{"jsonrpc":"2.0","error":{"code":-3,"message":"Unable to check if users are registered"},"id":1}`)
+			} else {
+				server.ServeHTTP(w, r)
+			}
+		}), newConfig())(&channel.MemoryState{})
+		require.Equal(t, fakesignal.Person, hear(t, bot, server, from("", fakesignal.PersonUUID))[0].Sender.ID)
 	})
 }
 
