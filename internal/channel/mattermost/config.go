@@ -28,6 +28,15 @@ func (c *Config) SetDefaults() {
 	c.TextChunkLimit = 4000
 }
 
+// Common returns the shared keys. A quote puts a reply in a thread, so all of its parts must have one.
+func (c *Config) Common() *channel.Config {
+	common := c.Config
+	if common.ReplyToMode != "off" {
+		common.ReplyToMode = "all"
+	}
+	return &common
+}
+
 // The environment may hold the default account's secret.
 const tokenVar = "MATTERMOST_BOT_TOKEN"
 

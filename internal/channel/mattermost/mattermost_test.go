@@ -191,6 +191,12 @@ func TestSendingWithoutButtonsOrAThreadOrAnEmoji(t *testing.T) {
 	})
 }
 
+func TestAllPartsOfAReplyGoIntoTheSameThread(t *testing.T) {
+	for mode, want := range map[string]string{"off": "off", "first": "all", "batched": "all"} {
+		require.Equal(t, want, (&Config{Config: channel.Config{ReplyToMode: mode}}).Common().ReplyToMode)
+	}
+}
+
 func TestAProxysAnswerLosesNoReply(t *testing.T) {
 	for _, proxy := range []http.Handler{http.NotFoundHandler(), http.RedirectHandler("/elsewhere", http.StatusMovedPermanently)} {
 		synctest.Test(t, func(t *testing.T) {
