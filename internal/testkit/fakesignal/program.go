@@ -57,7 +57,7 @@ func init() {
 		fmt.Println("Associated with: " + Bot)
 	case "--account " + Bot + " jsonRpc --receive-mode manual --ignore-stories":
 		if _, err := os.Stat(filepath.Join(folder, "unlinked")); err == nil {
-			orExit(errors.New("User " + Bot + " is not registered"))
+			orExit(errors.New("user " + Bot + " is not registered"))
 		}
 		serveInput(address, folder)
 	default:
