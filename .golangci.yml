@@ -137,6 +137,19 @@ linters:
             - github.com/chela-agent/chela/internal/data
             - github.com/chela-agent/chela/internal/channel$
             - github.com/chela-agent/chela/internal/engine
+        machine:
+          list-mode: lax
+          files: ["**/internal/machine/**", "!$test"]
+          deny: *inward
+          allow:
+            - github.com/chela-agent/chela/internal/base
+            - github.com/chela-agent/chela/internal/chat
+            - github.com/chela-agent/chela/internal/turn
+            - github.com/chela-agent/chela/internal/rpc
+            - github.com/chela-agent/chela/internal/store
+            - github.com/chela-agent/chela/internal/feature
+            - github.com/chela-agent/chela/internal/data/home
+            - github.com/chela-agent/chela/internal/machine
         tools:
           list-mode: lax
           files: ["**/internal/tools/**", "!$test"]
@@ -158,6 +171,7 @@ linters:
             - github.com/chela-agent/chela/internal/engine/choice
             - github.com/chela-agent/chela/internal/engine/outage
             - github.com/chela-agent/chela/internal/engine/outbox
+            - github.com/chela-agent/chela/internal/machine
             - github.com/chela-agent/chela/internal/tools
         speech:
           list-mode: lax
@@ -254,6 +268,7 @@ linters:
             - github.com/chela-agent/chela/internal/engine
             - github.com/chela-agent/chela/internal/tools/gate
             - github.com/chela-agent/chela/internal/extend/mcp
+            - github.com/chela-agent/chela/internal/machine
             - github.com/chela-agent/chela/internal/gateway
         config:
           files: ["**/internal/config/**", "!$test"]

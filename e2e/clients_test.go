@@ -18,8 +18,8 @@ import (
 // clients are other people's programs, with a home of their own and a gateway to talk to.
 type clients struct {
 	*install
-	dir string
-	env []string
+	dir, socket string
+	env         []string
 }
 
 func newClients(t *testing.T) *clients {
@@ -35,7 +35,7 @@ func newClients(t *testing.T) *clients {
 	require.NoError(t, os.Mkdir(filepath.Join(home, ".openclaw"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(home, ".openclaw", "openclaw.json"), fmt.Appendf(nil,
 		`{gateway: {mode: "remote", remote: {url: %q, token: %q}}, update: {checkOnStart: false}}`, socket, token), 0o600))
-	return &clients{in, dir, []string{
+	return &clients{in, dir, socket, []string{
 		"HOME=" + home, "TMPDIR=" + home, "PATH=" + filepath.Join(dir, "node", "bin") + ":/usr/bin:/bin", "TERM=xterm", "URL=" + url, "SOCKET=" + socket, "TOKEN=" + token,
 		"DO_NOT_TRACK=1", "OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_OFFLINE=1", "OPENCLAW_DISABLE_BONJOUR=1", "OPENCLAW_NO_RESPAWN=1",
 	}}

@@ -40,6 +40,7 @@ import (
 	"github.com/chela-agent/chela/internal/tools/files"
 	"github.com/chela-agent/chela/internal/tools/handover"
 	"github.com/chela-agent/chela/internal/tools/making"
+	"github.com/chela-agent/chela/internal/tools/nodes"
 	"github.com/chela-agent/chela/internal/tools/pictures"
 	"github.com/chela-agent/chela/internal/tools/shell"
 	"github.com/chela-agent/chela/internal/tools/talk"
@@ -89,7 +90,9 @@ func (g *generation) addFeatures() (err error) {
 	add(making.Feature(made))
 	add(pictures.Feature(g.models, g.budget, made))
 	add(g.speech.Feature())
-	addChecked(shell.Feature(env, c.Tools.Exec, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
+	elsewhere := nodes.New(g.machines, c.Tools.Exec, made, g.undo)
+	add(elsewhere.Feature())
+	addChecked(shell.Feature(env, c.Tools.Exec, elsewhere, g.files, a.jobs, g.undo, g.origins, g.skills, c.BackupFolders()))
 	add(g.memory.Feature(c.Agents.Defaults.MemorySearch, c.Agents.Defaults.BootstrapMaxChars))
 	add(g.memory.Learning(env, c.Agents.Defaults.MemorySearch.Enabled, c.Agents.Defaults.Learning, memory.LearningOptions{
 		Files: g.files, Standing: g.routes.Standing, HasSkill: g.skills.Has, Quiet: g.quiet.Wait,
@@ -127,7 +130,8 @@ func (g *generation) addFeatures() (err error) {
 	add(g.workflows.Feature())
 
 	// The ways in, and looking after it.
-	add(device.Feature(env))
+	add(device.Feature(env, g.machines))
+	add(g.machines.Feature())
 	add(dashboard.Feature(env, a.port.URL, string(c.Gateway.PublicOrigin)))
 	add(address.Feature(env, c.Gateway, a.hub))
 	add(mcpserver.Feature(g.server, g.memory, g.skills))

@@ -25,6 +25,7 @@ import (
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/safety/budget"
@@ -54,6 +55,7 @@ type generation struct {
 	models    *models.Catalog
 	budget    *budget.Budget
 	approvals *approval.Desk
+	machines  *machine.Registry
 	files     backend.Backend
 	refresher *backend.Refresher
 	undo      *undo.Keeper

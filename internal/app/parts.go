@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/extend/plugin"
 	"github.com/chela-agent/chela/internal/gateway/address"
 	"github.com/chela-agent/chela/internal/llm"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/provider/chatgpt"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/safety/approval"
@@ -45,6 +46,7 @@ func (g *generation) buildParts() (err error) {
 	g.routes = route.New(env, c.Session.DMScope, c.Session.IdentityLinks, c.Bindings)
 	g.choices = choice.New(env.DB, g.routes.HasButtons)
 	g.approvals = approval.New(env, c.Approvals, g.routes.OwnerChats)
+	g.machines = &machine.Registry{Env: env, Config: c.Gateway.Nodes, Links: &a.hub.Links, Owners: g.routes.OwnerChats}
 
 	// The models, the budget and the plugins can outlast this generation, so they ask for the current one.
 	g.models = models.New(env, models.Options{

@@ -57,6 +57,8 @@ func Main(args []string, extras app.Extras) int {
 		e.devicesCommand(),
 		e.gatewayCommand(),
 		e.mcpCommand(),
+		e.nodeCommand(),
+		e.nodesCommand(),
 		e.pluginsCommand(),
 		e.policyCommand(),
 		e.sessionsCommand(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -23,6 +24,10 @@ func (e *env) devicesCommand() *cobra.Command {
 				p.Scopes = append(p.Scopes, "operator."+strings.TrimPrefix(scope, "operator."))
 			}
 			return report(cmd, e, device.ApproveMethod, p, func(w io.Writer, a device.Answer) {
+				if len(a.Device.Scopes) == 0 {
+					fmt.Fprintf(w, "%s is paired as a node.\n", a.Device.Name)
+					return
+				}
 				fmt.Fprintf(w, "%s is paired, with %s. It gets its token when it next connects.\n", a.Device.Name, scopeNames(a.Device.Scopes))
 			})
 		},
@@ -67,7 +72,7 @@ func showDevices(w io.Writer, list device.List) {
 	}
 	fmt.Fprintln(w, "ID\tNAME\tFROM\tSCOPES\tSTATE")
 	for _, d := range list.Pending {
-		fmt.Fprintf(w, "%.12s\t%s\t%s\t%s\twaiting with code %s\n", d.ID, d.Name, d.RemoteIP, scopeNames(d.Scopes), d.Code)
+		fmt.Fprintf(w, "%.12s\t%s\t%s\t%s\twaiting with code %s\n", d.ID, d.Name, d.RemoteIP, cmp.Or(scopeNames(d.Scopes), d.Role), d.Code)
 	}
 	for _, d := range list.Paired {
 		state := "paired"
@@ -76,6 +81,6 @@ func showDevices(w io.Writer, list device.List) {
 		} else if d.LastSeen > 0 {
 			state = "connected " + ago(time.UnixMilli(d.LastSeen))
 		}
-		fmt.Fprintf(w, "%.12s\t%s\t%s\t%s\t%s\n", d.ID, d.Name, d.RemoteIP, scopeNames(d.Scopes), state)
+		fmt.Fprintf(w, "%.12s\t%s\t%s\t%s\t%s\n", d.ID, d.Name, d.RemoteIP, cmp.Or(scopeNames(d.Scopes), d.Role), state)
 	}
 }

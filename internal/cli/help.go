@@ -20,8 +20,8 @@ func groupHelp(root *cobra.Command) {
 	for _, group := range [][2]string{
 		{"Talk", "agent dashboard sessions memory cron changes undo"},
 		{"Set up", "onboard import config models channels address agents skills mcp plugins"},
-		{"Control", "pairing approvals devices tokens policy budget usage audit"},
-		{"Run", "gateway status health logs trace doctor backup restore store"},
+		{"Control", "pairing approvals devices nodes tokens policy budget usage audit"},
+		{"Run", "gateway node status health logs trace doctor backup restore store"},
 	} {
 		root.AddGroup(&cobra.Group{ID: group[0], Title: group[0] + ":"})
 		for _, cmd := range root.Commands() {

@@ -53,18 +53,23 @@ func (e *env) serviceCommands() (commands []*cobra.Command) {
 }
 
 func findService(stopTimeout time.Duration) (*service.Service, error) {
+	o, err := serviceOptions(stopTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return service.New(o)
+}
+
+func serviceOptions(stopTimeout time.Duration) (service.Options, error) {
 	dir, err := home.Locate()
 	user, userErr := os.UserHomeDir()
 	// This keeps a link such as a package manager's, whose target changes with each upgrade.
 	program, programErr := exec.LookPath(os.Args[0])
 	program, absErr := filepath.Abs(program)
-	if err := errors.Join(err, userErr, programErr, absErr); err != nil {
-		return nil, err
-	}
-	return service.New(service.Options{
+	return service.Options{
 		OS: runtime.GOOS, Home: dir, UserHome: user, ConfigHome: os.Getenv("XDG_CONFIG_HOME"),
 		Program: program, Path: os.Getenv("PATH"), StopTimeout: stopTimeout,
-	})
+	}, errors.Join(err, userErr, programErr, absErr)
 }
 
 // serviceConfig reads the config as the service will, without the shell's variables.

@@ -3,6 +3,7 @@ package gateway
 import (
 	"github.com/chela-agent/chela/internal/base/setting"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/safety/netguard"
 )
 
@@ -39,6 +40,7 @@ type Config struct {
 	// TrustedProxies are the peers whose plain HTTP is taken: proxies that add TLS, and networks that encrypt.
 	TrustedProxies  []netguard.AddressRange `json:"trustedProxies"`
 	ACME            ACME                    `json:"acme"`
+	Nodes           machine.Config          `json:"nodes"`
 	ShutdownSeconds int                     `json:"shutdownSeconds" min:"0"`
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/chela-agent/chela/internal/engine/dispatch"
 	"github.com/chela-agent/chela/internal/engine/intake"
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/provider/models"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/safety/policy"
@@ -33,6 +34,7 @@ const maxBodyBytes = 16 << 20
 // A Server answers HTTP requests. Everything but /healthz needs a token, also on
 // loopback, where a proxy or a web page may be what is calling.
 type Server struct {
+	Nodes      *machine.Registry
 	Methods    rpc.Table
 	Intake     *intake.Intake
 	Dispatcher *dispatch.Dispatcher

@@ -75,6 +75,7 @@ func (s *Server) serveTools() {
 	ToolsList.Serve(s.Methods, s.listTools)
 	ToolsCatalog.Serve(s.Methods, s.catalog)
 	ToolsExecute.Serve(s.Methods, s.execute)
+	NodeInvoke.Serve(s.Methods, s.invokeNode)
 }
 
 func (s *Server) listTools(_ context.Context, caller rpc.Caller, p rpc.AgentRef) (list ToolList, err error) {

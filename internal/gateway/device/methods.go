@@ -6,11 +6,14 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/machine"
+	"github.com/chela-agent/chela/internal/machine/wire"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
-// Operator is the one role of OpenClaw's protocol that Chela has.
+// Operator is the role of every client but a node.
 const Operator = "operator"
 
 // The parameters and results of the device methods.
@@ -21,6 +24,8 @@ type (
 		store.DeviceProfile
 		Role  string `json:"role"`
 		Asked int64  `json:"ts"`
+		// Offers says in words what a node would do.
+		Offers string `json:"offers,omitzero"`
 	}
 	// PairedDevice is a device that the owner has approved.
 	PairedDevice struct {
@@ -29,6 +34,7 @@ type (
 		Approved int64  `json:"approvedAtMs"`
 		LastSeen int64  `json:"lastSeenAtMs,omitzero"`
 		Revoked  bool   `json:"revoked"`
+		Offers   string `json:"offers,omitzero"`
 	}
 	// List is the result of [ListMethod].
 	List struct {
@@ -76,15 +82,15 @@ var (
 
 // Waiting returns a request as clients see it.
 func Waiting(q store.DeviceRequest) PendingDevice {
-	return PendingDevice{q.Code, q.DeviceProfile, Operator, q.Created.UnixMilli()}
+	return PendingDevice{q.Code, q.DeviceProfile, Operator, q.Created.UnixMilli(), ""}
 }
 
 // Feature returns the device methods.
-func Feature(env *feature.Env) feature.Feature {
-	return feature.Feature{Methods: func(table rpc.Table) { serve(table, env.DB) }}
+func Feature(env *feature.Env, nodes *machine.Registry) feature.Feature {
+	return feature.Feature{Methods: func(table rpc.Table) { serve(table, env.DB, nodes) }}
 }
 
-func serve(table rpc.Table, db *store.DB) {
+func serve(table rpc.Table, db *store.DB, nodes *machine.Registry) {
 	ListMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) (list List, err error) {
 		pending, pendingErr := Pending(db.Reader)
 		for _, q := range pending {
@@ -92,13 +98,19 @@ func serve(table rpc.Table, db *store.DB) {
 		}
 		paired, err := db.Devices()
 		for _, d := range paired {
-			list.Paired = append(list.Paired, PairedDevice{d.DeviceProfile, Operator, rpc.Millis(d.Approved), rpc.Millis(d.LastSeen), d.Revoked()})
+			list.Paired = append(list.Paired, PairedDevice{d.DeviceProfile, Operator, rpc.Millis(d.Approved), rpc.Millis(d.LastSeen), d.Revoked(), ""})
 		}
-		return list, errors.Join(err, pendingErr)
+		return list, errors.Join(err, pendingErr, list.addNodes(nodes))
 	})
-	ApproveMethod.Serve(table, feature.InTx(db, decideDevice(true, "approved")))
-	RejectMethod.Serve(table, feature.InTx(db, decideDevice(false, "rejected")))
-	RemoveMethod.Serve(table, feature.InTx(db, lockOut((*store.Tx).DeleteDevice, "removed")))
+	ApproveMethod.Serve(table, feature.InTx(db, decideDevice(nodes, true, "approved")))
+	RejectMethod.Serve(table, feature.InTx(db, decideDevice(nodes, false, "rejected")))
+	RemoveMethod.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p Ref) (Change, error) {
+		if meansNode(tx.Reader, nodes, p) {
+			n, err := nodes.Remove(tx, caller.User(), p.ID)
+			return Change{ID: n.ID, Role: wire.Role, Revoked: time.Now().UnixMilli()}, err
+		}
+		return lockOut((*store.Tx).DeleteDevice, "removed")(tx, caller, p)
+	}))
 	RevokeMethod.Serve(table, feature.InTx(db, lockOut((*store.Tx).RevokeDeviceToken, "token_revoked")))
 	RotateMethod.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p Ref) (Change, error) {
 		d, err := ownDevice(tx, caller, p)
@@ -114,8 +126,12 @@ func serve(table rpc.Table, db *store.DB) {
 	}))
 }
 
-func decideDevice(approve bool, what string) func(*store.Tx, rpc.Caller, Decision) (Answer, error) {
+func decideDevice(nodes *machine.Registry, approve bool, what string) func(*store.Tx, rpc.Caller, Decision) (Answer, error) {
 	return func(tx *store.Tx, caller rpc.Caller, p Decision) (Answer, error) {
+		if nodes.HasCode(p.Code) {
+			d, err := nodes.Decide(tx, caller.User(), p.Code, approve)
+			return Answer{d.Code, d.ID, nodeProfile(d.Node)}, err
+		}
 		q, err := Request(tx.Reader, p.Code)
 		q.Scopes = rpc.Scopes(q.Scopes).Grant(p.Scopes)
 		if err == nil && approve {
@@ -144,6 +160,9 @@ func lockOut(change func(*store.Tx, string) error, what string) func(*store.Tx, 
 }
 
 func ownDevice(tx *store.Tx, caller rpc.Caller, p Ref) (store.Device, error) {
+	if p.Role == wire.Role {
+		return store.Device{}, turn.Notice("A node's token is not managed by itself. Lock the node out with `chela nodes remove`.")
+	}
 	d, err := Find(tx.Reader, p.ID)
 	if err != nil {
 		return d, err

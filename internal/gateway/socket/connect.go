@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/gateway"
 	"github.com/chela-agent/chela/internal/gateway/device"
+	"github.com/chela-agent/chela/internal/machine/wire"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
@@ -47,10 +48,13 @@ type connectParams struct {
 		Password    string `json:"password"`
 	} `json:"auth"`
 	Device *device.Proof `json:"device"`
+	// Commands and Policy are what a node offers.
+	Commands []string     `json:"commands"`
+	Policy   *wire.Policy `json:"policy"`
 }
 
-// handshake reports whether the client was let in. One that speaks JSON-RPC may
-// bring its token in the upgrade's header instead.
+// handshake reports whether the client was let in as an operator. One that speaks JSON-RPC may
+// bring its token in the upgrade's header instead. A node is served to its end here.
 func (c *conn) handshake(ws *websocket.Conn, bearer string) bool {
 	if c.framing == (jsonRPC{}) && bearer != "" {
 		if f := c.login(bearer); f != nil {
@@ -83,6 +87,10 @@ func (c *conn) handshake(ws *websocket.Conn, bearer string) bool {
 		c.finish(websocket.StatusProtocolError, "protocol mismatch")
 		return false
 	}
+	if p.Role == wire.Role {
+		c.serveNode(ws, first.ID, p, nonce, protocol)
+		return false
+	}
 	issued, f := c.admit(p, nonce)
 	if f != nil {
 		return c.refuse(first.ID, f)
@@ -100,23 +108,19 @@ func (c *conn) refuse(id codec.Raw, f *fault) bool {
 
 // admit finds out who the client is, and returns the device token that it earned, if any.
 func (c *conn) admit(p connectParams, nonce string) (issued string, _ *fault) {
-	token := cmp.Or(p.Auth.Token, p.Auth.DeviceToken)
 	shared := cmp.Or(p.Auth.Token, p.Auth.Password)
 	switch {
 	case cmp.Or(p.Role, device.Operator) != device.Operator:
-		return "", &fault{Code: invalidRequest, Message: `invalid role: this gateway has no nodes; connect as "operator"`}
+		return "", &fault{Code: invalidRequest, Message: `invalid role: connect as "operator" or "node"`}
 	case p.Device == nil && shared == "":
 		return "", &fault{notPaired, "device identity required: send auth.token, or a signed device to pair", details{Code: "DEVICE_IDENTITY_REQUIRED"}}
 	case p.Device == nil:
 		return "", c.login(shared)
 	}
-	claim := device.Claim{
-		ClientID: p.Client.ID, ClientMode: p.Client.Mode, Role: device.Operator, Scopes: p.Scopes, Token: token, Platform: p.Client.Platform, Family: p.Client.Family,
+	f := p.verify(device.Operator, nonce)
+	if f != nil {
+		return "", f
 	}
-	if flaw := p.Device.Verify(claim, nonce); flaw != nil {
-		return "", &fault{invalidRequest, flaw.Text, details{Code: "DEVICE_AUTH_INVALID", Reason: flaw.Reason}}
-	}
-	var f *fault
 	err := c.hub.db.Update(func(tx *store.Tx) (err error) {
 		issued, f, err = c.admitDevice(tx, p, shared)
 		return err
@@ -125,6 +129,18 @@ func (c *conn) admit(p connectParams, nonce string) (issued string, _ *fault) {
 		return "", faultOf(err)
 	}
 	return issued, f
+}
+
+// verify checks the signature of a client that has sent a device.
+func (p connectParams) verify(role, nonce string) *fault {
+	claim := device.Claim{
+		ClientID: p.Client.ID, ClientMode: p.Client.Mode, Role: role, Scopes: p.Scopes, Token: cmp.Or(p.Auth.Token, p.Auth.DeviceToken),
+		Platform: p.Client.Platform, Family: p.Client.Family,
+	}
+	if flaw := p.Device.Verify(claim, nonce); flaw != nil {
+		return &fault{invalidRequest, flaw.Text, details{Code: "DEVICE_AUTH_INVALID", Reason: flaw.Reason}}
+	}
+	return nil
 }
 
 // admitDevice judges a client whose key is proven. It runs in a transaction so that

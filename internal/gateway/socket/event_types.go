@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/chela-agent/chela/internal/gateway/device"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
 )
@@ -21,6 +22,8 @@ const (
 	eventSessionChanged    eventName[sessionEvent]          = "sessions.changed"
 	eventPairRequested     eventName[device.PendingDevice]  = "device.pair.requested"
 	eventPairResolved      eventName[decisionEvent]         = "device.pair.resolved"
+	eventNodeRequested     eventName[machine.Pending]       = "node.pair.requested"
+	eventNodeResolved      eventName[machine.Decision]      = "node.pair.resolved"
 	eventApprovalRequested eventName[approval.ExecApproval] = "exec.approval.requested"
 	eventApprovalResolved  eventName[decisionEvent]         = "exec.approval.resolved"
 )
@@ -43,6 +46,8 @@ func EventTypes() []EventType {
 		eventSessionChanged.describe(),
 		eventPairRequested.describe(),
 		eventPairResolved.describe(),
+		eventNodeRequested.describe(),
+		eventNodeResolved.describe(),
 		eventApprovalRequested.describe(),
 		eventApprovalResolved.describe(),
 	}

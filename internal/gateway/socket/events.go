@@ -6,6 +6,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/engine/outbox"
 	"github.com/chela-agent/chela/internal/gateway/device"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/safety/approval"
 	"github.com/chela-agent/chela/internal/store"
@@ -92,6 +93,8 @@ func (h *Hub) listen() {
 		decision := map[bool]string{true: "approved", false: "rejected"}[d.Approved]
 		eventPairResolved.publish(h, decisionEvent{Request: d.Code, Device: d.ID, Decision: decision, Time: time.Now().UnixMilli()}, owners(rpc.Pairing))
 	})
+	on(h, machine.Asked, func(p machine.Pending) { eventNodeRequested.publish(h, p, owners(rpc.Pairing)) })
+	on(h, machine.Decided, func(d machine.Decision) { eventNodeResolved.publish(h, d, owners(rpc.Pairing)) })
 	on(h, store.DeviceLockedOut, func(id string) {
 		for c := range h.conns {
 			if c.device == id {

@@ -27,6 +27,7 @@ type details struct {
 	Reason           string `json:"reason,omitzero"`
 	AuthReason       string `json:"authReason,omitzero"`
 	RequestID        string `json:"requestId,omitzero"`
+	NextStep         string `json:"recommendedNextStep,omitzero"`
 	ExpectedProtocol int    `json:"expectedProtocol,omitzero"`
 }
 

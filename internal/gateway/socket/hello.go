@@ -40,7 +40,7 @@ type hello struct {
 			MainSessionKey turn.SessionKey `json:"mainSessionKey"`
 			Scope          string          `json:"scope"`
 		} `json:"sessionDefaults"`
-	} `json:"snapshot"`
+	} `json:"snapshot,omitzero"`
 	Auth struct {
 		DeviceToken string     `json:"deviceToken,omitzero"`
 		Role        string     `json:"role"`
@@ -54,10 +54,19 @@ type hello struct {
 	} `json:"policy"`
 }
 
-func (c *conn) hello(protocol int, deviceToken string) hello {
-	s := c.hub.server()
+// newHello returns what every client is told.
+func newHello(protocol int, role, deviceToken string) hello {
 	h := hello{Type: "hello-ok", Protocol: protocol}
-	h.Server.Version, h.Server.ConnID = "chela/"+version.String(), uuid.NewString()
+	h.Server.Version, h.Server.ConnID, h.Auth.Role = "chela/"+version.String(), uuid.NewString(), role
+	if deviceToken != "" {
+		h.Auth.DeviceToken, h.Auth.IssuedAtMs = deviceToken, time.Now().UnixMilli()
+	}
+	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = maxFrameBytes, maxBufferedBytes, tickInterval.Milliseconds()
+	return h
+}
+
+func (c *conn) hello(protocol int, deviceToken string) hello {
+	s, h := c.hub.server(), newHello(protocol, device.Operator, deviceToken)
 	h.Features.Methods, h.Features.Events = s.Methods.Offered(c.caller), eventNames()
 	// After an error, the report's ok is false.
 	h.Snapshot.Health, _ = s.Health(c.caller)
@@ -69,10 +78,6 @@ func (c *conn) hello(protocol int, deviceToken string) hello {
 	d.Agent, d.MainKey, d.Scope = s.Intake.Agents[0], turn.MainSession, gateway.SessionScope
 	// A role that may not use the default agent has no main session.
 	d.MainSessionKey, _ = s.SessionKey(c.caller, "", "")
-	h.Auth.Role, h.Auth.Scopes = device.Operator, c.caller.Scopes
-	if deviceToken != "" {
-		h.Auth.DeviceToken, h.Auth.IssuedAtMs = deviceToken, time.Now().UnixMilli()
-	}
-	h.Policy.MaxPayload, h.Policy.MaxBufferedBytes, h.Policy.TickIntervalMs = maxFrameBytes, maxBufferedBytes, tickInterval.Milliseconds()
+	h.Auth.Scopes = c.caller.Scopes
 	return h
 }

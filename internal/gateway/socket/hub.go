@@ -16,6 +16,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/inflight"
 	"github.com/chela-agent/chela/internal/gateway"
+	"github.com/chela-agent/chela/internal/machine"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -27,6 +28,8 @@ const maxConnections = 1024
 type Hub struct {
 	// Logins is for every [gateway.Server] of the hub.
 	Logins gateway.Logins
+	// Links are the connected nodes.
+	Links machine.Links
 
 	db       *store.DB
 	server   func() *gateway.Server

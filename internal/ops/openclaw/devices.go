@@ -42,7 +42,7 @@ func (im *importer) importDevices(context.Context) error {
 			im.skip("device "+id, "its key does not match its id; pair it again")
 			continue
 		} else if grant.Token == "" || grant.RevokedAtMs != 0 {
-			im.skip("device "+id, "it is a node, or its token was revoked")
+			im.skip("device "+id, "it is a node, which asks to be paired when it connects, or its token was revoked")
 			continue
 		}
 		d.Scopes = grant.Scopes

@@ -130,6 +130,11 @@ func (im *importer) translate() {
 	}
 	put(root, take(root, "memory", "search"), "agents", "defaults", "memorySearch")
 	put(root, take(root, "tools", "exec", "timeoutSeconds"), "tools", "exec", "timeoutSec")
+	for old, key := range map[string]string{"allowCommands": "allow", "denyCommands": "deny"} {
+		if at(root, "gateway", "nodes", "commands", key) == nil {
+			put(root, take(root, "gateway", "nodes", old), "gateway", "nodes", "commands", key)
+		}
+	}
 	if im.sharedMain {
 		put(root, text(string(turn.ScopeOwnerMain)), "session", "dmScope")
 	}

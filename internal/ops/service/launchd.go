@@ -30,7 +30,7 @@ func (l launchd) definition() string {
 <plist version="1.0">
 <dict>
   <key>Label</key>%s
-  <key>ProgramArguments</key><array>%s<string>gateway</string><string>--quiet</string></array>
+  <key>ProgramArguments</key><array>%s%s<string>--quiet</string></array>
   <key>EnvironmentVariables</key><dict><key>CHELA_HOME</key>%s<key>PATH</key>%s</dict>
   <key>StandardErrorPath</key>%s
   <key>RunAtLoad</key><true/>
@@ -38,7 +38,7 @@ func (l launchd) definition() string {
   <key>ExitTimeOut</key><integer>%.0f</integer>
 </dict>
 </plist>
-`, plistString(l.label), plistString(l.Program), plistString(l.Home), plistString(l.Path),
+`, plistString(l.label), plistString(l.Program), plistString(l.command()), plistString(l.Home), plistString(l.Path),
 		plistString(filepath.Join(l.Home, "logs", "stderr.log")), l.StopTimeout.Seconds())
 }
 

@@ -1,4 +1,4 @@
-// Package service runs the gateway under the user's systemd or launchd.
+// Package service runs the gateway, or a node, under the user's systemd or launchd.
 package service
 
 import (
@@ -29,6 +29,16 @@ type Options struct {
 	Program, Path string
 	// StopTimeout is how long a clean stop may take.
 	StopTimeout time.Duration
+	// Node has the service run `chela node`, beside any that runs a gateway.
+	Node bool
+}
+
+// command returns the subcommand of chela that the service runs.
+func (o Options) command() string {
+	if o.Node {
+		return "node"
+	}
+	return "gateway"
 }
 
 // A manager is one init system.
@@ -62,11 +72,14 @@ func New(o Options) (*Service, error) {
 	}
 	switch o.OS {
 	case "linux":
+		if o.Node {
+			suffix = "-node" + suffix
+		}
 		return &Service{o, systemd{o, "chela" + suffix + ".service"}}, nil
 	case "darwin":
-		return &Service{o, launchd{o, "chela.gateway" + suffix}}, nil
+		return &Service{o, launchd{o, "chela." + o.command() + suffix}}, nil
 	}
-	return nil, fmt.Errorf("there is no service for %s; have your own supervisor run `chela gateway`", o.OS)
+	return nil, fmt.Errorf("there is no service for %s; have your own supervisor run `chela %s`", o.OS, o.command())
 }
 
 // Status is how a service stands.
@@ -85,7 +98,7 @@ func (s *Service) Status(ctx context.Context) Status {
 	status := Status{File: s.manager.file()}
 	if text, err := textfile.Read(status.File); err == nil {
 		status.Installed, status.State, status.Advice = true, s.manager.state(ctx), s.manager.advice(ctx)
-		status.OtherProgram = !strings.Contains(text, systemdProgram(s.Program)) && !strings.Contains(text, plistString(s.Program))
+		status.OtherProgram = !strings.Contains(text, systemdProgram(s.Options)) && !strings.Contains(text, plistString(s.Program))
 	}
 	return status
 }
@@ -105,7 +118,7 @@ func (s *Service) Install(ctx context.Context) error {
 	}
 	err := runAll(ctx, s.manager.enable()...)
 	if err != nil && existed != nil {
-		return errors.Join(fmt.Errorf("%w\nLog in as this user, not through su or sudo; in a container, run `chela gateway` itself", err), os.Remove(file))
+		return errors.Join(fmt.Errorf("%w\nLog in as this user, not through su or sudo; in a container, run `chela %s` itself", err, s.command()), os.Remove(file))
 	}
 	return err
 }
@@ -129,7 +142,7 @@ func (s *Service) Stop(ctx context.Context) error { return s.control(ctx, s.mana
 
 func (s *Service) control(ctx context.Context, action func(context.Context) error) error {
 	if _, err := os.Stat(s.manager.file()); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("no service is installed for %s; `chela gateway install` makes one", s.Home)
+		return fmt.Errorf("no service is installed for %s; `chela %s install` makes one", s.Home, s.command())
 	}
 	return action(ctx)
 }

@@ -40,10 +40,12 @@ Delegate=yes
 
 [Install]
 WantedBy=default.target
-`, systemdProgram(s.Program), systemdQuote("CHELA_HOME="+s.Home), systemdQuote("PATH="+s.Path), s.StopTimeout.Seconds())
+`, systemdProgram(s.Options), systemdQuote("CHELA_HOME="+s.Home), systemdQuote("PATH="+s.Path), s.StopTimeout.Seconds())
 }
 
-func systemdProgram(program string) string { return "ExecStart=" + systemdQuote(program) + " gateway" }
+func systemdProgram(o Options) string {
+	return "ExecStart=" + systemdQuote(o.Program) + " " + o.command()
+}
 
 func systemdQuote(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(text) + `"`

@@ -8,6 +8,9 @@ import (
 type Config struct {
 	TimeoutSec int    `json:"timeoutSec" min:"1"`
 	Sandbox    string `json:"sandbox" enum:"auto,namespaces,landlock,seatbelt,none"`
+	// Host "node" sends the owner's commands to a node, and Node is the one for a call that names none.
+	Host string `json:"host" enum:"auto,node"`
+	Node string `json:"node"`
 	// Folders are what the owner's commands get besides the workspace.
 	Folders struct {
 		Read  []string `json:"read"`

@@ -64,6 +64,10 @@ type Options struct {
 	// NameOf returns the name of a turn's sender, for their commits.
 	NameOf func(*turn.Turn) string
 
+	// Nodes runs the commands that are for another machine. PreferNode makes that the owner's default.
+	Nodes      Nodes
+	PreferNode bool
+
 	// Grants may be nil.
 	Grants *backend.Grants
 	// Owner returns what only the owner's commands get.
@@ -88,6 +92,8 @@ type execArgs struct {
 	Background bool              `json:"background,omitzero" jsonschema:"return at once with a job for the process tool"`
 	YieldMs    float64           `json:"yieldMs,omitzero" jsonschema:"become a job after this long"`
 	PTY        bool              `json:"pty,omitzero"`
+	Node       string            `json:"node,omitzero" jsonschema:"run on this paired machine"`
+	Host       string            `json:"host,omitzero" jsonschema:"node or gateway"`
 }
 
 type shell struct {
@@ -261,6 +267,11 @@ func (l *launch) refused() []tool.Need {
 }
 
 func (s *shell) exec(ctx context.Context, t *turn.Turn, args execArgs) (string, error) {
+	if c, err := s.forNode(t, args); err != nil {
+		return "", err
+	} else if c != nil {
+		return s.Nodes.Run(ctx, t, *c)
+	}
 	l, err := s.prepare(ctx, t, args)
 	if err != nil {
 		return "", err

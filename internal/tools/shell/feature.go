@@ -43,7 +43,7 @@ func (c Config) NewSandbox(host setting.Host, agents []feature.Agent, hidden ...
 
 // Feature returns the tools that run commands, if the files are on a disk that has a shell.
 // jobs outlasts any config. No command sees the hidden folders.
-func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, changes *undo.Keeper, origins *origin.Keeper, skills *skill.Skills, hidden []string) (feature.Feature, error) {
+func Feature(env *feature.Env, c Config, nodes Nodes, files backend.Backend, jobs *Jobs, changes *undo.Keeper, origins *origin.Keeper, skills *skill.Skills, hidden []string) (feature.Feature, error) {
 	home, _ := os.Stat(env.Home)
 	for _, agent := range env.Agents {
 		if workspace, err := os.Stat(agent.Workspace); err == nil && os.SameFile(home, workspace) {
@@ -62,6 +62,8 @@ func Feature(env *feature.Env, c Config, files backend.Backend, jobs *Jobs, chan
 		OutputBytes: c.Limits.OutputMB << 20,
 		Homes:       filepath.Join(env.Home, "sandbox"),
 		ChelaHome:   env.Home,
+		Nodes:       nodes,
+		PreferNode:  c.Host == "node",
 		Grants:      files.Grants,
 		Jobs:        jobs,
 		Undo:        changes,

@@ -17,6 +17,11 @@ import (
 )
 
 func (s *shell) needs(ctx context.Context, t *turn.Turn, args execArgs) ([]tool.Need, error) {
+	if c, err := s.forNode(t, args); err != nil {
+		return nil, err
+	} else if c != nil {
+		return s.Nodes.Needs(t, *c)
+	}
 	j, err := s.plan(t, args)
 	switch {
 	case err != nil:

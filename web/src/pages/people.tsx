@@ -81,7 +81,12 @@ function Senders({ config }: { config?: Json }) {
 }
 
 function Devices() {
-  const devices = useQuery("device.pair.list", {}, ["device.pair.requested", "device.pair.resolved"]);
+  const devices = useQuery("device.pair.list", {}, [
+    "device.pair.requested",
+    "device.pair.resolved",
+    "node.pair.requested",
+    "node.pair.resolved",
+  ]);
   return (
     <Card title="Devices">
       <Loaded query={devices}>
@@ -89,9 +94,13 @@ function Devices() {
           <List of={[...pending, ...paired]} empty="No app is paired. One that connects with a key of its own waits here.">
             {(device) => (
               <Row
-                key={device.deviceId}
+                key={"requestId" in device ? device.requestId : `${device.role} ${device.deviceId}`}
                 title={device.displayName || device.deviceId.slice(0, 12)}
-                detail={[device.remoteIp, "requestId" in device && `code ${device.requestId}`, device.scopes.join(", ")]
+                detail={[
+                  device.remoteIp,
+                  "requestId" in device && `code ${device.requestId}`,
+                  device.offers ? `a node, to ${device.offers}` : device.scopes.join(", "),
+                ]
                   .filter(Boolean)
                   .join(" · ")}
               >
@@ -107,7 +116,7 @@ function Devices() {
                     <Badge text={device.revoked ? "revoked" : "paired"} />
                     <Action
                       ask="Lock this device out?"
-                      run={() => call("device.pair.remove", { deviceId: device.deviceId })}
+                      run={() => call("device.pair.remove", { deviceId: device.deviceId, role: device.role })}
                       after={devices.reload}
                     >
                       Remove
