@@ -114,7 +114,8 @@ func TestACommandRunsOnChelasNodeWithinThatMachinesPolicy(t *testing.T) {
 	require.Equal(t, "notes", laptop.read("../docs/notes.txt"))
 	require.Contains(t, laptop.read("node/node.json"), "laptop")
 	require.Contains(t, in.onNode(call("exec", `{"node":"laptop","command":"id","elevated":true}`)), "nothing here can lift")
-	require.Contains(t, in.onNode(curl), "does not let commands reach 127.0.0.1")
+	require.Contains(t, in.onNode(curl), "chela node --range")
+	require.Contains(t, in.onNode(call("exec", `{"host":"node","command":"curl -s --noproxy '' %s"}`, strings.Replace(site, "127.0.0.1", "localhost", 1))), "does not let commands reach localhost")
 	require.Zero(t, reached.Load())
 	require.Contains(t, in.onNode(call("exec", `{"node":"laptop","command":"echo so far; sleep 600","timeout":2}`)), "killed after 2s")
 	require.Contains(t, in.onNode(call("nodes", `{"action":"read","path":"~/docs"}`)), "notes.txt (5 bytes)")
@@ -150,11 +151,11 @@ func TestACommandRunsOnChelasNodeWithinThatMachinesPolicy(t *testing.T) {
 func TestANodeIsPairedAndInstalledAsAService(t *testing.T) {
 	in := newInstall(t, "")
 	address, laptop := in.gateway().url, newLaptop(t)
-	laptop.write("../bin/systemctl", systemctl)
-	require.NoError(t, os.Chmod(laptop.home+"/../bin/systemctl", 0o700))
+	program := filepath.Join(laptop.home, "../bin/systemctl")
+	require.NoError(t, os.WriteFile(program, []byte(systemctl), 0o700))
 	t.Cleanup(func() {
 		// The test's context has ended by now.
-		stop := exec.CommandContext(context.Background(), laptop.home+"/../bin/systemctl", "--user", "stop")
+		stop := exec.CommandContext(context.Background(), program, "--user", "stop")
 		stop.Env = laptop.env
 		require.NoError(t, stop.Run())
 	})

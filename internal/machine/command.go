@@ -14,9 +14,9 @@ import (
 
 // question asks an owner about a request. All that the node has said of itself is shown as code.
 func question(p Pending) chat.Reply {
-	opening := "A machine asks to be paired as the node %s (%s). Approve it only if it is yours and shows the code %s. I could then have it:"
+	opening := "A machine asks to be paired as the node %s (%s). Approve it only if it is yours and shows the code %s. It offers to:"
 	if p.More {
-		opening = "The node %s (%s) now offers more than you have approved (code %s). I could have it:"
+		opening = "The node %s (%s) now offers more than you have approved (code %s). It offers to:"
 	}
 	approve, reject := "/nodes approve "+p.Code, "/nodes reject "+p.Code
 	return chat.Reply{

@@ -133,6 +133,22 @@ export type Methods = {
   "models.status": { params: ModelsStatusParams; result: ModelsReport };
   /** Have a model on this machine load, and read a session's prompt */
   "models.warm": { params: GatewayWarmParams; result: GatewayWarmResult };
+  /** Show what a node offers */
+  "node.describe": { params: MachineNodeRef; result: MachineNode };
+  /** Have a node carry out a command, through the gate */
+  "node.invoke": { params: GatewayNodeCall; result: GatewayNodeAnswer };
+  /** List the paired nodes */
+  "node.list": { params: RpcNone; result: MachineNodeList };
+  /** Pair a node, or accept what more it offers */
+  "node.pair.approve": { params: MachineRequestRef; result: MachineDecision };
+  /** List paired and waiting nodes */
+  "node.pair.list": { params: RpcNone; result: MachinePairings };
+  /** Turn a node's request down */
+  "node.pair.reject": { params: MachineRequestRef; result: MachineDecision };
+  /** Lock a node out */
+  "node.pair.remove": { params: MachineNodeRef; result: MachineProfile };
+  /** Give a node another name */
+  "node.rename": { params: MachineRenaming; result: MachineProfile };
   /** Let a sender in */
   "pairing.approve": { params: AccountsPairingParams; result: StorePairing };
   /** List paired and waiting senders */
@@ -217,6 +233,8 @@ export type Events = {
   "sessions.changed": SocketSessionEvent;
   "device.pair.requested": DevicePendingDevice;
   "device.pair.resolved": SocketDecisionEvent;
+  "node.pair.requested": MachinePending;
+  "node.pair.resolved": MachineDecision;
   "exec.approval.requested": ApprovalExecApproval;
   "exec.approval.resolved": SocketDecisionEvent;
 };
@@ -565,6 +583,7 @@ export type DevicePairedDevice = {
   approvedAtMs: number;
   lastSeenAtMs?: number;
   revoked: boolean;
+  offers?: string;
 };
 
 export type DevicePendingDevice = {
@@ -579,6 +598,7 @@ export type DevicePendingDevice = {
   scopes: string[];
   role: string;
   ts: number;
+  offers?: string;
 };
 
 export type DeviceRef = {
@@ -877,6 +897,23 @@ export type GatewayNewSession = {
   parentSessionKey?: string;
   succeedsParent?: boolean;
   emitCommandHooks?: boolean;
+};
+
+export type GatewayNodeAnswer = {
+  ok: boolean;
+  nodeId: string;
+  command: string;
+  payload: Json;
+  payloadJSON: string;
+};
+
+export type GatewayNodeCall = {
+  nodeId: string;
+  command: string;
+  params?: Json;
+  timeoutMs?: number;
+  idempotencyKey: string;
+  sessionKey?: string;
 };
 
 export type GatewayPayload = {
@@ -1277,6 +1314,70 @@ export type LogfileQuery = {
   cursor?: number;
   limit?: number;
   maxBytes?: number;
+};
+
+export type MachineDecision = {
+  requestId: string;
+  nodeId: string;
+  decision: string;
+  node: MachineProfile;
+  ts: number;
+};
+
+export type MachineNode = {
+  nodeId: string;
+  displayName: string;
+  platform?: string;
+  remoteIp?: string;
+  commands: string[];
+  policy?: WirePolicy;
+  paired: boolean;
+  connected: boolean;
+  withheld?: { [key: string]: string };
+  approvedAtMs: number;
+  lastSeenAtMs?: number;
+};
+
+export type MachineNodeList = {
+  ts: number;
+  nodes: MachineNode[];
+};
+
+export type MachineNodeRef = {
+  nodeId: string;
+};
+
+export type MachinePairings = {
+  pending: MachinePending[];
+  paired: MachineNode[];
+};
+
+export type MachinePending = {
+  requestId: string;
+  nodeId: string;
+  displayName: string;
+  platform?: string;
+  remoteIp?: string;
+  commands: string[];
+  policy?: WirePolicy;
+  isRepair?: boolean;
+  ts: number;
+};
+
+export type MachineProfile = {
+  nodeId: string;
+  displayName: string;
+  platform?: string;
+  remoteIp?: string;
+};
+
+export type MachineRenaming = {
+  nodeId: string;
+  displayName: string;
+};
+
+export type MachineRequestRef = {
+  requestId: string;
 };
 
 export type McpQuery = {
@@ -2009,4 +2110,12 @@ export type UndoTurn = {
   title: string;
   changes: string[];
   undone?: boolean;
+};
+
+export type WirePolicy = {
+  unconfined?: boolean;
+  folder: string;
+  read?: string[];
+  write?: string[];
+  hosts?: string[];
 };

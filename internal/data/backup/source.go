@@ -51,7 +51,7 @@ func staysOnHost(name string) bool {
 
 var hostNames = []string{
 	"chela.lock", "config.lock", "running.json", "chat.log", "chatgpt.host", "chatgpt.lock",
-	"logs", "local", "browser", "matrix", "sandbox", "undo", Folder, lockName, stateName,
+	"logs", "local", "browser", "matrix", "node", "sandbox", "undo", Folder, lockName, stateName,
 }
 
 // derived reports whether a path in the home folder is made again from the database and the

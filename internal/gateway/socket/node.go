@@ -41,7 +41,7 @@ func (c *conn) serveNode(ws *websocket.Conn, id codec.Raw, p connectParams, nonc
 		return
 	}
 	greeting := newHello(protocol, wire.Role, issued)
-	greeting.Features.Methods = []string{wire.EventMethod, wire.ResultMethod}
+	greeting.Features.Methods = []string{wire.EventMethod, wire.ProgressMethod, wire.ResultMethod}
 	greeting.Features.Events = []string{string(eventTick), wire.RequestEvent, wire.CancelEvent}
 	n := &nodeConn{conn: c, ws: ws}
 	link := c.hub.server().Nodes.Attach(h, n, func() { c.send(c.answer(id, greeting, nil)) })
@@ -169,6 +169,8 @@ func (n *nodeConn) handle(link *machine.Link, r request) (any, *fault) {
 			return nil, &fault{Code: invalidRequest, Message: "invalid node.invoke.result params: give id, ok, and payloadJSON or error"}
 		}
 		return receipt{OK: true, Handled: link.Answer(result)}, nil
+	case wire.ProgressMethod:
+		return receipt{OK: true, Reason: "only a call's result is used"}, nil
 	case wire.EventMethod:
 		var e struct {
 			Name string `json:"event"`

@@ -11,7 +11,9 @@ const (
 	RequestEvent = "node.invoke.request"
 	CancelEvent  = "node.invoke.cancel"
 	ResultMethod = "node.invoke.result"
-	EventMethod  = "node.event"
+	// ProgressMethod is called for as long as some commands last, and a refusal of it ends them.
+	ProgressMethod = "node.invoke.progress"
+	EventMethod    = "node.event"
 )
 
 // MaxFrameBytes bounds a frame in either direction.

@@ -65,6 +65,9 @@ func (h *Host) run(ctx context.Context, p wire.RunParams) (ran wire.Ran, err err
 	ran.Stdout = out.String()
 	if refused := egress.Refused(); len(refused) > 0 {
 		ran.Stderr = fmt.Sprintf("[This node does not let commands reach %s. Only `chela node --host`, run on that machine, changes that.]", strings.Join(refused, ", "))
+	} else if !c.Unconfined && strings.Contains(ran.Stdout, "list its range in tools.exec.network.allowRanges") {
+		// The proxy's advice is for a gateway.
+		ran.Stderr = "[On a node that key has no say. Only `chela node --range`, run on that machine, opens private addresses.]"
 	}
 	return ran, nil
 }

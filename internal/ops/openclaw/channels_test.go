@@ -9,6 +9,16 @@ import (
 	"github.com/chela-agent/chela/internal/channel"
 )
 
+func TestNodesKeepTheirKeysInBothSpellings(t *testing.T) {
+	for _, nodes := range []string{`allowCommands: ["sms.send"], denyCommands: ["camera.snap"]`, `commands: {allow: ["sms.send"], deny: ["camera.snap"]}`} {
+		m := newMove(t, "", map[string]string{"openclaw.json": `{gateway: {nodes: {` + nodes + `}}, tools: {exec: {host: "node", node: "mac"}}}`})
+		m.run()
+		c := m.config()
+		commands := c.Gateway.Nodes.Commands
+		require.Equal(t, [][]string{{"sms.send"}, {"camera.snap"}, {"node", "mac"}}, [][]string{commands.Allow, commands.Deny, {c.Tools.Exec.Host, c.Tools.Exec.Node}})
+	}
+}
+
 func TestDiscordAndSlackKeepTheirKeys(t *testing.T) {
 	m := newMove(t, "", map[string]string{"openclaw.json": `{ channels: {
 	  discord: { token: "a.discord.token", textChunkLimit: 1900, dm: { enabled: true, policy: "allowlist", allowFrom: ["200"] },

@@ -114,6 +114,7 @@ func TestANodesTokenCanDoNothingButBeANode(t *testing.T) {
 			require.Equal(t, "unknown method: "+method, phone.Call(t, method, `{}`).Error.Message)
 		}
 		require.Contains(t, phone.Call(t, wire.EventMethod, `{"event":"agent.request","payloadJSON":"{\"message\":\"hi\"}"}`).Payload, `"handled":false`)
+		require.True(t, phone.Call(t, wire.ProgressMethod, `{"invokeId":"a","nodeId":"b","seq":0,"chunk":""}`).OK)
 		require.Empty(t, c.Model.Requests())
 		c.Chat(owner, "private")
 		require.Empty(t, phone.Events(""))

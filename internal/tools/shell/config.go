@@ -9,7 +9,7 @@ type Config struct {
 	TimeoutSec int    `json:"timeoutSec" min:"1"`
 	Sandbox    string `json:"sandbox" enum:"auto,namespaces,landlock,seatbelt,none"`
 	// Host "node" sends the owner's commands to a node, and Node is the one for a call that names none.
-	Host string `json:"host" enum:"auto,node"`
+	Host string `json:"host" enum:"auto,sandbox,gateway,node"`
 	Node string `json:"node"`
 	// Folders are what the owner's commands get besides the workspace.
 	Folders struct {
