@@ -134,7 +134,7 @@ func (r *Registry) askForMore(tx *store.Tx, rec *record) error {
 			rec.Request = nil
 		}
 		return nil
-	case rec.Request != nil && (rec.Request.Rejected || rec.waits()) && rec.Request.Offer.covers(rec.Offered):
+	case rec.Request != nil && rec.Request.Offer.covers(rec.Offered):
 		return nil
 	}
 	return r.ask(tx, rec)

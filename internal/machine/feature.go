@@ -57,6 +57,9 @@ func (r *Registry) Feature() feature.Feature {
 }
 
 func (r *Registry) pairings() (Pairings, error) {
+	if r.Env.DB.Shared() {
+		return Pairings{}, ErrCluster
+	}
 	pending, pendingErr := r.Waiting()
 	paired, err := r.Nodes()
 	return Pairings{pending, paired}, errors.Join(pendingErr, err)

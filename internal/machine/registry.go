@@ -51,8 +51,9 @@ type request struct {
 
 func (r *record) paired() bool { return !r.Approved.IsZero() }
 
+// waits lets only a stranger's request lapse. A paired node may stay connected, and so not ask again.
 func (r *record) waits() bool {
-	return r.Request != nil && !r.Request.Rejected && time.Since(r.Request.Asked) < requestLife
+	return r.Request != nil && !r.Request.Rejected && (r.paired() || time.Since(r.Request.Asked) < requestLife)
 }
 
 type records []record
@@ -80,7 +81,10 @@ type Registry struct {
 
 // all returns the records, which the caller must not change. Every turn of an owner's asks.
 func (r *Registry) all() (records, error) {
-	if cached := r.Links.records.Load(); cached != nil && !r.Env.DB.Shared() {
+	if r.Env.DB.Shared() {
+		return nil, nil
+	}
+	if cached := r.Links.records.Load(); cached != nil {
 		return *cached, nil
 	}
 	all, err := stored.Get(r.Env.DB.Reader)
@@ -177,7 +181,7 @@ func (r *Registry) Find(name string) (Node, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(nodes) == 0:
-		return Node{}, ErrNone
+		return Node{}, r.WhyNone()
 	case len(found) > 1:
 		return Node{}, turn.Notice(fmt.Sprintf("%q could mean %s. Give the whole id.", name, Names(found)))
 	}
@@ -186,6 +190,14 @@ func (r *Registry) Find(name string) (Node, error) {
 
 // ErrNone says that there is no node to choose from.
 const ErrNone = turn.Notice("No node is paired. `chela node`, run on the other machine, asks for that.")
+
+// WhyNone explains that there are no nodes.
+func (r *Registry) WhyNone() error {
+	if r.Env.DB.Shared() {
+		return ErrCluster
+	}
+	return ErrNone
+}
 
 // Names lists the names of nodes.
 func Names(nodes []Node) string {
@@ -199,8 +211,6 @@ func Names(nodes []Node) string {
 // Check returns why a node cannot be asked for a command now.
 func (r *Registry) Check(n Node, command string) error {
 	switch {
-	case r.Env.DB.Shared():
-		return ErrCluster
 	case !r.Env.Serving:
 		return turn.Notice("nodes connect to a gateway, and none is running; start one with `chela gateway`")
 	case !n.Connected:

@@ -142,11 +142,13 @@ func (n *nodeConn) read(link *machine.Link) {
 func (n *nodeConn) watch(ctx context.Context) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for {
+	for seen := int64(0); ; seen = n.received.Load() {
 		select {
 		case now := <-ticker.C:
 			eventTick.send(n.conn, tickEvent{now.UnixMilli()})
-			n.Alive(ctx)
+			if n.received.Load() == seen {
+				n.Alive(ctx)
+			}
 		case <-ctx.Done():
 			return
 		}

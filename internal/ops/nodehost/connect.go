@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/coder/websocket"
@@ -26,6 +27,7 @@ import (
 const (
 	clientID, protocol = "node-host", 4
 	connectTimeout     = 20 * time.Second
+	pieceBytes         = 32 << 10
 	// The pause between tries doubles up to maxPause, or up to pairingPause while the owner is asked.
 	firstPause, pairingPause, maxPause = 250 * time.Millisecond, 3 * time.Second, 30 * time.Second
 )
@@ -84,7 +86,17 @@ func write(ctx context.Context, ws *websocket.Conn, id, method string, params an
 	if err != nil {
 		return err
 	}
-	return ws.Write(ctx, websocket.MessageText, data)
+	w, err := ws.Writer(ctx, websocket.MessageText)
+	if err != nil {
+		return err
+	}
+	// In one piece, a file on a slow line would hold up the answer to a ping, which ends the connection.
+	for piece := range slices.Chunk(data, pieceBytes) {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return w.Close()
 }
 
 func (h *Host) caFile() string {

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/machine/wire"
 	"github.com/chela-agent/chela/internal/safety/netguard"
@@ -54,7 +53,8 @@ func (h *Host) run(ctx context.Context, p wire.RunParams) (ran wire.Ran, err err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimedOut)
 	defer cancel()
-	h.Say("Running: %s", textfile.Excerpt(p.Script, 200))
+	// The command itself may hold a key, and this may go to the system's log.
+	h.Say("Running a command in %s", c.Dir)
 	var out output
 	shown := screen.New(&out, false)
 	// With one writer for both, the command gets one pipe, which keeps their order.

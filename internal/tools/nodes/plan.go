@@ -73,7 +73,7 @@ func (s *Tools) choose(name, command string) (machine.Node, error) {
 	case err != nil:
 		return machine.Node{}, err
 	case len(nodes) == 0:
-		return machine.Node{}, machine.ErrNone
+		return machine.Node{}, s.registry.WhyNone()
 	case len(able) == 1:
 		return able[0], nil
 	case len(nodes) == 1:
