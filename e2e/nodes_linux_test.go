@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
+	"github.com/chela-agent/chela/internal/testkit/fakenode"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
@@ -166,6 +167,14 @@ func TestANodeIsPairedAndInstalledAsAService(t *testing.T) {
 	require.Regexp(t, `active \(\S+/chela-node.service\)`, laptop.run("node", "status"))
 	require.Contains(t, in.onNode(call("exec", `{"node":"laptop","command":"id"}`)), "does not offer system.run")
 	require.Contains(t, laptop.run("node", "uninstall"), "not installed")
+}
+
+func TestAClusterRefusesAPairedMachineWithTheReason(t *testing.T) {
+	member := newCluster(t, "").nodes[0]
+	const reason = "a gateway on Postgres takes no nodes"
+	require.Contains(t, (&fakenode.Node{Name: "phone"}).Connect(t, http.DefaultClient, member.url).Error.Message, reason)
+	require.Contains(t, member.fail("nodes"), reason)
+	require.Contains(t, member.run("gateway", "call", "tools.execute", "--params", `{"name":"exec","args":{"command":"id","host":"node"}}`), reason)
 }
 
 func TestACommandRunsOnOpenClawsOwnNode(t *testing.T) {

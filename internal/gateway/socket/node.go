@@ -107,10 +107,16 @@ func (n *nodeConn) Alive(ctx context.Context) bool {
 	}
 }
 
-// Write counts what is read.
-func (n *nodeConn) Write(p []byte) (int, error) {
-	n.received.Add(int64(len(p)))
-	return len(p), nil
+// A countedReader reads in small steps, so that its count moves on a slow line too.
+type countedReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (r countedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p[:min(len(p), 16<<10)])
+	r.count.Add(int64(n))
+	return n, err
 }
 
 func (n *nodeConn) read(link *machine.Link) {
@@ -125,7 +131,7 @@ func (n *nodeConn) read(link *machine.Link) {
 		if err != nil {
 			return
 		}
-		data, release, err := inflight.Requests.ReadAll(n.ctx, io.TeeReader(frame, n), wire.MaxFrameBytes)
+		data, release, err := inflight.Requests.ReadAll(n.ctx, countedReader{frame, &n.received}, wire.MaxFrameBytes)
 		if err != nil {
 			release()
 			return

@@ -11,11 +11,13 @@ import (
 
 func TestNodesKeepTheirKeysInBothSpellings(t *testing.T) {
 	for _, nodes := range []string{`allowCommands: ["sms.send"], denyCommands: ["camera.snap"]`, `commands: {allow: ["sms.send"], deny: ["camera.snap"]}`} {
-		m := newMove(t, "", map[string]string{"openclaw.json": `{gateway: {nodes: {` + nodes + `}}, tools: {exec: {host: "node", node: "mac"}}}`})
-		m.run()
-		c := m.config()
-		commands := c.Gateway.Nodes.Commands
-		require.Equal(t, [][]string{{"sms.send"}, {"camera.snap"}, {"node", "mac"}}, [][]string{commands.Allow, commands.Deny, {c.Tools.Exec.Host, c.Tools.Exec.Node}})
+		t.Run(nodes[:8], func(t *testing.T) {
+			m := newMove(t, "", map[string]string{"openclaw.json": `{gateway: {nodes: {` + nodes + `}}, tools: {exec: {host: "node", node: "mac"}}}`})
+			m.run()
+			c := m.config()
+			commands := c.Gateway.Nodes.Commands
+			require.Equal(t, [][]string{{"sms.send"}, {"camera.snap"}, {"node", "mac"}}, [][]string{commands.Allow, commands.Deny, {c.Tools.Exec.Host, c.Tools.Exec.Node}})
+		})
 	}
 }
 
