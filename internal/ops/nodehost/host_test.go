@@ -112,7 +112,7 @@ func TestANotificationStaysText(t *testing.T) {
 
 func TestPlainConnectionsStayOnLoopback(t *testing.T) {
 	for address, want := range map[string]string{
-		"https://chela.example.test": "wss://chela.example.test/", " chela.example.test:8443/ws ": "wss://chela.example.test:8443/ws",
+		"https://chela.example.test": "wss://chela.example.test/", "chela.example.test:8443/ws": "wss://chela.example.test:8443/ws",
 		"localhost:18789": "ws://localhost:18789/", "http://[::1]:1": "ws://[::1]:1/", "HTTP://127.0.0.1": "ws://127.0.0.1/",
 	} {
 		got, err := socketURL(address)

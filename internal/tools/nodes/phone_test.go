@@ -182,6 +182,32 @@ func TestPrivateThingsAreAskedAboutAndAPictureReachesModelAndChat(t *testing.T) 
 	})
 }
 
+func TestCapturesAreKeptAsFilesAndNeverAsText(t *testing.T) {
+	run(t, "", func(t *testing.T, c *apptest.Chela) {
+		var picture bytes.Buffer
+		require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+		shot := fmt.Sprintf(`{"format":"png","base64":%q}`, base64.StdEncoding.EncodeToString(picture.Bytes()))
+		large := fmt.Sprintf(`{"a":%q}`, strings.Repeat("x", 1<<20))
+		phone := pair(t, c, &fakenode.Node{
+			Name: "phone", Commands: []string{wire.Snapshot, wire.Record, "photos.latest", "device.info"},
+			Payloads: map[string]string{wire.Snapshot: shot, wire.Record: `{"format":"mp4","base64":"AAAA"}`, "photos.latest": `{"photos":[` + shot + `,` + shot + `]}`, "device.info": large},
+		})
+		require.Contains(t, use(c, "nodes", `{"action":"screen"}`), "take a picture of the screen of the node phone")
+		require.Regexp(t, `Saved as downloads/screen-[\d-]+\.png .* not sent`, approve(c))
+		require.Len(t, c.Model.LastRequest().Last().Images, 1)
+		require.Contains(t, use(c, "nodes", `{"action":"screen","seconds":3}`), "record 3 seconds of silent video")
+		require.Contains(t, approve(c), ".mp4")
+		require.Contains(t, phone.Events(wire.RequestEvent)[1], `\"durationMs\":3000,\"includeAudio\":false`)
+		use(c, "nodes", `{"action":"invoke","command":"photos.latest"}`)
+		require.NotContains(t, approve(c), "base64")
+		require.Len(t, c.Model.LastRequest().Last().Images, 2)
+
+		answer := apptest.Call(c, gateway.NodeInvoke, gateway.NodeCall{Node: "phone", Command: "device.info", IdempotencyKey: "k"})
+		require.JSONEq(t, `{"savedAs":"downloads/payload.json"}`, answer.PayloadJSON)
+		require.True(t, large == c.ReadFile("downloads/payload.json"))
+	})
+}
+
 func TestInvokingByTheAPIPassesTheGateOnce(t *testing.T) {
 	run(t, "", func(t *testing.T, c *apptest.Chela) {
 		phone := pair(t, c, &fakenode.Node{Name: "phone", Commands: []string{wire.Run, wire.Locate, "device.info"}, Payloads: map[string]string{"device.info": `{"a":1}`, wire.Locate: `{}`}})
