@@ -103,6 +103,15 @@ func TestAnOwnerApprovesANodeAndIsAskedAgainWhenItOffersMore(t *testing.T) {
 	})
 }
 
+func TestTheFirstRequestWithANodeStaysWithin8000Bytes(t *testing.T) {
+	run(t, "", func(t *testing.T, c *apptest.Chela) {
+		pair(t, c, &fakenode.Node{Name: "laptop"})
+		c.Chat(owner, "hi")
+		t.Log(len(c.Model.LastRequest().Body), "bytes")
+		require.Less(t, len(c.Model.LastRequest().Body), 8000)
+	})
+}
+
 func TestANodesTokenCanDoNothingButBeANode(t *testing.T) {
 	run(t, "", func(t *testing.T, c *apptest.Chela) {
 		phone := &fakenode.Node{Name: "phone"}
@@ -193,13 +202,15 @@ func TestCapturesAreKeptAsFilesAndNeverAsText(t *testing.T) {
 			Payloads: map[string]string{wire.Snapshot: shot, wire.Record: `{"format":"mp4","base64":"AAAA"}`, "photos.latest": `{"photos":[` + shot + `,` + shot + `]}`, "device.info": large},
 		})
 		require.Contains(t, use(c, "nodes", `{"action":"screen"}`), "take a picture of the screen of the node phone")
-		require.Regexp(t, `Saved as downloads/screen-[\d-]+\.png .* not sent`, approve(c))
+		approve(c)
+		require.Regexp(t, `Saved as downloads/screen-[\d-]+\.png .* not sent`, string(c.Model.LastRequest().Body))
 		require.Len(t, c.Model.LastRequest().Last().Images, 1)
 		require.Contains(t, use(c, "nodes", `{"action":"screen","seconds":3}`), "record 3 seconds of silent video")
 		require.Contains(t, approve(c), ".mp4")
 		require.Contains(t, phone.Events(wire.RequestEvent)[1], `\"durationMs\":3000,\"includeAudio\":false`)
 		use(c, "nodes", `{"action":"invoke","command":"photos.latest"}`)
-		require.NotContains(t, approve(c), "base64")
+		approve(c)
+		require.Contains(t, string(c.Model.LastRequest().Body), "Saved as downloads/photo-")
 		require.Len(t, c.Model.LastRequest().Last().Images, 2)
 
 		answer := apptest.Call(c, gateway.NodeInvoke, gateway.NodeCall{Node: "phone", Command: "device.info", IdempotencyKey: "k"})
