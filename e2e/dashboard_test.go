@@ -51,6 +51,8 @@ func dashboardModel(r fakemodel.Request) (reply fakemodel.Reply) {
 		reply = fakemodel.Say("Here it is.\nMEDIA:" + rest)
 	case word == "slowly":
 		reply = fakemodel.Reply{Text: "Once upon a time, and long before " + rest, Pause: 3 * time.Second}
+	case word == "lazily":
+		return fakemodel.Reply{Text: "Once upon a time, and " + rest, Pause: 4 * time.Second}
 	case word == "fail":
 		return fakemodel.Fail(http.StatusBadRequest, rest)
 	case len(last.Images) > 0:
@@ -99,7 +101,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	var killed atomic.Bool
 	in.model.Respond(func(r fakemodel.Request) fakemodel.Reply {
 		reply := dashboardModel(r)
-		if killed.Load() {
+		if killed.Load() && strings.Contains(reply.Text, "long before") {
 			reply.Pause = 0
 		}
 		return reply

@@ -77,11 +77,10 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	a.values["enabled"] = "true"
-	var vars []string
-	for key, value := range a.values {
-		vars = append(vars, "CHELA__"+strings.Join(a.path(key), "__")+"="+value)
+	if err := a.followGuide(ctx); err != nil {
+		return fmt.Errorf("nothing was saved: %w", err)
 	}
-	c, err := configWith(vars...)
+	c, err := a.config()
 	if err != nil {
 		return err
 	}
@@ -106,6 +105,15 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
+// config returns the config as it would be with the values so far.
+func (a *accountSetup) config() (*config.Config, error) {
+	var vars []string
+	for key, value := range a.values {
+		vars = append(vars, "CHELA__"+strings.Join(a.path(key), "__")+"="+value)
+	}
+	return configWith(vars...)
+}
+
 // ask fills in the fields that neither the flags nor the config give.
 func (a *accountSetup) ask(ctx context.Context, c *config.Config) error {
 	if i := slices.IndexFunc(a.Fields, func(f channel.Field) bool { return f.Var != "" }); i >= 0 && a.token != "" {
@@ -120,7 +128,7 @@ func (a *accountSetup) ask(ctx context.Context, c *config.Config) error {
 			continue
 		}
 		delete(a.values, f.Key)
-		if c.IsSet(strings.Join(a.path(f.Key), ".")) {
+		if f.Optional || c.IsSet(strings.Join(a.path(f.Key), ".")) {
 			continue
 		}
 		if f.Unless != "" && (a.values[f.Unless] != "" || c.IsSet(strings.Join(a.path(f.Unless), "."))) {

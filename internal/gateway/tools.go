@@ -75,6 +75,7 @@ func (s *Server) serveTools() {
 	ToolsList.Serve(s.Methods, s.listTools)
 	ToolsCatalog.Serve(s.Methods, s.catalog)
 	ToolsExecute.Serve(s.Methods, s.execute)
+	NodeInvoke.Serve(s.Methods, s.invokeNode)
 }
 
 // imagine returns a turn of a caller's that is not run.

@@ -14,7 +14,7 @@ test("a double click answers one approval, and not the next", async ({ page }) =
 
 test("Stop keeps the text so far, and what is queued outlasts it and a reload", async ({ page }) => {
   await visit(page, "chat", "stopping");
-  await say(page, "slowly on and on and on and on and on and on");
+  await say(page, "lazily on and on and on and on and on and on");
   await expect(page.locator(".live")).toContainText("Once upon");
   await say(page, "next, please");
   await page.reload();
@@ -79,7 +79,7 @@ test("files outlast a reload, are folded, and can be saved and deleted", async (
   await expect(answer(page)).toContainText("I see 1 image");
   await expect(page.locator(".bubble")).not.toContainText("A line of");
   await expect(page.locator(".bubble audio")).toHaveCount(1);
-  await page.locator(".bubble summary", { hasText: "Club minutes.html" }).click();
+  await page.locator(".bubble summary", { hasText: "Club_minutes.html" }).click();
   await expect(page.locator(".bubble")).toContainText("A line of");
 
   await say(page, "run cp media/inbound/*spot.png copy.png");
