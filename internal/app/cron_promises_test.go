@@ -206,7 +206,7 @@ func TestARecipientIsSomeoneWhoCanBeReached(t *testing.T) {
 		require.Contains(t, toolResult(c, owner, "cron", `{"action":"add","job":{"schedule":{"at":"1m"},"payload":{"text":"tea"},"delivery":{"to":"Bob"}}}`), refusal)
 		require.Empty(t, allJobs(c))
 
-		require.Equal(t, "Queued for 1002 on telegram. Its arrival is not confirmed.", toolResult(c, owner, "message", `{"target":"Ann","message":"hi"}`))
+		require.Regexp(t, `^Queued for 1002 on telegram. Its arrival is not confirmed. Its messageId is \w+.$`, toolResult(c, owner, "message", `{"target":"Ann","message":"hi"}`))
 		job := apptest.Call(c, schedule.AddMethod, schedule.Spec{Schedule: schedule.When{At: "1m"}, Payload: schedule.Payload{Text: "tea"}, Delivery: schedule.Delivery{To: "Ann"}})
 		require.Equal(t, "1002", job.Delivery.To)
 		c.Pass(2 * time.Minute)

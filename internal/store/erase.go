@@ -230,7 +230,7 @@ func (tx *Tx) eraseRuns(e *Erasure) error {
 		tx.exec(`
 			UPDATE inbox SET reply = '' WHERE session = ? AND reply <> '' AND run NOT IN (
 				SELECT e.run FROM conversations c JOIN entries e ON e.conversation = c.id WHERE c.session = ?)`, e.Session, e.Session),
-		tx.exec(`UPDATE job_runs SET summary = '', unsent = '' WHERE run`+among, ids),
+		tx.exec(`UPDATE job_runs SET name = '', summary = '', unsent = '' WHERE run`+among, ids),
 		tx.exec(`DELETE FROM subagents WHERE id`+among, asJSON{e.subagents}),
 		tx.exec(`DELETE FROM workflow_runs WHERE id`+among, asJSON{e.workflows}),
 	)
