@@ -149,7 +149,7 @@ func (a *Account) listenOnce(ctx context.Context, receive chat.Receiver) (err er
 }
 
 func (a *Account) setMenu(ctx context.Context) error {
-	menu, ok := a.Channel.(chat.Menu)
+	menu, ok := chat.As[chat.Menu](a.Channel)
 	if !ok || a.Commands == nil {
 		return nil
 	}
@@ -168,10 +168,10 @@ func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var hook chat.Webhook
 	var receive chat.Receiver
 	if a != nil {
-		hook, _ = a.Channel.(chat.Webhook)
+		hook, _ = chat.As[chat.Webhook](a.Channel)
 		a.locked(func() { receive = a.receive })
 		// A host's people must be connected where their replies are sent.
-		if _, host := a.Channel.(chat.Host); receive == nil && a.Standby != nil && !host {
+		if _, host := chat.As[chat.Host](a.Channel); receive == nil && a.Standby != nil && !host {
 			receive = a.asReceiver(a.Standby)
 		}
 	}

@@ -94,7 +94,7 @@ func tryAccount(ctx context.Context, c *config.Config, account channel.AccountCo
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	adapter, err = account.Try(c.Host)
-	if checker, ok := adapter.(chat.Checker); ok && err == nil {
+	if checker, ok := chat.As[chat.Checker](adapter); ok && err == nil {
 		found, err = checker.Check(ctx)
 	}
 	if err != nil {

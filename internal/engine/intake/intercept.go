@@ -35,7 +35,7 @@ func (in *Intake) intercept(ctx context.Context, req *turn.Request, m chat.Messa
 	return in.Intercept(req, m, func() bool {
 		ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 		defer cancel()
-		editor, edits := channel.(chat.Editor)
+		editor, edits := chat.As[chat.Editor](channel)
 		return edits && m.Deletable && editor.Delete(ctx, m.Address, m.Handle) == nil
 	})
 }

@@ -60,7 +60,7 @@ func Start(db *store.DB, log *slog.Logger, service, account string, channel chat
 	o := &Outbox{db: db, log: log, service: service, account: account, channel: channel, retries: map[string]retryState{}}
 	o.ctx, o.cancel = context.WithCancel(context.Background())
 	o.lanes = lanes.New(maxParallelChats, o.step)
-	if host, ok := channel.(chat.Host); ok {
+	if host, ok := chat.As[chat.Host](channel); ok {
 		o.returned = map[string]bool{}
 		host.OnReturn(o.resume)
 	}

@@ -36,11 +36,11 @@ func (o *Outbox) Show(ctx context.Context, t *turn.Turn, mode Streaming, next tu
 	var running sync.WaitGroup
 	defer running.Wait() // Otherwise a sign of progress could arrive after the reply.
 	defer stop()
-	if typist, ok := o.channel.(chat.Typist); ok {
+	if typist, ok := chat.As[chat.Typist](o.channel); ok {
 		running.Go(func() { o.keepTyping(showing, typist, t.Address) })
 	}
-	streamer, streams := o.channel.(chat.Streamer)
-	editor, edits := o.channel.(chat.Previewer)
+	streamer, streams := chat.As[chat.Streamer](o.channel)
+	editor, edits := chat.As[chat.Previewer](o.channel)
 	if mode == Off || !streams && !edits {
 		return next(ctx, t)
 	}

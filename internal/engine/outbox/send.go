@@ -58,7 +58,7 @@ func (o *Outbox) attempt(d *store.Delivery, doubtful bool) (unsent []chat.Chunk,
 		return nil, o.upload(*d)
 	}
 	chunks := o.chunks(*d)
-	if editor, ok := o.channel.(chat.Editor); ok && d.Reply.Replaces != "" && len(d.Unsent) == 0 {
+	if editor, ok := chat.As[chat.Editor](o.channel); ok && d.Reply.Replaces != "" && len(d.Unsent) == 0 {
 		err := replace(o.ctx, editor, *d, chunks)
 		// A preview that is gone, or cannot be changed, gives way to a new message.
 		if _, refused := errors.AsType[*chat.PermanentError](err); !refused {
@@ -70,7 +70,7 @@ func (o *Outbox) attempt(d *store.Delivery, doubtful bool) (unsent []chat.Chunk,
 	}
 	chunks[0].Repeat, chunks[0].Key = doubtful, key(*d, len(d.Unsent)+d.Later)
 	id, err := o.channel.Send(o.ctx, d.To, chunks[0])
-	if _, ok := o.channel.(chat.Editor); ok {
+	if _, ok := chat.As[chat.Editor](o.channel); ok {
 		d.Editable = id
 	}
 	return chunks[1:], err
@@ -88,7 +88,7 @@ func replace(ctx context.Context, editor chat.Editor, d store.Delivery, chunks [
 }
 
 func (o *Outbox) upload(d store.Delivery) (err error) {
-	uploader, ok := o.channel.(chat.Uploader)
+	uploader, ok := chat.As[chat.Uploader](o.channel)
 	if !ok {
 		return &chat.PermanentError{Err: errors.New("this channel carries no files")}
 	}

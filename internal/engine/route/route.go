@@ -66,7 +66,7 @@ func (r *Routes) GroupIDs(db store.Reader, at chat.Address) ([]string, error) {
 // Fetcher returns what downloads the files that came from an address, or nil.
 func (r *Routes) Fetcher(at chat.Address) (fetcher chat.Fetcher) {
 	if account := r.Account(at); account != nil {
-		fetcher, _ = account.Channel.(chat.Fetcher)
+		fetcher, _ = chat.As[chat.Fetcher](account.Channel)
 	}
 	return fetcher
 }
@@ -74,7 +74,7 @@ func (r *Routes) Fetcher(at chat.Address) (fetcher chat.Fetcher) {
 // HasButtons reports whether a chat's service shows buttons.
 func (r *Routes) HasButtons(at chat.Address) (has bool) {
 	if account := r.Account(at); account != nil {
-		_, has = account.Channel.(chat.Keypad)
+		_, has = chat.As[chat.Keypad](account.Channel)
 	}
 	return has
 }

@@ -77,7 +77,7 @@ func (a *attempt) tryChannel(ctx context.Context, after *config.Config, name str
 			continue
 		}
 		adapter, err := account.Try(after.Host)
-		if checker, checks := adapter.(chat.Checker); err == nil && checks {
+		if checker, checks := chat.As[chat.Checker](adapter); err == nil && checks {
 			_, err = checker.Check(ctx)
 		} else if err != nil && name != a.turn.Address.Channel {
 			// A service that needs two secrets gets them one at a time.

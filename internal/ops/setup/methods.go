@@ -119,7 +119,7 @@ func tryService(ctx context.Context, s channel.Service, home string, environ []s
 		return found, fmt.Errorf("%s has only named accounts; use `chela channels add %[1]s --account NAME`", s.Name)
 	}
 	adapter, err := accounts[i].Try(c.Host)
-	if checker, ok := adapter.(chat.Checker); ok && err == nil {
+	if checker, ok := chat.As[chat.Checker](adapter); ok && err == nil {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		return checker.Check(ctx)

@@ -93,7 +93,7 @@ func (s *service) waysIn(ctx context.Context, code string) string {
 	defer cancel()
 	var lines []string
 	for _, account := range s.Routes.Accounts {
-		if inviter, ok := account.Channel.(chat.Inviter); ok && account.TakesDirect() {
+		if inviter, ok := chat.As[chat.Inviter](account.Channel); ok && account.TakesDirect() {
 			// The code works without the link.
 			if link, err := inviter.InviteLink(ctx, code); err == nil {
 				lines = append(lines, fmt.Sprintf("Open <%s> and press Start.", link))

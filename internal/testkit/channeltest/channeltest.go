@@ -238,7 +238,7 @@ func (r *harness) seen(at chat.Address, n int) (seen []Seen) {
 }
 
 func capability[T any](r *harness) T {
-	ability, ok := r.channel.(T)
+	ability, ok := chat.As[T](r.channel)
 	if !ok {
 		r.Skip("the adapter lacks this")
 	}

@@ -90,7 +90,7 @@ func receiving() []testCase {
 			require.Len(r, m.Attachments, 1)
 			file := m.Attachments[0]
 			if file.Ref != "" {
-				fetcher, ok := r.Connect(&r.state).(chat.Fetcher)
+				fetcher, ok := chat.As[chat.Fetcher](r.Connect(&r.state))
 				require.True(r, ok, "an attachment with a Ref needs a Fetcher")
 				body, err := fetcher.Fetch(r.Context(), file)
 				require.NoError(r, err)

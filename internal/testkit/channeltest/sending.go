@@ -61,7 +61,7 @@ func sending() []testCase {
 			require.NotEmpty(r, at.Thread)
 			r.send(at, "here it is")
 			require.Equal(r, "here it is", r.seen(at, 1)[0].Text)
-			if uploader, ok := r.channel.(chat.Uploader); ok {
+			if uploader, ok := chat.As[chat.Uploader](r.channel); ok {
 				require.NoError(r, uploader.Upload(r.Context(), at, *sample(), newKey()))
 				r.seen(at, 2)
 			}
@@ -94,7 +94,7 @@ func sending() []testCase {
 			r.await("the edit", func() bool { return r.seen(r.direct, 1)[0].Text == "final" })
 			require.NoError(r, editor.Delete(r.Context(), r.direct, id))
 			r.await("the deletion", func() bool { return len(r.Seen(r.direct)) == 0 })
-			if previewer, ok := editor.(chat.Previewer); ok {
+			if previewer, ok := chat.As[chat.Previewer](r.channel); ok {
 				require.Positive(r, previewer.EditPause(r.direct))
 			}
 		}},
@@ -131,7 +131,7 @@ func sending() []testCase {
 			r.Press(r.seen(r.direct, 1)[0], "Deny")
 			m := r.message(&r.taken, "/deny ab12")
 			require.Equal(r, []string{r.Person, r.Person}, []string{m.Sender.ID, m.Address.Chat})
-			if editor, ok := r.channel.(chat.Editor); ok {
+			if editor, ok := chat.As[chat.Editor](r.channel); ok {
 				require.NoError(r, editor.Edit(r.Context(), r.direct, id, r.chunk("Denied.")))
 				r.await("the edit", func() bool { return r.seen(r.direct, 1)[0].Text == "Denied." })
 				require.Empty(r, r.seen(r.direct, 1)[0].Buttons, "an edit takes the buttons away")
