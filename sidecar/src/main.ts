@@ -1,18 +1,13 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
-import type { AgentEvent, Channel, Context, Incoming, Params, Service } from "chela";
+import type { AgentEvent, Context, Params, Service } from "chela";
+import { channelMethods } from "./channel.js";
 import { type Firing, fire } from "./hooks.js";
 import { type Exchange, serve } from "./http.js";
 import { describe, Peer } from "./peer.js";
-import { current, Plugin, type Spec, type Surroundings } from "./plugin.js";
+import { current, Plugin, type Ref, type Spec, type Surroundings } from "./plugin.js";
 import { type Result, resultOf, textOf } from "./result.js";
-
-/** Names something that a plugin has registered. */
-interface Ref {
-  plugin: string;
-  name: string;
-}
 
 interface ToolCall extends Ref {
   params: Params;
@@ -73,12 +68,6 @@ function callMethod(call: Ref & { params: Params }): Promise<unknown> {
   });
 }
 
-/** Many services number their people and messages. */
-function receive(channel: string, m: Incoming): Promise<void> {
-  const [id, user, group, thread] = [m.id, m.user, m.group, m.thread].map((value) => (typeof value === "number" ? String(value) : value));
-  return peer.call("receive", { ...m, id, user, group, thread, channel });
-}
-
 Object.assign(peer.methods, {
   ping: () => true,
   async load({ specs, ...around }: Surroundings & { specs: Spec[] }) {
@@ -109,9 +98,5 @@ Object.assign(peer.methods, {
       call,
       signal,
     ),
-  listen: (call: Ref, signal: AbortSignal) =>
-    find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => receive(call.name, m) }),
-  async send({ message, ...ref }: Ref & { message: Parameters<Channel["send"]>[0] }) {
-    await find(ref, (p) => p.channels.get(ref.name)).send(message);
-  },
+  ...channelMethods(peer, (ref) => find(ref, (p) => p.channels.get(ref.name))),
 });

@@ -6,7 +6,7 @@ interface Frame {
   method?: string;
   params?: unknown;
   result?: unknown;
-  error?: { code: number; message: string };
+  error?: { code: number; message: string; data?: { retryAfterMs: number } };
 }
 
 /** A method's parameters come from the gateway, whose types they have. */
@@ -69,7 +69,9 @@ export class Peer {
       if (id) this.#send({ id, result: result ?? null });
     } catch (error) {
       const final = error instanceof Object && "permanent" in error && error.permanent;
-      if (id) this.#send({ id, error: { code: final ? permanent : -32603, message: describe(error) } });
+      const pause = error instanceof Object && "retryAfterMs" in error ? Number(error.retryAfterMs) : Number.NaN;
+      const data = Number.isFinite(pause) ? { retryAfterMs: pause } : undefined;
+      if (id) this.#send({ id, error: { code: final ? permanent : -32603, message: describe(error), data } });
     }
     this.#running.delete(id);
   }

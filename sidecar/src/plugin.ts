@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { AgentEvent, Channel, Command, Completion, Context, Logger, MethodCall, Params, Route, Service, Tool } from "chela";
+import { offerOf } from "./channel.js";
 import { describe, type Peer } from "./peer.js";
 import { openAsyncStore, openStore, type StoreOptions } from "./store.js";
 import { allowTypeScript } from "./typescript.js";
@@ -13,6 +14,12 @@ export interface Spec {
   config: Params;
   /** The manifest's hooks: the name of an export, by event. */
   hooks: Record<string, string>;
+}
+
+/** Names something that a plugin has registered. */
+export interface Ref {
+  plugin: string;
+  name: string;
 }
 
 export interface Surroundings {
@@ -88,7 +95,7 @@ export class Plugin {
       }),
       commands: [...this.commands.values()].map((c) => ({ name: c.name, description: c.description, open: c.requireAuth === false })),
       routes: this.routes.map((r) => ({ path: r.path, prefix: r.match === "prefix", open: r.auth === "plugin" })),
-      channels: [...this.channels.values()].map((c) => ({ id: c.id, maxLength: c.maxLength })),
+      channels: [...this.channels.values()].map(offerOf),
       methods: [...this.methods.keys()],
       hooks: [...new Set(this.hooks.map((h) => h.name))],
       listens: this.listeners.length > 0,

@@ -49,7 +49,7 @@ func TestTheSampleChannelPassesTheSuite(t *testing.T) {
 		}
 		return channeltest.Driver{
 			Person: "1", Has: channeltest.Groups | channeltest.Threads | channeltest.Bots | channeltest.Backlog,
-			Connect: func(chat.State) chat.Channel { return host.Channel("spool", "spool", 0) },
+			Connect: func(chat.State) chat.Channel { return host.Channel("spool", host.Catalog()[0].Channels[0]) },
 			Post: func(p channeltest.Post) {
 				data, err := codec.Marshal(spooled{
 					User: "1", Text: p.Text, Mentioned: p.Mention, Bot: p.Bot,

@@ -96,11 +96,14 @@ func (p *Plugins) addChannels(c Catalog, parts Parts) (err error) {
 			err = errors.Join(err, invalid)
 			continue
 		}
+		if offered.Edits != offered.Deletes {
+			err = errors.Join(err, fmt.Errorf("its channel %s edits nothing until it has both editMessage and deleteMessage", offered.ID))
+		}
 		settings := channel.NewConfig()
 		if own, ok := p.config.Channels[offered.ID]; ok {
 			settings = &own
 		}
-		err = errors.Join(err, parts.AddChannel(offered.ID, settings, p.host.Channel(c.ID, offered.ID, offered.MaxLength)))
+		err = errors.Join(err, parts.AddChannel(offered.ID, settings, p.host.Channel(c.ID, offered)))
 	}
 	return err
 }

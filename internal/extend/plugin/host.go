@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -56,6 +57,8 @@ type Host struct {
 	serving   atomic.Bool
 	// turns holds those that run, by id, and receivers the channels that listen.
 	turns, receivers sync.Map
+	// transfers holds the files that are on their way to or from a channel, by id.
+	transfers sync.Map
 	// prompts holds what plugins have changed of the prompt, for each turn that is being answered.
 	prompts sync.Map
 
@@ -83,12 +86,9 @@ type Catalog struct {
 		Prefix bool   `json:"prefix"`
 		Open   bool   `json:"open"`
 	} `json:"routes"`
-	Channels []struct {
-		ID        string `json:"id"`
-		MaxLength int    `json:"maxLength"`
-	} `json:"channels"`
-	Methods []string `json:"methods"`
-	Hooks   []string `json:"hooks"`
+	Channels []ChannelOffer `json:"channels"`
+	Methods  []string       `json:"methods"`
+	Hooks    []string       `json:"hooks"`
 	// Listens says that it wants the events of turns.
 	Listens     bool     `json:"listens"`
 	Unsupported []string `json:"unsupported"`
@@ -115,21 +115,50 @@ func Start(o Options) *Host {
 	return h
 }
 
+// Run runs plugins in a process of their own until use returns. If that process fails, use's context
+// ends, and it is not started again.
+func Run(ctx context.Context, o Options, use func(context.Context, *Host) error) error {
+	h := &Host{Options: o}
+	h.catalog.Store(new([]Catalog))
+	ctx, end := context.WithCancelCause(ctx)
+	loaded := make(chan struct{})
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer end(nil)
+	running.Go(func() { end(h.runOnce(ctx, func() { close(loaded) })) })
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-loaded:
+	}
+	for _, c := range h.Catalog() {
+		if c.Error != "" {
+			return fmt.Errorf("the plugin %s did not load: %s", c.ID, c.Error)
+		}
+	}
+	return use(ctx, h)
+}
+
+// runOnce runs the sidecar until it fails or ctx ends.
+func (h *Host) runOnce(ctx context.Context, loaded func()) error {
+	return h.runProcess(ctx, func(ctx context.Context, conn net.Conn, lines *bufio.Scanner) error {
+		p := newPeer(ctx)
+		var served sync.WaitGroup
+		served.Go(func() { p.serve(conn, lines, h.handle) })
+		defer served.Wait()
+		p.end(h.loadAndPing(p, loaded))
+		h.peer.Store(nil)
+		return context.Cause(p.ctx)
+	})
+}
+
 func (h *Host) stateDir() string { return filepath.Join(h.Home, Folder, ".state") }
 
 func (h *Host) supervise(ctx context.Context, tried func()) {
 	defer close(h.done)
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		err := h.runProcess(ctx, func(ctx context.Context, conn net.Conn, lines *bufio.Scanner) error {
-			p := newPeer(ctx)
-			var served sync.WaitGroup
-			served.Go(func() { p.serve(conn, lines, h.handle) })
-			defer served.Wait()
-			p.end(h.loadAndPing(p, tried))
-			h.peer.Store(nil)
-			return context.Cause(p.ctx)
-		})
+		err := h.runOnce(ctx, tried)
 		if ctx.Err() != nil {
 			return
 		}

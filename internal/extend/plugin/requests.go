@@ -76,6 +76,10 @@ func (h *Host) handle(ctx context.Context, method string, raw codec.Raw) (any, e
 		})
 	case "receive":
 		return with(raw, func(m incoming) (any, error) { return true, h.receive(ctx, m) })
+	case "file.read":
+		return with(raw, h.readPiece)
+	case "file.write":
+		return with(raw, h.writePiece)
 	case "llm.complete":
 		return with(raw, func(c completion) (any, error) { return h.complete(ctx, c) })
 	}

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { channelMethods } from "./channel.js";
 import { fire } from "./hooks.js";
 import { serve } from "./http.js";
 import { describe, Peer } from "./peer.js";
@@ -52,10 +53,6 @@ function callMethod(call) {
         (async () => handler({ params: call.params, respond }))().then((result) => result === undefined || resolve(result), reject);
     });
 }
-function receive(channel, m) {
-    const [id, user, group, thread] = [m.id, m.user, m.group, m.thread].map((value) => (typeof value === "number" ? String(value) : value));
-    return peer.call("receive", { ...m, id, user, group, thread, channel });
-}
 Object.assign(peer.methods, {
     ping: () => true,
     async load({ specs, ...around }) {
@@ -83,8 +80,5 @@ Object.assign(peer.methods, {
         return typeof reply === "string" ? reply : (reply?.text ?? "");
     },
     http: (call, signal) => serve(find(call, (p) => p.routes.find((route) => route.path === call.name)), call, signal),
-    listen: (call, signal) => find(call, (p) => p.channels.get(call.name)).listen({ signal, receive: (m) => receive(call.name, m) }),
-    async send({ message, ...ref }) {
-        await find(ref, (p) => p.channels.get(ref.name)).send(message);
-    },
+    ...channelMethods(peer, (ref) => find(ref, (p) => p.channels.get(ref.name))),
 });

@@ -47,8 +47,10 @@ export class Peer {
         }
         catch (error) {
             const final = error instanceof Object && "permanent" in error && error.permanent;
+            const pause = error instanceof Object && "retryAfterMs" in error ? Number(error.retryAfterMs) : Number.NaN;
+            const data = Number.isFinite(pause) ? { retryAfterMs: pause } : undefined;
             if (id)
-                this.#send({ id, error: { code: final ? permanent : -32603, message: describe(error) } });
+                this.#send({ id, error: { code: final ? permanent : -32603, message: describe(error), data } });
         }
         this.#running.delete(id);
     }

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { offerOf } from "./channel.js";
 import { describe } from "./peer.js";
 import { openAsyncStore, openStore } from "./store.js";
 import { allowTypeScript } from "./typescript.js";
@@ -62,7 +63,7 @@ export class Plugin {
             }),
             commands: [...this.commands.values()].map((c) => ({ name: c.name, description: c.description, open: c.requireAuth === false })),
             routes: this.routes.map((r) => ({ path: r.path, prefix: r.match === "prefix", open: r.auth === "plugin" })),
-            channels: [...this.channels.values()].map((c) => ({ id: c.id, maxLength: c.maxLength })),
+            channels: [...this.channels.values()].map(offerOf),
             methods: [...this.methods.keys()],
             hooks: [...new Set(this.hooks.map((h) => h.name))],
             listens: this.listeners.length > 0,

@@ -60,27 +60,118 @@ export interface Service {
 }
 
 export interface Incoming {
-  /** Unique, and the same on every redelivery. */
+  /** Unique, and the same on every redelivery. Each edit of a message has its own. */
   id: string;
   /** The sender's id, which is also that of their direct chat. */
   user: string;
   userName?: string;
   group?: string;
+  /** The group's name. */
+  title?: string;
   thread?: string;
+  /** It names the bot, replies to it or presses its button. */
   mentioned?: boolean;
   bot?: boolean;
-  text: string;
+  /** For a pressed button, this is its `command`. It may be left out beside a file. */
+  text?: string;
+  /** What Chela calls the message when it quotes it, reacts to it or deletes it: 512 bytes at most. */
+  handle?: string;
+  /** The service may let the bot delete it, as Chela does with a password that it has asked for. */
+  deletable?: boolean;
+  /** When it was written, in milliseconds since 1970: by default now. */
+  time?: number;
+  edited?: boolean;
+  /** Someone other than the sender wrote the text. */
+  forwarded?: boolean;
+  /** More of the same message may follow at once, as in an album. */
+  partial?: boolean;
+  /** What is shown with the text although the sender did not write it, such as a link's preview. */
+  embedded?: string;
+  /** Kinds of content that the channel cannot read, so that the sender is told. */
+  unread?: string[];
+  attachments?: Attachment[];
+  quote?: Quote;
+  position?: { latitude: number; longitude: number };
 }
 
+/** The message that another replies to. */
+export interface Quote {
+  user?: string;
+  userName?: string;
+  /** The bot wrote it. Its `handle` is then what `send` returned. */
+  own?: boolean;
+  handle?: string;
+  text?: string;
+  attachments?: Attachment[];
+}
+
+/** A received file has either `ref` or `data`. */
+export interface Attachment {
+  name?: string;
+  mime?: string;
+  size?: number;
+  /** What `fetchFile` needs. It is called only for a sender who is let in, and maybe after a restart. */
+  ref?: string;
+  /** The file itself, if those of the message come to 20 MiB at most. */
+  data?: Uint8Array;
+  /** The sender has recorded it in the chat, so its words are their own. */
+  voice?: boolean;
+}
+
+/** A direct chat has its person's id. `thread` is empty outside a thread. */
+export interface Place {
+  chat: string;
+  thread: string;
+}
+
+export interface Outgoing extends Place {
+  text: string;
+  /** The same on every attempt. */
+  key: string;
+  /** The handle of a message to quote. If that cannot be done, send this one without it. */
+  replyTo?: string;
+  buttons?: { label: string; command: string }[];
+}
+
+export interface OutgoingFile extends Place {
+  name: string;
+  mime: string;
+  data: Uint8Array;
+  key: string;
+  /** It is a voice message in Ogg Opus that plays for so long. */
+  voiceMs?: number;
+}
+
+/**
+ * A chat service. Chela uses each optional part that is there.
+ *
+ * Throw an error with `permanent: true` if trying again cannot help, or with `retryAfterMs` if the service has not taken
+ * the request but may later. After any other, a message is sent again and marked as a possible repeat.
+ */
 export interface Channel {
   id: string;
   /** The longest message: by default 4,000. */
   maxLength?: number;
-  /** Runs until the signal. Acknowledge a message only once `receive` has resolved. */
+  /** Runs until the signal. Acknowledge a message only once `receive` has resolved, which is when it is stored. */
   listen(link: { receive(message: Incoming): Promise<void>; signal: AbortSignal }): Promise<void>;
-  /** Is tried again until it resolves, or throws an error with `permanent: true`. `key` is the same each time. */
-  send(message: { chat: string; thread: string; text: string; key: string }): unknown;
+  /** Is tried again until it resolves. Return the message's handle, so that it can be edited and deleted. */
+  send(message: Outgoing): unknown;
+  /** `send` shows `buttons`. Without this, people pick an option by its number. */
+  showsButtons?: boolean;
+  sendFile?(file: OutgoingFile): unknown;
+  fetchFile?(file: Attachment, signal: AbortSignal): Bytes | Promise<Bytes>;
+  /** Shows the indicator for about five seconds. */
+  showTyping?(place: Place): unknown;
+  /** Replaces a message's text and buttons. It comes with `deleteMessage`. An edit that changes nothing succeeds. */
+  editMessage?(message: Outgoing & { handle: string }): unknown;
+  deleteMessage?(message: Place & { handle: string }): unknown;
+  /** With this pause between edits, a slow reply is shown as it grows. */
+  editPauseMs?: number;
+  /** Adds the bot's reaction, or removes it. Doing either twice succeeds. */
+  setReaction?(reaction: Place & { handle: string; emoji: string; remove: boolean }): unknown;
 }
+
+type Bytes = Uint8Array | AsyncIterable<Uint8Array>;
 
 interface PromptChange {
   prependContext?: string;
