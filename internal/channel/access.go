@@ -129,11 +129,21 @@ func (a *Account) lists(ids []string, sender chat.Sender) bool {
 	return slices.ContainsFunc(ids, func(id string) bool { return id == "*" || a.bareID(id) == sender.ID })
 }
 
-// bareID drops the service's name that config may put before an id.
+// An Aliaser is a [chat.Channel] on which one person's id can be written in several ways.
+type Aliaser interface {
+	// SenderID returns the [chat.Sender.ID] of whom the config means by an id. It makes no request.
+	SenderID(written string) string
+}
+
+// bareID returns the sender whom the config means by an id, before which it may put the service's name.
 func (a *Account) bareID(id string) string {
-	prefix, rest, found := strings.Cut(strings.TrimSpace(id), ":")
+	id = strings.TrimSpace(id)
+	prefix, rest, found := strings.Cut(id, ":")
 	if found && (strings.EqualFold(prefix, a.Service) || a.Service == "telegram" && strings.EqualFold(prefix, "tg")) {
-		return rest
+		id = rest
 	}
-	return strings.TrimSpace(id)
+	if aliaser, ok := a.Channel.(Aliaser); ok {
+		return aliaser.SenderID(id)
+	}
+	return id
 }

@@ -34,6 +34,9 @@ type Service struct {
 	// Fields are what `chela channels add` asks for. The first secret one is its --token.
 	Fields []Field
 	Naming Naming
+	// Keyless says that an account needs no secret. The service's own keys are then an account
+	// beside the others if they give all of the Fields.
+	Keyless bool
 	// IDPattern, if set, matches the ids of its groups and users. What the config lists
 	// that does not match is reported as a name.
 	IDPattern string

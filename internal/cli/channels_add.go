@@ -77,11 +77,10 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	a.values["enabled"] = "true"
-	var vars []string
-	for key, value := range a.values {
-		vars = append(vars, "CHELA__"+strings.Join(a.path(key), "__")+"="+value)
+	if err := a.followGuide(ctx); err != nil {
+		return fmt.Errorf("nothing was saved: %w", err)
 	}
-	c, err := configWith(vars...)
+	c, err := a.config()
 	if err != nil {
 		return err
 	}
@@ -104,6 +103,15 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 		fmt.Fprintf(out, "To become its owner, start Chela, write to the bot, and approve the code that it sends you:\n  chela pairing approve %s CODE --role owner\n", a.Name)
 	}
 	return nil
+}
+
+// config returns the config as it would be with the values so far.
+func (a *accountSetup) config() (*config.Config, error) {
+	var vars []string
+	for key, value := range a.values {
+		vars = append(vars, "CHELA__"+strings.Join(a.path(key), "__")+"="+value)
+	}
+	return configWith(vars...)
 }
 
 // ask fills in the fields that neither the flags nor the config give.
