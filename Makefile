@@ -56,7 +56,7 @@ eval:
 
 # What TypeScript compiles to is committed, so that `go build` needs no Node.
 TYPESCRIPT := sidecar web
-BUILT := internal/extend/plugin/built internal/gateway/dashboard/built
+BUILT := internal/extend/plugin/built internal/extend/whatsapp/built internal/gateway/dashboard/built
 
 typescript: $(TYPESCRIPT:%=%/node_modules)
 	for dir in $(TYPESCRIPT); do npm run --silent --prefix $$dir build || exit; done

@@ -3,8 +3,10 @@ package app
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/workspace"
 	"github.com/chela-agent/chela/internal/engine"
@@ -37,7 +39,8 @@ func (g *generation) beginPath() (err error) {
 		remote := bus.Remote{Broker: a.broker, Log: env.Log, Check: g.intake.CheckEnvelope, Accept: g.inbox.Accept}
 		g.intake.Bus, err = remote, g.features.Add(feature.Feature{Serve: remote.Run, Listeners: []store.Listener{inbox.RememberStops()}})
 	}
-	g.accounts = accounts.New(env, accounts.Options{Intake: g.intake, Policy: g.policy, DefaultRole: c.Permissions.DefaultRole, Reserved: config.Services()})
+	configured := slices.DeleteFunc(config.Services(), func(s channel.Service) bool { return len(c.Accounts(s)) == 0 })
+	g.accounts = accounts.New(env, accounts.Options{Intake: g.intake, Policy: g.policy, DefaultRole: c.Permissions.DefaultRole, Reserved: configured})
 	g.engine = &engine.Engine{Progress: g.accounts.ShowProgress, Agents: map[string]*agent.Agent{}}
 	g.server = &gateway.Server{
 		Config: c.Gateway, Serving: env.Serving, Home: c.Home, ConfigPath: filepath.Join(c.Home, config.FileName),

@@ -92,7 +92,12 @@ func (a *Account) locked(f func()) {
 func (a *Account) Listen(ctx context.Context, log *slog.Logger, receive func(context.Context, *Account, chat.Message) error) (elsewhere bool) {
 	log = log.With("channel", a.Service, "account", a.ID)
 	take := a.asReceiver(receive)
-	a.locked(func() { a.receive = take })
+	a.locked(func() {
+		if a.stopped {
+			a.stopped, a.lastError, a.errorAt = false, nil, time.Time{}
+		}
+		a.receive = take
+	})
 	defer a.locked(func() { a.receive = nil })
 	var menu sync.WaitGroup
 	defer menu.Wait()

@@ -31,6 +31,8 @@ type Service struct {
 	Name string
 	// Intro says where its credentials come from, and OwnerID what a person's id is there.
 	Intro, OwnerID string
+	// Scan is set for a service whose adapter is a [Linker], and says where a phone scans its code.
+	Scan string
 	// Fields are what `chela channels add` asks for. The first secret one is its --token.
 	Fields []Field
 	Naming Naming
@@ -62,6 +64,8 @@ type Link struct {
 	Moves   chat.Moves
 	Log     *slog.Logger
 	Secrets *secret.Redactor
+	// Shared says that the gateway is one of several nodes.
+	Shared bool
 	// Trial says that the account is only being tried, outside a gateway.
 	Trial bool
 	// Admits reports whether a user would be heard in a room, for a service that invites.

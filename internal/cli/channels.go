@@ -41,7 +41,7 @@ func (e *env) channelsCommand() *cobra.Command {
 	}
 	remove.Flags().StringVar(&account, "account", chat.DefaultAccount, "the account's id")
 	cmd := &cobra.Command{Use: "channels", Short: "Connect chat services"}
-	cmd.AddCommand(e.addChannelCommand(), remove, &cobra.Command{
+	cmd.AddCommand(e.addChannelCommand(), e.logoutChannelCommand(), remove, &cobra.Command{
 		Use: "list", Short: "List the accounts in the config", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return e.listChannels(cmd.Context(), false) },
 	}, &cobra.Command{

@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel/telegram"
 	"github.com/chela-agent/chela/internal/channel/websocket"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/extend/whatsapp"
 )
 
 // Channels lists the chat services, and holds their settings. One that is absent is off.
@@ -25,6 +26,7 @@ type Channels struct {
 	Matrix    *matrix.Config    `json:"matrix"`
 	Mail      *mail.Config      `json:"mail"`
 	WebSocket *websocket.Config `json:"websocket"`
+	WhatsApp  *whatsapp.Config  `json:"whatsapp"`
 }
 
 // Services describes the chat services.
@@ -51,6 +53,9 @@ func (c *Config) Accounts(service channel.Service) (accounts []channel.AccountCo
 		byID[id.String()] = account.Interface().(channel.Settings)
 	}
 	hasSecret := slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return f.Var != "" && c.Vars.Get(f.Var) != "" })
+	if linked, ok := own.Interface().(channel.LinkedSettings); ok {
+		hasSecret = linked.WasLinked()
+	}
 	eachSecretField(own.Elem(), func(v reflect.Value) { hasSecret = hasSecret || !v.IsZero() })
 	if byID[chat.DefaultAccount] == nil && (hasSecret || len(byID) == 0) {
 		byID[chat.DefaultAccount] = own.Interface().(channel.Settings)

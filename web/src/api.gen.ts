@@ -47,6 +47,8 @@ export type Methods = {
   "changes.undo": { params: UndoChoice; result: UndoReport };
   /** Try a chat service's credentials without saving them */
   "channels.check": { params: SetupChannelTrial; result: ChatIdentity };
+  /** Unlink an account that is a phone's linked device, and delete its keys */
+  "channels.logout": { params: AccountsLogoutParams; result: AccountsLoggedOut };
   /** Report on each channel's accounts */
   "channels.status": { params: GatewayProbe; result: GatewayChannelsReport };
   /** Stop one run of a session, or all */
@@ -205,6 +207,10 @@ export type Methods = {
   "usage.status": { params: RpcNone; result: BudgetCapsReport };
   /** Tell the heartbeat of an event */
   "wake": { params: HeartbeatWakeParams; result: RpcDone };
+  /** Begin to link WhatsApp, and get the QR code */
+  "web.login.start": { params: SetupLoginStart; result: SetupLoginState };
+  /** Wait for the next QR code, or for the link */
+  "web.login.wait": { params: SetupLoginWait; result: SetupLoginState };
 };
 
 export type Events = {
@@ -222,6 +228,18 @@ export type Events = {
 };
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+export type AccountsLoggedOut = {
+  channel: string;
+  accountId?: string;
+  cleared: boolean;
+  loggedOut: boolean;
+};
+
+export type AccountsLogoutParams = {
+  channel: string;
+  accountId?: string;
+};
 
 export type AccountsPairingFilter = {
   channel?: string;
@@ -1656,11 +1674,33 @@ export type SetupChannelOption = {
   name: string;
   intro: string;
   fields: SetupChannelField[];
+  scan?: string;
 };
 
 export type SetupChannelTrial = {
   channel: string;
   values: { [key: string]: string };
+};
+
+export type SetupLoginStart = {
+  channel?: string;
+  accountId?: string;
+  timeoutMs?: number;
+  selfChatMode?: boolean;
+};
+
+export type SetupLoginState = {
+  connected: boolean;
+  message: string;
+  qrDataUrl?: string;
+  id?: string;
+};
+
+export type SetupLoginWait = {
+  channel?: string;
+  accountId?: string;
+  timeoutMs?: number;
+  currentQrDataUrl?: string;
 };
 
 export type SetupOptions = {

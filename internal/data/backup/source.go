@@ -50,6 +50,8 @@ func staysOnHost(name string) bool {
 }
 
 var hostNames = []string{
+	// A linked device's keys move on with each message, so a copy is soon useless to all but a thief.
+	"whatsapp",
 	"chela.lock", "config.lock", "running.json", "chat.log", "chatgpt.host", "chatgpt.lock",
 	"logs", "local", "browser", "matrix", "sandbox", "undo", Folder, lockName, stateName,
 }

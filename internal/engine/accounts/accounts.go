@@ -24,7 +24,7 @@ type Options struct {
 	// Policy gets the rules of their groups.
 	Policy      *policy.Tools
 	DefaultRole turn.Role
-	// Reserved are the built-in services, whose names no other channel may take.
+	// Reserved are the built-in services that the config has, whose names no other channel may take.
 	Reserved []channel.Service
 }
 
@@ -46,7 +46,7 @@ func New(env *feature.Env, o Options) *Runner {
 // Feature returns the accounts' part. It covers those that are added later too.
 func (r *Runner) Feature() feature.Feature {
 	return feature.Feature{
-		Methods:   r.servePairing,
+		Methods:   r.serve,
 		Routes:    map[string]http.Handler{"/channels/{service}/{account}": http.HandlerFunc(r.serveWebhook)},
 		Problems:  func() []string { return r.problems },
 		Listeners: []store.Listener{outbox.RelayReplies()},
@@ -82,7 +82,8 @@ func (r *Runner) Add(c channel.AccountConfig) error {
 	}
 	adapter, err := c.Connect(channel.Link{
 		Host: env.Host, Account: c.ID, HTTP: env.HTTP, Dial: env.Network.DialContext, State: account.State, Log: env.Log, Secrets: env.Secrets,
-		Moves: channel.StoredMoves{DB: env.DB, Account: account},
+		Shared: env.DB.Shared(),
+		Moves:  channel.StoredMoves{DB: env.DB, Account: account},
 		Admits: func(user, room string, direct bool) (bool, error) {
 			admitted, err := account.Admits(env.DB.Reader, user, room, direct)
 			if admitted || err != nil || !direct || !account.TakesDirect() {

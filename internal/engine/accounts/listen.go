@@ -42,7 +42,7 @@ func (r *Runner) hold(ctx context.Context, account *channel.Account) {
 			r.openOutboxWhileHeld(held, account)
 			defer func() { r.letGo(account, ctx.Err() == nil) }()
 		}
-		if account.Listen(held, r.env.Log, r.Intake.Receive) {
+		if r.listenUntilStopped(held, account) {
 			giveUp()
 		}
 		<-held.Done()

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/chela-agent/chela/internal/channel"
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
@@ -31,6 +33,42 @@ var (
 	PairingApprove = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.approve", Summary: "Let a sender in"}
 	PairingRevoke  = rpc.Method[PairingParams, store.Pairing]{Name: "pairing.revoke", Scope: rpc.Pairing, Summary: "Shut a sender out"}
 )
+
+// LogoutParams name an account.
+type LogoutParams struct {
+	Channel string `json:"channel"`
+	Account string `json:"accountId,omitzero"`
+}
+
+// LoggedOut says whether the account's keys were here and are gone, and whether its service has been told.
+type LoggedOut struct {
+	LogoutParams
+	Cleared   bool `json:"cleared"`
+	LoggedOut bool `json:"loggedOut"`
+}
+
+// LogoutMethod is as OpenClaw's.
+var LogoutMethod = rpc.Method[LogoutParams, LoggedOut]{Name: "channels.logout", Summary: "Unlink an account that is a phone's linked device, and delete its keys"}
+
+func (r *Runner) serve(table rpc.Table) {
+	r.servePairing(table)
+	LogoutMethod.Serve(table, r.logout)
+}
+
+func (r *Runner) logout(ctx context.Context, _ rpc.Caller, p LogoutParams) (done LoggedOut, err error) {
+	done.Channel, done.Account = p.Channel, cmp.Or(p.Account, chat.DefaultAccount)
+	account := r.Intake.Account(chat.Address{Channel: done.Channel, Account: done.Account})
+	if account == nil {
+		return done, turn.Notice(fmt.Sprintf("No account %s:%s is on. `chela channels list` shows them.", done.Channel, done.Account))
+	}
+	linker, ok := chat.As[channel.Linker](account.Channel)
+	if !ok {
+		return done, turn.Notice(fmt.Sprintf("%s is no linked device. `chela channels remove` takes it out of the config.", p.Channel))
+	}
+	done.Cleared = linker.Linked()
+	done.LoggedOut, err = linker.Unlink(ctx)
+	return done, err
+}
 
 func (r *Runner) servePairing(table rpc.Table) {
 	db, roles := r.env.DB, r.Policy.Roles

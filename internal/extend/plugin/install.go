@@ -73,7 +73,7 @@ func Install(ctx context.Context, home, from string, replace bool) (m Manifest, 
 func stage(ctx context.Context, from, scratch string) (string, error) {
 	staged := filepath.Join(scratch, "staged")
 	if regexp.MustCompile(`^(npm:)?(@[\w.-]+/)?\w[\w.-]*(@[\w.^~-]+)?$`).MatchString(from) && !exists(from) {
-		packed, err := npm(ctx, scratch, "pack", strings.TrimPrefix(from, "npm:"))
+		packed, err := NPM(ctx, scratch, "pack", strings.TrimPrefix(from, "npm:"))
 		if err != nil {
 			return staged, err
 		}
@@ -116,14 +116,14 @@ func addDependencies(ctx context.Context, dir string) error {
 			return fmt.Errorf("its dependency %s is not from a registry, and fetching it could run scripts; run npm install in its folder yourself, then install that", name)
 		}
 	}
-	if _, err := npm(ctx, apart, "install", "--no-audit", "--no-fund"); err != nil {
+	if _, err := NPM(ctx, apart, "install", "--no-audit", "--no-fund"); err != nil {
 		return err
 	}
 	return os.Rename(filepath.Join(apart, "node_modules"), filepath.Join(dir, "node_modules"))
 }
 
-// npm runs with no scripts, and with no git, whose packages are built as they are fetched.
-func npm(ctx context.Context, dir string, args ...string) (string, error) {
+// NPM runs npm with no scripts, and with no git, whose packages are built as they are fetched.
+func NPM(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "npm", append(args, "--ignore-scripts", "--git=false", "--loglevel=error")...)
 	var complaint strings.Builder
 	cmd.Dir, cmd.Stderr = dir, &complaint

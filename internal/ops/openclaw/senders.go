@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/extend/whatsapp"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -27,11 +28,20 @@ type sender struct {
 
 func (s sender) user() string { return s.channel + ":" + s.id }
 
+// senderID returns an id as its channel gives it, however the config has written it.
+func senderID(service, id string) string {
+	if service == "whatsapp" {
+		return whatsapp.SenderID(id)
+	}
+	return id
+}
+
 func (im *importer) admit(service, account, id string, paired bool) {
 	id, _ = config.Expand(im.vars.all, strings.TrimSpace(id))
 	for _, prefix := range []string{service + ":", "tg:", "user:"} {
 		id = strings.TrimPrefix(id, prefix)
 	}
+	id = senderID(service, id)
 	if service == "telegram" && strings.HasPrefix(id, "@") {
 		im.warn("Chela lets senders in by id, so %s must pair again.", id)
 	}
@@ -53,6 +63,10 @@ func (im *importer) findSenders(context.Context) error {
 			Requests  []struct{} `json:"requests"`
 		}
 		base, allows := strings.CutSuffix(name, "-allowFrom.json")
+		if name == "whatsapp" {
+			im.skip("credentials/whatsapp", "two programs cannot share one linked device; link Chela with `chela channels add whatsapp`")
+			continue
+		}
 		if !allows && !strings.HasSuffix(name, "-pairing.json") {
 			im.skip("credentials/"+name, "Chela has no use for it")
 			continue
@@ -92,7 +106,7 @@ func (im *importer) findOwners() error {
 			owners = append(owners, strings.Replace(id, "tg:", "telegram:", 1))
 		}
 		for _, s := range im.senders {
-			if s.id == id {
+			if s.id == senderID(s.channel, id) {
 				owners = append(owners, s.user())
 			}
 		}
@@ -101,6 +115,10 @@ func (im *importer) findOwners() error {
 		owners = append(owners, im.senders[0].user())
 	}
 	owners = slices.DeleteFunc(owners, func(owner string) bool { return strings.HasSuffix(owner, ":*") })
+	for i, owner := range owners {
+		service, id, _ := strings.Cut(owner, ":")
+		owners[i] = service + ":" + senderID(service, id)
+	}
 	slices.Sort(owners)
 	paired, err := channel.Pairings(im.db.Reader, "")
 	settled := slices.ContainsFunc(paired, func(p store.Pairing) bool { return p.Role == turn.Owner })

@@ -35,6 +35,8 @@ type (
 		Name   string         `json:"name"`
 		Intro  string         `json:"intro"`
 		Fields []ChannelField `json:"fields"`
+		// Scan is set for a service that is linked by a QR code, and says where to scan it.
+		Scan string `json:"scan,omitzero"`
 	}
 	// A ChannelField has a dotted path below the account as its key.
 	ChannelField struct {
@@ -59,9 +61,11 @@ var (
 // Feature returns the methods of set-up.
 func Feature(env *feature.Env, c *config.Config) feature.Feature {
 	m := methods{c, env.Secrets}
+	links := feature.Reuse(env, "links by QR code", nil, newLogins)
 	return feature.Feature{Methods: func(table rpc.Table) {
 		OptionsMethod.Serve(table, m.setupOptions)
 		ChannelsCheck.Serve(table, m.checkChannel)
+		links.serve(table, c)
 	}}
 }
 
@@ -76,7 +80,7 @@ func (m methods) setupOptions(context.Context, rpc.Caller, rpc.None) (options Op
 		options.Vendors = append(options.Vendors, VendorOption{Name: v.Name, Model: v.DefaultModel, HasKey: hasKey})
 	}
 	for _, s := range config.Services() {
-		option := ChannelOption{Name: s.Name, Intro: s.Intro}
+		option := ChannelOption{Name: s.Name, Intro: s.Intro, Scan: s.Scan}
 		for _, f := range s.Fields {
 			option.Fields = append(option.Fields, ChannelField{Key: f.Key, Label: f.Question, Secret: f.Var != "", Optional: f.Unless != ""})
 		}
