@@ -53,7 +53,7 @@ var hostNames = []string{
 	// A linked device's keys move on with each message, so a copy is soon useless to all but a thief.
 	"whatsapp",
 	"chela.lock", "config.lock", "running.json", "chat.log", "chatgpt.host", "chatgpt.lock",
-	"logs", "local", "browser", "matrix", "sandbox", "undo", Folder, lockName, stateName,
+	"logs", "local", "browser", "matrix", "signal", "sandbox", "undo", Folder, lockName, stateName,
 }
 
 // derived reports whether a path in the home folder is made again from the database and the
