@@ -68,7 +68,12 @@ type Incoming struct {
 	Unread      []string
 	Attachments []Attachment
 	Quote       *Quote
+	// Position is a location that the sender has shared. Text describes it too.
+	Position *Position
 }
+
+// A Position is a point on the earth, in degrees.
+type Position struct{ Latitude, Longitude float64 }
 
 // A Quote is the message that another replies to.
 type Quote struct {

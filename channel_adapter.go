@@ -53,7 +53,7 @@ func (c ownChannel) Listen(ctx context.Context, receive chat.Receiver) error {
 			ID: in.ID, Address: chat.Address{Chat: cmp.Or(in.Group, in.User), Thread: in.Thread}, Sender: chat.Sender{ID: in.User, Name: in.UserName},
 			Group: in.Group != "", Title: in.Title, Mentioned: in.Mentioned, Bot: in.Bot, Time: cmp.Or(in.Time, time.Now()),
 			Handle: handleOf(in.Handle), Deletable: in.Deletable, Edited: in.Edited, Forwarded: in.Forwarded, Partial: in.Partial,
-			Text: in.Text, Embedded: in.Embedded, Unread: in.Unread, Attachments: attachmentsOf(in.Attachments),
+			Text: in.Text, Embedded: in.Embedded, Unread: in.Unread, Attachments: attachmentsOf(in.Attachments), Position: (*chat.Position)(in.Position),
 		}
 		if q := in.Quote; q != nil {
 			m.Quote = &chat.Quote{

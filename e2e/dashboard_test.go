@@ -19,6 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
+	"github.com/chela-agent/chela/internal/testkit/fakewhatsapp"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
@@ -104,10 +105,12 @@ func TestTheDashboardInChromium(t *testing.T) {
 	in.env = append(in.env, "CHELA__gateway__port="+address.Port())
 
 	fresh, nobody := in.sibling(), serve(t, http.NotFoundHandler())
+	phone := fakewhatsapp.Start(t)
+	fakewhatsapp.Install(t, fresh.home)
 	fresh.write("chela.json", fmt.Sprintf(`{
-	  gateway: { port: 0 }, channels: { telegram: { enabled: false, apiRoot: %q } },
+	  gateway: { port: 0 }, channels: { telegram: { enabled: false, apiRoot: %q }, whatsapp: { enabled: false, webSocketUrl: %[3]q } },
 	  models: { providers: { ollama: { baseUrl: %[2]q }, llamacpp: { baseUrl: %[2]q }, lmstudio: { baseUrl: %[2]q } } },
-	}`, fresh.telegramURL, nobody))
+	}`, fresh.telegramURL, nobody, phone.URL))
 	fresh.gateway()
 
 	control := http.NewServeMux()
@@ -119,6 +122,13 @@ func TestTheDashboardInChromium(t *testing.T) {
 	}
 	on("chela", func(args string) string { return in.run(strings.Fields(args)...) })
 	on("fresh", func(args string) string { return fresh.run(strings.Fields(args)...) })
+	on("next-code", func(string) string { phone.NextCode(); return "" })
+	on("scan", func(string) string {
+		phone.Scan()
+		phone.Post(fakewhatsapp.Attrs{"from": fakewhatsapp.LID, "recipient": fakewhatsapp.LID}, fakewhatsapp.Text("/whoami"))
+		return ""
+	})
+	on("whatsapp", func(string) string { return fmt.Sprintf("%+v", phone.Record()) })
 	on("read", in.read)
 	on("kill", func(string) string { p.kill(); killed.Store(true); return "" })
 	on("start", func(string) string {

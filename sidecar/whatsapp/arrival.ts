@@ -30,6 +30,13 @@ export function isOurs(settings: Settings, me: Credentials, chat: string, fromMe
   return !fromMe && (isPhone(chat) || isLid(chat));
 }
 
+/** Reports whether the owner calls Chela in a group that it may not read. WhatsApp shows them no group's id, so the log does. */
+export function callsInUnlistedGroup(settings: Settings, { key, message }: Message): boolean {
+  const chat = key.remoteJid ?? "";
+  const unlisted = settings.selfChat && isGroup(chat) && !settings.groups.includes(chat);
+  return unlisted && key.fromMe === true && /(^|\s)@chela\b/i.test(read(message).body.text);
+}
+
 /** Returns a group message's text without a leading mention of the bot, and whether it has one anywhere. */
 function addressed(settings: Settings, me: Credentials, text: string, mentions: string[]): { text: string; named: boolean } {
   // Whoever mentions the owner's number means the owner.

@@ -141,7 +141,7 @@ declare module "baileys" {
     ws: Record<"on" | "prependListener", (name: string, listener: (stanza: Stanza) => void) => unknown>;
     signalRepository: SignalRepository;
     sendMessage(jid: string, content: Outgoing, options: SendOptions): Promise<Message | undefined>;
-    sendPresenceUpdate(type: "composing", jid: string): Promise<void>;
+    sendPresenceUpdate(type: "composing" | "unavailable", jid?: string): Promise<void>;
     readMessages(keys: Key[]): Promise<void>;
     groupMetadata(jid: string): Promise<{ subject: string }>;
     logout(): Promise<void>;

@@ -1,10 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import type { Incoming } from "chela";
-import type { Arrival } from "./arrival.js";
+import { type Arrival, isOurs } from "./arrival.js";
 import type { Connection } from "./connection.js";
 import { bare, idOf, isGroup, isLid, isMe, jidOf, madeByChela } from "./ids.js";
 import { Recent } from "./recent.js";
-import { permanent } from "./settings.js";
+import { permanent, type Settings } from "./settings.js";
 
 const titleLifeMs = 10 * 60_000;
 const titleWaitMs = 3000;
@@ -15,11 +15,20 @@ export class Chats {
   #latest = new Recent<{ jid: string; expiry: number }>(2000);
   #titles = new Recent<{ title: string; at: number }>(500);
 
-  constructor(private connection: Connection) {}
+  constructor(
+    private settings: Settings,
+    private connection: Connection,
+  ) {}
 
   find(chat: string): { jid: string; expiry: number } {
     const jid = jidOf(chat);
     if (!jid) throw permanent(`${chat} is no chat on WhatsApp; give a number with its country code, such as +15551234567, or a group's id`);
+    // A notice, or a reply that has waited since an earlier link, would otherwise reach a contact in the owner's name.
+    if (this.settings.selfChat && !isOurs(this.settings, this.connection.keys.credentials, jid, true)) {
+      throw permanent(
+        "on your own number, Chela writes only in your chat with yourself and in the groups that channels.whatsapp.groups names",
+      );
+    }
     return this.#latest.get(idOf(jid)) ?? { jid, expiry: 0 };
   }
 

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { type Content, type Failure, fetchLatestWaWebVersion, type Logger, type Message, makeWASocket, proto, type Socket } from "baileys";
 import type { Logger as Log } from "chela";
-import { arrivalOf, isOurs } from "./arrival.js";
+import { arrivalOf, callsInUnlistedGroup, isOurs } from "./arrival.js";
 import { Capture } from "./capture.js";
 import { bare, madeByChela } from "./ids.js";
 import type { Inbox } from "./inbox.js";
@@ -95,7 +95,11 @@ export class Connection extends EventEmitter<Events> {
     this.socket = socket;
     capture.watch(socket);
     socket.ws.on("CB:ack,class:message", ({ attrs }) => this.emit("ack", attrs.id ?? "", attrs.error));
-    socket.ev.on("creds.update", () => this.#durably(() => keys.saveCredentials()));
+    socket.ev.on("creds.update", () => {
+      this.#durably(() => keys.saveCredentials());
+      // Baileys announces the device as online with most such updates. If this fails, the next connection does it.
+      if (settings.selfChat && this.isOpen) socket.sendPresenceUpdate("unavailable").catch(() => {});
+    });
     socket.ev.on("messages.upsert", ({ messages }) => this.#noteUndecrypted(messages));
     return new Promise((resolve) =>
       socket.ev.on("connection.update", ({ connection, qr, receivedPendingNotifications, lastDisconnect }) => {
@@ -112,6 +116,9 @@ export class Connection extends EventEmitter<Events> {
   #keep(message: Message, unread?: string): void {
     const arrival = arrivalOf(this.settings, this.keys.credentials, message, unread);
     if (arrival) this.inbox.keep(arrival);
+    else if (callsInUnlistedGroup(this.settings, message)) {
+      this.log.info(`ignored "@chela" in the WhatsApp group ${message.key.remoteJid}; list it in channels.whatsapp.groups`);
+    }
   }
 
   /** If the disk refuses a write, the process ends before Baileys can acknowledge what was not kept. */

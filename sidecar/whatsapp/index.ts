@@ -1,4 +1,5 @@
 // The plugin for one WhatsApp account. It has a process to itself, which the gateway ends to disconnect.
+import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Failure } from "baileys";
@@ -21,7 +22,8 @@ export default function register(api: Api): void {
   const keys = new Keys(settings.dir);
   const inbox = new Inbox(settings.dir);
   const connection = new Connection(settings, keys, inbox, api.logger);
-  const chats = new Chats(connection);
+  const chats = new Chats(settings, connection);
+  let loggingOut = false;
 
   /** The gateway takes an account without this file for one that is not linked, and clears its keys. */
   function unlinked(why: string): Error {
@@ -56,10 +58,12 @@ export default function register(api: Api): void {
 
   api.registerChannel({
     id: "whatsapp",
-    async listen({ receive }) {
+    async listen({ receive, signal }) {
       if (!keys.credentials.me) throw unlinked("this device's keys for WhatsApp are gone");
       const ended = connection.run().finally(() => inbox.close());
       const [failure] = await Promise.all([ended, inbox.deliver((arrival) => pass(arrival, receive))]);
+      // The gateway ends the process once it has the answer to its `logout`.
+      if (loggingOut) await once(signal, "abort");
       throw explain(failure);
     },
     ...sending(connection, chats),
@@ -72,6 +76,7 @@ export default function register(api: Api): void {
   });
   api.registerGatewayMethod("lid", ({ params }) => chats.lidOf(String(params.user)));
   api.registerGatewayMethod("logout", async () => {
+    loggingOut = true;
     if (!connection.socket) void connection.run();
     await (await connection.opened()).logout();
     return true;

@@ -65,3 +65,22 @@ test("a first run gets a model and a channel", async ({ page }) => {
   await say(page, "hello");
   await expect(answer(page)).toContainText("echo: hello");
 });
+
+test("WhatsApp is linked by its QR code, and unlinked", async ({ page }) => {
+  await page.goto(await newLink("fresh"));
+  await expect(page.getByRole("link", { name: "Channels" })).toBeVisible();
+  await visit(page, "channels");
+  await page.getByLabel("Service").selectOption("whatsapp");
+  await expect(page.getByText("WhatsApp may ban the number")).toBeVisible();
+  await button(page, "Show the QR code").click();
+  const code = page.getByRole("img", { name: "QR code" });
+  await expect(code).toHaveJSProperty("complete", true);
+  const first = (await code.getAttribute("src")) ?? "";
+  await control("next-code");
+  await expect(code).not.toHaveAttribute("src", first);
+  await control("scan");
+  await expect(page.getByText("Linked as +15550000000")).toBeVisible();
+  await expect.poll(() => control("whatsapp")).toMatch(/\[Chela\].*owner/s);
+  await row(page, "Whatsapp").getByRole("button", { name: "Unlink" }).click();
+  await expect.poll(() => control("whatsapp")).toContain("LoggedOut:true");
+});

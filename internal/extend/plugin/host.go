@@ -124,7 +124,7 @@ func Run(ctx context.Context, o Options, use func(context.Context, *Host) error)
 	loaded := make(chan struct{})
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer end(nil)
+	defer end(errors.New("the plugin has stopped"))
 	running.Go(func() { end(h.runOnce(ctx, func() { close(loaded) })) })
 	select {
 	case <-ctx.Done():

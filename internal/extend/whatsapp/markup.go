@@ -3,7 +3,7 @@ package whatsapp
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/chat"
@@ -36,8 +36,8 @@ func (d *Device) Split(source string) []chat.Chunk {
 
 var (
 	startsBlock = lazy.Regexp("^(```|> |• |\\d+\\. )")
-	// opener matches marks that could begin a style, and addresses, in which none does.
-	opener     = lazy.Regexp("https?://\\S+|(?:\\B[*~`]|\\b_)[*~`_]*\\S")
+	// marks matches each mark, and addresses, in which none counts.
+	marks      = lazy.Regexp("https?://\\S+|[*~_`]")
 	lineBreaks = lazy.Regexp(`\n+`)
 )
 
@@ -74,17 +74,25 @@ func escape(text string, in []markdown.Style) string {
 	if slices.Contains(in, markdown.Code) || slices.Contains(in, markdown.CodeBlock) {
 		return strings.ReplaceAll(text, "``", "`\u200b`\u200b")
 	}
-	text = opener().ReplaceAllStringFunc(text, func(found string) string {
-		if strings.HasPrefix(found, "http") {
-			return found
+	var escaped strings.Builder
+	written := 0
+	for _, found := range marks().FindAllStringIndex(text, -1) {
+		if at := found[0]; found[1] == at+1 && couldOpen(text, at) {
+			escaped.WriteString(text[written:at] + "\u00ad")
+			written = at
 		}
-		_, last := utf8.DecodeLastRuneInString(found)
-		return "\u00ad" + strings.Join(strings.Split(found[:len(found)-last], ""), "\u00ad") + found[len(found)-last:]
-	})
+	}
+	text = escaped.String() + text[written:]
 	var open, end string
 	for _, style := range in {
 		open, end = open+markOf(style), markOf(style)+end
 	}
 	// A style ends with its line, so each line has it anew.
 	return lineBreaks().ReplaceAllString(text, end+"${0}"+open)
+}
+
+// couldOpen reports whether the mark at an index is at the start of a word.
+func couldOpen(text string, at int) bool {
+	inWord := at > 0 && text[at-1] <= unicode.MaxASCII && unicode.In(rune(text[at-1]), unicode.Letter, unicode.Digit)
+	return !inWord && !strings.HasPrefix(text[at+1:], " ")
 }

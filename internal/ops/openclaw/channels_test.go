@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,4 +28,24 @@ func TestDiscordAndSlackKeepTheirKeys(t *testing.T) {
 		"300": {Closed: true, Users: []string{"200"}}, "301": {Users: []string{"200"}}, "302": {Closed: true, Users: []string{"200"}},
 	}, discord.Common().Groups)
 	require.Equal(t, map[string]channel.Group{"C1": {Users: []string{"U1"}}}, slack.Common().Groups)
+}
+
+func TestWhatsAppKeepsItsKeysAndItsOwnerButNotItsLink(t *testing.T) {
+	m := newMove(t, "", map[string]string{
+		"openclaw.json": `{ commands: { ownerAllowFrom: ["15551234567"] }, channels: { whatsapp: {
+		  dmPolicy: "allowlist", allowFrom: ["+1 555 123 4567"], selfChatMode: false, sendReadReceipts: false, textChunkLimit: 3000, mediaMaxMb: 50,
+		  groups: { "120363001234567890@g.us": { requireMention: false } }, accounts: { work: { selfChatMode: true, authDir: "/old" } },
+		} } }`,
+		"credentials/whatsapp/default/creds.json": "{}",
+	})
+	report := m.run()
+	c := m.config()
+	kept := c.Channels.WhatsApp
+	require.Equal(t, []bool{false, false, true}, []bool{*kept.SelfChatMode, kept.SendReadReceipts, *kept.Accounts["work"].SelfChatMode})
+	require.Equal(t, 3000, kept.TextChunkLimit)
+	require.Equal(t, []string{"+15551234567"}, kept.Common().AllowFrom)
+	require.Equal(t, map[string]channel.Group{"120363001234567890@g.us": {}}, kept.Groups)
+	require.Len(t, c.Accounts(channel.Service{Name: "whatsapp"}), 2)
+	require.Equal(t, []string{"whatsapp:+15551234567"}, report.Owners)
+	require.Contains(t, fmt.Sprint(report), "link Chela with `chela channels add whatsapp`")
 }

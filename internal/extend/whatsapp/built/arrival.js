@@ -8,6 +8,11 @@ export function isOurs(settings, me, chat, fromMe) {
         return fromMe && isMe(me, chat);
     return !fromMe && (isPhone(chat) || isLid(chat));
 }
+export function callsInUnlistedGroup(settings, { key, message }) {
+    const chat = key.remoteJid ?? "";
+    const unlisted = settings.selfChat && isGroup(chat) && !settings.groups.includes(chat);
+    return unlisted && key.fromMe === true && /(^|\s)@chela\b/i.test(read(message).body.text);
+}
 function addressed(settings, me, text, mentions) {
     const names = settings.selfChat ? ["chela"] : mentions.filter((jid) => isMe(me, bare(jid))).map((jid) => bare(jid).split("@")[0]);
     if (names.length === 0)

@@ -1,20 +1,26 @@
 import { setTimeout } from "node:timers/promises";
+import { isOurs } from "./arrival.js";
 import { bare, idOf, isGroup, isLid, isMe, jidOf, madeByChela } from "./ids.js";
 import { Recent } from "./recent.js";
 import { permanent } from "./settings.js";
 const titleLifeMs = 10 * 60_000;
 const titleWaitMs = 3000;
 export class Chats {
+    settings;
     connection;
     #latest = new Recent(2000);
     #titles = new Recent(500);
-    constructor(connection) {
+    constructor(settings, connection) {
+        this.settings = settings;
         this.connection = connection;
     }
     find(chat) {
         const jid = jidOf(chat);
         if (!jid)
             throw permanent(`${chat} is no chat on WhatsApp; give a number with its country code, such as +15551234567, or a group's id`);
+        if (this.settings.selfChat && !isOurs(this.settings, this.connection.keys.credentials, jid, true)) {
+            throw permanent("on your own number, Chela writes only in your chat with yourself and in the groups that channels.whatsapp.groups names");
+        }
         return this.#latest.get(idOf(jid)) ?? { jid, expiry: 0 };
     }
     async lidOf(user) {

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { fetchLatestWaWebVersion, makeWASocket, proto } from "baileys";
-import { arrivalOf, isOurs } from "./arrival.js";
+import { arrivalOf, callsInUnlistedGroup, isOurs } from "./arrival.js";
 import { Capture } from "./capture.js";
 import { bare, madeByChela } from "./ids.js";
 import { Recent } from "./recent.js";
@@ -73,7 +73,11 @@ export class Connection extends EventEmitter {
         this.socket = socket;
         capture.watch(socket);
         socket.ws.on("CB:ack,class:message", ({ attrs }) => this.emit("ack", attrs.id ?? "", attrs.error));
-        socket.ev.on("creds.update", () => this.#durably(() => keys.saveCredentials()));
+        socket.ev.on("creds.update", () => {
+            this.#durably(() => keys.saveCredentials());
+            if (settings.selfChat && this.isOpen)
+                socket.sendPresenceUpdate("unavailable").catch(() => { });
+        });
         socket.ev.on("messages.upsert", ({ messages }) => this.#noteUndecrypted(messages));
         return new Promise((resolve) => socket.ev.on("connection.update", ({ connection, qr, receivedPendingNotifications, lastDisconnect }) => {
             if (qr)
@@ -92,6 +96,9 @@ export class Connection extends EventEmitter {
         const arrival = arrivalOf(this.settings, this.keys.credentials, message, unread);
         if (arrival)
             this.inbox.keep(arrival);
+        else if (callsInUnlistedGroup(this.settings, message)) {
+            this.log.info(`ignored "@chela" in the WhatsApp group ${message.key.remoteJid}; list it in channels.whatsapp.groups`);
+        }
     }
     #durably(write) {
         try {

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isOurs } from "./arrival.js";
@@ -16,7 +17,8 @@ export default function register(api) {
     const keys = new Keys(settings.dir);
     const inbox = new Inbox(settings.dir);
     const connection = new Connection(settings, keys, inbox, api.logger);
-    const chats = new Chats(connection);
+    const chats = new Chats(settings, connection);
+    let loggingOut = false;
     function unlinked(why) {
         rmSync(join(settings.dir, "linked"), { force: true });
         return permanent(why);
@@ -47,11 +49,13 @@ export default function register(api) {
     }
     api.registerChannel({
         id: "whatsapp",
-        async listen({ receive }) {
+        async listen({ receive, signal }) {
             if (!keys.credentials.me)
                 throw unlinked("this device's keys for WhatsApp are gone");
             const ended = connection.run().finally(() => inbox.close());
             const [failure] = await Promise.all([ended, inbox.deliver((arrival) => pass(arrival, receive))]);
+            if (loggingOut)
+                await once(signal, "abort");
             throw explain(failure);
         },
         ...sending(connection, chats),
@@ -63,6 +67,7 @@ export default function register(api) {
     });
     api.registerGatewayMethod("lid", ({ params }) => chats.lidOf(String(params.user)));
     api.registerGatewayMethod("logout", async () => {
+        loggingOut = true;
         if (!connection.socket)
             void connection.run();
         await (await connection.opened()).logout();
