@@ -89,9 +89,9 @@ func (w *whatsApp) link(answers string) string {
 	return said.String()
 }
 
-// say has Crabline deliver a text as it is.
-func (w *whatsApp) say(from, text string) {
-	w.server.Inject(map[string]string{"chatJid": from, "senderJid": from, "text": text})
+// say has Crabline deliver a text as it is, and reports whether it keeps that for a device that is away.
+func (w *whatsApp) say(from, text string) (queued bool) {
+	return strings.Contains(string(w.server.Inject(map[string]string{"chatJid": from, "senderJid": from, "text": text})), `"queued"`)
 }
 
 // encrypt has the phone send a message in Signal's encryption. With die, the plugin is killed as it acknowledges it.
@@ -190,6 +190,8 @@ func TestWhatsAppHoldsAConversationThroughKills(t *testing.T) {
 	w.say(anaPhone, "elevate")
 	approve := regexp.MustCompile(`/approve \w+`).FindString(w.awaitText(anaPhone, "/approve"))
 	gateway.kill()
+	// Unlike WhatsApp, Crabline waits for no acknowledgement, and so loses what it writes to a dying plugin.
+	w.await("the connection to end", func() bool { return w.say(anaPhone, `{"ignore":true}`) })
 	w.say(anaPhone, approve)
 	w.gateway()
 	w.awaitText(anaPhone, "The tool says: ran-42")

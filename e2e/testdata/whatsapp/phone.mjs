@@ -1,7 +1,7 @@
 // Loaded before the plugin, this plays what Crabline lacks around the real Baileys: a phone that scans the QR code,
 // encrypts what it sends and logs the device out, and a server for uploads. It also keeps Baileys on loopback.
 //
-// A text from Crabline that is JSON stands for a stanza: {attrs, content, die} or {logout}.
+// A text from Crabline that is JSON stands for a stanza: {attrs, content, die}, {logout} or {ignore}.
 import { createHmac } from "node:crypto";
 import http from "node:http";
 import https from "node:https";
@@ -75,7 +75,8 @@ const senders = new Map();
 const padded = (content) => baileys.encodeWAMessage(proto.Message.fromObject(content));
 let dying = "";
 
-async function deliver(ws, stanza, { attrs, content, die, logout }) {
+async function deliver(ws, stanza, { attrs, content, die, logout, ignore }) {
+  if (ignore) return;
   if (logout) return emit.call(ws, "CB:stream:error", node("stream:error", { code: "401" }, [node("conflict", { type: "device_removed" })]));
   const author = attrs.participant ?? attrs.from;
   if (!senders.has(author)) senders.set(author, await newSender());
