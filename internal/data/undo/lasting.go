@@ -12,6 +12,9 @@ import (
 // sendings has the words for tools that either do their one thing or fail.
 var sendings = map[string]string{"message": "sent a message", "sessions_send": "sent a message to another session"}
 
+// notesItsOwn is the tool that calls [Keeper.Lasting] itself, and only for what changes something.
+const notesItsOwn = "nodes"
+
 // lastingCalls returns the wrapper that records each call whose effect cannot be taken back.
 func (k *Keeper) lastingCalls(allowed func(*turn.Turn) []*tool.Tool) tool.Wrapper {
 	return func(ctx context.Context, t *turn.Turn, name string, args codec.Raw, run func(context.Context) (string, error)) (string, error) {
@@ -39,7 +42,7 @@ func (k *Keeper) lastingCalls(allowed func(*turn.Turn) []*tool.Tool) tool.Wrappe
 }
 
 func lasts(t *tool.Tool, args codec.Raw) bool {
-	if t.ReadOnly || t.Class == tool.Reads || t.Class == tool.Undoable {
+	if t.ReadOnly || t.Class == tool.Reads || t.Class == tool.Undoable || t.Name == notesItsOwn {
 		return false
 	} else if t.Name != "browser" {
 		return true
