@@ -47,6 +47,8 @@ func dashboardModel(r fakemodel.Request) (reply fakemodel.Reply) {
 		reply = fakemodel.Call("offer_choices", `{"question":"Which day?","options":["Saturday","Sunday"]}`)
 	case last.Role == llm.Tool && last.ToolName == "offer_choices":
 		reply = fakemodel.Say("NO_REPLY")
+	case word == "jot":
+		reply = fakemodel.Call("write", fmt.Sprintf(`{"path":"jotted.txt","content":%q}`, rest+"\n"))
 	case word == "send":
 		reply = fakemodel.Say("Here it is.\nMEDIA:" + rest)
 	case word == "slowly":
@@ -129,6 +131,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 			fmt.Fprint(w, f(string(body)))
 		})
 	}
+	addHouseholdControls(in, on)
 	on("chela", func(args string) string { return in.run(strings.Fields(args)...) })
 	on("fresh", func(args string) string { return fresh.run(strings.Fields(args)...) })
 	on("read", in.read)

@@ -101,7 +101,7 @@ func (g *generation) addFeatures() (err error) {
 	add(lists.Feature(env, lists.Options{Undo: g.undo, InHousehold: g.routes.InHousehold, MayUse: g.policy.Gives}))
 	add(g.sessions.Feature(env, c.Session.Maintenance))
 	add(web.Feature(env, c.Tools.Web, guard, g.found))
-	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, Servers: c.Tools.Exec.Servers(env, a.jobs), IsOwner: gateway.OwnerTokens(env.DB, g.token)}))
+	add(browser.Feature(env, c.Browser, browser.Parts{Guard: guard, Found: g.found, Files: g.files, Servers: c.Tools.Exec.Servers(env, a.jobs), IsOwner: gateway.OwnerTokens(env.DB, g.routes, g.token)}))
 	add(g.skills.Feature())
 	add(canvas.Feature(env, c.Canvas, g.files, c.Gateway.Interface(), string(c.Gateway.PublicOrigin)))
 
@@ -132,11 +132,11 @@ func (g *generation) addFeatures() (err error) {
 	// The ways in, and looking after it.
 	add(device.Feature(env, g.machines))
 	add(g.machines.Feature())
-	add(dashboard.Feature(env, a.port.URL, string(c.Gateway.PublicOrigin)))
+	add(dashboard.Feature(env, dashboard.Options{Local: a.port.URL, Public: string(c.Gateway.PublicOrigin), Routes: g.routes, Policy: g.policy}))
 	add(address.Feature(env, c.Gateway, a.hub))
 	add(mcpserver.Feature(g.server, g.memory, g.skills))
 	add(setup.Feature(env, c))
-	add(g.settings())
+	add(g.settings(connections))
 	add(manual.Feature())
 	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
 	add(logfile.Feature(env))

@@ -42,7 +42,7 @@ func (g *generation) beginPath() (err error) {
 	g.server = &gateway.Server{
 		Config: c.Gateway, Serving: env.Serving, Home: c.Home, ConfigPath: filepath.Join(c.Home, config.FileName),
 		Methods: g.features.Methods, Routes: g.features.Routes, Nodes: g.machines,
-		Authenticate: gateway.Authenticator(env.DB, g.token, a.client.Token), LocalToken: a.client.Token, Logins: &a.hub.Logins,
+		Authenticate: gateway.Authenticator(env.DB, g.routes, g.token, a.client.Token), LocalToken: a.client.Token, Logins: &a.hub.Logins,
 		Intake: g.intake, Dispatcher: a.dispatcher, Engine: g.engine, Models: g.models, Policy: g.policy, Sessions: g.sessions, Folders: g.files.Grants,
 	}
 	for _, agent := range c.AgentList() {

@@ -142,11 +142,11 @@ func TestThePageForASecretSurvivesAPreviewAndWorksOnce(t *testing.T) {
 	})
 }
 
-func TestTheDashboardsLinkGoesOnlyToAnOwnersDirectChatAndNeverToLoopback(t *testing.T) {
+func TestTheDashboardsLinkGoesOnlyToADirectChatAndNeverToLoopback(t *testing.T) {
 	apptest.Run(t, listing(smallGroup), func(t *testing.T, c *apptest.Chela) {
 		require.Contains(t, tell(c, owner, "/dashboard"), "no address that a phone can open")
 		require.NoError(t, c.Reconfigure(listing(smallGroup)+`, gateway: { publicOrigin: "`+publicOrigin+`" }`))
-		require.Contains(t, tell(c, member, "/dashboard"), "Only the owner")
+		require.Contains(t, tell(c, member, "/dashboard"), "signs one browser in as you")
 		require.Contains(t, sayIn(c, smallGroup, "/dashboard"), "in a direct chat")
 		page, code, _ := strings.Cut(publicLink.FindString(tell(c, owner, "/dashboard")), "#code=")
 		require.NotContains(t, fmt.Sprint(apptest.Call(c, activity.ListMethod, store.PassageFilter{})), code)

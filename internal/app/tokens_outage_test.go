@@ -14,7 +14,7 @@ import (
 func TestATokenIsNotCalledWrongWhileTheDatabaseIsAway(t *testing.T) {
 	db, err := store.Open(filepath.Join(t.TempDir(), "chela.db"))
 	require.NoError(t, err)
-	server := gateway.Server{Authenticate: gateway.Authenticator(db), Logins: &gateway.Logins{}}
+	server := gateway.Server{Authenticate: gateway.Authenticator(db, nil), Logins: &gateway.Logins{}}
 	_, err = server.Login("127.0.0.1:1", "some")
 	require.ErrorIs(t, err, gateway.ErrWrongToken)
 	require.NoError(t, db.Close())

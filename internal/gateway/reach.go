@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/rpc"
@@ -36,8 +37,25 @@ func (s *Server) Sees(caller rpc.Caller, key turn.SessionKey) bool {
 
 // onlyUser returns the user to whose sessions a caller is confined, or "".
 func (s *Server) onlyUser(caller rpc.Caller) string {
-	if s.Intake.Roles[caller.Role].Sessions == policy.All {
+	if s.Intake.Roles[caller.Role].Sessions == policy.All && !isConfinedPerson(caller) {
 		return ""
 	}
 	return caller.User()
+}
+
+// isConfinedPerson reports whether a caller is a person who is no owner. Their user is also that of
+// sessions which they may not read, such as a group's in which they were first to write.
+func isConfinedPerson(caller rpc.Caller) bool { return caller.SignedIn() && caller.Role != turn.Owner }
+
+// mostSifted is how many of a person's sessions or hits are read to find those that they may see.
+const mostSifted = 2000
+
+// pageSeen returns a page of what read finds, without what is in sessions that the caller may not read.
+func pageSeen[T any](s *Server, caller rpc.Caller, p rpc.Paging, key func(T) turn.SessionKey, read func(rpc.Paging) ([]T, error)) ([]T, error) {
+	if !isConfinedPerson(caller) {
+		return read(p)
+	}
+	all, err := read(rpc.Paging{Limit: mostSifted})
+	page, _ := rpc.Paginate(slices.DeleteFunc(all, func(one T) bool { return !s.Sees(caller, key(one)) }), p)
+	return page, err
 }

@@ -107,7 +107,10 @@ func (s *Server) searchSessions(ctx context.Context, caller rpc.Caller, p Search
 			return nil, err
 		}
 	}
-	return s.Sessions.Search(ctx, p.Query, within.Key, s.onlyUser(caller), rpc.PageSize(p.Limit, 20))
+	keyOf := func(hit sessions.Hit) turn.SessionKey { return hit.Session }
+	return pageSeen(s, caller, rpc.Paging{Limit: rpc.PageSize(p.Limit, 20)}, keyOf, func(page rpc.Paging) ([]sessions.Hit, error) {
+		return s.Sessions.Search(ctx, p.Query, within.Key, s.onlyUser(caller), page.Limit)
+	})
 }
 
 func (s *Server) exportSession(_ context.Context, caller rpc.Caller, p ExportQuery) (string, error) {

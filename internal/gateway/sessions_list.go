@@ -115,14 +115,18 @@ func (s *Server) serveList() {
 }
 
 func (s *Server) listSessions(ctx context.Context, caller rpc.Caller, q SessionQuery) (SessionList, error) {
-	filter := store.SessionFilter{Agent: strings.ToLower(q.Agent), User: q.User, Search: q.Search, Limit: rpc.PageSize(q.Limit, 50), Offset: max(q.Offset, 0)}
+	filter := store.SessionFilter{Agent: strings.ToLower(q.Agent), User: q.User, Search: q.Search}
 	if own := s.onlyUser(caller); own != "" {
 		filter.User = own
 	}
 	if q.Label != "" {
 		filter.Search = q.Label
 	}
-	all, err := s.db().Sessions(filter)
+	page, keyOf := rpc.Paging{Limit: rpc.PageSize(q.Limit, 50), Offset: max(q.Offset, 0)}, func(one store.Session) turn.SessionKey { return one.Key }
+	all, err := pageSeen(s, caller, page, keyOf, func(p rpc.Paging) ([]store.Session, error) {
+		filter.Limit, filter.Offset = p.Limit, p.Offset
+		return s.db().Sessions(filter)
+	})
 	all = slices.DeleteFunc(all, func(one store.Session) bool {
 		return q.Label != "" && one.Label != q.Label || q.ActiveMinutes > 0 && time.Since(one.Updated).Minutes() > float64(q.ActiveMinutes)
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/data/home"
+	"github.com/chela-agent/chela/internal/engine/route"
 	"github.com/chela-agent/chela/internal/feature"
 	"github.com/chela-agent/chela/internal/gateway/dashboard"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -39,7 +40,16 @@ var tokenName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 func (s *Server) serveTokens() {
 	table, db, roles := s.Methods, s.db(), s.Policy.Roles
-	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) { return db.Tokens() })
+	TokensList.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]store.Token, error) {
+		tokens, err := db.Tokens()
+		for i, token := range tokens {
+			if token.Person.User != "" {
+				person, personErr := s.Intake.SignedIn(db.Reader, token.Person)
+				tokens[i].Role, err = person.Role, errors.Join(err, personErr)
+			}
+		}
+		return tokens, err
+	})
 	TokensCreate.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p TokenParams) (issued IssuedToken, err error) {
 		if !tokenName().MatchString(p.Name) || p.Name == turn.HostSender {
 			return issued, turn.Notice(`A token's name has up to 64 lower-case letters, digits, - and _, and is not "owner".`)
@@ -70,8 +80,8 @@ func auditToken(tx *store.Tx, kind string, caller rpc.Caller, token store.Token)
 	return tx.Audit(store.AuditRecord{Kind: kind, Who: caller.User(), What: fmt.Sprintf("%s, as %s", token.Name, token.Role)})
 }
 
-// Authenticator knows the host's own tokens, and those issued for a role.
-func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.Caller, error) {
+// Authenticator knows the host's own tokens, those issued for a role, and those of people who have signed in.
+func Authenticator(db *store.DB, routes *route.Routes, ownerTokens ...string) func(token string) (rpc.Caller, error) {
 	return func(given string) (rpc.Caller, error) {
 		for _, token := range ownerTokens {
 			if subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1 {
@@ -84,6 +94,9 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 		} else if err != nil {
 			return rpc.Caller{}, ErrUnchecked
 		}
+		if issued.Person.User != "" {
+			return signedIn(db, routes, issued)
+		}
 		caller := rpc.Caller{ID: issued.ID, Role: issued.Role, Scopes: rpc.ScopesOf(issued.Role)}
 		if issued.Role == turn.Owner && strings.HasPrefix(issued.Name, dashboard.TokenPrefix) {
 			caller = rpc.Host()
@@ -93,9 +106,19 @@ func Authenticator(db *store.DB, ownerTokens ...string) func(token string) (rpc.
 	}
 }
 
+func signedIn(db *store.DB, routes *route.Routes, token store.Token) (rpc.Caller, error) {
+	person, err := routes.SignedIn(db.Reader, token.Person)
+	if err != nil {
+		return rpc.Caller{}, ErrUnchecked
+	} else if person.Role == "" {
+		return rpc.Caller{}, ErrWrongToken
+	}
+	return rpc.Caller{ID: person.User(), Role: person.Role, Scopes: rpc.ScopesOf(person.Role), Token: token.ID, From: person.Admission}, nil
+}
+
 // OwnerTokens returns a check for the gateway's token, and for those issued to owners.
-func OwnerTokens(db *store.DB, gatewayToken string) func(token string) bool {
-	authenticate := Authenticator(db, gatewayToken)
+func OwnerTokens(db *store.DB, routes *route.Routes, gatewayToken string) func(token string) bool {
+	authenticate := Authenticator(db, routes, gatewayToken)
 	return func(token string) bool {
 		holder, err := authenticate(token)
 		return err == nil && holder.Role == turn.Owner

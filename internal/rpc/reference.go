@@ -10,11 +10,12 @@ import (
 
 // A Description is what the reference says of a method.
 type Description struct {
-	Name    string   `json:"name"`
-	Scope   Scope    `json:"scope"`
-	AnyRole bool     `json:"anyRole"`
-	Summary string   `json:"summary"`
-	Params  []string `json:"params"`
+	Name      string   `json:"name"`
+	Scope     Scope    `json:"scope"`
+	AnyRole   bool     `json:"anyRole"`
+	AnyPerson bool     `json:"anyPerson,omitzero"`
+	Summary   string   `json:"summary"`
+	Params    []string `json:"params"`
 	// Result lists the result's keys, or those of its items if List is set.
 	Result []string `json:"result"`
 	List   bool     `json:"list"`
@@ -24,7 +25,7 @@ type Description struct {
 func (t Table) Describe() (all []Description) {
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		e := t[name]
-		d := Description{Name: name, Scope: e.Scope, AnyRole: e.AnyRole, Summary: e.Summary, Params: keys(e.params), Result: keys(e.result)}
+		d := Description{Name: name, Scope: e.Scope, AnyRole: e.AnyRole, AnyPerson: e.AnyPerson, Summary: e.Summary, Params: keys(e.params), Result: keys(e.result)}
 		if e.result.Kind() == reflect.Slice {
 			d.Result = keys(e.result.Elem())
 			d.List = len(d.Result) > 0
@@ -48,6 +49,8 @@ func Reference(methods []Description) string {
 		scope, result := strings.TrimPrefix(m.Scope, "operator."), code(m.Result)
 		if m.AnyRole {
 			scope += ", any role"
+		} else if m.AnyPerson {
+			scope += ", anyone signed in from a chat"
 		}
 		if m.List {
 			result = "A list of " + result

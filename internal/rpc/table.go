@@ -25,6 +25,8 @@ type Caller struct {
 	// Token is the id of the issued token that they gave, and Device that of their paired
 	// device. Either may be empty.
 	Token, Device string
+	// From is the chat of a person who has signed in by a link from there. ID is then their user.
+	From turn.Admission
 	// Notify streams an event ahead of the result. It is nil where that cannot be done,
 	// and Streaming says that the request as a whole has asked for it.
 	Notify    func(turn.Event)
@@ -49,14 +51,24 @@ func Host() Caller {
 }
 
 // User identifies the caller as a turn's sender is identified.
-func (c Caller) User() string { return turn.APIChannel + ":" + c.ID }
+func (c Caller) User() string {
+	if c.SignedIn() {
+		return c.ID
+	}
+	return turn.APIChannel + ":" + c.ID
+}
+
+// SignedIn reports whether the caller is the person of a chat.
+func (c Caller) SignedIn() bool { return c.From.Sender.ID != "" }
 
 // Authority returns the caller's authority in a session.
 func (c Caller) Authority(session turn.SessionKey) turn.Authority {
-	return turn.Authority{
-		Session: session, Sender: chat.Sender{ID: c.ID}, Role: c.Role, Address: chat.Address{Channel: turn.APIChannel},
-		Admission: turn.Admission{Token: c.Token, Device: c.Device},
+	by := turn.Authority{Session: session, Sender: chat.Sender{ID: c.ID}, Role: c.Role, Address: chat.Address{Channel: turn.APIChannel}, Admission: c.From}
+	by.Admission.Token, by.Admission.Device = c.Token, c.Device
+	if c.SignedIn() {
+		by.Sender.Name, by.Sender.Person = c.From.Sender.Name, c.ID
 	}
+	return by
 }
 
 // A Method is the name and types of a call. Server and client share the one value.
@@ -69,6 +81,8 @@ type Method[Params, Result any] struct {
 	// AnyRole opens the method to callers other than the owner, who need at most
 	// [Write]. Its handler then limits what they reach.
 	AnyRole bool
+	// AnyPerson is as AnyRole, but only for those who are [Caller.SignedIn].
+	AnyPerson bool
 	// Ordered holds a socket's later calls back until this one has ended or is accepted.
 	Ordered bool
 	// ReadsFiles says that it reads an agent's files, which other nodes may have changed.
@@ -125,7 +139,7 @@ func (t Table) BeforeFiles(step func() error) {
 func (e Entry) admit(caller Caller) error {
 	switch {
 	case caller.Role == turn.Owner:
-	case !e.AnyRole:
+	case !e.AnyRole && (!e.AnyPerson || !caller.SignedIn()):
 		return &Error{Code: jsonrpc.Forbidden, Message: e.Name + " needs the owner's token."}
 	case e.Scope != Read:
 		return caller.Need(Write)

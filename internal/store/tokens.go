@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/turn"
 )
 
@@ -18,9 +19,26 @@ type Token struct {
 	ID      string    `json:"id"`
 	Role    turn.Role `json:"role"`
 	Created time.Time `json:"createdAt"`
+	// Person is set for a browser that signed in by a link from a chat. Its holder is then that
+	// person, with the role that they have now, whatever Role is.
+	Person TokenPerson `json:"person,omitzero"`
 }
 
-func tokenColumns(t *Token) []any { return []any{&t.Name, &t.ID, &t.Role, asTime{&t.Created}} }
+// A TokenPerson is a user, and the direct chat from which they signed in.
+type TokenPerson struct {
+	User   string       `json:"user,omitzero"`
+	Sender chat.Sender  `json:"sender,omitzero"`
+	Chat   chat.Address `json:"chat,omitzero"`
+}
+
+// SetTokenPerson says whom a token stands for.
+func (tx *Tx) SetTokenPerson(name string, p TokenPerson) error {
+	return tx.exec(`UPDATE tokens SET person = ? WHERE name = ?`, asJSON{p}, name)
+}
+
+func tokenColumns(t *Token) []any {
+	return []any{&t.Name, &t.ID, &t.Role, asTime{&t.Created}, asJSON{&t.Person}}
+}
 
 func tokenHash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
@@ -39,7 +57,7 @@ func (tx *Tx) AddToken(name string, role turn.Role, secret string) (Token, error
 		id += "." + strings.ToLower(rand.Text()[:8])
 	}
 	return one(tx.Reader, tokenColumns, `
-		INSERT INTO tokens (name, holder, hash, role, created_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name, holder, role, created_at`,
+		INSERT INTO tokens (name, holder, hash, role, created_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name, holder, role, created_at, person`,
 		name, id, tokenHash(secret), role, tx.now)
 }
 
@@ -60,7 +78,7 @@ func TokenName(id string) string {
 
 // TokenOf returns the token with a secret, or [ErrNotFound].
 func (r Reader) TokenOf(secret string) (Token, error) {
-	return one(r, tokenColumns, `SELECT name, holder, role, created_at FROM tokens WHERE hash = ?`, tokenHash(secret))
+	return one(r, tokenColumns, `SELECT name, holder, role, created_at, person FROM tokens WHERE hash = ?`, tokenHash(secret))
 }
 
 // CallerRole returns the role of an API caller, or "" if they have none now.
@@ -70,7 +88,7 @@ func (r Reader) CallerRole(id string) (turn.Role, error) {
 
 // Tokens lists the issued tokens.
 func (r Reader) Tokens() ([]Token, error) {
-	return list(r, tokenColumns, `SELECT name, holder, role, created_at FROM tokens ORDER BY name`)
+	return list(r, tokenColumns, `SELECT name, holder, role, created_at, person FROM tokens ORDER BY name`)
 }
 
 // TokenRevoked has the id of a token whose secret no longer holds.
@@ -85,7 +103,7 @@ func (tx *Tx) RotateToken(token Token, secret string) error {
 
 // DeleteToken revokes a token and returns it, or [ErrNotFound].
 func (tx *Tx) DeleteToken(name string) (Token, error) {
-	token, err := one(tx.Reader, tokenColumns, `DELETE FROM tokens WHERE name = ? RETURNING name, holder, role, created_at`, name)
+	token, err := one(tx.Reader, tokenColumns, `DELETE FROM tokens WHERE name = ? RETURNING name, holder, role, created_at, person`, name)
 	if err != nil {
 		return token, err
 	}

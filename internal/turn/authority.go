@@ -43,7 +43,26 @@ type Admission struct {
 	// Token and Device are ids.
 	Token  string `json:"token,omitzero"`
 	Device string `json:"device,omitzero"`
+	// Session is that of Chat, for someone who is [Admission.SignedIn].
+	Session SessionKey `json:"session,omitzero"`
 }
+
+// SignedIn reports whether the person is in a browser that a link from their direct chat has let in.
+func (a Admission) SignedIn() bool { return a.Token != "" && a.Sender.ID != "" }
+
+// InOwnChat returns the authority that someone who is signed in has in their direct chat. Any
+// other is returned as it is.
+func (a *Authority) InOwnChat() Authority {
+	there, from := *a, a.Admission
+	if from.SignedIn() && !a.HasChat() {
+		there.Session, there.Sender, there.Address = from.Session.Of(a.Agent()), from.Sender, from.Chat
+		there.Admission = Admission{Sender: from.Sender, Chat: from.Chat}
+	}
+	return there
+}
+
+// HasOwnChat reports whether the sender is in a chat, or has signed in from one.
+func (a *Authority) HasOwnChat() bool { return a.HasChat() || a.Admission.SignedIn() }
 
 // Author identifies who set the work up. That is not [Authority.User] for a job that runs in
 // the chat which gets its result.
@@ -98,7 +117,7 @@ const (
 // AnswersForItself reports whether the sender is no owner, and has a direct chat in which to
 // answer questions about their own work.
 func (a *Authority) AnswersForItself() bool {
-	return a.Role != Owner && a.HasChat() && !a.InGroup()
+	return a.Role != Owner && a.HasOwnChat() && !a.InGroup()
 }
 
 // InGroup reports whether the work has a group's notes and files, and none of the sender's own.

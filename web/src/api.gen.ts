@@ -33,7 +33,7 @@ export type Methods = {
   "agents.list": { params: RpcNone; result: GatewayAgentList };
   /** Return one approval with its verdict, and wait for that if asked */
   "approvals.get": { params: ApprovalQuery; result: StoreApproval };
-  /** List what waits for approval, in full */
+  /** List what waits for the caller's approval, in full */
   "approvals.list": { params: RpcNone; result: StoreApproval[] };
   /** Answer with `allowed`, `always` or `denied`, and a reason */
   "approvals.resolve": { params: ApprovalResolution; result: StoreApproval };
@@ -43,6 +43,10 @@ export type Methods = {
   "audit.verify": { params: ActivityAuditAnchor; result: StoreAuditCheck };
   /** Change a cap */
   "budget.set": { params: BudgetSetParams; result: BudgetCap };
+  /** List the caller's own events of the next seven days */
+  "calendar.next": { params: RpcNone; result: CalendarAgenda };
+  /** Show how a turn of the caller's changed files */
+  "changes.diff": { params: UndoDiffParams; result: UndoFileDiff[] };
   /** List what the caller's recent turns have changed */
   "changes.list": { params: UndoListParams; result: UndoList };
   /** Take back what a turn of the caller's changed, or an undo */
@@ -73,6 +77,14 @@ export type Methods = {
   "config.schema": { params: RpcNone; result: ConfigSchemaReport };
   /** Replace the config */
   "config.set": { params: ConfigWrite; result: ConfigApplied };
+  /** Try an account of the caller's, and save what works */
+  "connections.add": { params: SettingsNewAccount; result: SettingsAddedAccount };
+  /** Find an account's servers, and say which password they take */
+  "connections.find": { params: SettingsAccountQuery; result: SettingsFoundAccount };
+  /** List the caller's mail, calendars and contacts; for an owner, everyone's */
+  "connections.list": { params: RpcNone; result: SettingsConnected[] };
+  /** Remove a connection with its secrets */
+  "connections.remove": { params: SettingsConnectionRef; result: RpcDone };
   /** Schedule a job */
   "cron.add": { params: ScheduleSpec; result: ScheduleJob };
   /** List scheduled jobs */
@@ -91,6 +103,10 @@ export type Methods = {
   "cron.update": { params: ScheduleJobPatch; result: ScheduleJob };
   /** Make a link that signs a browser in as an owner, once */
   "dashboard.link": { params: RpcNone; result: DashboardSignInLink };
+  /** Say who the caller is, and what they may use */
+  "dashboard.me": { params: RpcNone; result: DashboardMe };
+  /** Withdraw the token that a link gave this browser */
+  "dashboard.signOut": { params: RpcNone; result: RpcDone };
   /** Send a reply again that its chat refused */
   "delivery.retry": { params: ActivityDeliveryRef; result: RpcDone };
   /** Pair a waiting device */
@@ -121,6 +137,10 @@ export type Methods = {
   "grants.revoke": { params: ApprovalGrantRef; result: StoreGrant };
   /** Check the gateway; an owner also sees channels, agents and sessions */
   "health": { params: GatewayProbe; result: GatewayHealthReport };
+  /** Change a list, by `make`, `add`, `tick`, `untick`, `remove`, `clear_ticked` or `delete` */
+  "lists.change": { params: ListsChange; result: ListsRef };
+  /** List the caller's own and shared lists, with the items of one */
+  "lists.list": { params: ListsRef; result: ListsShelf };
   /** Read the end of the log */
   "logs.tail": { params: LogfileQuery; result: LogfilePage };
   /** Connect to an MCP server anew */
@@ -165,6 +185,14 @@ export type Methods = {
   "pairing.list": { params: AccountsPairingFilter; result: StorePairing[] };
   /** Shut a sender out */
   "pairing.revoke": { params: AccountsPairingParams; result: StorePairing };
+  /** Give a person another name or role */
+  "people.change": { params: PeopleChange; result: string };
+  /** Make an invitation, and return the text to pass on */
+  "people.invite": { params: PeopleInvitee; result: string };
+  /** List the household, the open invitations and the roles */
+  "people.list": { params: RpcNone; result: PeopleRoster };
+  /** Shut a person out, or cancel the invitation with a name */
+  "people.remove": { params: PeopleRef; result: string };
   /** List the plugins, with what each adds or why it has failed */
   "plugins.list": { params: RpcNone; result: PluginStatus[] };
   /** Say which tools a sender has, and what removed the others */
@@ -229,6 +257,8 @@ export type Methods = {
   "usage.cost": { params: BudgetUsageQuery; result: BudgetUsageReport };
   /** Say how the caps stand */
   "usage.status": { params: RpcNone; result: BudgetCapsReport };
+  /** Say what the caller has spent today; for an owner, what everyone has */
+  "usage.today": { params: RpcNone; result: StoreSpend };
   /** Tell the heartbeat of an event */
   "wake": { params: HeartbeatWakeParams; result: RpcDone };
 };
@@ -471,6 +501,21 @@ export type BudgetUsageReport = {
   totals: BudgetSpent;
 };
 
+export type CalendarAgenda = {
+  connected: boolean;
+  events: CalendarUpcoming[];
+  more: number;
+  missing: string[];
+};
+
+export type CalendarUpcoming = {
+  title: string;
+  place?: string;
+  startMs: number;
+  endMs: number;
+  allDay?: boolean;
+};
+
 export type ChannelStatus = {
   channel: string;
   account: string;
@@ -495,6 +540,12 @@ export type ChatButton = {
 export type ChatIdentity = {
   name: string;
   problems?: string[];
+};
+
+export type ChatSender = {
+  id?: string;
+  name?: string;
+  person?: string;
 };
 
 export type CheckupCheck = {
@@ -555,6 +606,19 @@ export type ConfigSchemaReport = {
 export type ConfigWrite = {
   raw: string;
   baseHash?: string;
+};
+
+export type DashboardMe = {
+  user: string;
+  name?: string;
+  role: string;
+  zone: string;
+  home: string;
+  prefix: string;
+  schedules: boolean;
+  lists: boolean;
+  memory: boolean;
+  connections: boolean;
 };
 
 export type DashboardSignInLink = {
@@ -906,6 +970,7 @@ export type GatewayIssuedToken = {
   id: string;
   role: string;
   createdAt: string;
+  person?: StoreTokenPerson;
   token: string;
 };
 
@@ -1302,6 +1367,39 @@ export type JsonschemaSchema = {
   maximum?: number;
 };
 
+export type ListsChange = {
+  id?: string;
+  action: string;
+  text?: string;
+  shared?: boolean;
+  item?: string;
+};
+
+export type ListsItem = {
+  id: string;
+  text: string;
+  ticked?: boolean;
+  by?: string;
+};
+
+export type ListsRef = {
+  id?: string;
+};
+
+export type ListsShelf = {
+  lists: ListsSummary[];
+  open: string;
+  items: ListsItem[];
+};
+
+export type ListsSummary = {
+  id: string;
+  name: string;
+  note?: boolean;
+  shared?: boolean;
+  mayDelete?: boolean;
+};
+
 export type LlmAuthor = {
   api?: string;
   provider?: string;
@@ -1646,6 +1744,38 @@ export type MonitorStatusReport = {
   writeFault?: string;
 };
 
+export type PeopleChange = {
+  person: string;
+  name?: string;
+  role?: string;
+};
+
+export type PeopleInvitee = {
+  name: string;
+  role?: string;
+  expiresAtMs?: number;
+};
+
+export type PeopleMember = {
+  user: string;
+  users: string[];
+  name: string;
+  role: string;
+  zone?: string;
+  chats: string[];
+  inConfig?: boolean;
+};
+
+export type PeopleRef = {
+  person: string;
+};
+
+export type PeopleRoster = {
+  people: PeopleMember[];
+  invitations: PeopleInvitee[];
+  roles: string[];
+};
+
 export type PluginStatus = {
   id: string;
   version: string;
@@ -1670,6 +1800,7 @@ export type RpcDescription = {
   name: string;
   scope: string;
   anyRole: boolean;
+  anyPerson?: boolean;
   summary: string;
   params: string[];
   result: string[];
@@ -1853,6 +1984,47 @@ export type SessionsSummary = {
   messages: number;
   opening: string;
   current: boolean;
+};
+
+export type SettingsAccountQuery = {
+  address: string;
+  username?: string;
+  imap?: string;
+  smtp?: string;
+};
+
+export type SettingsAddedAccount = {
+  saved: string[];
+  failed: string[];
+};
+
+export type SettingsConnected = {
+  id: string;
+  service: string;
+  login?: string;
+  hosts: string[];
+  of?: string;
+  problem?: string;
+};
+
+export type SettingsConnectionRef = {
+  id: string;
+};
+
+export type SettingsFoundAccount = {
+  services: string[];
+  hosts: string[];
+  login?: string;
+  advice?: string;
+};
+
+export type SettingsNewAccount = {
+  address: string;
+  username?: string;
+  imap?: string;
+  smtp?: string;
+  password?: string;
+  hosts?: string[];
 };
 
 export type SetupChannelField = {
@@ -2116,6 +2288,13 @@ export type StoreToken = {
   id: string;
   role: string;
   createdAt: string;
+  person?: StoreTokenPerson;
+};
+
+export type StoreTokenPerson = {
+  user?: string;
+  sender?: ChatSender;
+  chat?: ChatAddress;
 };
 
 export type StoreUsageRow = {
@@ -2190,6 +2369,16 @@ export type UndoChoice = {
   redo?: boolean;
 };
 
+export type UndoDiffParams = {
+  id: number;
+};
+
+export type UndoFileDiff = {
+  name: string;
+  lines: string[];
+  note?: string;
+};
+
 export type UndoList = {
   turns: UndoTurn[];
 };
@@ -2214,6 +2403,8 @@ export type UndoTurn = {
   title: string;
   changes: string[];
   undone?: boolean;
+  undoes?: number;
+  undoneBy?: number;
 };
 
 export type WirePolicy = {

@@ -86,14 +86,30 @@ export function useFileDraft(name: string) {
   return [now(), change] as const;
 }
 
-/** Drops every draft, as when someone signs out or another person signs in. */
-export function forgetDrafts() {
+function clear(storage: Storage) {
+  for (const key of Object.keys(storage)) if (key.startsWith(prefix)) storage.removeItem(key);
+}
+
+function forgetDraftsOfTab() {
   held.clear();
   unstored.clear();
-  for (const storage of [sessionStorage, localStorage]) {
-    for (const key of Object.keys(storage)) if (key.startsWith(prefix)) storage.removeItem(key);
-  }
+  clear(sessionStorage);
+}
+
+/** Drops every draft, as when someone signs out or another person signs in. */
+export function forgetDrafts() {
+  forgetDraftsOfTab();
+  clear(localStorage);
   indexedDB.deleteDatabase("chela");
+}
+
+/** Drops the drafts that another person has left in this browser, or in this tab. */
+export function keepDraftsOf(user: string) {
+  const key = "chela.user";
+  const [browser, tab] = [localStorage.getItem(key), sessionStorage.getItem(key)];
+  if (browser !== null && browser !== user) forgetDrafts();
+  else if (tab !== null && tab !== user) forgetDraftsOfTab();
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(key, user);
 }
 
 addEventListener("beforeunload", (event) => unstored.size > 0 && event.preventDefault());

@@ -28,4 +28,4 @@ export function bytes(n: number) {
   return `${Number((n / size).toFixed(n / size < 10 ? 1 : 0))} ${unit}`;
 }
 
-export const sessionName = (key: string) => key.replace(/^agent:(main:)?/, "");
+export const sessionName = (key: string) => key.replace(/^agent:(main:)?/, "").replace(/api:[^:]*%3a[^:]*:/, "");

@@ -23,6 +23,12 @@ let pause = firstPause;
 let lastId = 0;
 
 export let link: Link = { state: "connecting" };
+/** Whoever is signed in. It is known before a page is shown, and read again with each connection. */
+export let me: Result<"dashboard.me"> | undefined;
+/** The token of the connection. */
+let used: string | null = null;
+
+export const isOwner = () => me?.role === "owner";
 
 const emit = (name: string, detail?: unknown) => bus.dispatchEvent(new CustomEvent(name, { detail }));
 
@@ -42,8 +48,12 @@ export function on<Name extends keyof Events | "link">(
 }
 
 export function call<Name extends keyof Methods>(method: Name, params: Params<Name>): Promise<Result<Name>> {
+  if (link.state !== "online") return Promise.reject(new Error("The gateway cannot be reached. Try again once it is back."));
+  return send(method, params);
+}
+
+function send<Name extends keyof Methods>(method: Name, params: Params<Name>): Promise<Result<Name>> {
   return new Promise((resolve, reject) => {
-    if (link.state !== "online") return reject(new Error("The gateway cannot be reached. Try again once it is back."));
     waiting.set(++lastId, { resolve: resolve as (result: unknown) => void, reject });
     socket?.send(JSON.stringify({ jsonrpc: "2.0", id: lastId, method, params }));
   });
@@ -71,9 +81,20 @@ function lost() {
   pause = Math.min(pause * 1.7, longestPause);
 }
 
-function greeted({ error }: Frame) {
-  if (error?.data?.code === "AUTH_TOKEN_MISMATCH") return forget("The gateway does not know this token. It may have been revoked.");
+async function greeted({ error }: Frame) {
+  if (error?.data?.code === "AUTH_TOKEN_MISMATCH")
+    return forget("The gateway does not know this token. It may have been revoked, or your access has ended.");
   if (error) return setLink({ state: "offline", reason: error.message });
+  const greeter = socket;
+  try {
+    me = await send("dashboard.me", {});
+  } catch (refusal) {
+    const open = socket === greeter && socket?.readyState === WebSocket.OPEN;
+    const forbidden = refusal instanceof Error && refusal.message.includes("owner's token");
+    if (open && forbidden) forget("This token is for a program. Send /dashboard in your chat for a link that signs you in.");
+    else if (open) lost();
+    return;
+  }
   pause = firstPause;
   setLink({ state: "online" });
   call("sessions.subscribe", {}).catch(() => {}); // This fails only if the connection is lost.
@@ -82,6 +103,7 @@ function greeted({ error }: Frame) {
 
 function connect() {
   const token = localStorage.getItem("chela.token");
+  used = token;
   drop();
   if (!token) return setLink({ state: "signed-out", reason: link.reason });
   const opened = new WebSocket(new URL("rpc", location.href.replace(/^http/, "ws")));
@@ -111,23 +133,27 @@ function connect() {
 export const ownTokenName = () => localStorage.getItem("chela.name") ?? "";
 
 export function signIn(token: string, name = "") {
-  localStorage.setItem("chela.token", token);
   localStorage.setItem("chela.name", name);
+  localStorage.setItem("chela.token", token);
+  me = undefined;
   setLink({ state: "connecting" });
   connect();
 }
 
 function forget(reason?: string) {
+  // Another tab may have signed in since this one connected.
+  if (![used, null].includes(localStorage.getItem("chela.token"))) return connect();
   localStorage.removeItem("chela.token");
   localStorage.removeItem("chela.name");
+  me = undefined;
   drop();
   setLink({ state: "signed-out", reason });
 }
 
 export async function signOut() {
   const name = ownTokenName();
-  if (name && link.state !== "online") return forget(`The gateway cannot be reached, so run \`chela tokens revoke ${name}\` too.`);
-  if (name) await call("tokens.revoke", { name }).catch(() => {}); // Revoking one's own token ends the connection.
+  if (name && link.state !== "online") return forget(`The gateway cannot be reached, so have \`chela tokens revoke ${name}\` run too.`);
+  if (name) await call("dashboard.signOut", {}).catch(() => {}); // Revoking one's own token ends the connection.
   forget();
 }
 
@@ -149,4 +175,6 @@ export async function start() {
 }
 
 addEventListener("hashchange", () => location.hash.startsWith("#code=") && start());
+// All tabs of a browser are one person's.
+addEventListener("storage", ({ key }) => key === "chela.token" && connect());
 addEventListener("online", () => link.state === "offline" && connect());

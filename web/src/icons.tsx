@@ -1,4 +1,8 @@
 const paths = {
+  today: "M4 6h16v14H4zM4 10h16M8 3v4M16 3v4",
+  lists: "M3 7l2 2 3-4M3 16l2 2 3-4M12 7h9M12 16h9",
+  changes: "M9 4 4 9l5 5M4 9h10a5 5 0 0 1 0 11h-3",
+  connections: "M3 6h18v12H3zM3 7l9 6 9-6",
   chat: "M4 5h16v11H10l-4 4v-4H4z",
   activity: "M3 12h4l3-7 4 14 3-7h4",
   usage: "M5 20v-7M12 20V4M19 20V9",

@@ -1,15 +1,18 @@
 import { type FunctionComponent, render } from "preact";
 import { useEffect, useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { Chat } from "./chat/chat";
-import { forgetDrafts } from "./drafts";
+import { forgetDrafts, keepDraftsOf } from "./drafts";
 import { route } from "./format";
 import { Field, Form } from "./forms";
-import { link, on, signIn, signOut, start } from "./gateway";
+import { isOwner, link, me, on, signIn, signOut, start } from "./gateway";
 import { messageOf, useApprovals, useRedraw } from "./hooks";
 import { Icon, type IconName } from "./icons";
 import { Activity } from "./pages/activity";
+import { Changes } from "./pages/changes";
 import { Channels } from "./pages/channels";
+import { Connections } from "./pages/connections";
 import { Files } from "./pages/files";
+import { Lists } from "./pages/lists";
 import { Logs } from "./pages/logs";
 import { Memory } from "./pages/memory";
 import { People } from "./pages/people";
@@ -19,33 +22,50 @@ import { Security } from "./pages/security";
 import { Settings } from "./pages/settings";
 import { Setup } from "./pages/setup";
 import { Skills } from "./pages/skills";
+import { Today } from "./pages/today";
 import { Usage } from "./pages/usage";
 import { guardPresses } from "./presses";
 import { Action, Problem, Select, type Toast } from "./ui";
 
-type Destination = [id: IconName, label: string, page: FunctionComponent<{ path: string[] }>];
+type Me = NonNullable<typeof me>;
+/** A page with `has` is shown only to those who have anything there. */
+type Destination = [id: IconName, label: string, page: FunctionComponent<{ path: string[] }>, has?: (me: Me) => boolean];
 
 const chat: Destination = ["chat", "Chat", Chat];
-const groups: Destination[][] = [
-  [chat, ["activity", "Activity", Activity], ["usage", "Usage", Usage]],
+const everyday: Destination[] = [
+  ["today", "Today", Today],
+  chat,
+  ["lists", "Lists", Lists, (me) => me.lists],
+  ["schedules", "Schedules", Schedules, (me) => me.schedules],
+  ["memory", "Memory", Memory, (me) => me.memory],
+  ["files", "Files", Files],
+  ["changes", "Changes", Changes],
+  ["connections", "Connections", Connections, (me) => me.connections],
+];
+const forOwners: [title: string, pages: Destination[]][] = [
   [
-    ["schedules", "Schedules", Schedules],
-    ["memory", "Memory", Memory],
-    ["files", "Files", Files],
-    ["skills", "Skills", Skills],
-    ["plugins", "Plugins and MCP", Plugins],
+    "Household",
+    [
+      ["people", "People", People],
+      ["channels", "Channels", Channels],
+      ["activity", "Activity", Activity],
+      ["usage", "Usage", Usage],
+    ],
   ],
   [
-    ["channels", "Channels", Channels],
-    ["people", "People and devices", People],
-    ["security", "Security", Security],
-  ],
-  [
-    ["logs", "Logs", Logs],
-    ["settings", "Settings", Settings],
-    ["setup", "Set-up", Setup],
+    "System",
+    [
+      ["skills", "Skills", Skills],
+      ["plugins", "Plugins and MCP", Plugins],
+      ["security", "Security", Security],
+      ["logs", "Logs", Logs],
+      ["settings", "Settings", Settings],
+      ["setup", "Set-up", Setup],
+    ],
   ],
 ];
+
+const menuOf = (me: Me): typeof forOwners => [["", everyday.filter(([, , , has]) => has?.(me) ?? true)], ...(isOwner() ? forOwners : [])];
 
 function currentPath() {
   try {
@@ -114,7 +134,7 @@ const SignIn = () => (
       <Brand />
     </h1>
     <p>
-      Run <code>chela dashboard</code> where Chela runs. It opens this page, signed in.
+      Send <code>/dashboard</code> in your direct chat with Chela, and open the link. Or run <code>chela dashboard</code> where Chela runs.
     </p>
     <Problem text={link.reason} />
     <Form id="sign-in" submit="Sign in" run={(value) => signIn(value("token"))}>
@@ -128,11 +148,19 @@ function Guarded({ page: Shown, path }: { page: Destination[2]; path: string[] }
   return error ? <Problem text={`This page broke: ${messageOf(error)}. Reload it, and report this if it stays.`} /> : <Shown path={path} />;
 }
 
-function Shell() {
+const Offline = () =>
+  link.state === "offline" && (
+    <p class="offline" role="status">
+      Reconnecting to the gateway… {link.reason}
+    </p>
+  );
+
+function Shell({ me }: { me: Me }) {
+  const groups = menuOf(me);
   const [menu, setMenu] = useState(false);
   const approvals = useApprovals().data?.length ?? 0;
   const [name, ...path] = currentPath();
-  const [id, title, page] = groups.flat().find((entry) => entry[0] === name) ?? chat;
+  const [id, title, page] = groups.flatMap(([, pages]) => pages).find((entry) => entry[0] === name) ?? chat;
   useEffect(() => {
     document.title = `${approvals ? `(${approvals}) ` : ""}${title} · Chela`;
   }, [title, approvals]);
@@ -145,18 +173,20 @@ function Shell() {
         </button>
       </header>
       <nav class={menu ? "menu open" : "menu"} aria-label="Pages">
-        {groups.map((group) => (
-          <div key={group}>
+        {groups.map(([heading, group]) => (
+          <div key={heading}>
+            {heading && <small class="dim">{heading}</small>}
             {group.map(([to, label]) => (
               <a key={to} href={route(to)} aria-current={to === id && "page"} onClick={() => setMenu(false)}>
                 <Icon name={to} />
                 {label}
-                {to === "security" && approvals > 0 && <span class="badge bad">{approvals} waiting</span>}
+                {to === "today" && approvals > 0 && <span class="badge bad">{approvals} waiting</span>}
               </a>
             ))}
           </div>
         ))}
         <footer>
+          {me.name && <small class="dim gist">Signed in as {me.name}</small>}
           <Theme />
           <Action run={signOut} after={forgetDrafts}>
             Sign out
@@ -164,11 +194,7 @@ function Shell() {
         </footer>
       </nav>
       <main>
-        {link.state === "offline" && (
-          <p class="offline" role="status">
-            Reconnecting to the gateway… {link.reason}
-          </p>
-        )}
+        <Offline />
         <div class="view" key={id} tabIndex={id === "chat" ? undefined : 0}>
           <Guarded page={page} path={path} />
         </div>
@@ -181,11 +207,23 @@ function Shell() {
 function App() {
   const redraw = useRedraw();
   useLayoutEffect(() => {
-    on("link", () => redraw());
+    on("link", () => {
+      if (me) keepDraftsOf(me.user);
+      redraw();
+    });
     addEventListener("hashchange", () => redraw());
     start();
   }, []);
-  return link.state === "signed-out" ? <SignIn /> : <Shell />;
+  if (link.state === "signed-out") return <SignIn />;
+  // Nothing that one person or role was shown stays for the next.
+  return me ? (
+    <Shell key={`${me.user} ${me.role}`} me={me} />
+  ) : (
+    <main>
+      <Offline />
+      <p class="empty loading">Loading…</p>
+    </main>
+  );
 }
 
 guardPresses();

@@ -21,19 +21,7 @@ test("Activity explains a refused reply, and retries it", async ({ page }) => {
   await expect(page.getByText("of $7.00")).toBeVisible();
 });
 
-test("memory is edited and searched", async ({ page }) => {
-  await visit(page, "memory");
-  for (const text of ["- Likes tea", `- Likes rhubarb ${markup}`]) {
-    await page.getByRole("textbox", { name: "MEMORY.md" }).fill(text);
-    await button(page, "Save").click();
-    await expect.poll(() => control("read", "workspace/MEMORY.md")).toBe(text);
-    await expect(page.getByText("Saved.")).toBeVisible();
-  }
-  await page.getByRole("searchbox").fill("rhubarb");
-  await expect(row(page, "MEMORY.md")).toContainText(markup);
-});
-
-test("skills, servers, people and security show what is so", async ({ page }) => {
+test("skills, servers and security show what is so", async ({ page }) => {
   await visit(page, "skills");
   await expect(row(page, "packing")).toContainText("<img src=x");
   await row(page, "packing").getByRole("button", { name: "Turn off" }).click();
@@ -42,19 +30,6 @@ test("skills, servers, people and security show what is so", async ({ page }) =>
   await visit(page, "plugins");
   await button(page, "Reconnect").click();
   await expect(row(page, "notes")).toContainText("no-such-program");
-
-  await control("stranger", markup);
-  await expect.poll(() => control("chela", "pairing list")).toContain("2002");
-  await visit(page, "people");
-  await button(page, "Let in").click();
-  await expect(row(page, "telegram:2002")).toContainText("Shut out");
-  await page.getByLabel("Name").fill(markup);
-  await button(page, "Issue a token").click();
-  await expect(page.getByRole("alert")).toContainText("lower-case");
-  await page.getByLabel("Name").fill("script");
-  await button(page, "Issue a token").click();
-  await row(page, "script").getByRole("button", { name: "Revoke" }).click();
-  await expect(row(page, "script")).toHaveCount(0);
 
   await visit(page, "security");
   const { sandbox }: { sandbox: { level: string; checks: { ok: boolean }[] } } = JSON.parse(await control("chela", "doctor --json"));

@@ -3,6 +3,10 @@ import { expect } from "@playwright/test";
 import { answer, button, say, test, visit } from "./harness";
 
 const pages = [
+  "today",
+  "lists",
+  "changes",
+  "connections",
   "activity",
   "usage",
   "schedules",

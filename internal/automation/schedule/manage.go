@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +65,10 @@ func (s *Scheduler) Add(tx *store.Tx, by Author, spec Spec) (Job, error) {
 		return Job{}, err
 	}
 	job := record{By: by, Job: Job{ID: strings.ToLower(shortcode.New()), User: by.User(), Role: by.Role, CreatedAtMs: time.Now().UnixMilli()}}
+	if !by.InGroup() {
+		// What a person schedules in the browser reaches their chat, and outlasts the sign-in.
+		job.By.Authority = by.InOwnChat()
+	}
 	if err := s.revise(tx, by, &job, spec, "job.added"); err != nil {
 		return Job{}, err
 	}
@@ -289,9 +294,18 @@ func (s *Scheduler) standing(db store.Reader, job *record) (turn.Role, error) {
 	return s.Places.Standing(db, author)
 }
 
-// Runs returns a job's runs, newest first. An owner may leave the id out for all, or
-// name a job that is gone.
-func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) ([]store.JobRun, error) {
+// Runs returns a job's runs, newest first. Without an id they are those of all the jobs that
+// someone sees. An owner may name a job that is gone.
+func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) (runs []store.JobRun, err error) {
+	if id == "" && by.onlyUser() != "" {
+		own, err := s.List(db, by)
+		for _, job := range own {
+			more, moreErr := db.JobRuns(job.ID, limit)
+			runs, err = append(runs, more...), errors.Join(err, moreErr)
+		}
+		slices.SortStableFunc(runs, func(a, b store.JobRun) int { return cmp.Compare(b.StartedMs, a.StartedMs) })
+		return runs[:min(limit, len(runs))], err
+	}
 	if by.onlyUser() != "" || by.Group {
 		if _, err := find(db, by, id); err != nil {
 			return nil, err

@@ -17,12 +17,14 @@ const usage = "`/list shopping` shows one.\n" +
 	"`/list write wifi: TEXT` writes a note.\n" +
 	"`/list share shopping`, `unshare`, `delete` and `rename shopping: groceries` change the list itself."
 
+const errNoLists = turn.Notice("You have no lists here. An owner can allow the tool `list` for your role or this chat.")
+
 // vouchVerb is no action of the tool, since only a person can vouch.
 const vouchVerb = "vouch"
 
 func (k *keeper) command(tx *store.Tx, call feature.Call) (string, error) {
 	if !k.MayUse(call.Request, toolName) {
-		return "", turn.Notice("You have no lists here. An owner can allow the tool `list` for your role or this chat.")
+		return "", errNoLists
 	}
 	o, err := k.begin(tx.Reader, call.Request, nil)
 	if err != nil {

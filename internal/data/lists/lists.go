@@ -47,6 +47,7 @@ func Feature(env *feature.Env, o Options) feature.Feature {
 	k := &keeper{o, env}
 	o.Undo.Register(undoKind, k.restore)
 	return feature.Feature{
+		Methods:  k.serve,
 		Tools:    []*tool.Tool{k.tool()},
 		Commands: []feature.Command{{Name: toolName, Description: "show your lists and notes, or change one", Run: k.command}},
 		Prompt: func(t *turn.Turn) string {

@@ -44,7 +44,7 @@ func (m *Memory) SetNote(s Scope, name, base, text string) error {
 		case m.Secrets.Redact(now) != now:
 			return fmt.Errorf("%s holds a secret, which was masked and would be lost; edit the file in %s", name, s.Dir)
 		case now != base:
-			return fmt.Errorf("%s has changed since you read it; copy your edit, and open the note again", name)
+			return fmt.Errorf("%s has changed since you read it; read it again, and make your edit in the new text", name)
 		}
 		return m.rewrite(s, n, textfile.Decode([]byte(text)))
 	})

@@ -10,10 +10,10 @@ import (
 
 // The methods of memory.
 var (
-	SearchMethod  = rpc.Method[SearchParams, Results]{Name: "memory.search", Scope: rpc.Read, Summary: "Search memory"}
+	SearchMethod  = rpc.Method[SearchParams, Results]{Name: "memory.search", Scope: rpc.Read, AnyPerson: true, Summary: "Search memory"}
 	StatusMethod  = rpc.Method[ScopeRef, Status]{Name: "memory.status", Scope: rpc.Read, Summary: "Report on memory's index"}
 	ReindexMethod = rpc.Method[ReindexParams, Status]{Name: "memory.reindex", Summary: "Index memory again"}
-	SetMethod     = rpc.Method[NoteEdit, rpc.Done]{Name: "memory.set", Summary: "Replace a note, unless it has changed since it was read"}
+	SetMethod     = rpc.Method[NoteEdit, rpc.Done]{Name: "memory.set", AnyPerson: true, Summary: "Replace a note, unless it has changed since it was read"}
 )
 
 // A ScopeRef names the memory that the owner has in direct chats, or else in a
@@ -73,6 +73,9 @@ func (m *Memory) set(_ context.Context, caller rpc.Caller, p NoteEdit) (rpc.Done
 	scope, err := m.ScopeFor(caller, p.ScopeRef)
 	if err != nil {
 		return rpc.Done{}, err
+	}
+	if caller.Role != turn.Owner && scope.Tier != UserTier {
+		return rpc.Done{}, turn.Notice("These notes are the owner's, who alone can edit them here.")
 	}
 	if err := m.SetNote(scope, p.Path, p.Base, p.Text); err != nil {
 		return rpc.Done{}, turn.Notice(err.Error())

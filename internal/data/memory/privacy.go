@@ -34,6 +34,12 @@ func (p privacy) scopeOf(t *turn.Turn) (scope Scope, err error) {
 	if !exists {
 		return scope, turn.Notice(fmt.Sprintf("There is no agent %q. See `chela status`.", t.Agent()))
 	}
+	if t.Admission.SignedIn() {
+		// A method names its agent without passing the intake.
+		if err := p.roles.Admit(&turn.Request{Authority: t.Authority}); err != nil {
+			return scope, err
+		}
+	}
 	if t.InGroup() {
 		scope = p.memory.sessionScope(t.Session)
 		if t.Guest {
@@ -100,6 +106,9 @@ func (p privacy) widenToOwners(scope *Scope, main turn.SessionKey, asker string)
 
 // ScopeFor returns what a caller may recall in the session that a method names.
 func (m *Memory) ScopeFor(caller rpc.Caller, ref ScopeRef) (Scope, error) {
+	if ref.Session != "" && caller.Role != turn.Owner {
+		return Scope{}, turn.Notice("Only an owner can name a session. Leave it out for your own memory.")
+	}
 	session := turn.ParseSessionKey(ref.Session, cmp.Or(strings.ToLower(ref.Agent), m.defaultAgent))
 	return m.ScopeOf(&turn.Turn{Request: turn.Request{Authority: caller.Authority(session)}})
 }

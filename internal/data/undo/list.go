@@ -15,6 +15,9 @@ type Turn struct {
 	// Changes are phrases of plain text. The last may count those that are left out.
 	Changes []string `json:"changes"`
 	Undone  bool     `json:"undone,omitzero"`
+	// Undoes is the turn that an undo took back. UndoneBy is the undo whose taking back is the redo of this one.
+	Undoes   int64 `json:"undoes,omitzero"`
+	UndoneBy int64 `json:"undoneBy,omitzero"`
 }
 
 // recent returns someone's last turns that changed anything, newest first.
@@ -26,9 +29,12 @@ func recent(db store.Reader, by *turn.Authority, limit int) ([]Turn, error) {
 		if err != nil {
 			return nil, err
 		}
-		t := Turn{ID: row.ID, AtMs: row.Changed.UnixMilli(), Title: row.Title}
+		t := Turn{ID: row.ID, AtMs: row.Changed.UnixMilli(), Title: row.Title, Undoes: row.Undoes}
 		// An undo that could restore nothing passes over its turn, and has no record of its own.
 		t.Undone = row.Undone && slices.ContainsFunc(rows, func(later store.UndoTurn) bool { return later.Undoes == row.ID })
+		if t.Undone {
+			t.UndoneBy = undoOf(row, rows).ID
+		}
 		for _, b := range batches {
 			if len(t.Changes) > maxSummary {
 				t.Changes = append(t.Changes, "and more")

@@ -11,6 +11,7 @@ import (
 // The methods.
 var (
 	ListMethod = rpc.Method[ListParams, List]{Name: "changes.list", Scope: rpc.Read, AnyRole: true, Summary: "List what the caller's recent turns have changed"}
+	DiffMethod = rpc.Method[DiffParams, []FileDiff]{Name: "changes.diff", Scope: rpc.Read, AnyPerson: true, Summary: "Show how a turn of the caller's changed files"}
 	UndoMethod = rpc.Method[Choice, Report]{Name: "changes.undo", Scope: rpc.Write, AnyRole: true, Summary: "Take back what a turn of the caller's changed, or an undo"}
 )
 
@@ -34,6 +35,7 @@ func (k *Keeper) serve(table rpc.Table) {
 		turns, err := recent(k.env.DB.Reader, new(caller.Authority("")), cmp.Or(p.Limit, listedTurns))
 		return List{turns}, err
 	})
+	DiffMethod.Serve(table, k.diff)
 	UndoMethod.Serve(table, func(ctx context.Context, caller rpc.Caller, choice Choice) (Report, error) {
 		if choice.ID != 0 && choice.Redo {
 			return Report{}, turn.Notice("Give either the number of a change or redo.")

@@ -25,6 +25,8 @@ func (r *Routes) NamedHolder(db store.Reader, key turn.SessionKey) string {
 	parts = parts[min(2, len(parts)):]
 	onChannel := len(parts) > 2 && slices.ContainsFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == parts[0] })
 	switch {
+	case len(parts) > 2 && parts[0] == turn.APIChannel && strings.Contains(parts[1], ":"):
+		return parts[1] // These are a person's chats in the browser. No token's name has a colon.
 	case len(parts) > 2 && parts[0] == turn.APIChannel:
 		return turn.APIChannel + ":" + parts[1]
 	case onChannel && parts[1] == "direct":
@@ -64,7 +66,7 @@ func (r *Routes) holder(db store.Reader, key turn.SessionKey, newcomer string) (
 
 // isGuest reports whether work is done in the session of another person. Owners count as one.
 func (r *Routes) isGuest(db store.Reader, by *turn.Authority) (bool, error) {
-	if by.HasChat() && by.Session == turn.ScopePeer.Key(by.Agent(), by.Address, by.Sender.ID) {
+	if there := by.InOwnChat(); there.HasChat() && by.Session == turn.ScopePeer.Key(by.Agent(), there.Address, there.Sender.ID) {
 		return false, nil
 	}
 	holder, err := r.holder(db, by.Session, by.User())

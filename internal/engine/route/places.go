@@ -95,6 +95,10 @@ func (r *Routes) place(db store.Reader, account *channel.Account, m chat.Message
 // Standing returns the role with which work that by set up may run now: the one that
 // its sender has, or "" if they have since been shut out. Becoming an owner changes nothing.
 func (r *Routes) Standing(db store.Reader, by turn.Authority) (role turn.Role, err error) {
+	if by.Admission.SignedIn() && !by.HasChat() {
+		by = by.InOwnChat()
+		by.Group = false
+	}
 	i := slices.IndexFunc(r.Accounts, func(a *channel.Account) bool { return a.Service == by.Address.Channel && a.ID == by.Address.Account })
 	if i >= 0 {
 		if changed, err := changedPerson(db, r.Accounts[i], by.Sender); changed || err != nil {

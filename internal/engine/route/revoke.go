@@ -21,6 +21,8 @@ func admissionOf(req *turn.Request) turn.Admission {
 	case req.Job != "" && host:
 		// The owner's jobs outlast the device or the browser on which they were made.
 		return turn.Admission{}
+	case req.Job != "" && by.SignedIn():
+		by.Token = ""
 	case by != turn.Admission{} || req.Origin != turn.FromCron || req.Role == turn.Owner:
 		return by
 	case req.Address.Channel == turn.APIChannel && req.Sender.ID != turn.WebhookSender:
@@ -52,6 +54,10 @@ func (r *Routes) shutOut(db store.Reader, req *turn.Request) (bool, error) {
 			return true, nil
 		}
 		return device.Revoked(), err
+	case by.SignedIn():
+		if role, err = db.CallerRole(by.Token); role != "" && account != nil {
+			role, err = account.Role(db, by.Sender)
+		}
 	case by.Token != "":
 		role, err = db.CallerRole(by.Token)
 	case account == nil:

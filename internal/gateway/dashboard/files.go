@@ -17,9 +17,9 @@ import (
 //go:embed built
 var built embed.FS
 
-// policy lets the page load only its own files and reach only its own gateway, and
+// contentPolicy lets the page load only its own files and reach only its own gateway, and
 // makes the browser refuse every way of turning text into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src blob:; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // ServeFile answers with the built file that the path's {file} names, or else the page.
@@ -38,7 +38,7 @@ func ServeFile(w http.ResponseWriter, r *http.Request) {
 	h.Set("Content-Type", map[string]string{
 		".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
 	}[path.Ext(name)])
-	h.Set("Content-Security-Policy", policy)
+	h.Set("Content-Security-Policy", contentPolicy)
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("Cache-Control", "no-cache")

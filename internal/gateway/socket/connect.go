@@ -161,7 +161,7 @@ func (c *conn) admitDevice(tx *store.Tx, p connectParams, shared string) (issued
 		}
 		return "", &fault{notPaired, "pairing required: run `chela devices approve " + code + "` (requestId: " + code + ")", details{Code: "PAIRING_REQUIRED", Reason: "not-paired", RequestID: code}}, err
 	default:
-		if f := c.login(shared); f != nil || !c.browser || c.caller.Role != turn.Owner {
+		if f := c.login(shared); f != nil || !c.browser || c.caller.Role != turn.Owner || c.caller.SignedIn() {
 			return "", f, nil
 		}
 		// A page keeps a token of its own, which can be revoked, instead of the gateway's.

@@ -49,11 +49,12 @@ func (h *Hub) readers(key turn.SessionKey) audience {
 	return func(c *conn) bool { return c.caller.Scopes.Cover(rpc.Read) && h.server().Sees(c.caller, key) }
 }
 
-// publish sends the event to an audience. It is called with h.mu held.
+// publish sends the event to an audience. It is called with h.mu held. A person's role is looked
+// up each time, since it can change without a word to their token.
 func (name eventName[Payload]) publish(h *Hub, payload Payload, to audience) {
 	var data codec.Raw
 	for c, in := range h.conns {
-		if in && !c.lockedOut.Load() && to(c) {
+		if in && !c.lockedOut.Load() && to(c) && (!c.caller.SignedIn() || c.stillAllowed()) {
 			if data == nil {
 				data = encode(payload)
 			}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chela-agent/chela/internal/personal/connection"
 	"github.com/chela-agent/chela/internal/rpc"
 
 	"github.com/chela-agent/chela/internal/config"
@@ -31,6 +32,8 @@ type Options struct {
 	Config func() *config.Config
 	Models func() *models.Catalog
 	Routes func() *route.Routes
+	// Connections are those of the config that the feature was built for.
+	Connections *connection.Set
 	// Reload puts the config's files in force.
 	Reload func() error
 	// Client reaches the gateway's methods with an owner's rights.
@@ -39,6 +42,8 @@ type Options struct {
 	Undo     *undo.Keeper
 	Roles    policy.Roles
 	Activity *activity.Monitor
+	// MayUse reports whether policy gives a request a tool.
+	MayUse func(req *turn.Request, tool string) bool
 }
 
 type desk struct {
@@ -67,7 +72,7 @@ func Feature(env *feature.Env, o Options) feature.Feature {
 		}
 		return nil
 	}
-	return feature.Feature{ToolSources: []tool.Source{source}, Prompt: func(t *turn.Turn) string {
+	return feature.Feature{Methods: d.serveConnections, ToolSources: []tool.Source{source}, Prompt: func(t *turn.Turn) string {
 		if t.Role != turn.Owner || !isPrivate(t) || !t.MayUse(toolName) || !t.MayUse("manual") {
 			return ""
 		}

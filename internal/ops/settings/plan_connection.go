@@ -52,7 +52,7 @@ func (d *desk) planConnection(ctx context.Context, t *turn.Turn, a args) (*plan,
 	}
 	// An owner's account is theirs alone, like anyone's. The terminal has no person but "owner".
 	person := connection.Owner
-	if t.HasChat() {
+	if t.HasOwnChat() {
 		person = t.User()
 	}
 	configs := account.Configs(person, false)

@@ -16,6 +16,7 @@ import (
 	"github.com/chela-agent/chela/internal/personal/calendar/ics"
 	"github.com/chela-agent/chela/internal/personal/connection"
 	"github.com/chela-agent/chela/internal/personal/dav"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 )
 
@@ -44,6 +45,7 @@ func Feature(env *feature.Env, set *connection.Set, writer *dav.Writer, schedule
 	}
 	writer.Revive = revive
 	f, err := set.Offer(s.tool, hint, connection.CalDAV, connection.ICS)
+	f.Methods = func(table rpc.Table) { NextMethod.Serve(table, s.next) }
 	if f.Prompt != nil {
 		f.Serve = s.keepWatching
 		f.Listeners = []store.Listener{store.JobEvents.On(func(store.JobEvent) { signal(s.wake) }), store.Rescan.On(func(struct{}) { signal(s.wake) })}

@@ -19,7 +19,7 @@ func (s *Set) Feature(try func(context.Context, *Connection) (string, error)) fe
 	}
 	var refused []*Connection
 	start := func() error {
-		refused = slices.DeleteFunc(slices.Clone(s.all), func(c *Connection) bool { return c.problem() == "" })
+		refused = slices.DeleteFunc(slices.Clone(s.all), func(c *Connection) bool { return c.Problem() == "" })
 		return nil
 	}
 	return feature.Feature{Problems: s.problems, Start: start, Serve: func(ctx context.Context) {

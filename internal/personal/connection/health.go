@@ -89,8 +89,8 @@ func (s *Set) tell(tx *store.Tx, c *Connection, text string) error {
 	return tx.QueueNotice(place.Address, text)
 }
 
-// problem says why a connection's login does not work, or returns "".
-func (c *Connection) problem() string {
+// Problem says why a connection's login does not work, or returns "".
+func (c *Connection) Problem() string {
 	db := c.set.env.DB.Reader
 	if reason, _ := c.refusal().Get(db); reason != "" { // The database's own faults are reported elsewhere.
 		return fmt.Sprintf("connections.%s: %s. %s", c.ID, reason, c.fix())
@@ -102,7 +102,7 @@ func (c *Connection) problem() string {
 
 func (s *Set) problems() (problems []string) {
 	for _, c := range s.all {
-		if problem := c.problem(); problem != "" {
+		if problem := c.Problem(); problem != "" {
 			problems = append(problems, problem)
 		}
 		if c.Person != Owner && !strings.Contains(s.usersOf(c)[0], ":") {

@@ -97,6 +97,9 @@ func (s *Set) belongs(c *Connection, by turn.Authority) bool {
 	return slices.Contains(s.usersOf(c), by.User()) && slices.Contains(s.usersOf(c), by.Author())
 }
 
+// Everyones returns all connections, whoever they belong to.
+func (s *Set) Everyones() []*Connection { return s.all }
+
 // KeptFrom reports whether a user has a connection that a reader may not reach. What that user's
 // turns and jobs have read is then not for the reader's turns either. The reader "" is anyone else.
 func (s *Set) KeptFrom(user, reader string) bool {

@@ -36,7 +36,7 @@ type service struct {
 func Feature(env *feature.Env, o Options) feature.Feature {
 	s := &service{o, env}
 	return feature.Feature{
-		Tools: s.tools(),
+		Tools: s.tools(), Methods: s.serve,
 		Commands: []feature.Command{
 			{Name: "timezone", Description: "show your time zone, or set it by a city", Run: s.zoneCommand},
 			{Name: "name", Description: "set what you are called", Run: s.nameCommand},

@@ -69,12 +69,12 @@ func (s *service) invite(ctx context.Context, t *turn.Turn, text string, role tu
 	if role == turn.Owner {
 		i.Expires = time.Now().Add(ownersInvitationLife)
 	}
-	if t.HasChat() {
-		i.Tell = t.Address
+	if t.HasOwnChat() {
+		i.Tell = t.InOwnChat().Address
 	}
 	message := fmt.Sprintf("An invitation for %s, as %s, to the assistant of %s.\n\n%s\n\nIt works once, until %s. Forward it to %[1]s alone.",
 		name, role, s.env.NameOf(s.env.DB.Reader, t.User()), s.waysIn(ctx, code), i.Expires.In(s.env.ZoneOf(s.env.DB.Reader, t.User())).Format(expiryLayout))
-	return message, s.env.DB.Advance(t.Claim, func(tx *store.Tx) error {
+	keep := func(tx *store.Tx) error {
 		_, err := cancelInvitations(tx, func(old store.Invitation) bool { return strings.EqualFold(old.Name, name) })
 		open, listErr := tx.OpenInvitations()
 		if len(open) >= maxOpenInvitations {
@@ -84,7 +84,11 @@ func (s *service) invite(ctx context.Context, t *turn.Turn, text string, role tu
 			err = errors.Join(err, tx.QueueDelivery("", t.Address, chat.Reply{Text: message}))
 		}
 		return errors.Join(err, listErr, tx.PutInvitation(i), tx.Audit(store.AuditRecord{Kind: "person.invited", Who: t.User(), What: fmt.Sprintf("%s, as %s", name, role)}))
-	})
+	}
+	if t.Claim.Run == "" { // A method has no turn that runs.
+		return message, s.env.DB.Update(keep)
+	}
+	return message, s.env.DB.Advance(t.Claim, keep)
 }
 
 // waysIn says how a code reaches Chela.

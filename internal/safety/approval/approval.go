@@ -41,7 +41,7 @@ func (d *Desk) Ask(tx *store.Tx, t *turn.Turn, a store.Approval) error {
 		return err
 	}
 	if a.Personal() {
-		return askRequester(tx, a, t.Address)
+		return askRequester(tx, a, t.InOwnChat().Address)
 	}
 	event := turn.Event{Kind: turn.EventNotice, Text: "This needs the owner's approval. I have asked."}
 	if t.Role == turn.Owner {
@@ -71,8 +71,9 @@ type Answerer struct {
 	Owner bool
 }
 
-// anOwner is whoever may call the methods for approvals.
-func anOwner(caller rpc.Caller) Answerer { return Answerer{caller.User(), true} }
+func answererOf(caller rpc.Caller) Answerer {
+	return Answerer{caller.User(), caller.Role == turn.Owner}
+}
 
 func (by Answerer) answers(a store.Approval) bool {
 	if a.Personal() {

@@ -59,7 +59,7 @@ func serveExecApprovals(table rpc.Table, db *store.DB) {
 	ExecApprovalResolve.Serve(table, feature.InTx(db, func(tx *store.Tx, caller rpc.Caller, p ExecDecision) (rpc.Done, error) {
 		for _, verdict := range []store.Verdict{store.Allowed, store.AllowedAlways, store.Denied} {
 			if Decision(verdict) == p.Decision {
-				_, err := Answer(tx, p.ID, "", verdict, anOwner(caller), "")
+				_, err := Answer(tx, p.ID, "", verdict, answererOf(caller), "")
 				return rpc.Done{OK: true}, err
 			}
 		}

@@ -32,7 +32,7 @@ func (d *Desk) get(ctx context.Context, caller rpc.Caller, q Query) (store.Appro
 	}
 	defer d.DB.Subscribe(store.Rescan.On(wake), store.ApprovalChanged.On(func(store.Approval) { wake(struct{}{}) })).Cancel()
 	for {
-		a, err := find(d.DB.Reader, strings.ToUpper(q.ID), "", anOwner(caller))
+		a, err := find(d.DB.Reader, strings.ToUpper(q.ID), "", answererOf(caller))
 		if err != nil || !q.Wait || a.Verdict != store.Pending {
 			return a, err
 		}

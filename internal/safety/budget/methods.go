@@ -2,6 +2,7 @@ package budget
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,6 +66,7 @@ type SetParams struct {
 var (
 	CostMethod   = rpc.Method[UsageQuery, UsageReport]{Name: "usage.cost", Scope: rpc.Read, Summary: "Sum up what was spent"}
 	StatusMethod = rpc.Method[rpc.None, CapsReport]{Name: "usage.status", Scope: rpc.Read, Summary: "Say how the caps stand"}
+	TodayMethod  = rpc.Method[rpc.None, store.Spend]{Name: "usage.today", Scope: rpc.Read, AnyPerson: true, Summary: "Say what the caller has spent today; for an owner, what everyone has"}
 	SetMethod    = rpc.Method[SetParams, Cap]{Name: "budget.set", Summary: "Change a cap"}
 )
 
@@ -97,6 +99,13 @@ func (b *Budget) serve(table rpc.Table) {
 		caps, err := b.Caps(tx.Reader)
 		return CapsReport{Updated: time.Now().UnixMilli(), Caps: caps}, err
 	}))
+	TodayMethod.Serve(table, func(_ context.Context, caller rpc.Caller, _ rpc.None) (store.Spend, error) {
+		user := caller.User()
+		if caller.Role == turn.Owner {
+			user = ""
+		}
+		return b.DB.SpendSince(time.Now().In(b.Zone).Format(time.DateOnly), user)
+	})
 	SetMethod.Serve(table, feature.InTx(b.DB, func(tx *store.Tx, caller rpc.Caller, p SetParams) (Cap, error) {
 		return b.Set(tx, cmp.Or(p.Kind, Day), p.Limit, caller.User())
 	}))

@@ -97,10 +97,18 @@ func (r Roles) Admit(req *turn.Request) error {
 	own := turn.NewSessionKey(req.Agent(), turn.APIChannel, req.Sender.ID) + ":"
 	switch {
 	case strings.HasPrefix(string(req.Session), string(own)):
-	case rights.Sessions == All:
+	case req.Admission.SignedIn() && inOwnChat(req):
+	case rights.Sessions == All && !req.Admission.SignedIn():
 		req.Foreign = true
 	default:
 		req.Session = own + req.Session[len(turn.NewSessionKey(req.Agent())+":"):]
 	}
 	return nil
+}
+
+// inOwnChat reports whether a request is for the session of the chat from which its sender signed
+// in, or for a thread there. The main session is the owner's, even if that chat shares it.
+func inOwnChat(req *turn.Request) bool {
+	own := req.Admission.Session.Of(req.Agent())
+	return own != turn.NewSessionKey(req.Agent(), turn.MainSession) && strings.HasPrefix(string(req.Session)+":", string(own)+":")
 }

@@ -80,7 +80,7 @@ func (p *gatedCall) unmet(needs []tool.Need, approval store.Approval) (unmet []t
 func (p *gatedCall) asAsked(need tool.Need) tool.Need {
 	t := p.turn
 	need.Action, need.Address = p.Secrets.Redact(need.Action), p.Secrets.Redact(need.Address)
-	need.Personal = need.AfterUntrusted && t.AnswersForItself() || need.Own && t.HasChat() && !t.InGroup()
+	need.Personal = need.AfterUntrusted && t.AnswersForItself() || need.Own && t.HasOwnChat() && !t.InGroup()
 	need.Private, need.Own = false, false // These are not stored, and an answer is matched with what is.
 	if need.Personal && need.Lasting {
 		need.Grant = "own:" + need.Grant

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { route, sessionName, when } from "../format";
-import { call } from "../gateway";
+import { call, isOwner, me } from "../gateway";
 import { messageOf, useApprovals, useQuery, useRedraw } from "../hooks";
 import { Action, Loaded, Select, toast } from "../ui";
 import { Composer } from "./composer";
@@ -53,7 +53,7 @@ function Thread(props: { sessionKey: string; past?: Past; agent: string; agents:
   const conversation = useMemo(() => new Conversation(key, redraw, props.past), []);
   useLayoutEffect(() => conversation.watch(), []);
   const session = useQuery("sessions.describe", { key }, ["sessions.changed"]).data?.session;
-  const models = useQuery("models.list", {}, "once").data?.models.map(({ provider, id }) => `${provider}/${id}`) ?? [];
+  const models = useQuery("models.list", isOwner() ? {} : null, "once").data?.models.map(({ provider, id }) => `${provider}/${id}`) ?? [];
   const approvals = useApprovals().data?.filter((approval) => approval.session_id === key) ?? [];
   const model = session?.model
     ? `${session.modelProvider}/${session.model}`
@@ -80,7 +80,7 @@ function Thread(props: { sessionKey: string; past?: Past; agent: string; agents:
         {props.agents.length > 1 && (
           <Select label="Agent" value={props.agent} options={props.agents.map(({ id, name }) => [id, name || id])} onPick={newChat} />
         )}
-        {model && (
+        {model && isOwner() && (
           <Select
             label="Model"
             value={model}
@@ -101,7 +101,7 @@ function Thread(props: { sessionKey: string; past?: Past; agent: string; agents:
       </header>
       {session && <Earlier sessionKey={key} shown={props.past?.conversationId} />}
       <Chatting.Provider value={chatting}>
-        <Transcript conversation={conversation} approvals={approvals} welcome={<Welcome hasModel={!!model} />} />
+        <Transcript conversation={conversation} approvals={approvals} welcome={<Welcome hasModel={!!model || !isOwner()} />} />
       </Chatting.Provider>
       <Composer conversation={conversation} />
     </div>
@@ -113,7 +113,7 @@ export function Chat({ path: [named, conversationId, entry] }: { path: string[] 
   return (
     <Loaded query={useQuery("agents.list", {})}>
       {({ defaultId, agents }) => {
-        const key = named?.startsWith("agent:") ? named : `agent:${defaultId}:${named || "main"}`;
+        const key = named?.startsWith("agent:") ? named : `agent:${defaultId}:${named ? `${me?.prefix}${named}` : me?.home}`;
         const agent = key.split(":")[1] ?? defaultId;
         return (
           <div class="chat">

@@ -3,7 +3,7 @@ import { useContext, useMemo, useState } from "preact/hooks";
 import type { Approval, Call, Entry, Message, Question, Shown } from "../api";
 import { FileActions, isPicture, Preview } from "../files";
 import { duration, route, when } from "../format";
-import { call } from "../gateway";
+import { call, isOwner } from "../gateway";
 import { Markdown } from "../markdown";
 import { useUnread } from "../presses";
 import { Action, Badge, Said } from "../ui";
@@ -137,7 +137,12 @@ export function Stored({ entry, results, running }: { entry: Entry; results: Mes
             {message.author?.model && (
               <>
                 {" "}
-                · <a href={route("activity", run_id)}>Timeline</a>
+                {isOwner() && (
+                  <>
+                    {" "}
+                    · <a href={route("activity", run_id)}>Timeline</a>
+                  </>
+                )}
               </>
             )}
           </small>
@@ -152,7 +157,7 @@ export const AsideView = ({ aside }: { aside: Aside }) => (
     {aside.asked && <Bubble shown={aside.asked} />}
     {aside.failed ? (
       <p class="problem">
-        <Said text={aside.text} /> <a href={route("activity", aside.run)}>See what happened</a>
+        <Said text={aside.text} /> {isOwner() && <a href={route("activity", aside.run)}>See what happened</a>}
       </p>
     ) : (
       <div class="aside">

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Session } from "../api";
 import { randomId, route, sessionName, when } from "../format";
+import { me } from "../gateway";
 import { useQuery, useSettled } from "../hooks";
 import { Action, Empty, Loaded, Search } from "../ui";
 
@@ -10,7 +11,7 @@ const hitsAtFirst = 20;
 export const titleOf = (session: Session) => session.label || session.derivedTitle || sessionName(session.key);
 
 export function newChat(agent: string) {
-  location.hash = route("chat", `agent:${agent}:web-${randomId().slice(0, 8)}`);
+  location.hash = route("chat", `agent:${agent}:${me?.prefix}web-${randomId().slice(0, 8)}`);
 }
 
 export function Sessions({ current, agent, open, onLeave }: { current: string; agent: string; open: boolean; onLeave(): void }) {

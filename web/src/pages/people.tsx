@@ -1,177 +1,172 @@
 import { useState } from "preact/hooks";
-import type { Json } from "../api";
-import { isTree, rolesOf, valueAt } from "../config";
-import { route, when } from "../format";
-import { Field, Form } from "../forms";
-import { call, ownTokenName } from "../gateway";
-import { useQuery } from "../hooks";
-import { Action, Badge, Card, List, Loaded, Page, Row, Select } from "../ui";
+import type { Result } from "../api";
+import { readDraft } from "../drafts";
+import { cost, route, when } from "../format";
+import { Choice, Field, Form, type Value } from "../forms";
+import { call, me } from "../gateway";
+import { messageOf, reloadQueries, useQuery, useRedraw } from "../hooks";
+import { Action, Badge, Card, List, Loaded, Page, Row, Select, toast } from "../ui";
+import { Devices, Tokens } from "./devices";
+import { useShownOnce } from "./shown-once";
 
-function Admit({ roles, admit, done }: { roles: string[]; admit(role: string): unknown; done(): void }) {
+type Roster = Result<"people.list">;
+
+const mayOwn = (name: string) => `Make ${name} an owner? Owners can read every conversation, and run commands on Chela's machine.`;
+
+function Asker({ pairing: { channel, sender, name, code }, roles }: { pairing: Result<"pairing.list">[number]; roles: string[] }) {
   const [role, setRole] = useState("member");
   return (
-    <>
-      <Select label="Role" value={role} options={roles} onPick={setRole} />
-      <Action primary run={() => admit(role)} after={done}>
+    <Row title={name || sender} detail={`${channel}:${sender} · waits with the code ${code}`}>
+      <Select label={`Role of ${name || sender}`} value={role} options={roles} onPick={setRole} />
+      <Action
+        primary
+        ask={role === "owner" ? mayOwn(name || sender) : undefined}
+        run={() => call("pairing.approve", { channel, code, role })}
+      >
         Let in
       </Action>
+      <Action run={() => call("pairing.revoke", { channel, code })}>Turn away</Action>
+    </Row>
+  );
+}
+
+function Person({ person, roles, spent }: { person: Roster["people"][number]; roles: string[]; spent?: string }) {
+  const { user, users, name, role, zone, chats, inConfig } = person;
+  const [renaming, setRenaming] = useState(readDraft(`form.name.${user}`) !== undefined);
+  const redraw = useRedraw();
+  const self = users.includes(me?.user ?? "");
+  async function setRole(role: string) {
+    if (role !== "owner" || confirm(mayOwn(name))) {
+      await call("people.change", { person: user, role }).then(toast, (error) => toast(messageOf(error), true));
+    }
+    // The picker goes back to the role that holds, unless that has changed.
+    redraw();
+    reloadQueries();
+  }
+  async function rename(value: Value) {
+    await call("people.change", { person: user, name: value("name") });
+    setRenaming(false);
+  }
+  if (renaming) {
+    return (
+      <li>
+        <Form id={`name.${user}`} submit="Save" run={rename} cancel={() => setRenaming(false)}>
+          <Field label={`New name of ${name}`} name="name" />
+        </Form>
+      </li>
+    );
+  }
+  return (
+    <Row
+      title={self ? `${name} (you)` : name}
+      detail={
+        <>
+          {[zone ?? "No time zone set", chats.join(", "), spent].filter(Boolean).join(" · ")}
+          {inConfig && (
+            <>
+              {" · "}let in by the <a href={route("settings", "channels")}>settings</a>
+            </>
+          )}
+        </>
+      }
+    >
+      {inConfig || self ? (
+        <Badge text={role} />
+      ) : (
+        <>
+          <Select label={`Role of ${name}`} value={role} options={[...new Set([...roles, role])]} onPick={setRole} />
+          <Action ask={`Shut ${name} out?`} run={() => call("people.remove", { person: user })}>
+            Shut out
+          </Action>
+        </>
+      )}
+      <Action icon="edit" run={() => setRenaming(true)}>{`Rename ${name}`}</Action>
+    </Row>
+  );
+}
+
+function Household({ people, roles }: Roster) {
+  const pairings = useQuery("pairing.list", {}).data ?? [];
+  const usage = useQuery("usage.cost", { by: "user", days: 30 }).data?.rows;
+  const waiting = pairings.filter(({ role }) => !role);
+  const unreachable = pairings.filter(
+    ({ role, channel, sender }) => role && !people.some(({ chats }) => chats.includes(`${channel}:${sender}`)),
+  );
+  function spentBy(users: string[]) {
+    const [first, ...rest] = usage?.filter(({ key }) => users.includes(key)) ?? [];
+    if (!first) return usage && "nothing spent in 30 days";
+    const sum = (key: "dollars" | "unpricedTokens") => rest.reduce((total, row) => total + row[key], first[key]);
+    return `${cost({ ...first, dollars: sum("dollars"), unpricedTokens: sum("unpricedTokens") })} in 30 days`;
+  }
+  return (
+    <>
+      {waiting.length > 0 && (
+        <Card title="Asking to be let in">
+          <List of={waiting} empty="">
+            {(pairing) => <Asker key={pairing.code} pairing={pairing} roles={roles} />}
+          </List>
+        </Card>
+      )}
+      <Card title="The household">
+        <List of={people} empty="Nobody has a chat with Chela yet. Whoever writes to your bot appears here, or invite someone below.">
+          {(person) => <Person key={person.user} person={person} roles={roles} spent={spentBy(person.users)} />}
+        </List>
+        {unreachable.length > 0 && (
+          <List of={unreachable} empty="">
+            {({ channel, sender, name, code, role }) => (
+              <Row key={code} title={name || sender} detail={`${channel}:${sender} · let in as ${role}, but has no direct chat now`}>
+                <Action ask={`Shut ${name || sender} out?`} run={() => call("pairing.revoke", { channel, code })}>
+                  Shut out
+                </Action>
+              </Row>
+            )}
+          </List>
+        )}
+      </Card>
     </>
   );
 }
 
-/** Lists the people whom the config gives a role, as [channel, id, role]. */
-function namedIn(account: Json | undefined, channel: string): string[][] {
-  const [roles, others] = [valueAt(account, ["userRoles"]), valueAt(account, ["accounts"])];
-  return [
-    ...Object.entries(isTree(roles) ? roles : {}).map(([id, role]) => [channel, id, String(role)]),
-    ...Object.entries(isTree(others) ? others : {}).flatMap(([name, other]) => namedIn(other, `${channel}/${name}`)),
-  ];
-}
-
-function Senders({ config }: { config?: Json }) {
-  const pairings = useQuery("pairing.list", {});
-  const channels = valueAt(config, ["channels"]);
-  const named = Object.entries(isTree(channels) ? channels : {}).flatMap(([channel, account]) => namedIn(account, channel));
+function Invitations({ invitations, roles }: Roster) {
+  const [made, show] = useShownOnce("invitations");
+  async function invite(value: Value) {
+    const text = await call("people.invite", { name: value("name"), role: value("role") });
+    // It is written in Markdown, and is passed on as plain text.
+    show({ title: `Send this to ${value("name")}. It is not shown again.`, text: text.replace(/`|<(?=http)|>(?= and)/g, "") });
+  }
   return (
-    <Card title="People" tools={<Action run={pairings.reload}>Refresh</Action>}>
-      <Loaded query={pairings}>
-        {(list) => (
-          <List of={list} empty="Nobody has asked to be let in. Whoever writes to your bot gets a code, and appears here.">
-            {({ channel, sender, name, code, role }) => (
-              <Row key={code} title={name || sender} detail={`${channel}:${sender}${role ? "" : ` · waits with the code ${code}`}`}>
-                {role ? (
-                  <Badge text={role} />
-                ) : (
-                  <Admit
-                    roles={rolesOf(config)}
-                    admit={(as) => call("pairing.approve", { channel, code, role: as })}
-                    done={pairings.reload}
-                  />
-                )}
-                <Action
-                  ask={role && `Shut ${name || sender} out?`}
-                  run={() => call("pairing.revoke", { channel, code })}
-                  after={pairings.reload}
-                >
-                  {role ? "Shut out" : "Turn away"}
-                </Action>
-              </Row>
-            )}
-          </List>
-        )}
-      </Loaded>
-      {named.length > 0 && (
-        <List of={named} empty="">
-          {([channel, id, role = ""]) => (
-            <Row
-              key={`${channel}:${id}`}
-              title={`${channel}:${id}`}
-              detail={
-                <>
-                  Named in the <a href={route("settings", "channels")}>settings</a>
-                </>
-              }
-            >
-              <Badge text={role} />
+    <Card title="Invitations">
+      {invitations.length > 0 && (
+        <List of={invitations} empty="">
+          {({ name, role, expiresAtMs = 0 }) => (
+            <Row key={name} title={name} detail={`Invited as ${role}, until ${when(expiresAtMs)}`}>
+              <Action run={() => call("people.remove", { person: name })}>Withdraw</Action>
             </Row>
           )}
         </List>
       )}
-    </Card>
-  );
-}
-
-function Devices() {
-  const devices = useQuery("device.pair.list", {}, [
-    "device.pair.requested",
-    "device.pair.resolved",
-    "node.pair.requested",
-    "node.pair.resolved",
-  ]);
-  return (
-    <Card title="Devices">
-      <Loaded query={devices}>
-        {({ pending, paired }) => (
-          <List of={[...pending, ...paired]} empty="No app is paired. One that connects with a key of its own waits here.">
-            {(device) => (
-              <Row
-                key={"requestId" in device ? device.requestId : `${device.role} ${device.deviceId}`}
-                title={device.displayName || device.deviceId.slice(0, 12)}
-                detail={[
-                  device.remoteIp,
-                  "requestId" in device && `code ${device.requestId}`,
-                  device.offers ? `a node, to ${device.offers}` : device.scopes.join(", "),
-                ]
-                  .filter(Boolean)
-                  .join(" · ")}
-              >
-                {"requestId" in device ? (
-                  <>
-                    <Action primary run={() => call("device.pair.approve", { requestId: device.requestId })}>
-                      Pair
-                    </Action>
-                    <Action run={() => call("device.pair.reject", { requestId: device.requestId })}>Reject</Action>
-                  </>
-                ) : (
-                  <>
-                    <Badge text={device.revoked ? "revoked" : "paired"} />
-                    <Action
-                      ask="Lock this device out?"
-                      run={() => call("device.pair.remove", { deviceId: device.deviceId, role: device.role })}
-                      after={devices.reload}
-                    >
-                      Remove
-                    </Action>
-                  </>
-                )}
-              </Row>
-            )}
-          </List>
-        )}
-      </Loaded>
-    </Card>
-  );
-}
-
-function Tokens({ roles }: { roles: string[] }) {
-  const tokens = useQuery("tokens.list", {});
-  const [role, setRole] = useState("member");
-  async function issue(value: (name: string) => string) {
-    const { token } = await call("tokens.create", { name: value("name"), role });
-    tokens.reload();
-    return `Copy it now, since it is not shown again: ${token}`;
-  }
-  return (
-    <Card title="Browsers and API tokens">
-      <Loaded query={tokens}>
-        {(list) => (
-          <List of={list} empty="No token has been issued.">
-            {({ name, role, createdAt }) => (
-              <Row key={name} title={name} detail={`${name === ownTokenName() ? "This browser · " : ""}Issued ${when(createdAt)}`}>
-                <Badge text={role} />
-                <Action ask={`Revoke ${name}?`} run={() => call("tokens.revoke", { name })} after={tokens.reload}>
-                  Revoke
-                </Action>
-              </Row>
-            )}
-          </List>
-        )}
-      </Loaded>
-      <Form id="token" submit="Issue a token" run={issue}>
-        <Field label="Name" name="name" hint="my-script" />
-        <Select labelled label="Token's role" value={role} options={roles} onPick={setRole} />
+      <Form id="invitation" submit="Invite" initial={{ role: "member" }} run={invite}>
+        <Field label="Whom to invite" name="name" hint="Grandma" />
+        <Choice label="Their role" name="role" options={roles} />
       </Form>
+      {made}
     </Card>
   );
 }
 
 export function People() {
-  const config = useQuery("config.get", {}).data?.config;
   return (
-    <Page title="People and devices" intro="Who may talk to Chela, and in which role.">
-      <Senders config={config} />
-      <Devices />
-      <Tokens roles={rolesOf(config)} />
+    <Page title="People" intro="Who may talk to Chela, in which role, and from which devices.">
+      <Loaded query={useQuery("people.list", {})}>
+        {(roster) => (
+          <>
+            <Household {...roster} />
+            <Invitations {...roster} />
+            <Devices />
+            <Tokens roles={roster.roles} nameOf={(user) => roster.people.find(({ users }) => users.includes(user))?.name ?? user} />
+          </>
+        )}
+      </Loaded>
     </Page>
   );
 }

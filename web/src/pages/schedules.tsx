@@ -3,7 +3,7 @@ import type { Job, JobRun } from "../api";
 import { readDraft } from "../drafts";
 import { capital, route, when } from "../format";
 import { Choice, Field, Form, type Value } from "../forms";
-import { call } from "../gateway";
+import { call, isOwner } from "../gateway";
 import { useQuery } from "../hooks";
 import { Action, Badge, Card, List, Loaded, Page, Problem, Row, toast } from "../ui";
 
@@ -124,7 +124,7 @@ function RunRow({ run, name }: { run: JobRun; name: string }) {
   const delivery = deliveries[run.deliveryStatus];
   return (
     <Row
-      title={<a href={route("activity", run.runId)}>{name}</a>}
+      title={isOwner() ? <a href={route("activity", run.runId)}>{name}</a> : name}
       detail={[when(run.runAtMs), run.summary].filter(Boolean).join(" · ")}
       problem={run.deliveryError && `Not delivered${run.deliveryStatus === "pending" ? " yet" : ""}: ${run.deliveryError}`}
     >
