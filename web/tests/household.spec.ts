@@ -118,11 +118,11 @@ test("a calendar is tried, connected, shown in Today without being polled, and r
   await visit(page, "today");
   await expect(row(page, "Dentist")).toContainText("High Street");
   await page.screenshot({ path: "test-results/household-today.png" });
-  const asked = (await dav())[3];
+  await dav(); // It counts the requests since the last time.
   await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange"))); // This reads every live query again.
   await control("person", "2003 hello");
   await expect(row(page, "asks to be let in")).toBeVisible();
-  expect((await dav())[3]).toBe(asked);
+  expect((await dav())[3]).toBe("0");
   await row(page, "asks to be let in").getByRole("link").click();
   await row(page, "telegram:2003").getByRole("button", { name: "Turn away" }).click();
 
