@@ -252,3 +252,12 @@ func TestAChangesDiffOutlastsLaterChangesAndItsUndo(t *testing.T) {
 		require.Equal(t, report.UndoID, apptest.Call(c, undo.ListMethod, undo.ListParams{}).Turns[1].UndoneBy)
 	})
 }
+
+func TestPeopleWhomTheConfigLetsInAreListedWithTheirRole(t *testing.T) {
+	apptest.Run(t, `permissions: { defaultRole: "viewer", roles: { cook: {} } }, channels: { telegram: { allowFrom: ["77"] } }`, func(t *testing.T, c *apptest.Chela) {
+		roster := apptest.Call(c, people.ListMethod, rpc.None{})
+		const user = "telegram:77"
+		require.Contains(t, roster.People, people.Member{User: user, Users: []string{user}, Name: user, Role: turn.Viewer, Chats: []string{user}, InConfig: true})
+		require.Equal(t, []turn.Role{"cook", turn.Member, turn.Owner, turn.Viewer}, roster.Roles)
+	})
+}

@@ -39,6 +39,7 @@ test("people are let in, given a role and invited, and a token stays until it is
   await page.getByLabel("Whom to invite").fill("Grandma");
   await button(page, "Invite").dblclick();
   await expect(page.locator(".once")).toContainText(/\w{4}-\w{4}-\w{4}/);
+  await expect(page.locator(".once pre")).toBeInViewport();
   await page.screenshot({ path: "test-results/household-people.png" });
   await button(page, "Dismiss it").click();
   await row(page, "Grandma").getByRole("button", { name: "Withdraw" }).click();

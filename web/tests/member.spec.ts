@@ -57,5 +57,5 @@ test("a member signs in from their chat, has only their own, and is signed out w
   await control("chela", `pairing approve telegram ${chat} --role viewer`);
   await expect(menu).toHaveText(["Today", "Chat", "Files", "Changes"]);
   await control("chela", `pairing revoke telegram ${chat}`);
-  await expect(page.getByRole("alert")).toContainText("your access has ended");
+  await expect(page.getByText("your access has ended")).toBeVisible();
 });

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Params, Result } from "../api";
 import { route } from "../format";
 import { Choice, Field, Form, type Value } from "../forms";
@@ -68,7 +68,10 @@ function OpenList({ list: { id, name, note, shared, mayDelete }, items }: { list
 }
 
 export function Lists({ path: [id] }: { path: string[] }) {
-  const shelf = useQuery("lists.list", { id });
+  // The first list stays open when someone makes another that comes before it.
+  const [first, setFirst] = useState<string>();
+  const shelf = useQuery("lists.list", { id: id || first });
+  useEffect(() => setFirst(shelf.data?.open), [shelf.data?.open]);
   async function make(value: Value) {
     const made = await change({ action: "make", text: value("name"), shared: value("whose") === "shared" });
     location.hash = route("lists", made.id ?? "");
