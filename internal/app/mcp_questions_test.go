@@ -66,7 +66,7 @@ func TestAnMCPServerAsksThePersonThroughButtons(t *testing.T) {
 				require.Contains(t, text, "The MCP server acme asks:\n\nWhich [room](https://a.test)?")
 				c.Telegram.Press(member, command)
 				press("Large")
-				require.Contains(t, c.Chat(owner, "twelve"), "it takes a number")
+				require.Contains(t, c.Chat(owner, "twelve"), "it takes a whole number in digits, 1 to 8")
 				require.Contains(t, c.Chat(owner, "12"), "does not fit")
 				c.Chat(owner, "2")
 				c.Pass(time.Second)

@@ -17,7 +17,7 @@ import (
 
 // acts has the model answer a message of the owner's with one call of `message`, and returns its result.
 func acts(c *apptest.Chela, members, args string) (faketelegram.Update, string) {
-	c.Model.Script(fakemodel.Call("message", args), fakemodel.Say(turn.NoReply))
+	c.Model.Script(fakemodel.Call("use_tool", `{"name":"message","arguments":`+args+`}`), fakemodel.Say(turn.NoReply))
 	said := c.Telegram.Push(owner, members)
 	c.Pass(time.Minute)
 	return said, c.Model.LastRequest().Last().Text
@@ -46,7 +46,10 @@ func TestTheModelReactsQuotesEditsAndDeletes(t *testing.T) {
 		require.Len(t, c.Received(owner), 4)
 
 		c.Restart()
-		acts(c, `"text":"shorter"`, `{"action":"edit","message":"A short story."}`)
+		_, refusal := acts(c, `"text":"fix it"`, `{"action":"edit","message":"A short story."}`)
+		require.Regexp(t, `say which message.*\n\w+ "A long story.*\n\w+ "At seven."$`, refusal)
+		acts(c, `"text":"shorter"`, `{"action":"edit","message":"A brief story.","messageId":"last"}`)
+		acts(c, `"text":"plainer"`, `{"action":"edit","message":"A short story.","messageId":"BRIEF story"}`)
 		acts(c, `"text":"no, eight"`, `{"action":"edit","message":"At eight.","messageId":"`+regexp.MustCompile(`m[0-9a-f]{10}`).FindString(result)+`"}`)
 		require.Equal(t, []string{"At eight.", "A short story."}, c.Received(owner)[:2])
 		require.Len(t, c.Received(owner), 3)
@@ -57,7 +60,7 @@ func TestTheModelReactsQuotesEditsAndDeletes(t *testing.T) {
 		for args, refusal := range map[string]string{
 			`{"action":"edit","message":"Allow this"}`:  "not one of your replies",
 			`{"action":"delete","messageId":"current"}`: "not one of your replies",
-			`{"action":"delete","messageId":"1000001"}`: "name the message as",
+			`{"action":"delete","messageId":"1000001"}`: "say which message",
 			`{"action":"react","emoji":"well done"}`:    "give one emoji",
 			`{"action":"pin"}`:                          `"send", "react", "edit" or "delete"`,
 			`{"action":"delete","target":"1002"}`:       "name the message as",
@@ -69,7 +72,7 @@ func TestTheModelReactsQuotesEditsAndDeletes(t *testing.T) {
 		}
 
 		c.Telegram.Forget()
-		acts(c, `"text":"again"`, `{"action":"edit","message":"A tale."}`)
+		acts(c, `"text":"again"`, `{"action":"edit","message":"A tale.","messageId":"last"}`)
 		require.Len(t, c.Received(owner), 1)
 		require.Regexp(t, `(?s)^I could not change my message \(.*not found.*It should read:\n\nA tale.$`, c.Received(owner)[0])
 	})

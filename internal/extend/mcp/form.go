@@ -84,7 +84,7 @@ func (f field) parse(text string) (value any, err error) {
 		return f.pick(text)
 	case f.Schema.Type == "number" || f.Schema.Type == "integer":
 		if value, err = strconv.ParseFloat(text, 64); err != nil {
-			return nil, errors.New("it takes a number, such as 3 or 2.5")
+			return nil, errors.New("it takes " + f.wants())
 		}
 	default:
 		value = text
@@ -93,7 +93,41 @@ func (f field) parse(text string) (value any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return value, resolved.Validate(value)
+	if resolved.Validate(value) != nil {
+		return nil, errors.New("it takes " + f.wants())
+	}
+	return value, nil
+}
+
+// wants says in words what can be typed for the field.
+func (f field) wants() string {
+	s := f.Schema
+	switch s.Type {
+	case "integer":
+		return "a whole number in digits" + between(s.Minimum, s.Maximum, "")
+	case "number":
+		return "a number in digits" + between(s.Minimum, s.Maximum, "")
+	case "array":
+		return "options with commas between them" + between(s.MinItems, s.MaxItems, " of them")
+	}
+	forms := map[string]string{"email": "a mail address", "uri": "a web address", "date": "a date such as 2027-01-31", "date-time": "a time such as 2027-01-31T09:00:00Z"}
+	text := cmp.Or(forms[s.Format], "a text") + between(s.MinLength, s.MaxLength, " characters")
+	if s.Pattern != "" {
+		text += ", in the form " + s.Pattern
+	}
+	return text
+}
+
+func between[N int | float64](least, most *N, unit string) string {
+	switch {
+	case least != nil && most != nil:
+		return fmt.Sprintf(", %v to %v%s", *least, *most, unit)
+	case least != nil:
+		return fmt.Sprintf(", at least %v%s", *least, unit)
+	case most != nil:
+		return fmt.Sprintf(", at most %v%s", *most, unit)
+	}
+	return ""
 }
 
 func (f field) pick(text string) (any, error) {

@@ -135,7 +135,7 @@ func (p questions) putField(ctx context.Context, t *turn.Turn, text string, f fi
 		if len(labels) > 0 {
 			text += "\n" + asked(strings.Join(labels, ", "))
 		}
-		text += "\n\nWrite your answer" + map[bool]string{true: ", with commas between several"}[f.Schema.Type == "array"] + ". It goes to that server, so give no password."
+		text += "\n\nWrite your answer, which goes to that server, so give no password. It takes " + markdown.Literal(textfile.Excerpt(f.wants(), 200)) + "."
 		q.Buttons, labels = nil, nil
 	}
 	if !f.Required {
@@ -204,7 +204,8 @@ func written(tx *store.Tx, call feature.Call) (string, error) {
 			q.Answer.Value, err = codec.Marshal(value)
 		}
 		if err != nil {
-			return "", turn.Notice("That does not fit: " + markdown.Literal(textfile.Excerpt(err.Error(), maxAskedBytes)) + ". Answer again, or send /answer decline.")
+			// A slip is a part of the exchange, and no failure to report.
+			return "That does not fit: " + markdown.Literal(textfile.Excerpt(err.Error(), maxAskedBytes)) + ". Answer again, or send /answer decline.", nil //nolint:nilerr // See above.
 		}
 	}
 	return "✓", questionTo(call.Authority).Set(tx, q)

@@ -28,7 +28,7 @@ type messageArgs struct {
 	Account   string `json:"accountId,omitzero"`
 	Target    string `json:"target,omitzero" jsonschema:"a chat's id or a paired person's name; default: this chat, or else the owner's"`
 	Thread    string `json:"threadId,omitzero"`
-	MessageID string `json:"messageId,omitzero" jsonschema:"current (the user's; default of react), quoted (what the user replies to), last (your latest), or an id from send"`
+	MessageID string `json:"messageId,omitzero" jsonschema:"current (the user's; default of react), quoted (what the user replies to), last (your latest), words of a message of yours, or an id from send"`
 	ReplyTo   string `json:"replyTo,omitzero" jsonschema:"a messageId for send to quote"`
 	Emoji     string `json:"emoji,omitzero"`
 	Remove    bool   `json:"remove,omitzero" jsonschema:"take the reaction back"`
@@ -158,8 +158,9 @@ func (o Options) queued(to destination, reply chat.Reply) string {
 	text := fmt.Sprintf("Queued for %s on %s. Its arrival is not confirmed.", to.Address.Chat, to.Address.Channel)
 	if reply.Act != "" {
 		text = fmt.Sprintf("Queued on %s. If the service refuses, the chat is told. If nothing more needs saying, reply %s.", to.Address.Channel, turn.NoReply)
-	} else if _, edits := o.Abilities(to.Address); edits && reply.Name != "" {
-		text += " Its messageId is " + reply.Name + "."
+	}
+	if _, edits := o.Abilities(to.Address); edits && reply.Name != "" {
+		text += idMark + reply.Name + "."
 	}
 	if !to.known {
 		text += " That chat is not paired, so it may not exist or may refuse the message."

@@ -25,7 +25,7 @@ const (
 const recentReplies = 1000
 
 var errUnknownMessage = errors.New(`name the message as "current" (the one that you answer), "quoted" (the one that it replies to), ` +
-	`"last" (your latest), or by the id that you got when you sent it to that chat`)
+	`"last" (your latest), by words of it, or by the id that you got when you sent it to that chat`)
 
 // nameOf returns the id of the message that a call sends.
 func nameOf(run turn.RunID, call store.CallKey) string {
@@ -74,7 +74,7 @@ func (o Options) compose(t *turn.Turn, to chat.Address, args messageArgs) (reply
 		if !edits {
 			return reply, fmt.Errorf("%s cannot change or delete a message here; send a correction", to.Channel)
 		}
-		if reply, err = o.about(t, to, cmp.Or(args.MessageID, o.ownByDefault(t, to))); err == nil && reply.About == "" {
+		if reply, err = o.about(t, to, cmp.Or(args.MessageID, quotedIfAny(t, to))); err == nil && reply.About == "" {
 			err = errors.New("that is not one of your replies, and only those can be changed or deleted")
 		}
 		if reply.Act = act; act == chat.Edit {
@@ -93,12 +93,12 @@ func isHere(t *turn.Turn, to chat.Address) bool {
 	return t.Delivers() && to.Channel == t.Address.Channel && to.Account == t.Address.Account && to.Chat == t.Address.Chat
 }
 
-// ownByDefault takes a message that quotes another to mean that one.
-func (Options) ownByDefault(t *turn.Turn, to chat.Address) string {
+// quotedIfAny takes a message that quotes another to mean that one.
+func quotedIfAny(t *turn.Turn, to chat.Address) string {
 	if isHere(t, to) && t.QuotedHandle != "" {
 		return quotedMessage
 	}
-	return lastMessage
+	return ""
 }
 
 // about returns a reply that concerns a message. In another chat, only an id names one.
@@ -126,8 +126,15 @@ func (o Options) about(t *turn.Turn, in chat.Address, message string) (chat.Repl
 		return chat.Reply{About: names[0]}, nil
 	case slices.Contains(names, message):
 		return chat.Reply{About: message}, nil
+	case !here:
+		return chat.Reply{}, errUnknownMessage
 	}
-	return chat.Reply{}, errUnknownMessage
+	all, err := o.saidIn(t, names)
+	if err != nil {
+		return chat.Reply{}, err
+	}
+	name, err := pick(all, message)
+	return chat.Reply{About: name}, err
 }
 
 // deed says what a call does to someone else's chat, for the question that it may raise.
