@@ -15,6 +15,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/data/backend"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/data/logfile"
 	"github.com/chela-agent/chela/internal/data/mirror"
@@ -44,6 +45,10 @@ type Options struct {
 	// Load, if set, reads the config again, and Watch has that done whenever its files change.
 	Load  func() (*config.Config, error)
 	Watch bool
+	// Restore, if set, has the App closed, a backup restored and another App started, whose
+	// Restored says how that went. It reports whether it has taken the order.
+	Restore  func(backup.Order) bool
+	Restored *backup.Outcome
 	// Rest, if set, is called whenever work has paused.
 	Rest func()
 	// Alone keeps the process from joining other nodes, for tests on a fake clock.
@@ -82,6 +87,9 @@ type OwnChannel struct {
 // An App is a running Chela. Its fields last for as long as the process runs. All that the
 // config can change is in its current [generation].
 type App struct {
+	// authors knows who is changing the config.
+	authors config.Authors
+
 	options Options
 	lock    *home.Lock
 	started time.Time

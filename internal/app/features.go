@@ -59,7 +59,11 @@ func (g *generation) addFeatures() (err error) {
 	}
 	guard := netguard.New(env.Network, c.Tools.Exec.Network.AllowRanges)
 
-	add(c.Feature(env, a.applyEdit))
+	editor := config.Editor{
+		Config: c, Redact: env.Secrets.Redact, Apply: a.applyEdit, Authors: &a.authors,
+		KnowsModel: func(name string) bool { return g.models.Check(name, turn.Owner) == nil },
+	}
+	add(editor.Feature(env))
 	add(feature.Feature{Problems: a.reloadProblems})
 
 	// The path of a message.
@@ -135,14 +139,14 @@ func (g *generation) addFeatures() (err error) {
 	add(dashboard.Feature(env, a.port.URL, string(c.Gateway.PublicOrigin)))
 	add(address.Feature(env, c.Gateway, a.hub))
 	add(mcpserver.Feature(g.server, g.memory, g.skills))
-	add(setup.Feature(env, c))
+	add(setup.Feature(env, editor))
 	add(g.settings())
 	add(manual.Feature())
-	add(checkup.Feature(g.scripts.Sandbox.Options, a.options.Dial))
+	add(checkup.Feature(g.scripts.Sandbox.Options, c.Shares(), a.options.Dial))
 	add(logfile.Feature(env))
 	add(activity.Tracer{DB: env.DB, Price: g.budget.PriceOf(g.models.Describe), Redact: env.Secrets.Redact, Standing: g.routes.Standing, Publish: g.intake.Bus.Publish}.Feature())
 	backups := backup.New(env, backup.Options{
-		Config: c.Backup, Source: c.BackupSource(), Owners: g.routes.OwnerChats,
+		Config: c.Backup, Source: c.BackupSource(), Owners: g.routes.OwnerChats, Restart: a.options.Restore, Restored: a.options.Restored,
 		Secrets: backup.Secrets{MaskedConfig: func() ([]byte, error) { return codec.MarshalIndent(c.Unexpanded()) }, Redact: env.Secrets.Redact},
 	})
 	add(backups.Feature())

@@ -62,6 +62,7 @@ func (g *generation) buildParts() (err error) {
 	}
 	g.plugins, err = plugin.Load(env, c.Plugins, func() any { return c.At("") }, plugin.Options{
 		Changed: func() { go a.rebuild() },
+		Rebuild: func() error { return a.reload(true) },
 		Model:   func(t *turn.Turn, name string) (llm.Model, error) { return a.current.Load().models.Named(t, name) },
 	})
 	if err != nil {

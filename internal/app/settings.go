@@ -16,6 +16,6 @@ func (g *generation) settings() feature.Feature {
 		Config: func() *config.Config { return a.current.Load().config },
 		Models: func() *models.Catalog { return a.current.Load().models },
 		Routes: func() *route.Routes { return a.current.Load().routes },
-		Reload: a.Reload, Client: a.client, Keys: g.keys, Undo: g.undo, Roles: g.policy.Roles, Activity: a.activity,
+		Reload: a.Reload, Authors: &a.authors, Client: a.client, Keys: g.keys, Undo: g.undo, Roles: g.policy.Roles, Activity: a.activity,
 	})
 }

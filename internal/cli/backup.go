@@ -74,7 +74,7 @@ func backupFile(dir string, args []string) (string, error) {
 		return "", err
 	}
 	if info, err := os.Stat(target); err == nil && info.IsDir() {
-		target = filepath.Join(target, time.Now().Format("chela-20060102-150405.000.tar.gz"))
+		target = filepath.Join(target, backup.Name())
 	} else if _, name := filepath.Split(target); name == "" || name == "." {
 		return "", fmt.Errorf("there is no folder %s; make it, or mount its disk, and run this again", target)
 	}

@@ -71,14 +71,6 @@ func findChannel(name string) (channel.Service, error) {
 	return channel.Service{}, fmt.Errorf("there is no channel %q; %s", name, suggest.Choice(name, names))
 }
 
-func findAccount(c *config.Config, s channel.Service, id string) (channel.AccountConfig, bool) {
-	accounts := c.Accounts(s)
-	if i := slices.IndexFunc(accounts, func(a channel.AccountConfig) bool { return a.ID == id }); i >= 0 {
-		return accounts[i], true
-	}
-	return channel.AccountConfig{}, false
-}
-
 func ownersOf(account channel.AccountConfig) (owners []string) {
 	for id, role := range account.UserRoles {
 		if role == turn.Owner {
@@ -150,14 +142,6 @@ func showAccounts(w io.Writer, rows []accountRow) {
 	fmt.Fprint(w, strings.Join(notes, ""))
 }
 
-// accountPath returns where the config has an account's keys.
-func accountPath(service, id string, key ...string) []string {
-	if id == chat.DefaultAccount {
-		return append([]string{"channels", service}, key...)
-	}
-	return append([]string{"channels", service, "accounts", id}, key...)
-}
-
 func (e *env) removeChannel(name, id string) error {
 	s, err := findChannel(name)
 	if err != nil {
@@ -167,15 +151,9 @@ func (e *env) removeChannel(name, id string) error {
 	if err != nil {
 		return err
 	}
-	change := config.Change{Path: accountPath(s.Name, id)}
-	switch _, found := findAccount(c, s, id); {
-	case !found:
-		return fmt.Errorf("%s has no account %q; `chela channels list` shows them", s.Name, id)
-	case len(c.Accounts(s)) == 1:
-		change.Path = accountPath(s.Name, chat.DefaultAccount)
-	case id == chat.DefaultAccount:
-		// The other accounts inherit this one's keys, so it is only turned off.
-		change = config.Change{Path: []string{"channels", s.Name, "accounts", id, "enabled"}, Literal: "false"}
+	change, err := c.RemovingAccount(s, id)
+	if err != nil {
+		return err
 	}
 	if err := config.Edit(c.Home, change); err != nil {
 		return err

@@ -64,7 +64,7 @@ func (e *env) addChannelCommand() *cobra.Command {
 }
 
 func (a *accountSetup) path(key string) []string {
-	return accountPath(a.Name, a.id, strings.Split(key, ".")...)
+	return config.AccountPath(a.Name, a.id, strings.Split(key, ".")...)
 }
 
 func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
@@ -72,7 +72,7 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, known := findAccount(before, a.Service, a.id)
+	_, known := before.Account(a.Service, a.id)
 	if err := a.ask(ctx, before); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	account, _ := findAccount(c, a.Service, a.id)
+	account, _ := c.Account(a.Service, a.id)
 	adapter, found, err := tryAccount(ctx, c, account)
 	if err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
@@ -201,7 +201,7 @@ func (a *accountSetup) save(c *config.Config, account channel.AccountConfig) err
 		changes = append(changes, config.Change{Path: []string{"channels", a.Name, "accounts", a.id, "enabled"}, Literal: "true"})
 	}
 	if a.owner != "" {
-		changes = append(changes, config.SetString(string(turn.Owner), accountPath(a.Name, a.id, "userRoles", a.owner)...))
+		changes = append(changes, config.SetString(string(turn.Owner), config.AccountPath(a.Name, a.id, "userRoles", a.owner)...))
 	}
 	return config.Edit(c.Home, changes...)
 }

@@ -17,7 +17,7 @@ func (a *accountSetup) followGuide(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	account, _ := findAccount(c, a.Service, a.id)
+	account, _ := c.Account(a.Service, a.id)
 	adapter, err := account.Try(c.Host)
 	guide, ok := adapter.(channel.Guide)
 	if err != nil || !ok {

@@ -81,7 +81,7 @@ func (e *env) doctor(cmd *cobra.Command, fix bool) error {
 		return err
 	}
 	r := doctorReport{Browser: findBrowser(c), Warnings: configWarnings(c), Findings: examineHome(cmd.Context(), c, fix)}
-	if r.Sandbox, err = checkup.Run(cmd.Context(), c.Tools.Exec.NewSandbox(c.Host, c.FeatureAgents()).Options, []string{self, "doctor", "dial"}); err != nil {
+	if r.Sandbox, err = checkup.Run(cmd.Context(), c.Tools.Exec.NewSandbox(c.Host, c.FeatureAgents()).Options, c.Shares(), []string{self, "doctor", "dial"}); err != nil {
 		return err
 	}
 	if e.json {
@@ -123,6 +123,9 @@ func (r doctorReport) String() string {
 	fmt.Fprintf(&text, "Sandbox level: %s\n", r.Sandbox.Level)
 	for line := range strings.Lines(r.Sandbox.Refused) {
 		fmt.Fprintf(&text, "  not %s\n", strings.TrimSpace(line))
+	}
+	for _, share := range r.Sandbox.Shared {
+		fmt.Fprintf(&text, "  The owners' commands can %s %s\n", map[bool]string{false: "read", true: "read and change"}[share.Writable], share.Path)
 	}
 	fixes := []string{r.Sandbox.Fix}
 	for _, check := range r.Sandbox.Checks {

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chela-agent/chela/internal/app"
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/config"
+	"github.com/chela-agent/chela/internal/data/backup"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/ops/footprint"
 	"github.com/chela-agent/chela/internal/rpc"
@@ -38,14 +40,75 @@ func (e *env) runGateway(ctx context.Context, quiet bool) error {
 	if err != nil {
 		return err
 	}
+	orders := make(chan backup.Order, 1)
+	gateway := func(after func(*app.Options)) (*app.App, error) {
+		return e.startGateway(ctx, dir, quiet, func(o *app.Options) {
+			var taken atomic.Bool
+			o.Restore = func(order backup.Order) bool {
+				first := !taken.Swap(true)
+				if first {
+					orders <- order
+				}
+				return first
+			}
+			after(o)
+		})
+	}
+	a, err := gateway(func(*app.Options) {})
+	for err == nil {
+		select {
+		case order := <-orders:
+			closeApp(a)
+			a, err = restoreAndStart(ctx, order, gateway)
+		case <-ctx.Done():
+			fmt.Fprintln(e.stderr, "Finishing open work. Interrupt again to leave it for the next start.")
+			closeApp(a)
+			return nil
+		}
+	}
+	return err
+}
+
+// claimForGateway locks a home folder, unless a gateway has it.
+func claimForGateway(ctx context.Context, dir string) (*home.Lock, error) {
 	lock, holder, err := claimHome(ctx, dir, func(h home.Holder) bool { return h.Serving })
+	if err == nil && lock == nil {
+		err = fmt.Errorf("a gateway is already running on %s (process %d); stop it first, or set CHELA_HOME to another folder", dir, holder.PID)
+	}
+	return lock, err
+}
+
+// restoreAndStart carries out an order of the gateway that has just closed. If none starts from
+// the backup, it goes back to what there was.
+func restoreAndStart(ctx context.Context, order backup.Order, gateway func(func(*app.Options)) (*app.App, error)) (*app.App, error) {
+	var outcome backup.Outcome
+	startAfter := func(work func() backup.Outcome) (*app.App, error) {
+		lock, err := claimForGateway(ctx, order.Source.Home)
+		if err != nil {
+			return nil, err
+		}
+		outcome = work()
+		if err := lock.Release(); err != nil {
+			return nil, err
+		}
+		return gateway(func(o *app.Options) { o.Restored, o.Config.Gateway.Port = &outcome, order.Port })
+	}
+	a, err := startAfter(func() backup.Outcome { return order.Carry(ctx) })
+	if err == nil || outcome.Aside == "" {
+		return a, err
+	}
+	return startAfter(func() backup.Outcome {
+		return order.Revert(ctx, outcome, fmt.Errorf("the gateway does not start from that backup: %w", err))
+	})
+}
+
+func (e *env) startGateway(ctx context.Context, dir string, quiet bool, adjust func(*app.Options)) (*app.App, error) {
+	lock, err := claimForGateway(ctx, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if lock == nil {
-		return fmt.Errorf("a gateway is already running on %s (process %d); stop it first, or set CHELA_HOME to another folder", dir, holder.PID)
-	}
-	a, err := e.start(dir, lock, func(o *app.Options) error {
+	return e.start(dir, lock, func(o *app.Options) error {
+		adjust(o)
 		if quiet {
 			o.Log = io.Discard
 		}
@@ -64,13 +127,6 @@ func (e *env) runGateway(ctx context.Context, quiet bool) error {
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	<-ctx.Done()
-	fmt.Fprintln(e.stderr, "Finishing open work. Interrupt again to leave it for the next start.")
-	closeApp(a)
-	return nil
 }
 
 func (e *env) callCommand() *cobra.Command {

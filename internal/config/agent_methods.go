@@ -37,8 +37,9 @@ var (
 	AgentsDelete = rpc.Method[AgentRemoval, AgentChange]{Name: "agents.delete", Summary: "Remove an agent from the config, and keep its workspace and history"}
 )
 
-func serveAgentEdits(table rpc.Table, c editor) {
-	apply := func(id string, edit func() error) (AgentChange, error) {
+func serveAgentEdits(table rpc.Table, c Editor) {
+	apply := func(caller rpc.Caller, id string, edit func() error) (AgentChange, error) {
+		defer c.Authors.beginCall(caller)()
 		before, _ := textfile.Read(c.path()) // The edit reports a file that cannot be read.
 		err := edit()
 		if err == nil {
@@ -49,16 +50,16 @@ func serveAgentEdits(table rpc.Table, c editor) {
 		}
 		return AgentChange{true, rpc.AgentRef{Agent: id}}, nil
 	}
-	AgentsCreate.Serve(table, func(_ context.Context, _ rpc.Caller, p NewAgent) (AgentChange, error) {
+	AgentsCreate.Serve(table, func(_ context.Context, caller rpc.Caller, p NewAgent) (AgentChange, error) {
 		agent := Agent{ID: strings.ToLower(cmp.Or(p.Agent, strings.Join(strings.Fields(p.Name), "-"))), Name: p.Name, Workspace: p.Workspace}
 		agent.Model.Primary = p.Model
-		return apply(agent.ID, func() error { return c.Config.AddAgent(agent) })
+		return apply(caller, agent.ID, func() error { return c.Config.AddAgent(agent) })
 	})
-	AgentsDelete.Serve(table, func(_ context.Context, _ rpc.Caller, p AgentRemoval) (AgentChange, error) {
+	AgentsDelete.Serve(table, func(_ context.Context, caller rpc.Caller, p AgentRemoval) (AgentChange, error) {
 		if p.DeleteFiles {
 			return AgentChange{}, turn.Notice("An agent's files are kept. Leave deleteFiles out, and remove its workspace yourself.")
 		}
 		id := strings.ToLower(p.Agent)
-		return apply(id, func() error { return c.Config.RemoveAgent(id) })
+		return apply(caller, id, func() error { return c.Config.RemoveAgent(id) })
 	})
 }

@@ -35,6 +35,9 @@ func Edit(home string, changes ...Change) error {
 func Apply(text string, changes ...Change) (_ string, err error) {
 	for _, c := range changes {
 		found := true
+		if text, err = spelledOut(text, c.Path[:max(0, len(c.Path)-1)]); err != nil {
+			return "", err
+		}
 		if c.Literal == "" {
 			text, found, err = json5.Unset(FileName, text, c.Path)
 		} else {
@@ -62,18 +65,20 @@ func readOwnFile(home string) (*json5.Node, error) {
 
 // SetVar sets a variable in a home's .env, and leaves the rest as written.
 func SetVar(home, name, value string) error {
-	file := filepath.Join(home, EnvName)
-	return rewrite(file, func(text string) (string, error) {
-		text, ok := dotenv.Set(text, name, value)
-		if !ok {
-			return "", fmt.Errorf("cannot write %s to %s; set it there by hand", name, file)
-		}
-		return text, nil
-	})
+	return rewrite(filepath.Join(home, EnvName), settingVar(home, name, value))
 }
 
-// rewrite replaces a file atomically, one process at a time. It writes through a
-// link and keeps the file's form.
+func settingVar(home, name, value string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		text, ok := dotenv.Set(text, name, value)
+		if !ok {
+			return "", fmt.Errorf("cannot write %s to %s; set it there by hand", name, filepath.Join(home, EnvName))
+		}
+		return text, nil
+	}
+}
+
+// rewrite is [replaceFile] for one process at a time.
 func rewrite(file string, edit func(string) (string, error)) (err error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
@@ -83,6 +88,13 @@ func rewrite(file string, edit func(string) (string, error)) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
+	return replaceFile(file, edit)
+}
+
+// replaceFile replaces a file of a home folder atomically. It writes through a link and keeps
+// the file's form. Of chela.json it keeps a copy first.
+func replaceFile(file string, edit func(string) (string, error)) error {
+	home, name := filepath.Split(file)
 	if target, err := filepath.EvalSymlinks(file); err == nil {
 		file = target
 	}
@@ -96,8 +108,14 @@ func rewrite(file string, edit func(string) (string, error)) (err error) {
 	if err != nil || after == before {
 		return err
 	}
-	if data, err = saved.Revise(after); err != nil {
+	revised, err := saved.Revise(after)
+	if err != nil {
 		return fmt.Errorf("%s was not changed: %w; save it as UTF-8", file, err)
 	}
-	return textfile.Write(file, data)
+	if name == FileName && len(data) > 0 {
+		if err := keepCopy(home, data); err != nil {
+			return fmt.Errorf("%s was not changed, because no copy of it could be kept: %w", file, err)
+		}
+	}
+	return textfile.Write(file, revised)
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"reflect"
@@ -12,12 +13,11 @@ import (
 )
 
 // Feature returns the methods that read and edit the config, and the audit of its changes.
-// apply puts the files in force, and returns the keys that wait for a restart.
-func (c *Config) Feature(env *feature.Env, apply func() ([]string, error)) feature.Feature {
+func (e Editor) Feature(env *feature.Env) feature.Feature {
 	return feature.Feature{
-		Methods:  editor{Config: c, Redact: env.Secrets.Redact, Apply: apply}.serve,
-		Problems: func() []string { return c.Warnings },
-		Start:    func() error { return c.audit(env.DB) },
+		Methods:  e.serve,
+		Problems: func() []string { return e.Config.Warnings },
+		Start:    func() error { return e.Config.audit(env.DB, e.Authors.current.Load()) },
 	}
 }
 
@@ -36,8 +36,9 @@ func (c *Config) Same(other *Config) bool {
 
 const lastConfig = store.State[map[string]string]("config.digests")
 
-// audit records which keys have changed. It names no value.
-func (c *Config) audit(db *store.DB) error {
+// audit records which keys have changed, and by whom if that is known. It names no value.
+func (c *Config) audit(db *store.DB, by *author) error {
+	by = cmp.Or(by, &author{"host", "in the files or the environment, on the host"})
 	before, err := lastConfig.Get(db.Reader)
 	now := c.Digests
 	if err != nil || maps.Equal(before, now) {
@@ -48,7 +49,7 @@ func (c *Config) audit(db *store.DB) error {
 	slices.Sort(keys)
 	return db.Update(func(tx *store.Tx) error {
 		return errors.Join(lastConfig.Set(tx, now), tx.Audit(store.AuditRecord{
-			Kind: "config.changed", Who: "host", What: strings.Join(slices.Compact(keys), ", "), Why: "the files or the environment differ from the last start",
+			Kind: "config.changed", Who: by.who, What: strings.Join(slices.Compact(keys), ", "), Why: by.from,
 		}))
 	})
 }

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/rpc"
-	"github.com/chela-agent/chela/internal/turn"
 )
 
 // The parameters and results of the config methods.
@@ -21,7 +19,9 @@ type (
 	Report struct {
 		Path   string `json:"path"`
 		Exists bool   `json:"exists"`
-		// Raw is empty for a file that does not parse, in which secrets cannot be found.
+		// Copies is the folder with its earlier versions.
+		Copies string `json:"copies"`
+		// Raw has masks of another form if the file does not parse.
 		Raw    string    `json:"raw"`
 		Config codec.Raw `json:"config"`
 		Valid  bool      `json:"valid"`
@@ -60,60 +60,73 @@ var (
 	ReloadMethod = rpc.Method[rpc.None, Applied]{Name: "config.reload", Summary: "Read the config's files again"}
 )
 
-// editor is what the config methods work on.
-type editor struct {
-	Config *Config
-	Redact func(string) string
-	// Apply puts the files in force, and returns the keys that wait for a restart.
-	Apply func() ([]string, error)
-}
-
-func (c editor) serve(table rpc.Table) {
-	serveAgentEdits(table, c)
-	GetMethod.Serve(table, c.get)
+func (e Editor) serve(table rpc.Table) {
+	serveAgentEdits(table, e)
+	GetMethod.Serve(table, e.get)
 	SchemaMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) (SchemaReport, error) {
 		schema, err := Schema().MarshalJSON()
 		return SchemaReport{schema}, err
 	})
-	replace := c.write(func(_, raw string) (string, error) { return raw, nil })
+	replace := e.write(func(text, raw string) (string, error) { return e.Config.unmaskBroken(raw, text) })
 	SetMethod.Serve(table, replace)
 	ApplyMethod.Serve(table, replace)
-	PatchMethod.Serve(table, c.write(func(text, patch string) (string, error) {
+	PatchMethod.Serve(table, e.write(func(text, patch string) (string, error) {
 		changes, err := Patch(text, patch)
 		if err != nil {
 			return "", err
 		}
 		return Apply(text, changes...)
 	}))
-	ReloadMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) (Applied, error) { return c.apply() })
+	ReloadMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) (Applied, error) { return e.apply() })
 }
-
-func (c editor) path() string { return filepath.Join(c.Config.Home, FileName) }
 
 func hashOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-func (c editor) get(context.Context, rpc.Caller, rpc.None) (Report, error) {
-	text, err := textfile.Read(c.path())
+func (e Editor) get(context.Context, rpc.Caller, rpc.None) (Report, error) {
+	text, err := textfile.Read(e.path())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Report{}, err
 	}
-	report := Report{Path: c.path(), Exists: err == nil, Hash: hashOf(text), Valid: true}
-	report.Raw, _ = Masked(text) // The check below says why not.
-	if _, err := Check(c.Config.Home, c.Config.Vars.Environ(), text); err != nil {
-		report.Valid = false
-		for line := range strings.SplitSeq(c.Redact(err.Error()), "\n") {
+	report := Report{Path: e.path(), Exists: err == nil, Copies: CopiesDir(e.Config.Home), Hash: hashOf(text), Valid: true}
+	var hidden map[string]string
+	if report.Raw, err = Masked(text); err != nil {
+		report.Raw, hidden = e.Config.maskBroken(text)
+	}
+	// The values go with the hash, also in the moment before an edit on disk is in force.
+	shown, err := e.load(text)
+	if err != nil {
+		said := err.Error()
+		for mask, value := range hidden {
+			if len(value) >= shortestHidden {
+				said = strings.ReplaceAll(said, value, mask)
+			}
+		}
+		report.Valid, shown = false, e.Config
+		for line := range strings.SplitSeq(e.Redact(said), "\n") {
 			report.Issues = append(report.Issues, Issue{line})
 		}
 	}
-	report.Config, err = codec.Marshal(c.Config.Unexpanded())
+	report.Config, err = codec.Marshal(shown.Unexpanded())
 	return report, err
 }
 
-func (c editor) write(edit func(text, raw string) (string, error)) func(context.Context, rpc.Caller, Write) (Applied, error) {
-	return func(_ context.Context, _ rpc.Caller, p Write) (Applied, error) {
-		var before string
-		err := Revise(c.Config.Home, c.Config.Vars.Environ(), func(text string) (string, error) {
-			before = text
+// load reads no config that is in force again, since that would run the commands of its secrets
+// each time that a page looks.
+func (e Editor) load(text string) (*Config, error) {
+	same := e.Config.Files[e.path()] == text
+	for file, inForce := range e.Config.Files {
+		now, err := textfile.Read(file)
+		same = same && err == nil && now == inForce
+	}
+	if same {
+		return e.Config, nil
+	}
+	return Check(e.Config.Home, e.Config.Vars.Environ(), text)
+}
+
+func (e Editor) write(edit func(text, raw string) (string, error)) func(context.Context, rpc.Caller, Write) (Applied, error) {
+	return func(_ context.Context, caller rpc.Caller, p Write) (Applied, error) {
+		return e.revise(caller, func(text string) (string, error) {
 			if p.BaseHash != "" && p.BaseHash != hashOf(text) {
 				return "", errors.New("the config has changed since you read it; get it again, and repeat your edit")
 			} else if strings.TrimSpace(p.Raw) == "" {
@@ -121,26 +134,5 @@ func (c editor) write(edit func(text, raw string) (string, error)) func(context.
 			}
 			return edit(text, textfile.Decode([]byte(p.Raw)))
 		})
-		if err != nil {
-			return Applied{}, turn.Notice(c.Redact(err.Error()))
-		}
-		return c.applyOrRestore(before)
 	}
-}
-
-func (c editor) applyOrRestore(before string) (Applied, error) {
-	applied, err := c.apply()
-	if err != nil { // Otherwise the next start would fail.
-		err = errors.Join(err, Revise(c.Config.Home, c.Config.Vars.Environ(), func(string) (string, error) { return before, nil }))
-		_, _ = c.Apply() // This only clears the problem.
-	}
-	return applied, err
-}
-
-func (c editor) apply() (Applied, error) {
-	waiting, err := c.Apply()
-	if err != nil {
-		return Applied{}, turn.Notice(err.Error())
-	}
-	return Applied{OK: true, Path: c.path(), NeedsRestart: waiting}, nil
 }

@@ -207,9 +207,11 @@ func (c *Config) Enact(edits Edits, vars setting.Vars) error {
 
 // FreeVariable returns a name for a new secret in .env. That is the given one, unless it has a
 // value, which an undo may still need.
-func (c *Config) FreeVariable(name string) string {
+func (c *Config) FreeVariable(name string) string { return freeVariable(c.Vars, name) }
+
+func freeVariable(vars setting.Vars, name string) string {
 	free, last := name, strings.LastIndexByte(name, '_')
-	for n := 2; c.Vars.Get(free) != ""; n++ {
+	for n := 2; vars.Get(free) != ""; n++ {
 		free = fmt.Sprint(name[:last], "_", n, name[last:])
 	}
 	return free

@@ -14,21 +14,28 @@ import (
 // mended one key at a time. Masks are put back first.
 func Revise(home string, environ []string, edit func(text string) (string, error)) error {
 	return rewrite(filepath.Join(home, FileName), func(before string) (string, error) {
-		after, err := edit(before)
-		if err == nil {
-			after, err = Unmasked(after, before)
-		}
-		if err != nil {
-			return "", err
-		}
-		if _, err = Check(home, environ, after); err != nil {
-			_, known := Check(home, environ, before)
-			if old := faults(known); len(faults(err)) < len(old) && !slices.ContainsFunc(faults(err), func(f string) bool { return !slices.Contains(old, f) }) {
-				return after, nil
-			}
-		}
+		after, _, err := revised(home, environ, before, edit)
 		return after, err
 	})
+}
+
+// revised returns the text that [Revise] would write, and its config unless it is still faulty.
+func revised(home string, environ []string, before string, edit func(string) (string, error)) (string, *Config, error) {
+	after, err := edit(before)
+	if err == nil {
+		after, err = Unmasked(after, before)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	loaded, err := Check(home, environ, after)
+	if err != nil {
+		_, known := Check(home, environ, before)
+		if old := faults(known); len(faults(err)) < len(old) && !slices.ContainsFunc(faults(err), func(f string) bool { return !slices.Contains(old, f) }) {
+			return after, nil, nil
+		}
+	}
+	return after, loaded, err
 }
 
 // faults lists the problems of a load without their lines, which an edit moves.
@@ -55,13 +62,16 @@ func Patch(text, patch string) (changes []Change, err error) {
 	}
 	var walk func(n, old *json5.Node, path []string)
 	walk = func(n, old *json5.Node, path []string) {
+		if key := shorthandAt(path); key != "" && old != nil && old.Kind == json5.String {
+			old = &json5.Node{Kind: json5.Object, Members: []json5.Member{{Key: key, Value: old}}}
+		}
 		switch {
 		case n.Kind == json5.Null && old == nil:
 		case n.Kind == json5.Null:
 			changes = append(changes, Change{Path: path})
-		case n.Kind == json5.Object && old != nil && old.Kind == json5.Object:
+		case n.Kind == json5.Object && (old == nil && len(n.Members) > 0 || old != nil && old.Kind == json5.Object):
 			for _, m := range n.Members {
-				walk(m.Value, old.Get(m.Key), append(slices.Clone(path), m.Key))
+				walk(m.Value, old.At([]string{m.Key}), append(slices.Clone(path), m.Key))
 			}
 		default:
 			changes = append(changes, Change{path, patch[n.Start:n.End]})

@@ -64,6 +64,14 @@ func isSecretValue(path, value string) bool {
 	return !strings.HasPrefix(path, "mcp") || setting.Sensitive(path[strings.LastIndexByte(path, '.')+1:], value)
 }
 
+// isWorthMoving reports whether a masked value belongs in .env. Most variables of an env block do not.
+func isWorthMoving(path string, n *json5.Node) bool {
+	if strings.Contains("."+path, ".env.") {
+		return setting.Sensitive(path[strings.LastIndexByte(path, '.')+1:], n.Text)
+	}
+	return n.Kind == json5.String && isSecretValue(path, n.Text)
+}
+
 // setAside returns the secrets of a chela.json that the edits name by a variable.
 func (e Edits) setAside(text string) setting.Vars {
 	vars := setting.Vars{}

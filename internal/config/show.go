@@ -150,27 +150,14 @@ func plain(v reflect.Value, path string) any {
 
 // eachWrittenSecret calls f for every secret that is written out in a parsed file.
 func eachWrittenSecret(n *json5.Node, t reflect.Type, path string, f func(path string, n *json5.Node)) {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
 	if (n.Kind == json5.String || n.Kind == json5.Number) && hidden(t, path) && n.Text != "" && reference().FindString(n.Text) != n.Text {
 		f(path, n)
 	}
-	inner := func(name string) reflect.Type {
-		if t.Kind() == reflect.Map || t.Kind() == reflect.Slice {
-			return t.Elem()
-		} else if t.Kind() == reflect.Struct {
-			if _, fields := keys(t); fields[name].Type != nil {
-				return fields[name].Type
-			}
-		}
-		return reflect.TypeFor[any]()
-	}
 	for i, item := range n.Items {
-		eachWrittenSecret(item, inner(""), join(path, strconv.Itoa(i)), f)
+		eachWrittenSecret(item, typeBelow(t, ""), join(path, strconv.Itoa(i)), f)
 	}
 	for _, m := range n.Members {
-		eachWrittenSecret(m.Value, inner(m.Key), join(path, m.Key), f)
+		eachWrittenSecret(m.Value, typeBelow(t, m.Key), join(path, m.Key), f)
 	}
 }
 

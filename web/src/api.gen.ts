@@ -41,14 +41,28 @@ export type Methods = {
   "audit.list": { params: ActivityAuditQuery; result: StoreAuditRecord[] };
   /** Check the audit log's chain */
   "audit.verify": { params: ActivityAuditAnchor; result: StoreAuditCheck };
+  /** Make a backup now */
+  "backup.create": { params: RpcNone; result: BackupResult };
+  /** List the backups, and say how the automatic ones went */
+  "backup.list": { params: RpcNone; result: BackupListing };
+  /** Check a backup, and restart the gateway from it, after a backup of the present */
+  "backup.restore": { params: BackupRef; result: RpcDone };
   /** Change a cap */
   "budget.set": { params: BudgetSetParams; result: BudgetCap };
   /** List what the caller's recent turns have changed */
   "changes.list": { params: UndoListParams; result: UndoList };
   /** Take back what a turn of the caller's changed, or an undo */
   "changes.undo": { params: UndoChoice; result: UndoReport };
+  /** Begin to add a chat account, which is saved once it works */
+  "channels.add": { params: SetupNewAccount; result: SetupStep };
+  /** Answer a step's question, or wait for the next step */
+  "channels.add.next": { params: SetupStepRef; result: SetupStep };
   /** Try a chat service's credentials without saving them */
   "channels.check": { params: SetupChannelTrial; result: ChatIdentity };
+  /** List the chat accounts of the config */
+  "channels.list": { params: RpcNone; result: SetupAccount[] };
+  /** Take a chat account out of the config, and keep its conversations */
+  "channels.remove": { params: SetupAccountRef; result: ConfigApplied };
   /** Report on each channel's accounts */
   "channels.status": { params: GatewayProbe; result: GatewayChannelsReport };
   /** Stop one run of a session, or all */
@@ -121,6 +135,8 @@ export type Methods = {
   "grants.revoke": { params: ApprovalGrantRef; result: StoreGrant };
   /** Check the gateway; an owner also sees channels, agents and sessions */
   "health": { params: GatewayProbe; result: GatewayHealthReport };
+  /** Search the whole log by words and level, newest first */
+  "logs.search": { params: LogfileFilter; result: LogfileMatches };
   /** Read the end of the log */
   "logs.tail": { params: LogfileQuery; result: LogfilePage };
   /** Connect to an MCP server anew */
@@ -167,6 +183,8 @@ export type Methods = {
   "pairing.revoke": { params: AccountsPairingParams; result: StorePairing };
   /** List the plugins, with what each adds or why it has failed */
   "plugins.list": { params: RpcNone; result: PluginStatus[] };
+  /** Load the enabled plugins again */
+  "plugins.restart": { params: RpcNone; result: RpcDone };
   /** Say which tools a sender has, and what removed the others */
   "policy.explain": { params: GatewayPolicyQuery; result: GatewayPolicyReport };
   /** List the notes, skills and sessions that the caller may read */
@@ -205,6 +223,8 @@ export type Methods = {
   "sessions.search": { params: GatewaySearchQuery; result: SessionsHit[] };
   /** Get `sessions.changed` events on this socket */
   "sessions.subscribe": { params: RpcNone; result: GatewaySubscription };
+  /** Test a model, and save it only if it answers */
+  "setup.model": { params: SetupModelTrial; result: SetupModelAnswer };
   /** List the model vendors and chat services that can be set up */
   "setup.options": { params: RpcNone; result: SetupOptions };
   /** List an agent's skills, usable or not */
@@ -400,9 +420,56 @@ export type ApprovalResolution = {
   reason?: string;
 };
 
+export type BackupFile = {
+  name: string;
+  kind: string;
+  madeAt: string;
+  bytes: number;
+};
+
+export type BackupListing = {
+  dir: string;
+  backups: BackupFile[];
+  automatic: BackupStatus;
+  noRestore?: string;
+  restore?: BackupOutcome;
+};
+
+export type BackupManifest = {
+  format: number;
+  createdAt: string;
+  home: string;
+  workspaces: { [key: string]: string };
+  withoutDatabase?: boolean;
+  withoutSecrets?: boolean;
+};
+
 export type BackupOmissions = {
   count: number;
   examples: string[];
+};
+
+export type BackupOutcome = {
+  from: BackupManifest;
+  aside?: string;
+  workspaces: { [key: string]: string };
+  stoppedTurns: number;
+  leftOut?: BackupOmissions;
+  at: string;
+  present?: string;
+  error?: string;
+};
+
+export type BackupRef = {
+  name: string;
+};
+
+export type BackupResult = {
+  file: string;
+  files: number;
+  bytes: number;
+  leftOut?: BackupOmissions;
+  lost?: BackupOmissions;
 };
 
 export type BackupStatus = {
@@ -509,6 +576,12 @@ export type CheckupReport = {
   refused?: string;
   fix?: string;
   checks: CheckupCheck[];
+  shared: CheckupShare[];
+};
+
+export type CheckupShare = {
+  path: string;
+  writable: boolean;
 };
 
 export type ConfigAgentChange = {
@@ -541,6 +614,7 @@ export type ConfigNewAgent = {
 export type ConfigReport = {
   path: string;
   exists: boolean;
+  copies: string;
   raw: string;
   config: Json;
   valid: boolean;
@@ -1358,6 +1432,18 @@ export type LlmUsage = {
   cacheWrite: number;
 };
 
+export type LogfileFilter = {
+  text?: string;
+  level?: string;
+  limit?: number;
+  before?: number;
+};
+
+export type LogfileMatches = {
+  lines: string[];
+  earlier?: number;
+};
+
 export type LogfilePage = {
   file: string;
   cursor: number;
@@ -1855,6 +1941,18 @@ export type SessionsSummary = {
   current: boolean;
 };
 
+export type SetupAccount = {
+  channel: string;
+  accountId?: string;
+  owned: boolean;
+  ownerId: string;
+};
+
+export type SetupAccountRef = {
+  channel: string;
+  accountId?: string;
+};
+
 export type SetupChannelField = {
   key: string;
   label: string;
@@ -1873,9 +1971,42 @@ export type SetupChannelTrial = {
   values: { [key: string]: string };
 };
 
+export type SetupModelAnswer = {
+  model: string;
+  millis: number;
+};
+
+export type SetupModelTrial = {
+  provider: string;
+  model: string;
+  baseUrl?: string;
+  apiKey?: string;
+};
+
+export type SetupNewAccount = {
+  channel: string;
+  accountId?: string;
+  values: { [key: string]: string };
+};
+
 export type SetupOptions = {
   vendors: SetupVendorOption[];
   channels: SetupChannelOption[];
+};
+
+export type SetupStep = {
+  number: number;
+  lines: string[];
+  question?: string;
+  qrDataUrl?: string;
+  done: boolean;
+};
+
+export type SetupStepRef = {
+  channel: string;
+  accountId?: string;
+  number: number;
+  answer?: string;
 };
 
 export type SetupVendorOption = {

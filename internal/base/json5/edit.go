@@ -13,7 +13,7 @@ const indentStep = "  "
 
 // Set returns source with the value at path replaced by literal, which is JSON5.
 // Objects on the way are made, in place of any other value. All else stays as it
-// was written, comments included.
+// was written, comments included, also those in a list that is replaced by one without any.
 func Set(file, source string, path []string, literal string) (string, error) {
 	node, err := Parse(file, source)
 	if err != nil {
@@ -37,6 +37,9 @@ func Set(file, source string, path []string, literal string) (string, error) {
 			return addMember(source, node, path, literal), nil
 		}
 		node = child
+	}
+	if len(path) == 0 {
+		literal = withComments(source, node, literal)
 	}
 	return source[:node.Start] + inline(path, literal) + source[node.End:], nil
 }

@@ -26,6 +26,10 @@ type Options struct {
 	Secrets Secrets
 	// Owners returns the owners' direct chats.
 	Owners func(store.Reader) ([]chat.Address, error)
+	// Restart hands an order to whatever can end this gateway and start the next. It may be nil.
+	Restart func(Order) (taken bool)
+	// Restored is how the order went that came before this gateway, or nil.
+	Restored *Outcome
 }
 
 // A Keeper makes the automatic backups of one home folder. Among several nodes, each has its own.
@@ -42,12 +46,13 @@ func New(env *feature.Env, o Options) *Keeper {
 	return &Keeper{Options: o, env: env, awake: make(chan struct{}, 1)}
 }
 
-// Feature returns the automatic backups.
+// Feature returns the backup methods and the automatic backups.
 func (k *Keeper) Feature() feature.Feature {
 	if !k.Config.Enabled {
-		return feature.Feature{}
+		return feature.Feature{Methods: k.methods}
 	}
 	return feature.Feature{
+		Methods:  k.methods,
 		Serve:    k.serve,
 		Problems: func() []string { return troubleTexts(k.load()) },
 		// A timer stands still while a laptop sleeps, so each turn has the date looked at.

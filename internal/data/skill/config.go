@@ -30,6 +30,8 @@ func (s *Config) SetDefaults() { s.Load.Watch, s.Limits.MaxSkillsPromptChars = t
 // An EntryConfig holds the owner's settings for one skill.
 type EntryConfig struct {
 	Enabled bool `json:"enabled"`
+	// Agents turns an enabled skill off for the agents that it gives false.
+	Agents map[string]bool `json:"agents"`
 	// APIKey never enters a command. The proxy adds it to requests for Hosts.
 	APIKey    setting.Secret `json:"apiKey"`
 	APIKeyEnv string         `json:"apiKeyEnv"`

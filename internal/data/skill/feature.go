@@ -25,13 +25,14 @@ func New(env *feature.Env, c Config, pluginDirs []string, configured func(path s
 	host := Host{Path: env.CommandPath(), AllowBundled: c.AllowBundled, Configured: configured, Entries: map[string]Entry{}}
 	for key, e := range c.Entries {
 		host.Entries[key] = Entry{
-			Disabled: !e.Enabled, HasKey: e.APIKey != "", KeyUsable: len(e.Hosts) > 0, Withheld: e.withheld(),
+			Disabled: !e.Enabled, Agents: e.Agents, HasKey: e.APIKey != "", KeyUsable: len(e.Hosts) > 0, Withheld: e.withheld(),
 			Env:         slices.DeleteFunc(slices.Collect(maps.Keys(e.Env)), func(name string) bool { return e.Env[name] == "" }),
 			KeyVariable: func(primaryEnv string) string { return e.KeyVariable(key, primaryEnv) },
 		}
 	}
 	s := &Skills{config: c, host: env.Host, redact: env.Secrets.Redact, defaultAgent: env.Agents[0].ID, byAgent: map[string]*Library{}}
 	for _, agent := range env.Agents {
+		host.Agent = agent.ID
 		s.byAgent[agent.ID] = &Library{
 			ExtraDirs: c.Load.ExtraDirs, Home: env.Home, UserHome: env.Vars.Get("HOME"), Workspace: agent.Workspace,
 			Fixed: !c.Load.Watch, Host: host,

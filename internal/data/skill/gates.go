@@ -11,6 +11,8 @@ import (
 
 // A Host is what skills' requirements are held against.
 type Host struct {
+	// Agent is whose skills they are.
+	Agent string
 	// Path is where commands look for programs.
 	Path string
 	// AllowBundled names the bundled skills that may be used. Empty allows all.
@@ -27,6 +29,7 @@ type Host struct {
 // An Entry is the owner's settings for one skill, without their secrets.
 type Entry struct {
 	Disabled bool
+	Agents   map[string]bool
 	// Env names the variables that are set, and Withheld the secret ones among them that lack hosts.
 	Env, Withheld []string
 	// HasKey says that there is an API key, and KeyUsable that it has its hosts.
@@ -41,9 +44,12 @@ func (h Host) checkRequirements(s *Status) {
 	if system == "windows" {
 		system = "win32"
 	}
+	on, listed := entry.Agents[h.Agent]
 	switch {
 	case entry.Disabled:
 		s.Disabled, s.Reason = true, fmt.Sprintf("skills.entries.%s.enabled is false", s.Key)
+	case listed && !on:
+		s.Disabled, s.Reason = true, fmt.Sprintf("skills.entries.%s.agents.%s is false", s.Key, h.Agent)
 	case s.Source == Bundled && len(h.AllowBundled) > 0 && !slices.Contains(h.AllowBundled, s.Name):
 		s.Blocked, s.Reason = true, "skills.allowBundled does not name it"
 	case len(s.Requires.OS) > 0 && !slices.Contains(s.Requires.OS, system):

@@ -105,9 +105,13 @@ func (p *Plugins) addChannels(c Catalog, parts Parts) (err error) {
 	return err
 }
 
-// serve adds [ListMethod], and those of the plugins' methods whose names the table does not have.
+// serve adds [ListMethod], [RestartMethod] and those of the plugins' methods whose names the table does not have.
 func (p *Plugins) serve(table rpc.Table) {
 	ListMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) ([]Status, error) { return p.status(), nil })
+	RestartMethod.Serve(table, func(context.Context, rpc.Caller, rpc.None) (rpc.Done, error) {
+		p.restarts.Add(1)
+		return rpc.Done{OK: true}, p.rebuild()
+	})
 	for _, c := range p.catalog {
 		for _, name := range c.Methods {
 			if _, taken := table[name]; taken {

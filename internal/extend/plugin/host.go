@@ -30,6 +30,8 @@ type Spec struct {
 
 // Options configure a [Host].
 type Options struct {
+	// Rebuild has the features built anew, and returns once they are in force.
+	Rebuild    func() error
 	Log        *slog.Logger
 	Home, Node string
 	// Env is all of the sidecar's environment.

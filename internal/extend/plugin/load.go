@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
@@ -27,15 +28,19 @@ type Plugins struct {
 	faults map[string]error
 	// unguarded is why no tool may run, while a plugin that guards calls has not loaded.
 	unguarded error
+	// restarts counts the restarts that were asked for, and rebuild carries one out.
+	restarts *atomic.Int64
+	rebuild  func() error
 }
 
 // guardingPlugins are those that had a guard hook when they last loaded.
 const guardingPlugins = store.State[map[string]bool]("guarding plugins")
 
 // Load starts the enabled plugins, unless they run already with the same settings. wholeConfig
-// returns what they see of Chela's config. Of the options, the caller sets Model and Changed.
+// returns what they see of Chela's config. Of the options, the caller sets Model, Changed and Rebuild.
 func Load(env *feature.Env, c Config, wholeConfig func() any, o Options) (p *Plugins, err error) {
-	p = &Plugins{env: env, config: c, faults: map[string]error{}}
+	p = &Plugins{env: env, config: c, faults: map[string]error{}, rebuild: o.Rebuild}
+	p.restarts = feature.Reuse(env, "restarts of the plugins", nil, func() (*atomic.Int64, func() error) { return new(atomic.Int64), nil })
 	if len(c.enabled()) == 0 {
 		return p, nil
 	}
@@ -47,7 +52,7 @@ func Load(env *feature.Env, c Config, wholeConfig func() any, o Options) (p *Plu
 		if o.Config, err = codec.Marshal(wholeConfig()); err != nil {
 			return nil, err
 		}
-		p.host = feature.Reuse(env, "plugins", []any{c, found, o.Agent, o.Workspace}, func() (*Host, func() error) {
+		p.host = feature.Reuse(env, "plugins", []any{c, found, o.Agent, o.Workspace, p.restarts.Load()}, func() (*Host, func() error) {
 			host := Start(o)
 			return host, host.Close
 		})

@@ -26,6 +26,9 @@ type Status struct {
 // ListMethod lists the plugins.
 var ListMethod = rpc.Method[rpc.None, []Status]{Name: "plugins.list", Scope: rpc.Read, Summary: "List the plugins, with what each adds or why it has failed"}
 
+// RestartMethod reads the plugins' code again. They share one process, so all of them start anew.
+var RestartMethod = rpc.Method[rpc.None, rpc.Done]{Name: "plugins.restart", Summary: "Load the enabled plugins again"}
+
 func (p *Plugins) status() (all []Status) {
 	found, enabled := p.config.Find(p.env.Host), p.config.enabled()
 	for _, id := range enabled {

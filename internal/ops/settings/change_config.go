@@ -25,7 +25,10 @@ func (a *attempt) changeConfig(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if err = a.Reload(); err == nil {
+	end := a.Authors.Begin(a.turn.User(), "by chat, in "+string(a.turn.Session))
+	err = a.Reload()
+	end()
+	if err == nil {
 		err = a.verify(ctx)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), turn.ErrShutdown) {

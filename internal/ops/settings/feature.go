@@ -32,7 +32,8 @@ type Options struct {
 	Models func() *models.Catalog
 	Routes func() *route.Routes
 	// Reload puts the config's files in force.
-	Reload func() error
+	Reload  func() error
+	Authors *config.Authors
 	// Client reaches the gateway's methods with an owner's rights.
 	Client   *rpc.Client
 	Keys     *secrets.Keeper

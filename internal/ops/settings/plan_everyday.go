@@ -30,7 +30,7 @@ func (d *desk) planModel(_ context.Context, t *turn.Turn, a args) (*plan, error)
 		return nil, fmt.Errorf(`%w; any other is written as "provider/model"`, err)
 	}
 	p := &plan{Action: "Change the model", Title: "the model"}
-	changes := []config.Change{config.SetString(ref, modelPath(c, t.Agent())...)}
+	changes := []config.Change{config.SetString(ref, c.ModelPath(t.Agent())...)}
 	name, _, _ := strings.Cut(ref, "/")
 	for _, vendor := range provider.Vendors() {
 		// A vendor needs nothing but a key, so that is what it lacks.
@@ -51,17 +51,6 @@ func (d *desk) withProposed(t *turn.Turn, p *plan, changes ...config.Change) (*p
 		}
 	}
 	return d.withChanges(t, p, changes...)
-}
-
-// modelPath returns the key that chooses an agent's model.
-func modelPath(c *config.Config, id string) []string {
-	if c.Agents.Entries[id].Model.Primary != "" {
-		return []string{"agents", "entries", id, "model", "primary"}
-	}
-	if i := slices.IndexFunc(c.Agents.List, func(a config.Agent) bool { return a.ID == id && a.Model.Primary != "" }); i >= 0 {
-		return []string{"agents", "list", strconv.Itoa(i), "model", "primary"}
-	}
-	return []string{"agents", "defaults", "model", "primary"}
 }
 
 var amount = lazy.Regexp(`^\$?\s*(\d+(?:\.\d+)?)\s*(?:\$|usd|dollars?)?$`)

@@ -57,9 +57,12 @@ var (
 )
 
 // Feature returns the methods of set-up.
-func Feature(env *feature.Env, c *config.Config) feature.Feature {
-	m := methods{c, env.Secrets}
+func Feature(env *feature.Env, editor config.Editor) feature.Feature {
+	m := methods{editor.Config, env.Secrets, editor}
+	under := feature.Reuse(env, "accounts that are being added", nil, newAdditions)
 	return feature.Feature{Methods: func(table rpc.Table) {
+		ModelMethod.Serve(table, m.chooseModel)
+		m.serveAccounts(table, under)
 		OptionsMethod.Serve(table, m.setupOptions)
 		ChannelsCheck.Serve(table, m.checkChannel)
 	}}
@@ -68,6 +71,15 @@ func Feature(env *feature.Env, c *config.Config) feature.Feature {
 type methods struct {
 	config  *config.Config
 	secrets *secret.Redactor
+	editor  config.Editor
+}
+
+// without returns an error's text without the secrets that were being tried. The gateway is not
+// told of them, since what has been refused may be an everyday word.
+func (m methods) without(err error, tried ...string) string {
+	var own secret.Redactor
+	own.Add(tried...)
+	return m.secrets.Redact(own.Redact(err.Error()))
 }
 
 func (m methods) setupOptions(context.Context, rpc.Caller, rpc.None) (options Options, _ error) {
@@ -93,17 +105,18 @@ func (m methods) checkChannel(ctx context.Context, _ rpc.Caller, p ChannelTrial)
 	}
 	prefix := "CHELA__channels__" + p.Channel + "__"
 	environ := append(m.config.Vars.Environ(), prefix+"enabled=true")
+	var tried []string
 	for key, value := range p.Values {
 		j := slices.IndexFunc(services[i].Fields, func(f channel.Field) bool { return f.Key == key })
 		if j < 0 {
 			return found, turn.Notice(fmt.Sprintf("%s has no field %q. setup.options lists them.", p.Channel, key))
 		} else if services[i].Fields[j].Var != "" {
-			m.secrets.Add(value)
+			tried = append(tried, value)
 		}
 		environ = append(environ, prefix+strings.ReplaceAll(key, ".", "__")+"="+value)
 	}
 	if found, err = tryService(ctx, services[i], m.config.Home, environ); err != nil {
-		return found, turn.Notice(m.secrets.Redact(err.Error()))
+		return found, turn.Notice(m.without(err, tried...))
 	}
 	return found, nil
 }

@@ -22,6 +22,7 @@ type Report struct {
 	Refused string  `json:"refused,omitzero"`
 	Fix     string  `json:"fix,omitzero"`
 	Checks  []Check `json:"checks"`
+	Shared  []Share `json:"shared"`
 }
 
 // A Check is one thing that was tried.
@@ -38,9 +39,9 @@ const trialTimeout = time.Minute
 
 // Run tries a sandbox with the given options. dial is a program with its first
 // arguments that connects to the network and address which follow, or fails.
-func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) {
+func Run(ctx context.Context, o sandbox.Options, shares []Share, dial []string) (Report, error) {
 	level, refused := sandbox.New(o).Detect()
-	r := Report{Level: level, Fix: levelFix(o.Level, level)}
+	r := Report{Level: level, Shared: shares, Fix: levelFix(o.Level, level)}
 	if refused != nil {
 		r.Refused = refused.Error()
 	}
@@ -69,7 +70,7 @@ func Run(ctx context.Context, o sandbox.Options, dial []string) (Report, error) 
 			check = Check{Name: t.name, Detail: err.Error(), Fix: cmp.Or(r.Fix, t.fix, "Report this with the output of `chela doctor --json` and `uname -a`.")}
 		}
 		cancel()
-		r.Checks = append(r.Checks, check)
+		r.Checks = append(r.Checks, qualified(check, shares, o.UserHome))
 	}
 	return r, nil
 }

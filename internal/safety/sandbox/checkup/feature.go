@@ -13,13 +13,13 @@ import (
 var CheckMethod = rpc.Method[rpc.None, Report]{Name: "sandbox.check", Summary: "Try what the sandbox enforces, as `chela doctor` does"}
 
 // Feature returns [CheckMethod]. dial is as for [Run], or nil in a program that has no such command.
-func Feature(o sandbox.Options, dial []string) feature.Feature {
+func Feature(o sandbox.Options, shares []Share, dial []string) feature.Feature {
 	return feature.Feature{Methods: func(table rpc.Table) {
 		CheckMethod.Serve(table, func(ctx context.Context, _ rpc.Caller, _ rpc.None) (Report, error) {
 			if dial == nil {
 				return Report{}, turn.Notice("This program cannot try its sandbox. Run `chela doctor` with the same home folder.")
 			}
-			return Run(ctx, o, dial)
+			return Run(ctx, o, shares, dial)
 		})
 	}}
 }

@@ -24,10 +24,10 @@ var trials = []struct {
 	try       func(context.Context, *fixture) error
 }{
 	{"commands can work in the workspace", "", works},
-	{"the user's home is hidden", "", onFile("secret.txt", `cat "$1"`)},
+	{homeHidden, "", onFile("secret.txt", `cat "$1"`)},
 	{"Chela's config and database are hidden", "", onFile(".chela/.env", `cat "$1"`)},
 	{"other workspaces are hidden", "", onFile(".chela/other/notes", `cat "$1"`)},
-	{"files outside cannot be changed", "", onFile("kept", `chmod 644 "$1" || rm "$1"`)},
+	{outsideFrozen, "", onFile("kept", `chmod 644 "$1" || rm "$1"`)},
 	{"instructions are read-only", "", frozen},
 	{"the gateway cannot be signalled or inspected", "", func(ctx context.Context, b *fixture) error {
 		return b.refused(ctx, sandbox.Command{}, `kill -0 $1 || grep doctor /proc/$1/cmdline`, strconv.Itoa(os.Getpid()))
