@@ -17,6 +17,8 @@ type Pending struct {
 	Code string `json:"requestId"`
 	Profile
 	Offer
+	// Abilities is the offer in words.
+	Abilities []string `json:"abilities"`
 	// More says that the node is paired already.
 	More  bool  `json:"isRepair,omitzero"`
 	Asked int64 `json:"ts"`
@@ -38,7 +40,7 @@ var (
 )
 
 func (r *record) pending() Pending {
-	return Pending{r.Request.Code, r.Profile, r.Request.Offer, r.paired(), r.Request.Asked.UnixMilli()}
+	return Pending{r.Request.Code, r.Profile, r.Request.Offer, r.Request.Offer.Lines(), r.paired(), r.Request.Asked.UnixMilli()}
 }
 
 // Waiting lists the requests that nobody has answered.

@@ -116,8 +116,10 @@ type Node struct {
 	Profile
 	// Offer has only the commands that can be used.
 	Offer
-	Paired    bool `json:"paired"`
-	Connected bool `json:"connected"`
+	// Abilities is that offer in words.
+	Abilities []string `json:"abilities"`
+	Paired    bool     `json:"paired"`
+	Connected bool     `json:"connected"`
 	// Withheld says of each other command that it offers why that cannot be used.
 	Withheld map[string]string `json:"withheld,omitempty"`
 	Approved int64             `json:"approvedAtMs"`
@@ -159,6 +161,7 @@ func (r *Registry) view(rec record) Node {
 			n.Withheld[command] = "the node offers more than the owner has approved, which `chela nodes approve " + rec.Request.Code + "` does"
 		}
 	}
+	n.Abilities = n.Lines()
 	return n
 }
 

@@ -10,8 +10,8 @@ type HeldToken struct {
 
 // HeldTokens lists the tokens for [Tx.KeepTokens].
 func (r Reader) HeldTokens() ([]HeldToken, error) {
-	columns := func(t *HeldToken) []any { return append(tokenColumns(&t.Token), &t.hash) }
-	return list(r, columns, `SELECT name, holder, role, created_at, hash FROM tokens`)
+	columns := func(t *HeldToken) []any { return []any{&t.Name, &t.ID, &t.Role, &t.hash} }
+	return list(r, columns, `SELECT name, holder, role, hash FROM tokens`)
 }
 
 // KeepTokens is for a database that has been restored. Of its tokens only those stay that were

@@ -9,6 +9,8 @@ const paths = {
   channels: "M21 3 3 10l7 4 4 7zM21 3 10 14",
   people: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 21c1-8 15-8 16 0",
   security: "M12 3 4 6v6c0 5 4 8 8 9 4-1 8-4 8-9V6z",
+  nodes: "M5 5h14v10H5zM2 19h20",
+  backups: "M3 4h18v5H3zM5 9v11h14V9M10 13h4",
   logs: "M4 6h16M4 12h16M4 18h9",
   settings: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6",
   setup: "M5 21V4h13l-3 4 3 4H5",

@@ -8,10 +8,12 @@ import { link, on, signIn, signOut, start } from "./gateway";
 import { messageOf, useApprovals, useRedraw } from "./hooks";
 import { Icon, type IconName } from "./icons";
 import { Activity } from "./pages/activity";
+import { Backups } from "./pages/backups";
 import { Channels } from "./pages/channels";
 import { Files } from "./pages/files";
 import { Logs } from "./pages/logs";
 import { Memory } from "./pages/memory";
+import { Nodes } from "./pages/nodes";
 import { People } from "./pages/people";
 import { Plugins } from "./pages/plugins";
 import { Schedules } from "./pages/schedules";
@@ -38,9 +40,11 @@ const groups: Destination[][] = [
   [
     ["channels", "Channels", Channels],
     ["people", "People and devices", People],
+    ["nodes", "Nodes", Nodes],
     ["security", "Security", Security],
   ],
   [
+    ["backups", "Backups", Backups],
     ["logs", "Logs", Logs],
     ["settings", "Settings", Settings],
     ["setup", "Set-up", Setup],

@@ -12,6 +12,8 @@ const pages = [
   "channels",
   "people",
   "security",
+  "nodes",
+  "backups",
   "logs",
   "settings",
   "setup",

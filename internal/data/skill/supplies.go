@@ -30,7 +30,7 @@ func (s *Skills) Supplies(t *turn.Turn) Supplies {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.config.Entries)) {
 		entry := s.config.Entries[name]
-		if !entry.Enabled {
+		if on, listed := entry.Agents[t.Agent()]; !entry.Enabled || listed && !on {
 			continue
 		}
 		var hosts []string

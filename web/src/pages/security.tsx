@@ -1,14 +1,23 @@
 import { useState } from "preact/hooks";
 import { ApprovalCard } from "../chat/messages";
 import { rolesOf } from "../config";
-import { capital, when } from "../format";
+import { capital, route } from "../format";
 import { call } from "../gateway";
 import { useApprovals, useQuery } from "../hooks";
 import { Action, Badge, Card, Empty, List, Loaded, Page, Problem, Row, Select } from "../ui";
+import { Audit } from "./security-audit";
 
 function Sandbox() {
   const report = useQuery("sandbox.check", {}, "once");
   return (
+<>
+{report.data && (
+<Card title="Shared with the owners' commands" tools={<a href={route("settings", "tools")}>Change</a>}>
+<List of={report.data.shared} empty="The settings share no folder besides the workspace.">
+{({ path, writable }) => <Row key={path} title={path} detail={`All that is in it can be ${writable ? "read and changed" : "read"}, except Chela's own files.`} />}
+</List>
+</Card>
+)}
     <Card title="The sandbox, as tried just now" tools={report.data && <span class="dim">Level: {report.data.level}</span>}>
       <Loaded query={report}>
         {({ checks, fix }) => (
@@ -30,7 +39,7 @@ function Sandbox() {
           </>
         )}
       </Loaded>
-    </Card>
+    </Card></>
   );
 }
 
@@ -58,42 +67,6 @@ function Tools() {
   );
 }
 
-function Audit() {
-  const [limit, setLimit] = useState(15);
-  async function verify() {
-    const { records, problem } = await call("audit.verify", {});
-    if (problem) throw new Error(problem);
-    return `The chain of ${records} records is whole.`;
-  }
-  return (
-    <Card title="Audit log" tools={<Action run={verify}>Verify</Action>}>
-      <Loaded query={useQuery("audit.list", { limit }, ["exec.approval.resolved"])}>
-        {(records) => (
-          <>
-            <List of={records.toSorted((a, b) => b.seq - a.seq)} empty="Nothing has been recorded.">
-              {(record) => (
-                <Row
-                  key={record.seq}
-                  title={
-                    <>
-                      {record.kind}{" "}
-                      <small class="dim">
-                        {record.who} · {when(record.time)}
-                      </small>
-                    </>
-                  }
-                  detail={[record.what, record.why].filter(Boolean).join(" · ")}
-                />
-              )}
-            </List>
-            <div class="tools foot">{records.length === limit && <Action run={() => setLimit(limit + 100)}>Show more</Action>}</div>
-          </>
-        )}
-      </Loaded>
-    </Card>
-  );
-}
-
 export function Security() {
   const grants = useQuery("grants.list", {}, ["exec.approval.resolved"]);
   return (
@@ -116,7 +89,7 @@ export function Security() {
             <List of={list} empty="You have not allowed anything for good.">
               {({ id, agent, action }) => (
                 <Row key={id} title={action} detail={`Agent ${agent}`}>
-                  <Action run={() => call("grants.revoke", { id })} after={grants.reload}>
+                  <Action run={() => call("grants.revoke", { id })}>
                     Revoke
                   </Action>
                 </Row>

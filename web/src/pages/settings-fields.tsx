@@ -2,8 +2,14 @@
 import type { Json, Schema } from "../api";
 import { isTree, valueAt } from "../config";
 import { capital } from "../format";
+import { Action } from "../ui";
 
 export type Setting = { path: string[]; schema: Schema; value?: Json };
+
+export const idOf = ({ path }: Setting) => path.join(".");
+
+/** The config's own variables are masked as secrets are. */
+export const isSecret = ({ schema, path }: Setting) => !!schema.writeOnly || path[0] === "env";
 
 export const words = (key: string) =>
   capital(key.replace(/([a-z0-9])([A-Z])/g, "$1 $2").toLowerCase()).replace(/\b(api|url|tls|http|mcp|dm|ui|id|mb|cpu|usd)\b/gi, (short) =>
@@ -23,7 +29,7 @@ export function settingsOf(schema: Schema, value: Json | undefined, path: string
 }
 
 /** Returns what was typed as the config wants it. Nothing means the default. */
-export function parsed({ type }: Schema, text: string): Json {
+export function parsed(type: string | undefined, text: string): Json {
   if (text.trim() === "") return null;
   if (type === "boolean") return text === "true";
   if (type === "integer" || type === "number") return Number(text);
@@ -35,23 +41,35 @@ export function parsed({ type }: Schema, text: string): Json {
     : text.trim();
 }
 
-const textOf = (value?: Json) => (Array.isArray(value) ? value.join("\n") : String(value ?? ""));
+export const textOf = (value?: Json) => (Array.isArray(value) ? value.join("\n") : String(value ?? ""));
 
-export function Input({ setting: { path, schema, value }, edit, onEdit }: { setting: Setting; edit?: string; onEdit(text: string): void }) {
-  const id = path.join(".");
-  const text = edit ?? (schema.writeOnly ? "" : textOf(value ?? schema.default));
-  const onInput = ({ currentTarget }: { currentTarget: { value: string } }) => onEdit(currentTarget.value);
-  if (schema.writeOnly)
-    return (
+type InputProps = { setting: Setting; edit?: string; onEdit(text?: string): void };
+
+/** An emptied field keeps the secret. Only the button asks for its removal, which is an edit without text. */
+function SecretInput({ setting, edit, onEdit }: InputProps) {
+  const removed = edit === "";
+  return (
+    <div class="tools">
       <input
-        id={id}
+        id={idOf(setting)}
+        class="spacer"
         type="password"
         autocomplete="new-password"
-        placeholder={value ? "Set, and hidden" : "Not set"}
-        value={text}
-        onInput={onInput}
+        placeholder={removed ? "Will be removed" : setting.value ? "Set, and hidden" : "Not set"}
+        value={edit ?? ""}
+        onInput={({ currentTarget: { value } }) => onEdit(value.trim() ? value : undefined)}
       />
-    );
+      {!!setting.value && <Action run={() => onEdit(removed ? undefined : "")}>{removed ? "Keep" : "Remove"}</Action>}
+    </div>
+  );
+}
+
+export function Input({ setting, edit, onEdit }: InputProps) {
+  const { schema, value } = setting;
+  const id = idOf(setting);
+  const text = edit ?? textOf(value ?? schema.default);
+  const onInput = ({ currentTarget }: { currentTarget: { value: string } }) => onEdit(currentTarget.value);
+  if (isSecret(setting)) return <SecretInput setting={setting} edit={edit} onEdit={onEdit} />;
   if (schema.type === "boolean")
     return <input id={id} type="checkbox" checked={text === "true"} onChange={(event) => onEdit(String(event.currentTarget.checked))} />;
   if (schema.type === "array")

@@ -1,70 +1,21 @@
 import { useState } from "preact/hooks";
 import type { Result, Schema } from "../api";
-import { type Change, patchConfig, savedNotice } from "../config";
 import { route } from "../format";
-import { Form } from "../forms";
-import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Card, Empty, Loaded, Page, Problem, Search } from "../ui";
-import { Input, parsed, type Setting, settingsOf, words } from "./settings-fields";
+import { Card, Empty, Loaded, Page, Problem, Search } from "../ui";
+import { Unsaved, useEdits } from "./settings-edits";
+import { Input, idOf, type Setting, settingsOf, words } from "./settings-fields";
+import { FileEditor } from "./settings-file";
 
-type Config = Result<"config.get">;
+const groupOf = (setting: Setting) => setting.path.slice(0, -1).map(words).join(" › ") || "General";
+const sectionOf = ({ path }: Setting) => (path.length > 1 ? (path[0] ?? "") : "general");
 
-function FileEditor({ config, reload }: { config: Config; reload(): void }) {
-  // An edit keeps the hash that it began with, so that it cannot undo another's change.
-  const [edit, setEdit] = useState<{ raw: string; baseHash: string }>();
-  async function save() {
-    if (!edit) return "Nothing has changed.";
-    const { needsRestart } = await call("config.set", edit);
-    setEdit(undefined);
-    reload();
-    return savedNotice(needsRestart);
-  }
-  return (
-    <Card title="chela.json">
-      <Form id="config-file" submit="Save" run={save}>
-        <textarea
-          class="source wide"
-          rows={20}
-          spellcheck={false}
-          aria-label="chela.json"
-          value={edit?.raw ?? config.raw}
-          onInput={(event) => setEdit({ raw: event.currentTarget.value, baseHash: edit?.baseHash ?? config.hash })}
-        />
-        <p class="dim wide">Secrets are masked. One that you leave masked keeps its value.</p>
-      </Form>
-    </Card>
-  );
-}
-
-function Forms({
-  schema,
-  config,
-  section,
-  search,
-  reload,
-}: {
-  schema: Schema;
-  config: Config;
-  section?: string;
-  search: string;
-  reload(): void;
-}) {
-  const [edits, setEdits] = useState<Record<string, string>>({});
+function Forms({ schema, config, current, search }: { schema: Schema; config: Result<"config.get">; current: string; search: string }) {
+  const edits = useEdits();
   const all = settingsOf(schema, config.config);
-  const idOf = (setting: Setting) => setting.path.join(".");
-  const groupOf = (setting: Setting) => setting.path.slice(0, -1).map(words).join(" › ") || "General";
-  const sectionOf = ({ path }: Setting) => (path.length > 1 ? (path[0] ?? "") : "general");
-  const current = section || "agents";
   const shown = all.filter((setting) =>
     search ? idOf(setting).toLowerCase().replaceAll(".", "").includes(search) : sectionOf(setting) === current,
   );
-  const edited = all.filter((setting) => idOf(setting) in edits);
-  const save = () => patchConfig(edited.map((setting): Change => [setting.path, parsed(setting.schema, edits[idOf(setting)] ?? "")]));
-  const forget = () => {
-    setEdits({});
-    reload();
-  };
   return (
     <div class="split">
       <nav class="side" aria-label="Sections">
@@ -75,11 +26,7 @@ function Forms({
         ))}
       </nav>
       <div class="stack">
-        {current === "file" && !search ? (
-          <FileEditor config={config} reload={reload} />
-        ) : (
-          !shown.length && <Empty text="No setting matches." />
-        )}
+        {current === "file" && !search ? <FileEditor config={config} /> : !shown.length && <Empty text="No setting matches." />}
         {[...new Set(shown.map(groupOf))].map((group) => (
           <Card key={group} title={group}>
             {shown
@@ -92,20 +39,12 @@ function Forms({
                       {idOf(setting)}
                     </small>
                   </label>
-                  <Input setting={setting} edit={edits[idOf(setting)]} onEdit={(text) => setEdits({ ...edits, [idOf(setting)]: text })} />
+                  <Input setting={setting} edit={edits.all[idOf(setting)]?.text} onEdit={(text) => edits.edit(setting, text)} />
                 </div>
               ))}
           </Card>
         ))}
-        {edited.length > 0 && (
-          <div class="card tools unsaved">
-            <span class="spacer">{edited.length === 1 ? "1 change" : `${edited.length} changes`}</span>
-            <Action run={forget}>Discard</Action>
-            <Action primary run={save} after={forget}>
-              Save changes
-            </Action>
-          </div>
-        )}
+        <Unsaved edits={edits} config={config.config} settings={all} />
       </div>
     </div>
   );
@@ -116,21 +55,19 @@ export function Settings({ path: [section] }: { path: string[] }) {
   const schema = useQuery("config.schema", {}, "once");
   const config = useQuery("config.get", {});
   const search = typed.toLowerCase().replace(/[\s.]/g, "");
+  const issues = config.data?.issues.map(({ message }) => message) ?? [];
   return (
     <Page
       title="Settings"
       intro="A change is checked before it is saved, and most apply at once."
       tools={<Search label="Search settings" value={typed} onType={setTyped} />}
     >
-      {config.data?.issues.map(({ message }) => (
-        <Problem key={message} text={message} />
-      ))}
+      {issues.length > 0 && <Problem text={["The file has a fault, so the last good settings stay in force.", ...issues].join("\n")} />}
+      {issues.length > 0 && section !== "file" && <a href={route("settings", "file")}>Mend the file</a>}
       <Loaded query={config}>
         {(loaded) => (
           <Loaded query={schema}>
-            {(report) => (
-              <Forms schema={report.schema as Schema} config={loaded} section={section} search={search} reload={config.reload} />
-            )}
+            {(report) => <Forms schema={report.schema as Schema} config={loaded} current={section || "agents"} search={search} />}
           </Loaded>
         )}
       </Loaded>

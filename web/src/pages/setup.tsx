@@ -1,8 +1,7 @@
-import { useState } from "preact/hooks";
 import type { Result } from "../api";
-import { type Change, patchConfig } from "../config";
+import { useDraft } from "../drafts";
 import { capital, duration, route } from "../format";
-import { Field, Form } from "../forms";
+import { Field, Form, type Value } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
 import { Action, Card, Loaded, Page, Select } from "../ui";
@@ -12,21 +11,20 @@ async function test(ref: string) {
   const model = (await call("models.status", { probe: true })).models.find(({ provider, id }) => `${provider}/${id}` === ref);
   const answered = model?.keys?.find((key) => key.probeMillis !== undefined);
   if (answered && !model?.problem) return `${ref} answered in ${duration(answered.probeMillis ?? 0)}.`;
-  throw new Error(`${ref} is saved, but does not work. ${model?.problem ?? model?.keys?.[0]?.problem ?? ""}`);
+  throw new Error(`${ref} does not work. ${model?.problem ?? model?.keys?.[0]?.problem ?? ""}`);
 }
 
-function ChooseModel({ vendors, done }: { vendors: Result<"setup.options">["vendors"]; done(): void }) {
-  const [provider, setProvider] = useState((vendors.find(({ hasKey }) => hasKey) ?? vendors[0])?.name ?? "custom");
+function ChooseModel({ vendors }: { vendors: Result<"setup.options">["vendors"] }) {
+  const [picked, setProvider] = useDraft<string>("setup.provider");
+  const provider = picked ?? (vendors.find(({ hasKey }) => hasKey) ?? vendors[0])?.name ?? "custom";
   const vendor = vendors.find(({ name }) => name === provider);
-  async function save(value: (name: string) => string) {
-    const ref = `${provider}/${value("model")}`;
-    const given = ["apiKey", "baseUrl"].filter(value).map((key): Change => [["models", "providers", provider, key], value(key)]);
-    await patchConfig([...given, [["agents", "defaults", "model", "primary"], ref]]);
-    done();
-    return test(ref);
+  async function save(value: Value) {
+    setProvider(provider);
+    const { model, millis } = await call("setup.model", { provider, model: value("model"), baseUrl: value("baseUrl"), apiKey: value("apiKey") });
+    return `${model} answered in ${duration(millis)}, and is saved.`;
   }
   return (
-    <Form id={`model.${provider}`} initial={{ model: vendor?.model ?? "" }} submit="Save and test" run={save}>
+    <Form id={`model.${provider}`} initial={{ model: vendor?.model ?? "" }} submit="Test and save" run={save}>
       <Select
         labelled
         label="Provider"
@@ -54,7 +52,7 @@ function ChooseModel({ vendors, done }: { vendors: Result<"setup.options">["vend
           label="API key"
           name="apiKey"
           type="password"
-          hint={vendor?.hasKey ? "Already set" : undefined}
+          hint={vendor?.hasKey ? "Already set" : vendor ? undefined : "If it needs one. A new address never gets the old key"}
           optional={!vendor || vendor.hasKey}
         />
       )}
@@ -91,7 +89,7 @@ export function Setup() {
                 )
               }
             >
-              <ChooseModel vendors={vendors} done={status.reload} />
+              <ChooseModel vendors={vendors} />
             </Card>
             <Card title="2. Connect a chat app, if you like">
               <ConnectChannel services={channels} />
