@@ -19,6 +19,7 @@ import (
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/testkit/fakemodel"
 	"github.com/chela-agent/chela/internal/testkit/faketelegram"
+	"github.com/chela-agent/chela/internal/testkit/fakewhatsapp"
 	"github.com/chela-agent/chela/internal/testkit/need"
 )
 
@@ -85,7 +86,8 @@ func seedLongHistory(in *install) {
 func (in *install) sibling() *install {
 	other, user := *in, in.t.TempDir()
 	other.home, other.env = user+"/.chela", []string{"HOME=" + user, "PATH=" + os.Getenv("PATH")}
-	other.telegramURL = serve(in.t, &faketelegram.Server{})
+	other.telegram = &faketelegram.Server{}
+	other.telegramURL = serve(in.t, other.telegram)
 	return &other
 }
 
@@ -109,6 +111,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	in.write("workspace/disk-usage.txt", "212M exports\n96M photos\n")
 	in.write("workspace/skills/packing/SKILL.md", "---\nname: packing\ndescription: 'Makes packing lists <img src=x onerror=alert(1)>'\n---\nAsk where to.\n")
 	seedLongHistory(in)
+	seedOperations(in)
 	p := in.gateway()
 	address, err := url.Parse(p.url)
 	require.NoError(t, err)
@@ -116,10 +119,12 @@ func TestTheDashboardInChromium(t *testing.T) {
 	in.env = append(in.env, "CHELA__gateway__port="+address.Port())
 
 	fresh, nobody := in.sibling(), serve(t, http.NotFoundHandler())
+	phone := fakewhatsapp.Start(t)
+	fakewhatsapp.Install(t, fresh.home)
 	fresh.write("chela.json", fmt.Sprintf(`{
-	  gateway: { port: 0 }, channels: { telegram: { enabled: false, apiRoot: %q } },
+	  gateway: { port: 0 }, channels: { telegram: { enabled: false, apiRoot: %q }, whatsapp: { enabled: false, webSocketUrl: %[3]q } },
 	  models: { providers: { ollama: { baseUrl: %[2]q }, llamacpp: { baseUrl: %[2]q }, lmstudio: { baseUrl: %[2]q } } },
-	}`, fresh.telegramURL, nobody))
+	}`, fresh.telegramURL, nobody, phone.URL))
 	fresh.gateway()
 
 	control := http.NewServeMux()
@@ -131,7 +136,15 @@ func TestTheDashboardInChromium(t *testing.T) {
 	}
 	on("chela", func(args string) string { return in.run(strings.Fields(args)...) })
 	on("fresh", func(args string) string { return fresh.run(strings.Fields(args)...) })
+	on("next-code", func(string) string { phone.NextCode(); return "" })
+	on("scan", func(string) string {
+		phone.Scan()
+		phone.Post(fakewhatsapp.Attrs{"from": fakewhatsapp.LID, "recipient": fakewhatsapp.LID}, fakewhatsapp.Text("/whoami"))
+		return ""
+	})
+	on("whatsapp", func(string) string { return fmt.Sprintf("%+v", phone.Record()) })
 	on("read", in.read)
+	controlOperations(on, in, fresh)
 	on("kill", func(string) string { p.kill(); killed.Store(true); return "" })
 	on("start", func(string) string {
 		if p.ProcessState != nil {

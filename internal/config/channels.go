@@ -17,6 +17,7 @@ import (
 	"github.com/chela-agent/chela/internal/channel/telegram"
 	"github.com/chela-agent/chela/internal/channel/websocket"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/extend/whatsapp"
 )
 
 // Channels lists the chat services, and holds their settings. One that is absent is off.
@@ -31,6 +32,7 @@ type Channels struct {
 	IRC        *irc.Config        `json:"irc"`
 	Mail       *mail.Config       `json:"mail"`
 	WebSocket  *websocket.Config  `json:"websocket"`
+	WhatsApp   *whatsapp.Config   `json:"whatsapp"`
 }
 
 // Services describes the chat services.
@@ -57,6 +59,9 @@ func (c *Config) Accounts(service channel.Service) (accounts []channel.AccountCo
 		byID[id.String()] = account.Interface().(channel.Settings)
 	}
 	hasSecret := slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return f.Var != "" && c.Vars.Get(f.Var) != "" })
+	if linked, ok := own.Interface().(channel.LinkedSettings); ok {
+		hasSecret = linked.WasLinked()
+	}
 	eachSecretField(own.Elem(), func(v reflect.Value) { hasSecret = hasSecret || !v.IsZero() })
 	complete := service.Keyless && !slices.ContainsFunc(service.Fields, func(f channel.Field) bool { return !f.Optional && !c.IsSet("channels."+service.Name+"."+f.Key) })
 	if byID[chat.DefaultAccount] == nil && (hasSecret || complete || len(byID) == 0) {

@@ -50,7 +50,7 @@ test("a first run gets a model and a channel", async ({ page }) => {
   await page.getByLabel("Model").fill("one");
   await page.getByLabel("Address").fill(process.env.MODEL_URL ?? "");
   await page.getByLabel("API key").fill(process.env.MODEL_KEY ?? "");
-  await button(page, "Save and test").click();
+  await button(page, "Test and save").click();
   await expect(page.getByText("custom/one answered in")).toBeVisible();
 
   await page.getByLabel("token").fill(markup);
@@ -64,4 +64,23 @@ test("a first run gets a model and a channel", async ({ page }) => {
   await visit(page, "chat");
   await say(page, "hello");
   await expect(answer(page)).toContainText("echo: hello");
+});
+
+test("WhatsApp is linked by its QR code, and unlinked", async ({ page }) => {
+  await page.goto(await newLink("fresh"));
+  await expect(page.getByRole("link", { name: "Channels" })).toBeVisible();
+  await visit(page, "channels");
+  await page.getByLabel("Service").selectOption("whatsapp");
+  await expect(page.getByText("WhatsApp may ban the number")).toBeVisible();
+  await button(page, "Show the QR code").click();
+  const code = page.getByRole("img", { name: "QR code" });
+  await expect(code).toHaveJSProperty("complete", true);
+  const first = (await code.getAttribute("src")) ?? "";
+  await control("next-code");
+  await expect(code).not.toHaveAttribute("src", first);
+  await control("scan");
+  await expect(page.getByText("Linked as +15550000000")).toBeVisible();
+  await expect.poll(() => control("whatsapp")).toMatch(/\[Chela\].*owner/s);
+  await row(page, "Whatsapp").getByRole("button", { name: "Unlink" }).click();
+  await expect.poll(() => control("whatsapp")).toContain("LoggedOut:true");
 });

@@ -33,16 +33,7 @@ test("memory is edited and searched", async ({ page }) => {
   await expect(row(page, "MEMORY.md")).toContainText(markup);
 });
 
-test("skills, servers, people and security show what is so", async ({ page }) => {
-  await visit(page, "skills");
-  await expect(row(page, "packing")).toContainText("<img src=x");
-  await row(page, "packing").getByRole("button", { name: "Turn off" }).click();
-  await expect(row(page, "packing")).toContainText("Turn on");
-
-  await visit(page, "plugins");
-  await button(page, "Reconnect").click();
-  await expect(row(page, "notes")).toContainText("no-such-program");
-
+test("people and tokens show what is so", async ({ page }) => {
   await control("stranger", markup);
   await expect.poll(() => control("chela", "pairing list")).toContain("2002");
   await visit(page, "people");
@@ -55,42 +46,4 @@ test("skills, servers, people and security show what is so", async ({ page }) =>
   await button(page, "Issue a token").click();
   await row(page, "script").getByRole("button", { name: "Revoke" }).click();
   await expect(row(page, "script")).toHaveCount(0);
-
-  await visit(page, "security");
-  const { sandbox }: { sandbox: { level: string; checks: { ok: boolean }[] } } = JSON.parse(await control("chela", "doctor --json"));
-  await expect(page.getByText(`Level: ${sandbox.level}`)).toBeVisible();
-  await expect(page.locator(".compact .badge")).toHaveText(sandbox.checks.map((check) => (check.ok ? "enforced" : "not enforced")));
-  await button(page, "Verify").click();
-  await expect(page.getByText("records is whole")).toBeVisible();
-
-  await visit(page, "logs");
-  await expect(page.locator(".log p").first()).toBeVisible();
-  await page.getByRole("searchbox").fill(`nothing ${markup}`);
-  await expect(page.getByText("No line matches")).toBeVisible();
-});
-
-test("settings are checked and saved, and secrets never reach the page", async ({ page }) => {
-  const frames: string[] = [];
-  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => frames.push(String(payload))));
-  await page.reload();
-  await visit(page, "settings", "models");
-  await expect(page.getByLabel("models.providers.fake.apiKey").first()).toHaveAttribute("placeholder", "Set, and hidden");
-  await page.getByRole("searchbox").fill("shutdown seconds");
-  await page.getByLabel("gateway.shutdownSeconds").fill("-1");
-  await button(page, "Save changes").click();
-  await expect(page.locator(".toast.failed")).toContainText("shutdownSeconds");
-  await page.getByLabel("gateway.shutdownSeconds").fill("17");
-  await page.getByRole("searchbox").fill("allowed origins");
-  await page.getByLabel("allowedOrigins").fill(`https://home.example\n${markup}`);
-  await button(page, "Save changes").click();
-  await expect(page.locator(".toast")).toContainText("Saved");
-  await page.getByRole("searchbox").fill("");
-  await page.getByRole("link", { name: "Edit the file" }).click();
-  const file = page.getByRole("textbox", { name: "chela.json" });
-  await expect(file).toHaveValue(/shutdownSeconds"?: ?17/);
-  await file.fill(`// ${markup}\n${await file.inputValue()}`);
-  await button(page, "Save").click();
-  await expect.poll(() => control("read", "chela.json")).toContain(`// ${markup}`);
-  expect(frames.join()).toContain("shutdownSeconds");
-  for (const secret of [process.env.MODEL_KEY, process.env.BOT_TOKEN]) expect(frames.join()).not.toContain(secret);
 });

@@ -5,7 +5,8 @@ import { Field, Form, type Value } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
 import { Action, Card, Loaded, Page, Select } from "../ui";
-import { ConnectChannel } from "./channels";
+import { ConnectChannel } from "./channels-add";
+import { LetOwnerIn } from "./channels-owner";
 
 async function test(ref: string) {
   const model = (await call("models.status", { probe: true })).models.find(({ provider, id }) => `${provider}/${id}` === ref);
@@ -62,6 +63,7 @@ function ChooseModel({ vendors }: { vendors: Result<"setup.options">["vendors"] 
 
 export function Setup() {
   const status = useQuery("status", {});
+  const accounts = useQuery("channels.list", {}).data ?? [];
   const model = status.data?.agents[0]?.model;
   return (
     <Page
@@ -92,8 +94,9 @@ export function Setup() {
               <ChooseModel vendors={vendors} />
             </Card>
             <Card title="2. Connect a chat app, if you like">
-              <ConnectChannel services={channels} />
+              <ConnectChannel services={channels} accounts={accounts} />
             </Card>
+<LetOwnerIn accounts={accounts} />
           </>
         )}
       </Loaded>
