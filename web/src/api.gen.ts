@@ -61,6 +61,8 @@ export type Methods = {
   "channels.check": { params: SetupChannelTrial; result: ChatIdentity };
   /** List the chat accounts of the config */
   "channels.list": { params: RpcNone; result: SetupAccount[] };
+  /** Unlink an account that is a phone's linked device, and delete its keys */
+  "channels.logout": { params: AccountsLogoutParams; result: AccountsLoggedOut };
   /** Take a chat account out of the config, and keep its conversations */
   "channels.remove": { params: SetupAccountRef; result: ConfigApplied };
   /** Report on each channel's accounts */
@@ -251,6 +253,10 @@ export type Methods = {
   "usage.status": { params: RpcNone; result: BudgetCapsReport };
   /** Tell the heartbeat of an event */
   "wake": { params: HeartbeatWakeParams; result: RpcDone };
+  /** Begin to link WhatsApp, and get the QR code */
+  "web.login.start": { params: SetupLoginStart; result: SetupLoginState };
+  /** Wait for the next QR code, or for the link */
+  "web.login.wait": { params: SetupLoginWait; result: SetupLoginState };
 };
 
 export type Events = {
@@ -270,6 +276,18 @@ export type Events = {
 };
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+export type AccountsLoggedOut = {
+  channel: string;
+  accountId?: string;
+  cleared: boolean;
+  loggedOut: boolean;
+};
+
+export type AccountsLogoutParams = {
+  channel: string;
+  accountId?: string;
+};
 
 export type AccountsPairingFilter = {
   channel?: string;
@@ -1474,6 +1492,7 @@ export type MachineNode = {
   remoteIp?: string;
   commands: string[];
   policy?: WirePolicy;
+  abilities: string[];
   paired: boolean;
   connected: boolean;
   withheld?: { [key: string]: string };
@@ -1503,6 +1522,7 @@ export type MachinePending = {
   remoteIp?: string;
   commands: string[];
   policy?: WirePolicy;
+  abilities: string[];
   isRepair?: boolean;
   ts: number;
 };
@@ -1964,11 +1984,33 @@ export type SetupChannelOption = {
   name: string;
   intro: string;
   fields: SetupChannelField[];
+  scan?: string;
 };
 
 export type SetupChannelTrial = {
   channel: string;
   values: { [key: string]: string };
+};
+
+export type SetupLoginStart = {
+  channel?: string;
+  accountId?: string;
+  timeoutMs?: number;
+  selfChatMode?: boolean;
+};
+
+export type SetupLoginState = {
+  connected: boolean;
+  message: string;
+  qrDataUrl?: string;
+  id?: string;
+};
+
+export type SetupLoginWait = {
+  channel?: string;
+  accountId?: string;
+  timeoutMs?: number;
+  currentQrDataUrl?: string;
 };
 
 export type SetupModelAnswer = {

@@ -30,7 +30,10 @@ test("an edit outlasts a reload and a refusal, and keeps the model that was a st
   await expect(page.locator(".toast.failed")).toContainText('The provider "nosuch" is unknown');
   await page.getByLabel("agents.defaults.model.fallbacks").fill("fake/two");
   await saveChanges(page);
-  expect(JSON.parse(await control("chela", "config get agents.defaults.model --json"))).toEqual({ primary: "fake/one", fallbacks: ["fake/two"] });
+  expect(JSON.parse(await control("chela", "config get agents.defaults.model --json"))).toEqual({
+    primary: "fake/one",
+    fallbacks: ["fake/two"],
+  });
   await visit(page, "security");
   await expect(row(page, "Settings changed")).toContainText(/fallbacks.*From the dashboard/);
 });

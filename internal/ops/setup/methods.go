@@ -62,7 +62,6 @@ var (
 func Feature(env *feature.Env, editor config.Editor) feature.Feature {
 	m := methods{editor.Config, env.Secrets, editor}
 	under := feature.Reuse(env, "accounts that are being added", nil, newAdditions)
-func Feature(env *feature.Env, c *config.Config) feature.Feature {
 	links := feature.Reuse(env, "links by QR code", nil, newLogins)
 	return feature.Feature{Methods: func(table rpc.Table) {
 		ModelMethod.Serve(table, m.chooseModel)

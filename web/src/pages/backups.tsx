@@ -13,7 +13,8 @@ type Omissions = Listing["automatic"]["leftOut"];
 const leftOut = (omitted: Omissions) => (omitted?.count ? `Left out: ${omitted.count}, such as ${omitted.examples[0]}.` : "");
 
 function Automatic({ status }: { status: Listing["automatic"] }) {
-  const next = status.dueAt && (new Date(status.dueAt) > new Date() ? `The next is due ${when(status.dueAt)}.` : "The next is due shortly.");
+  const next =
+    status.dueAt && (new Date(status.dueAt) > new Date() ? `The next is due ${when(status.dueAt)}.` : "The next is due shortly.");
   const last = status.madeAt ? `The last was made ${when(status.madeAt)}, and passed a trial restore.` : "None has been made yet.";
   return (
     <Card title="Automatic backups" tools={<a href={route("settings", "backup")}>Change</a>}>
@@ -27,7 +28,11 @@ function Automatic({ status }: { status: Listing["automatic"] }) {
         >
           <Badge text={!status.enabled ? "off" : status.error ? "failed" : "on"} />
         </Row>
-        <Row title="A copy on another disk" detail={status.copy ?? "There is none, so the backups would be lost with this disk."} problem={status.copyError}>
+        <Row
+          title="A copy on another disk"
+          detail={status.copy ?? "There is none, so the backups would be lost with this disk."}
+          problem={status.copyError}
+        >
           <Badge text={status.copyError ? "failed" : status.copy ? "ok" : "none"} />
         </Row>
       </ul>
@@ -61,8 +66,8 @@ function Confirm({ backup, close }: { backup: Backup; close(): void }) {
   return (
     <li class="form">
       <p>
-        <b>All that has happened since {when(backup.madeAt)} will be gone:</b> messages, memory, lists, reminders, files in the workspace, settings and
-        keys. Who is let in, and which devices are paired, goes back too, and a reminder that has come since may come again.
+        <b>All that has happened since {when(backup.madeAt)} will be gone:</b> messages, memory, lists, reminders, files in the workspace,
+        settings and keys. Who is let in, and which devices are paired, goes back too, and a reminder that has come since may come again.
       </p>
       <p>A backup of the present is made first, so you can come back. Chela then restarts, and you stay signed in.</p>
       <div class="tools">
@@ -77,7 +82,8 @@ function Confirm({ backup, close }: { backup: Backup; close(): void }) {
 
 async function backUp() {
   const made = await call("backup.create", {});
-  if (made.lost?.count) throw new Error(`The backup was made, but lacks ${made.lost.count} of your files, such as ${made.lost.examples[0]}.`);
+  if (made.lost?.count)
+    throw new Error(`The backup was made, but lacks ${made.lost.count} of your files, such as ${made.lost.examples[0]}.`);
   return `Backed up ${made.files} files in ${bytes(made.bytes)}.`;
 }
 
@@ -102,7 +108,11 @@ export function Backups() {
               <Problem text={noRestore} />
               <List of={backups} empty="There is no backup yet.">
                 {(backup) => [
-                  <Row key={backup.name} title={when(backup.madeAt)} detail={`${capital(backup.kind)} · ${bytes(backup.bytes)} · ${backup.name}`}>
+                  <Row
+                    key={backup.name}
+                    title={when(backup.madeAt)}
+                    detail={`${capital(backup.kind)} · ${bytes(backup.bytes)} · ${backup.name}`}
+                  >
                     {!noRestore && <Action run={() => setChosen(backup.name)}>Restore…</Action>}
                   </Row>,
                   chosen === backup.name && <Confirm key={`confirm ${backup.name}`} backup={backup} close={() => setChosen("")} />,

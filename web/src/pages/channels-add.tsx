@@ -86,7 +86,13 @@ export function ConnectChannel({ services, accounts }: { services: Service[]; ac
         )}
         {scan && <Choice label="Number" name="whose" options={numbers} />}
         {fields.map((field) => (
-          <Field key={channel + field.key} label={field.label} name={field.key} type={field.secret ? "password" : undefined} optional={field.optional} />
+          <Field
+            key={channel + field.key}
+            label={field.label}
+            name={field.key}
+            type={field.secret ? "password" : undefined}
+            optional={field.optional}
+          />
         ))}
         <p class="dim wide">
           <Said text={intro} />

@@ -35,8 +35,14 @@ export function LetOwnerIn({ accounts }: { accounts: Account[] }) {
         if (owned || senders.some(({ role }) => role === "owner")) return null;
         const name = (id: string) => patchConfig([[[...accountPath(channel, accountId), "userRoles", id], "owner"]]);
         return (
-          <Card key={channel + accountId} title={`Let yourself in on ${capital(channel)}${accountId === "default" ? "" : ` (${accountId})`}`}>
-            <List of={senders.filter(({ role }) => !role)} empty="Write to it in a direct chat. You then appear here, with the code that it sends you.">
+          <Card
+            key={channel + accountId}
+            title={`Let yourself in on ${capital(channel)}${accountId === "default" ? "" : ` (${accountId})`}`}
+          >
+            <List
+              of={senders.filter(({ role }) => !role)}
+              empty="Write to it in a direct chat. You then appear here, with the code that it sends you."
+            >
               {(pairing) => <Sender key={pairing.code} pairing={pairing} />}
             </List>
             <Form id={`owner.${channel}.${accountId}`} submit="Make this the owner" run={(value) => name(value("id"))}>

@@ -45,7 +45,10 @@ function AccountRow({ status, configured, linked }: { status: Status; configured
   );
 }
 
-const isOf = ({ channel, account }: Status) => (other: Account) => other.channel === channel && other.accountId === account;
+const isOf =
+  ({ channel, account }: Status) =>
+  (other: Account) =>
+    other.channel === channel && other.accountId === account;
 
 export function Channels() {
   const options = useQuery("setup.options", {}, "once");

@@ -31,7 +31,12 @@ function Request({ node }: { node: Pairings["pending"][number] }) {
           {node.displayName} <small class="dim">{from}</small>
         </>
       }
-      detail={<Abilities intro={`Approve it only if it shows the code ${requestId}. It ${node.isRepair ? "now " : ""}offers to:`} of={node.abilities} />}
+      detail={
+        <Abilities
+          intro={`Approve it only if it shows the code ${requestId}. It ${node.isRepair ? "now " : ""}offers to:`}
+          of={node.abilities}
+        />
+      }
     >
       <Action primary disabled={unread} run={() => call("node.pair.approve", { requestId })}>
         Approve
@@ -58,7 +63,10 @@ function Machine({ node }: { node: Pairings["paired"][number] }) {
           </>
         }
         detail={
-          <Abilities intro={`${!node.connected && node.lastSeenAtMs ? `Last seen ${when(node.lastSeenAtMs)}. ` : ""}It can:`} of={node.abilities} />
+          <Abilities
+            intro={`${!node.connected && node.lastSeenAtMs ? `Last seen ${when(node.lastSeenAtMs)}. ` : ""}It can:`}
+            of={node.abilities}
+          />
         }
         problem={withheld.join(" ")}
       >
@@ -70,7 +78,13 @@ function Machine({ node }: { node: Pairings["paired"][number] }) {
       </Row>
       {renaming && (
         <li>
-          <Form id={`node.${nodeId}`} initial={{ name: displayName }} submit="Save" run={(value) => rename(value("name"))} cancel={() => setRenaming(undefined)}>
+          <Form
+            id={`node.${nodeId}`}
+            initial={{ name: displayName }}
+            submit="Save"
+            run={(value) => rename(value("name"))}
+            cancel={() => setRenaming(undefined)}
+          >
             <Field label="Name" name="name" />
           </Form>
         </li>

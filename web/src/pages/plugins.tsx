@@ -50,10 +50,7 @@ export function Plugins() {
   const plugins = useQuery("plugins.list", {});
   const mcp = useQuery("mcp.status", {});
   return (
-    <Page
-      title="Plugins and MCP"
-      intro="Tools that come from outside Chela."
-    >
+    <Page title="Plugins and MCP" intro="Tools that come from outside Chela.">
       <Card title="MCP servers">
         <Loaded query={mcp}>
           {({ servers }) => (
@@ -70,9 +67,7 @@ export function Plugins() {
                   problem={server.lastError}
                 >
                   <Badge text={server.state} />
-                  <Action run={() => call("mcp.restart", { name: server.name })}>
-                    Reconnect
-                  </Action>
+                  <Action run={() => call("mcp.restart", { name: server.name })}>Reconnect</Action>
                 </Row>
               )}
             </List>
@@ -83,7 +78,7 @@ export function Plugins() {
         <Loaded query={plugins}>
           {(list) => (
             <List of={list} empty="No plugin is installed. `chela plugins install` adds one.">
-{(plugin) => <Plugin key={plugin.id} plugin={plugin} />}
+              {(plugin) => <Plugin key={plugin.id} plugin={plugin} />}
             </List>
           )}
         </Loaded>

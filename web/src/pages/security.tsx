@@ -10,36 +10,43 @@ import { Audit } from "./security-audit";
 function Sandbox() {
   const report = useQuery("sandbox.check", {}, "once");
   return (
-<>
-{report.data && (
-<Card title="Shared with the owners' commands" tools={<a href={route("settings", "tools")}>Change</a>}>
-<List of={report.data.shared} empty="The settings share no folder besides the workspace.">
-{({ path, writable }) => <Row key={path} title={path} detail={`All that is in it can be ${writable ? "read and changed" : "read"}, except Chela's own files.`} />}
-</List>
-</Card>
-)}
-    <Card title="The sandbox, as tried just now" tools={report.data && <span class="dim">Level: {report.data.level}</span>}>
-      <Loaded query={report}>
-        {({ checks, fix }) => (
-          <>
-            <Problem text={fix} />
-            <div class="compact">
-              <List of={checks} empty="There is no shell to try it with.">
-                {(check) => (
-                  <Row
-                    key={check.name}
-                    title={capital(check.name)}
-                    problem={check.ok ? undefined : `${check.detail} ${check.fix === fix ? "" : check.fix}`}
-                  >
-                    <Badge text={check.ok ? "enforced" : "not enforced"} />
-                  </Row>
-                )}
-              </List>
-            </div>
-          </>
-        )}
-      </Loaded>
-    </Card></>
+    <>
+      {report.data && (
+        <Card title="Shared with the owners' commands" tools={<a href={route("settings", "tools")}>Change</a>}>
+          <List of={report.data.shared} empty="The settings share no folder besides the workspace.">
+            {({ path, writable }) => (
+              <Row
+                key={path}
+                title={path}
+                detail={`All that is in it can be ${writable ? "read and changed" : "read"}, except Chela's own files.`}
+              />
+            )}
+          </List>
+        </Card>
+      )}
+      <Card title="The sandbox, as tried just now" tools={report.data && <span class="dim">Level: {report.data.level}</span>}>
+        <Loaded query={report}>
+          {({ checks, fix }) => (
+            <>
+              <Problem text={fix} />
+              <div class="compact">
+                <List of={checks} empty="There is no shell to try it with.">
+                  {(check) => (
+                    <Row
+                      key={check.name}
+                      title={capital(check.name)}
+                      problem={check.ok ? undefined : `${check.detail} ${check.fix === fix ? "" : check.fix}`}
+                    >
+                      <Badge text={check.ok ? "enforced" : "not enforced"} />
+                    </Row>
+                  )}
+                </List>
+              </div>
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </>
   );
 }
 
@@ -89,9 +96,7 @@ export function Security() {
             <List of={list} empty="You have not allowed anything for good.">
               {({ id, agent, action }) => (
                 <Row key={id} title={action} detail={`Agent ${agent}`}>
-                  <Action run={() => call("grants.revoke", { id })}>
-                    Revoke
-                  </Action>
+                  <Action run={() => call("grants.revoke", { id })}>Revoke</Action>
                 </Row>
               )}
             </List>

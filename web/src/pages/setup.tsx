@@ -21,7 +21,12 @@ function ChooseModel({ vendors }: { vendors: Result<"setup.options">["vendors"] 
   const vendor = vendors.find(({ name }) => name === provider);
   async function save(value: Value) {
     setProvider(provider);
-    const { model, millis } = await call("setup.model", { provider, model: value("model"), baseUrl: value("baseUrl"), apiKey: value("apiKey") });
+    const { model, millis } = await call("setup.model", {
+      provider,
+      model: value("model"),
+      baseUrl: value("baseUrl"),
+      apiKey: value("apiKey"),
+    });
     return `${model} answered in ${duration(millis)}, and is saved.`;
   }
   return (
@@ -96,7 +101,7 @@ export function Setup() {
             <Card title="2. Connect a chat app, if you like">
               <ConnectChannel services={channels} accounts={accounts} />
             </Card>
-<LetOwnerIn accounts={accounts} />
+            <LetOwnerIn accounts={accounts} />
           </>
         )}
       </Loaded>

@@ -51,9 +51,7 @@ export function Skills() {
                   problem={skill.disabled ? undefined : skill.reason}
                 >
                   <Badge text={skill.disabled ? "off" : skill.eligible ? "ready" : "not usable"} />
-<Action run={() => toggle(skill, agentId)}>
-                    {skill.disabled ? "Turn on" : "Turn off"}
-                  </Action>
+                  <Action run={() => toggle(skill, agentId)}>{skill.disabled ? "Turn on" : "Turn off"}</Action>
                 </Row>
               )}
             </List>
