@@ -105,7 +105,7 @@ test("a model that does not answer is not saved", async ({ page }) => {
   await visit(page, "setup");
   await page.getByLabel("Provider").selectOption("custom");
   await page.getByLabel("Model").fill("one");
-  await page.getByLabel("Address").fill(process.env.MODEL_URL ?? "");
+  await page.getByLabel("Address").fill(`${process.env.CONTROL}/no-model`);
   await page.getByLabel("API key").fill("a-wrong-key");
   await button(page, "Test and save").click();
   await expect(page.getByRole("alert")).toContainText("nothing was changed");
