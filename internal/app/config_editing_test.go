@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -76,6 +77,7 @@ func TestARestoreKeepsThePresentAndBringsNoRevokedTokenBack(t *testing.T) {
 			}
 			return nil
 		})
+		c.Pass(time.Second)
 		require.Equal(t, os.ErrInvalid.Error(), order.Revert(t.Context(), outcome, os.ErrInvalid).Error)
 		require.Equal(t, "after", c.ReadFile("plan.txt"))
 		c.Start()

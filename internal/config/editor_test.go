@@ -28,6 +28,12 @@ func TestAModelWrittenAsTextStaysThePrimary(t *testing.T) {
 	got, err := Apply(text, Change{SplitPath("agents.list[0].model.fallbacks"), `["e/f"]`})
 	require.NoError(t, err)
 	require.Contains(t, got, `primary: "c/d"`)
+
+	home := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(home, "base.json"), []byte(text), 0o600))
+	c, err := Check(home, nil, `{ $include: "base.json", agents: { defaults: { model: { fallbacks: ["e/f"] } } } }`)
+	require.NoError(t, err)
+	require.Equal(t, []string{"a/b", "e/f"}, c.Agents.Defaults.Model.List())
 }
 
 func TestEverySaveKeepsAPrivateCopyOfTheLastTwenty(t *testing.T) {

@@ -94,7 +94,7 @@ func (s *source) load(environ []string) (*Config, error) {
 	root := &json5.Node{Kind: json5.Object}
 	file := filepath.Join(home, FileName)
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) || s.files[file] != "" {
-		if root, err = readTree(s, []string{file}); err != nil {
+		if root, err = readTree(s, []string{file}, reflect.TypeFor[Config]()); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +107,7 @@ func (s *source) load(environ []string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		root = merge(root, overlay)
+		root = merge(root, overlay, reflect.TypeFor[Config]())
 	}
 	applyDefaults(reflect.ValueOf(c).Elem())
 	d.decode(root, reflect.ValueOf(c).Elem(), "", "")
@@ -117,8 +117,8 @@ func (s *source) load(environ []string) (*Config, error) {
 	return c, nil
 }
 
-// readTree parses the last file of chain, which the others have included in turn.
-func readTree(s *source, chain []string) (*json5.Node, error) {
+// readTree parses the last file of chain, which the others have included in turn. It holds a t.
+func readTree(s *source, chain []string, t reflect.Type) (*json5.Node, error) {
 	file := chain[len(chain)-1]
 	text, err := s.read(file)
 	if err != nil {
@@ -128,13 +128,13 @@ func readTree(s *source, chain []string) (*json5.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return resolve(s, chain, node)
+	return resolve(s, chain, node, t)
 }
 
 // resolve replaces every $include below n. An object's own keys apply last.
-func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error) {
+func resolve(s *source, chain []string, n *json5.Node, t reflect.Type) (_ *json5.Node, err error) {
 	for i := range n.Items {
-		if n.Items[i], err = resolve(s, chain, n.Items[i]); err != nil {
+		if n.Items[i], err = resolve(s, chain, n.Items[i], typeBelow(t, "")); err != nil {
 			return nil, err
 		}
 	}
@@ -148,9 +148,9 @@ func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error
 			return nil, fmt.Errorf("%s: %s: this key is already on line %d; join the two, or one would be lost", m.Position, m.Key, n.Members[first].Line)
 		}
 		if m.Key == "$include" {
-			included, err = include(s, chain, m.Value)
+			included, err = include(s, chain, m.Value, t)
 		} else {
-			m.Value, err = resolve(s, chain, m.Value)
+			m.Value, err = resolve(s, chain, m.Value, typeBelow(t, m.Key))
 			own = append(own, m)
 		}
 		if err != nil {
@@ -161,10 +161,10 @@ func resolve(s *source, chain []string, n *json5.Node) (_ *json5.Node, err error
 	if included != nil && len(own) == 0 {
 		return included, nil
 	}
-	return merge(included, n), nil
+	return merge(included, n, t), nil
 }
 
-func include(s *source, chain []string, paths *json5.Node) (merged *json5.Node, err error) {
+func include(s *source, chain []string, paths *json5.Node, t reflect.Type) (merged *json5.Node, err error) {
 	items := paths.Items
 	if paths.Kind != json5.Array {
 		items = []*json5.Node{paths}
@@ -185,18 +185,21 @@ func include(s *source, chain []string, paths *json5.Node) (merged *json5.Node, 
 		case len(chain) > maxIncludeDepth:
 			err = fmt.Errorf("includes nest deeper than %d files", maxIncludeDepth)
 		default:
-			node, err = readTree(s, append(slices.Clone(chain), file))
+			node, err = readTree(s, append(slices.Clone(chain), file), t)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: $include: %w", item.Position, err)
 		}
-		merged = merge(merged, node)
+		merged = merge(merged, node, t)
 	}
 	return merged, nil
 }
 
 // merge lays over on top of base: objects merge, lists join, and otherwise over wins.
-func merge(base, over *json5.Node) *json5.Node {
+func merge(base, over *json5.Node, t reflect.Type) *json5.Node {
+	if over.Kind == json5.Object {
+		base = longhand(base, t)
+	}
 	switch {
 	case base == nil || base.Kind != over.Kind:
 		return over
@@ -207,7 +210,7 @@ func merge(base, over *json5.Node) *json5.Node {
 		return over
 	}
 	for _, m := range over.Members {
-		m.Value = merge(base.Get(m.Key), m.Value)
+		m.Value = merge(base.Get(m.Key), m.Value, typeBelow(t, m.Key))
 		put(base, m)
 	}
 	return base

@@ -57,7 +57,6 @@ func (c *Config) Plan(changes ...Change) (edits Edits, err error) {
 	if err != nil {
 		return nil, err
 	}
-	changes = c.keepingShorthands(changes)
 	after, err := Apply(before, changes...)
 	if err != nil {
 		return nil, err
@@ -73,24 +72,6 @@ func (c *Config) Plan(changes ...Change) (edits Edits, err error) {
 
 func isWithin(path, outer []string) bool {
 	return len(path) >= len(outer) && slices.Equal(path[:len(outer)], outer)
-}
-
-// keepingShorthands spells out a section that is written as one of its keys, such as a model
-// without fallbacks, before another key is set in it.
-func (c *Config) keepingShorthands(changes []Change) (all []Change) {
-	for _, change := range changes {
-		parent := change.Path[:len(change.Path)-1]
-		if v, err := c.valueAt(parent); err == nil && v.CanAddr() && change.Literal != "" {
-			if s, ok := v.Addr().Interface().(setting.Shorthander); ok {
-				path := append(slices.Clone(parent), s.Shorthand())
-				if value, _ := c.valueAt(path); !value.IsZero() && !slices.Equal(path, change.Path) {
-					all = append(all, SetString(value.String(), path...))
-				}
-			}
-		}
-		all = append(all, change)
-	}
-	return all
 }
 
 // anchor shortens a path to the value that a change of it replaces as a whole: a list, whose

@@ -62,9 +62,7 @@ func Patch(text, patch string) (changes []Change, err error) {
 	}
 	var walk func(n, old *json5.Node, path []string)
 	walk = func(n, old *json5.Node, path []string) {
-		if key := shorthandAt(path); key != "" && old != nil && old.Kind == json5.String {
-			old = &json5.Node{Kind: json5.Object, Members: []json5.Member{{Key: key, Value: old}}}
-		}
+		old = longhand(old, typeAt(path))
 		switch {
 		case n.Kind == json5.Null && old == nil:
 		case n.Kind == json5.Null:

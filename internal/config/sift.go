@@ -16,7 +16,7 @@ import (
 
 // ReadTree parses a config file with all that it includes, and judges nothing.
 func ReadTree(file string) (*json5.Node, error) {
-	return readTree(&source{home: filepath.Dir(file), files: map[string]string{}}, []string{file})
+	return readTree(&source{home: filepath.Dir(file), files: map[string]string{}}, []string{file}, reflect.TypeFor[Config]())
 }
 
 // A Sieve takes out of another program's config all that the schema would refuse.

@@ -5,6 +5,7 @@ test("the whole log is searched, by words and by level", async ({ page }) => {
   await visit(page, "logs");
   await expect(page.locator(".log p").first()).toBeVisible();
   await page.getByRole("searchbox").fill("long ago");
+  await expect(page.locator(".log p").first()).toContainText("long ago 1199");
   await expect(page.locator(".log p")).toHaveCount(200);
   await button(page, "Show earlier lines").click();
   await expect(page.locator(".log p")).toHaveCount(400);

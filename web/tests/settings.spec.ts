@@ -49,6 +49,9 @@ test("two tabs that add to one list lose nothing", async ({ page, context }) => 
   await button(page, "Save changes").click();
   await expect(page.locator(".toast.failed")).toContainText("changed elsewhere");
   await expect(origins(page)).toHaveValue("https://two.example");
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expect(button(page, "Keep both")).toBeVisible();
+  await page.screenshot({ path: "test-results/phone-conflict.png" });
   await button(page, "Keep both").click();
   await saveChanges(page);
   await expect(origins(other)).toHaveValue("https://one.example\nhttps://two.example");
@@ -80,25 +83,26 @@ test("a secret stays when its field is emptied, goes to .env, and never reaches 
 });
 
 test("a broken file is mended, and an edit of it does not undo a change on disk", async ({ page }) => {
-  await control("write", `chela.json\n${original}\n oops`);
+  const broken = `${original.replace("{", '{ tools: { web: { search: { apiKey: "written-key" } } },')}\n oops`;
+  await control("write", `chela.json\n${broken}`);
   await visit(page, "settings");
   await page.getByRole("link", { name: "Mend the file" }).click();
   await expect(file(page)).toHaveValue(/oops/);
   const shown = await file(page).inputValue();
-  expect(shown).not.toContain(process.env.BOT_TOKEN);
+  expect(shown).not.toContain("written-key");
   await file(page).fill(shown.replace("oops", `// ${markup}`));
   await visit(page, "logs");
   expect(await stored(page)).not.toContain("onerror");
-  await control("write", `chela.json\n// on disk\n${original}\n oops`);
+  await control("write", `chela.json\n// on disk\n${broken}`);
   await visit(page, "settings", "file");
   await button(page, "Save").click();
   await expect(page.getByText("changed since you read it")).toBeVisible();
   await expect(page.getByRole("textbox", { name: "The file as it is now" })).toHaveValue(/on disk/);
   await button(page, "Go on with my text").click();
   await button(page, "Save").click();
-  await expect(page.getByText("Saved and applied")).toBeVisible();
+  await expect(page.locator("output")).toContainText("Saved");
   expect(await saved()).toContain(markup);
-  expect(await control("chela", "channels status")).toContain("works");
+  expect(await control("read", ".env")).toContain("written-key");
 });
 
 test("a model that does not answer is not saved", async ({ page }) => {

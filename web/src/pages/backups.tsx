@@ -57,6 +57,8 @@ function Outcome({ outcome }: { outcome: NonNullable<Listing["restore"]> }) {
   );
 }
 
+const reveal = (element: HTMLElement | null) => void element?.scrollIntoView({ block: "nearest" });
+
 function Confirm({ backup, close }: { backup: Backup; close(): void }) {
   const unread = useUnread(backup.name);
   async function restore() {
@@ -64,7 +66,7 @@ function Confirm({ backup, close }: { backup: Backup; close(): void }) {
     return "The gateway restarts from the backup. This page comes back by itself.";
   }
   return (
-    <li class="form">
+    <li class="form" ref={reveal}>
       <p>
         <b>All that has happened since {when(backup.madeAt)} will be gone:</b> messages, memory, lists, reminders, files in the workspace,
         settings and keys. Who is let in, and which devices are paired, goes back too, and a reminder that has come since may come again.

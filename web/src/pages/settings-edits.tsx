@@ -56,6 +56,11 @@ function keysSentElsewhere(config: Json, edits: Edit[], settings: Setting[]) {
     .filter((id) => !edits.some(({ path }) => path.join(".") === id));
 }
 
+/** A secret that was removed may still be set, and an included file's list is joined to this one. */
+function isOverruled({ secret, type, text }: Edit, present: string) {
+  return secret ? !text && !!present : type === "array" && !!text.trim() && textOf(parsed(type, text)) !== present;
+}
+
 export function Unsaved({ edits, config, settings }: { edits: ReturnType<typeof useEdits>; config: Json; settings: Setting[] }) {
   const all = Object.entries(edits.all);
   const overtaken = (now: Json) => all.filter(([, edit]) => presentText(now, edit) !== edit.was);
@@ -76,8 +81,8 @@ export function Unsaved({ edits, config, settings }: { edits: ReturnType<typeof 
       const typed = drafted()[id];
       edits.put(id, typed && typed.text !== saved.text ? { ...typed, was: presentText(after, typed) } : undefined);
     }
-    const [left] = all.filter(([, edit]) => edit.secret && !edit.text && presentText(after, edit));
-    if (left) throw new Error(`${left[0]} is still set, by a variable or an included file. Remove it there.`);
+    const [left] = all.filter(([, edit]) => isOverruled(edit, presentText(after, edit)));
+    if (left) throw new Error(`Saved, but a variable or an included file also sets ${left[0]}, so it is not as you wrote it.`);
     return said;
   }
   function discard() {
