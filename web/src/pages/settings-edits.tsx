@@ -96,7 +96,7 @@ export function Unsaved({ edits, config, settings }: { edits: ReturnType<typeof 
         const both = edit.type === "array";
         return (
           <div key={id} class="tools">
-            <p class="bad spacer conflict">
+            <p class="bad conflict">
               {id} has been changed elsewhere{edit.secret ? "." : `, to: ${was.replaceAll("\n", ", ") || "nothing"}`}
             </p>
             <Action run={() => edits.put(id)}>Use theirs</Action>
