@@ -88,7 +88,8 @@ func seedLongHistory(in *install) {
 func (in *install) sibling() *install {
 	other, user := *in, in.t.TempDir()
 	other.home, other.env = user+"/.chela", []string{"HOME=" + user, "PATH=" + os.Getenv("PATH")}
-	other.telegramURL = serve(in.t, &faketelegram.Server{})
+	other.telegram = &faketelegram.Server{}
+	other.telegramURL = serve(in.t, other.telegram)
 	return &other
 }
 
@@ -112,6 +113,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	in.write("workspace/disk-usage.txt", "212M exports\n96M photos\n")
 	in.write("workspace/skills/packing/SKILL.md", "---\nname: packing\ndescription: 'Makes packing lists <img src=x onerror=alert(1)>'\n---\nAsk where to.\n")
 	seedLongHistory(in)
+	seedOperations(in)
 	p := in.gateway()
 	address, err := url.Parse(p.url)
 	require.NoError(t, err)
@@ -145,6 +147,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	})
 	on("whatsapp", func(string) string { return fmt.Sprintf("%+v", phone.Record()) })
 	on("read", in.read)
+	controlOperations(on, in, fresh)
 	on("kill", func(string) string { p.kill(); killed.Store(true); return "" })
 	on("start", func(string) string {
 		if p.ProcessState != nil {

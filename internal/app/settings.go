@@ -18,6 +18,6 @@ func (g *generation) settings(connections *connection.Set) feature.Feature {
 		Models:      func() *models.Catalog { return a.current.Load().models },
 		Routes:      func() *route.Routes { return a.current.Load().routes },
 		Connections: connections,
-		Reload:      a.Reload, Client: a.client, Keys: g.keys, Undo: g.undo, Roles: g.policy.Roles, MayUse: g.policy.Gives, Activity: a.activity,
+		Reload:      a.Reload, Authors: &a.authors, Client: a.client, Keys: g.keys, Undo: g.undo, Roles: g.policy.Roles, MayUse: g.policy.Gives, Activity: a.activity,
 	})
 }

@@ -41,6 +41,12 @@ export type Methods = {
   "audit.list": { params: ActivityAuditQuery; result: StoreAuditRecord[] };
   /** Check the audit log's chain */
   "audit.verify": { params: ActivityAuditAnchor; result: StoreAuditCheck };
+  /** Make a backup now */
+  "backup.create": { params: RpcNone; result: BackupResult };
+  /** List the backups, and say how the automatic ones went */
+  "backup.list": { params: RpcNone; result: BackupListing };
+  /** Check a backup, and restart the gateway from it, after a backup of the present */
+  "backup.restore": { params: BackupRef; result: RpcDone };
   /** Change a cap */
   "budget.set": { params: BudgetSetParams; result: BudgetCap };
   /** List the caller's own events of the next seven days */
@@ -51,10 +57,18 @@ export type Methods = {
   "changes.list": { params: UndoListParams; result: UndoList };
   /** Take back what a turn of the caller's changed, or an undo */
   "changes.undo": { params: UndoChoice; result: UndoReport };
+  /** Begin to add a chat account, which is saved once it works */
+  "channels.add": { params: SetupNewAccount; result: SetupStep };
+  /** Answer a step's question, or wait for the next step */
+  "channels.add.next": { params: SetupStepRef; result: SetupStep };
   /** Try a chat service's credentials without saving them */
   "channels.check": { params: SetupChannelTrial; result: ChatIdentity };
+  /** List the chat accounts of the config */
+  "channels.list": { params: RpcNone; result: SetupAccount[] };
   /** Unlink an account that is a phone's linked device, and delete its keys */
   "channels.logout": { params: AccountsLogoutParams; result: AccountsLoggedOut };
+  /** Take a chat account out of the config, and keep its conversations */
+  "channels.remove": { params: SetupAccountRef; result: ConfigApplied };
   /** Report on each channel's accounts */
   "channels.status": { params: GatewayProbe; result: GatewayChannelsReport };
   /** Stop one run of a session, or all */
@@ -143,6 +157,8 @@ export type Methods = {
   "lists.change": { params: ListsChange; result: ListsRef };
   /** List the caller's own and shared lists, with the items of one */
   "lists.list": { params: ListsRef; result: ListsShelf };
+  /** Search the whole log by words and level, newest first */
+  "logs.search": { params: LogfileFilter; result: LogfileMatches };
   /** Read the end of the log */
   "logs.tail": { params: LogfileQuery; result: LogfilePage };
   /** Connect to an MCP server anew */
@@ -197,6 +213,8 @@ export type Methods = {
   "people.remove": { params: PeopleRef; result: string };
   /** List the plugins, with what each adds or why it has failed */
   "plugins.list": { params: RpcNone; result: PluginStatus[] };
+  /** Load the enabled plugins again */
+  "plugins.restart": { params: RpcNone; result: RpcDone };
   /** Say which tools a sender has, and what removed the others */
   "policy.explain": { params: GatewayPolicyQuery; result: GatewayPolicyReport };
   /** List the notes, skills and sessions that the caller may read */
@@ -235,6 +253,8 @@ export type Methods = {
   "sessions.search": { params: GatewaySearchQuery; result: SessionsHit[] };
   /** Get `sessions.changed` events on this socket */
   "sessions.subscribe": { params: RpcNone; result: GatewaySubscription };
+  /** Test a model, and save it only if it answers */
+  "setup.model": { params: SetupModelTrial; result: SetupModelAnswer };
   /** List the model vendors and chat services that can be set up */
   "setup.options": { params: RpcNone; result: SetupOptions };
   /** List an agent's skills, usable or not */
@@ -448,9 +468,56 @@ export type ApprovalResolution = {
   reason?: string;
 };
 
+export type BackupFile = {
+  name: string;
+  kind: string;
+  madeAt: string;
+  bytes: number;
+};
+
+export type BackupListing = {
+  dir: string;
+  backups: BackupFile[];
+  automatic: BackupStatus;
+  noRestore?: string;
+  restore?: BackupOutcome;
+};
+
+export type BackupManifest = {
+  format: number;
+  createdAt: string;
+  home: string;
+  workspaces: { [key: string]: string };
+  withoutDatabase?: boolean;
+  withoutSecrets?: boolean;
+};
+
 export type BackupOmissions = {
   count: number;
   examples: string[];
+};
+
+export type BackupOutcome = {
+  from: BackupManifest;
+  aside?: string;
+  workspaces: { [key: string]: string };
+  stoppedTurns: number;
+  leftOut?: BackupOmissions;
+  at: string;
+  present?: string;
+  error?: string;
+};
+
+export type BackupRef = {
+  name: string;
+};
+
+export type BackupResult = {
+  file: string;
+  files: number;
+  bytes: number;
+  leftOut?: BackupOmissions;
+  lost?: BackupOmissions;
 };
 
 export type BackupStatus = {
@@ -578,6 +645,12 @@ export type CheckupReport = {
   refused?: string;
   fix?: string;
   checks: CheckupCheck[];
+  shared: CheckupShare[];
+};
+
+export type CheckupShare = {
+  path: string;
+  writable: boolean;
 };
 
 export type ConfigAgentChange = {
@@ -610,6 +683,7 @@ export type ConfigNewAgent = {
 export type ConfigReport = {
   path: string;
   exists: boolean;
+  copies: string;
   raw: string;
   config: Json;
   valid: boolean;
@@ -1474,6 +1548,18 @@ export type LlmUsage = {
   cacheWrite: number;
 };
 
+export type LogfileFilter = {
+  text?: string;
+  level?: string;
+  limit?: number;
+  before?: number;
+};
+
+export type LogfileMatches = {
+  lines: string[];
+  earlier?: number;
+};
+
 export type LogfilePage = {
   file: string;
   cursor: number;
@@ -1504,6 +1590,7 @@ export type MachineNode = {
   remoteIp?: string;
   commands: string[];
   policy?: WirePolicy;
+  abilities: string[];
   paired: boolean;
   connected: boolean;
   withheld?: { [key: string]: string };
@@ -1533,6 +1620,7 @@ export type MachinePending = {
   remoteIp?: string;
   commands: string[];
   policy?: WirePolicy;
+  abilities: string[];
   isRepair?: boolean;
   ts: number;
 };
@@ -2045,6 +2133,18 @@ export type SettingsNewAccount = {
   hosts?: string[];
 };
 
+export type SetupAccount = {
+  channel: string;
+  accountId?: string;
+  owned: boolean;
+  ownerId: string;
+};
+
+export type SetupAccountRef = {
+  channel: string;
+  accountId?: string;
+};
+
 export type SetupChannelField = {
   key: string;
   label: string;
@@ -2085,9 +2185,42 @@ export type SetupLoginWait = {
   currentQrDataUrl?: string;
 };
 
+export type SetupModelAnswer = {
+  model: string;
+  millis: number;
+};
+
+export type SetupModelTrial = {
+  provider: string;
+  model: string;
+  baseUrl?: string;
+  apiKey?: string;
+};
+
+export type SetupNewAccount = {
+  channel: string;
+  accountId?: string;
+  values: { [key: string]: string };
+};
+
 export type SetupOptions = {
   vendors: SetupVendorOption[];
   channels: SetupChannelOption[];
+};
+
+export type SetupStep = {
+  number: number;
+  lines: string[];
+  question?: string;
+  qrDataUrl?: string;
+  done: boolean;
+};
+
+export type SetupStepRef = {
+  channel: string;
+  accountId?: string;
+  number: number;
+  answer?: string;
 };
 
 export type SetupVendorOption = {

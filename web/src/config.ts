@@ -9,6 +9,8 @@ export const isTree = (value: Json | undefined): value is Tree => typeof value =
 export const valueAt = (root: Json | undefined, path: string[]) =>
   path.reduce((value, key) => (isTree(value) ? value[key] : undefined), root);
 
+export const accountPath = (channel: string, id: string) => ["channels", channel, ...(id && id !== "default" ? ["accounts", id] : [])];
+
 export const savedNotice = (waiting: string[]) =>
   waiting.length ? `Saved. Restart the gateway to apply ${waiting.join(", ")}.` : "Saved and applied.";
 

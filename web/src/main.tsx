@@ -8,6 +8,7 @@ import { isOwner, link, me, on, signIn, signOut, start } from "./gateway";
 import { messageOf, useApprovals, useRedraw } from "./hooks";
 import { Icon, type IconName } from "./icons";
 import { Activity } from "./pages/activity";
+import { Backups } from "./pages/backups";
 import { Changes } from "./pages/changes";
 import { Channels } from "./pages/channels";
 import { Connections } from "./pages/connections";
@@ -15,6 +16,7 @@ import { Files } from "./pages/files";
 import { Lists } from "./pages/lists";
 import { Logs } from "./pages/logs";
 import { Memory } from "./pages/memory";
+import { Nodes } from "./pages/nodes";
 import { People } from "./pages/people";
 import { Plugins } from "./pages/plugins";
 import { Schedules } from "./pages/schedules";
@@ -57,7 +59,9 @@ const forOwners: [title: string, pages: Destination[]][] = [
     [
       ["skills", "Skills", Skills],
       ["plugins", "Plugins and MCP", Plugins],
+      ["nodes", "Nodes", Nodes],
       ["security", "Security", Security],
+      ["backups", "Backups", Backups],
       ["logs", "Logs", Logs],
       ["settings", "Settings", Settings],
       ["setup", "Set-up", Setup],

@@ -50,7 +50,7 @@ test("a first run gets a model and a channel", async ({ page }) => {
   await page.getByLabel("Model").fill("one");
   await page.getByLabel("Address").fill(process.env.MODEL_URL ?? "");
   await page.getByLabel("API key").fill(process.env.MODEL_KEY ?? "");
-  await button(page, "Save and test").click();
+  await button(page, "Test and save").click();
   await expect(page.getByText("custom/one answered in")).toBeVisible();
 
   await page.getByLabel("token").fill(markup);

@@ -16,6 +16,8 @@ const pages = [
   "channels",
   "people",
   "security",
+  "nodes",
+  "backups",
   "logs",
   "settings",
   "setup",

@@ -35,7 +35,8 @@ type Options struct {
 	// Connections are those of the config that the feature was built for.
 	Connections *connection.Set
 	// Reload puts the config's files in force.
-	Reload func() error
+	Reload  func() error
+	Authors *config.Authors
 	// Client reaches the gateway's methods with an owner's rights.
 	Client   *rpc.Client
 	Keys     *secrets.Keeper

@@ -1,119 +1,80 @@
-import { useState } from "preact/hooks";
-import type { Service } from "../api";
-import { type Change, patchConfig } from "../config";
+import type { Result } from "../api";
 import { capital, when } from "../format";
-import { Field, Form } from "../forms";
 import { call } from "../gateway";
 import { useQuery } from "../hooks";
-import { Action, Badge, Card, List, Loaded, Page, Row, Said, Select } from "../ui";
+import { Action, Badge, Card, List, Loaded, Page, Row } from "../ui";
+import { type Account, ConnectChannel } from "./channels-add";
+import { LetOwnerIn } from "./channels-owner";
 
-const letIn = "Write to it, then let yourself in under People and devices.";
-const numbers: [string, string][] = [
-  ["own", "My own: answer only in my chat with myself"],
-  ["bot", "One for Chela alone"],
-];
+type Status = Result<"status">["channels"][number];
 
-export function ConnectChannel({ services, done }: { services: Service[]; done?(): void }) {
-  const [picked, setPicked] = useState("");
-  const service = services.find(({ name }) => name === picked) ?? services[0];
-  const [whose, setWhose] = useState("own");
-  const [code, setCode] = useState<string>();
-  if (!service) return null;
-  const { name: channel, intro, fields, scan } = service;
-  async function link() {
-    const selfChatMode = whose === "own";
-    let state = await call("web.login.start", { channel, selfChatMode });
-    try {
-      while (!state.connected) {
-        setCode(state.qrDataUrl);
-        state = await call("web.login.wait", { channel, currentQrDataUrl: state.qrDataUrl });
-      }
-    } finally {
-      setCode(undefined);
-    }
-    const account = { enabled: true, selfChatMode, ...(selfChatMode && { userRoles: { [state.id ?? ""]: "owner" } }) };
-    await patchConfig([[["channels", channel], account]]);
-    done?.();
-    return `Linked as ${state.id}. ${selfChatMode ? "Write in your chat with yourself." : letIn}`;
+/** An account that a plugin or a program has added is not configured, and is not removed here. */
+function AccountRow({ status, configured, linked }: { status: Status; configured: boolean; linked: boolean }) {
+  const { channel, account: accountId, lastError, lastErrorAt, lastMessageAt } = status;
+  async function unlink() {
+    const { cleared, loggedOut } = await call("channels.logout", { channel, accountId });
+    return cleared && !loggedOut ? "The keys are deleted. Remove the device on the phone too." : "It is not linked now.";
   }
-  async function connect(value: (name: string) => string) {
-    const given = fields.map(({ key }) => [key, value(key)] as const).filter(([, text]) => text);
-    const found = await call("channels.check", { channel, values: Object.fromEntries(given) });
-    await patchConfig([
-      [["channels", channel, "enabled"], true],
-      ...given.map(([key, text]): Change => [["channels", channel, ...key.split(".")], text]),
-    ]);
-    done?.();
-    return [`Connected as ${found.name || channel}. ${letIn}`, ...(found.problems ?? [])].join(" ");
+  async function remove() {
+    const unlinked = linked ? await unlink() : "";
+    await call("channels.remove", { channel, accountId });
+    return `Removed. Its conversations are kept. ${unlinked}`;
   }
   return (
-    <Form id={`channel.${channel}`} submit={scan ? "Show the QR code" : "Check and connect"} run={scan ? link : connect}>
-      <Select labelled label="Service" value={channel} options={services.map(({ name }) => [name, capital(name)])} onPick={setPicked} />
-      {scan && <Select labelled label="Number" value={whose} options={numbers} onPick={setWhose} />}
-      {fields.map((field) => (
-        <Field
-          key={channel + field.key}
-          label={field.label}
-          name={field.key}
-          type={field.secret ? "password" : undefined}
-          optional={field.optional}
-        />
-      ))}
-      <p class="dim wide">
-        <Said text={(code && scan) || intro} />
-      </p>
-      {code && <img src={code} alt="QR code" width={300} height={300} />}
-    </Form>
+    <Row
+      title={
+        <>
+          {capital(channel)} <small class="dim">{accountId}</small>
+        </>
+      }
+      detail={lastMessageAt ? `Last message ${when(lastMessageAt)}` : "No message since the gateway started"}
+      problem={lastError && `${lastErrorAt ? `${when(lastErrorAt)}: ` : ""}${lastError}`}
+    >
+      <Badge text={status.stopped ? "stopped working" : lastError ? "had trouble" : "running"} />
+      {linked && (
+        <Action ask="Unlink this device from its phone?" run={unlink}>
+          Unlink
+        </Action>
+      )}
+      {configured && (
+        <Action ask={`Remove ${capital(channel)} (${accountId}) with its settings? Chela stops answering there.`} run={remove}>
+          Remove
+        </Action>
+      )}
+    </Row>
   );
 }
 
+const isOf =
+  ({ channel, account }: Status) =>
+  (other: Account) =>
+    other.channel === channel && other.accountId === account;
+
 export function Channels() {
-  const status = useQuery("status", {});
-  const options = useQuery("setup.options", {});
+  const options = useQuery("setup.options", {}, "once");
+  const accounts = useQuery("channels.list", {}).data ?? [];
   return (
-    <Page title="Channels" intro="The chat apps in which Chela answers." tools={<Action run={status.reload}>Refresh</Action>}>
+    <Page title="Channels" intro="The chat apps in which Chela answers.">
       <Card title="Accounts">
-        <Loaded query={status}>
+        <Loaded query={useQuery("status", {})}>
           {({ channels }) => (
             <List of={channels} empty="No chat app is connected yet.">
-              {(account) => (
-                <Row
-                  key={account.channel + account.account}
-                  title={
-                    <>
-                      {capital(account.channel)} <small class="dim">{account.account}</small>
-                    </>
-                  }
-                  detail={account.lastMessageAt ? `Last message ${when(account.lastMessageAt)}` : "No message since the gateway started"}
-                  problem={account.lastError && `${account.lastErrorAt ? `${when(account.lastErrorAt)}: ` : ""}${account.lastError}`}
-                >
-                  <Badge text={account.stopped ? "stopped working" : account.lastError ? "had trouble" : "running"} />
-                  {options.data?.channels.some(({ name, scan }) => scan && name === account.channel) && (
-                    <Action
-                      ask="Unlink this device from its phone?"
-                      run={async () => {
-                        const { cleared, loggedOut } = await call("channels.logout", {
-                          channel: account.channel,
-                          accountId: account.account,
-                        });
-                        return cleared && !loggedOut
-                          ? "The keys are deleted. Remove the device on the phone too."
-                          : "It is not linked now.";
-                      }}
-                      after={status.reload}
-                    >
-                      Unlink
-                    </Action>
-                  )}
-                </Row>
+              {(status) => (
+                <AccountRow
+                  key={status.channel + status.account}
+                  status={status}
+                  configured={accounts.some(isOf(status))}
+                  linked={!!options.data?.channels.some(({ name, scan }) => scan && name === status.channel)}
+                />
               )}
             </List>
           )}
         </Loaded>
       </Card>
-      <Card title="Connect a channel">
-        <Loaded query={options}>{({ channels }) => <ConnectChannel services={channels} done={status.reload} />}</Loaded>
+      <Card title="Connect a chat app">
+        <Loaded query={options}>{({ channels }) => <ConnectChannel services={channels} accounts={accounts} />}</Loaded>
       </Card>
+      <LetOwnerIn accounts={accounts} />
     </Page>
   );
 }
