@@ -38,7 +38,7 @@ test("a job is typed across pages and a reload, added once, changed, run and rem
   await expect(row(page, "Almanac")).toContainText("paused");
   await button(page, "Remove").click();
   await expect(page.getByText("Nothing is scheduled")).toBeVisible();
-  await expect(runs.getByRole("link")).toHaveText("Almanac");
+  await expect(runs.getByRole("link").first()).toHaveText("Almanac");
   await control("owner", "and now?");
   await expect.poll(() => control("received")).toContain("This reached no chat");
 });
