@@ -250,6 +250,8 @@ func TestIRCOnNgircdFromSetUpToAKill(t *testing.T) {
 	gateway := in.gateway()
 	ana.Await("chela!")
 	c.post(channeltest.Post{Text: login[0]})
+	ana.Write("PRIVMSG #chela :hello in the channel")
+	in.awaitMessage(c, "hello in the channel")
 	in.write("workspace/chart.png", string(noise(t, 16)))
 	in.model.Script(fakemodel.Say("MEDIA:chart.png"))
 	c.post(channeltest.Post{Text: "Send the chart."})

@@ -137,13 +137,19 @@ type Aliaser interface {
 
 // bareID returns the sender whom the config means by an id, before which it may put the service's name.
 func (a *Account) bareID(id string) string {
-	id = strings.TrimSpace(id)
-	prefix, rest, found := strings.Cut(id, ":")
-	if found && (strings.EqualFold(prefix, a.Service) || a.Service == "telegram" && strings.EqualFold(prefix, "tg")) {
-		id = rest
-	}
+	id = WithoutService(a.Service, id)
 	if aliaser, ok := a.Channel.(Aliaser); ok {
 		return aliaser.SenderID(id)
+	}
+	return id
+}
+
+// WithoutService returns an id without the name of its service before it.
+func WithoutService(service, id string) string {
+	id = strings.TrimSpace(id)
+	prefix, rest, found := strings.Cut(id, ":")
+	if found && (strings.EqualFold(prefix, service) || service == "telegram" && strings.EqualFold(prefix, "tg")) {
+		return rest
 	}
 	return id
 }

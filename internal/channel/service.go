@@ -42,6 +42,8 @@ type Service struct {
 	// IDPattern, if set, matches the ids of its groups and users. What the config lists
 	// that does not match is reported as a name.
 	IDPattern string
+	// UserPattern, if set, matches the id of a person. A [UserFinder] needs none.
+	UserPattern string
 }
 
 // A Field is a key that an account cannot do without.

@@ -9,19 +9,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chela-agent/chela/internal/base/shortcode"
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/config"
 	"github.com/chela-agent/chela/internal/turn"
 )
-
-const pairingWait = 5 * time.Minute
 
 // An accountSetup is an account that is being added or mended. Nothing is saved before its
 // credentials have worked.
@@ -30,6 +25,10 @@ type accountSetup struct {
 	console          *console
 	id, token, owner string
 	values           map[string]string // by key
+	// known says that the config has the account already.
+	known bool
+	// typed are the fields that were asked for.
+	typed []channel.Field
 }
 
 func (e *env) addChannelCommand() *cobra.Command {
@@ -72,12 +71,12 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, known := findAccount(before, a.Service, a.id)
+	_, a.known = findAccount(before, a.Service, a.id)
 	if err := a.ask(ctx, before); err != nil {
-		return err
+		return fmt.Errorf("nothing was saved: %w", err)
 	}
-	a.values["enabled"] = "true"
-	if err := a.followGuide(ctx); err != nil {
+	adapter, found, err := a.connectOrAskAgain(ctx)
+	if err != nil {
 		return fmt.Errorf("nothing was saved: %w", err)
 	}
 	c, err := a.config()
@@ -85,15 +84,16 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	account, _ := findAccount(c, a.Service, a.id)
-	adapter, found, err := tryAccount(ctx, c, account)
-	if err != nil {
-		return fmt.Errorf("nothing was saved: %w", err)
-	}
 	for _, line := range append([]string{"Connected, as " + cmp.Or(found.Name, a.Name) + "."}, found.Problems...) {
 		fmt.Fprintln(a.console, printable(line))
 	}
-	if a.owner == "" && len(ownersOf(account)) == 0 {
-		a.findOwner(ctx, adapter, known)
+	if a.owner != "" {
+		a.owner, err = a.findUser(ctx, adapter, a.owner)
+	} else if len(ownersOf(account)) == 0 {
+		err = a.askForOwner(ctx, adapter)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was saved: %w", err)
 	}
 	if err := a.save(c, account); err != nil {
 		return err
@@ -105,45 +105,32 @@ func (a *accountSetup) run(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// config returns the config as it would be with the values so far.
-func (a *accountSetup) config() (*config.Config, error) {
-	var vars []string
-	for key, value := range a.values {
-		vars = append(vars, "CHELA__"+strings.Join(a.path(key), "__")+"="+value)
+// connect takes the service's further steps, and tries the account.
+func (a *accountSetup) connect(ctx context.Context) (chat.Channel, chat.Identity, error) {
+	if err := a.followGuide(ctx); err != nil {
+		return nil, chat.Identity{}, err
 	}
-	return configWith(vars...)
+	c, err := a.config()
+	if err != nil {
+		return nil, chat.Identity{}, err
+	}
+	account, _ := findAccount(c, a.Service, a.id)
+	return tryAccount(ctx, c, account)
 }
 
-// ask fills in the fields that neither the flags nor the config give.
-func (a *accountSetup) ask(ctx context.Context, c *config.Config) error {
-	if i := slices.IndexFunc(a.Fields, func(f channel.Field) bool { return f.Var != "" }); i >= 0 && a.token != "" {
-		a.values[a.Fields[i].Key] = strings.TrimSpace(a.token)
+// config returns the config as it would be with the values so far.
+func (a *accountSetup) config() (*config.Config, error) {
+	var vars, origins []string
+	for key, value := range a.values {
+		name := "CHELA__" + strings.Join(a.path(key), "__")
+		vars, origins = append(vars, name+"="+value), append(origins, name+": ", "")
 	}
-	intro := sync.OnceFunc(func() { fmt.Fprintln(a.console, a.Intro) })
-	for _, f := range a.Fields {
-		if f.Var != "" {
-			a.values[f.Key] = cmp.Or(a.values[f.Key], c.Vars.Get(a.variable(f)))
-		}
-		if a.values[f.Key] != "" {
-			continue
-		}
-		delete(a.values, f.Key)
-		if f.Optional || c.IsSet(strings.Join(a.path(f.Key), ".")) {
-			continue
-		}
-		if f.Unless != "" && (a.values[f.Unless] != "" || c.IsSet(strings.Join(a.path(f.Unless), "."))) {
-			continue
-		}
-		intro()
-		answer, err := a.console.Ask(ctx, f.Question+": ", f.Var != "")
-		a.values[f.Key] = answer
-		if answer == "" && (err == nil || errors.Is(err, io.EOF)) {
-			return fmt.Errorf("%s is needed; type it when asked, or give --set %[1]s=VALUE", f.Key)
-		} else if err != nil {
-			return err
-		}
+	c, err := configWith(vars...)
+	if err != nil {
+		// The person has set none of these variables.
+		return nil, errors.New(strings.NewReplacer(origins...).Replace(err.Error()))
 	}
-	return nil
+	return c, nil
 }
 
 func (a *accountSetup) variable(f channel.Field) string {
@@ -151,34 +138,6 @@ func (a *accountSetup) variable(f channel.Field) string {
 		return f.Var
 	}
 	return strings.ToUpper(strings.ReplaceAll(a.id, "-", "_")) + "_" + f.Var
-}
-
-// findOwner waits for a message with a code, and may get none. It does not listen for an account that a gateway may be serving.
-func (a *accountSetup) findOwner(ctx context.Context, adapter chat.Channel, known bool) {
-	var err error
-	a.owner, err = a.console.Ask(ctx, "Your "+a.OwnerID+" (Enter pairs by a code instead): ", false)
-	if a.owner != "" || err != nil || known {
-		return
-	}
-	code := shortcode.New()
-	fmt.Fprintf(a.console, "Send the bot %s in a direct message. Ctrl-C skips this.\n", code)
-	ctx, stop := interruptible(ctx)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, pairingWait)
-	defer cancel()
-	var once sync.Once
-	// If listening fails, the owner can still pair through the gateway.
-	_ = adapter.Listen(ctx, func(_ context.Context, m chat.Message) error {
-		if !m.Group && !m.Bot && !m.Forwarded && slices.Contains(strings.Fields(strings.ToUpper(m.Text)), code) {
-			once.Do(func() {
-				a.owner = m.Sender.ID
-				fmt.Fprintf(a.console, "%s (%s) is the owner.\n", printable(m.Sender.Name), printable(a.owner))
-				// The delay lets the adapter confirm the message to the service.
-				time.AfterFunc(time.Second, cancel)
-			})
-		}
-		return nil
-	})
 }
 
 func (a *accountSetup) save(c *config.Config, account channel.AccountConfig) error {

@@ -24,7 +24,7 @@ func (a *accountSetup) followGuide(ctx context.Context) error {
 		return nil
 	}
 	setup := &channel.Setup{
-		Values: a.values, Owner: a.owner, Owned: len(ownersOf(account)) > 0,
+		Values: a.values, Owner: a.owner, Owned: a.known && len(ownersOf(account)) > 0,
 		Say: func(line string) { fmt.Fprintln(a.console, printable(line)) },
 		Ask: func(question string) (string, error) { return a.console.Ask(ctx, question, false) },
 		ShowQR: func(text string) error {

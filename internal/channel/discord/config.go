@@ -57,7 +57,7 @@ func (*Config) Service() channel.Service {
 		OwnerID:   "numeric Discord user id",
 		Intro:     "Make an application in the Discord Developer Portal. On its Bot page, switch on Message Content Intent and reset the token.",
 		Fields:    []channel.Field{{Key: "token", Question: "Bot token", Var: tokenVar}},
-		IDPattern: `^\d+$`,
+		IDPattern: `^\d+$`, UserPattern: `^\d+$`,
 	}
 }
 

@@ -76,6 +76,9 @@ var (
 
 // Validate implements [setting.Validator].
 func (c *Config) Validate() error {
+	if _, _, err := net.SplitHostPort(c.Host); err == nil || strings.ContainsAny(c.Host, "/ ") {
+		return fmt.Errorf("%q is no host; write the name alone, such as irc.libera.chat, and give a port as the key `port`", c.Host)
+	}
 	if c.Nick != "" && !nickPattern().MatchString(c.Nick) {
 		return fmt.Errorf("%q is no nick; use a letter, and then up to 29 letters, digits, - or _", c.Nick)
 	}

@@ -24,6 +24,8 @@ const (
 	maxLineBytes = 16 << 10
 	// answerTimeout is how long a server gets, which may hold commands back to slow the bot down.
 	answerTimeout = time.Minute
+	// trialHandshake is how long TLS may take while someone waits at a terminal.
+	trialHandshake = 8 * time.Second
 	// burst is how many commands go at once. Servers drop a client at ten or more.
 	burst = 8
 )
@@ -46,9 +48,17 @@ func (b *Bot) dial(ctx context.Context) (*conn, error) {
 	}
 	if b.tls != nil {
 		secure := tls.Client(socket, b.tls)
-		if err := secure.HandshakeContext(ctx); err != nil {
+		if b.link.Trial {
+			// A plain port waits in silence for a line.
+			_ = socket.SetDeadline(time.Now().Add(trialHandshake))
+		}
+		err := secure.HandshakeContext(ctx)
+		if _ = socket.SetDeadline(time.Time{}); err != nil {
 			_ = socket.Close()
-			return nil, fmt.Errorf("TLS with %s: %w; check the port, or give a certificate of your own as caFile", b.address, err)
+			if errors.As(err, new(*tls.CertificateVerificationError)) {
+				return nil, fmt.Errorf("TLS with %s: %w; check the host, or give a certificate of your own as caFile", b.address, err)
+			}
+			return nil, fmt.Errorf("%s does not answer in TLS (%w); use its TLS port, often 6697, or --set tls=false, which sends passwords in the open", b.address, err)
 		}
 		socket = secure
 	}

@@ -26,6 +26,7 @@ const passwordVar = "MAIL_PASSWORD"
 func (*Config) Service() channel.Service {
 	return channel.Service{
 		Intro: "Give the assistant a mailbox of its own, and an app password if the provider has those.", OwnerID: "mail address, in lower case",
+		UserPattern: `^[^@\s<>\p{Lu}]+@[^@\s<>\p{Lu}]+$`,
 		Fields: []channel.Field{
 			{Key: "address", Question: "The assistant's address"},
 			{Key: "password", Question: "Password", Var: passwordVar},

@@ -23,7 +23,7 @@ const tokenVar = "MATRIX_ACCESS_TOKEN"
 func (*Config) Service() channel.Service {
 	return channel.Service{
 		Intro:   "Register a user for the bot, and log in once to get a token that no other client uses; see docs/channels/matrix.md.",
-		OwnerID: "Matrix id, such as @you:example.org",
+		OwnerID: "Matrix id, such as @you:example.org", UserPattern: `^@[^:\s]+:\S+$`,
 		Fields: []channel.Field{
 			{Key: "homeserver", Question: "Homeserver, such as https://matrix.example.org"},
 			{Key: "accessToken", Question: "Access token", Var: tokenVar},

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/channel/wire"
 	"github.com/chela-agent/chela/internal/chat"
 )
@@ -35,7 +36,15 @@ func newAPI(base, token string, transport http.RoundTripper) *api {
 	client := wire.Client(transport)
 	// A redirect would turn a POST into a GET, which would seem to succeed.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &api{root: strings.TrimSuffix(strings.TrimRight(base, "/"), "/api/v4") + "/api/v4", token: token, http: client}
+	return &api{root: serverOf(base) + "/api/v4", token: token, http: client}
+}
+
+// pageAddress matches what a browser shows in the web app. The server's address may have a path too.
+var pageAddress = lazy.Regexp(`^(\w+://.+?)/(admin_console(/.*)?|[^/]+/(channels|messages|pl|threads|integrations)/.+)$`)
+
+// serverOf returns the server's address, given that or the address of its API or of one of its pages.
+func serverOf(address string) string {
+	return pageAddress().ReplaceAllString(strings.TrimSuffix(strings.TrimRight(address, "/"), "/api/v4"), "$1")
 }
 
 // A refusal is the server's answer to a request that has failed.

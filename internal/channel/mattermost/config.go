@@ -44,7 +44,7 @@ const tokenVar = "MATTERMOST_BOT_TOKEN"
 func (*Config) Service() channel.Service {
 	return channel.Service{
 		Intro:   "Make a bot account under Integrations, and add it to your team; see docs/channels/mattermost.md.",
-		OwnerID: "Mattermost user id, of 26 characters",
+		OwnerID: "Mattermost username, such as @ana",
 		Fields: []channel.Field{
 			{Key: "baseUrl", Question: "Server, such as https://chat.example.com"},
 			{Key: "botToken", Question: "Bot token", Var: tokenVar},

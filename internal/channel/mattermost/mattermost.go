@@ -4,8 +4,10 @@ package mattermost
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 
 const idPattern = `^[a-z0-9]{26}$`
 
-var anID = lazy.Regexp(idPattern)
+var anID, aUsername = lazy.Regexp(idPattern), lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 // A Bot is a [chat.Channel] that previews, reacts, types and has files.
 type Bot struct {
@@ -108,7 +110,9 @@ func untried(err error) error {
 // Check implements [chat.Checker].
 func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 	self, err := b.self(ctx)
-	if err != nil {
+	if statusOf(err) == http.StatusNotFound {
+		return chat.Identity{}, errors.New("no Mattermost server answers at that baseUrl (404); give its address without a team or a channel, such as https://chat.example.com")
+	} else if err != nil {
 		return chat.Identity{}, err
 	}
 	found := chat.Identity{Name: "@" + self.Username}
@@ -121,4 +125,26 @@ func (b *Bot) Check(ctx context.Context) (chat.Identity, error) {
 		_ = socket.CloseNow()
 	}
 	return found, err
+}
+
+// FindUser implements [channel.UserFinder]. It looks a username up, and takes an id as it is.
+func (b *Bot) FindUser(ctx context.Context, written string) (string, error) {
+	if anID().MatchString(written) {
+		return written, nil
+	}
+	name := strings.ToLower(strings.TrimPrefix(written, "@"))
+	nobody := fmt.Errorf("%q is nobody on this server; give the username that your profile shows, such as @ana", written)
+	if !aUsername().MatchString(name) {
+		return "", nobody
+	}
+	var found user
+	switch err := b.api.get(ctx, "/users/username/"+name, &found); {
+	case statusOf(err) == http.StatusNotFound:
+		return "", nobody
+	case err != nil:
+		return "", fmt.Errorf("look up %q: %w", written, err)
+	case found.Bot:
+		return "", fmt.Errorf("%q is a bot; give your own username", written)
+	}
+	return found.ID, nil
 }

@@ -206,3 +206,13 @@ func TestAProxysAnswerLosesNoReply(t *testing.T) {
 		})
 	}
 }
+
+func TestThePageOfAChannelStandsForItsServer(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://a.test/": "https://a.test", "https://a.test/home/channels/town-square": "https://a.test",
+		"https://a.test:8065/chat/home/messages/@ana": "https://a.test:8065/chat", "https://a.test/admin_console/about": "https://a.test",
+		"https://a.test/apps/messages": "https://a.test/apps/messages", "https://a.test/channels/x": "https://a.test/channels/x",
+	} {
+		require.Equal(t, want, serverOf(address))
+	}
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chela-agent/chela/internal/channel"
 	"github.com/chela-agent/chela/internal/chat"
+	"github.com/chela-agent/chela/internal/turn"
 )
 
 // Config configures a number on Signal.
@@ -37,7 +38,7 @@ func (c *Config) SetDefaults() {
 // Validate implements [setting.Validator].
 func (c *Config) Validate() error {
 	if c.Account != "" && !isNumber(normal(c.Account)) {
-		return fmt.Errorf("the account %q is no phone number; write it in quotes with its country code, as in \"+15551234567\"", c.Account)
+		return fmt.Errorf("the account %q is no phone number; write it with its country code, as in +15551234567, and in a file in quotes", c.Account)
 	}
 	return c.Config.Validate()
 }
@@ -60,6 +61,16 @@ func (c *Config) Common() *channel.Config {
 	return common
 }
 
+// selfChat also holds for a number that the config calls an owner's, whose contacts must get no pairing codes.
+func (c *Config) selfChat() bool {
+	for id, role := range c.UserRoles {
+		if role == turn.Owner && normal(channel.WithoutService("signal", id)) == normal(c.Account) {
+			return true
+		}
+	}
+	return c.SelfChatMode
+}
+
 // Service implements [channel.Settings].
 func (*Config) Service() channel.Service {
 	return channel.Service{
@@ -76,7 +87,7 @@ func (c *Config) Connect(l channel.Link) (chat.Channel, error) {
 		return nil, errors.New("there is no account; run `chela channels add signal`")
 	}
 	o := options{
-		Number: normal(c.Account), SelfChat: c.SelfChatMode, ChunkLimit: c.TextChunkLimit, State: l.State, Log: l.Log,
+		Number: normal(c.Account), SelfChat: c.selfChat(), ChunkLimit: c.TextChunkLimit, State: l.State, Log: l.Log,
 		Listed: slices.AppendSeq(slices.Concat(c.AllowFrom, c.GroupAllowFrom), maps.Keys(c.UserRoles)),
 	}
 	if c.HTTPURL != "" {

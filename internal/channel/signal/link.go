@@ -72,3 +72,14 @@ func (p *program) link(ctx context.Context, s *channel.Setup) error {
 	}
 	return nil
 }
+
+// FindUser implements [channel.UserFinder].
+func (b *Bot) FindUser(_ context.Context, written string) (string, error) {
+	switch id := normal(written); {
+	case id == b.options.Number && !b.options.SelfChat:
+		return "", fmt.Errorf("%s is the bot's number; give the one that you write from, or start again with --owner %[1]s if it is your own", id)
+	case isNumber(id), uuidPattern().MatchString(strings.TrimPrefix(id, uuidPrefix)):
+		return id, nil
+	}
+	return "", fmt.Errorf("%q is nobody on Signal; write the number with its country code, such as +15557654321", written)
+}

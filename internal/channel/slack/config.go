@@ -51,7 +51,7 @@ func (*Config) Service() channel.Service {
 			{Key: "appToken", Question: "App-level token (xapp-…)", Var: appVar, Unless: "signingSecret"},
 			{Key: "signingSecret", Question: "Signing secret", Var: signingVar, Unless: "appToken"},
 		},
-		IDPattern: `^[A-Z][A-Z0-9]+$`,
+		IDPattern: `^[A-Z][A-Z0-9]+$`, UserPattern: `^[UW][A-Z0-9]+$`,
 	}
 }
 

@@ -47,7 +47,7 @@ const tokenVar = "TELEGRAM_BOT_TOKEN"
 // Service implements [channel.Settings].
 func (*Config) Service() channel.Service {
 	return channel.Service{
-		Intro: "Make a bot with @BotFather.", OwnerID: "numeric Telegram id",
+		Intro: "Make a bot with @BotFather.", OwnerID: "numeric Telegram id", UserPattern: `^\d+$`,
 		Fields: []channel.Field{{Key: "botToken", Question: "Bot token", Var: tokenVar}},
 		Naming: channel.Naming{Thread: "topic"},
 	}

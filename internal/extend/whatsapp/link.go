@@ -1,6 +1,7 @@
 package whatsapp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,11 @@ type linkRecord struct {
 
 // linkPoll is how often a stopped account looks for a new link, which another process may make.
 const linkPoll = time.Second
+
+// firstCodeWait is how long WhatsApp gets to offer a code, which takes it a second or two.
+var firstCodeWait = 45 * time.Second
+
+var errNoCode = errors.New("WhatsApp has offered no QR code in time; see that this machine reaches web.whatsapp.com, or your webSocketUrl, and try again")
 
 func (d *Device) recordFile() string { return filepath.Join(d.dir, "linked") }
 
@@ -65,15 +71,18 @@ func (d *Device) Link(ctx context.Context, show func(code string) error) (number
 			Code   string `json:"code"`
 			Number string `json:"number"`
 		}
+		silence := time.AfterFunc(firstCodeWait, func() { s.end(errNoCode) })
+		defer silence.Stop()
 		for shown := (progress{}); ; {
 			var next progress
 			if err := s.call(ctx, "link", shown, &next); err != nil {
-				return err
+				return cmp.Or(context.Cause(ctx), err)
 			}
 			if number = next.Number; number != "" {
 				return d.saveRecord(number)
 			}
 			if next != shown {
+				silence.Stop()
 				if err := show(next.Code); err != nil {
 					return err
 				}
@@ -134,6 +143,12 @@ func (d *Device) Guide(ctx context.Context, s *channel.Setup) (err error) {
 	}
 	if !d.installed() {
 		s.Say("Fetching Baileys " + baileysVersion + ".")
+		if err := d.install(ctx); err != nil {
+			return err
+		}
+	}
+	if !d.Linked() {
+		s.Say("Connecting to WhatsApp for a QR code.")
 	}
 	number, err := New(&config, d.link).Link(ctx, func(code string) error {
 		s.Say(service.Scan)
@@ -146,16 +161,32 @@ func (d *Device) Guide(ctx context.Context, s *channel.Setup) (err error) {
 	return err
 }
 
-func askWhoseNumber(s *channel.Setup) (own bool, err error) {
-	answer, err := s.Ask("Do you also chat with this number yourself? Chela then answers only in your chat with yourself. [Y/n] ")
-	if err != nil && !errors.Is(err, io.EOF) {
-		return false, err
+func askWhoseNumber(s *channel.Setup) (own bool, problem error) {
+	for ; ; s.Say(problem.Error()) {
+		answer, err := s.Ask("Do you also chat with this number yourself? Chela then answers only in your chat with yourself. [Y/n] ")
+		if errors.Is(err, io.EOF) {
+			return true, problem
+		} else if err != nil {
+			return false, err
+		}
+		switch strings.ToLower(strings.TrimSpace(answer)) {
+		case "", "y", "yes":
+			return true, nil
+		case "n", "no":
+			return false, nil
+		}
+		problem = fmt.Errorf("%q is neither yes nor no", answer)
 	}
-	switch strings.ToLower(strings.TrimSpace(answer)) {
-	case "", "y", "yes":
-		return true, nil
-	case "n", "no":
-		return false, nil
+}
+
+// FindUser implements [channel.UserFinder].
+func (d *Device) FindUser(_ context.Context, written string) (string, error) {
+	switch id := SenderID(written); {
+	case id == "*" || !validSender().MatchString(id):
+		return "", fmt.Errorf("%q is nobody on WhatsApp; write the number with its country code, such as +15551234567", written)
+	case id == d.record().Number && !d.config.selfChat():
+		return "", fmt.Errorf("%s is the bot's number; give the one that you write from, or start again with --set selfChatMode=true if it is your own", id)
+	default:
+		return id, nil
 	}
-	return false, fmt.Errorf("%q is neither yes nor no", answer)
 }

@@ -160,8 +160,9 @@ func (s *Server) route() {
 		"POST /files":              s.upload,
 		"GET /files/{id}":          s.download,
 
-		"POST /reactions":           s.react,
-		"GET /posts/{id}/reactions": s.reactions,
+		"GET /users/username/{name}":                            s.user,
+		"POST /reactions":                                       s.react,
+		"GET /posts/{id}/reactions":                             s.reactions,
 		"DELETE /users/" + Bot + "/posts/{id}/reactions/{name}": s.reactions,
 	} {
 		s.routes.HandleFunc(strings.Replace(pattern, "/", "/api/v4/", 1), func(w http.ResponseWriter, r *http.Request) {
@@ -175,10 +176,10 @@ func (s *Server) route() {
 }
 
 func (*Server) user(r *http.Request, _ []byte) any {
-	switch r.PathValue("id") {
-	case "me", Bot:
+	switch cmp.Or(r.PathValue("id"), "@"+r.PathValue("name")) {
+	case "me", Bot, "@chela":
 		return raw(`{"id":%q,"username":"chela","is_bot":true}`, Bot)
-	case Person:
+	case Person, "@person":
 		return raw(`{"id":%q,"username":"person","first_name":"","last_name":""}`, Person)
 	}
 	return notFound
