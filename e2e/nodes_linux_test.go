@@ -109,6 +109,7 @@ func TestACommandRunsOnChelasNodeWithinThatMachinesPolicy(t *testing.T) {
 	curl := call("exec", `{"host":"node","command":"curl -s --noproxy '' %s"}`, site)
 	require.Equal(t, "result: notes", in.onNode(call("exec", `{"node":"laptop","command":"tee %[1]s/out/copy < %[1]s/docs/notes.txt"}`, user)))
 	require.Equal(t, "notes", laptop.read("../out/copy"))
+	require.Contains(t, in.onNode(call("nodes", `{"action":"run","command":"ls ~/docs"}`)), "The user's home is "+user)
 	denied := in.onNode(call("nodes", `{"action":"run","command":"cd %s; cat secret .chela/node/identity.json; echo x > docs/notes.txt; echo {} > .chela/node/node.json; exit 3"}`, user))
 	require.Contains(t, denied, "exit status 3")
 	require.NotRegexp(t, `the secret|"key"`, denied)

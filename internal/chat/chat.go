@@ -119,6 +119,8 @@ type Reply struct {
 	Text    string   `json:"text"`
 	Buttons []Button `json:"buttons,omitempty"`
 	File    *File    `json:"file,omitzero"`
+	// Asks names what its buttons decide, so that the answer can take their place in each chat.
+	Asks string `json:"asks,omitzero"`
 	// Replaces is a preview that gives way to the text, or is deleted if there is none.
 	Replaces MessageID `json:"replaces,omitzero"`
 	// Name is set for the model's own words, which it can then change by that name.

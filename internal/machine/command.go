@@ -23,7 +23,16 @@ func question(p Pending) chat.Reply {
 		Text: fmt.Sprintf(opening, markdown.Literal(p.Name), markdown.Literal(cmp.Or(p.Platform, "unknown system")+", from "+p.RemoteIP), p.Code) +
 			"\n" + markdown.Block(strings.Join(p.Lines(), "\n")) + fmt.Sprintf("\n`%s` or `%s`", approve, reject),
 		Buttons: []chat.Button{{Label: "Approve", Command: approve}, {Label: "Reject", Command: reject}},
+		Asks:    topic(p.Code),
 	}
+}
+
+// topic is the [chat.Reply.Asks] of a request's question.
+func topic(code string) string { return "node " + code }
+
+// answered takes the place of a question.
+func answered(d Decision, o Offer) string {
+	return fmt.Sprintf("The node %s (code %s) was %s. It offered to:\n%s", markdown.Literal(d.Node.Name), d.Code, d.Decision, markdown.Block(strings.Join(o.Lines(), "\n")))
 }
 
 func (r *Registry) command(tx *store.Tx, call feature.Call) (string, error) {

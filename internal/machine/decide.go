@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func (r *Registry) Decide(tx *store.Tx, who, code string, approve bool) (d Decis
 		}
 		d = Decision{q.Code, rec.ID, what, rec.Profile, time.Now().UnixMilli()}
 		Decided.Announce(tx, d)
-		return audit(tx, what, who, rec, q.Offer)
+		return errors.Join(tx.CloseQuestion(topic(q.Code), answered(d, q.Offer)), audit(tx, what, who, rec, q.Offer))
 	})
 	return d, err
 }

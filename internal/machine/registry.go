@@ -13,6 +13,7 @@ import (
 	"github.com/chela-agent/chela/internal/base/codec"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/machine/wire"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -65,6 +66,16 @@ func (all records) find(id string) *record {
 	return nil
 }
 
+// openCodes lists the requests whose questions have had no answer.
+func (all records) openCodes() (codes []string) {
+	for _, rec := range all {
+		if rec.Request != nil && !rec.Request.Rejected {
+			codes = append(codes, rec.Request.Code)
+		}
+	}
+	return codes
+}
+
 const stored store.State[records] = "machines"
 
 // ErrCluster is why a cluster has no nodes.
@@ -101,8 +112,16 @@ func (r *Registry) change(tx *store.Tx, f func(*records) error) error {
 		return err
 	}
 	before, _ := codec.Marshal(all) // Records always encode.
+	open := all.openCodes()
 	if err := f(&all); err != nil {
 		return err
+	}
+	for _, code := range open {
+		if !slices.Contains(all.openCodes(), code) {
+			if err := tx.CloseQuestion(topic(code), "The request with the code "+code+" is no longer open."); err != nil {
+				return err
+			}
+		}
 	}
 	if after, _ := codec.Marshal(all); bytes.Equal(before, after) {
 		return nil
@@ -217,6 +236,9 @@ func (r *Registry) Check(n Node, command string) error {
 		return absent(n)
 	case n.Withheld[command] != "":
 		return turn.Notice(fmt.Sprintf("%s cannot be used on the node %s: %s", command, n.Name, n.Withheld[command]))
+	case !slices.Contains(n.Commands, command) && command == wire.Notify && n.Policy != nil && n.Platform == "linux":
+		return turn.Notice(fmt.Sprintf("the node %s cannot show notifications, since it lacks the program notify-send. "+
+			"Install that there (libnotify-bin on Debian and Ubuntu), and start `chela node` again", n.Name))
 	case !slices.Contains(n.Commands, command):
 		return turn.Notice(fmt.Sprintf("the node %s does not offer %s. It can: %s", n.Name, command, strings.Join(n.Lines(), "; ")))
 	}

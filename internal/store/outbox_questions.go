@@ -56,7 +56,7 @@ func (tx *Tx) questionArrived(d Delivery) error {
 	if err := tx.exec(`UPDATE approval_copies SET delivery = NULL, message = ? WHERE delivery = ?`, d.Editable, d.ID); err != nil {
 		return err
 	}
-	return errors.Join(tx.choiceArrived(d), tx.queueAnswers())
+	return errors.Join(tx.choiceArrived(d), tx.noteQuestion(d), tx.queueAnswers())
 }
 
 func (tx *Tx) queueAnswers() error {

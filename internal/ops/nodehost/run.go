@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela-agent/chela/internal/base/lazy"
 	"github.com/chela-agent/chela/internal/data/home"
 	"github.com/chela-agent/chela/internal/machine/wire"
 	"github.com/chela-agent/chela/internal/safety/netguard"
@@ -69,8 +70,15 @@ func (h *Host) run(ctx context.Context, p wire.RunParams) (ran wire.Ran, err err
 		// The proxy's advice is for a gateway.
 		ran.Stderr = "[On a node that key has no say. Only `chela node --range`, run on that machine, opens private addresses.]"
 	}
+	if !c.Unconfined && namesHome().MatchString(p.Script) {
+		ran.Stderr = strings.TrimSpace(ran.Stderr + fmt.Sprintf("\n[In this node's sandbox, ~ and $HOME are a folder of the commands' own. "+
+			"The user's home is %s, so write their paths in full. It grants %s.]", h.locate("~"), strings.Join(h.folders(), ", ")))
+	}
 	return ran, nil
 }
+
+// namesHome matches a script in which the shell would put the sandbox's home for the user's.
+var namesHome = lazy.Regexp(`(^|[\s=:<>])~($|[/\s;&|)])|\$\{?HOME\b`)
 
 func ended(err error) wire.Ran {
 	var exit interface{ ExitCode() int }

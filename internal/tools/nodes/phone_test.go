@@ -103,6 +103,26 @@ func TestAnOwnerApprovesANodeAndIsAskedAgainWhenItOffersMore(t *testing.T) {
 	})
 }
 
+func TestAPairingQuestionLosesItsButtonsOnceItIsClosed(t *testing.T) {
+	run(t, "", func(t *testing.T, c *apptest.Chela) {
+		phone := &fakenode.Node{Name: "phone", Commands: []string{wire.Locate}}
+		code := connect(t, c, phone).Error.Details.RequestID
+		require.Len(t, last(c).Buttons, 2)
+		apptest.Call(c, machine.ApproveMethod, machine.RequestRef{Code: code})
+		require.Empty(t, last(c).Buttons)
+		require.Regexp(t, `(?s)was approved.*tell its location`, last(c).Text)
+
+		phone.Commands = []string{wire.Locate, wire.Run}
+		connect(t, c, phone)
+		require.Len(t, last(c).Buttons, 2)
+		phone.Commands = []string{wire.Locate}
+		connect(t, c, phone)
+		require.Empty(t, last(c).Buttons)
+		require.Contains(t, last(c).Text, "no longer open")
+		require.Len(t, c.Telegram.Sent(owner), 2)
+	})
+}
+
 func TestTheFirstRequestWithANodeStaysWithin8000Bytes(t *testing.T) {
 	run(t, "", func(t *testing.T, c *apptest.Chela) {
 		pair(t, c, &fakenode.Node{Name: "laptop"})

@@ -19,7 +19,7 @@ import (
 type toolArgs struct {
 	Action  string    `json:"action" jsonschema:"list, describe, run, read, fetch, notify, camera, screen, location or invoke"`
 	Node    string    `json:"node,omitzero" jsonschema:"its name"`
-	Command string    `json:"command,omitzero" jsonschema:"run: a shell command. invoke: a command that describe lists"`
+	Command string    `json:"command,omitzero" jsonschema:"run: a shell command, with full paths and no ~. invoke: a command that describe lists"`
 	Path    string    `json:"path,omitzero" jsonschema:"on the node. read: a file or folder. fetch: a file to copy here. run: the folder to run in"`
 	Title   string    `json:"title,omitzero" jsonschema:"notify"`
 	Text    string    `json:"text,omitzero" jsonschema:"notify"`
