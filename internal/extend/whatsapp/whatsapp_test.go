@@ -265,3 +265,18 @@ func TestWhatWhatsAppWouldNotDoIsRefused(t *testing.T) {
 	_, previews := chat.As[chat.Previewer](l.Device)
 	require.False(t, previews)
 }
+
+func TestAnOddMessageHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t, false).scan()
+	l := a.listen()
+	for _, content := range []string{
+		`{"conversation":"half of a pair: \ud83d"}`,
+		`{"locationMessage":{"degreesLatitude":1e999,"degreesLongitude":0}}`,
+		`{"extendedTextMessage":{"text":"why?","contextInfo":{"stanzaId":"3A1"}}}`,
+		`{"extendedTextMessage":{"text":"why?","contextInfo":{"stanzaId":"3A1","participant":"x@lid"}}}`,
+	} {
+		id := a.Post(fromAna, content)
+		require.Contains(t, l.next().ID, id, content)
+	}
+}
