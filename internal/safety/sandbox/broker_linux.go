@@ -91,6 +91,14 @@ type call struct {
 	opened []int
 }
 
+// endsWaits reports whether a kernel ends the wait for a call when the last process has gone, as
+// Linux does since 6.11. Landlock's version alone does not tell, since vendors add it to older kernels.
+func endsWaits(release string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // Any other form counts as old.
+	return major > 6 || major == 6 && minor >= 11
+}
+
 // serve answers calls until no process is left that could make one.
 func (b *broker) serve(requests int) error {
 	defer b.sockets.close()
@@ -106,9 +114,10 @@ func (b *broker) serve(requests int) error {
 	b.requests, b.opensAll = requests, b.brokersReads()
 	// Only a hint, to hand over without a trip through the scheduler.
 	_ = unix.IoctlSetInt(requests, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	var kernel unix.Utsname
+	mustPoll := unix.Uname(&kernel) != nil || b.ABI < abiScopes || !endsWaits(unix.ByteSliceToString(kernel.Release[:]))
 	for ready := []unix.PollFd{{Fd: int32(requests), Events: unix.POLLIN}}; ; {
-		// Before Linux 6.11, a wait for a call outlasts the last process. Landlock's version stands for the kernel's.
-		if err != nil || b.ABI < abiScopes {
+		if err != nil || mustPoll {
 			if _, err = unix.Poll(ready, -1); err == nil && ready[0].Revents&unix.POLLHUP != 0 {
 				return nil
 			} else if err == nil && ready[0].Revents&unix.POLLIN == 0 {
