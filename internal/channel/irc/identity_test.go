@@ -65,6 +65,10 @@ func aLoginStaysWithItsConnection(t *testing.T, n *network) {
 	require.Contains(t, bot.sender(ana), guestPrefix)
 	ana.Write("PRIVMSG chela :login Ana %s", password)
 	require.Equal(t, "login:ana", bot.sender(ana))
+	ana.Write("PRIVMSG chela :login anna %s\r\nPRIVMSG #room :login ana %[1]s", password)
+	ana.Await("since it has a password")
+	ana.Await("have seen your password")
+	require.Equal(t, "login:ana", bot.sender(ana))
 
 	// The other has the same user name and host, as someone in the same house may.
 	ana.Do("NICK away")

@@ -31,6 +31,24 @@ func (r *listener) isLogin(l *line, text string) bool {
 	return true
 }
 
+// showsPassword stops a message that has a login's password but is no login, as after a slip in
+// the name or the window, so that the password is not stored and reaches no model.
+func (r *listener) showsPassword(l *line, text string, group bool) bool {
+	for name, password := range r.bot.logins {
+		switch {
+		case !strings.Contains(text, password):
+			continue
+		case group:
+			r.bot.link.Log.Warn("the password of a login on IRC was written in a channel; change it", "name", name)
+			r.tell(l.Nick(), "All in that channel have seen your password. Have the owner change logins."+name+" now.")
+		default:
+			r.tell(l.Nick(), "I have not read that, since it has a password. To log in, send only: login "+name+" PASSWORD")
+		}
+		return true
+	}
+	return false
+}
+
 // howToProve is the answer both to a stranger and to a wrong password.
 func (r *listener) howToProve() string {
 	var ways []string

@@ -164,7 +164,7 @@ func (r *listener) take(l *line) {
 		return
 	}
 	body := content(nick, l.param(1))
-	if body.Empty() || !group && r.isLogin(l, body.Text) {
+	if body.Empty() || !group && r.isLogin(l, body.Text) || r.showsPassword(l, body.Text, group) {
 		return
 	}
 	id := r.roster.idOf(l.Source)
