@@ -96,3 +96,21 @@ func TestAReplyQuotesItsMessageByTagOrSetting(t *testing.T) {
 		})
 	}
 }
+
+func TestInAGroupOnlyAnOwnerHasAReplyChanged(t *testing.T) {
+	const group = -100
+	apptest.Run(t, `channels: {telegram: {groups: {"-100": {}}}}, permissions: {roles: {member: {tools: ["message"]}}}`, func(t *testing.T, c *apptest.Chela) {
+		c.Model.Script(fakemodel.Say("Bedtime is at eight."))
+		c.Telegram.Post(group, 0, owner, `"text":"@fake_bot when?"`)
+		c.Pass(time.Minute)
+		for _, try := range []struct {
+			user int64
+			want string
+		}{{member, "Bedtime is at eight."}, {owner, "Bedtime is at ten."}} {
+			c.Model.Script(fakemodel.Call("message", `{"action":"edit","messageId":"last","message":"Bedtime is at ten."}`), fakemodel.Say(turn.NoReply))
+			c.Telegram.Post(group, 0, try.user, `"text":"@fake_bot make it ten"`)
+			c.Pass(time.Minute)
+			require.Equal(t, []string{try.want}, c.Received(group))
+		}
+	})
+}

@@ -4,6 +4,7 @@ import { answer, button, say, test, visit } from "./harness";
 
 const pages = [
   "today",
+  "files",
   "lists",
   "changes",
   "connections",

@@ -73,6 +73,8 @@ func (o Options) compose(t *turn.Turn, to chat.Address, args messageArgs) (reply
 	case chat.Edit, chat.Delete:
 		if !edits {
 			return reply, fmt.Errorf("%s cannot change or delete a message here; send a correction", to.Channel)
+		} else if t.InGroup() && t.Role != turn.Owner {
+			return reply, errors.New("in a group, only an owner can have a message changed or deleted, since it may answer someone else; send a correction")
 		}
 		if reply, err = o.about(t, to, cmp.Or(args.MessageID, quotedIfAny(t, to))); err == nil && reply.About == "" {
 			err = errors.New("that is not one of your replies, and only those can be changed or deleted")
