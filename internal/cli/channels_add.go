@@ -114,7 +114,7 @@ func (a *accountSetup) connect(ctx context.Context) (chat.Channel, chat.Identity
 	if err != nil {
 		return nil, chat.Identity{}, err
 	}
-	account, _ := findAccount(c, a.Service, a.id)
+	account, _ := c.Account(a.Service, a.id)
 	return tryAccount(ctx, c, account)
 }
 

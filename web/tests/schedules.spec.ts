@@ -54,3 +54,16 @@ test("a job says so if jobs are off, and the list follows a change from elsewher
   await control("chela", "config set cron.enabled true");
   await expect(row(page, "Morning briefing")).toContainText("next");
 });
+
+test.describe("in another zone than the gateway's", () => {
+  test.use({ timezoneId: "Asia/Tokyo", locale: "en-GB" });
+  test("a time is the browser's", async ({ page }) => {
+    await visit(page, "schedules");
+    await page.getByLabel("Message").fill("Ring the dentist");
+    await page.getByLabel("When").fill("in 3 days at 8:30");
+    await button(page, "Schedule").click();
+    await expect(row(page, "Ring the dentist")).toContainText(/next .*8:30/);
+    await row(page, "Ring the dentist").getByRole("button", { name: "Remove" }).click();
+    await expect(row(page, "Ring the dentist")).toHaveCount(0);
+  });
+});

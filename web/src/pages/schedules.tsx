@@ -14,6 +14,12 @@ const taskOf = ({ payload }: Job) => payload?.message || payload?.text || "";
 const payloadOf = (kind: string | undefined, text: string) => (kind === "reminder" ? { kind, text } : { kind, message: text });
 const nextOf = ({ enabled = true, state }: Job) => (enabled && state.nextRunAtMs ? when(state.nextRunAtMs) : "");
 
+/** A time that is typed here is in the browser's zone, as are those that the page shows. */
+const scheduleOf = async (text: string) => ({
+  ...(await call("cron.parse", { text })),
+  tz: Intl.DateTimeFormat().resolvedOptions().timeZone,
+});
+
 /** Says what has become of a job. */
 async function confirmed(verb: string, job: Job) {
   const { reason } = await call("cron.status", {});
@@ -29,7 +35,7 @@ function EditJob({ job, close }: { job: Job; close(): void }) {
       patch: {
         name: value("name") === initial.name ? undefined : value("name"),
         payload: value("text") && value("text") !== initial.text ? payloadOf(job.payload?.kind, value("text")) : undefined,
-        schedule: value("when") ? await call("cron.parse", { text: value("when") }) : undefined,
+        schedule: value("when") ? await scheduleOf(value("when")) : undefined,
       },
     });
     toast(await confirmed("Changed", saved));
@@ -85,7 +91,7 @@ function JobRow({ job, dormant }: { job: Job; dormant: boolean }) {
 
 function NewJob() {
   async function add(value: Value) {
-    const schedule = await call("cron.parse", { text: value("when") });
+    const schedule = await scheduleOf(value("when"));
     return confirmed(
       "Scheduled",
       await call("cron.add", { name: value("name"), schedule, payload: payloadOf(value("kind"), value("text")) }),
