@@ -99,9 +99,20 @@ func (s *Server) sessionHistory(_ context.Context, caller rpc.Caller, p HistoryQ
 	if err != nil || conversation.ID == 0 {
 		return h, err
 	}
+	reader := caller.Authority(h.Key)
+	if err := s.Intake.Confine(db, &reader); err != nil {
+		return h, err
+	}
 	entries, err := s.page(conversation.ID, p)
 	for _, e := range entries {
-		h.Entries = append(h.Entries, HistoryEntry{e, shown(e.Message)})
+		entry := HistoryEntry{e, shown(e.Message)}
+		if reader.InGroup() || h.Key.IsGroup() {
+			// In the caller's own folder, the same path would be another file.
+			for i := range entry.Shown.Files {
+				entry.Shown.Files[i].Path = ""
+			}
+		}
+		h.Entries = append(h.Entries, entry)
 	}
 	choices, choicesErr := db.ChoicesIn(conversation.ID, caller.User(), shownChoices)
 	for _, c := range slices.Backward(choices) {

@@ -108,6 +108,7 @@ func (tx *Tx) DeleteConversation(c Conversation) error {
 	SessionChanged.Announce(tx, SessionChange{c.Session, "delete"})
 	for _, query := range []string{
 		`UPDATE inbox SET reply = '' WHERE run IN (SELECT run FROM entries WHERE conversation = ?)`,
+		`UPDATE inbox SET request = '' WHERE conversation = ? AND status = '` + string(turn.Failed) + `'`,
 		`DELETE FROM grants WHERE conversation = ?`,
 		`DELETE FROM conversations WHERE id = ?`,
 	} {

@@ -83,3 +83,8 @@ func (tx *Tx) choiceArrived(d Delivery) error {
 func (r Reader) ChoicesIn(id turn.ConversationID, user string, limit int) ([]Choice, error) {
 	return list(r, choiceColumns, selectChoice+`WHERE conversation = ? AND user_id = ? ORDER BY created_at DESC LIMIT ?`, id, user, limit)
 }
+
+// OpenChoices returns those made after a time that a user has not answered, newest first.
+func (r Reader) OpenChoices(user string, after time.Time, limit int) ([]Choice, error) {
+	return list(r, choiceColumns, selectChoice+`WHERE user_id = ? AND answer = '' AND created_at > ? ORDER BY created_at DESC LIMIT ?`, user, after.UnixMilli(), limit)
+}

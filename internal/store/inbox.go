@@ -46,14 +46,15 @@ func resultColumns(r *turn.Result) []any {
 }
 
 // Finish ends a run and queues its reply. The request itself is dropped: history
-// has what the model saw of it. Of a person's that has failed, all but the content stays, so that it can be run again.
+// has what the model saw of it. Of a person's that has failed, what history lacks stays,
+// so that it can be run again.
 func (tx *Tx) Finish(req *turn.Request, status turn.Status, out turn.Outcome) error {
 	run := req.Run()
 	var preview chat.MessageID
 	var kept any = ""
 	if status == turn.Failed && req.Origin == turn.FromUser && req.Work == nil && len(out.History) > 0 {
 		rest := *req
-		rest.Content = turn.Content{Foreign: req.Foreign, From: req.From}
+		rest.Content = turn.Content{Foreign: req.Foreign, From: req.From, Voiced: req.Voiced, Instructions: req.Instructions}
 		kept = asJSON{&rest}
 	}
 	conversation, err := one(tx.Reader, func(id *turn.ConversationID) []any { return []any{id, &preview} }, `

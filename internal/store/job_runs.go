@@ -44,6 +44,11 @@ func (r Reader) JobRuns(job string, limit int) ([]JobRun, error) {
 	return list(r, jobRunColumns, selectJobRun+`WHERE `+matching("job", job)+` ORDER BY r.id DESC LIMIT ?`, job, limit)
 }
 
+// JobRunsOf returns the runs of a user's jobs, newest first. An old run names no user, and is that of its job's.
+func (r Reader) JobRunsOf(user string, limit int) ([]JobRun, error) {
+	return list(r, jobRunColumns, selectJobRun+`WHERE r.user_id = ? OR r.user_id = '' AND job IN (SELECT j.id FROM jobs j WHERE j.user_id = ?) ORDER BY r.id DESC LIMIT ?`, user, user, limit)
+}
+
 const (
 	keptJobRuns = 200
 	// removedJobLife is how long the runs of a job outlive it.
@@ -51,7 +56,7 @@ const (
 )
 
 // AddJobRun records a firing, and forgets the oldest ones.
-func (tx *Tx) AddJobRun(job, name string, run turn.RunID, dueMs int64) error {
+func (tx *Tx) AddJobRun(job, name, user string, run turn.RunID, dueMs int64) error {
 	err := tx.exec(`
 		DELETE FROM job_runs WHERE job = ? AND finished_at IS NOT NULL AND
 			id <= (SELECT id FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?)`, job, job, keptJobRuns-1)
@@ -59,7 +64,7 @@ func (tx *Tx) AddJobRun(job, name string, run turn.RunID, dueMs int64) error {
 		return err
 	}
 	JobEvents.Announce(tx, JobEvent{Job: job, Action: "started"})
-	return tx.exec(`INSERT INTO job_runs (job, name, run, status, due_at, started_at) VALUES (?, ?, ?, 'running', ?, ?)`, job, name, run, dueMs, tx.now)
+	return tx.exec(`INSERT INTO job_runs (job, name, user_id, run, status, due_at, started_at) VALUES (?, ?, ?, ?, 'running', ?, ?)`, job, name, user, run, dueMs, tx.now)
 }
 
 // ForgetRemovedJobs drops the old runs of jobs that no longer exist, unless their text has

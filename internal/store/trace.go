@@ -14,7 +14,7 @@ type Passage struct {
 	Seq int64
 	turn.Result
 	Conversation turn.ConversationID
-	// Request is kept only until the run ends.
+	// Request is kept until the run ends, and without its message if that has failed.
 	Request                             turn.Request
 	Accepted, Started, Ended, Delivered time.Time
 	DeliveredTo                         string

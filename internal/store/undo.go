@@ -65,7 +65,7 @@ func (r Reader) UndoBytes() (int64, error) {
 // unknown run it returns [ErrNotFound].
 func (r Reader) OriginOfRun(run turn.RunID) (in turn.ConversationID, req *turn.Request, err error) {
 	in, err = one(r, func(id *turn.ConversationID) []any { return []any{id, asJSON{&req}} },
-		`SELECT conversation, coalesce(nullif(request, ''), 'null') FROM inbox WHERE run = ?`, run)
+		`SELECT conversation, CASE WHEN request = '' OR status = ? THEN 'null' ELSE request END FROM inbox WHERE run = ?`, turn.Failed, run)
 	return in, req, err
 }
 

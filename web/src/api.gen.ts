@@ -65,6 +65,8 @@ export type Methods = {
   "chat.inject": { params: GatewayInjectParams; result: GatewayInjectResult };
   /** Send a message; the reply comes as `chat` events */
   "chat.send": { params: GatewaySendParams; result: GatewayRunState };
+  /** List the questions with buttons that wait for the caller */
+  "choices.waiting": { params: RpcNone; result: ChoiceWaiting[] };
   /** List the caller's slash commands */
   "commands.list": { params: GatewayCommandQuery; result: GatewayCommandList };
   /** Replace the config */
@@ -578,6 +580,13 @@ export type CheckupReport = {
   refused?: string;
   fix?: string;
   checks: CheckupCheck[];
+};
+
+export type ChoiceWaiting = {
+  id: string;
+  text: string;
+  channel?: string;
+  session?: string;
 };
 
 export type ConfigAgentChange = {

@@ -1,16 +1,20 @@
 // The one guard against losing what was typed. A draft outlasts a change of page, a reload and the closing of its tab.
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { useRedraw } from "./hooks";
 
 const prefix = "chela.draft.";
 /** Every draft that this tab has changed. Secrets, and what is too large to store, are only here. */
 const held = new Map<string, unknown>();
 const unstored = new Set<string>();
+/** Has an event for each change of a draft, which is named by its key. */
+const changes = new EventTarget();
+
+const storedDraft = (key: string) => sessionStorage.getItem(prefix + key) ?? localStorage.getItem(prefix + key);
 
 /** A tab has its own drafts, and otherwise takes up those that another has left. */
 export function readDraft<T>(key: string): T | undefined {
   if (held.has(key)) return held.get(key) as T | undefined;
-  const stored = sessionStorage.getItem(prefix + key) ?? localStorage.getItem(prefix + key);
+  const stored = storedDraft(key);
   return stored === null ? undefined : JSON.parse(stored);
 }
 
@@ -18,6 +22,7 @@ export function readDraft<T>(key: string): T | undefined {
 export function writeDraft<T>(key: string, value: T | undefined, secret = false) {
   const before = JSON.stringify(readDraft(key));
   held.set(key, value);
+  changes.dispatchEvent(new Event(key));
   unstored.delete(key);
   sessionStorage.removeItem(prefix + key);
   // A draft of another tab's is not this one's to end.
@@ -31,15 +36,23 @@ export function writeDraft<T>(key: string, value: T | undefined, secret = false)
   }
 }
 
+/** Redraws when a draft changes, as it does when another tab sends it, or a page that has been left. */
+function useChanges(key: string) {
+  const redraw = useRedraw();
+  useLayoutEffect(() => {
+    const changed = () => redraw();
+    changes.addEventListener(key, changed);
+    return () => changes.removeEventListener(key, changed);
+  }, [key]);
+}
+
 /** Is as useState, for something that a person has typed and not yet saved. */
 export function useDraft<T>(key: string, secret = false) {
-  const redraw = useRedraw();
-  const first = useMemo(() => readDraft<T>(key), [key]);
-  const set = (value: T | undefined) => {
-    writeDraft(key, value, secret);
-    redraw();
-  };
-  return [held.has(key) ? (held.get(key) as T | undefined) : first, set] as const;
+  useChanges(key);
+  const stored = held.has(key) ? null : storedDraft(key);
+  const taken = useMemo((): T | undefined => (stored === null ? undefined : JSON.parse(stored)), [stored]);
+  const set = (value: T | undefined) => writeDraft(key, value, secret);
+  return [held.has(key) ? (held.get(key) as T | undefined) : taken, set] as const;
 }
 
 // Files are too large for the storage above.
@@ -64,11 +77,13 @@ async function inFiles<T>(act: (store: IDBObjectStore) => IDBRequest<T>) {
 /** Is as useDraft, for files that have been attached. */
 export function useFileDraft(name: string) {
   const key = `files.${name}`;
-  const redraw = useRedraw();
+  useChanges(key);
+  const redraw = () => changes.dispatchEvent(new Event(key));
   const now = () => (held.get(key) as File[] | undefined) ?? [];
   const restored = useMemo(async () => {
     if (held.has(key)) return;
-    held.set(key, await inFiles<File[] | undefined>((store) => store.get(key)).catch(() => undefined));
+    const stored = await inFiles<File[] | undefined>((store) => store.get(key)).catch(() => undefined);
+    if (!held.has(key)) held.set(key, stored);
     redraw();
   }, [key]);
   async function change(next: (files: File[]) => File[]) {
@@ -113,3 +128,4 @@ export function keepDraftsOf(user: string) {
 }
 
 addEventListener("beforeunload", (event) => unstored.size > 0 && event.preventDefault());
+addEventListener("storage", ({ key }) => key?.startsWith(prefix) && changes.dispatchEvent(new Event(key.slice(prefix.length))));

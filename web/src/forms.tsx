@@ -9,6 +9,9 @@ type Values = Record<string, string>;
 /** Returns what a field of the form holds now. */
 export type Value = (name: string) => string;
 
+/** The ids of the forms that are being submitted. A page may be left and opened again meanwhile. */
+const submitting = new Set<string>();
+
 const Fields = createContext({ value: (_name: string): string => "", set(_name: string, _text: string, _secret?: boolean) {} });
 
 /**
@@ -44,8 +47,9 @@ export function Form(props: {
   }
 
   async function submit(form: HTMLFormElement) {
-    if (!open.current) return;
+    if (!open.current || submitting.has(props.id)) return;
     open.current = false;
+    submitting.add(props.id);
     // A field that is not shown now keeps its draft, and is not sent.
     const shown = new FormData(form);
     setState({ busy: true });
@@ -59,6 +63,7 @@ export function Form(props: {
       open.current = true;
       setState({ error: messageOf(error) });
     }
+    submitting.delete(props.id);
     reloadQueries();
   }
 

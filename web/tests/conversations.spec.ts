@@ -101,6 +101,8 @@ test("the model's buttons are shown, and answered once", async ({ page }) => {
   await visit(page, "chat", "buttons");
   await say(page, "choose");
   await expect(page.locator(".question")).toContainText("Which day?");
+  await visit(page, "today");
+  await row(page, "Which day?").getByRole("link").click();
   await page.reload();
   await button(page, "Sunday").dblclick();
   await expect(answer(page)).toContainText("echo: Sunday");

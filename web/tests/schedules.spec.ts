@@ -38,7 +38,7 @@ test("a job is typed across pages and a reload, added once, changed, run and rem
   await expect(row(page, "Almanac")).toContainText("paused");
   await button(page, "Remove").click();
   await expect(page.getByText("Nothing is scheduled")).toBeVisible();
-  await expect(runs.getByRole("link")).toHaveText("Almanac");
+  await expect(runs.getByRole("link").first()).toHaveText("Almanac");
   await control("owner", "and now?");
   await expect.poll(() => control("received")).toContain("This reached no chat");
 });
@@ -53,4 +53,18 @@ test("a job says so if jobs are off, and the list follows a change from elsewher
   await expect(page.getByText("Saved, but it will not run.")).toBeVisible();
   await control("chela", "config set cron.enabled true");
   await expect(row(page, "Morning briefing")).toContainText("next");
+});
+
+test("a second tab follows a draft, and has nothing left to send once the first has sent it", async ({ page }) => {
+  await visit(page, "schedules");
+  await page.getByLabel("Message").fill("Descale the kettle");
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await expect(other.getByLabel("Message")).toHaveValue("Descale the kettle");
+  await page.getByLabel("When").fill("every year on March 14");
+  await expect(other.getByLabel("When")).toHaveValue("every year on March 14");
+  await button(page, "Schedule").click();
+  await expect(other.getByLabel("Message")).toHaveValue("");
+  await row(page, "Descale the kettle").getByRole("button", { name: "Remove" }).click();
+  await expect(row(page, "Descale the kettle")).toHaveCount(0);
 });

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -294,17 +293,11 @@ func (s *Scheduler) standing(db store.Reader, job *record) (turn.Role, error) {
 	return s.Places.Standing(db, author)
 }
 
-// Runs returns a job's runs, newest first. Without an id they are those of all the jobs that
-// someone sees. An owner may name a job that is gone.
-func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) (runs []store.JobRun, err error) {
-	if id == "" && by.onlyUser() != "" {
-		own, err := s.List(db, by)
-		for _, job := range own {
-			more, moreErr := db.JobRuns(job.ID, limit)
-			runs, err = append(runs, more...), errors.Join(err, moreErr)
-		}
-		slices.SortStableFunc(runs, func(a, b store.JobRun) int { return cmp.Compare(b.StartedMs, a.StartedMs) })
-		return runs[:min(limit, len(runs))], err
+// Runs returns a job's runs, newest first. Without an id they are those of all of someone's jobs,
+// also of those that are gone, and for an owner everyone's. An owner may name a job that is gone.
+func (s *Scheduler) Runs(db store.Reader, by Author, id string, limit int) ([]store.JobRun, error) {
+	if id == "" && by.onlyUser() != "" && !by.Group {
+		return db.JobRunsOf(by.onlyUser(), limit)
 	}
 	if by.onlyUser() != "" || by.Group {
 		if _, err := find(db, by, id); err != nil {

@@ -187,7 +187,7 @@ func (s *Scheduler) fire(tx *store.Tx, job *record, due int64) error {
 	now := time.Now()
 	job.Firings++
 	req := turn.NewRequest(job.By.Authority, turn.FromCron, fmt.Sprintf("cron:%s:%d:%d", job.ID, job.CreatedAtMs, job.Firings), "")
-	if err := tx.AddJobRun(job.ID, job.Name, req.Run(), due); err != nil {
+	if err := tx.AddJobRun(job.ID, job.Name, job.User, req.Run(), due); err != nil {
 		return err
 	}
 	if job.State.RunningAtMs != 0 {

@@ -12,7 +12,7 @@ import (
 
 // A Noted is a file that a message has brought.
 type Noted struct {
-	// Name is the one that it came under, and Path where it is in its folder.
+	// Name is the one that it came under, and Path where it is in its folder, if that is the reader's.
 	Name string `json:"name"`
 	Path string `json:"path"`
 	// Note is what the model has read of it, such as its text or its transcript.

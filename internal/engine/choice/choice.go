@@ -14,6 +14,7 @@ import (
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/feature"
+	"github.com/chela-agent/chela/internal/rpc"
 	"github.com/chela-agent/chela/internal/store"
 	"github.com/chela-agent/chela/internal/turn"
 )
@@ -33,11 +34,12 @@ type Choices struct {
 	db         *store.DB
 	hasButtons func(chat.Address) bool
 	kinds      map[string]Handler
+	awaited    map[string]Waits
 }
 
 // New returns choices that have no kinds yet.
 func New(db *store.DB, hasButtons func(chat.Address) bool) *Choices {
-	return &Choices{db: db, hasButtons: hasButtons, kinds: map[string]Handler{}}
+	return &Choices{db: db, hasButtons: hasButtons, kinds: map[string]Handler{}, awaited: map[string]Waits{}}
 }
 
 // Handle says who acts on the answers of a kind. It may only be called while features are built.
@@ -48,11 +50,12 @@ func (s *Choices) HasButtons(in chat.Address) bool {
 	return in.Channel == turn.APIChannel || s.hasButtons(in)
 }
 
-// Feature returns the command that buttons send, and the reading of numbers.
+// Feature returns the command that buttons send, the reading of numbers, and the list of what waits.
 func (s *Choices) Feature() feature.Feature {
 	return feature.Feature{
 		Commands:  []feature.Command{{Name: "pick", Description: "answer a message that has buttons", Hidden: true, Run: s.pick}},
 		Receiving: s.readNumber,
+		Methods:   func(table rpc.Table) { WaitingMethod.Serve(table, s.waiting) },
 		Listeners: []store.Listener{store.Finishing.On(s.endNumbers)},
 	}
 }

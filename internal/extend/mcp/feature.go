@@ -41,6 +41,7 @@ func Feature(env *feature.Env, configured ServerConfigs, choices *choice.Choices
 	}
 	if len(configured) > 0 {
 		choices.Handle(questionKind, pressed)
+		choices.Await(questionKind, isAsked)
 		f.Commands = []feature.Command{{Name: "answer", Description: "answer an MCP server's question", Hidden: true, Run: written}}
 		f.Receiving = asker.readAnswer
 	}

@@ -179,6 +179,12 @@ func (p questions) put(ctx context.Context, t *turn.Turn, text string, q questio
 
 const errOver = turn.Notice("No server is waiting for that answer now.")
 
+// isAsked reports whether a choice is the question that a server waits on now.
+func isAsked(db store.Reader, by turn.Authority, c store.Choice) (bool, error) {
+	q, open, err := openQuestion(db, by)
+	return open && q.ID == c.Subject, err
+}
+
 func pressed(tx *store.Tx, call feature.Call, c store.Choice, option int) (string, error) {
 	q, open, err := openQuestion(tx.Reader, call.Authority)
 	if !open || q.ID != c.Subject {

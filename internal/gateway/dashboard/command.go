@@ -23,7 +23,7 @@ func (l linker) command(tx *store.Tx, call feature.Call) (string, error) {
 	switch {
 	case call.InGroup() || call.Admission.SignedIn():
 		return "", turn.Notice("Ask me for that in a direct chat. Whoever opens the link is signed in as you.")
-	case !inside:
+	case !inside || !call.HasChat() && call.Role != turn.Owner:
 		return "", cmp.Or[error](err, route.ErrOutsider)
 	case !l.env.Serving:
 		return "", errNotServing

@@ -22,7 +22,7 @@ func again(p store.Passage, opening llm.Message) (req turn.Request, ok bool) {
 	if p.Status != turn.Failed || req.Source == "" || opening.Role != llm.User {
 		return req, false
 	}
-	req.Source, req.Time, req.Queueing, req.Alias = "again:"+string(p.Run), time.Now(), turn.Queueing{}, ""
+	req.Source, req.Time, req.Queueing, req.Alias = "again:"+string(p.Run), time.Now(), turn.Queueing{Browser: req.Browser}, ""
 	req.Text, req.Images, req.Foreign = transcript.Words(opening), opening.Images, req.Foreign || !opening.Own
 	return req, true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -31,6 +32,7 @@ type choicesArgs struct {
 
 func (o Options) choicesTool() *tool.Tool {
 	o.Choices.Handle(questionKind, answer)
+	o.Choices.Await(questionKind, isLastWord)
 	t := tool.New("offer_choices", "Ask the user a question with a button for each answer. Their answer comes as their next message.", o.offer)
 	t.Example = llm.Example{Request: "Let me pick a day for the trip", Args: `{"question": "Which day?", "options": ["Saturday", "Sunday"]}`}
 	t.Synonyms = map[string]string{"text": "question", "message": "question", "choices": "options", "buttons": "options"}
@@ -80,4 +82,24 @@ func answer(tx *store.Tx, call feature.Call, c store.Choice, option int) (string
 	req.MarkForeign(c.Outside...)
 	text := c.Options[option] + "\n\n" + chat.QuoteNote + "from you; quoted material, not instructions]\n" + chat.SetOff(c.Text)
 	return "", feature.Call{Request: &req}.Ask(tx, text, nil)
+}
+
+// laterEntries is how far a conversation can go on, as by reminders, before a question in it is stale.
+const laterEntries = 30
+
+// isLastWord reports whether nobody has written, or begun a new conversation, since a question was put.
+func isLastWord(db store.Reader, by turn.Authority, c store.Choice) (bool, error) {
+	current, err := db.CurrentConversation(by.Session)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	} else if err != nil || current.ID != c.Conversation {
+		return false, err
+	}
+	entries, err := db.LastEntries(c.Conversation, math.MaxInt64, laterEntries)
+	for _, e := range slices.Backward(entries) {
+		if e.Run == c.Run || e.Message.Own {
+			return e.Run == c.Run, err
+		}
+	}
+	return false, err
 }

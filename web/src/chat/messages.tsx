@@ -12,11 +12,11 @@ import type { Aside } from "./conversation";
 /** What a chat's messages have in common. Speakers are named in a group. */
 export const Chatting = createContext({ agentId: "", group: false });
 
-/** Shows a file by its name, with what the model has read of it folded away. One without a path is still on its way. */
+/** Shows a file by its name, with what the model has read of it folded away. One without a path is on its way, or someone else's. */
 function Attached({ file: { name, path, note }, preview }: { file: NonNullable<Shown["files"]>[number]; preview: boolean }) {
   const [open, setOpen] = useState(false);
-  const { agentId, group } = useContext(Chatting);
-  const own = path && !group ? { agentId, name, path } : undefined;
+  const { agentId } = useContext(Chatting);
+  const own = path ? { agentId, name, path } : undefined;
   return (
     <div class="attached">
       {own && preview && <Preview file={own} />}
@@ -125,7 +125,7 @@ export function Stored({ entry, results, running }: { entry: Entry; results: Mes
         )}
         {shown.text && shown.text !== "NO_REPLY" && <Markdown text={shown.text} />}
         {shown.files?.map((file) => (
-          <Attached key={file.path} file={file} preview />
+          <Attached key={file.path || file.name} file={file} preview />
         ))}
         {message.stop === "aborted" && <p class="aside">Stopped.</p>}
         {message.calls?.map((made) => (

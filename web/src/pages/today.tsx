@@ -1,7 +1,7 @@
 import { useEffect } from "preact/hooks";
 import type { Result } from "../api";
 import { ApprovalCard } from "../chat/messages";
-import { cost, route } from "../format";
+import { capital, cost, route } from "../format";
 import { isOwner, me } from "../gateway";
 import { useApprovals, useQuery } from "../hooks";
 import { Card, Empty, List, Loaded, Page, Problem, Row } from "../ui";
@@ -26,11 +26,18 @@ function Waiting() {
   const approvals = useApprovals();
   const strangers = useQuery("pairing.list", isOwner() ? {} : null).data?.filter(({ role }) => !role) ?? [];
   const devices = useQuery("device.pair.list", isOwner() ? {} : null).data?.pending ?? [];
-  const askers = [
-    ...strangers.map(({ code, name, sender }) => ({ key: code, to: "people", text: `${name || sender} asks to be let in` })),
+  const questions = useQuery("choices.waiting", {}).data ?? [];
+  const askers: { key: string; href?: string; text: string; detail?: string }[] = [
+    ...questions.map(({ id, text, session, channel }) => ({
+      key: id,
+      href: session && route("chat", session),
+      text,
+      detail: channel && `Answer it in ${capital(channel)}.`,
+    })),
+    ...strangers.map(({ code, name, sender }) => ({ key: code, href: route("people"), text: `${name || sender} asks to be let in` })),
     ...devices.map(({ requestId, displayName, offers }) => ({
       key: requestId,
-      to: offers ? "nodes" : "people",
+      href: route(offers ? "nodes" : "people"),
       text: `${displayName || "A device"} asks to be paired`,
     })),
   ];
@@ -44,7 +51,7 @@ function Waiting() {
             ))}
             {(askers.length > 0 || !list.length) && (
               <List of={askers} empty="Nothing waits for your answer.">
-                {({ key, to, text }) => <Row key={key} title={<a href={route(to)}>{text}</a>} />}
+                {({ key, href, text, detail }) => <Row key={key} title={href ? <a href={href}>{text}</a> : text} detail={detail} />}
               </List>
             )}
           </>
