@@ -67,3 +67,17 @@ test.describe("in another zone than the gateway's", () => {
     await expect(row(page, "Ring the dentist")).toHaveCount(0);
   });
 });
+
+test("a second tab follows a draft, and has nothing left to send once the first has sent it", async ({ page }) => {
+  await visit(page, "schedules");
+  await page.getByLabel("Message").fill("Descale the kettle");
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await expect(other.getByLabel("Message")).toHaveValue("Descale the kettle");
+  await page.getByLabel("When").fill("every year on March 14");
+  await expect(other.getByLabel("When")).toHaveValue("every year on March 14");
+  await button(page, "Schedule").click();
+  await expect(other.getByLabel("Message")).toHaveValue("");
+  await row(page, "Descale the kettle").getByRole("button", { name: "Remove" }).click();
+  await expect(row(page, "Descale the kettle")).toHaveCount(0);
+});
