@@ -245,6 +245,7 @@ linters:
             - github.com/chela-agent/chela/internal/feature
             - github.com/chela-agent/chela/internal/safety
             - github.com/chela-agent/chela/internal/data
+            - github.com/chela-agent/chela/internal/engine/choice
             - github.com/chela-agent/chela/internal/channel$
             - github.com/chela-agent/chela/internal/tools/gate
             - github.com/chela-agent/chela/internal/extend

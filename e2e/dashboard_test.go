@@ -137,7 +137,13 @@ func TestTheDashboardInChromium(t *testing.T) {
 		})
 	}
 	addHouseholdControls(in, on)
-	on("chela", func(args string) string { return in.run(strings.Fields(args)...) })
+	on("chela", func(args string) string {
+		said := in.run(strings.Fields(args)...)
+		if strings.HasPrefix(args, "config set") || strings.HasPrefix(args, "config unset") {
+			in.run("gateway", "call", "config.reload") // The gateway would notice it only a moment later.
+		}
+		return said
+	})
 	on("fresh", func(args string) string { return fresh.run(strings.Fields(args)...) })
 	on("next-code", func(string) string { phone.NextCode(); return "" })
 	on("scan", func(string) string {

@@ -1958,6 +1958,7 @@ export type ScheduleJob = {
   updatedAtMs: number;
   state: ScheduleState;
   pace?: string;
+  userName?: string;
 };
 
 export type ScheduleJobDone = {
@@ -1981,6 +1982,7 @@ export type ScheduleJobPatch = {
   id?: string;
   jobId?: string;
   patch: ScheduleSpec;
+  baseUpdatedAtMs?: number;
 };
 
 export type ScheduleJobQuery = {

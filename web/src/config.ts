@@ -27,8 +27,3 @@ export async function patchConfig(changes: Change[], baseHash?: string) {
   }
   return savedNotice((await call("config.patch", { raw: JSON.stringify(patch), baseHash })).needsRestart);
 }
-
-export function rolesOf(config: Json | undefined) {
-  const own = valueAt(config, ["permissions", "roles"]);
-  return [...new Set(["member", "guest", "owner", ...(isTree(own) ? Object.keys(own) : [])])];
-}

@@ -118,7 +118,7 @@ export function forgetDrafts() {
   indexedDB.deleteDatabase("chela");
 }
 
-/** Drops the drafts that another person has left in this browser, or in this tab. */
+/** Drops the drafts that another person, or the same in another role, has left in this browser or this tab. */
 export function keepDraftsOf(user: string) {
   const key = "chela.user";
   const [browser, tab] = [localStorage.getItem(key), sessionStorage.getItem(key)];

@@ -2,6 +2,7 @@
 import { type ComponentChildren as Children, createContext } from "preact";
 import { useContext, useRef, useState } from "preact/hooks";
 import { readDraft, useDraft, writeDraft } from "./drafts";
+import { randomId } from "./format";
 import { messageOf, reloadQueries } from "./hooks";
 import { Action, type Option, Problem, Said, Select } from "./ui";
 
@@ -135,4 +136,54 @@ export function Field(props: {
 export function Choice(props: { label: string; name: string; options: Option[] }) {
   const { value, set } = useContext(Fields);
   return <Select labelled {...props} value={value(props.name)} onPick={(picked) => set(props.name, picked)} />;
+}
+
+/**
+ * A form of one field that takes entry after entry, as fast as they are typed. The field is free again at
+ * once, the entries are sent in their order, and one that fails comes back into it.
+ */
+export function EntryForm(props: { id: string; label: string; hint?: string; submit: string; run: (text: string) => unknown }) {
+  const key = `entry.${props.id}`;
+  const [text = "", setText] = useDraft<string>(key);
+  const [error, setError] = useState("");
+  const line = useRef<Promise<unknown>>(Promise.resolve());
+  function submit(event: Event) {
+    event.preventDefault();
+    const entry = readDraft<string>(key)?.trim();
+    if (!entry) return;
+    const onItsWay = `${key}.${randomId()}`;
+    writeDraft(onItsWay, entry, true);
+    setText(undefined);
+    setError("");
+    line.current = line.current.then(async () => {
+      try {
+        await props.run(entry);
+      } catch (failure) {
+        setText([entry, readDraft<string>(key)].filter(Boolean).join(", "));
+        setError(messageOf(failure));
+      }
+      writeDraft(onItsWay, undefined);
+      reloadQueries();
+    });
+  }
+  return (
+    <form class="form" onSubmit={submit}>
+      <label class="field">
+        {props.label}
+        <input
+          placeholder={props.hint}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value || undefined)}
+          autocomplete="off"
+          required
+        />
+      </label>
+      <Problem text={error} />
+      <div class="tools submit">
+        <button type="submit" class="primary">
+          {props.submit}
+        </button>
+      </div>
+    </form>
+  );
 }

@@ -105,8 +105,12 @@ function Toasts() {
     const show = (event: Event) => setToast((event as CustomEvent<Toast>).detail);
     // A long text stays for as long as it takes to read.
     const timer = toast && !toast.failed ? setTimeout(() => setToast(undefined), Math.max(4000, toast.text.length * 70)) : undefined;
+    // A failure stays until it is dismissed, or its page is left.
+    const leave = () => toast?.failed && setToast(undefined);
     addEventListener("toast", show);
+    addEventListener("hashchange", leave);
     return () => {
+      removeEventListener("hashchange", leave);
       removeEventListener("toast", show);
       clearTimeout(timer);
     };
@@ -212,7 +216,7 @@ function App() {
   const redraw = useRedraw();
   useLayoutEffect(() => {
     on("link", () => {
-      if (me) keepDraftsOf(me.user);
+      if (me) keepDraftsOf(`${me.role} ${me.user}`);
       redraw();
     });
     addEventListener("hashchange", () => redraw());

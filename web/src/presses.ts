@@ -5,12 +5,15 @@ import { useEffect, useState } from "preact/hooks";
 /** A second tap in the same place within this time is a double tap, which phones do not count themselves. */
 const doubleTapMs = 400;
 const doubleTapPixels = 24;
+/** A label passes its click on to its control, as a second one at the same time. */
+const samePressMs = 20;
 /** How long a control that has just appeared, and is not to be pressed unread, ignores presses. */
 const readingMs = 700;
 
 let last = { time: -Infinity, x: 0, y: 0 };
 
-const onButton = ({ target }: Event) => target instanceof Element && !!target.closest("button");
+const onButton = ({ target }: Event) =>
+  target instanceof Element && !!target.closest("button, summary, [type=checkbox], label:has([type=checkbox])");
 
 function ignore(event: Event) {
   event.preventDefault();
@@ -22,7 +25,8 @@ export function guardPresses() {
     "click",
     (event) => {
       const near = Math.hypot(event.clientX - last.x, event.clientY - last.y) < doubleTapPixels;
-      const tappedTwice = event.pointerType === "touch" && near && event.timeStamp - last.time < doubleTapMs;
+      const since = event.timeStamp - last.time;
+      const tappedTwice = event.pointerType === "touch" && near && since > samePressMs && since < doubleTapMs;
       if (event.isTrusted) last = { time: event.timeStamp, x: event.clientX, y: event.clientY };
       if ((event.detail > 1 || tappedTwice) && onButton(event)) ignore(event);
     },

@@ -14,7 +14,7 @@ export async function control(action: string, body = "") {
   return (await answer.text()).trim();
 }
 
-export const newLink = (install = "chela") => control(install, "dashboard --no-open");
+export const newLink = (install = "chela") => control(install, "dashboard --no-open --local");
 
 export async function visit(page: Page, ...path: string[]) {
   await page.goto(new URL(`#/${path.map(encodeURIComponent).join("/")}`, page.url()).href);

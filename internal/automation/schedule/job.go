@@ -97,6 +97,8 @@ type Job struct {
 	State       State     `json:"state"`
 	// Pace is its schedule in words. It is set in what a method returns, and not stored.
 	Pace string `json:"pace,omitzero"`
+	// UserName is set in a list, for a job that another person has made.
+	UserName string `json:"userName,omitzero"`
 	// outside is [record.foreign], in a list.
 	outside bool
 }
@@ -223,6 +225,9 @@ func (s Spec) patched(patch Spec) Spec {
 		s.Schedule, s.DeleteAfterRun = patch.Schedule, patch.DeleteAfterRun
 	}
 	p, q := &s.Payload, patch.Payload
+	if patch.Name == "" && q.Text+q.Message != "" && s.Name == textfile.Excerpt(cmp.Or(p.Text, p.Message), maxNameLength) {
+		s.Name = "" // A job that is called by its text follows it.
+	}
 	if q.Kind != "" && q.Kind != p.Kind {
 		*p, s.SessionTarget = q, ""
 	}

@@ -43,6 +43,8 @@ type (
 	JobPatch struct {
 		JobRef
 		Patch Spec `json:"patch"`
+		// Base, if given, is the job's updatedAtMs that the patch was made from.
+		Base int64 `json:"baseUpdatedAtMs,omitzero"`
 	}
 	// JobStart is the parameters of [RunMethod]. The mode "due" runs only a job that is.
 	JobStart struct {
@@ -136,6 +138,9 @@ func (m cronMethods) list(_ context.Context, caller rpc.Caller, q JobQuery) (lis
 		return !*j.Enabled && !j.damaged() && !q.IncludeDisabled || !strings.Contains(strings.ToLower(j.Name+" "+j.Description), strings.ToLower(q.Query))
 	}), q.Paging)
 	for i, job := range list.Jobs {
+		if m.NameOf != nil && job.User != caller.User() && job.User != turn.HostUser {
+			job.UserName = m.NameOf(m.DB.Reader, job.User)
+		}
 		list.Jobs[i], err = worded(job, err)
 	}
 	return list, err
@@ -162,6 +167,9 @@ func (m cronMethods) add(tx *store.Tx, caller rpc.Caller, spec Spec) (Job, error
 func (m cronMethods) update(tx *store.Tx, caller rpc.Caller, p JobPatch) (Job, error) {
 	if err := m.maySchedule(caller); err != nil {
 		return Job{}, err
+	}
+	if job, err := m.Get(tx.Reader, m.author(caller), p.id()); err == nil && p.Base != 0 && p.Base != job.UpdatedAtMs {
+		return Job{}, refuse("The job has been changed since your edit began, so nothing was saved. Look at it as it is now, and save again.")
 	}
 	return worded(m.Update(tx, m.author(caller), p.id(), p.Patch))
 }

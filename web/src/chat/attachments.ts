@@ -4,14 +4,12 @@ import { isVoiceNote } from "./recorder";
 const maxBytes = 18 << 20;
 const maxFiles = 20;
 
-/** Says why some files cannot go in one message. */
-export function checkFiles(files: File[]) {
-  const empty = files.find((file) => file.size === 0);
-  if (empty) throw new Error(`${empty.name} is empty.`);
-  if (files.length > maxFiles) throw new Error(`A message takes ${maxFiles} files. Send the others in the next.`);
-  if (files.reduce((sum, file) => sum + file.size, 0) > maxBytes) {
-    throw new Error("A message takes 18 MB of files. Send fewer at a time, or a larger one through a chat app.");
-  }
+/** Says why a file cannot go in a message with some others, if it cannot. */
+export function whyNot(file: File, others: File[]) {
+  if (file.size === 0) return "it is empty.";
+  if (others.length >= maxFiles) return `a message takes ${maxFiles} files. Send it in the next.`;
+  const tooLarge = others.reduce((sum, other) => sum + other.size, file.size) > maxBytes;
+  return tooLarge ? "a message takes 18 MB of files. Send it by itself, or through a chat app." : "";
 }
 
 /** The content is a data URL, so that the gateway gets the file's own bytes. */

@@ -5,7 +5,7 @@ import { call } from "../gateway";
 import { messageOf, useQuery } from "../hooks";
 import { Icon } from "../icons";
 import { Action, Problem } from "../ui";
-import { checkFiles } from "./attachments";
+import { whyNot } from "./attachments";
 import type { Conversation } from "./conversation";
 import { useRecorder } from "./recorder";
 
@@ -35,15 +35,17 @@ export function Composer({ conversation: c }: { conversation: Conversation }) {
   }, []);
 
   async function attach(added: File[]) {
-    try {
-      await changeFiles((before) => {
-        checkFiles([...before, ...added]);
-        return [...before, ...added];
-      });
-      setError("");
-    } catch (failure) {
-      setError(messageOf(failure));
-    }
+    const refusals: string[] = [];
+    await changeFiles((before) => {
+      const all = [...before];
+      for (const file of added) {
+        const why = whyNot(file, all);
+        if (why) refusals.push(`${file.name} was left out: ${why}`);
+        else all.push(file);
+      }
+      return all;
+    });
+    setError(refusals.join("\n"));
   }
 
   async function send(steers: boolean) {

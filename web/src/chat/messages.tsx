@@ -3,7 +3,8 @@ import { useContext, useMemo, useState } from "preact/hooks";
 import type { Approval, Call, Entry, Message, Question, Shown } from "../api";
 import { FileActions, isPicture, Preview } from "../files";
 import { duration, route, when } from "../format";
-import { call, isOwner } from "../gateway";
+import { call, isOwner, me } from "../gateway";
+import { useQuery } from "../hooks";
 import { Markdown } from "../markdown";
 import { useUnread } from "../presses";
 import { Action, Badge, Said } from "../ui";
@@ -107,6 +108,8 @@ function ToolCall({ call: { name, args }, result, running }: { call: Call; resul
 export function Stored({ entry, results, running }: { entry: Entry; results: Message[]; running: boolean }) {
   return useMemo(() => {
     const { message, shown = {}, run_id, time } = entry;
+    // Chela, and not the person, has told the model this.
+    if (message.relayed) return <p class="aside plain">{shown.text}</p>;
     if (message.role === "user") return <Bubble shown={shown} images={imagesOf(message)} />;
     const thoughts = message.thoughts
       ?.map((thought) => thought.text ?? "")
@@ -173,11 +176,13 @@ const spelled = (text: string) =>
 
 export function ApprovalCard({ approval: { id, tool, user, needs, outside } }: { approval: Approval }) {
   const unread = useUnread(id);
+  const people = useQuery("people.list", isOwner() ? {} : null, "once").data?.people;
+  const name = user === me?.user ? "you" : people?.find((person) => person.user === user)?.name || user;
   const answer = (verdict: "allowed" | "always" | "denied") => () => call("approvals.resolve", { id, verdict });
   return (
     <div class="approval">
       <p>
-        <b>{tool}</b> needs your approval <span class="dim">for {user}</span>
+        <b>{tool}</b> needs your approval <span class="dim">for {name}</span>
       </p>
       {outside && <p class="dim">This conversation has read text from outside, which may be behind this: {spelled(outside)}.</p>}
       <pre>{spelled(needs.map((need) => need.action).join("\n"))}</pre>

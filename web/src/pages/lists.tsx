@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Params, Result } from "../api";
 import { route } from "../format";
-import { Choice, Field, Form, type Value } from "../forms";
+import { Choice, EntryForm, Field, Form, type Value } from "../forms";
 import { call } from "../gateway";
 import { messageOf, reloadQueries, useQuery } from "../hooks";
 import { Action, Badge, Card, List, Loaded, Page, Row, toast } from "../ui";
@@ -36,6 +36,7 @@ function ItemRow({ list, item }: { list: string; item: Item }) {
 }
 
 function OpenList({ list: { id, name, note, shared, mayDelete }, items }: { list: Shelf["lists"][number]; items: Item[] }) {
+  const add = (text: string) => change({ id, action: "add", text });
   return (
     <Card
       title={name}
@@ -60,9 +61,13 @@ function OpenList({ list: { id, name, note, shared, mayDelete }, items }: { list
           )
         }
       </List>
-      <Form id={`list.${id}`} submit="Add" run={(value) => change({ id, action: "add", text: value("text") })}>
-        <Field label={`Add to ${name}`} name="text" hint={note ? undefined : "milk, eggs"} lines={note ? 3 : undefined} wide />
-      </Form>
+      {note ? (
+        <Form id={`list.${id}`} submit="Add" run={(value) => add(value("text"))}>
+          <Field label={`Add to ${name}`} name="text" lines={3} wide />
+        </Form>
+      ) : (
+        <EntryForm id={`list.${id}`} label={`Add to ${name}`} hint="milk, eggs" submit="Add" run={add} />
+      )}
     </Card>
   );
 }

@@ -1,6 +1,6 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Job, JobRun } from "../api";
-import { readDraft } from "../drafts";
+import { useDraft } from "../drafts";
 import { capital, route, when } from "../format";
 import { Choice, Field, Form, type Value } from "../forms";
 import { call, isOwner } from "../gateway";
@@ -26,12 +26,17 @@ async function confirmed(verb: string, job: Job) {
   return reason ? `Saved, but it will not run. ${reason}` : `${verb}: ${job.pace}${nextOf(job) && `, next ${nextOf(job)}`}.`;
 }
 
-function EditJob({ job, close }: { job: Job; close(): void }) {
+/** The base is when the job had last changed as its edit began. */
+function EditJob({ job, base, setBase }: { job: Job; base: number; setBase(base?: number): void }) {
+  const close = () => setBase(undefined);
+  // The edit becomes this tab's own, so that it stays open when another tab ends its.
+  useLayoutEffect(() => setBase(base), []);
   const initial = { name: job.name ?? "", text: taskOf(job) };
   async function save(value: Value) {
     // Only what was changed is sent, so that a change from elsewhere stays.
     const saved = await call("cron.update", {
       id: job.id,
+      baseUpdatedAtMs: base,
       patch: {
         name: value("name") === initial.name ? undefined : value("name"),
         payload: value("text") && value("text") !== initial.text ? payloadOf(job.payload?.kind, value("text")) : undefined,
@@ -44,6 +49,12 @@ function EditJob({ job, close }: { job: Job; close(): void }) {
   return (
     <li>
       <Form id={`job.${job.id}`} submit="Save" initial={initial} run={save} cancel={close}>
+        {base !== job.updatedAtMs && (
+          <div class="problem wide">
+            <p>{`Someone has changed this job meanwhile. It is now "${taskOf(job)}", ${job.pace}.`}</p>
+            <Action run={() => setBase(job.updatedAtMs)}>Go on with my edit</Action>
+          </div>
+        )}
         <Field label="Name" name="name" />
         {job.schedule?.kind !== "event" && <Field label={`When, if not ${job.pace}`} name="when" hint={whenHint} optional />}
         {job.payload?.kind !== "workflow" && <Field label="Message" name="text" lines={3} optional={job.payload?.kind === "watch"} wide />}
@@ -54,11 +65,12 @@ function EditJob({ job, close }: { job: Job; close(): void }) {
 
 function JobRow({ job, dormant }: { job: Job; dormant: boolean }) {
   const { id, name, enabled = true, payload, state } = job;
-  const [editing, setEditing] = useState(readDraft(`form.job.${id}`) !== undefined);
-  if (editing) return <EditJob job={job} close={() => setEditing(false)} />;
+  const [base, setBase] = useDraft<number>(`job.${id}`);
+  if (base !== undefined) return <EditJob job={job} base={base} setBase={setBase} />;
   const task = [payload?.command || payload?.workflow, taskOf(job)].filter((text) => text && text !== name).join(": ");
   const facts = [
     capital(job.pace ?? ""),
+    job.userName && `set by ${job.userName}`,
     job.delivery?.name && `for ${job.delivery.name}`,
     !dormant && nextOf(job) && `next ${nextOf(job)}`,
   ];
@@ -79,7 +91,7 @@ function JobRow({ job, dormant }: { job: Job; dormant: boolean }) {
     >
       <Action run={async () => (await call("cron.run", { id })).reason ?? "Started."}>Run now</Action>
       <Action run={() => call("cron.update", { id, patch: { enabled: !enabled } })}>{enabled ? "Pause" : "Resume"}</Action>
-      <Action icon="edit" run={() => setEditing(true)}>
+      <Action icon="edit" run={() => setBase(job.updatedAtMs)}>
         Edit
       </Action>
       <Action icon="trash" ask={`Remove ${name || id}?`} run={() => call("cron.remove", { id })}>

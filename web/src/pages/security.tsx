@@ -1,6 +1,5 @@
 import { useState } from "preact/hooks";
 import { ApprovalCard } from "../chat/messages";
-import { rolesOf } from "../config";
 import { capital, route } from "../format";
 import { call } from "../gateway";
 import { useApprovals, useQuery } from "../hooks";
@@ -52,7 +51,7 @@ function Sandbox() {
 
 function Tools() {
   const [role, setRole] = useState("member");
-  const roles = rolesOf(useQuery("config.get", {}).data?.config);
+  const roles = useQuery("people.list", {}).data?.roles ?? [role];
   return (
     <Card title="Tools by role" tools={<Select label="Role" value={role} options={roles} onPick={setRole} />}>
       <Loaded query={useQuery("policy.explain", { role })}>

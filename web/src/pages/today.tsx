@@ -113,10 +113,23 @@ function Reminders() {
   );
 }
 
+/** Tells an owner of the chat accounts that have stopped. */
+function Troubles() {
+  const accounts = useQuery("status", {}).data?.channels ?? [];
+  return accounts
+    .filter(({ stopped }) => stopped)
+    .map(({ channel, account, lastError }) => (
+      <p class="problem" key={channel + account}>
+        <a href={route("channels")}>{capital(channel)}</a> has stopped working: {lastError}
+      </p>
+    ));
+}
+
 export function Today() {
   const spent = useQuery("usage.today", {});
   return (
     <Page title="Today" intro={date(Date.now())}>
+      {isOwner() && <Troubles />}
       <Waiting />
       <Events />
       {me?.schedules && <Reminders />}
