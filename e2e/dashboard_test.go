@@ -140,7 +140,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 	on("chela", func(args string) string {
 		said := in.run(strings.Fields(args)...)
 		if strings.HasPrefix(args, "config set") || strings.HasPrefix(args, "config unset") {
-			in.run("gateway", "call", "config.reload") // The gateway would notice it only a moment later.
+			in.run("config", "reload") // The gateway would notice it only a moment later.
 		}
 		return said
 	})

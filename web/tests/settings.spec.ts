@@ -145,7 +145,6 @@ test("a plugin that fails names its folder, and is retried and turned off", asyn
 
 test("Security and the doctor name what is shared", async ({ page }) => {
   await control("chela", 'config set tools.exec.folders.read ["~"]');
-  await control("chela", "config reload");
   type Report = { level: string; checks: { ok: boolean }[]; shared: { path: string }[] };
   const [doctor] = await Promise.all([control("chela", "doctor --json"), visit(page, "security")]);
   const { sandbox }: { sandbox: Report } = JSON.parse(doctor);

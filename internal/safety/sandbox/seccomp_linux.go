@@ -64,10 +64,6 @@ func callFilter(p *plan, f *filter) {
 			f.on(name, allowCall)
 		}
 	}
-	// They also keep the times of every open file that is not in a writable folder.
-	if p.Level == Namespaces {
-		f.on("utimensat", allowCall, equal(1, 0), upperHalfZero(1))
-	}
 	for name := range brokered {
 		f.on(name, brokerCall)
 	}
@@ -160,11 +156,6 @@ func equal(arg int, value uint32) test { return masked(arg, ^uint32(0), value) }
 
 func masked(arg int, mask, value uint32) test {
 	return test{load(offsetArgs + 8*arg), {Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask}, jump(unix.BPF_JEQ, value, 0, 0)}
-}
-
-// upperHalfZero completes a test of a pointer.
-func upperHalfZero(arg int) test {
-	return test{load(offsetArgs + 8*arg + 4), jump(unix.BPF_JEQ, 0, 0, 0)}
 }
 
 func anyBit(arg int, bits uint32) test {
