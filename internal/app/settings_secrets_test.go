@@ -54,7 +54,8 @@ func TestASecretIsTakenInTheChatAndGoesOnlyToTheEnvFile(t *testing.T) {
 		c.Telegram.Redeliver(said)
 		c.Telegram.Event("edited_message", `"message_id":5,"chat":{"id":1001,"type":"private"},"from":{"id":1001},"text":"x`+givenSecret[2:]+`"`)
 		requireNowhere(t, c, givenSecret, ".env")
-		requireNowhere(t, c, earlier, ".env")
+		// The copy that each save keeps of chela.json is exact.
+		requireNowhere(t, c, earlier, ".env", "chela-000000001.json")
 		require.Equal(t, "Finished.", tell(c, owner, "thanks"))
 
 		tell(c, owner, "/undo")

@@ -225,9 +225,6 @@ func (s Spec) patched(patch Spec) Spec {
 		s.Schedule, s.DeleteAfterRun = patch.Schedule, patch.DeleteAfterRun
 	}
 	p, q := &s.Payload, patch.Payload
-	if patch.Name == "" && q.Text+q.Message != "" && s.Name == textfile.Excerpt(cmp.Or(p.Text, p.Message), maxNameLength) {
-		s.Name = "" // A job that is called by its text follows it.
-	}
 	if q.Kind != "" && q.Kind != p.Kind {
 		*p, s.SessionTarget = q, ""
 	}

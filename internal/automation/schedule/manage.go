@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chela-agent/chela/internal/base/shortcode"
+	"github.com/chela-agent/chela/internal/base/textfile"
 	"github.com/chela-agent/chela/internal/chat"
 	"github.com/chela-agent/chela/internal/chat/markdown"
 	"github.com/chela-agent/chela/internal/store"
@@ -102,6 +103,9 @@ func (s *Scheduler) Update(tx *store.Tx, by Author, id string, patch Spec) (Job,
 	if by.Only != nil {
 		// Work with fewer tools must not gain the job's tools by changing it.
 		job.By.Only = by.Only
+	}
+	if p := job.Payload; patch.Name == "" && job.Name == textfile.Excerpt(cmp.Or(p.Text, p.Message), maxNameLength) {
+		patch.Name = cmp.Or(patch.Payload.Text, patch.Payload.Message) // A job that is called by its text follows it.
 	}
 	err = s.revise(tx, by, &job, job.patched(patch), "job.changed")
 	return job.Job, err

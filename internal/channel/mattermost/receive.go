@@ -9,14 +9,13 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/channel/wire"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
 const (
 	maxEventBytes = 16 << 20
-	pingPause     = 30 * time.Second
 	// queuedPosts may wait while history is read.
 	queuedPosts = 1024
 	// settleTime is how long the cursor lags, since posts do not come quite in the order of their times.
@@ -87,7 +86,7 @@ func (b *Bot) Listen(ctx context.Context, receive chat.Receiver) error {
 	arrivals := make(chan arrival, queuedPosts)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.read(ctx, socket, hello.Number, arrivals) })
-	group.Go(func() error { return keepAlive(ctx, socket) })
+	group.Go(func() error { return wire.KeepAlive(ctx, socket) })
 	group.Go(func() error {
 		latest, err := b.catchUp(ctx, since, receive)
 		if err != nil {
@@ -166,16 +165,4 @@ func (b *Bot) follow(ctx context.Context, latest int64, arrivals <-chan arrival,
 			return ctx.Err()
 		}
 	}
-}
-
-func keepAlive(ctx context.Context, socket *websocket.Conn) error {
-	for backoff.Sleep(ctx, pingPause) == nil {
-		ping, cancel := context.WithTimeout(ctx, pingPause)
-		err := socket.Ping(ping)
-		cancel()
-		if err != nil {
-			return fmt.Errorf("the socket has stopped answering: %w", err)
-		}
-	}
-	return ctx.Err()
 }

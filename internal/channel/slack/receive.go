@@ -8,21 +8,19 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"github.com/slack-go/slack"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chela-agent/chela/internal/base/backoff"
 	"github.com/chela-agent/chela/internal/base/codec"
+	"github.com/chela-agent/chela/internal/channel/wire"
 	"github.com/chela-agent/chela/internal/chat"
 )
 
 const (
 	maxPayload = 4 << 20
-	pingPause  = 30 * time.Second
 	// queuedEvents may wait while history is read.
 	queuedEvents = 1024
 )
@@ -96,7 +94,7 @@ func (b *Bot) listenToSocket(ctx context.Context, receive chat.Receiver) error {
 			}
 		}
 	})
-	group.Go(func() error { return keepAlive(ctx, socket) })
+	group.Go(func() error { return wire.KeepAlive(ctx, socket) })
 	group.Go(func() error {
 		if err := b.catchUp(ctx, receive); err != nil {
 			return err
@@ -109,18 +107,6 @@ func (b *Bot) listenToSocket(ctx context.Context, receive chat.Receiver) error {
 		return nil
 	})
 	return group.Wait()
-}
-
-func keepAlive(ctx context.Context, socket *websocket.Conn) error {
-	for backoff.Sleep(ctx, pingPause) == nil {
-		ping, cancel := context.WithTimeout(ctx, pingPause)
-		err := socket.Ping(ping)
-		cancel()
-		if err != nil {
-			return fmt.Errorf("the socket has stopped answering: %w", err)
-		}
-	}
-	return ctx.Err()
 }
 
 // open acknowledges an envelope once what it holds is stored.

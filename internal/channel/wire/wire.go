@@ -1,4 +1,4 @@
-// Package wire tells a request that never left from one that may have taken effect.
+// Package wire tells a request that never left from one that may have taken effect, and a live socket from a dead one.
 package wire
 
 import (
